@@ -1,0 +1,121 @@
+#include "base/blob.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+
+struct blob *blob_new(void) {
+    struct blob *blob = NEW(struct blob);
+
+    blob->references = 1;
+    for (int place = 0; place < BLOB_PLACES; place++)
+        blob->regions[place].fd = -1;
+    return blob;
+}
+
+struct blob *blob_retain(struct blob *blob) {
+    blob->references++;
+    return blob;
+}
+
+void blob_release(struct blob *blob) {
+    if (!blob || --blob->references)
+        return;
+
+    const struct blob_region *memory = &blob->regions[BLOB_MEMORY];
+    if (blob->mapping)
+        munmap(blob->mapping, memory->offset + memory->size);
+    for (int place = 0; place < BLOB_PLACES; place++)
+        file_close(&blob->regions[place].fd);
+    buffer_release(&blob->head);
+    buffer_release(&blob->label);
+    free(blob);
+}
+
+bool blob_read(const struct blob *blob, uint64_t offset, void *data, size_t size,
+               struct error *error) {
+    size_t done = offset < blob->head.size ? MIN(size, blob->head.size - offset) : 0;
+    uint64_t start = blob->head.size;
+
+    if (done)
+        memcpy(data, blob->head.data + offset, done);
+
+    for (int place = 0; place < BLOB_PLACES && done < size; place++) {
+        const struct blob_region *region = &blob->regions[place];
+        uint64_t within = offset + done - start;
+
+        if (within < region->size) {
+            size_t piece = MIN(size - done, region->size - within);
+            ssize_t got =
+                file_read_at(region->fd, (char *)data + done, piece, region->offset + within);
+
+            if (got < 0)
+                return error_system(error, "cannot read a stored partition");
+            if ((size_t)got < piece)
+                break;
+            done += piece;
+        }
+        start += region->size;
+    }
+    return done == size || error_set(error, EIO, "a stored partition has been cut short");
+}
+
+const char *blob_peek(struct blob *blob, uint64_t offset, size_t size) {
+    const struct blob_region *memory = &blob->regions[BLOB_MEMORY];
+
+    if (offset + size <= blob->head.size)
+        return buffer_slice(&blob->head).data + offset;
+    if (offset < blob->head.size || offset + size > blob_memory_size(blob))
+        return NULL;
+
+    if (!blob->mapping) {
+        size_t length = memory->offset + memory->size;
+        char *none = NULL, *mapping = mmap(NULL, length, PROT_READ, MAP_SHARED, memory->fd, 0);
+
+        if (mapping == MAP_FAILED)
+            return NULL;
+        if (!atomic_compare_exchange_strong(&blob->mapping, &none, mapping))
+            munmap(mapping, length);
+    }
+    return blob->mapping + memory->offset + (offset - blob->head.size);
+}
+
+void blob_put(const struct blob *blob, struct message *message) {
+    wire_put_bytes(&message->body, buffer_slice(&blob->head));
+    for (int place = 0; place < BLOB_PLACES; place++) {
+        const struct blob_region *region = &blob->regions[place];
+
+        wire_put_number(&message->body, region->offset);
+        wire_put_number(&message->body, region->size);
+        if (region->size)
+            message_attach(message, region->fd);
+    }
+}
+
+struct blob *blob_take(struct message *message, struct error *error) {
+    struct blob *blob = blob_new();
+    struct wire in = message_fields(message);
+    struct slice head = wire_bytes(&in);
+    uint32_t taken = 0;
+
+    buffer_append(&blob->head, head.data, head.size);
+    for (int place = 0; place < BLOB_PLACES; place++) {
+        struct blob_region *region = &blob->regions[place];
+
+        region->offset = wire_number(&in);
+        region->size = wire_number(&in);
+        if (region->size && taken < message->fd_count) {
+            region->fd = message->fds[taken];
+            message->fds[taken++] = -1;
+        }
+        in.failed |= region->size && region->fd < 0;
+    }
+    message_close_fds(message);
+
+    if (!in.failed)
+        return blob;
+    blob_release(blob);
+    error_format(error, EIO, "a stored partition arrived malformed");
+    return NULL;
+}

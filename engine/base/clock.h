@@ -1,0 +1,19 @@
+/* Monotonic time, in nanoseconds. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define MILLISECOND ((int64_t)1000 * 1000)
+#define SECOND (1000 * MILLISECOND)
+
+static inline int64_t clock_now(void) {
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline struct timespec clock_timespec(int64_t time) {
+    return (struct timespec){time / SECOND, time % SECOND};
+}

@@ -1,0 +1,77 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+ssize_t file_read_at(int fd, void *data, size_t size, uint64_t offset) {
+    size_t done = 0;
+
+    while (done < size) {
+        ssize_t got =
+            TEMP_FAILURE_RETRY(pread(fd, (char *)data + done, size - done, (off_t)(offset + done)));
+        if (got < 0)
+            return -1;
+        if (got == 0)
+            break;
+        done += (size_t)got;
+    }
+    return (ssize_t)done;
+}
+
+bool file_write_at(int fd, const void *data, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t put = TEMP_FAILURE_RETRY(
+            pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done)));
+        if (put < 0)
+            return false;
+        done += (size_t)put;
+    }
+    return true;
+}
+
+bool file_load(const char *path, size_t limit, struct buffer *contents) {
+    enum {
+        PIECE = 16 << 10
+    };
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+
+    size_t loaded = 0;
+    ssize_t got;
+    do {
+        got = file_read_at(fd, buffer_reserve(contents, PIECE), PIECE, loaded);
+        contents->size += (size_t)MAX(got, 0);
+        loaded += (size_t)MAX(got, 0);
+    } while (got == PIECE && loaded <= limit);
+
+    if (loaded > limit)
+        errno = EFBIG;
+    file_close(&fd);
+    return got >= 0 && loaded <= limit;
+}
+
+bool file_make_folders(const char *path) {
+    char *prefix = string_format("%s/", path);
+    bool made = true;
+
+    for (char *slash = prefix; made && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        made = mkdir(prefix, 0700) == 0 || errno == EEXIST;
+        *slash = '/';
+    }
+    free(prefix);
+    return made;
+}
+
+void file_close(int *fd) {
+    int cause = errno;
+
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = cause;
+}

@@ -1,0 +1,21 @@
+/* Whole reads and writes. All return false or -1 with errno set, for the caller to name the file.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* Reads `size` bytes, or fewer at the end of the file, and returns how many. */
+ssize_t file_read_at(int fd, void *data, size_t size, uint64_t offset);
+bool file_write_at(int fd, const void *data, size_t size, uint64_t offset);
+
+/* Appends a file's contents. More than `limit` bytes is EFBIG. Never waits for a FIFO. */
+bool file_load(const char *path, size_t limit, struct buffer *contents);
+
+/* Like mkdir -p, with mode 0700. */
+bool file_make_folders(const char *path);
+
+/* Closes *fd unless it is -1, and makes it so. */
+void file_close(int *fd);

@@ -1,0 +1,167 @@
+/*
+ * What the engine and its Python processes say to each other. rddfs/protocol.py has the same
+ * numbers. Fields are listed in order; "text" and "digest" are bytes, the rest numbers.
+ *
+ * The engine starts `python -c BOOT LIBRARY` once, with its socket as descriptor 3. That zygote
+ * forks a driver for each run of a script and workers for each run's tasks, each with its own
+ * socket. A request is answered by MESSAGE_REPLY or MESSAGE_ERROR.
+ */
+#pragma once
+
+/* What a step does. Its body holds the functions named here, in this order. */
+enum step_kind {
+    STEP_FILES,           /* a split of input files */
+    STEP_LITERAL,         /* encoded records from the driver */
+    STEP_MAP,             /* f(record) */
+    STEP_FILTER,          /* f(record) */
+    STEP_FLAT_MAP,        /* f(record) */
+    STEP_MAP_VALUES,      /* f(value) */
+    STEP_FLAT_MAP_VALUES, /* f(value) */
+    STEP_PARTITIONS,      /* f(index, one iterator per parent): the same partition of each */
+    STEP_PRODUCT,         /* f(index, iterator, iterator): every pair of two parents' partitions */
+    STEP_UNION,           /* each parent's partitions in turn; with one parent, a mere name */
+    STEP_COALESCE,        /* neighbouring partitions, chained */
+    STEP_FOLD,            /* f(state, record) [, zero()]: one record; none if empty without zero */
+    STEP_COUNT,           /* one record: how many there were */
+    STEP_SUM,             /* one record: Python's sum() of them */
+    STEP_LIMIT,           /* the first `option` records */
+    STEP_SCATTER,         /* a shuffle's map side; option: enum shuffle_kind, which has the body */
+    STEP_GATHER,          /* a shuffle's reduce side; its parents are scatters of the same option */
+    STEP_RENDER,          /* text; option: enum render_format; body: see below */
+    STEP_STORED,          /* in a task only: the kept output of another task */
+    STEP_KINDS
+};
+
+/*
+ * A scatter's output does not depend on how many partitions gather it, except for SHUFFLE_PLACE
+ * and SHUFFLE_SPREAD. Functions of the scatter; of the gather:
+ */
+enum shuffle_kind {
+    SHUFFLE_REDUCE,   /* f(a, b); the same */
+    SHUFFLE_COMBINE,  /* merge(state, value), create(value); merge(state, state) */
+    SHUFFLE_DISTINCT, /* whole records are the keys */
+    SHUFFLE_GROUP,    /* gives (key, group), or with several parents (key, (group, group ...)) */
+    SHUFFLE_JOIN,     /* two parents; gives (key, (left, right)) */
+    SHUFFLE_LEFT_JOIN,
+    SHUFFLE_RIGHT_JOIN,
+    SHUFFLE_FULL_JOIN,
+    SHUFFLE_PLACE,  /* f(key) gives the partition of a pair; no gather function */
+    SHUFFLE_SPREAD, /* f(index) gives where this partition's round-robin starts; none */
+    SHUFFLE_SORT,   /* key(record); the same */
+    SHUFFLE_SORT_DESCENDING,
+    SHUFFLE_KINDS
+};
+
+enum step_flag {
+    STEP_SEES_INDEX = 1,  /* its result depends on the partition's number and count */
+    STEP_ACCUMULATES = 2, /* its functions hold accumulators */
+    STEP_VOLATILE = 4,    /* run for its effects: never cached or shared */
+    STEP_LOCAL = 8,      /* a gather that reads all of the scatter's same partition, and no other */
+    STEP_FIRST_PART = 16 /* a render of the partition that holds the first record */
+};
+
+enum render_format {
+    RENDER_TEXT,
+    RENDER_CSV,
+    RENDER_EXCEL_CSV,
+    RENDER_JSONL
+};
+
+enum storage_level {
+    STORAGE_NONE = 0,
+    STORAGE_MEMORY = 1,
+    STORAGE_DISK = 2,
+    STORAGE_MEMORY_AND_DISK = 3
+};
+
+enum process_role {
+    ROLE_WORKER,
+    ROLE_DRIVER,   /* of a script in a mount */
+    ROLE_SUBMITTER /* of a program on the user's terminal: stays in the terminal's process group */
+};
+
+/*
+ * A step's body is opaque to the daemon. It is wire fields: for each function its pickle and its
+ * native form, which is empty where it was not lowered. A render's body is instead the encoded
+ * first record of the whole dataset, which fixes CSV's columns; it is empty for other formats.
+ */
+enum message_type {
+    MESSAGE_REPLY, /* fields as the request says */
+    MESSAGE_ERROR, /* errno, text */
+
+    /* The zygote, first and unasked: interpreter text (its version and path, for fingerprints). */
+    MESSAGE_HELLO,
+    /* To the zygote: role; descriptors: socket, standard input, output, error. Reply: pid. */
+    MESSAGE_SPAWN,
+    /* To the zygote: pid, whether to reply. Kills the process and all that it started, then reaps
+     * it; until then the pid stays taken. Reply: the wait status. */
+    MESSAGE_REAP,
+
+    /* To a new driver or worker: working folder text, scratch folder text, task memory, whether
+     * native, default parallelism; count, import path texts (they go last); count, KEY=VALUE texts.
+     */
+    MESSAGE_SETUP,
+
+    /* To a driver, next: path text, source text; count, argument texts. An empty path means a
+     * script of the engine's own making. */
+    MESSAGE_SCRIPT,
+    /* Driver: the fields of source_options_take(). Reply: source id, partitions. */
+    MESSAGE_SOURCE,
+    /* Driver: source id. Reply, for each split that does not start its file: index, path text,
+     * offset of the first line that it owns, the file's size. */
+    MESSAGE_CUTS,
+    /* Driver: source id; for each such split: index, the offset where it is to start. Reply. */
+    MESSAGE_RECUT,
+    /* Driver or worker, no reply: digest, bytes. Keeps a body, a broadcast or a class for the run.
+     */
+    MESSAGE_ATTACH,
+    /* Driver or worker: digest. Reply: the bytes attached under it. */
+    MESSAGE_FETCH,
+    /* Driver: kind, option (for STEP_FILES the source id), flags, storage level, partitions,
+     * fingerprint digest (of its functions alone), body digest (zero for none), operator text
+     * (empty for a step that the user did not write), place text (file:line), code text (that
+     * line), execution text ("native", "python: why", or empty); count, parent ids; for
+     * STEP_LITERAL the encoded records of each partition. Reply: step id. */
+    MESSAGE_STEP,
+    /* Driver: step id, storage level. Reply. */
+    MESSAGE_PERSIST,
+    /* Driver: name text. Reply: step id of that script's dataset, partitions. */
+    MESSAGE_DATASET,
+    /* Driver: step id; count, partitions. Starts an action. Reply: action id. */
+    MESSAGE_ACTION,
+    /* Driver: action id. Reply: its next piece, in the order asked: whether a partition ends here,
+     * encoded records (a piece may end inside a record); then any number of: step id, partition,
+     * accumulator updates. */
+    MESSAGE_NEXT,
+    /* Driver: action id. Ends the action, finished or not. Reply. */
+    MESSAGE_FORGET,
+    /* Driver in a mount. Reply: all that it has written to standard output. */
+    MESSAGE_PRINTED,
+    /* Driver, no reply, before any request that follows a change: an encoded watchlist. */
+    MESSAGE_WATCH,
+    /* Driver: step id. In a mount this is the dataset, and the last message; a driver that fails
+     * sends MESSAGE_ERROR instead. A submitter's is rendered to standard output. Reply. */
+    MESSAGE_RESULT,
+
+    /* To a worker: attempt, bytes of output that may stay in memory, whether a reader is waiting
+     * for them; count, nodes, each after its inputs and the root last. A node is: kind, option,
+     * flags, partition, partitions (for a scatter: of its gather), body digest; count, input node
+     * numbers. A gather's inputs are STEP_STORED nodes, one per parent, whose option is an id that
+     * names the same blobs for as long as the worker lives. Roots other than a scatter and a
+     * render write encoded records. */
+    MESSAGE_TASK,
+    /* Worker: the number of a node without inputs. Reply for STEP_FILES: a split (see reader.h) and
+     * its descriptor. For the others: count; then that many MESSAGE_BLOB follow. */
+    MESSAGE_OPEN,
+    MESSAGE_BLOB, /* see blob_put() */
+    /* Worker, no reply, on leaving a split: node, digest of its bytes (zero if not read whole). */
+    MESSAGE_CLOSE,
+    /* Worker, no reply: more bytes for the head, the size of BLOB_MEMORY, the size of BLOB_DISK.
+     * A region's descriptor comes with the first message in which it is not empty. */
+    MESSAGE_OUTPUT,
+    /* Worker, ending a task (as does MESSAGE_ERROR): records written, digest of the output, whether
+     * it holds only for this zygote's processes, input bytes, native records, Python records, spilt
+     * bytes, encoded watchlist of all that the worker has opened; count, accumulator updates of
+     * each STEP_ACCUMULATES node in order. */
+    MESSAGE_DONE
+};

@@ -1,0 +1,158 @@
+/*
+ * The engine as a filesystem or a command sees it: datasets by name, and views of their bytes.
+ *
+ * Everything here is thread-safe. A call that takes a waiter may block for as long as a user's code
+ * runs; the others never wait for it. Scripts are plain files in the ctl folder, which the engine
+ * reads afresh at each call, so it need not be told of changes.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+#include <time.h>
+
+#include "base/buffer.h"
+#include "options.h"
+
+struct engine;
+
+/* Starts threads and Python, so a daemon forks first. The options must outlive the engine. */
+struct engine *engine_new(const struct engine_options *options, struct error *error);
+
+/* Makes every blocked and later call fail. Free the engine once they have returned. */
+void engine_stop(struct engine *engine);
+void engine_free(struct engine *engine);
+
+/* Whether a process or thread is one of our scripts' own, which must not wait for the mount. */
+bool engine_owns_process(struct engine *engine, pid_t pid);
+
+/* One per blocking call, zeroed. engine_interrupt() makes that call fail with EINTR. */
+struct waiter {
+    atomic_bool interrupted;
+};
+
+void engine_interrupt(struct engine *engine, struct waiter *waiter);
+
+/* Whatever has a .rdd folder. */
+struct target {
+    enum target_kind {
+        TARGET_SCRIPT, /* name: NAME, for ctl/NAME.py */
+        TARGET_INPUT,  /* name: a file's path within SOURCE */
+        TARGET_STEP    /* name: an ID from a link */
+    } kind;
+    const char *name;
+};
+
+/* Whether ctl/NAME.py would define a dataset: it is not hidden, for import only, or reserved. */
+bool engine_name_defines(const char *name);
+bool engine_name_is_reserved(const char *name);
+
+/* Runs nothing. */
+bool target_exists(struct engine *engine, struct target target);
+
+/* The NAME of the script that defines it, for free(); NULL if there is none. Runs nothing. */
+char *target_script(struct engine *engine, struct target target);
+
+/* Runs the script to its end. */
+bool target_partitions(struct engine *engine, struct target target, uint64_t *partitions,
+                       struct waiter *waiter, struct error *error);
+
+enum relation {
+    RELATION_PARENTS,
+    RELATION_CHILDREN,
+    RELATION_LINEAGE
+};
+
+struct links {
+    VECTOR(struct link {
+        char *name; /* unique, and fit for a folder entry */
+        struct target target;
+    })
+    all;
+};
+
+/* Runs scripts up to their first action. */
+bool target_links(struct engine *engine, struct target target, enum relation relation,
+                  struct links *links, struct waiter *waiter, struct error *error);
+void links_release(struct links *links);
+
+enum report {
+    REPORT_EXPLAIN,
+    REPORT_DOT,
+    REPORT_STATUS,
+    REPORT_ERROR,
+    REPORT_LOG,
+    REPORT_PERSIST
+};
+
+/* Appends a small text. Status, error and log wait only briefly for a script that is slow. */
+bool target_report(struct engine *engine, struct target target, enum report report,
+                   struct buffer *out, struct waiter *waiter, struct error *error);
+
+/* What a user wrote to `persist` or `drop`, without surrounding space. Nonsense is EINVAL. */
+bool target_persist(struct engine *engine, struct target target, const char *level,
+                    struct waiter *waiter, struct error *error);
+bool target_drop(struct engine *engine, struct target target, const char *which,
+                 struct waiter *waiter, struct error *error);
+
+/* sys/stats and sys/jobs. */
+void engine_report_stats(struct engine *engine, struct buffer *out);
+void engine_report_jobs(struct engine *engine, struct buffer *out);
+
+/* A computed file of a target. */
+struct content {
+    enum content_kind {
+        CONTENT_DATA,
+        CONTENT_PART, /* number: the partition */
+        CONTENT_COUNT,
+        CONTENT_SUM,
+        CONTENT_TAKE /* number: how many records */
+    } kind;
+    uint64_t number;
+};
+
+#define SIZE_UNKNOWN UINT64_MAX
+
+struct content_status {
+    uint64_t size; /* or SIZE_UNKNOWN */
+    struct timespec modified;
+};
+
+/* What is known of the current version without running anything. */
+struct content_status content_peek(struct engine *engine, struct target target,
+                                   struct content content);
+
+/* One version of a computed file: the one that was current when it was opened. */
+struct view;
+
+/*
+ * Runs the script if anything that it depends on has changed, and computes no partition of the
+ * result. A faulty script gives a view whose reads fail; a part that does not exist is ENOENT.
+ */
+struct view *view_open(struct engine *engine, struct target target, struct content content,
+                       struct waiter *waiter, struct error *error);
+void view_close(struct view *view);
+
+/* Stops its read-ahead and unpins what it holds, for a view that outlives its reader. */
+void view_rest(struct view *view);
+
+struct content_status view_peek(struct view *view);
+
+/* Computes whatever it takes to know the size. */
+bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, struct error *error);
+
+/* Some bytes of a view, held until chunk_release(). */
+struct chunk {
+    struct slice bytes;
+    struct blob *blob;
+    struct buffer copy;
+};
+
+/* Gives between 1 and `size` bytes as soon as there are any, and none only at the end. */
+bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+               struct waiter *waiter, struct error *error);
+void chunk_release(struct chunk *chunk);
+
+/* Runs a program on this process's standard streams, and gives its exit status. */
+bool engine_submit(struct engine *engine, char *const *arguments, int *status,
+                   struct waiter *waiter, struct error *error);

@@ -1,0 +1,36 @@
+/*
+ * Writes a blob: to the heap, then to shared memory up to an allowance, then to the scratch folder.
+ * Bytes that reach the disk count as spilt.
+ */
+#pragma once
+
+#include "base/blob.h"
+
+struct output;
+
+/* A blob for this process's own use, such as a spill. */
+struct output *output_new(const char *scratch, uint64_t allowance);
+
+/* Frees the output, and gives its blob, or NULL after an error. */
+struct blob *output_finish(struct output *output, struct error *error);
+void output_free(struct output *output);
+
+uint64_t output_size(const struct output *output);
+bool output_write(struct output *output, const void *data, size_t size, struct error *error);
+
+/* A piece that is read back whole, and compressed if it goes to the disk. Small ones are cheap. */
+struct block {
+    uint64_t offset;
+    uint32_t size, stored_size; /* equal unless compressed */
+};
+
+bool output_write_block(struct output *output, struct slice bytes, struct block *block,
+                        struct error *error);
+
+/* Appends a block's bytes to `out`. */
+bool block_read(const struct blob *blob, struct block block, struct buffer *out,
+                struct error *error);
+
+/* Writes bytes that say where blocks lie. They differ with the allowance, so the output's digest,
+ * which tells whether two computations agree, leaves them out. */
+bool output_write_index(struct output *output, struct slice bytes, struct error *error);

@@ -1,0 +1,32 @@
+/*
+ * Both sides of a shuffle, for every enum shuffle_kind, in bounded memory. The same records with
+ * the same memory give the same bytes and the same order on every run.
+ */
+#pragma once
+
+#include "exec/function.h"
+#include "exec/output.h"
+
+struct shuffle {
+    enum shuffle_kind kind;
+    struct function *functions; /* as protocol.h lists them for this side */
+    uint64_t partition;         /* of this task */
+    uint64_t partitions;        /* of the gather */
+    bool local;                 /* see STEP_LOCAL */
+    uint64_t memory;            /* what may be held before spilling */
+    const char *scratch;
+};
+
+/* Reads `input` to its end; the caller frees it. */
+bool shuffle_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
+                     struct error *error);
+
+/* The outputs of all of one scatter's tasks, in order, indexed once for any number of gathers. */
+struct scattered;
+
+struct scattered *scattered_new(struct blob *const *blobs, size_t count, struct error *error);
+void scattered_free(struct scattered *scattered);
+
+/* The arguments must outlive the stream. */
+struct stream *shuffle_gather(const struct shuffle *shuffle, struct scattered *const *sides,
+                              size_t side_count, struct error *error);

@@ -1,0 +1,45 @@
+/*
+ * The files and folders that a result was made from, and whether they still are as they were.
+ * Paths are absolute, links are followed, and absence is a state like any other. Thread-safe.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/digest.h"
+
+struct watchlist;
+
+struct watchlist *watchlist_new(void);
+void watchlist_free(struct watchlist *list);
+
+/* An input, which is too large to hash here: any change of status counts. NULL means absent. */
+void watchlist_add_status(struct watchlist *list, const char *path, const struct stat *status);
+
+/*
+ * A write in the clock tick of the last one leaves a file's status unchanged. This waits until the
+ * tick of every status added is over, usually not at all, so that what is read afterwards either
+ * belongs to that status or changes it.
+ */
+void watchlist_settle(struct watchlist *list);
+
+/* A side file, module or folder, as it is now: only a change of its bytes or names counts. */
+void watchlist_add_content(struct watchlist *list, const char *path);
+
+/* The same for a file that the caller has just read. */
+void watchlist_add_bytes(struct watchlist *list, const char *path, struct slice content);
+
+/* Whether nothing has changed. Costs a stat per path unless a status moved or was too recent. */
+bool watchlist_current(struct watchlist *list);
+
+/* The latest change to anything listed, as of the last look. */
+struct timespec watchlist_newest(struct watchlist *list);
+
+/* An empty list encodes as no bytes. */
+void watchlist_encode(struct watchlist *list, struct buffer *out);
+
+/*
+ * Adds an encoded list. Returns false, and adds nothing, if it is malformed, if it saw some path
+ * otherwise than `list` did, or with `verify` if a path new to `list` has changed since.
+ */
+bool watchlist_merge(struct watchlist *list, struct slice encoded, bool verify);

@@ -1,0 +1,1 @@
+"""The Python half of the engine: what runs in drivers and workers."""

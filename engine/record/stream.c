@@ -1,0 +1,3 @@
+#include "record/stream.h"
+
+struct tally tally;

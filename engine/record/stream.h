@@ -1,0 +1,63 @@
+/* Records in batches, pulled. A task is a tree of streams with one consumer at its root. */
+#pragma once
+
+#include "base/error.h"
+#include "record/value.h"
+
+enum {
+    BATCH_RECORDS = 256 /* what producers aim at, so that a batch stays in the nearest cache */
+};
+
+struct batch {
+    const struct value *records;
+    size_t count;
+    /* For error messages: which input record each came from, in its reader's terms. May be NULL. */
+    const uint64_t *origins;
+};
+
+static inline uint64_t batch_origin(const struct batch *batch, size_t index) {
+    return batch->origins ? batch->origins[index] : 0;
+}
+
+/*
+ * A batch is valid until the next call, and only the end is empty. A stream gives all the records
+ * that precede a failure before it fails, since its consumer may not want more.
+ * A stream owns its inputs, from the call that makes it even if that fails.
+ */
+struct stream {
+    bool (*next)(struct stream *stream, struct batch *batch, struct error *error);
+    void (*free)(struct stream *stream);
+};
+
+static inline bool stream_next(struct stream *stream, struct batch *batch, struct error *error) {
+    return stream->next(stream, batch, error);
+}
+
+static inline void stream_free(struct stream *stream) {
+    if (stream)
+        stream->free(stream);
+}
+
+/*
+ * One key's values, which can be read many times. The arena that a VALUE_GROUP came with holds a
+ * reference, and whoever keeps the group longer, as Python may, adds one.
+ */
+struct group {
+    size_t references;
+    uint64_t count;
+    struct stream *(*open)(struct group *group); /* the stream holds its own reference */
+    void (*free)(struct group *group);
+};
+
+static inline void group_release(struct group *group) {
+    if (--group->references == 0)
+        group->free(group);
+}
+
+/* What the running task has done. A worker runs one task at a time, on one thread. */
+extern struct tally {
+    uint64_t records;        /* that entered the stage: counted by whoever wires it */
+    uint64_t python_records; /* that CPython had to touch: counted where they cross over */
+    uint64_t input_bytes, spill_bytes;
+    bool hashed_objects; /* the output's order rests on Python's hash() of some object */
+} tally;
