@@ -8,7 +8,8 @@ PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_pat
 INCLUDES = -Iengine $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES))) \
 	-isystem $(PYTHON_INCLUDE)
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fPIC \
-	-fvisibility=hidden -ffp-contract=off -ffunction-sections $(WARNINGS) $(INCLUDES)
+	-fvisibility=hidden -ffp-contract=off -ffunction-sections $(WARNINGS) $(INCLUDES) \
+	-DRDDFS_PYTHON='"$(PYTHON)"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -lm
 
@@ -62,6 +63,10 @@ $(LIBRARY)/compiled: $(MODULES)
 		$(LIBRARY)/fallback/cloudpickle
 	$(PYTHON) -m compileall -q $(LIBRARY)/rddfs $(LIBRARY)/pyspark
 	@touch $@
+
+# One file through clang-tidy: make tidy/engine/options.c
+tidy/%:
+	clang-tidy --quiet $* -- $(COMPILE_FLAGS)
 
 clean:
 	rm -rf $(BUILD)
