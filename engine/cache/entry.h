@@ -1,0 +1,28 @@
+/*
+ * One blob as a file:
+ *
+ *     | header: magic, format, key, sizes, checksum | label | the blob's bytes |
+ */
+#pragma once
+
+#include "base/blob.h"
+
+/* Raise this with any change to what the cache folder holds. It names the folder too. */
+#define CACHE_FORMAT 1
+
+/* Asked before each piece of a long write. It may wait, and ends the write by returning false. */
+struct pace {
+    bool (*proceed)(struct pace *pace);
+};
+
+uint64_t entry_file_size(const struct blob *blob);
+
+/* `pace` may be NULL. */
+bool entry_write(int fd, struct digest key, const struct blob *blob, struct pace *pace);
+
+/*
+ * Reads and verifies the whole file. Small contents go to the head; others of up to `allowance`
+ * bytes go to memory, and the rest stay where they are, behind a duplicate of `fd`. NULL with errno
+ * EBADMSG means that the file is damaged, or is not this key's.
+ */
+struct blob *entry_read(int fd, struct digest key, uint64_t allowance);

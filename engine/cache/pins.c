@@ -1,0 +1,98 @@
+/* Counts pinned memory. Each blob listed has a descriptor, which bounds the walk over them. */
+#include "cache/pins.h"
+
+#include "base/vector.h"
+
+struct hold {
+    struct list link;
+    struct blob *blob;
+    size_t entries; /* of the cache, that have this blob */
+};
+
+static struct digest key_of(const struct blob *blob) {
+    return map_key_number((uintptr_t)blob);
+}
+
+static void hold_free(void *item) {
+    struct hold *hold = item;
+
+    blob_release(hold->blob);
+    free(hold);
+}
+
+void pins_init(struct pins *pins) {
+    *pins = (struct pins){0};
+    pthread_mutex_init(&pins->lock, NULL);
+    list_init(&pins->holds);
+}
+
+void pins_release(struct pins *pins) {
+    map_release(&pins->index, hold_free);
+    pthread_mutex_destroy(&pins->lock);
+}
+
+void pins_hold(struct pins *pins, struct blob *blob) {
+    if (!blob->regions[BLOB_MEMORY].size) {
+        blob_retain(blob);
+        return;
+    }
+
+    pthread_mutex_lock(&pins->lock);
+    struct hold *hold = map_get(&pins->index, key_of(blob));
+    if (!hold) {
+        hold = NEW(struct hold);
+        hold->blob = blob_retain(blob);
+        map_put(&pins->index, key_of(blob), hold);
+        list_append(&pins->holds, &hold->link);
+    } else if (!hold->entries) {
+        pins->strays--;
+    }
+    hold->entries++;
+    pthread_mutex_unlock(&pins->lock);
+}
+
+void pins_let_go(struct pins *pins, struct blob *blob) {
+    if (!blob->regions[BLOB_MEMORY].size) {
+        blob_release(blob);
+        return;
+    }
+
+    pthread_mutex_lock(&pins->lock);
+    struct hold *hold = map_get(&pins->index, key_of(blob));
+    if (--hold->entries == 0)
+        pins->strays++;
+    pthread_mutex_unlock(&pins->lock);
+}
+
+uint64_t pins_sweep(struct pins *pins) {
+    VECTOR(struct hold *) unused = {0};
+    uint64_t pinned = 0;
+
+    pthread_mutex_lock(&pins->lock);
+    list_each (link, &pins->holds) {
+        struct hold *hold = CONTAINER_OF(link, struct hold, link);
+
+        if (blob_is_pinned(hold->blob))
+            pinned += blob_memory_size(hold->blob);
+        else if (!hold->entries)
+            vector_push(&unused, hold);
+    }
+    vector_each (hold, &unused) {
+        map_remove(&pins->index, key_of((*hold)->blob));
+        list_remove(&(*hold)->link);
+    }
+    pins->strays -= unused.count;
+    pthread_mutex_unlock(&pins->lock);
+
+    vector_each (hold, &unused)
+        hold_free(*hold);
+    vector_release(&unused);
+    return pinned;
+}
+
+bool pins_have_strays(struct pins *pins) {
+    pthread_mutex_lock(&pins->lock);
+    bool any = pins->strays > 0;
+    pthread_mutex_unlock(&pins->lock);
+    return any;
+}

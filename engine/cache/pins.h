@@ -1,0 +1,36 @@
+/*
+ * The cache's references to blobs. It has just one to each that lies in shared memory, so that any
+ * other is a pin, and keeps it after eviction until the pins have gone: the memory is in use until
+ * then. Thread-safe.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/blob.h"
+#include "base/list.h"
+#include "base/map.h"
+
+struct pins {
+    pthread_mutex_t lock; /* guards the rest */
+    struct map index;
+    struct list holds;
+    size_t strays; /* blobs that only their pins keep */
+};
+
+void pins_init(struct pins *pins);
+void pins_release(struct pins *pins);
+
+void pins_hold(struct pins *pins, struct blob *blob);
+void pins_let_go(struct pins *pins, struct blob *blob);
+
+/* Frees what has been let go and is not pinned, which is slow. Returns the bytes that are pinned.
+ */
+uint64_t pins_sweep(struct pins *pins);
+
+/* Whether a later sweep may have something to free. */
+bool pins_have_strays(struct pins *pins);
+
+static inline bool blob_is_pinned(const struct blob *blob) {
+    return blob->references > 1;
+}
