@@ -1,0 +1,23 @@
+"""Turns the paths that Spark programs write into local ones."""
+
+import os
+import re
+
+from pyspark.jvm import NeedsSpark
+
+Path = str | os.PathLike[str]
+
+_FILE_SCHEME = re.compile(r"(^|,)file:(//(localhost)?(?=/))?")
+_URL = re.compile(r"(?:^|,)([A-Za-z][A-Za-z0-9+.-]*://[^,]*)")
+
+
+def local(path: Path) -> str:
+    """Drops `file:`, and refuses other URLs, in one path or in a comma list."""
+    text = os.fsdecode(path)
+    if not text or "\0" in text:
+        raise ValueError(f"{text!r} is not a path")
+    text = _FILE_SCHEME.sub(r"\1", text) if text.startswith("file:") or ",file:/" in text else text
+    url = _URL.search(text)
+    if url:
+        raise NeedsSpark(f"the URL {url[1]}")
+    return text

@@ -1,0 +1,75 @@
+"""What a code object does, apart from where it was written and what its variables are called."""
+
+import dis
+import inspect
+from collections.abc import Iterator
+from types import CodeType
+
+from rddfs import _engine
+
+_GLOBAL_OPERATIONS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"}
+_UNPACKING_CALL = dis.opmap["CALL_FUNCTION_EX"]
+
+
+def walk(code: CodeType) -> Iterator[CodeType]:
+    """`code` and all the code nested in it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from walk(constant)
+
+
+class Summary:
+    """A code object with all that is nested in it.
+
+    In `shape`, a global variable is its position in `global_names`, so that whoever knows the
+    variable's value can use that instead of its name.
+    """
+
+    def __init__(self, code: CodeType) -> None:
+        self.global_names: list[str] = []
+        self.parameters: list[str] = []
+        self.local_names: list[str] = []
+        self.words: set[str] = set()  # every attribute, global and string that it mentions
+        self.unpacks_arguments = False
+        self.shape = self._describe(code)
+
+    def digest_with_names(self) -> bytes:
+        """For code whose callers we cannot see, and which may be called by keyword."""
+        return _engine.digest(ascii((self.shape, self.global_names, self.parameters)).encode())
+
+    def _describe(self, code: CodeType) -> str:
+        self.parameters += code.co_varnames[:code.co_argcount + code.co_kwonlyargcount]
+        self.local_names += (code.co_name, *code.co_varnames, *code.co_cellvars, *code.co_freevars)
+        self.words.update(code.co_names)
+        self.unpacks_arguments |= _UNPACKING_CALL in code.co_code[::2]
+        layout = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount,
+                  code.co_flags & ~inspect.CO_NESTED, code.co_code, code.co_exceptiontable)
+        return f"<{layout} {self._names(code)} {self._constant(code.co_consts)}>"
+
+    def _names(self, code: CodeType) -> list[str | int]:
+        uses = [step for step in dis.get_instructions(code) if step.opcode in dis.hasname]
+        variables = {step.argval for step in uses
+                     if step.opname in _GLOBAL_OPERATIONS or step.opname == "LOAD_NAME"}
+        spelled = {step.argval for step in uses if step.opname not in _GLOBAL_OPERATIONS}
+        names: list[str | int] = []
+        for name in code.co_names:
+            if name in variables:
+                if name not in self.global_names:
+                    self.global_names.append(name)
+                names.append(self.global_names.index(name))
+            if name in spelled:
+                names.append(name)
+        return names
+
+    def _constant(self, value: object) -> str:
+        if isinstance(value, CodeType):
+            return self._describe(value)
+        if isinstance(value, tuple):
+            return f"({','.join(map(self._constant, value))})"
+        if isinstance(value, frozenset):
+            return f"{{{','.join(sorted(map(self._constant, value)))}}}"
+        if isinstance(value, str):
+            self.words.add(value)
+        # Python refuses to write a huge integer in decimal.
+        return hex(value) if type(value) is int else ascii(value)

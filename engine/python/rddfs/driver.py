@@ -1,0 +1,115 @@
+"""A driver process: runs one script, for a mount or for rddfs-submit."""
+
+import atexit
+import errno
+import gc
+import os
+import signal
+import sys
+import threading
+import traceback
+from types import ModuleType
+from typing import Any
+
+from pyspark import SparkContext
+from pyspark.operations import saving
+from rddfs import actions, channel, classes, environment, errors, modules, results, script
+from rddfs.plan import Step
+from rddfs.protocol import Message
+
+ENGINE_SCRIPT = "<rddfs>"
+
+EXIT_FAILURE = 1
+EXIT_BY_SIGNAL = 128
+
+
+def main(submitted: bool) -> int:
+    """Gives the process's exit status."""
+    fields: list[Any] = channel.receive()[1]
+    path, source, _, *arguments = fields
+    path = os.fsdecode(path) or ENGINE_SCRIPT
+    sys.argv = [os.fsdecode(argument) for argument in arguments] or [path]
+
+    classes.in_driver = True
+    saving.writes_files = submitted
+    environment.mark_start()
+    module = script.new_main(path, sc=SparkContext.getOrCreate())
+    return (_run_program if submitted else _run_dataset)(module, path, source)
+
+
+def _send_result(step: Step) -> None:
+    step_id = step.define()
+    actions.flush_output()
+    channel.request(Message.RESULT, step_id)
+
+
+def _finish() -> None:
+    """What Python does as it exits, which a forked process has to do for itself."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    actions.flush_output()
+
+
+def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:
+    driver = os.getpid()
+    try:
+        last = script.run(module, path, source)
+        _finish()
+        if os.getpid() == driver:  # A child that the script forked has no say.
+            _send_result(results.of_script(path, last))
+        return 0
+    except BaseException as error:
+        actions.flush_output()
+        if os.getpid() == driver:
+            channel.send(Message.ERROR, *_explain(error))
+        return EXIT_FAILURE
+
+
+def _explain(error: BaseException) -> tuple[int, str]:
+    if isinstance(error, channel.EngineError):
+        return error.errno, str(error)
+    if isinstance(error, results.NoResult):
+        return errno.EIO, str(error)
+    return errno.EIO, errors.describe(error)
+
+
+def _run_program(module: ModuleType, path: str, source: bytes) -> int:
+    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    status = 0
+    try:
+        last = script.run(module, path, source)
+        if last.is_expression and last.value is not None:
+            _send_result(results.of_value(last.value))
+    except SystemExit as request:
+        status = _exit_status(request)
+    except BaseException as error:
+        _print_traceback(error)
+        interrupted = isinstance(error, KeyboardInterrupt)
+        status = EXIT_BY_SIGNAL + signal.SIGINT if interrupted else EXIT_FAILURE
+    _finish()
+
+    # Files that the program left open are flushed as they are freed.
+    vars(module).clear()
+    gc.collect()
+    actions.flush_output()
+    return status
+
+
+def _exit_status(request: SystemExit) -> int:
+    if isinstance(request.code, int):
+        return request.code & 0xFF
+    print(request.code, file=sys.stderr)
+    return EXIT_FAILURE
+
+
+def _print_traceback(error: BaseException) -> None:
+    actions.flush_output()
+    if sys.excepthook is not sys.__excepthook__:
+        sys.excepthook(type(error), error, error.__traceback__)
+        return
+    report = traceback.TracebackException.from_exception(error)
+    link: traceback.TracebackException | None = report
+    while link:
+        link.stack[:] = [one for one in link.stack if not one.filename.startswith(modules.LIBRARY)]
+        link = link.__cause__ or link.__context__
+    sys.stderr.writelines(report.format())

@@ -1,0 +1,36 @@
+"""What a script has set up around its functions, and a worker must set up too."""
+
+import os
+import sys
+from typing import NamedTuple
+
+# Added by SparkContext: SparkFiles' names with their paths, executors' variables, local properties.
+files: dict[str, str] = {}
+variables: dict[str, str] = {}
+properties: dict[str, str] = {}
+
+_inherited = dict(os.environ)
+
+
+class Environment(NamedTuple):
+    import_path: list[str]
+    variables: dict[str, str]
+    files: dict[str, str]
+    properties: dict[str, str]
+
+    def install(self) -> None:
+        sys.path[:] = self.import_path + [path for path in sys.path if path not in self.import_path]
+        os.environ.update(self.variables)
+        files.update(self.files)
+        properties.update(self.properties)
+
+
+def mark_start() -> None:
+    """Variables that differ from now on are the script's own doing."""
+    _inherited.clear()
+    _inherited.update(os.environ)
+
+
+def current() -> Environment:
+    changed = {name: text for name, text in os.environ.items() if _inherited.get(name) != text}
+    return Environment(list(sys.path), changed | variables, dict(files), dict(properties))

@@ -1,0 +1,78 @@
+"""cloudpickle, taught a few objects that it copies wrongly or not at all."""
+
+import functools
+import io
+import pickle
+import random
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+Reduction = tuple[Any, ...]
+
+_CACHED_FUNCTION = type(functools.cache(len))
+_SHARED_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
+_DATACLASS_MARKERS = ("MISSING", "KW_ONLY", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
+_TRACKING_ID_SIZE = 32
+
+
+def _shared_generator() -> object:
+    return _SHARED_GENERATOR
+
+
+def _cached(function: Callable[..., object], options: dict[str, Any]) -> object:
+    return functools.lru_cache(**options)(function)
+
+
+def _is_tracking_id(value: object) -> bool:
+    return (isinstance(value, str) and len(value) == _TRACKING_ID_SIZE
+            and not value.strip("0123456789abcdef"))
+
+
+class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+    """Pickles one object. A subclass decides what becomes of classes that cannot be imported."""
+
+    def __init__(self) -> None:
+        self._output = io.BytesIO()
+        super().__init__(self._output, protocol=pickle.HIGHEST_PROTOCOL)
+
+    def dumps(self, value: object) -> bytes:
+        self.dump(value)
+        return self._output.getvalue()
+
+    def reduce_class(self, cls: type, by_value: Reduction) -> Reduction:
+        return by_value
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type):
+            return self._reduce_any_class(value)
+        if value is _SHARED_GENERATOR:
+            # A copy would make `from random import random` draw the same numbers in every task.
+            return _shared_generator, ()
+        if type(value) is _CACHED_FUNCTION and not _is_importable(value):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if type(value).__module__ == "dataclasses":
+            # These are compared by identity.
+            dataclasses = sys.modules["dataclasses"]
+            for name in _DATACLASS_MARKERS:
+                if value is getattr(dataclasses, name):
+                    return getattr, (dataclasses, name)
+        return super().reducer_override(value)
+
+    def _reduce_any_class(self, cls: type) -> Any:
+        reduction = super().reducer_override(cls)
+        if reduction is NotImplemented or len(reduction) == 2:
+            return reduction
+        # cloudpickle's random id would make equal classes differ. rddfs.classes does its job.
+        make, arguments, *rest = reduction
+        arguments = tuple(None if _is_tracking_id(item) else item for item in arguments)
+        return self.reduce_class(cls, (make, arguments, *rest))
+
+
+def _is_importable(function: Any) -> bool:
+    module: ModuleType | None = sys.modules.get(function.__module__)
+    return function.__module__ != "__main__" and module is not None and (
+        "<locals>" not in function.__qualname__)

@@ -1,0 +1,75 @@
+"""The task that a worker is running: its place in the job, and what it adds to accumulators."""
+
+import contextlib
+import pickle
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+import rddfs.closures
+
+
+class Task(NamedTuple):
+    partition: int
+    partitions: int
+    attempt: int
+
+
+class Tally(Protocol):
+    """A task's copy of an accumulator."""
+
+    def take_update(self) -> tuple[int, int, Any]:
+        """The accumulator's number, how many terms were added, and their total."""
+
+
+class Update(NamedTuple):
+    accumulator: int
+    terms: int
+    total: bytes  # a record's pickle
+
+
+current: Task | None = None
+
+_loading: list[list[Tally]] = []
+_owners: list[tuple[object, list[Tally]]] = []
+
+
+def begin(partition: int, partitions: int, attempt: int) -> None:
+    global current
+    current = Task(partition, partitions, attempt)
+    _owners.clear()
+
+
+@contextlib.contextmanager
+def loading() -> Iterator[list[Tally]]:
+    """Gathers the tallies that are unpickled meanwhile."""
+    _loading.append([])
+    try:
+        yield _loading[-1]
+    finally:
+        _loading.pop()
+
+
+def enlist(tally: Tally) -> bool:
+    """False unless a function is being loaded: nothing would report this tally."""
+    if _loading:
+        _loading[-1].append(tally)
+    return bool(_loading)
+
+
+def own(function: object, tallies: list[Tally]) -> None:
+    if tallies:
+        _owners.append((function, tallies))
+
+
+def take_updates(functions: Iterable[object]) -> bytes:
+    """What these functions, all of one step, have added. Empty if nothing."""
+    wanted = set(map(id, functions))
+    found = [tally.take_update()
+             for function, tallies in _owners if id(function) in wanted for tally in tallies]
+    updates = [(number, terms, rddfs.closures.dump_record(total))
+               for number, terms, total in found if terms]
+    return pickle.dumps(updates) if updates else b""
+
+
+def read_updates(data: bytes) -> list[Update]:
+    return [Update(*fields) for fields in pickle.loads(data)] if data else []
