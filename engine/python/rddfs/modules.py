@@ -11,15 +11,12 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import resolve_name
+from importlib.util import find_spec, resolve_name
 from types import CodeType, ModuleType
 
 from rddfs import audit, bytecode
 
 LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
-
-_NOT_THE_USERS = (LIBRARY, os.path.dirname(os.__file__) + os.sep)
-_PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
 
 _checked: dict[str, CodeType] = {}
 
@@ -51,11 +48,12 @@ def _locate(name: str) -> ModuleSpec | None:
         return spec if isinstance(spec, ModuleSpec) else None
     package, _, leaf = name.rpartition(".")
     if not package:
-        return None if name in sys.stdlib_module_names else PathFinder.find_spec(name)
+        return None if name in sys.stdlib_module_names else find_spec(name)
     parent = _locate(package)
     if parent is None or parent.submodule_search_locations is None:
         return None
-    return PathFinder.find_spec(leaf, list(parent.submodule_search_locations))
+    with audit.paused():
+        return PathFinder.find_spec(leaf, list(parent.submodule_search_locations))
 
 
 def _source_path(name: str) -> str | None:
@@ -63,10 +61,7 @@ def _source_path(name: str) -> str | None:
     spec = _locate(name)
     if spec is None or spec.origin is None or not isinstance(spec.loader, SourceFileLoader):
         return None
-    path = spec.origin
-    if path.startswith(_NOT_THE_USERS) or any(folder in path for folder in _PACKAGE_FOLDERS):
-        return None
-    return path
+    return None if audit.is_installed(spec.origin) else spec.origin
 
 
 @functools.cache
@@ -142,7 +137,8 @@ class _CheckedFinder:
                   target: ModuleType | None = None) -> ModuleSpec | None:
         if name in sys.builtin_module_names:
             return None
-        spec = PathFinder.find_spec(name, path)
+        with audit.paused():
+            spec = PathFinder.find_spec(name, path)
         if spec is None or spec.origin not in _checked:
             return None
         spec.loader = _CheckedLoader(name, spec.origin)
