@@ -8,34 +8,8 @@
 #pragma once
 
 #include "base/channel.h"
+#include "input/format.h"
 #include "input/watch.h"
-
-enum source_format {
-    SOURCE_LINES,      /* a str per line */
-    SOURCE_BYTE_LINES, /* bytes per line */
-    SOURCE_CSV,
-    SOURCE_JSON_LINES, /* a str per non-blank line, strictly decoded; a later step parses it */
-    SOURCE_WHOLE_TEXT, /* (path, str) per file */
-    SOURCE_WHOLE_BYTES,
-    SOURCE_FIXED, /* bytes per record_size */
-    SOURCE_FORMATS
-};
-
-struct source_options {
-    char *path; /* a file, folder, glob or comma list */
-    enum source_format format;
-    uint64_t min_partitions;
-    char *encoding;  /* Python's canonical name for it */
-    bool splittable; /* LF, CR and the quote are themselves wherever their bytes appear */
-    uint64_t record_size;
-    bool header;            /* CSV */
-    char *separator;        /* CSV; empty to work it out */
-    uint64_t skip_plus_one; /* CSV; 0 to work it out */
-};
-
-/* The wire fields, in the order above. */
-void source_options_take(struct source_options *options, struct wire *in);
-void source_options_release(struct source_options *options);
 
 struct source_place {
     const char *folder;        /* where relative paths start; absolute */
@@ -44,7 +18,10 @@ struct source_place {
 
 struct source;
 
-/* Lists the files, and adds them and the folders searched to `watch`, on failure too. */
+/*
+ * Lists the files, and adds them and the folders searched to `watch`, on failure too. It reads a
+ * few kilobytes of each, and keeps neither `options` nor `place`.
+ */
 struct source *source_new(const struct source_options *options, const struct source_place *place,
                           struct watchlist *watch, struct error *error);
 void source_free(struct source *source);

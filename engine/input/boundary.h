@@ -1,0 +1,17 @@
+/* Finding where the next record starts in a plain file, in constant memory. */
+#pragma once
+
+#include "base/error.h"
+
+struct boundary_search {
+    int fd;
+    const char *name;
+    uint64_t size;  /* of the file: what is found if no record follows */
+    uint64_t after; /* the record wanted is the first to start past this offset */
+};
+
+bool boundary_of_line(const struct boundary_search *search, uint64_t *found, struct error *error);
+
+/* Follows a CSV file's quotes, starting at the row at offset `from`. */
+bool boundary_of_row(const struct boundary_search *search, uint64_t from, char separator,
+                     uint64_t *found, struct error *error);

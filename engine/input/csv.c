@@ -1,0 +1,331 @@
+/*
+ * Most rows are plain: they have no quotes but around whole fields, and as many fields as the
+ * header. Those are cut at the marks of one scan, and every other goes through row_parse().
+ */
+#include "input/csv.h"
+
+#include <inttypes.h>
+
+#include "base/map.h"
+#include "input/blame.h"
+#include "input/decoder.h"
+#include "input/row.h"
+#include "input/scan.h"
+#include "input/utf8.h"
+
+enum {
+    /* The values of a batch. A row's keys are written here once, and stay for later batches. */
+    POOL_VALUES = 2048
+};
+
+struct csv {
+    struct parser parser;
+    bool started;
+    struct layout layout; /* in UTF-8 */
+    struct slice separator;
+    struct arena header_arena;
+    struct row row;
+
+    size_t width;       /* of a plain row: the header's, or else the first row's */
+    size_t stride;      /* values per field: 2 in a dict, 1 in a list */
+    size_t most_rows;   /* in a batch */
+    struct value *pool; /* the items of that many plain rows */
+
+    /* Offsets into the window's bytes. */
+    size_t piece; /* where `marks` starts */
+    size_t next_mark;
+    size_t ascii_end; /* the first byte from the position on that is not ASCII, or the limit */
+    struct marks marks;
+};
+
+static struct value *items_of_next_row(const struct csv *csv) {
+    return csv->pool + csv->parser.count * csv->width * csv->stride;
+}
+
+static void make_pool(struct csv *csv, size_t width) {
+    size_t values = MAX(width, 1) * csv->stride;
+
+    csv->width = width;
+    csv->most_rows = MIN(MAX(POOL_VALUES / values, 1), BATCH_RECORDS);
+    csv->pool = memory_resize(NULL, csv->most_rows * values, sizeof *csv->pool);
+}
+
+static struct value text_value(struct slice text) {
+    bool ascii = scan_ascii_size(text.data, text.size) == text.size;
+
+    return value_str(text.data, text.size, ascii ? VALUE_ASCII : 0);
+}
+
+static bool check_names(const struct csv *csv, struct error *error) {
+    struct map seen = {0};
+    struct slice *name = csv->row.fields.items, *end = name + csv->layout.columns;
+
+    for (; name < end && !map_get(&seen, digest_of(*name)); name++)
+        map_put(&seen, digest_of(*name), name);
+    map_release(&seen, NULL);
+    if (name == end)
+        return true;
+
+    struct buffer shown = {0};
+    buffer_append_escaped(&shown, *name);
+    error_format(error, EIO,
+                 "the column name \"%.200s\" is repeated: give header=False to read rows as lists, "
+                 "or skip= if the header is further down",
+                 buffer_string(&shown));
+    buffer_release(&shown);
+    return false;
+}
+
+static bool take_header(struct csv *csv, struct error *error) {
+    struct slice header = buffer_slice(&csv->layout.header);
+
+    if (utf8_valid_size(header) < header.size) {
+        parser_explain_encoding(&csv->parser, error);
+        return false;
+    }
+
+    buffer_string(&csv->layout.header);
+    if (header.size)
+        row_parse(&csv->row, header, csv->separator, &csv->header_arena);
+    csv->layout.columns = MIN(csv->layout.columns, csv->row.fields.count);
+    if (csv->layout.columns && !check_names(csv, error))
+        return false;
+
+    make_pool(csv, csv->layout.columns);
+    for (size_t column = 0; column < csv->width; column++) {
+        struct value name = text_value(csv->row.fields.items[column]);
+
+        for (size_t row = 0; row < csv->most_rows; row++)
+            csv->pool[2 * (row * csv->width + column)] = name;
+    }
+    return true;
+}
+
+static bool adopt_layout(struct csv *csv, struct error *error) {
+    const struct split *split = csv->parser.split;
+    struct slice header = buffer_slice(&split->layout.header);
+
+    csv->layout = split->layout;
+    csv->layout.separator = string_copy(split->layout.separator);
+    csv->layout.header = (struct buffer){0};
+    buffer_append(&csv->layout.header, header.data, header.size);
+
+    if (format_needs_decoder(&split->options) &&
+        !decoder_convert(&csv->layout.header, split->options.encoding, error))
+        return false;
+    return split->begin > 0 || window_skip_lines(&csv->parser.window, csv->layout.lines, error);
+}
+
+static void find_ascii_end(struct csv *csv) {
+    struct slice rest = window_rest(&csv->parser.window);
+
+    csv->ascii_end = csv->parser.window.position + scan_ascii_size(rest.data, rest.size);
+}
+
+static bool start(struct csv *csv, struct error *error) {
+    const struct split *split = csv->parser.split;
+
+    if (split->laid_out ? !adopt_layout(csv, error)
+                        : !layout_find(&csv->layout, &csv->parser.window, &split->options, error))
+        return false;
+
+    csv->started = true;
+    csv->separator = slice_of(csv->layout.separator);
+    csv->stride = split->options.header ? 2 : 1;
+    find_ascii_end(csv);
+    if (!split->options.header || take_header(csv, error))
+        return true;
+
+    error_append(error, "\n  in %s, line %" PRIu64, split->name, csv->layout.header_line);
+    return false;
+}
+
+static void add_row(struct csv *csv, struct value *items, size_t size) {
+    struct value row = {
+        .kind = csv->stride == 2 ? VALUE_DICT : VALUE_LIST, .size = (uint32_t)size, .items = items};
+
+    parser_add(&csv->parser, row, window_origin(&csv->parser.window));
+}
+
+/* Makes the marks start at the position, and says whether there are any. */
+static bool align_marks(struct csv *csv) {
+    const struct window *window = &csv->parser.window;
+    struct marks *marks = &csv->marks;
+
+    while (csv->next_mark < marks->count &&
+           csv->piece + marks->offsets[csv->next_mark] < window->position)
+        csv->next_mark++;
+
+    if (marks->count - csv->next_mark < csv->width) {
+        struct slice rest = window_rest(window);
+
+        csv->piece = window->position;
+        csv->next_mark = 0;
+        scan_delimiters(rest.data, MIN(rest.size, SCAN_PIECE), csv->separator.data[0], marks);
+    }
+    return marks->count - csv->next_mark >= csv->width;
+}
+
+/* Whether the row of `size` bytes at the position is UTF-8, given that it is not ASCII. */
+static bool is_valid(const struct csv *csv, size_t size) {
+    const struct window *window = &csv->parser.window;
+    struct slice rest = {window->bytes.data + csv->ascii_end,
+                         window->position + size - csv->ascii_end};
+
+    return utf8_valid_size(rest) == rest.size;
+}
+
+/* The hot loop: takes rows for as long as they are plain and ASCII, and start with content. */
+static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, size_t stride) {
+    struct parser *parser = &csv->parser;
+    const char *piece = parser->window.bytes.data + csv->piece;
+    const uint16_t *mark = csv->marks.offsets + csv->next_mark;
+    const uint16_t *marks_end = csv->marks.offsets + csv->marks.count;
+    const size_t width = csv->width, ascii_end = csv->ascii_end - csv->piece;
+    const char separator = csv->separator.data[0];
+    struct value *items = items_of_next_row(csv);
+    size_t start = parser->window.position - csv->piece;
+
+    while (parser->count < csv->most_rows && (size_t)(marks_end - mark) >= width) {
+        size_t field = start, separators = 0, end = mark[width - 1];
+
+        for (size_t i = 0; i < width; i++) {
+            items[stride * i + stride - 1] = value_str(piece + field, mark[i] - field, VALUE_ASCII);
+            separators += piece[mark[i]] == separator;
+            field = mark[i] + 1U;
+        }
+
+        if (separators != width - 1 || !scan_is_line_end(piece[end]) || end > ascii_end ||
+            (unsigned char)piece[start] <= ' ' || piece[start] == separator)
+            break;
+
+        add_row(csv, items, width);
+        items += stride * width;
+
+        size_t end_size = scan_line_end_size(piece + end);
+        mark = MIN(mark + width - 1 + end_size, marks_end);
+        start = end + end_size;
+        parser->window.position = csv->piece + start;
+    }
+    csv->next_mark = (size_t)(mark - csv->marks.offsets);
+}
+
+static void cut_plain_rows(struct csv *csv) {
+    if (!csv->width || csv->separator.size > 1 || !align_marks(csv))
+        return;
+
+    if (csv->stride == 2)
+        cut_rows(csv, 2);
+    else
+        cut_rows(csv, 1);
+}
+
+/* A short row's last columns are None, and blank fields past the last column are dropped. */
+static bool add_parsed_row(struct csv *csv, uint16_t flags, struct error *error) {
+    const struct slice *fields = csv->row.fields.items;
+    size_t count = csv->row.fields.count;
+
+    if (csv->stride == 1) {
+        struct value list = value_sequence(VALUE_LIST, count, &csv->parser.arena);
+
+        for (size_t i = 0; i < count; i++)
+            list.items[i] = value_str(fields[i].data, fields[i].size, flags);
+        add_row(csv, list.items, count);
+        if (!csv->pool)
+            make_pool(csv, count);
+        return true;
+    }
+
+    if (csv->row.extent > csv->width)
+        return error_set(error, EIO,
+                         "a row has %zu fields, but the header in line %" PRIu64 " has %zu: quote "
+                         "fields that hold the separator, or check sep=, skip= and header=",
+                         csv->row.extent, csv->layout.header_line, csv->width);
+
+    struct value *items = items_of_next_row(csv);
+    for (size_t i = 0; i < csv->width; i++)
+        items[2 * i + 1] = i < count ? value_str(fields[i].data, fields[i].size, flags)
+                                     : (struct value){.kind = VALUE_NONE};
+    add_row(csv, items, csv->width);
+    return true;
+}
+
+/* Takes the row that row_parse() has just read. */
+static bool take_parsed_row(struct csv *csv, struct error *error) {
+    struct window *window = &csv->parser.window;
+    bool ascii = window->position + csv->row.size <= csv->ascii_end;
+
+    if (!ascii && !is_valid(csv, csv->row.size)) {
+        parser_explain_encoding(&csv->parser, error);
+        return parser_fail(&csv->parser, error);
+    }
+    if (csv->row.extent && !add_parsed_row(csv, ascii ? VALUE_ASCII : 0, error))
+        return parser_fail(&csv->parser, error);
+
+    window->position += csv->row.size;
+    if (!ascii)
+        find_ascii_end(csv);
+    return true;
+}
+
+static bool extend(struct csv *csv, struct error *error) {
+    struct window *window = &csv->parser.window;
+    bool quoted = window->position < window->limit;
+
+    if (!window_extend(window, error)) {
+        if (quoted && error->origin)
+            error_append(error, ", or a quote in it is not closed; check sep= and skip=");
+        return false;
+    }
+
+    csv->next_mark = csv->marks.count = 0;
+    find_ascii_end(csv);
+    return true;
+}
+
+static bool fill(struct parser *parser, struct error *error) {
+    struct csv *csv = (struct csv *)parser;
+    struct window *window = &parser->window;
+
+    if (!csv->started && !start(csv, error))
+        return false;
+
+    for (;;) {
+        cut_plain_rows(csv);
+        if (parser->count && parser->count == csv->most_rows)
+            return true;
+
+        struct slice rest = window_rest(window);
+        enum row_outcome outcome =
+            rest.size ? row_parse(&csv->row, rest, csv->separator, &parser->arena) : ROW_OPEN;
+
+        if (outcome == ROW_WHOLE) {
+            if (!take_parsed_row(csv, error))
+                return false;
+        } else if (outcome != ROW_OPEN || (window->ended && rest.size)) {
+            row_explain(outcome, error);
+            return parser_fail(parser, error);
+        } else if (parser->count || window->ended) {
+            return true; /* extending would move the text that these records point to */
+        } else if (!extend(csv, error)) {
+            return false;
+        }
+    }
+}
+
+static void release(struct parser *parser) {
+    struct csv *csv = (struct csv *)parser;
+
+    layout_release(&csv->layout);
+    arena_release(&csv->header_arena);
+    row_release(&csv->row);
+    free(csv->pool);
+}
+
+struct parser *csv_parser(const struct split *split, struct feed *feed) {
+    struct parser *parser = parser_new(sizeof(struct csv), split, feed);
+
+    parser->fill = fill;
+    parser->release = release;
+    return parser;
+}

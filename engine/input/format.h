@@ -1,0 +1,55 @@
+/* What a script asks of its input: which files, and how their bytes become records. */
+#pragma once
+
+#include "base/error.h"
+#include "base/wire.h"
+
+enum source_format {
+    SOURCE_LINES,      /* a str per line */
+    SOURCE_BYTE_LINES, /* bytes per line */
+    SOURCE_CSV,
+    SOURCE_JSON_LINES, /* a str per non-blank line, strictly decoded; a later step parses it */
+    SOURCE_WHOLE_TEXT, /* (absolute path, str) per file */
+    SOURCE_WHOLE_BYTES,
+    SOURCE_FIXED, /* bytes per record_size */
+    SOURCE_FORMATS
+};
+
+enum {
+    RECORD_MOST_MIB = 256,
+    RECORD_MOST_BYTES = RECORD_MOST_MIB << 20
+};
+
+struct source_options {
+    char *path; /* a file, folder, glob or comma list */
+    enum source_format format;
+    uint64_t min_partitions;
+    char *encoding;  /* Python's canonical name for it */
+    bool splittable; /* LF, CR and the quote are themselves wherever their bytes appear */
+    uint64_t record_size;
+    bool header;            /* CSV */
+    char *separator;        /* CSV; empty to work it out */
+    uint64_t skip_plus_one; /* CSV; 0 to work it out */
+};
+
+/* The wire fields, in the order above. */
+void source_options_put(const struct source_options *options, struct buffer *out);
+void source_options_take(struct source_options *options, struct wire *in);
+void source_options_release(struct source_options *options);
+
+bool format_check(const struct source_options *options, struct error *error);
+
+/* Stands for the options that shape records, so for all but the path and the partitions. */
+struct digest format_digest(const struct source_options *options);
+
+/* Whether a file is one record, which shows its path. */
+bool format_is_whole(const struct source_options *options);
+
+/* Whether bytes are given as stored, even those of a compressed file. */
+bool format_is_binary(const struct source_options *options);
+
+/* Whether the text is in an encoding other than UTF-8. */
+bool format_needs_decoder(const struct source_options *options);
+
+/* Whether the places where records start can be found in a plain file without decoding it. */
+bool format_can_be_cut(const struct source_options *options);

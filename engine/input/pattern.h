@@ -1,0 +1,25 @@
+/* The syntax of an input's path: URLs, comma lists, braces and wildcards. Touches no file. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+struct patterns {
+    VECTOR(char *) texts;
+};
+
+/* The path in a file: URL or a plain path; NULL for any other URL. */
+const char *pattern_local_path(const char *text);
+
+/* The length of the first item of a comma list. A comma in braces or brackets divides nothing. */
+size_t pattern_item_size(const char *list);
+
+/* Appends what the braces in `text` stand for, in order. */
+bool pattern_expand(const char *text, struct patterns *patterns, struct error *error);
+void patterns_release(struct patterns *patterns);
+
+bool pattern_has_wildcard(const char *text);
+
+/* Matches one name. One that starts with `.` or `_` needs a pattern that starts the same. */
+bool pattern_matches(const char *pattern, const char *name);
