@@ -1,6 +1,6 @@
 /*
- * Most rows are plain: they have no quotes but around whole fields, and as many fields as the
- * header. Those are cut at the marks of one scan, and every other goes through row_parse().
+ * Most rows are plain: they have no quotes, and as many fields as the header.
+ * Those are cut at the marks of one scan, and every other goes through row_parse().
  */
 #include "input/csv.h"
 
@@ -26,7 +26,7 @@ struct csv {
     struct arena header_arena;
     struct row row;
 
-    size_t width;       /* of a plain row: the header's, or else the first row's */
+    size_t width;       /* of a plain row: the header's, or else a recent row's */
     size_t stride;      /* values per field: 2 in a dict, 1 in a list */
     size_t most_rows;   /* in a batch */
     struct value *pool; /* the items of that many plain rows */
@@ -47,7 +47,7 @@ static void make_pool(struct csv *csv, size_t width) {
 
     csv->width = width;
     csv->most_rows = MIN(MAX(POOL_VALUES / values, 1), BATCH_RECORDS);
-    csv->pool = memory_resize(NULL, csv->most_rows * values, sizeof *csv->pool);
+    csv->pool = memory_resize(csv->pool, csv->most_rows * values, sizeof *csv->pool);
 }
 
 static struct value text_value(struct slice text) {
@@ -231,8 +231,6 @@ static bool add_parsed_row(struct csv *csv, uint16_t flags, struct error *error)
         for (size_t i = 0; i < count; i++)
             list.items[i] = value_str(fields[i].data, fields[i].size, flags);
         add_row(csv, list.items, count);
-        if (!csv->pool)
-            make_pool(csv, count);
         return true;
     }
 
@@ -289,10 +287,12 @@ static bool fill(struct parser *parser, struct error *error) {
 
     if (!csv->started && !start(csv, error))
         return false;
+    if (!parser->split->options.header)
+        make_pool(csv, csv->row.fields.count);
 
     for (;;) {
         cut_plain_rows(csv);
-        if (parser->count && parser->count == csv->most_rows)
+        if (parser->count == csv->most_rows)
             return true;
 
         struct slice rest = window_rest(window);

@@ -61,26 +61,9 @@ bool format_is_binary(const struct source_options *options) {
 bool format_needs_decoder(const struct source_options *options) {
     if (format_is_binary(options) || options->format == SOURCE_BYTE_LINES)
         return false;
-    return strcmp(options->encoding, "utf-8") != 0 && strcmp(options->encoding, "utf-8-sig") != 0;
-}
-
-/* In Shift JIS and its like, the byte of a separator can be the second half of a character. */
-static bool has_one_byte_characters(const char *encoding) {
-    static const char *const families[] = {"ascii", "cp125", "iso8859-", "koi8-", "mac-"};
-
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (strncmp(encoding, families[i], strlen(families[i])) == 0)
-            return true;
-    return false;
+    return strcmp(options->encoding, "utf-8") != 0;
 }
 
 bool format_can_be_cut(const struct source_options *options) {
-    bool decoded = format_needs_decoder(options);
-
-    if (format_is_whole(options) || (decoded && !options->splittable))
-        return false;
-    if (options->format != SOURCE_CSV)
-        return true;
-    return strlen(options->separator) <= 1 &&
-           (!decoded || has_one_byte_characters(options->encoding));
+    return options->splittable && !format_is_whole(options) && strlen(options->separator) <= 1;
 }

@@ -9,7 +9,7 @@ enum source_format {
     SOURCE_BYTE_LINES, /* bytes per line */
     SOURCE_CSV,
     SOURCE_JSON_LINES, /* a str per non-blank line, strictly decoded; a later step parses it */
-    SOURCE_WHOLE_TEXT, /* (absolute path, str) per file */
+    SOURCE_WHOLE_TEXT, /* ("file:" + path, str) per file */
     SOURCE_WHOLE_BYTES,
     SOURCE_FIXED, /* bytes per record_size */
     SOURCE_FORMATS
@@ -25,7 +25,7 @@ struct source_options {
     enum source_format format;
     uint64_t min_partitions;
     char *encoding;  /* Python's canonical name for it */
-    bool splittable; /* LF, CR and the quote are themselves wherever their bytes appear */
+    bool splittable; /* it is UTF-8, or ASCII with one byte for each other character */
     uint64_t record_size;
     bool header;            /* CSV */
     char *separator;        /* CSV; empty to work it out */

@@ -28,10 +28,11 @@ static bool read_all(struct parser *parser, struct error *error) {
 }
 
 static struct value path_value(struct parser *parser) {
-    const char *path = parser->split->options.path;
-    struct slice copy = {arena_copy(&parser->arena, path, strlen(path)), strlen(path)};
-    struct slice text = utf8_repair(copy, &parser->arena);
+    struct buffer url = {0};
 
+    buffer_format(&url, "file:%s", parser->split->options.path);
+    struct slice text = utf8_repair(buffer_slice(&url), &parser->arena);
+    buffer_release(&url);
     return value_str(text.data, text.size, 0);
 }
 
