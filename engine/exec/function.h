@@ -18,3 +18,7 @@ static inline bool function_call(struct function *function, const struct value *
     return (function->kernel && kernel_call(function->kernel, arguments, arena, result)) ||
            function_call_python(function, arguments, count, arena, result, error);
 }
+
+/* Gives the Python function, borrowed, unpickling it if this task has not needed it yet. */
+struct object *function_load(struct function *function, struct error *error);
+void function_unload(struct function *function);

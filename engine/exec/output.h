@@ -34,3 +34,22 @@ bool block_read(const struct blob *blob, struct block block, struct buffer *out,
 /* Writes bytes that say where blocks lie. They differ with the allowance, so the output's digest,
  * which tells whether two computations agree, leaves them out. */
 bool output_write_index(struct output *output, struct slice bytes, struct error *error);
+
+/* Large enough to hide the system call, small enough to stay in the processor's cache. */
+enum {
+    OUTPUT_WRITE_SIZE = 256 << 10
+};
+
+/* Writing in place: append to this buffer, and commit once it has reached OUTPUT_WRITE_SIZE. */
+struct buffer *output_buffer(struct output *output);
+bool output_commit(struct output *output, struct error *error);
+
+/* A task's own output, which is hashed, and whose growth is reported with MESSAGE_OUTPUT. */
+struct output *output_new_reported(const char *scratch, uint64_t allowance);
+
+/* Reports all that has been written: at once, or unless the last report is only moments old. */
+bool output_report(struct output *output, struct error *error);
+bool output_report_if_due(struct output *output, struct error *error);
+
+/* Of all that has been reported. */
+struct digest output_digest(const struct output *output);

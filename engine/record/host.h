@@ -21,6 +21,14 @@ struct object *host_import(const char *module, const char *name, struct error *e
 bool host_call(struct object *function, const struct value *arguments, size_t count,
                struct arena *arena, struct value *result, struct error *error);
 
+static inline bool host_call_named(const char *module, const char *name,
+                                   const struct value *arguments, size_t count, struct arena *arena,
+                                   struct value *result, struct error *error) {
+    struct object *function = host_import(module, name, error);
+
+    return function && host_call(function, arguments, count, arena, result, error);
+}
+
 /* A stream over iter(iterable). */
 struct stream *host_iterate(struct value iterable, struct error *error);
 

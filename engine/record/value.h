@@ -65,6 +65,10 @@ static inline struct value value_str(const char *text, size_t size, uint16_t fla
     return (struct value){.kind = VALUE_STR, .flags = flags, .size = (uint32_t)size, .text = text};
 }
 
+static inline struct value value_bytes(struct slice bytes) {
+    return (struct value){.kind = VALUE_BYTES, .size = (uint32_t)bytes.size, .text = bytes.data};
+}
+
 /* A tuple or list whose items the caller fills in. */
 static inline struct value value_sequence(enum value_kind kind, size_t size, struct arena *arena) {
     struct value *items = arena_allocate(arena, size * sizeof *items);

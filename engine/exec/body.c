@@ -1,0 +1,116 @@
+#include "exec/body.h"
+
+#include "base/map.h"
+#include "base/vector.h"
+#include "exec/link.h"
+#include "record/host.h"
+
+/* Kernels are never freed, since records may point at their constants. */
+struct shelf {
+    VECTOR(struct kernel *) idle;
+    bool refused;
+};
+
+static struct map bodies, shelves;
+
+static bool fetch(struct body *body, struct error *error) {
+    struct message message = {0};
+
+    wire_put_digest(message_start(&message, MESSAGE_FETCH), body->digest);
+
+    bool ok = link_request(&message, error);
+    if (ok) {
+        struct wire in = message_fields(&message);
+        struct slice bytes = wire_bytes(&in);
+
+        buffer_append(&body->bytes, bytes.data, bytes.size);
+    }
+    message_release(&message);
+    return ok;
+}
+
+static bool find_functions(struct body *body, bool native, struct error *error) {
+    struct wire in = wire_over(buffer_slice(&body->bytes));
+
+    while (wire_has_more(&in) && body->function_count < BODY_MOST_FUNCTIONS) {
+        struct body_function *function = &body->functions[body->function_count++];
+
+        function->pickle = wire_bytes(&in);
+        function->form = wire_bytes(&in);
+        if (!native)
+            function->form.size = 0;
+    }
+    return (!in.failed && !in.rest.size) ||
+           error_set(error, EIO, "a step's functions arrived malformed");
+}
+
+struct body *body_find(struct digest digest, enum step_kind kind, bool native,
+                       struct error *error) {
+    static struct body empty;
+
+    struct body *body = digest_known(digest) ? map_get(&bodies, digest) : &empty;
+    if (body)
+        return body;
+
+    body = NEW(struct body);
+    body->digest = digest;
+    if (fetch(body, error) && (kind == STEP_RENDER || find_functions(body, native, error))) {
+        map_put(&bodies, digest, body);
+        return body;
+    }
+    buffer_release(&body->bytes);
+    free(body);
+    return NULL;
+}
+
+static void warn_of_refusal(struct error *refusal) {
+    error_format(refusal, 0, "a function runs in CPython after all: %s", refusal->message);
+    host_warn(refusal->message);
+}
+
+struct kernel *body_kernel(struct body *body, size_t function) {
+    struct body_function *wanted = &body->functions[function];
+    struct error refusal;
+
+    if (!wanted->kernel && wanted->form.size) {
+        wanted->kernel = kernel_new_function(wanted->form, &refusal);
+        if (!wanted->kernel) {
+            wanted->form.size = 0;
+            warn_of_refusal(&refusal);
+        }
+    }
+    return wanted->kernel;
+}
+
+static struct shelf *shelf_of(struct digest key) {
+    struct shelf *shelf = map_get(&shelves, key);
+
+    if (!shelf) {
+        shelf = NEW(struct shelf);
+        map_put(&shelves, key, shelf);
+    }
+    return shelf;
+}
+
+struct kernel *fused_borrow(struct digest key, const struct kernel_step *steps, size_t count) {
+    struct shelf *shelf = shelf_of(key);
+    struct error refusal;
+
+    if (shelf->refused)
+        return NULL;
+    if (shelf->idle.count)
+        return vector_pop(&shelf->idle);
+
+    struct kernel *kernel = kernel_new_pipeline(steps, count, &refusal);
+    if (!kernel) {
+        shelf->refused = true;
+        warn_of_refusal(&refusal);
+    }
+    return kernel;
+}
+
+void fused_return(struct digest key, struct kernel *kernel) {
+    struct shelf *shelf = shelf_of(key);
+
+    vector_push(&shelf->idle, kernel);
+}

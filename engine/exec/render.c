@@ -1,0 +1,298 @@
+/* Decides what a record is in each format: a line of text, JSON, fields, or named columns. */
+#include "exec/render.h"
+
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "exec/render_json.h"
+#include "exec/render_line.h"
+#include "record/codec.h"
+#include "record/host.h"
+
+enum {
+    MOST_SHOWN_NAME = 100
+};
+
+struct column {
+    struct slice name;
+    struct value cell; /* of the record being written */
+};
+
+struct renderer {
+    struct line_writer line;
+    struct arena arena; /* for one batch */
+
+    /* A CSV file's header; none if its first record has no names. */
+    struct column *columns;
+    size_t column_count;
+    struct map columns_by_name;
+    struct arena header_arena;
+};
+
+static bool commit(void *output, struct error *error) {
+    return output_commit(output, error);
+}
+
+static bool write_json(struct renderer *renderer, struct value record, struct error *error) {
+    struct json_writer writer = {renderer->line.out, &renderer->arena, commit,
+                                 renderer->line.output};
+
+    if (!render_json(&writer, record, error))
+        return false;
+    buffer_append_byte(renderer->line.out, '\n');
+    return true;
+}
+
+static void write_verbatim(struct buffer *out, struct slice text) {
+    char *at = buffer_reserve(out, text.size + 1);
+
+    memcpy(at, text.data, text.size);
+    at[text.size] = '\n';
+    out->size += text.size + 1;
+}
+
+/* Makes a record that has fields a tuple or list of them, and leaves any other as it is. */
+static bool expose_items(struct value *record, struct arena *arena, struct error *error) {
+    struct value items;
+
+    if (record->kind != VALUE_OBJECT)
+        return true;
+    if (!render_in_python("as_items", *record, arena, &items, error))
+        return false;
+    if (items.kind == VALUE_TUPLE)
+        *record = items;
+    return true;
+}
+
+static bool has_items(struct value record) {
+    return record.kind == VALUE_TUPLE || record.kind == VALUE_LIST;
+}
+
+static bool write_fields(struct line_writer *line, struct value record, struct error *error) {
+    for (size_t i = 0; i < record.size; i++)
+        if (!line_put_item(line, record.items[i], error))
+            return false;
+    line_end(line);
+    return true;
+}
+
+static bool write_text(struct renderer *renderer, struct value record, struct error *error) {
+    if (!expose_items(&record, &renderer->arena, error))
+        return false;
+
+    switch (record.kind) {
+    case VALUE_TUPLE:
+    case VALUE_LIST:
+        return write_fields(&renderer->line, record, error);
+    case VALUE_DICT:
+    case VALUE_GROUP:
+        return write_json(renderer, record, error);
+    case VALUE_NONE:
+        write_verbatim(renderer->line.out, slice_of("None"));
+        return true;
+    case VALUE_BOOL ... VALUE_FLOAT:
+        return write_fields(&renderer->line, (struct value){.size = 1, .items = &record}, error);
+    default:
+        if (record.kind == VALUE_OBJECT &&
+            !render_in_python("as_line", record, &renderer->arena, &record, error))
+            return false;
+        write_verbatim(renderer->line.out, value_slice(record));
+        return true;
+    }
+}
+
+/* Makes a record whose fields have names a VALUE_DICT, though a Row's names may repeat. */
+static bool expose_columns(struct value *record, struct arena *arena, struct error *error) {
+    struct value named;
+
+    if (record->kind != VALUE_OBJECT)
+        return true;
+    if (!render_in_python("as_columns", *record, arena, &named, error))
+        return false;
+    if (named.kind == VALUE_TUPLE)
+        *record = (struct value){.kind = VALUE_DICT, .size = named.size / 2, .items = named.items};
+    return true;
+}
+
+static bool name_of(struct value key, struct arena *arena, struct slice *name,
+                    struct error *error) {
+    if (key.kind != VALUE_STR && !render_in_python("as_cell", key, arena, &key, error))
+        return false;
+    *name = value_slice(key);
+    return true;
+}
+
+static bool fill_by_name(struct renderer *renderer, struct value record, struct error *error) {
+    for (size_t i = 0; i < record.size; i++) {
+        struct slice name;
+
+        if (!name_of(record.items[2 * i], &renderer->arena, &name, error))
+            return false;
+
+        bool in_place = i < renderer->column_count && slice_equal(name, renderer->columns[i].name);
+        struct column *column =
+            in_place ? &renderer->columns[i] : map_get(&renderer->columns_by_name, digest_of(name));
+        if (!column)
+            return error_set(error, EIO,
+                             "a record has the key '%.*s', but the first record, which fixes a CSV "
+                             "file's columns, has not; give every record that key, or name the "
+                             "script NAME.jsonl.py",
+                             (int)MIN(name.size, MOST_SHOWN_NAME), name.data);
+        column->cell = record.items[2 * i + 1];
+    }
+    return true;
+}
+
+static bool fill_in_order(struct renderer *renderer, struct value record, struct error *error) {
+    if (record.size > renderer->column_count)
+        return error_set(error, EIO,
+                         "a record has %u fields, but the first record gave the CSV file only %zu "
+                         "columns; give every record the same fields",
+                         record.size, renderer->column_count);
+
+    for (size_t i = 0; i < record.size; i++)
+        renderer->columns[i].cell = record.items[i];
+    return true;
+}
+
+static bool write_columns(struct renderer *renderer, struct value record, struct error *error) {
+    if (!expose_columns(&record, &renderer->arena, error) ||
+        !expose_items(&record, &renderer->arena, error))
+        return false;
+
+    struct value alone = {.size = 1, .items = &record};
+    if (!(record.kind == VALUE_DICT
+              ? fill_by_name(renderer, record, error)
+              : fill_in_order(renderer, has_items(record) ? record : alone, error)))
+        return false;
+
+    for (size_t i = 0; i < renderer->column_count; i++) {
+        if (!line_put_cell(&renderer->line, renderer->columns[i].cell, error))
+            return false;
+        renderer->columns[i].cell = (struct value){.kind = VALUE_NONE};
+    }
+    line_end(&renderer->line);
+    return true;
+}
+
+static bool write_row(struct renderer *renderer, struct value record, struct error *error) {
+    struct value alone = {.size = 1, .items = &record};
+
+    return expose_items(&record, &renderer->arena, error) &&
+           write_fields(&renderer->line, has_items(record) ? record : alone, error);
+}
+
+/* Unboxes a record, and gives the bytes of one that has been rendered already, or else None. */
+static bool prepare(struct value *record, struct arena *arena, struct value *verbatim,
+                    struct error *error) {
+    *verbatim = (struct value){.kind = VALUE_NONE};
+    if (LIKELY(record->kind != VALUE_OBJECT && record->kind != VALUE_PICKLED))
+        return true;
+    return host_unbox(record, arena, error) &&
+           (record->kind != VALUE_OBJECT ||
+            render_in_python("as_verbatim", *record, arena, verbatim, error));
+}
+
+static bool write_record(struct renderer *renderer, struct value record, struct error *error) {
+    struct value verbatim;
+
+    if (!prepare(&record, &renderer->arena, &verbatim, error))
+        return false;
+    if (verbatim.kind == VALUE_BYTES)
+        return write_text(renderer, verbatim, error);
+    if (renderer->line.format == RENDER_TEXT)
+        return write_text(renderer, record, error);
+    if (renderer->line.format == RENDER_JSONL)
+        return write_json(renderer, record, error);
+    return (renderer->columns ? write_columns : write_row)(renderer, record, error);
+}
+
+bool renderer_write(struct renderer *renderer, const struct batch *batch, struct error *error) {
+    struct buffer *out = renderer->line.out;
+    bool plain_text = renderer->line.format == RENDER_TEXT;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        size_t start = out->size;
+
+        if (plain_text && batch->records[i].kind == VALUE_STR) {
+            write_verbatim(out, value_slice(batch->records[i]));
+        } else if (!write_record(renderer, batch->records[i], error)) {
+            out->size = MIN(out->size, start);
+            error->origin = batch_origin(batch, i);
+            return false;
+        }
+        if (out->size >= OUTPUT_WRITE_SIZE && !output_commit(renderer->line.output, error))
+            return false;
+    }
+    arena_reset(&renderer->arena);
+    return true;
+}
+
+static bool fix_columns(struct renderer *renderer, struct value first, struct error *error) {
+    renderer->columns = memory_new(first.size, sizeof *renderer->columns);
+    renderer->column_count = first.size;
+
+    for (size_t i = 0; i < first.size; i++) {
+        struct column *column = &renderer->columns[i];
+
+        if (!name_of(first.items[2 * i], &renderer->header_arena, &column->name, error))
+            return false;
+        map_put(&renderer->columns_by_name, digest_of(column->name), column);
+    }
+    return true;
+}
+
+static void write_header(struct renderer *renderer) {
+    static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
+
+    if (renderer->line.format == RENDER_EXCEL_CSV)
+        buffer_append(renderer->line.out, byte_order_mark, sizeof byte_order_mark);
+    for (size_t i = 0; i < renderer->column_count; i++)
+        line_put_text(&renderer->line, renderer->columns[i].name);
+    if (renderer->columns)
+        line_end(&renderer->line);
+}
+
+static bool begin_csv(struct renderer *renderer, struct slice encoded, bool first_part,
+                      struct error *error) {
+    struct arena *arena = &renderer->header_arena;
+    struct value first, verbatim;
+
+    if (!codec_decode(&encoded, arena, &first))
+        return error_set(error, EIO, "a CSV file's first record arrived malformed");
+    if (!prepare(&first, arena, &verbatim, error) || !expose_columns(&first, arena, error) ||
+        (first.kind == VALUE_DICT && !fix_columns(renderer, first, error)))
+        return false;
+
+    if (first_part && verbatim.kind == VALUE_NONE)
+        write_header(renderer);
+    return true;
+}
+
+struct renderer *renderer_new(enum render_format format, struct slice first, bool first_part,
+                              struct output *output, struct error *error) {
+    struct renderer *renderer = NEW(struct renderer);
+    bool is_csv = format == RENDER_CSV || format == RENDER_EXCEL_CSV;
+
+    renderer->line = (struct line_writer){.format = format,
+                                          .output = output,
+                                          .out = output_buffer(output),
+                                          .arena = &renderer->arena};
+    if (!is_csv || !first.size || begin_csv(renderer, first, first_part, error))
+        return renderer;
+
+    renderer_free(renderer);
+    return NULL;
+}
+
+void renderer_free(struct renderer *renderer) {
+    if (!renderer)
+        return;
+
+    buffer_release(&renderer->line.json);
+    arena_release(&renderer->arena);
+    arena_release(&renderer->header_arena);
+    map_release(&renderer->columns_by_name, NULL);
+    free(renderer->columns);
+    free(renderer);
+}

@@ -1,0 +1,23 @@
+/* Writes what json.dumps(value, ensure_ascii=False) does; rddfs/rendering.py does it for objects.
+ */
+#pragma once
+
+#include "record/stream.h"
+
+struct json_writer {
+    struct buffer *out;
+    struct arena *arena;
+
+    /* Empties `out` when it has grown large, after a comma inside a group. */
+    bool (*relieve)(void *context, struct error *error);
+    void *context;
+};
+
+bool render_json(const struct json_writer *writer, struct value value, struct error *error);
+
+/* Appends str() of an int or a float. */
+void render_number(struct buffer *out, struct value number);
+
+/* Calls a function of rddfs/rendering.py. */
+bool render_in_python(const char *function, struct value value, struct arena *arena,
+                      struct value *result, struct error *error);

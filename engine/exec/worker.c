@@ -1,0 +1,202 @@
+#include "exec/worker.h"
+
+#include <malloc.h>
+
+#include "exec/interpreted.h"
+#include "exec/leaf.h"
+#include "exec/link.h"
+#include "exec/render.h"
+#include "exec/stage.h"
+#include "record/codec.h"
+#include "record/host.h"
+
+enum {
+    URGENT_RECORDS = 10, /* what `head` shows: these reach a waiting reader without any delay */
+    LARGEST_HEAP_BLOCK = 2 << 20,
+    KEPT_HEAP = 8 << 20
+};
+
+/* Writes the root's records, rendered or encoded. */
+struct sink {
+    struct task *task;
+    struct output *output;
+    struct renderer *renderer;
+    uint64_t records;
+};
+
+static bool encode_batch(const struct batch *batch, struct output *output, struct error *error) {
+    struct buffer *out = output_buffer(output);
+
+    for (size_t i = 0; i < batch->count; i++) {
+        size_t start = out->size;
+
+        if (!codec_encode(&batch->records[i], out, error)) {
+            out->size = start;
+            error->origin = batch_origin(batch, i);
+            return false;
+        }
+        if (out->size >= OUTPUT_WRITE_SIZE && !output_commit(output, error))
+            return false;
+    }
+    return true;
+}
+
+static bool sink_write(struct sink *sink, const struct batch *batch, struct error *error) {
+    bool urgent = sink->records < URGENT_RECORDS;
+
+    if (!(sink->renderer ? renderer_write(sink->renderer, batch, error)
+                         : encode_batch(batch, sink->output, error)))
+        return false;
+
+    sink->records += batch->count;
+    if (!sink->task->awaited)
+        return true;
+    return (urgent ? output_report : output_report_if_due)(sink->output, error);
+}
+
+static bool sink_drain(struct sink *sink, struct stream *records, struct error *error) {
+    struct task *task = sink->task;
+
+    for (struct batch batch;;) {
+        task->hurried = task->awaited ? sink->output : NULL;
+
+        bool ok = stream_next(records, &batch, error);
+        task->hurried = NULL;
+        if (!ok || !batch.count)
+            return ok;
+        if (!sink_write(sink, &batch, error))
+            return false;
+    }
+}
+
+static bool write_root(struct sink *sink, struct error *error) {
+    struct node *root = task_root(sink->task);
+    bool consumes = root->kind == STEP_SCATTER || root->kind == STEP_RENDER;
+
+    if (root->kind == STEP_RENDER) {
+        sink->renderer = renderer_new(root->option, buffer_slice(&root->body->bytes),
+                                      root->flags & STEP_FIRST_PART, sink->output, error);
+        if (!sink->renderer)
+            return false;
+    }
+
+    /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
+    interpreted_allow_timed_batches(root->kind != STEP_SCATTER);
+
+    struct stream *records = stage_open(consumes ? root->inputs[0] : root, error);
+    bool ok = records != NULL;
+    if (ok && root->kind == STEP_SCATTER) {
+        struct shuffle shuffle = node_shuffle(root);
+
+        ok = shuffle_scatter(&shuffle, records, sink->output, error);
+    } else if (ok) {
+        ok = sink_drain(sink, records, error);
+    }
+
+    stream_free(records);
+    renderer_free(sink->renderer);
+    return ok;
+}
+
+static bool begin(struct task *task, struct error *error) {
+    const struct node *root = task_root(task);
+    const struct node *shown = root->kind == STEP_SCATTER ? root->inputs[0] : root;
+    struct value result,
+        arguments[] = {value_int((int64_t)root->partition), value_int((int64_t)shown->partitions),
+                       value_int((int64_t)task->attempt), value_int((int64_t)root->depth)};
+    return host_call_named("rddfs.worker", "begin_task", arguments, COUNT_OF(arguments),
+                           &task->arena, &result, error);
+}
+
+static bool put_updates(struct node *node, struct buffer *out, struct error *error) {
+    struct value functions[BODY_MOST_FUNCTIONS], updates;
+    struct value loaded = {.kind = VALUE_LIST, .items = functions};
+
+    for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
+        if (node->functions[i].object)
+            functions[loaded.size++] =
+                (struct value){.kind = VALUE_OBJECT, .object = node->functions[i].object};
+
+    if (!host_call_named("rddfs.tasks", "take_updates", &loaded, 1, &node->task->arena, &updates,
+                         error))
+        return false;
+    wire_put_bytes(out, value_slice(updates));
+    return true;
+}
+
+static bool put_done(const struct sink *sink, struct slice watchlist, struct buffer *out,
+                     struct error *error) {
+    struct task *task = sink->task;
+    uint64_t python_records = MIN(tally.python_records, tally.records);
+    size_t accumulating = 0;
+
+    if (!task->settings->native)
+        python_records = tally.records;
+
+    wire_put_number(out, sink->records);
+    wire_put_digest(out, output_digest(sink->output));
+    wire_put_number(out, tally.hashed_objects);
+    wire_put_number(out, tally.input_bytes);
+    wire_put_number(out, tally.records - python_records);
+    wire_put_number(out, python_records);
+    wire_put_number(out, tally.spill_bytes);
+    wire_put_bytes(out, watchlist);
+
+    for (size_t i = 0; i < task->node_count; i++)
+        accumulating += (task->nodes[i].flags & STEP_ACCUMULATES) != 0;
+    wire_put_number(out, accumulating);
+    for (size_t i = 0; i < task->node_count; i++)
+        if (task->nodes[i].flags & STEP_ACCUMULATES && !put_updates(&task->nodes[i], out, error))
+            return false;
+    return true;
+}
+
+/* Fills `answer` with MESSAGE_DONE. */
+static bool run(struct task *task, struct message *answer, struct error *error) {
+    struct sink sink = {task, output_new_reported(task->settings->scratch, task->allowance), NULL,
+                        0};
+    struct value watchlist;
+    struct error lesser;
+
+    tally = (struct tally){0};
+
+    bool ok = begin(task, error) && write_root(&sink, error);
+    if (!ok)
+        leaf_blame(task, error);
+
+    /* A reader may want no more than the records before a failure. */
+    if (ok || task->awaited)
+        ok &= output_report(sink.output, ok ? error : &lesser);
+    ok &= host_call_named("rddfs.worker", "end_task", NULL, 0, &task->arena, &watchlist,
+                          ok ? error : &lesser);
+
+    ok = ok && put_done(&sink, value_slice(watchlist), message_start(answer, MESSAGE_DONE), error);
+    output_free(sink.output);
+    return ok;
+}
+
+void worker_serve(const struct worker_settings *settings) {
+    struct message message = {0};
+    struct error error;
+
+    /* Every task allocates the same buffers, which the kernel would otherwise map and zero anew. */
+    mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+
+    for (;;) {
+        struct task task = {0};
+
+        if (!link_receive(&message, MESSAGE_TASK, &error) ||
+            !task_take(&task, &message, settings, &error) || !run(&task, &message, &error)) {
+            struct buffer *fields = message_start(&message, MESSAGE_ERROR);
+
+            wire_put_number(fields, (uint64_t)error.code);
+            wire_put_text(fields, error.message);
+        }
+
+        /* Finalisers run first: the engine may kill a worker as soon as it has answered. */
+        task_release(&task);
+        link_send(&message);
+        leaf_forget_shuffles();
+    }
+}

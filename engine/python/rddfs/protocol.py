@@ -1,0 +1,101 @@
+"""The numbers of base/protocol.h, which explains them, and of enum source_format."""
+
+from enum import IntEnum
+
+
+class Step(IntEnum):
+    FILES = 0
+    LITERAL = 1
+    MAP = 2
+    FILTER = 3
+    FLAT_MAP = 4
+    MAP_VALUES = 5
+    FLAT_MAP_VALUES = 6
+    PARTITIONS = 7
+    PRODUCT = 8
+    UNION = 9
+    COALESCE = 10
+    FOLD = 11
+    COUNT = 12
+    SUM = 13
+    LIMIT = 14
+    SCATTER = 15
+    GATHER = 16
+    RENDER = 17
+    STORED = 18
+
+
+class Shuffle(IntEnum):
+    REDUCE = 0
+    COMBINE = 1
+    DISTINCT = 2
+    GROUP = 3
+    JOIN = 4
+    LEFT_JOIN = 5
+    RIGHT_JOIN = 6
+    FULL_JOIN = 7
+    PLACE = 8
+    SPREAD = 9
+    SORT = 10
+    SORT_DESCENDING = 11
+
+
+class Flag(IntEnum):
+    SEES_INDEX = 1
+    ACCUMULATES = 2
+    VOLATILE = 4
+    LOCAL = 8
+    FIRST_PART = 16
+
+
+class Storage(IntEnum):
+    NONE = 0
+    MEMORY = 1
+    DISK = 2
+    MEMORY_AND_DISK = 3
+
+
+class Role(IntEnum):
+    WORKER = 0
+    DRIVER = 1
+    SUBMITTER = 2
+
+
+class Message(IntEnum):
+    REPLY = 0
+    ERROR = 1
+    HELLO = 2
+    SPAWN = 3
+    REAP = 4
+    SETUP = 5
+    SCRIPT = 6
+    SOURCE = 7
+    CUTS = 8
+    RECUT = 9
+    ATTACH = 10
+    FETCH = 11
+    STEP = 12
+    PERSIST = 13
+    DATASET = 14
+    ACTION = 15
+    NEXT = 16
+    FORGET = 17
+    PRINTED = 18
+    WATCH = 19
+    RESULT = 20
+    TASK = 21
+    OPEN = 22
+    BLOB = 23
+    CLOSE = 24
+    OUTPUT = 25
+    DONE = 26
+
+
+class Source(IntEnum):
+    LINES = 0
+    BYTE_LINES = 1
+    CSV = 2
+    JSON_LINES = 3
+    WHOLE_TEXT = 4
+    WHOLE_BYTES = 5
+    FIXED = 6

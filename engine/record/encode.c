@@ -1,0 +1,181 @@
+/* Values to bytes; encoding.h has the layout. */
+#include <endian.h>
+
+#include "record/codec.h"
+#include "record/encoding.h"
+#include "record/host.h"
+
+/* Holds unboxed objects. Pickling runs Python, which may encode too, hence the count. */
+static struct {
+    struct arena arena;
+    size_t users;
+} scratch;
+
+static bool encode(const struct value *value, unsigned depth, struct buffer *out,
+                   struct error *error);
+
+static void put_word(struct buffer *out, unsigned tag, uint64_t word, size_t width) {
+    char *at = buffer_reserve(out, MOST_HEAD_BYTES);
+
+    word = htole64(word);
+    at[0] = (char)tag;
+    memcpy(at + 1, &word, sizeof word);
+    out->size += 1 + width;
+}
+
+static void put_size(struct buffer *out, enum tag tag, uint32_t size) {
+    char *at = buffer_reserve(out, MOST_HEAD_BYTES);
+
+    *at++ = (char)tag;
+    for (; size >= SIZE_CONTINUES; size >>= SIZE_BITS)
+        *at++ = (char)(size | SIZE_CONTINUES);
+    *at++ = (char)size;
+    out->size = (size_t)(at - out->data);
+}
+
+static void put_integer(struct buffer *out, int64_t integer) {
+    if (integer >= 0 && integer < TAG_SHORT_ASCII - TAG_SMALL_INT) {
+        buffer_append_byte(out, (char)(TAG_SMALL_INT + integer));
+        return;
+    }
+
+    unsigned width = 8 - (unsigned)__builtin_clrsbll(integer) / 8;
+    put_word(out, TAG_INT + width - 1, (uint64_t)integer, width);
+}
+
+static bool is_ascii(const struct value *text) {
+    uint64_t seen = 0, word;
+    size_t at = 0;
+
+    if (text->flags & VALUE_ASCII)
+        return true;
+    for (; at + sizeof word <= text->size; at += sizeof word) {
+        memcpy(&word, text->text + at, sizeof word);
+        seen |= word;
+    }
+    for (; at < text->size; at++)
+        seen |= (unsigned char)text->text[at];
+    return !(seen & 0x8080808080808080);
+}
+
+static void put_str(struct buffer *out, const struct value *text) {
+    bool ascii = is_ascii(text);
+
+    if (ascii && text->size < TAG_END - TAG_SHORT_ASCII)
+        buffer_append_byte(out, (char)(TAG_SHORT_ASCII + text->size));
+    else
+        put_size(out, ascii ? TAG_ASCII : TAG_UTF8, text->size);
+    buffer_append(out, text->text, text->size);
+}
+
+static void put_bytes(struct buffer *out, enum tag tag, struct slice bytes) {
+    put_size(out, tag, (uint32_t)bytes.size);
+    buffer_append(out, bytes.data, bytes.size);
+}
+
+static bool put_items(const struct value *value, unsigned depth, struct buffer *out,
+                      struct error *error) {
+    size_t count = value->size;
+
+    if (value->kind == VALUE_DICT) {
+        put_size(out, TAG_DICT, value->size);
+        count *= 2;
+    } else if (value->kind == VALUE_TUPLE && count < TAG_SMALL_INT - TAG_SHORT_TUPLE) {
+        buffer_append_byte(out, (char)(TAG_SHORT_TUPLE + count));
+    } else {
+        put_size(out, value->kind == VALUE_TUPLE ? TAG_TUPLE : TAG_LIST, value->size);
+    }
+
+    for (size_t i = 0; i < count; i++)
+        if (!encode(&value->items[i], depth + 1, out, error))
+            return false;
+    return true;
+}
+
+static bool put_group(struct group *group, unsigned depth, struct buffer *out,
+                      struct error *error) {
+    uint64_t size = 0;
+
+    put_word(out, TAG_GROUP, group->count, sizeof group->count);
+    buffer_append(out, &size, sizeof size);
+
+    size_t start = out->size;
+    struct stream *values = group->open(group);
+    struct batch batch;
+    bool ok;
+    do {
+        ok = stream_next(values, &batch, error);
+        for (size_t i = 0; ok && i < batch.count; i++)
+            ok = encode(&batch.records[i], depth + 1, out, error);
+    } while (ok && batch.count);
+    stream_free(values);
+
+    size = htole64(out->size - start);
+    memcpy(out->data + start - sizeof size, &size, sizeof size);
+    return ok;
+}
+
+static bool put_pickle(struct object *object, struct buffer *out, struct error *error) {
+    struct buffer pickle = {0};
+    bool ok = host_pickle(object, &pickle, error);
+
+    if (ok && pickle.size > UINT32_MAX)
+        ok = error_set(error, EIO, "a record is larger than 4 GiB; split it into smaller ones");
+    if (ok)
+        put_bytes(out, TAG_PICKLED, buffer_slice(&pickle));
+    buffer_release(&pickle);
+    return ok;
+}
+
+/* An object, or anything that is nested too deeply for the decoder. */
+static bool put_object(struct value value, unsigned depth, struct buffer *out,
+                       struct error *error) {
+    scratch.users++;
+
+    bool ok = depth < VALUE_MOST_DEPTH ? host_unbox(&value, &scratch.arena, error)
+                                       : host_box(&value, &scratch.arena, error);
+    if (ok && value.kind == VALUE_OBJECT)
+        ok = put_pickle(value.object, out, error);
+    else if (ok)
+        ok = encode(&value, depth, out, error);
+
+    if (scratch.users == 1)
+        arena_reset(&scratch.arena);
+    scratch.users--;
+    return ok;
+}
+
+static bool encode(const struct value *value, unsigned depth, struct buffer *out,
+                   struct error *error) {
+    switch (value->kind) {
+    case VALUE_NONE:
+        buffer_append_byte(out, TAG_NONE);
+        return true;
+    case VALUE_BOOL:
+        buffer_append_byte(out, value->integer ? TAG_TRUE : TAG_FALSE);
+        return true;
+    case VALUE_INT:
+        put_integer(out, value->integer);
+        return true;
+    case VALUE_FLOAT:
+        put_word(out, TAG_FLOAT, (uint64_t)value->integer, sizeof value->real);
+        return true;
+    case VALUE_STR:
+        put_str(out, value);
+        return true;
+    case VALUE_BYTES:
+    case VALUE_PICKLED:
+        put_bytes(out, value->kind == VALUE_BYTES ? TAG_BYTES : TAG_PICKLED, value_slice(*value));
+        return true;
+    default:
+        if (value->kind == VALUE_OBJECT || depth >= VALUE_MOST_DEPTH)
+            return put_object(*value, depth, out, error);
+        if (value->kind == VALUE_GROUP)
+            return put_group(value->group, depth, out, error);
+        return put_items(value, depth, out, error);
+    }
+}
+
+bool codec_encode(const struct value *value, struct buffer *out, struct error *error) {
+    return encode(value, 0, out, error);
+}

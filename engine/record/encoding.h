@@ -1,0 +1,38 @@
+/*
+ * The bytes of an encoded value, shared by encode.c and decode.c. A tag comes first:
+ *
+ *     TAG_SHORT_ASCII + size   text           TAG_INT + width - 1        little-endian, signed
+ *     TAG_SMALL_INT + number                  TAG_FLOAT                  8 bytes
+ *     TAG_SHORT_TUPLE + size   items          TAG_ASCII ... TAG_PICKLED  size, bytes
+ *     TAG_NONE, TAG_FALSE, TAG_TRUE           TAG_TUPLE ... TAG_DICT     size, items
+ *                                             TAG_GROUP                  count:8 bytes:8 values
+ *
+ * A size takes seven bits from each byte, lowest first; the top bit says that more follow.
+ */
+#pragma once
+
+enum tag {
+    TAG_NONE,
+    TAG_FALSE,
+    TAG_TRUE,
+    TAG_FLOAT,
+    TAG_ASCII,
+    TAG_UTF8,
+    TAG_BYTES,
+    TAG_PICKLED,
+    TAG_TUPLE,
+    TAG_LIST,
+    TAG_DICT,
+    TAG_GROUP,
+    TAG_INT = 0x18,
+    TAG_SHORT_TUPLE = 0x20,
+    TAG_SMALL_INT = 0x40,
+    TAG_SHORT_ASCII = 0x80,
+    TAG_END = 0x100
+};
+
+enum {
+    SIZE_BITS = 7,
+    SIZE_CONTINUES = 1 << SIZE_BITS,
+    MOST_HEAD_BYTES = 9 /* a tag with its size or number */
+};
