@@ -17,6 +17,12 @@ void *memory_new(size_t count, size_t size) {
     return granted(calloc(MAX(count, 1), size));
 }
 
+void *memory_new_aligned(size_t size, size_t alignment) {
+    void *memory;
+
+    return granted(posix_memalign(&memory, alignment, MAX(size, 1)) == 0 ? memory : NULL);
+}
+
 void *memory_resize(void *memory, size_t count, size_t size) {
     return granted(reallocarray(memory, MAX(count, 1), size));
 }

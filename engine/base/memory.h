@@ -21,6 +21,7 @@ enum {
 
 /* All results are released with free(). */
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
+void *memory_new_aligned(size_t size, size_t alignment) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *string_copy(const char *text) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));

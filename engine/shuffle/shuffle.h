@@ -17,9 +17,20 @@ struct shuffle {
     const char *scratch;
 };
 
+/* Less would make more bookkeeping than data; more would outgrow a table's 32-bit numbers. */
+static inline uint64_t shuffle_memory(const struct shuffle *shuffle) {
+    return MIN(MAX(shuffle->memory, (uint64_t)64 << 10), (uint64_t)32 << 30);
+}
+
 /* Reads `input` to its end; the caller frees it. */
 bool shuffle_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
                      struct error *error);
+
+/* Names the record that a scatter failed on, unless the disk is at fault, and returns false. */
+static inline bool shuffle_blame(const struct batch *batch, size_t index, struct error *error) {
+    error->origin = error->code == ENOSPC ? 0 : batch_origin(batch, index);
+    return false;
+}
 
 /* The outputs of all of one scatter's tasks, in order, indexed once for any number of gathers. */
 struct scattered;

@@ -1,0 +1,21 @@
+/* Values that outlive their batch: each is one allocation, and holds its objects and groups. */
+#pragma once
+
+#include "record/stream.h"
+
+/* Whether a value is all in its own sixteen bytes, so that keeping it is assigning it. */
+static inline bool value_is_scalar(const struct value *value) {
+    return value->kind <= VALUE_FLOAT;
+}
+
+/* What a set of kept values holds. */
+struct kept {
+    size_t bytes;
+    size_t objects; /* whose own size is not in `bytes` */
+};
+
+/* Makes *value a deep copy of itself. */
+void keep_value(struct kept *kept, struct value *value);
+
+/* Frees such a copy, and leaves None. */
+void keep_drop(struct kept *kept, struct value *value);

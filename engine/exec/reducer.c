@@ -1,0 +1,82 @@
+/* The reducer's general case: call the function, and keep what it returns. */
+#include "exec/reducer.h"
+
+#include "record/host.h"
+
+enum {
+    /* Each merge copies a native list with all its text, where Python copies pointers. */
+    LONGEST_NATIVE_LIST = 64
+};
+
+void reducer_init(struct reducer *reducer, struct function *merge) {
+    *reducer = (struct reducer){.merge = merge};
+    if (merge) {
+        reducer->has_shape = merge->kernel && kernel_reducer_shape(merge->kernel, &reducer->shape);
+    } else {
+        reducer->has_shape = true;
+        reducer->shape.operations[0] = REDUCER_FIRST;
+    }
+}
+
+void reducer_release(struct reducer *reducer) {
+    arena_release(&reducer->scratch);
+}
+
+static bool is_long_list(const struct value *value) {
+    return (value->kind == VALUE_LIST || value->kind == VALUE_DICT) &&
+           value->size > LONGEST_NATIVE_LIST;
+}
+
+/* Hands long lists to Python, in the state itself or among its fields. */
+static bool box_long_lists(struct value *state, struct arena *arena, struct error *error) {
+    if (state->kind != VALUE_TUPLE)
+        return !is_long_list(state) || host_box(state, arena, error);
+
+    const struct value *borrowed = state->items;
+    for (size_t i = 0; i < state->size; i++) {
+        if (!is_long_list(&borrowed[i]))
+            continue;
+        if (state->items == borrowed)
+            state->items = arena_copy(arena, borrowed, state->size * sizeof *borrowed);
+        if (!host_box(&state->items[i], arena, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_tuple_of_scalars(const struct value *value) {
+    if (value->kind != VALUE_TUPLE)
+        return false;
+    for (size_t i = 0; i < value->size; i++)
+        if (!value_is_scalar(&value->items[i]))
+            return false;
+    return true;
+}
+
+/* The result may point into the state. */
+static void replace(struct kept *kept, struct value *state, struct value result) {
+    if (value_is_scalar(state) && value_is_scalar(&result)) {
+        *state = result;
+    } else if (state->size == result.size && is_tuple_of_scalars(state) &&
+               is_tuple_of_scalars(&result)) {
+        for (size_t i = 0; i < result.size; i++)
+            state->items[i] = result.items[i];
+    } else if (state->kind != result.kind || state->size != result.size ||
+               state->items != result.items) {
+        keep_value(kept, &result);
+        keep_drop(kept, state);
+        *state = result;
+    }
+}
+
+bool reducer_call(struct reducer *reducer, struct function *function, const struct value *arguments,
+                  size_t count, struct value *state, struct error *error) {
+    struct value result;
+    bool ok = function_call(function, arguments, count, &reducer->scratch, &result, error) &&
+              box_long_lists(&result, &reducer->scratch, error);
+
+    if (ok)
+        replace(&reducer->kept, state, result);
+    arena_reset(&reducer->scratch);
+    return ok;
+}

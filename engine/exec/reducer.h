@@ -1,0 +1,93 @@
+/*
+ * Merges values into states, for folds and for tables. Numbers, and tuples of them, are updated in
+ * place where the function has a known shape; all else is a call. States are kept values.
+ */
+#pragma once
+
+#include "exec/function.h"
+#include "exec/keep.h"
+
+struct reducer {
+    struct function *merge;
+    bool has_shape;
+    struct reducer_shape shape;
+    struct kept kept; /* all its states */
+    struct arena scratch;
+};
+
+/* Without a function, a state stays as it began. */
+void reducer_init(struct reducer *reducer, struct function *merge);
+
+/* Its states must have been dropped, with keep_drop(). */
+void reducer_release(struct reducer *reducer);
+
+/* Replaces a state, which may be None as yet, with what any function returns. */
+bool reducer_call(struct reducer *reducer, struct function *function, const struct value *arguments,
+                  size_t count, struct value *state, struct error *error);
+
+/* Whether `b` takes the place of `a`, given b > a and b < a. Both are false for a tie and a NaN. */
+static inline bool reducer_prefers(enum reducer_operation operation, bool greater, bool less) {
+    switch (operation) {
+    case REDUCER_MAX:
+        return greater;
+    case REDUCER_MIN:
+        return less;
+    case REDUCER_MAX_LAST:
+        return !less;
+    case REDUCER_MIN_LAST:
+        return !greater;
+    default:
+        return operation == REDUCER_LAST;
+    }
+}
+
+/* Gives the bits of the result for two ints or two floats. False leaves the case to a call. */
+static inline bool reducer_apply(enum reducer_operation operation, const struct value *a,
+                                 const struct value *b, int64_t *bits) {
+    if (a->kind == VALUE_INT && b->kind == VALUE_INT) {
+        if (operation == REDUCER_ADD)
+            return !__builtin_add_overflow(a->integer, b->integer, bits);
+
+        bool replace = reducer_prefers(operation, b->integer > a->integer, b->integer < a->integer);
+        *bits = replace ? b->integer : a->integer;
+        return true;
+    }
+    if (a->kind != VALUE_FLOAT || b->kind != VALUE_FLOAT)
+        return false;
+
+    if (operation == REDUCER_ADD)
+        *bits = value_float(a->real + b->real).integer;
+    else
+        *bits = (reducer_prefers(operation, b->real > a->real, b->real < a->real) ? b : a)->integer;
+    return true;
+}
+
+/* Changes all of the state or none of it. */
+static inline bool reducer_update(const struct reducer_shape *shape, struct value *state,
+                                  const struct value *value) {
+    int64_t bits[COUNT_OF(shape->operations)];
+
+    if (shape->fields == 0) {
+        if (!reducer_apply(shape->operations[0], state, value, bits))
+            return shape->operations[0] == REDUCER_FIRST;
+        state->integer = bits[0];
+        return true;
+    }
+
+    if (state->kind != VALUE_TUPLE || value->kind != VALUE_TUPLE || state->size != shape->fields ||
+        value->size != shape->fields)
+        return false;
+    for (size_t i = 0; i < shape->fields; i++)
+        if (!reducer_apply(shape->operations[i], &state->items[i], &value->items[i], &bits[i]))
+            return false;
+    for (size_t i = 0; i < shape->fields; i++)
+        state->items[i].integer = bits[i];
+    return true;
+}
+
+static inline bool reducer_merge(struct reducer *reducer, struct value *state,
+                                 const struct value *value, struct error *error) {
+    if (LIKELY(reducer->has_shape && reducer_update(&reducer->shape, state, value)))
+        return true;
+    return reducer_call(reducer, reducer->merge, (struct value[]){*state, *value}, 2, state, error);
+}

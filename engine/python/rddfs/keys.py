@@ -1,0 +1,121 @@
+"""What the shuffle asks of Python about records, keys and states that have no native form."""
+
+import datetime
+import itertools
+import numbers
+import operator
+import sys
+from typing import Any
+
+_BASES: dict[Any, Any] = {
+    tuple: lambda key: tuple(tuple.__iter__(key)),
+    str: str.__str__,
+    bytes: lambda key: bytes(memoryview(key)),
+    int: int.__int__,
+    float: float.__float__,
+}
+_CALENDAR = frozenset({datetime.date, datetime.datetime, datetime.time, datetime.timedelta})
+_INT64 = range(-(2**63), 2**63)
+_NO_TWIN = object()
+
+_SAMPLED_ITEMS = 8
+_SAMPLED_DEPTH = 4
+
+
+def identify(key: Any) -> tuple[Any] | tuple[int, bool]:
+    """Return `(twin,)` if a value with a native form is the same dict key as this one.
+
+    Otherwise return its hash, and whether every run of this interpreter agrees on that.
+    """
+    if type(key) in _CALENDAR:
+        return hash(key), True
+    twin = _twin(key)
+    if twin is not _NO_TWIN:
+        return (twin,)
+    return hash(key), _has_stable_hash(key)
+
+
+def _twin(key: Any) -> Any:
+    kind = type(key)
+    if isinstance(key, tuple(_BASES)):
+        for base, strip in _BASES.items():
+            if kind.__eq__ is base.__eq__ and kind.__hash__ is base.__hash__:
+                return _native(strip(key))
+
+    if isinstance(key, numbers.Number):
+        twin = _plain_number(key)
+    elif kind.__module__ == "numpy" and kind.__hash__ is not None and hasattr(key, "item"):
+        twin = _native(key.item()) if key.dtype.kind in "bSU" else _NO_TWIN
+    else:
+        return _NO_TWIN
+    return twin if twin is not _NO_TWIN and hash(twin) == hash(key) and twin == key else _NO_TWIN
+
+
+def _native(plain: Any) -> Any:
+    """A few values of the plain types have no native form: long ints, and lone surrogates."""
+    if type(plain) is int:
+        return _plain_number(plain)
+    if type(plain) is str and not plain.isascii():
+        try:
+            plain.encode()
+        except UnicodeEncodeError:
+            return _NO_TWIN
+    return plain
+
+
+def _plain_number(number: Any) -> Any:
+    """The 64-bit int or the float that equals a number."""
+    try:
+        real = getattr(number, "real", number)
+        nearest = float(real)
+        if abs(nearest) <= 2.0**63 and int(real) == number and int(real) in _INT64:
+            return int(real)
+        return nearest if nearest == number else _NO_TWIN
+    except (ArithmeticError, TypeError, ValueError):
+        return _NO_TWIN
+
+
+def _has_stable_hash(key: Any) -> bool:
+    """Identity hashes vary, and so may any hash of the user's, which can be built on them."""
+    kind = type(key)
+    if kind in (tuple, frozenset):
+        return all(map(_has_stable_hash, key))
+    if key is None:
+        return sys.version_info >= (3, 12)
+    if kind in _BASES or kind in _CALENDAR or kind.__module__ in ("decimal", "fractions"):
+        return bool(key == key)  # a NaN is hashed by its identity
+    return kind is bool
+
+
+def unpack(record: Any) -> tuple[Any, Any]:
+    """A record as a key and a value, or the error that unpacking it gives."""
+    key, value = record
+    return key, value
+
+
+def place(answer: Any, partitions: int) -> int:
+    """The partition that a partition function's answer stands for."""
+    return operator.index(answer) % partitions
+
+
+def footprint(state: Any, depth: int = _SAMPLED_DEPTH) -> int:
+    """Roughly how many bytes a state holds, judged by the first few items of each container."""
+    size = sys.getsizeof(state, 0)
+    if depth == 0:
+        return size
+    if isinstance(state, dict):
+        items: Any = itertools.chain.from_iterable(dict.items(state))
+        count = 2 * len(state)
+    elif isinstance(state, (list, tuple, set, frozenset)):
+        items, count = state, len(state)
+    else:
+        attributes = getattr(state, "__dict__", None)
+        return size + (footprint(attributes, depth) if type(attributes) is dict else 0)
+
+    sample = [footprint(item, depth - 1) for item in itertools.islice(items, _SAMPLED_ITEMS)]
+    return size + sum(sample) * count // max(len(sample), 1)
+
+
+def sums_are_plain() -> bool:
+    """Whether this interpreter's sum() adds floats one by one, with no care for rounding."""
+    return sum([1e100, 1.0, -1e100]) == 0.0

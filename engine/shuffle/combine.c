@@ -1,0 +1,298 @@
+/*
+ * A scatter merges values in a table, and writes the table out whenever it fills its memory. A
+ * gather merges those states, a portion at a time.
+ *
+ * Where a table is written out decides how floats are rounded, so it must not depend on timing or
+ * on how the input was batched: memory is estimated, and only at fixed counts of records.
+ */
+#include "shuffle/combine.h"
+
+#include <stdlib.h>
+
+#include "exec/reducer.h"
+#include "shuffle/entry.h"
+#include "shuffle/pair.h"
+
+enum {
+    SAMPLED_STATES = 16, /* of all, and as many again of the latest */
+    WEIGHING_GROWTH = 4  /* objects are weighed whenever the records have grown by this part */
+};
+
+struct combiner {
+    struct table table;
+    struct reducer reducer;
+    struct function *create; /* or NULL, where the first value is the state */
+    uint32_t numbers[TABLE_BATCH];
+    const struct value *values[TABLE_BATCH];
+};
+
+static void combiner_init(struct combiner *combiner, const struct shuffle *shuffle) {
+    reducer_init(&combiner->reducer, shuffle->kind == SHUFFLE_DISTINCT ? NULL : shuffle->functions);
+}
+
+static void drop_states(struct combiner *combiner) {
+    struct kept *kept = &combiner->reducer.kept;
+
+    for (size_t i = 0; i < combiner->table.count; i++)
+        if (!value_is_scalar(&combiner->table.rows[i].value))
+            keep_drop(kept, &combiner->table.rows[i].value);
+}
+
+static void combiner_release(struct combiner *combiner) {
+    drop_states(combiner);
+    table_release(&combiner->table);
+    reducer_release(&combiner->reducer);
+}
+
+static bool start_state(struct combiner *combiner, struct value *state, const struct value *value,
+                        struct error *error) {
+    if (combiner->create)
+        return reducer_call(&combiner->reducer, combiner->create, value, 1, state, error);
+    *state = *value;
+    if (!value_is_scalar(state))
+        keep_value(&combiner->reducer.kept, state);
+    return true;
+}
+
+/* Merges the combiner's first `count` values. Returns how many it did: fewer after an error. */
+static size_t combiner_add(struct combiner *combiner, const struct key *keys, size_t count,
+                           struct error *error) {
+    size_t next_new = combiner->table.count;
+
+    if (!table_number(&combiner->table, keys, count, combiner->numbers, error))
+        return 0;
+
+    struct table_row *rows = combiner->table.rows;
+    for (size_t i = 0; i < count; i++) {
+        struct value *state = &rows[combiner->numbers[i]].value;
+
+        if (LIKELY(combiner->numbers[i] != next_new)) {
+            if (!reducer_merge(&combiner->reducer, state, combiner->values[i], error))
+                return i;
+        } else {
+            next_new++;
+            if (!start_state(combiner, state, combiner->values[i], error))
+                return i;
+        }
+    }
+    return count;
+}
+
+struct scatter {
+    const struct shuffle *shuffle;
+    struct combiner combiner;
+    struct slot_writer writer;
+    struct key_maker maker;
+    struct key keys[TABLE_BATCH];
+
+    /* Since the table was last written out. */
+    uint64_t records, next_weighing;
+    uint64_t object_bytes;
+};
+
+static bool write_table(struct scatter *scatter, struct error *error) {
+    struct table *table = &scatter->combiner.table;
+
+    for (size_t i = 0; i < table->count; i++) {
+        struct key key = table_key(table, i);
+
+        if (!entry_write(&scatter->writer, &key, &table->rows[i].value, error))
+            return false;
+    }
+    return true;
+}
+
+static bool weigh_state(struct scatter *scatter, size_t number, uint64_t *bytes,
+                        struct error *error) {
+    struct object *footprint = host_import("rddfs.keys", "footprint", error);
+    struct value size;
+
+    if (!footprint || !host_call(footprint, &scatter->combiner.table.rows[number].value, 1,
+                                 &scatter->maker.arena, &size, error))
+        return false;
+    *bytes = (uint64_t)size.integer;
+    return true;
+}
+
+/* An even sample misses the few keys that take most records, so the latest are weighed as well. */
+static bool weigh_objects(struct scatter *scatter, size_t latest, struct error *error) {
+    size_t count = scatter->combiner.table.count, sampled = MIN(count, SAMPLED_STATES);
+    uint64_t bytes, total = 0, largest = 0;
+
+    for (size_t i = 0; i < sampled; i++) {
+        if (!weigh_state(scatter, (2 * i + 1) * count / (2 * sampled), &bytes, error))
+            return false;
+        total += bytes * count / sampled;
+    }
+    for (size_t i = latest - MIN(latest, SAMPLED_STATES); i < latest; i++) {
+        if (!weigh_state(scatter, scatter->combiner.numbers[i], &bytes, error))
+            return false;
+        largest = MAX(largest, bytes);
+    }
+    scatter->object_bytes = MAX(total, largest);
+    scatter->next_weighing = scatter->records + scatter->records / WEIGHING_GROWTH;
+    return true;
+}
+
+static bool stay_within_memory(struct scatter *scatter, size_t latest, struct error *error) {
+    struct combiner *combiner = &scatter->combiner;
+
+    if (combiner->reducer.kept.objects && scatter->records >= scatter->next_weighing &&
+        !weigh_objects(scatter, latest, error))
+        return false;
+
+    uint64_t held =
+        table_memory(&combiner->table) + combiner->reducer.kept.bytes + scatter->object_bytes;
+    if (held + scatter->writer.limit <= shuffle_memory(scatter->shuffle))
+        return true;
+    if (!write_table(scatter, error))
+        return false;
+
+    drop_states(combiner);
+    table_clear(&combiner->table);
+    scatter->records = scatter->next_weighing = scatter->object_bytes = 0;
+    return true;
+}
+
+/* Returns how many records it found the key and the value of: fewer after an error. */
+static size_t split_records(struct scatter *scatter, const struct value *records, size_t count,
+                            struct error *error) {
+    static const struct value no_value = {.kind = VALUE_INT};
+    bool whole = scatter->shuffle->kind == SHUFFLE_DISTINCT;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct value *key =
+            whole ? &records[i] : pair_items(&records[i], &scatter->maker.arena, error);
+
+        if (!key || !key_make(&scatter->maker, key, &scatter->keys[i], error))
+            return i;
+        scatter->combiner.values[i] = whole ? &no_value : key + 1;
+    }
+    return count;
+}
+
+static bool scatter_batch(struct scatter *scatter, const struct batch *batch, struct error *error) {
+    for (size_t first = 0, count; first < batch->count; first += count) {
+        count = MIN(batch->count - first, TABLE_BATCH - scatter->records % TABLE_BATCH);
+
+        size_t done = split_records(scatter, batch->records + first, count, error);
+        if (done == count)
+            done = combiner_add(&scatter->combiner, scatter->keys, count, error);
+        if (done < count)
+            return shuffle_blame(batch, first + done, error);
+
+        scatter->records += count;
+        if (scatter->records % TABLE_BATCH == 0 && !stay_within_memory(scatter, count, error))
+            return false;
+        arena_reset(&scatter->maker.arena);
+    }
+    return true;
+}
+
+static bool scatter_all(struct scatter *scatter, struct stream *input, struct error *error) {
+    for (struct batch batch; stream_next(input, &batch, error);) {
+        if (batch.count == 0)
+            return write_table(scatter, error) && slot_writer_finish(&scatter->writer, error);
+        if (!scatter_batch(scatter, &batch, error))
+            return false;
+    }
+    return false;
+}
+
+bool combine_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
+                     struct error *error) {
+    struct scatter scatter = {.shuffle = shuffle};
+
+    combiner_init(&scatter.combiner, shuffle);
+    if (shuffle->kind == SHUFFLE_COMBINE)
+        scatter.combiner.create = &shuffle->functions[1];
+    slot_writer_init(&scatter.writer, output, hash_slot_count(shuffle), shuffle_memory(shuffle));
+
+    bool ok = scatter_all(&scatter, input, error);
+    slot_writer_release(&scatter.writer);
+    combiner_release(&scatter.combiner);
+    key_maker_release(&scatter.maker);
+    return ok;
+}
+
+struct gather {
+    struct stream stream;
+    bool keys_only;
+    struct portions *portions;
+    struct entry_reader reader;
+    struct combiner combiner;
+    size_t given; /* of the table's rows */
+    struct arena arena;
+};
+
+static bool merge_portion(struct gather *gather, struct span span, struct error *error) {
+    struct entries entries;
+    struct value values[TABLE_BATCH];
+
+    entry_reader_start(&gather->reader, span, FULL_PIECE);
+    while (entry_reader_next(&gather->reader, &entries, error)) {
+        if (entries.count == 0)
+            return true;
+
+        arena_reset(&gather->arena);
+        for (size_t i = 0; i < entries.count; i++) {
+            if (!entry_decode_value(&entries.values[i].data, &gather->arena, &values[i], error))
+                return false;
+            gather->combiner.values[i] = &values[i];
+        }
+        if (combiner_add(&gather->combiner, entries.keys, entries.count, error) < entries.count)
+            return false;
+    }
+    return false;
+}
+
+static bool gather_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct gather *gather = CONTAINER_OF(stream, struct gather, stream);
+    struct table *table = &gather->combiner.table;
+
+    if (gather->given == table->count) {
+        struct portion portion;
+
+        drop_states(&gather->combiner);
+        table_clear(table);
+        gather->given = 0;
+        if (!portions_next(gather->portions, &portion, error) ||
+            (portion.sides && !merge_portion(gather, portion.sides[0], error)))
+            return false;
+    }
+
+    arena_reset(&gather->arena);
+    size_t count = MIN(table->count - gather->given, BATCH_RECORDS);
+    struct value *records = arena_allocate(&gather->arena, count * sizeof *records);
+
+    for (size_t i = 0; i < count; i++, gather->given++) {
+        struct key key = table_key(table, gather->given);
+
+        if (!key_value(&key, &gather->arena, &records[i], error))
+            return false;
+        if (!gather->keys_only)
+            records[i] = value_pair(records[i], table->rows[gather->given].value, &gather->arena);
+    }
+    *batch = (struct batch){records, count, NULL};
+    return true;
+}
+
+static void gather_free(struct stream *stream) {
+    struct gather *gather = CONTAINER_OF(stream, struct gather, stream);
+
+    portions_free(gather->portions);
+    entry_reader_release(&gather->reader);
+    combiner_release(&gather->combiner);
+    arena_release(&gather->arena);
+    free(gather);
+}
+
+struct stream *combine_gather(const struct shuffle *shuffle, struct portions *portions) {
+    struct gather *gather = NEW(struct gather);
+
+    gather->stream = (struct stream){gather_next, gather_free};
+    gather->keys_only = shuffle->kind == SHUFFLE_DISTINCT;
+    gather->portions = portions;
+    combiner_init(&gather->combiner, shuffle);
+    return &gather->stream;
+}

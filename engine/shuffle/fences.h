@@ -1,0 +1,24 @@
+/*
+ * A fence is the first key of a piece of a run, kept in the directory's notes. Together they are a
+ * sample of all keys, from which every gather works out the same bounds between partitions.
+ */
+#pragma once
+
+#include "shuffle/run.h"
+#include "shuffle/shuffle.h"
+
+/* Notes the fence of the piece that starts with this entry. */
+bool fences_note(struct buffer *notes, struct run_entry entry, bool starts_run, struct arena *arena,
+                 struct error *error);
+
+struct fences;
+
+/* The directory must outlive them. */
+struct fences *fences_new(const struct directory *directory, struct error *error);
+void fences_free(struct fences *fences); /* accepts NULL */
+
+typedef VECTOR(struct run) run_vector;
+
+/* Adds the part of each run that belongs to the gather's partition, in input order. */
+bool fences_select(struct fences *fences, const struct shuffle *shuffle, run_vector *runs,
+                   struct error *error);

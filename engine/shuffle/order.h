@@ -1,0 +1,45 @@
+/*
+ * Python's `<` on sort keys. It differs in one way: a float NaN, which Python leaves wherever its
+ * algorithm happens to drop it, comes after every other number.
+ */
+#pragma once
+
+#include <endian.h>
+
+#include "record/stream.h"
+
+/* Decodes a key from the front of `in`, and loads its objects once for all comparisons. */
+bool order_decode(struct slice *in, struct arena *arena, struct value *key, struct error *error);
+
+bool order_less(const struct value *a, const struct value *b, bool *less, struct error *error);
+
+/* Whether a key holds no items and no object. */
+static inline bool order_is_flat(const struct value *key) {
+    return key->kind <= VALUE_BYTES;
+}
+
+/* Words that compare as the floats do. */
+static inline uint64_t order_word_of_float(double real) {
+    uint64_t bits = (uint64_t)value_float(real + 0.0).integer; /* the sum drops the sign of -0.0 */
+    uint64_t sign = (uint64_t)1 << 63;
+
+    if (real != real)
+        return UINT64_MAX;
+    return bits & sign ? ~bits : bits | sign;
+}
+
+/* Up to eight bytes as a word that compares as they do, filled out with zeros. Reads all eight. */
+static inline uint64_t order_word_of_text(const char *text, size_t size) {
+    uint64_t word;
+
+    memcpy(&word, text, sizeof word);
+    return be64toh(word) & (size >= sizeof word ? UINT64_MAX : ~(UINT64_MAX >> 8 * size));
+}
+
+/* Where two keys' prefixes have the same family and different bits, those give their order. */
+struct prefix {
+    unsigned __int128 bits;
+    unsigned family;
+};
+
+struct prefix order_prefix(const struct value *key);

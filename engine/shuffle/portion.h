@@ -1,0 +1,33 @@
+/*
+ * Cuts a gather's slots into portions that can be worked on one at a time. All of a key's entries
+ * are in one portion, in input order. A portion fits in memory, and usually in the cache, unless it
+ * is hot: one key alone, with more values than fit.
+ */
+#pragma once
+
+#include "shuffle/directory.h"
+#include "shuffle/shuffle.h"
+
+struct portion {
+    const struct span *sides; /* NULL after the last portion */
+    size_t side_count;
+    const struct value *hot_key; /* as first seen; NULL unless the portion is hot */
+};
+
+struct portions;
+
+struct portions *portions_new(const struct shuffle *shuffle, struct directory *const *sides,
+                              size_t side_count);
+
+/* A portion is valid until the next call. */
+bool portions_next(struct portions *portions, struct portion *portion, struct error *error);
+void portions_free(struct portions *portions);
+
+/* Roughly the memory that it takes to work on a piece. */
+static inline uint64_t piece_cost(const struct piece *piece) {
+    enum {
+        BYTES_PER_ENTRY = 96
+    };
+
+    return 2 * (uint64_t)piece->block.size + (uint64_t)piece->records * BYTES_PER_ENTRY;
+}

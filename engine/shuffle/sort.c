@@ -1,0 +1,319 @@
+/*
+ * A scatter sorts its records into runs that fit in memory. A gather merges its partition's part of
+ * every run, first merging neighbours into spills if there are too many to read at once.
+ *
+ * Where pieces are cut decides where partitions are, so that depends on encoded bytes alone.
+ */
+#include "shuffle/sort.h"
+
+#include <stdlib.h>
+
+#include "record/codec.h"
+#include "record/host.h"
+#include "shuffle/merge.h"
+#include "shuffle/order.h"
+#include "shuffle/pages.h"
+#include "shuffle/sorter.h"
+
+enum {
+    LARGEST_RUN = 24 << 20, /* with its arrays; sorting more at once only misses the cache more */
+    SMALL_RUN = 256 << 10,  /* a run that outgrows this gets all its room at once */
+    PIECES_PER_RUN = 128,   /* at least, so that even few records have fences to part them by */
+    SHORT_KEY = 10,         /* is not worth looking for in its record */
+    PREFETCH_AHEAD = 16
+};
+
+/* A run_entry in a buffer that may move. */
+struct held {
+    uint32_t start, key_offset;
+};
+
+enum {
+    BYTES_PER_RECORD = sizeof(struct held) + sizeof(struct value) + 2 * sizeof(struct sort_item),
+    /* Once a key with items or objects is decoded. */
+    BYTES_PER_DEEP_KEY = 64,
+    DEEP_KEY_GROWTH = 4
+};
+
+struct scatter {
+    const struct shuffle *shuffle;
+    struct run_writer writer;
+    struct arena arena;
+
+    /* The run being filled. */
+    struct buffer bodies;
+    VECTOR(struct held) held;
+    uint64_t cost, most_cost;
+    struct buffer arrays; /* keys and sort items */
+    struct arena keys_arena;
+};
+
+static struct run_entry entry_at(const struct scatter *scatter, size_t index) {
+    const struct held *held = &scatter->held.items[index];
+    size_t end = index + 1 < scatter->held.count ? held[1].start : scatter->bodies.size;
+
+    return (struct run_entry){scatter->bodies.data + held->start, (uint32_t)(end - held->start),
+                              held->key_offset};
+}
+
+static bool write_in_order(struct scatter *scatter, const struct sort_item *items,
+                           struct error *error) {
+    struct run_writer *writer = &scatter->writer;
+    size_t count = scatter->held.count;
+
+    writer->piece_size = MIN(scatter->bodies.size / PIECES_PER_RUN, FULL_RUN_PIECE);
+    for (size_t i = 0; i < count; i++) {
+        struct run_entry entry = entry_at(scatter, items[i].index);
+
+        if (i + 2 * (size_t)PREFETCH_AHEAD < count) {
+            const struct held *soon = &scatter->held.items[items[i + PREFETCH_AHEAD].index];
+
+            __builtin_prefetch(&scatter->held.items[items[i + 2 * (size_t)PREFETCH_AHEAD].index]);
+            __builtin_prefetch(scatter->bodies.data + soon->start);
+            __builtin_prefetch(scatter->bodies.data + soon->start + MEMORY_PADDING);
+        }
+        if (writer->records == 0 &&
+            !fences_note(&writer->directory.notes, entry, i == 0, &scatter->keys_arena, error))
+            return false;
+        if (!run_writer_add(writer, entry, error))
+            return false;
+    }
+    return run_writer_flush(writer, error);
+}
+
+static bool write_run(struct scatter *scatter, struct error *error) {
+    size_t count = scatter->held.count;
+    size_t size = count * (sizeof(struct value) + 2 * sizeof(struct sort_item));
+
+    if (count == 0)
+        return true;
+    if (size > scatter->arrays.capacity)
+        pages_reserve(&scatter->arrays, size + size / 8);
+
+    struct value *keys = (struct value *)scatter->arrays.data;
+    struct sort_item *items = (struct sort_item *)(keys + count);
+    for (size_t i = 0; i < count; i++) {
+        struct slice encoded = run_entry_key(entry_at(scatter, i));
+
+        if (!order_decode(&encoded, &scatter->keys_arena, &keys[i], error))
+            return false;
+    }
+    if (!sorter_sort(keys, count, scatter->shuffle->kind == SHUFFLE_SORT_DESCENDING, items,
+                     error) ||
+        !write_in_order(scatter, items, error))
+        return false;
+
+    arena_reset(&scatter->keys_arena);
+    scatter->bodies.size = scatter->held.count = scatter->cost = 0;
+    return true;
+}
+
+/* Encodes a key after its record, unless the record has the same bytes. Gives where they are. */
+static bool add_key(struct buffer *bodies, size_t start, const struct value *key,
+                    struct slice *encoded, struct error *error) {
+    size_t end = bodies->size;
+
+    if (!codec_encode(key, bodies, error))
+        return false;
+    *encoded = (struct slice){bodies->data + end, bodies->size - end};
+
+    const char *record = bodies->data + start, *found = NULL;
+    if (encoded->size > SHORT_KEY)
+        found = memmem(record, end - start, encoded->data, encoded->size);
+    else if (slice_equal((struct slice){record, end - start}, *encoded))
+        found = record;
+
+    if (found) {
+        encoded->data = found;
+        bodies->size = end;
+    }
+    return true;
+}
+
+static bool add_record(struct scatter *scatter, const struct value *record, struct error *error) {
+    struct buffer *bodies = &scatter->bodies;
+    size_t start = bodies->size;
+    struct value key;
+
+    if (!function_call(scatter->shuffle->functions, record, 1, &scatter->arena, &key, error) ||
+        !codec_encode(record, bodies, error))
+        return false;
+
+    struct slice encoded = {bodies->data + start, bodies->size - start};
+    bool is_record =
+        key.kind == record->kind && key.size == record->size && key.integer == record->integer;
+    if (!is_record && !add_key(bodies, start, &key, &encoded, error))
+        return false;
+    if (bodies->size > INT32_MAX)
+        return error_set(error, EIO, "a record of more than 2 GiB cannot be sorted");
+
+    size_t key_offset = (size_t)(encoded.data - bodies->data) - start;
+    vector_push(&scatter->held, (struct held){(uint32_t)start, (uint32_t)key_offset});
+    scatter->cost += bodies->size - start + BYTES_PER_RECORD;
+    if (!order_is_flat(&key))
+        scatter->cost += BYTES_PER_DEEP_KEY + DEEP_KEY_GROWTH * encoded.size;
+    return true;
+}
+
+static bool scatter_all(struct scatter *scatter, struct stream *input, struct error *error) {
+    for (struct batch batch; stream_next(input, &batch, error); arena_reset(&scatter->arena)) {
+        if (batch.count == 0)
+            return write_run(scatter, error) &&
+                   directory_write_end(&scatter->writer.directory, error);
+        if (scatter->bodies.size > SMALL_RUN)
+            pages_reserve(&scatter->bodies, scatter->most_cost);
+
+        for (size_t i = 0; i < batch.count; i++) {
+            if (!add_record(scatter, &batch.records[i], error))
+                return shuffle_blame(&batch, i, error);
+            if (scatter->cost >= scatter->most_cost && !write_run(scatter, error))
+                return false;
+        }
+    }
+    return false;
+}
+
+bool sort_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
+                  struct error *error) {
+    struct scatter scatter = {
+        .shuffle = shuffle,
+        .writer.directory.output = output,
+        .most_cost = MIN(shuffle_memory(shuffle), LARGEST_RUN),
+    };
+    bool ok = scatter_all(&scatter, input, error);
+
+    run_writer_release(&scatter.writer);
+    arena_release(&scatter.arena);
+    arena_release(&scatter.keys_arena);
+    buffer_release(&scatter.bodies);
+    buffer_release(&scatter.arrays);
+    vector_release(&scatter.held);
+    return ok;
+}
+
+struct gather {
+    struct stream stream;
+    const struct shuffle *shuffle;
+    run_vector runs;
+    struct directory *spill; /* which holds the runs, after a pass */
+    struct merge *merge;
+    struct arena arena;
+    struct run_entry entries[BATCH_RECORDS];
+    struct value records[BATCH_RECORDS];
+};
+
+/* How many runs from `first` on can be merged at once. Two always can. */
+static size_t count_that_fit(const struct gather *gather, size_t first) {
+    uint64_t cost = 0;
+    size_t count = 0;
+
+    for (; first + count < gather->runs.count; count++) {
+        cost += merge_cost(&gather->runs.items[first + count]);
+        if (count >= 2 && cost > shuffle_memory(gather->shuffle))
+            break;
+    }
+    return count;
+}
+
+static void start_merge(struct gather *gather, size_t first, size_t count) {
+    merge_free(gather->merge);
+    gather->merge = merge_new(count ? &gather->runs.items[first] : NULL, count,
+                              gather->shuffle->kind == SHUFFLE_SORT_DESCENDING);
+}
+
+static bool write_merged(struct gather *gather, struct run_writer *writer, struct error *error) {
+    for (size_t count; merge_next(gather->merge, gather->entries, &count, error);) {
+        if (count == 0)
+            return run_writer_flush(writer, error);
+        for (size_t i = 0; i < count; i++)
+            if (!run_writer_add(writer, gather->entries[i], error))
+                return false;
+    }
+    return false;
+}
+
+/* Leaves fewer runs, whose spans have only their counts so far. */
+static bool write_pass(struct gather *gather, struct run_writer *writer, struct error *error) {
+    size_t merged = 0;
+
+    for (size_t first = 0, count; first < gather->runs.count; first += count) {
+        size_t pieces_before = writer->pieces;
+
+        count = count_that_fit(gather, first);
+        start_merge(gather, first, count);
+        if (!write_merged(gather, writer, error))
+            return false;
+        gather->runs.items[merged++] = (struct run){.span.count = writer->pieces - pieces_before};
+    }
+    gather->runs.count = merged;
+    return directory_write_end(&writer->directory, error);
+}
+
+static bool merge_into_spill(struct gather *gather, struct error *error) {
+    struct output *output = output_new(gather->shuffle->scratch, 0);
+    struct run_writer writer = {.directory.output = output, .piece_size = FULL_RUN_PIECE};
+    bool ok = write_pass(gather, &writer, error);
+
+    run_writer_release(&writer);
+    if (!ok) {
+        output_free(output);
+        return false;
+    }
+
+    directory_free(gather->spill);
+    gather->spill = directory_of_spill(output, error);
+    if (!gather->spill)
+        return false;
+
+    const struct piece *pieces = directory_span(gather->spill, 0, 1).pieces;
+    vector_each (run, &gather->runs) {
+        run->span.pieces = pieces;
+        pieces += run->span.count;
+    }
+    return true;
+}
+
+static bool gather_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct gather *gather = CONTAINER_OF(stream, struct gather, stream);
+
+    arena_reset(&gather->arena);
+    *batch = (struct batch){.records = gather->records};
+    if (!merge_next(gather->merge, gather->entries, &batch->count, error))
+        return false;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        struct slice body = {gather->entries[i].body, gather->entries[i].size};
+
+        if (!codec_decode(&body, &gather->arena, &gather->records[i]))
+            return piece_damaged(error);
+    }
+    return true;
+}
+
+static void gather_free(struct stream *stream) {
+    struct gather *gather = CONTAINER_OF(stream, struct gather, stream);
+
+    arena_release(&gather->arena);
+    merge_free(gather->merge);
+    directory_free(gather->spill);
+    vector_release(&gather->runs);
+    free(gather);
+}
+
+struct stream *sort_gather(const struct shuffle *shuffle, struct fences *fences,
+                           struct error *error) {
+    struct gather *gather = NEW(struct gather);
+
+    gather->stream = (struct stream){gather_next, gather_free};
+    gather->shuffle = shuffle;
+
+    bool ok = fences_select(fences, shuffle, &gather->runs, error);
+    while (ok && count_that_fit(gather, 0) < gather->runs.count)
+        ok = merge_into_spill(gather, error);
+    if (!ok) {
+        gather_free(&gather->stream);
+        return NULL;
+    }
+    start_merge(gather, 0, gather->runs.count);
+    return &gather->stream;
+}

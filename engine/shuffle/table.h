@@ -1,0 +1,43 @@
+/* Numbers distinct keys from 0, in the order first seen, and keeps a value beside each. */
+#pragma once
+
+#include "base/vector.h"
+#include "exec/keep.h"
+#include "shuffle/key.h"
+
+enum {
+    TABLE_BATCH = 128 /* keys probed at once, so that their cache misses overlap */
+};
+
+struct table_row {
+    uint64_t head, tail;
+    struct value value; /* the caller's; None at first */
+};
+
+/* Zeroed, a table is empty. */
+struct table {
+    struct table_row *rows;
+    size_t count;
+
+    uint32_t *index;
+    uint32_t mask;   /* of the part of the index in use, which is at most half full */
+    size_t capacity; /* of the index; there are rows for half of it */
+
+    struct arena bytes; /* of long keys */
+    size_t byte_count;
+    VECTOR(struct value) originals; /* by row, as far as the last that has one; else None */
+    struct kept kept;
+};
+
+/* Gives each of up to TABLE_BATCH keys its row's number, adding copies of those that are new. */
+bool table_number(struct table *table, const struct key *keys, size_t count, uint32_t *numbers,
+                  struct error *error);
+
+/* Valid until the table changes. */
+struct key table_key(const struct table *table, size_t number);
+
+/* Depends on the keys alone, not on what the table held before. */
+size_t table_memory(const struct table *table);
+
+void table_clear(struct table *table);
+void table_release(struct table *table);
