@@ -13,27 +13,17 @@ static bool has_text(const struct value *value) {
     return value->kind == VALUE_STR || value->kind == VALUE_BYTES || value->kind == VALUE_PICKLED;
 }
 
-static bool has_items(const struct value *value) {
-    return value->kind == VALUE_TUPLE || value->kind == VALUE_LIST || value->kind == VALUE_DICT;
-}
-
-static size_t item_count(const struct value *value) {
-    if (!has_items(value))
-        return 0;
-    return value->kind == VALUE_DICT ? 2 * (size_t)value->size : value->size;
-}
-
 /* The bytes that a value points to directly. */
 static size_t own_size(const struct value *value) {
     return has_text(value) ? (value->size + (size_t)7) & ~(size_t)7
-                           : item_count(value) * sizeof *value;
+                           : value_item_count(value) * sizeof *value;
 }
 
 static size_t measure(const struct value *value, bool *any_text) {
     size_t size = own_size(value);
 
     *any_text |= has_text(value);
-    for (size_t i = 0, count = item_count(value); i < count; i++)
+    for (size_t i = 0, count = value_item_count(value); i < count; i++)
         if (!value_is_scalar(&value->items[i]))
             size += measure(&value->items[i], any_text);
     return size;
@@ -60,7 +50,7 @@ static char *copy(struct kept *kept, struct value *value, char *space) {
     } else {
         struct value *items = (struct value *)space;
 
-        for (size_t i = 0, count = item_count(value); i < count; i++) {
+        for (size_t i = 0, count = value_item_count(value); i < count; i++) {
             items[i] = value->items[i];
             if (!value_is_scalar(&items[i]))
                 end = copy(kept, &items[i], end);
@@ -77,13 +67,13 @@ static void let_go(struct kept *kept, const struct value *value) {
     } else if (value->kind == VALUE_GROUP) {
         group_release(value->group);
     }
-    for (size_t i = 0, count = item_count(value); i < count; i++)
+    for (size_t i = 0, count = value_item_count(value); i < count; i++)
         if (!value_is_scalar(&value->items[i]))
             let_go(kept, &value->items[i]);
 }
 
 void keep_value(struct kept *kept, struct value *value) {
-    if (has_text(value) || has_items(value)) {
+    if (has_text(value) || value_has_items(value)) {
         size_t size = allocation_size(value);
 
         kept->bytes += size + ALLOCATION_OVERHEAD;
@@ -97,7 +87,7 @@ void keep_value(struct kept *kept, struct value *value) {
 
 void keep_drop(struct kept *kept, struct value *value) {
     let_go(kept, value);
-    if (has_text(value) || has_items(value)) {
+    if (has_text(value) || value_has_items(value)) {
         kept->bytes -= allocation_size(value) + ALLOCATION_OVERHEAD;
         free(value->items);
     }

@@ -8,6 +8,16 @@ static inline bool value_is_scalar(const struct value *value) {
     return value->kind <= VALUE_FLOAT;
 }
 
+static inline bool value_has_items(const struct value *value) {
+    return value->kind == VALUE_TUPLE || value->kind == VALUE_LIST || value->kind == VALUE_DICT;
+}
+
+static inline size_t value_item_count(const struct value *value) {
+    if (!value_has_items(value))
+        return 0;
+    return value->kind == VALUE_DICT ? 2 * (size_t)value->size : value->size;
+}
+
 /* What a set of kept values holds. */
 struct kept {
     size_t bytes;

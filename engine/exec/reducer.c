@@ -5,7 +5,8 @@
 
 enum {
     /* Each merge copies a native list with all its text, where Python copies pointers. */
-    LONGEST_NATIVE_LIST = 64
+    LONGEST_NATIVE_LIST = 64,
+    DEEPEST_NATIVE_STATE = VALUE_MOST_DEPTH / 2
 };
 
 void reducer_init(struct reducer *reducer, struct function *merge) {
@@ -22,24 +23,28 @@ void reducer_release(struct reducer *reducer) {
     arena_release(&reducer->scratch);
 }
 
-static bool is_long_list(const struct value *value) {
-    return (value->kind == VALUE_LIST || value->kind == VALUE_DICT) &&
-           value->size > LONGEST_NATIVE_LIST;
-}
-
-/* Hands long lists to Python, in the state itself or among its fields. */
-static bool box_long_lists(struct value *state, struct arena *arena, struct error *error) {
-    if (state->kind != VALUE_TUPLE)
-        return !is_long_list(state) || host_box(state, arena, error);
-
+/* Hands Python the parts of a state that it grows better: long lists, and deep nests. */
+static bool box_unwieldy_parts(struct value *state, unsigned depth, struct arena *arena,
+                               struct error *error) {
+    size_t count = value_item_count(state);
     const struct value *borrowed = state->items;
-    for (size_t i = 0; i < state->size; i++) {
-        if (!is_long_list(&borrowed[i]))
+
+    if (count && (depth == DEEPEST_NATIVE_STATE ||
+                  (state->kind != VALUE_TUPLE && state->size > LONGEST_NATIVE_LIST)))
+        return host_box(state, arena, error);
+
+    for (size_t i = 0; i < count; i++) {
+        struct value item = borrowed[i];
+
+        if (value_item_count(&item) == 0)
+            continue;
+        if (!box_unwieldy_parts(&item, depth + 1, arena, error))
+            return false;
+        if (item.items == borrowed[i].items)
             continue;
         if (state->items == borrowed)
-            state->items = arena_copy(arena, borrowed, state->size * sizeof *borrowed);
-        if (!host_box(&state->items[i], arena, error))
-            return false;
+            state->items = arena_copy(arena, borrowed, count * sizeof *borrowed);
+        state->items[i] = item;
     }
     return true;
 }
@@ -73,7 +78,7 @@ bool reducer_call(struct reducer *reducer, struct function *function, const stru
                   size_t count, struct value *state, struct error *error) {
     struct value result;
     bool ok = function_call(function, arguments, count, &reducer->scratch, &result, error) &&
-              box_long_lists(&result, &reducer->scratch, error);
+              box_unwieldy_parts(&result, 0, &reducer->scratch, error);
 
     if (ok)
         replace(&reducer->kept, state, result);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "exec/reducer.h"
+#include "record/host.h"
 #include "shuffle/entry.h"
 #include "shuffle/pair.h"
 

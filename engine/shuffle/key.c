@@ -55,6 +55,16 @@ static bool make_tuple_canonical(struct search *search, struct value *value, uns
     return true;
 }
 
+static bool stand_in_for_deep_tuple(struct search *search, struct value *value) {
+    int64_t hash;
+
+    if (!host_hash(*value, &hash, search->error))
+        return false;
+    tally.hashed_objects = true;
+    stand_in(search, value, KEY_OPAQUE, hash);
+    return true;
+}
+
 static bool make_object_canonical(struct search *search, struct value *value, unsigned depth) {
     struct object *identify = host_import("rddfs.keys", "identify", search->error);
     struct value answer;
@@ -62,6 +72,8 @@ static bool make_object_canonical(struct search *search, struct value *value, un
     if (!identify || !host_call(identify, value, 1, &search->maker->arena, &answer, search->error))
         return false;
 
+    if (answer.kind != VALUE_TUPLE)
+        return stand_in_for_deep_tuple(search, value);
     if (answer.size == 1) {
         *value = answer.items[0];
         search->changed = true;
@@ -73,23 +85,14 @@ static bool make_object_canonical(struct search *search, struct value *value, un
 }
 
 static bool make_canonical(struct search *search, struct value *value, unsigned depth) {
-    int64_t hash;
-
-    if (depth > DEEPEST_CANONICAL) {
-        if (!host_hash(*value, &hash, search->error))
-            return false;
-        tally.hashed_objects = true;
-        stand_in(search, value, KEY_OPAQUE, hash);
-        return true;
-    }
+    if (depth > DEEPEST_CANONICAL)
+        return stand_in_for_deep_tuple(search, value);
 
     switch (value->kind) {
     case VALUE_NONE:
     case VALUE_INT:
-    case VALUE_BYTES:
-        return true;
     case VALUE_STR:
-        value->flags = 0;
+    case VALUE_BYTES:
         return true;
     case VALUE_BOOL:
         *value = value_int(value->integer);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "record/codec.h"
+#include "record/host.h"
 #include "shuffle/pair.h"
 #include "shuffle/slots.h"
 
