@@ -7,11 +7,11 @@
  */
 #pragma once
 
-#include <stdatomic.h>
 #include <sys/types.h>
 #include <time.h>
 
 #include "base/buffer.h"
+#include "base/waiter.h"
 #include "options.h"
 
 struct engine;
@@ -26,11 +26,7 @@ void engine_free(struct engine *engine);
 /* Whether a process or thread is one of our scripts' own, which must not wait for the mount. */
 bool engine_owns_process(struct engine *engine, pid_t pid);
 
-/* One per blocking call, zeroed. engine_interrupt() makes that call fail with EINTR. */
-struct waiter {
-    atomic_bool interrupted;
-};
-
+/* Makes the call that was given this waiter fail with EINTR. */
 void engine_interrupt(struct engine *engine, struct waiter *waiter);
 
 /* Whatever has a .rdd folder. */
@@ -98,6 +94,15 @@ bool target_drop(struct engine *engine, struct target target, const char *which,
 /* sys/stats and sys/jobs. */
 void engine_report_stats(struct engine *engine, struct buffer *out);
 void engine_report_jobs(struct engine *engine, struct buffer *out);
+
+struct progress {
+    char stage[64];       /* the operator being computed */
+    uint64_t done, total; /* tasks */
+    int64_t elapsed;
+};
+
+/* Of the oldest job that has work left, if there is one. */
+bool engine_progress(struct engine *engine, struct progress *progress);
 
 /* A computed file of a target. */
 struct content {

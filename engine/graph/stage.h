@@ -1,0 +1,22 @@
+/* What one task computes: a part, and all the parts beneath it as far as inputs and stored steps.
+ */
+#pragma once
+
+#include "graph/step.h"
+
+struct stage_node {
+    struct part part;
+    bool stored;         /* it is another task's output */
+    size_t stored_index; /* then: how many stored nodes precede it */
+    size_t first_edge, edge_count;
+};
+
+struct stage {
+    VECTOR(struct stage_node) nodes; /* each after its inputs; the root is last */
+    VECTOR(size_t) edges;            /* node numbers */
+    size_t stored_count;
+};
+
+/* Fails only if the stage draws on more than STEP_MOST_INPUTS partitions. Release it either way. */
+bool stage_init(struct stage *stage, struct part root, struct error *error);
+void stage_release(struct stage *stage);

@@ -1,0 +1,171 @@
+#include "graph/step.h"
+
+struct step *step_new(enum step_kind kind, uint64_t option, uint64_t partitions) {
+    struct step *step = NEW(struct step);
+
+    step->kind = kind;
+    step->option = option;
+    step->partitions = partitions;
+    pthread_mutex_init(&step->lock, NULL);
+    return step;
+}
+
+void step_free(struct step *step) {
+    vector_each (literal, &step->literals)
+        blob_release(literal->records);
+    vector_release(&step->literals);
+    vector_release(&step->parents);
+    map_release(&step->keys, free);
+    map_release(&step->files_met, NULL);
+    pthread_mutex_destroy(&step->lock);
+    free(step->operator_name);
+    free(step->place);
+    free(step->code);
+    free(step->execution);
+    free(step);
+}
+
+static bool parents_are_sound(const struct step *step, bool aligned) {
+    vector_each (parent, &step->parents) {
+        if (((*parent)->kind == STEP_SCATTER) != (step->kind == STEP_GATHER))
+            return false;
+        if (aligned && (*parent)->partitions != step->partitions)
+            return false;
+    }
+    return true;
+}
+
+static bool holds_all_of_its_parents(const struct step *step) {
+    uint64_t total = 0;
+
+    vector_each (parent, &step->parents)
+        if (__builtin_add_overflow(total, (*parent)->partitions, &total))
+            return false;
+    return total == step->partitions;
+}
+
+bool step_is_sound(const struct step *step) {
+    struct step *const *parents = step->parents.items;
+    size_t count = step->parents.count;
+    uint64_t product;
+
+    if (step->partitions == PART_ALL)
+        return false;
+
+    switch (step->kind) {
+    case STEP_FILES:
+        return count == 0 && step->source && step->partitions == source_split_count(step->source);
+    case STEP_LITERAL:
+        return count == 0 && step->partitions == step->literals.count;
+    case STEP_PARTITIONS:
+        return count > 0 && parents_are_sound(step, true);
+    case STEP_PRODUCT:
+        return count == 2 && parents_are_sound(step, false) &&
+               !__builtin_mul_overflow(parents[0]->partitions, parents[1]->partitions, &product) &&
+               product == step->partitions;
+    case STEP_UNION:
+        return parents_are_sound(step, false) && holds_all_of_its_parents(step);
+    case STEP_COALESCE:
+        return count == 1 && parents_are_sound(step, false);
+    case STEP_GATHER:
+        return count > 0 && parents_are_sound(step, step->flags & STEP_LOCAL);
+    case STEP_STORED:
+        return false;
+    default:
+        return count == 1 && parents_are_sound(step, true);
+    }
+}
+
+void step_seal(struct step *step, struct digest fingerprint) {
+    struct digest operation = digest_join_number(fingerprint, step->kind);
+
+    operation = digest_join_number(operation, step->option);
+    step->operation = digest_join_number(operation, step->flags);
+
+    step->recipe = step->operation;
+    if (step->source)
+        step->recipe = digest_join(step->recipe, source_recipe(step->source));
+    vector_each (literal, &step->literals)
+        step->recipe = digest_join(step->recipe, literal->digest);
+    vector_each (parent, &step->parents)
+        step->recipe = digest_join(step->recipe, (*parent)->recipe);
+}
+
+bool step_is_stored(const struct step *step) {
+    return step->kind == STEP_SCATTER || step->level != STORAGE_NONE;
+}
+
+const char *step_title(const struct step *step) {
+    while (!(step->operator_name && *step->operator_name) && step->parents.count)
+        step = step->parents.items[0];
+    return step->operator_name && *step->operator_name ? step->operator_name : "result";
+}
+
+void step_walk(struct step *const *roots, size_t count,
+               bool (*stop)(const struct step *, const void *), const void *context,
+               struct steps *order) {
+    VECTOR(struct visit {
+        struct step *step;
+        size_t next_parent;
+    })
+    path = {0};
+    struct map seen = {0};
+
+    for (size_t root = 0; root < count || path.count;) {
+        struct visit *top = path.count ? &vector_last(&path) : NULL;
+
+        if (top &&
+            (top->next_parent == top->step->parents.count || (stop && stop(top->step, context)))) {
+            vector_push(&order->all, vector_pop(&path).step);
+            continue;
+        }
+
+        struct step *next = top ? top->step->parents.items[top->next_parent++] : roots[root++];
+        if (!map_get(&seen, map_key_number((uintptr_t)next))) {
+            map_put(&seen, map_key_number((uintptr_t)next), next);
+            vector_push(&path, (struct visit){next, 0});
+        }
+    }
+    map_release(&seen, NULL);
+    vector_release(&path);
+}
+
+static uint64_t first_coalesced(const struct step *step, uint64_t partition) {
+    return (uint64_t)((unsigned __int128)partition * step->parents.items[0]->partitions /
+                      step->partitions);
+}
+
+uint64_t part_input_count(struct part part) {
+    if (part.partition == PART_ALL)
+        return part.step->partitions;
+    if (part.step->kind == STEP_UNION)
+        return 1;
+    if (part.step->kind == STEP_COALESCE)
+        return first_coalesced(part.step, part.partition + 1) -
+               first_coalesced(part.step, part.partition);
+    return part.step->parents.count;
+}
+
+struct part part_input(struct part part, uint64_t index) {
+    struct step *const *parents = part.step->parents.items;
+    uint64_t partition = part.partition;
+
+    if (partition == PART_ALL)
+        return (struct part){part.step, index};
+
+    switch (part.step->kind) {
+    case STEP_UNION:
+        for (; partition >= (*parents)->partitions; parents++)
+            partition -= (*parents)->partitions;
+        return (struct part){*parents, partition};
+    case STEP_COALESCE:
+        return (struct part){parents[0], first_coalesced(part.step, partition) + index};
+    case STEP_PRODUCT:
+        return (struct part){parents[index], index == 0 ? partition / parents[1]->partitions
+                                                        : partition % parents[1]->partitions};
+    case STEP_GATHER:
+        return (struct part){parents[index], part.step->flags & STEP_LOCAL ? partition : PART_ALL};
+    default:
+        return (struct part){parents[index], partition};
+    }
+}

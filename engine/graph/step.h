@@ -1,0 +1,86 @@
+/*
+ * The lineage graph. A step is an operator, its parents and a number of partitions, all fixed when
+ * it is made: when an input changes, the script runs again and makes new steps.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/blob.h"
+#include "base/map.h"
+#include "base/protocol.h"
+#include "base/vector.h"
+#include "input/source.h"
+
+/* The most partitions that one task or one shuffle may draw on. */
+#define STEP_MOST_INPUTS ((uint64_t)1 << 24)
+
+struct literal {
+    struct blob *records;
+    struct digest digest;
+};
+
+struct step {
+    enum step_kind kind;
+    uint64_t option, flags, partitions;
+    VECTOR(struct step *) parents; /* borrowed */
+    struct digest body;            /* names an attachment; zero for none */
+
+    struct source *source;           /* STEP_FILES; borrowed */
+    VECTOR(struct literal) literals; /* STEP_LITERAL */
+    uint64_t gathers;                /* STEP_SCATTER: the partitions on the other side */
+
+    struct digest operation; /* what it does to its inputs */
+    struct digest recipe;    /* that and its ancestors' operations: the same while inputs change */
+    _Atomic(enum storage_level) level;
+
+    /* For people. The operator is empty if the user did not write this step. */
+    char *operator_name, *place, *code, *execution;
+    const char *script;    /* the dataset whose script made it, or NULL */
+    atomic_bool is_result; /* of that script */
+
+    pthread_mutex_t lock; /* guards what key.c remembers: */
+    struct map keys, files_met;
+};
+
+struct steps {
+    VECTOR(struct step *) all;
+};
+
+/* The caller fills it in, and then seals it. */
+struct step *step_new(enum step_kind kind, uint64_t option, uint64_t partitions);
+void step_free(struct step *step);
+
+/* Whether its parents and partitions suit its kind. */
+bool step_is_sound(const struct step *step);
+
+/* Sets `operation` and `recipe`. The fingerprint stands for its functions and who runs them. */
+void step_seal(struct step *step, struct digest fingerprint);
+
+/* Whether its output is kept, so that a stage ends with it. */
+bool step_is_stored(const struct step *step);
+
+/* The nearest operator that the user wrote, here or upstream. */
+const char *step_title(const struct step *step);
+
+/* Appends the roots and their ancestors, each once and after its parents. The walk does not go
+ * beyond a step that `stop`, if given, accepts. */
+void step_walk(struct step *const *roots, size_t count,
+               bool (*stop)(const struct step *, const void *), const void *context,
+               struct steps *order);
+
+/* One partition of a step, or with PART_ALL every one: what a shuffle waits for. */
+struct part {
+    struct step *step;
+    uint64_t partition;
+};
+
+#define PART_ALL UINT64_MAX
+
+/* The parts that a part is computed from, in order. */
+uint64_t part_input_count(struct part part);
+struct part part_input(struct part part, uint64_t index);
+
+static inline struct digest part_address(struct part part) {
+    return (struct digest){(uintptr_t)part.step * 0x9e3779b1, part.partition};
+}

@@ -1,0 +1,210 @@
+#include "sched/job.h"
+
+#include "base/clock.h"
+#include "graph/key.h"
+#include "sched/runner.h"
+#include "sched/task.h"
+
+struct job *job_new(struct scheduler *scheduler, struct scope *scope) {
+    struct job *job = NEW(struct job);
+
+    *job = (struct job){.scheduler = scheduler, .scope = scope_retain(scope), .references = 1};
+    job->started = clock_now();
+    list_init(&job->ready);
+    list_init(&job->queue_link);
+
+    monitor_lock(&scheduler->monitor);
+    job->id = ++scheduler->last_serial;
+    list_append(&scheduler->jobs, &job->link);
+    monitor_unlock(&scheduler->monitor);
+    return job;
+}
+
+void job_release(struct job *job) {
+    if (--job->references)
+        return;
+    list_remove(&job->link);
+    scope_release(job->scope);
+    free(job);
+}
+
+static void unwant_barrier(void *task) {
+    task_unwant(task);
+}
+
+void job_close(struct job *job) {
+    struct monitor *monitor = &job->scheduler->monitor;
+
+    outcomes_release(&job->outcomes);
+    monitor_lock(monitor);
+    map_release(&job->barriers, unwant_barrier);
+    job->foreseen = 0;
+    job_release(job);
+    monitor_unlock(monitor);
+}
+
+/* The tasks that one request has made. It wants each until all are planned, to plan none twice. */
+struct plan {
+    struct job *job;
+    struct key_effort effort;
+    VECTOR(struct planned {
+        struct task *task;
+        bool beneath_shuffle;
+    })
+    made;
+};
+
+/* Joins the task that already makes a part, or makes one. Returns it wanted, under the monitor. */
+static struct task *want(struct plan *plan, struct part part, bool beneath_shuffle) {
+    struct scheduler *scheduler = plan->job->scheduler;
+    struct digest identity = key_identity(part);
+
+    monitor_lock(&scheduler->monitor);
+    struct task *task = map_get(&scheduler->tasks, identity);
+    if (task)
+        task->wants++;
+
+    if (task && task->state == TASK_DONE && task->job->scope != plan->job->scope) {
+        monitor_unlock(&scheduler->monitor);
+        bool holds = store_admit(&scheduler->store, task->output, plan->job->scope);
+        monitor_lock(&scheduler->monitor);
+
+        if (!holds) {
+            task_unwant(task);
+            task = NULL;
+        }
+    }
+
+    if (!task) {
+        task = task_new(plan->job, part, identity);
+        task->wants++;
+        vector_push(&plan->made, (struct planned){task, beneath_shuffle});
+    } else if (task->state == TASK_DONE && !task_is_barrier(task)) {
+        scheduler->counters.cache_hits++;
+    }
+    return task;
+}
+
+static void pin_barrier(struct job *job, struct task *barrier) {
+    struct digest name = map_key_number(barrier->serial);
+
+    if (!map_get(&job->barriers, name)) {
+        barrier->wants++;
+        map_put(&job->barriers, name, barrier);
+    }
+}
+
+static struct blob *look_up(struct plan *plan, const struct task *task) {
+    struct scheduler *scheduler = plan->job->scheduler;
+
+    if (task_is_barrier(task) || task->part.step->flags & STEP_VOLATILE)
+        return NULL;
+
+    struct digest key = key_content(task->part, &plan->effort);
+    struct blob *blob = digest_known(key) ? store_get(&scheduler->store, key, task_level(task),
+                                                      plan->job->scope, plan->job->id)
+                                          : NULL;
+    if (blob)
+        scheduler->counters.cache_hits++;
+    else
+        scheduler->counters.cache_misses++;
+    return blob;
+}
+
+static void want_inputs(struct plan *plan, struct task *task, bool beneath_shuffle) {
+    vector_each (node, &task->stage.nodes) {
+        if (!node->stored)
+            continue;
+
+        struct task *input = want(plan, node->part, beneath_shuffle || task_is_barrier(task));
+        task_add_input(task, input);
+        if (task_is_barrier(input) && !beneath_shuffle)
+            pin_barrier(plan->job, input);
+        monitor_unlock(&plan->job->scheduler->monitor);
+    }
+}
+
+/* The one place that decides between the cache and computing. */
+static void plan_task(struct plan *plan, struct planned planned) {
+    struct scheduler *scheduler = plan->job->scheduler;
+    struct task *task = planned.task;
+    struct error error;
+
+    struct blob *cached = look_up(plan, task);
+    bool staged = !cached && stage_init(&task->stage, task->part, &error);
+    if (staged)
+        want_inputs(plan, task, planned.beneath_shuffle);
+
+    monitor_lock(&scheduler->monitor);
+    if (cached)
+        task_succeed(task, cached);
+    else if (staged)
+        task_submit(task);
+    else
+        task_fail(task, &error);
+    runners_dispatch(scheduler);
+    monitor_unlock(&scheduler->monitor);
+}
+
+struct task *job_want(struct job *job, struct part part, bool streams,
+                      const struct waiter *waiter) {
+    struct scheduler *scheduler = job->scheduler;
+    struct plan plan = {job, {scheduler->store.cache, scheduler->options->workers, waiter}, {0}};
+
+    struct task *root = want(&plan, part, false);
+    root->watched = true;
+    root->streams |= streams;
+    monitor_unlock(&scheduler->monitor);
+
+    for (size_t i = 0; i < plan.made.count; i++)
+        plan_task(&plan, plan.made.items[i]);
+
+    monitor_lock(&scheduler->monitor);
+    vector_each (planned, &plan.made)
+        task_unwant(planned->task);
+    monitor_unlock(&scheduler->monitor);
+    vector_release(&plan.made);
+    return root;
+}
+
+void job_leave(struct job *job, struct task *task) {
+    monitor_lock(&job->scheduler->monitor);
+    task_unwant(task);
+    monitor_unlock(&job->scheduler->monitor);
+}
+
+/* A task that was joined while it ran may have read side files that this scope saw otherwise. */
+static bool accept_output(struct job *job, const struct task *task, struct error *error) {
+    struct label label;
+
+    label_read(task->output, &label);
+    if (task->job->scope != job->scope && !watchlist_merge(job->scope->watch, label.watch, true))
+        return error_set(error, ESTALE, "a file that the script reads has changed; read it again");
+    return outcomes_add(&job->outcomes, label.shuffles, error);
+}
+
+struct blob *job_await(struct job *job, struct task *task, const struct waiter *waiter,
+                       struct error *error) {
+    struct monitor *monitor = &job->scheduler->monitor;
+
+    monitor_lock(monitor);
+    while (!task_has_ended(task) && monitor_wait(monitor, waiter, error))
+        continue;
+    enum task_state state = task->state;
+    monitor_unlock(monitor);
+
+    if (state == TASK_FAILED)
+        *error = *task->failure;
+    return state == TASK_DONE && accept_output(job, task, error) ? task->output : NULL;
+}
+
+struct blob *job_compute(struct job *job, struct part part, const struct waiter *waiter,
+                         struct error *error) {
+    struct task *task = job_want(job, part, false, waiter);
+    struct blob *output = job_await(job, task, waiter, error);
+
+    if (output)
+        blob_retain(output);
+    job_leave(job, task);
+    return output;
+}

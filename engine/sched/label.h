@@ -1,0 +1,39 @@
+/* What is known about a task's output besides its bytes. It is kept in the blob, and cached with
+ * it. */
+#pragma once
+
+#include "base/blob.h"
+#include "base/map.h"
+
+/* The slices point into the blob. */
+struct label {
+    uint64_t records;
+    struct digest digest; /* of the bytes */
+
+    /* Side files that this task or those beneath it read, and the folders that they ran in. */
+    struct slice watch;
+    struct digest place;
+
+    /* Pairs of digests: the key and the outcome of each shuffle that it read. A script that is not
+     * deterministic can give a shuffle two outcomes, and these keep them from being mixed. */
+    struct slice shuffles;
+
+    /* Accumulator updates made by this task and those beneath it: recipe, partition, bytes. */
+    struct slice updates;
+};
+
+void label_write(const struct label *label, struct blob *blob);
+bool label_read(const struct blob *blob, struct label *label);
+
+/* The outcomes of the shuffles met so far. Zeroed, it is empty. */
+struct outcomes {
+    struct map by_key;
+};
+
+/* Adds a label's, and fails with ESTALE if one was met with another outcome. */
+bool outcomes_add(struct outcomes *outcomes, struct slice shuffles, struct error *error);
+void outcomes_encode(const struct outcomes *outcomes, struct buffer *out);
+void outcomes_release(struct outcomes *outcomes);
+
+/* Sets the error for a reader who would otherwise get a mixture of two runs. */
+bool label_fail_nondeterministic(struct error *error);

@@ -1,0 +1,85 @@
+#include "sched/monitor.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+void monitor_init(struct monitor *monitor) {
+    *monitor = (struct monitor){0};
+    pthread_mutex_init(&monitor->lock, NULL);
+    pthread_cond_init(&monitor->changed, NULL);
+}
+
+void monitor_release(struct monitor *monitor) {
+    pthread_cond_destroy(&monitor->changed);
+    pthread_mutex_destroy(&monitor->lock);
+}
+
+void monitor_sleep(struct monitor *monitor, pthread_cond_t *condition, int64_t deadline) {
+    struct timespec until = clock_timespec(deadline);
+
+    if (deadline)
+        pthread_cond_clockwait(condition, &monitor->lock, CLOCK_MONOTONIC, &until);
+    else
+        pthread_cond_wait(condition, &monitor->lock);
+}
+
+bool monitor_wait(struct monitor *monitor, const struct waiter *waiter, struct error *error) {
+    if (monitor->stopping)
+        return error_set(error, ESHUTDOWN, "rddfs is shutting down");
+    if (waiter->interrupted)
+        return error_set(error, EINTR, "interrupted");
+    if (waiter->deadline && clock_now() >= waiter->deadline)
+        return error_set(error, ETIMEDOUT, "still running");
+
+    monitor_sleep(monitor, &monitor->changed, waiter->deadline);
+    return true;
+}
+
+struct errand {
+    struct monitor *monitor;
+    void (*run)(void *);
+    void *argument;
+};
+
+static void *run_errand(void *argument) {
+    struct errand errand = *(struct errand *)argument;
+
+    free(argument);
+    errand.run(errand.argument);
+
+    monitor_lock(errand.monitor);
+    if (--errand.monitor->threads == 0)
+        monitor_wake(errand.monitor);
+    monitor_unlock(errand.monitor);
+    return NULL;
+}
+
+bool monitor_start_thread(struct monitor *monitor, void (*run)(void *), void *argument,
+                          struct error *error) {
+    struct errand *errand = NEW(struct errand);
+    sigset_t all, before;
+    pthread_t thread;
+
+    /* Signals are for the command's own threads. */
+    *errand = (struct errand){monitor, run, argument};
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&thread, NULL, run_errand, errand);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+    if (failure) {
+        free(errand);
+        errno = failure;
+        return error_system(error, "cannot start a thread");
+    }
+    pthread_detach(thread);
+    monitor->threads++;
+    return true;
+}
+
+void monitor_await_threads(struct monitor *monitor) {
+    while (monitor->threads)
+        monitor_sleep(monitor, &monitor->changed, 0);
+}

@@ -1,0 +1,282 @@
+#include "sched/runner.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "sched/attempt.h"
+#include "sched/finish.h"
+
+enum {
+    MOST_ATTEMPTS = 4
+};
+
+#define STARVING (250 * MILLISECOND)
+#define IDLE_LIFETIME (5 * SECOND)
+
+struct runner {
+    struct scheduler *scheduler;
+    struct list link;
+    pthread_cond_t wake;
+    struct task *task;
+    uint64_t scope_id; /* whose worker it keeps */
+    bool cancelled;
+    struct process *worker; /* changed only by its own thread, under the monitor */
+};
+
+static void dismiss_worker(struct runner *runner, int *status) {
+    struct process *worker = runner->worker;
+
+    monitor_lock(&runner->scheduler->monitor);
+    runner->worker = NULL;
+    monitor_unlock(&runner->scheduler->monitor);
+    if (worker)
+        process_free(worker, status);
+}
+
+static bool is_cancelled(struct runner *runner) {
+    monitor_lock(&runner->scheduler->monitor);
+    bool cancelled = runner->cancelled;
+    monitor_unlock(&runner->scheduler->monitor);
+    return cancelled;
+}
+
+static bool hire_worker(struct runner *runner, const struct scope *scope, struct error *error) {
+    struct scheduler *scheduler = runner->scheduler;
+
+    if (runner->worker && runner->scope_id == scope->id && !process_has_ended(runner->worker))
+        return true;
+    dismiss_worker(runner, NULL);
+
+    struct process *worker =
+        process_new(scheduler->zygote, scheduler->options, ROLE_WORKER, scope->on_terminal, error);
+    monitor_lock(&scheduler->monitor);
+    runner->worker = worker;
+    runner->scope_id = scope->id;
+    if (runner->cancelled)
+        runner_cancel(runner);
+    monitor_unlock(&scheduler->monitor);
+    return worker;
+}
+
+static void blame_deaths(const struct task *task, int status, struct error *error) {
+    const struct step *step = task->part.step;
+
+    error_format(error, EIO, "partition %" PRIu64 " of %s failed on all %d attempts: its worker ",
+                 task->part.partition, step_title(step), MOST_ATTEMPTS);
+    process_describe_end(status, error);
+}
+
+/* A Python exception would only happen again. A worker's death may have been bad luck. */
+static struct blob *compute(struct runner *runner, struct task *task, struct error *error) {
+    for (unsigned number = 0;; number++) {
+        struct attempt attempt = {.task = task, .number = number};
+        struct blob *output = NULL;
+
+        if (hire_worker(runner, task->job->scope, error) &&
+            attempt_run(&attempt, runner->worker, error))
+            output = finish_task(&attempt, error);
+        attempt_release(&attempt);
+        if (attempt.worker_is_sound)
+            return output;
+
+        int status = 0;
+        bool died = error->code == EPIPE && !is_cancelled(runner);
+        dismiss_worker(runner, died ? &status : NULL);
+        if (died && number + 1 < MOST_ATTEMPTS) {
+            runner->scheduler->counters.task_retries++;
+            continue;
+        }
+
+        if (died)
+            blame_deaths(task, status, error);
+        else if (error->code == EPIPE)
+            error_format(error, EIO, "the task was cancelled");
+        return NULL;
+    }
+}
+
+/* Called, and returns, under the monitor. */
+static void run_task(struct runner *runner) {
+    struct scheduler *scheduler = runner->scheduler;
+    struct task *task = runner->task;
+    struct error error;
+
+    monitor_unlock(&scheduler->monitor);
+    struct blob *output =
+        task_is_barrier(task) ? finish_barrier(task, &error) : compute(runner, task, &error);
+    monitor_lock(&scheduler->monitor);
+
+    /* A cancellation that came too late has still hung up on the worker. */
+    if (runner->cancelled)
+        runner->scope_id = 0;
+    runner->task = NULL;
+    list_remove(&runner->link);
+    list_prepend(&scheduler->idle_runners, &runner->link);
+    scheduler->running--;
+    task->job->running--;
+    task->job->last_served = clock_now();
+
+    if (output)
+        task_succeed(task, output);
+    else
+        task_fail(task, &error);
+    runners_dispatch(scheduler);
+}
+
+static void run_runner(void *argument) {
+    struct runner *runner = argument;
+    struct scheduler *scheduler = runner->scheduler;
+
+    monitor_lock(&scheduler->monitor);
+    while (runner->task) {
+        run_task(runner);
+
+        int64_t deadline = clock_now() + IDLE_LIFETIME;
+        while (!runner->task && !scheduler->monitor.stopping && clock_now() < deadline)
+            monitor_sleep(&scheduler->monitor, &runner->wake, deadline);
+    }
+    list_remove(&runner->link);
+    scheduler->runner_count--;
+    monitor_unlock(&scheduler->monitor);
+
+    dismiss_worker(runner, NULL);
+    pthread_cond_destroy(&runner->wake);
+    free(runner);
+}
+
+/* Prefers one whose worker already serves the scope. A few others stay warm for their own scopes.
+ */
+static struct runner *find_runner(struct scheduler *scheduler, const struct scope *scope,
+                                  struct error *error) {
+    struct runner *spare = NULL;
+
+    list_each (link, &scheduler->idle_runners) {
+        struct runner *runner = CONTAINER_OF(link, struct runner, link);
+
+        if (runner->scope_id == scope->id)
+            return runner;
+        if (!spare || spare->scope_id)
+            spare = runner;
+    }
+    if (spare &&
+        (!spare->scope_id || scheduler->runner_count >= 2 * (size_t)scheduler->options->workers))
+        return spare;
+
+    struct runner *runner = NEW(struct runner);
+    runner->scheduler = scheduler;
+    list_init(&runner->link);
+    pthread_cond_init(&runner->wake, NULL);
+    if (!monitor_start_thread(&scheduler->monitor, run_runner, runner, error)) {
+        pthread_cond_destroy(&runner->wake);
+        free(runner);
+        return spare;
+    }
+    scheduler->runner_count++;
+    return runner;
+}
+
+static void start_next_task(struct job *job) {
+    struct scheduler *scheduler = job->scheduler;
+    struct task *task = CONTAINER_OF(job->ready.next, struct task, link);
+    struct error error;
+
+    list_remove(&task->link);
+    list_remove(&job->queue_link);
+    if (!list_is_empty(&job->ready))
+        list_append(&scheduler->queue, &job->queue_link);
+
+    struct runner *runner = find_runner(scheduler, job->scope, &error);
+    if (!runner) {
+        task_fail(task, &error);
+        return;
+    }
+
+    task->state = TASK_RUNNING;
+    task->runner = runner;
+    runner->task = task;
+    runner->cancelled = false;
+    list_remove(&runner->link);
+    list_append(&scheduler->busy_runners, &runner->link);
+    scheduler->running++;
+    job->running++;
+    job->stage = task->part.step;
+    pthread_cond_signal(&runner->wake);
+}
+
+/* Among equals, the queue's order makes them take turns. */
+static struct job *choose_job(struct scheduler *scheduler) {
+    bool full = scheduler->running >= scheduler->options->workers;
+    struct job *best = NULL;
+
+    list_each (link, &scheduler->queue) {
+        struct job *job = CONTAINER_OF(link, struct job, queue_link);
+
+        if (full && (job->running || clock_now() - job->last_served < STARVING))
+            continue;
+        if (!best || job->running < best->running)
+            best = job;
+    }
+    return best;
+}
+
+static void pace(void *argument) {
+    struct scheduler *scheduler = argument;
+    struct error ignored;
+
+    monitor_lock(&scheduler->monitor);
+    while (!list_is_empty(&scheduler->queue) && !scheduler->monitor.stopping) {
+        struct waiter tick = {.deadline = clock_now() + STARVING / 4};
+
+        while (monitor_wait(&scheduler->monitor, &tick, &ignored))
+            continue;
+        runners_dispatch(scheduler);
+    }
+    scheduler->pacing = false;
+    monitor_unlock(&scheduler->monitor);
+}
+
+static bool may_starve(struct scheduler *scheduler) {
+    list_each (link, &scheduler->queue)
+        if (!CONTAINER_OF(link, struct job, queue_link)->running)
+            return true;
+    return false;
+}
+
+void runners_dispatch(struct scheduler *scheduler) {
+    struct error ignored;
+
+    if (scheduler->monitor.stopping)
+        return;
+    for (struct job *job; (job = choose_job(scheduler));)
+        start_next_task(job);
+
+    cache_set_busy(scheduler->store.cache, scheduler->running > 0);
+    if (!scheduler->pacing && may_starve(scheduler))
+        scheduler->pacing = monitor_start_thread(&scheduler->monitor, pace, scheduler, &ignored);
+}
+
+void runner_cancel(struct runner *runner) {
+    runner->cancelled = true;
+    if (runner->worker)
+        process_hang_up(runner->worker);
+}
+
+void runners_stop(struct scheduler *scheduler) {
+    list_each (link, &scheduler->busy_runners)
+        runner_cancel(CONTAINER_OF(link, struct runner, link));
+    list_each (link, &scheduler->idle_runners)
+        pthread_cond_signal(&CONTAINER_OF(link, struct runner, link)->wake);
+}
+
+void runners_list_pids(struct scheduler *scheduler, struct buffer *out) {
+    struct list *lists[] = {&scheduler->busy_runners, &scheduler->idle_runners};
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        list_each (link, lists[i]) {
+            const struct process *worker = CONTAINER_OF(link, struct runner, link)->worker;
+
+            if (worker)
+                buffer_format(out, " %d", (int)worker->pid);
+        }
+    }
+}

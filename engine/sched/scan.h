@@ -1,0 +1,29 @@
+/*
+ * Reads a sequence of parts, mostly in order, and keeps the workers busy ahead of the reader.
+ * It holds the tasks of a window that starts at the reader's position, and no others.
+ */
+#pragma once
+
+#include "sched/task.h"
+
+struct scan {
+    struct job *job;
+    uint64_t count;
+    struct part (*part_at)(void *context, uint64_t index);
+    void *context;
+    bool streams;
+
+    uint64_t first;
+    VECTOR(struct task *) window;
+    uint64_t streak; /* parts read one after another */
+    bool small;      /* the last of them was */
+};
+
+/* Moves the window. The task is the scan's. */
+struct task *scan_seek(struct scan *scan, uint64_t index, const struct waiter *waiter);
+
+/* Starts the parts that follow: more of them, the longer the reader has kept going. */
+void scan_read_ahead(struct scan *scan, const struct waiter *waiter);
+
+/* Leaves every task. The scan may be used again. */
+void scan_rest(struct scan *scan);

@@ -1,0 +1,73 @@
+/*
+ * A task makes one part. It lives while anyone wants it: a reader, or a task that needs its output.
+ * When the last of them leaves it is cancelled, and stops wanting its own inputs.
+ *
+ *     PLANNING -> WAITING -> READY -> RUNNING -> DONE or FAILED
+ *
+ * A cache hit goes from PLANNING to DONE. A task for PART_ALL runs no worker: it is the barrier of
+ * a shuffle, and keeps its inputs' outputs pinned. Everything here is called under the monitor.
+ */
+#pragma once
+
+#include "graph/stage.h"
+#include "sched/job.h"
+
+enum task_state {
+    TASK_PLANNING,
+    TASK_WAITING,
+    TASK_READY,
+    TASK_RUNNING,
+    TASK_DONE,
+    TASK_FAILED
+};
+
+struct task {
+    struct job *job; /* the first to want it */
+    struct part part;
+    struct digest identity;
+    uint64_t serial;
+
+    /* Fixed once it is planned. There is an input for each stored node of the stage. */
+    struct stage stage;
+    VECTOR(struct task *) inputs;
+
+    enum task_state state;
+    size_t wants, missing_inputs;
+    VECTOR(struct task *) dependents; /* that wait for it */
+    struct list link;                 /* in its job's ready list */
+    struct runner *runner;
+    bool counted; /* in its job's total */
+    bool watched; /* someone may sleep until it ends */
+    bool streams; /* a reader takes its output as it grows */
+    bool exposed; /* and has taken some */
+    struct blob *output;
+    struct error *failure;
+};
+
+/* Wanted once, and open to be joined unless it is run for its effects. */
+struct task *task_new(struct job *job, struct part part, struct digest identity);
+void task_unwant(struct task *task);
+
+/* Lets nobody else join it. */
+void task_withdraw(struct task *task);
+
+/* Takes over one want of the input. */
+void task_add_input(struct task *task, struct task *input);
+
+/* Ends planning. */
+void task_submit(struct task *task);
+
+/* The first takes over the reference. Either frees a task that nobody wants any more. */
+void task_succeed(struct task *task, struct blob *output);
+void task_fail(struct task *task, const struct error *error);
+
+static inline bool task_has_ended(const struct task *task) {
+    return task->state >= TASK_DONE;
+}
+
+static inline bool task_is_barrier(const struct task *task) {
+    return task->part.partition == PART_ALL;
+}
+
+/* Where its output is cached. Needs no lock. */
+enum storage_level task_level(const struct task *task);

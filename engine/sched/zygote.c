@@ -1,0 +1,241 @@
+#include "sched/zygote.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum {
+    ZYGOTE_SOCKET = 3,
+    GREETING_SECONDS = 60
+};
+
+static const char boot[] =
+    "import sys; sys.path.insert(0, sys.argv[1]); from rddfs import zygote; zygote.main()";
+
+/* Hashes must not vary, or a rebuilt partition would differ; and nothing is written into SOURCE. */
+static char *const settings[] = {"PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1",
+                                 "PYTHONSAFEPATH=1"};
+
+struct zygote {
+    const struct engine_options *options;
+    struct digest fingerprint;
+    _Atomic pid_t pid;
+
+    pthread_mutex_t lock; /* guards a whole request and its reply */
+    int socket;
+    struct message message;
+};
+
+static bool is_overridden(const char *variable) {
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (strncmp(variable, settings[i], strcspn(settings[i], "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+static char **environment_new(void) {
+    VECTOR(char *) variables = {0};
+
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        vector_push(&variables, settings[i]);
+    for (char **variable = environ; *variable; variable++)
+        if (!is_overridden(*variable))
+            vector_push(&variables, *variable);
+    vector_push(&variables, NULL);
+    return variables.items;
+}
+
+/* In a mount it leads a session, by which its descendants are known. */
+static bool launch(struct zygote *zygote, int socket, int complaints, struct error *error) {
+    const struct engine_options *options = zygote->options;
+    char *arguments[] = {options->python, "-c", (char *)boot, options->library, NULL};
+    char **environment = environment_new();
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    pid_t pid;
+
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, complaints, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, socket, ZYGOTE_SOCKET);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addchdir_np(&actions, "/");
+
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              (options->mountpoint ? POSIX_SPAWN_SETSID : 0));
+
+    int failure =
+        posix_spawnp(&pid, options->python, &actions, &attributes, arguments, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    free(environment);
+
+    errno = failure;
+    if (failure)
+        return error_system(error, "cannot run %s (choose a Python with --python)",
+                            options->python);
+    zygote->pid = pid;
+    return true;
+}
+
+/* Closing the socket is its signal to kill its children and leave. */
+static void stop(struct zygote *zygote) {
+    file_close(&zygote->socket);
+    if (zygote->pid)
+        TEMP_FAILURE_RETRY(waitpid(zygote->pid, NULL, 0));
+    zygote->pid = 0;
+}
+
+/* The last line that it wrote says why Python would not start. */
+static void blame_start(const struct zygote *zygote, int complaints, struct error *error) {
+    char text[1000];
+    off_t start = MAX(lseek(complaints, 0, SEEK_END) - (off_t)sizeof text + 1, 0);
+    ssize_t size = file_read_at(complaints, text, sizeof text - 1, (uint64_t)start);
+
+    while (size > 0 && text[size - 1] == '\n')
+        size--;
+    text[MAX(size, 0)] = '\0';
+
+    const char *newline = strrchr(text, '\n');
+    error_format(error, EIO, "%s did not start as CPython 3.11 or later (see --python)%s%s",
+                 zygote->options->python, *text ? ": " : "", newline ? newline + 1 : text);
+}
+
+static bool greet(struct zygote *zygote, struct error *error) {
+    struct timeval patience = {GREETING_SECONDS, 0}, endless = {0};
+
+    setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    if (!channel_receive(zygote->socket, &zygote->message, error) ||
+        zygote->message.type != MESSAGE_HELLO)
+        return false;
+    setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &endless, sizeof endless);
+    return true;
+}
+
+static bool start(struct zygote *zygote, struct error *error) {
+    int sockets[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
+        return error_system(error, "cannot start Python");
+    zygote->socket = sockets[0];
+
+    int complaints = memfd_create("rddfs-python", MFD_CLOEXEC);
+    bool started = complaints >= 0 ? launch(zygote, sockets[1], complaints, error)
+                                   : error_system(error, "cannot start Python");
+    file_close(&sockets[1]);
+
+    if (started && !greet(zygote, error)) {
+        kill(zygote->pid, SIGKILL);
+        blame_start(zygote, complaints, error);
+        started = false;
+    }
+    if (!started)
+        stop(zygote);
+    file_close(&complaints);
+    return started;
+}
+
+struct zygote *zygote_new(const struct engine_options *options, struct error *error) {
+    struct zygote *zygote = NEW(struct zygote);
+
+    zygote->options = options;
+    zygote->socket = -1;
+    pthread_mutex_init(&zygote->lock, NULL);
+    if (!start(zygote, error)) {
+        zygote_free(zygote);
+        return NULL;
+    }
+    zygote->fingerprint =
+        digest_join_text(digest_of(buffer_slice(&zygote->message.body)), RDDFS_VERSION);
+    return zygote;
+}
+
+void zygote_free(struct zygote *zygote) {
+    stop(zygote);
+    message_release(&zygote->message);
+    pthread_mutex_destroy(&zygote->lock);
+    free(zygote);
+}
+
+struct digest zygote_fingerprint(const struct zygote *zygote) {
+    return zygote->fingerprint;
+}
+
+bool zygote_is_ancestor(const struct zygote *zygote, pid_t pid) {
+    return pid > 0 && getsid(pid) == zygote->pid;
+}
+
+/* Sends the message, and gives the one number in its reply unless `answer` is NULL. */
+static bool ask(struct zygote *zygote, uint64_t *answer, struct error *error) {
+    if (!channel_send(zygote->socket, &zygote->message, error) ||
+        (answer && !channel_receive(zygote->socket, &zygote->message, error))) {
+        stop(zygote);
+        return false;
+    }
+    if (!answer)
+        return true;
+
+    struct wire in = message_fields(&zygote->message);
+    *answer = wire_number(&in);
+    if (zygote->message.type == MESSAGE_REPLY)
+        return true;
+
+    struct slice why = wire_bytes(&in);
+    return error_set(error, EIO, "cannot start a Python process: %.*s", (int)why.size, why.data);
+}
+
+static bool try_spawn(struct zygote *zygote, enum process_role role, const int *fds, uint64_t *pid,
+                      struct error *error) {
+    if (zygote->socket < 0 && !start(zygote, error))
+        return false;
+
+    wire_put_number(message_start(&zygote->message, MESSAGE_SPAWN), role);
+    for (size_t i = 0; i < MESSAGE_MOST_FDS; i++)
+        message_attach(&zygote->message, fds[i]);
+    return ask(zygote, pid, error);
+}
+
+bool zygote_spawn(struct zygote *zygote, enum process_role role, const int fds[MESSAGE_MOST_FDS],
+                  pid_t *pid, struct error *error) {
+    uint64_t number = 0;
+
+    pthread_mutex_lock(&zygote->lock);
+    bool spawned = try_spawn(zygote, role, fds, &number, error) ||
+                   (error->code == EPIPE && try_spawn(zygote, role, fds, &number, error));
+    pthread_mutex_unlock(&zygote->lock);
+
+    if (!spawned)
+        error->code = EIO;
+    *pid = (pid_t)number;
+    return spawned;
+}
+
+void zygote_reap(struct zygote *zygote, pid_t pid, int *status) {
+    uint64_t answer = 0;
+    struct error ignored;
+
+    pthread_mutex_lock(&zygote->lock);
+    struct buffer *out = message_start(&zygote->message, MESSAGE_REAP);
+    wire_put_number(out, (uint64_t)pid);
+    wire_put_number(out, status != NULL);
+    bool reaped = zygote->socket >= 0 && ask(zygote, status ? &answer : NULL, &ignored);
+    pthread_mutex_unlock(&zygote->lock);
+
+    /* The children of a dead zygote were killed with it. */
+    if (status)
+        *status = reaped ? (int)answer : SIGKILL;
+}
