@@ -159,5 +159,4 @@ bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *ch
 void chunk_release(struct chunk *chunk);
 
 /* Runs a program on this process's standard streams, and gives its exit status. */
-bool engine_submit(struct engine *engine, char *const *arguments, int *status,
-                   struct waiter *waiter, struct error *error);
+bool engine_submit(struct engine *engine, char *const *arguments, int *status, struct error *error);

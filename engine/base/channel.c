@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/protocol.h"
 
 struct frame {
     uint32_t type, fd_count;
@@ -34,6 +35,23 @@ void message_close_fds(struct message *message) {
 
 void message_release(struct message *message) {
     buffer_release(&message->body);
+}
+
+void message_put_error(struct message *message, const struct error *error) {
+    struct buffer *out = message_start(message, MESSAGE_ERROR);
+
+    wire_put_number(out, (uint64_t)error->code);
+    wire_put_text(out, error->message);
+}
+
+bool message_take_error(const struct message *message, struct error *error) {
+    struct wire in = message_fields(message);
+    uint64_t code = wire_number(&in);
+    struct slice text = wire_bytes(&in);
+
+    /* Other codes would tell a reader something untrue about the file that it has open. */
+    return error_set(error, code == ESTALE || code == ENOSPC ? (int)code : EIO, "%.*s",
+                     (int)MIN(text.size, sizeof error->message), text.data);
 }
 
 static bool broken(ssize_t result, struct error *error) {

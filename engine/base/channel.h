@@ -29,6 +29,11 @@ void message_attach(struct message *message, int fd);
 void message_close_fds(struct message *message);
 void message_release(struct message *message); /* the body alone */
 
+/* Makes it a MESSAGE_ERROR, or reads one. The latter is false, for `return message_take_error()`.
+ */
+void message_put_error(struct message *message, const struct error *error);
+bool message_take_error(const struct message *message, struct error *error);
+
 static inline struct wire message_fields(const struct message *message) {
     return wire_over(buffer_slice(&message->body));
 }

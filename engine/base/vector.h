@@ -32,7 +32,7 @@ static inline void *vector_make_room(void *items, size_t count, size_t *capacity
 
 /* Declares `item` as a pointer to each item in turn. */
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__((vector)->items) item = (vector)->items;                                       \
+    for (__typeof__(&*(vector)->items) item = (vector)->items;                                     \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define vector_release(vector)                                                                     \

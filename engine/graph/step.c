@@ -96,9 +96,9 @@ bool step_is_stored(const struct step *step) {
 }
 
 const char *step_title(const struct step *step) {
-    while (!(step->operator_name && *step->operator_name) && step->parents.count)
+    while (!step_is_written(step) && step->parents.count)
         step = step->parents.items[0];
-    return step->operator_name && *step->operator_name ? step->operator_name : "result";
+    return step_is_written(step) ? step->operator_name : "result";
 }
 
 void step_walk(struct step *const *roots, size_t count,

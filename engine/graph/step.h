@@ -60,6 +60,10 @@ void step_seal(struct step *step, struct digest fingerprint);
 /* Whether its output is kept, so that a stage ends with it. */
 bool step_is_stored(const struct step *step);
 
+static inline bool step_is_written(const struct step *step) {
+    return step->operator_name && *step->operator_name;
+}
+
 /* The nearest operator that the user wrote, here or upstream. */
 const char *step_title(const struct step *step);
 

@@ -77,7 +77,7 @@ static bool send_split(struct attempt *attempt, size_t number, struct error *err
     } else {
         spoil(attempt, error);
         message_close_fds(message);
-        process_put_error(attempt->worker, error);
+        message_put_error(&attempt->worker->message, error);
     }
 
     bool sent = channel_send(attempt->worker->socket, message, error);
@@ -189,7 +189,7 @@ static bool on_fetch(struct attempt *attempt, struct wire *in, struct error *err
 
     if (!scope_answer_fetch(attempt->task->job->scope, in, message_start(message, MESSAGE_REPLY),
                             error))
-        process_put_error(attempt->worker, error);
+        message_put_error(&attempt->worker->message, error);
     return process_send(attempt->worker, error);
 }
 
@@ -213,7 +213,7 @@ static bool on_done(struct attempt *attempt, struct wire *in, struct error *erro
 
 static bool on_error(struct attempt *attempt, struct wire *in, struct error *error) {
     (void)in;
-    process_take_error(attempt->worker, error);
+    message_take_error(&attempt->worker->message, error);
     attempt->worker_is_sound = true;
     return false;
 }

@@ -197,14 +197,3 @@ struct blob *job_await(struct job *job, struct task *task, const struct waiter *
         *error = *task->failure;
     return state == TASK_DONE && accept_output(job, task, error) ? task->output : NULL;
 }
-
-struct blob *job_compute(struct job *job, struct part part, const struct waiter *waiter,
-                         struct error *error) {
-    struct task *task = job_want(job, part, false, waiter);
-    struct blob *output = job_await(job, task, waiter, error);
-
-    if (output)
-        blob_retain(output);
-    job_leave(job, task);
-    return output;
-}

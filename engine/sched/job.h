@@ -45,7 +45,3 @@ void job_leave(struct job *job, struct task *task);
 /* Waits for a task to end. The output is the task's. */
 struct blob *job_await(struct job *job, struct task *task, const struct waiter *waiter,
                        struct error *error);
-
-/* All three in one. The caller releases the output. */
-struct blob *job_compute(struct job *job, struct part part, const struct waiter *waiter,
-                         struct error *error);

@@ -11,7 +11,7 @@
 #include "base/file.h"
 
 enum {
-    PIPE_BYTES = 64 << 10, /* the kernel's default capacity, so one read empties a pipe */
+    PIPE_BYTES = 64 << 10, /* the kernel's default capacity */
     LAST_WORDS_MILLISECONDS = 200
 };
 
@@ -91,9 +91,12 @@ struct process *process_new(struct zygote *zygote, const struct engine_options *
 }
 
 void process_free(struct process *process, int *status) {
+    bool on_terminal = process->role == ROLE_SUBMITTER && process->pidfd >= 0;
+    int patience = on_terminal ? -1 : LAST_WORDS_MILLISECONDS;
+
     /* Its socket closes a moment before it ends, and our kill must not pass for the cause. */
     if (status)
-        poll(&(struct pollfd){process->pidfd, POLLIN, 0}, 1, LAST_WORDS_MILLISECONDS);
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){process->pidfd, POLLIN, 0}, 1, patience));
     if (process->pid)
         zygote_reap(process->zygote, process->pid, status);
 
@@ -108,7 +111,8 @@ void process_free(struct process *process, int *status) {
 }
 
 void process_hang_up(struct process *process) {
-    shutdown(process->socket, SHUT_RD);
+    syscall(SYS_pidfd_send_signal, process->pidfd, SIGKILL, NULL, 0);
+    shutdown(process->socket, SHUT_RDWR);
 }
 
 bool process_has_ended(const struct process *process) {
@@ -122,7 +126,7 @@ bool process_send(struct process *process, struct error *error) {
     return sent;
 }
 
-static bool drain(struct process *process, enum process_pipe pipe, struct log *log,
+static bool drain(struct process *process, enum process_pipe pipe, struct log *log, bool *more,
                   struct error *error) {
     char text[PIPE_BYTES];
     ssize_t size = TEMP_FAILURE_RETRY(read(process->pipes[pipe], text, sizeof text));
@@ -131,6 +135,7 @@ static bool drain(struct process *process, enum process_pipe pipe, struct log *l
         file_close(&process->pipes[pipe]);
         return true;
     }
+    *more |= size == sizeof text;
     log_append(log, (struct slice){text, (size_t)size});
     if (pipe != PROCESS_STDOUT || process->role != ROLE_DRIVER)
         return true;
@@ -155,35 +160,19 @@ bool process_receive(struct process *process, struct log *log, struct error *err
                                   {process->pidfd, POLLIN, 0},
                                   {process->pipes[PROCESS_STDOUT], POLLIN, 0},
                                   {process->pipes[PROCESS_STDERR], POLLIN, 0}};
+        bool more = false;
 
         if (TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1)) < 0)
             return error_system(error, "cannot wait for a Python process");
         for (int i = 0; i < PROCESS_PIPES; i++)
-            if (events[FIRST_PIPE + i].revents && !drain(process, i, log, error))
+            if (events[FIRST_PIPE + i].revents && !drain(process, i, log, &more, error))
                 return false;
 
         if (events[DEATH].revents)
             process_hang_up(process);
-        if (events[SOCKET].revents)
+        if (events[SOCKET].revents && (!more || events[DEATH].revents))
             return channel_receive(process->socket, &process->message, error);
     }
-}
-
-void process_put_error(struct process *process, const struct error *error) {
-    struct buffer *out = message_start(&process->message, MESSAGE_ERROR);
-
-    wire_put_number(out, (uint64_t)error->code);
-    wire_put_text(out, error->message);
-}
-
-void process_take_error(const struct process *process, struct error *error) {
-    struct wire in = message_fields(&process->message);
-    uint64_t code = wire_number(&in);
-    struct slice text = wire_bytes(&in);
-
-    /* Other codes would tell a reader something untrue about the file that it has open. */
-    error_format(error, code == ESTALE || code == ENOSPC ? (int)code : EIO, "%.*s",
-                 (int)MIN(text.size, sizeof error->message), text.data);
 }
 
 void process_describe_end(int status, struct error *error) {

@@ -39,9 +39,5 @@ bool process_has_ended(const struct process *process);
 bool process_send(struct process *process, struct error *error);
 bool process_receive(struct process *process, struct log *log, struct error *error);
 
-/* Makes the message a MESSAGE_ERROR, or reads one. */
-void process_put_error(struct process *process, const struct error *error);
-void process_take_error(const struct process *process, struct error *error);
-
 /* Appends how a process ended, such as "was killed by SIGSEGV". */
 void process_describe_end(int status, struct error *error);

@@ -46,7 +46,7 @@ void scan_read_ahead(struct scan *scan, const struct waiter *waiter) {
     struct scheduler *scheduler = scan->job->scheduler;
     uint64_t workers = scheduler->options->workers, left = scan->count - scan->first;
     uint64_t widest = MAX(2 * workers, scan->small ? WIDEST_WINDOW : 0);
-    uint64_t width = MIN(MIN(workers + scan->streak, widest), left);
+    uint64_t width = MIN(scan->eager ? widest : MIN(workers + scan->streak, widest), left);
 
     if (scan->window.count >= width)
         return;

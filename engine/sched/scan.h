@@ -11,7 +11,8 @@ struct scan {
     uint64_t count;
     struct part (*part_at)(void *context, uint64_t index);
     void *context;
-    bool streams;
+    bool streams; /* outputs are read while they grow */
+    bool eager;   /* all of them will be read, so the window starts wide */
 
     uint64_t first;
     VECTOR(struct task *) window;

@@ -115,15 +115,17 @@ static void blame_start(const struct zygote *zygote, int complaints, struct erro
                  zygote->options->python, *text ? ": " : "", newline ? newline + 1 : text);
 }
 
-static bool greet(struct zygote *zygote, struct error *error) {
+static bool greet(struct zygote *zygote, int complaints, struct error *error) {
     struct timeval patience = {GREETING_SECONDS, 0}, endless = {0};
 
     setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    if (!channel_receive(zygote->socket, &zygote->message, error) ||
-        zygote->message.type != MESSAGE_HELLO)
+    if (!channel_receive(zygote->socket, &zygote->message, error)) {
+        kill(zygote->pid, SIGKILL);
+        blame_start(zygote, complaints, error);
         return false;
+    }
     setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &endless, sizeof endless);
-    return true;
+    return zygote->message.type == MESSAGE_HELLO || message_take_error(&zygote->message, error);
 }
 
 static bool start(struct zygote *zygote, struct error *error) {
@@ -138,11 +140,7 @@ static bool start(struct zygote *zygote, struct error *error) {
                                    : error_system(error, "cannot start Python");
     file_close(&sockets[1]);
 
-    if (started && !greet(zygote, error)) {
-        kill(zygote->pid, SIGKILL);
-        blame_start(zygote, complaints, error);
-        started = false;
-    }
+    started = started && greet(zygote, complaints, error);
     if (!started)
         stop(zygote);
     file_close(&complaints);
@@ -189,13 +187,12 @@ static bool ask(struct zygote *zygote, uint64_t *answer, struct error *error) {
     if (!answer)
         return true;
 
+    if (zygote->message.type != MESSAGE_REPLY)
+        return message_take_error(&zygote->message, error);
+
     struct wire in = message_fields(&zygote->message);
     *answer = wire_number(&in);
-    if (zygote->message.type == MESSAGE_REPLY)
-        return true;
-
-    struct slice why = wire_bytes(&in);
-    return error_set(error, EIO, "cannot start a Python process: %.*s", (int)why.size, why.data);
+    return true;
 }
 
 static bool try_spawn(struct zygote *zygote, enum process_role role, const int *fds, uint64_t *pid,

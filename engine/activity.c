@@ -1,0 +1,135 @@
+/* What the engine has done and is doing: sys/stats, sys/jobs and the progress bar. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "dataset/catalog.h"
+#include "dataset/status.h"
+#include "sched/job.h"
+#include "sched/runner.h"
+
+void engine_report_stats(struct engine *engine, struct buffer *out) {
+    struct scheduler *scheduler = &engine->scheduler;
+    const struct counters *counters = &scheduler->counters;
+    struct cache_counters cache = cache_counters(scheduler->store.cache);
+
+    monitor_lock(&scheduler->monitor);
+    const struct {
+        const char *key;
+        uint64_t value;
+    } rows[] = {
+        {"partitions_computed", counters->partitions_computed},
+        {"input_bytes_read", counters->input_bytes_read},
+        {"cache_hits", counters->cache_hits},
+        {"cache_misses", counters->cache_misses},
+        {"cache_evictions", cache.evictions},
+        {"cache_memory_bytes", cache.memory_bytes},
+        {"cache_memory_limit", cache.memory_limit},
+        {"cache_disk_bytes", cache.disk_bytes},
+        {"cache_disk_limit", cache.disk_limit},
+        {"spill_bytes", counters->spill_bytes},
+        {"records_native", counters->records_native},
+        {"records_python", counters->records_python},
+        {"task_retries", counters->task_retries},
+        {"tasks_running", scheduler->running},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        buffer_format(out, "%s: %" PRIu64 "\n", rows[i].key, rows[i].value);
+    buffer_format(out, "worker_pids:");
+    runners_list_pids(scheduler, out);
+    buffer_append_byte(out, '\n');
+    monitor_unlock(&scheduler->monitor);
+}
+
+static bool has_work_left(const struct job *job) {
+    return job->done < job->total && (job->running || !list_is_empty(&job->ready));
+}
+
+static struct progress progress_of(const struct job *job) {
+    struct progress progress = {"", job->done, job->total + job->foreseen,
+                                clock_now() - job->started};
+
+    snprintf(progress.stage, sizeof progress.stage, "%s",
+             job->stage ? step_title(job->stage) : "waiting");
+    return progress;
+}
+
+bool engine_progress(struct engine *engine, struct progress *progress) {
+    bool found = false;
+
+    monitor_lock(engine_monitor(engine));
+    list_each (link, &engine->scheduler.jobs) {
+        const struct job *job = CONTAINER_OF(link, struct job, link);
+
+        if (!found && has_work_left(job)) {
+            *progress = progress_of(job);
+            found = true;
+        }
+    }
+    monitor_unlock(engine_monitor(engine));
+    return found;
+}
+
+static void put_text(struct buffer *out, const char *text, char end) {
+    buffer_append_escaped(out, slice_of(text));
+    buffer_append_byte(out, end);
+}
+
+static void put_ratio(struct buffer *out, double numerator, double denominator) {
+    if (denominator > 0)
+        buffer_format(out, "%.0f\t", numerator / denominator);
+    else
+        buffer_format(out, "-\t");
+}
+
+static void put_job(const struct job *job, struct buffer *out) {
+    struct progress progress = progress_of(job);
+    double seconds = (double)progress.elapsed / SECOND;
+
+    put_text(out, "running", '\t');
+    put_text(out, job->scope->name, '\t');
+    put_text(out, progress.stage, '\t');
+    buffer_format(out, "%" PRIu64 "\t%" PRIu64 "\t", progress.done, progress.total);
+    put_ratio(out, (double)job->input_bytes, job->done ? seconds : 0);
+    put_ratio(out, seconds * (double)(progress.total - progress.done), (double)progress.done);
+    put_ratio(out, 100.0 * (double)job->records_native,
+              (double)(job->records_native + job->records_python));
+    put_text(out, "", '\n');
+}
+
+static bool has_busy_job(const struct version *version) {
+    list_each (link, &version->engine->scheduler.jobs) {
+        const struct job *job = CONTAINER_OF(link, struct job, link);
+
+        if (job->scope == version->scope && has_work_left(job))
+            return true;
+    }
+    return false;
+}
+
+/* A script that is busy in its own code has no job, but is running all the same. */
+static void put_version(const struct version *version, struct buffer *out) {
+    const struct error *failure = status_failure(version, version->result);
+
+    if (!failure && (version->state != VERSION_RUNNING || has_busy_job(version)))
+        return;
+    put_text(out, failure ? "failed" : "running", '\t');
+    put_text(out, version->scope->name, '\t');
+    buffer_format(out, "%s\t-\t-\t-\t-\t-\t", failure ? "-" : "script");
+    put_text(out, failure ? failure->message : "", '\n');
+}
+
+void engine_report_jobs(struct engine *engine, struct buffer *out) {
+    size_t position = 0;
+
+    buffer_format(out, "state\tname\tstage\tdone\ttotal\tbytes_per_second\tseconds_left\t"
+                       "native_percent\tmessage\n");
+    monitor_lock(engine_monitor(engine));
+    list_each (link, &engine->scheduler.jobs)
+        if (has_work_left(CONTAINER_OF(link, struct job, link)))
+            put_job(CONTAINER_OF(link, struct job, link), out);
+    for (const struct version *version; (version = map_next(&engine->versions, &position));)
+        if (!version->stale)
+            put_version(version, out);
+    monitor_unlock(engine_monitor(engine));
+}

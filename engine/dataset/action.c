@@ -1,0 +1,164 @@
+#include "dataset/action.h"
+
+#include "base/clock.h"
+#include "dataset/catalog.h"
+#include "sched/scan.h"
+
+enum {
+    PIECE_BYTES = 4 << 20
+};
+
+#define DRIVER_CHECK_INTERVAL (100 * MILLISECOND)
+
+struct action {
+    struct step *step;
+    VECTOR(uint64_t) partitions;
+    struct scan scan;
+    uint64_t index, offset; /* of the next piece */
+    struct map updates_sent;
+};
+
+static struct part part_at(void *context, uint64_t index) {
+    const struct action *action = context;
+
+    return (struct part){action->step, action->partitions.items[index]};
+}
+
+static void action_free(struct action *action) {
+    if (action->scan.job) {
+        scan_rest(&action->scan);
+        job_close(action->scan.job);
+    }
+    vector_release(&action->partitions);
+    map_release(&action->updates_sent, NULL);
+    free(action);
+}
+
+/* An action completes the outline, and is where a script stops if no more is wanted. */
+static bool may_go_on(struct version *version, struct step *root, struct error *error) {
+    struct monitor *monitor = engine_monitor(version->engine);
+
+    monitor_lock(monitor);
+    if (!version->outlined || version->state == VERSION_RUNNING)
+        vector_push(&version->roots.all, root);
+    if (!version->outlined)
+        monitor_wake(monitor);
+    version->outlined = true;
+    version_abandon_if_unwanted(version);
+    bool running = version->state == VERSION_RUNNING;
+    monitor_unlock(monitor);
+    return running || error_set(error, EINTR, "interrupted");
+}
+
+bool action_start(struct request *request, struct error *error) {
+    struct session *session = request->session;
+    struct version *version = session->version;
+    struct action *action = NEW(struct action);
+
+    action->step = request_step(request);
+    for (size_t count = wire_count(&request->in); count && action->step; count--)
+        vector_push(&action->partitions, wire_below(&request->in, action->step->partitions));
+
+    if (!action->step || request->in.failed ? !request_fail_malformed(error)
+                                            : !may_go_on(version, action->step, error)) {
+        action_free(action);
+        return false;
+    }
+
+    action->scan = (struct scan){.job = job_new(&version->engine->scheduler, version->scope),
+                                 .count = action->partitions.count,
+                                 .part_at = part_at,
+                                 .context = action,
+                                 .eager = true};
+    wire_put_number(&request->reply, session->actions.count);
+    vector_push(&session->actions, action);
+    return true;
+}
+
+static struct action **take_action(struct request *request) {
+    size_t id = wire_below(&request->in, request->session->actions.count);
+
+    return request->in.failed || !request->session->actions.items[id]
+               ? NULL
+               : &request->session->actions.items[id];
+}
+
+/* Nobody listens to the driver meanwhile, so its death has to be looked for. */
+static struct blob *await_partition(struct session *session, struct action *action,
+                                    struct error *error) {
+    struct waiter *waiter = &session->version->runner;
+    struct task *task = scan_seek(&action->scan, action->index, waiter);
+    struct blob *output;
+
+    scan_read_ahead(&action->scan, waiter);
+    do {
+        waiter->deadline = clock_now() + DRIVER_CHECK_INTERVAL;
+        output = job_await(action->scan.job, task, waiter, error);
+    } while (!output && error->code == ETIMEDOUT && !process_has_ended(session->driver));
+    waiter->deadline = 0;
+    return output;
+}
+
+static void put_updates(struct request *request, struct action *action, const struct blob *output) {
+    struct label label;
+
+    label_read(output, &label);
+    for (struct wire in = wire_over(label.updates); wire_has_more(&in);) {
+        struct digest recipe = wire_digest(&in);
+        uint64_t partition = wire_number(&in);
+        struct slice bytes = wire_bytes(&in);
+        struct digest name = digest_join_number(recipe, partition);
+        uintptr_t id_plus_one = (uintptr_t)map_get(&request->session->accumulating, recipe);
+
+        if (id_plus_one && !map_get(&action->updates_sent, name)) {
+            map_put(&action->updates_sent, name, action);
+            wire_put_number(&request->reply, id_plus_one - 1);
+            wire_put_number(&request->reply, partition);
+            wire_put_bytes(&request->reply, bytes);
+        }
+    }
+}
+
+bool action_next(struct request *request, struct error *error) {
+    struct action **slot = take_action(request);
+    if (!slot || (*slot)->index == (*slot)->partitions.count)
+        return request_fail_malformed(error);
+
+    struct action *action = *slot;
+    struct blob *output = await_partition(request->session, action, error);
+    if (!output)
+        return false;
+
+    size_t size = MIN(blob_size(output) - action->offset, PIECE_BYTES);
+    bool ends = action->offset + size == blob_size(output);
+    struct buffer piece = {0};
+    bool read = blob_read(output, action->offset, buffer_reserve(&piece, size), size, error);
+
+    if (read) {
+        wire_put_number(&request->reply, ends);
+        wire_put_bytes(&request->reply, (struct slice){piece.data, size});
+        if (ends)
+            put_updates(request, action, output);
+        action->offset = ends ? 0 : action->offset + size;
+        action->index += ends;
+    }
+    buffer_release(&piece);
+    return read;
+}
+
+bool action_forget(struct request *request, struct error *error) {
+    struct action **slot = take_action(request);
+
+    if (!slot)
+        return request_fail_malformed(error);
+    action_free(*slot);
+    *slot = NULL;
+    return true;
+}
+
+void actions_release(struct session *session) {
+    vector_each (action, &session->actions)
+        if (*action)
+            action_free(*action);
+    vector_release(&session->actions);
+}

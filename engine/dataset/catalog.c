@@ -1,0 +1,215 @@
+#include "dataset/catalog.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+/* A step's ID holds its dataset's key, so keys are kept short. */
+struct digest catalog_key(struct target target) {
+    return map_key_number(digest_join_number(map_key_text(target.name), target.kind).low);
+}
+
+char *catalog_path(const struct engine *engine, struct target target) {
+    return target.kind == TARGET_SCRIPT
+               ? string_format("%s/%s.py", engine->options->ctl, target.name)
+               : string_format("%s/%s", engine->options->source, target.name);
+}
+
+char *catalog_generation_path(const struct engine *engine, struct target target) {
+    char *path = catalog_path(engine, target);
+    char *generation = string_format("%s/generations/%s", engine->options->cache_dir,
+                                     digest_hex(map_key_text(path)).text);
+
+    free(path);
+    return generation;
+}
+
+char *catalog_step_id(const struct version *version, size_t number) {
+    return string_format("%016" PRIx64 "-%zu", catalog_key(version->target).low, number);
+}
+
+/* Finds the dataset in a step's ID, whose name the caller frees, and the step's number. */
+static bool parse_step_id(struct engine *engine, const char *id, struct target *owner,
+                          size_t *number) {
+    char *end;
+    uint64_t key = strtoull(id, &end, 16);
+
+    *number = *end == '-' ? strtoull(end + 1, &end, 10) : 0;
+    if (!*number || *end)
+        return false;
+
+    monitor_lock(engine_monitor(engine));
+    const struct version *version = map_get(&engine->versions, map_key_number(key));
+    if (version)
+        *owner = (struct target){version->target.kind, string_copy(version->target.name)};
+    monitor_unlock(engine_monitor(engine));
+    return version;
+}
+
+bool engine_name_is_reserved(const char *name) {
+    const char *dot = strrchr(name, '.');
+
+    return !strcmp(name, "ctl") || !strcmp(name, "in") || !strcmp(name, "sys") ||
+           (dot && !strcmp(dot, ".rdd"));
+}
+
+bool engine_name_defines(const char *name) {
+    return *name && *name != '.' && *name != '_' && !strchr(name, '/') &&
+           strlen(name) + strlen(".rdd") <= NAME_MAX && !engine_name_is_reserved(name);
+}
+
+static bool dataset_exists(struct engine *engine, struct target target) {
+    if (target.kind == TARGET_SCRIPT && !engine_name_defines(target.name))
+        return false;
+
+    struct stat status;
+    char *path = catalog_path(engine, target);
+    bool exists = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    free(path);
+    return exists;
+}
+
+bool target_exists(struct engine *engine, struct target target) {
+    struct target owner;
+    size_t number;
+
+    if (target.kind != TARGET_STEP)
+        return dataset_exists(engine, target);
+    if (!parse_step_id(engine, target.name, &owner, &number))
+        return false;
+
+    bool exists = dataset_exists(engine, owner);
+    free((char *)owner.name);
+    return exists;
+}
+
+void catalog_lineage(struct version *version, struct steps *lineage) {
+    struct steps order = {0};
+
+    subject_walk(&(struct subject){version, NULL, true}, NULL, NULL, &order);
+    vector_each (step, &order.all)
+        if (step_is_written(*step))
+            vector_push(&lineage->all, *step);
+    vector_release(&order.all);
+}
+
+/* Takes over the version. With number 0 the subject is the dataset. */
+static bool choose_step(struct subject *subject, struct version *version, size_t number) {
+    *subject = (struct subject){version, NULL, number == 0};
+    if (!version)
+        return false;
+
+    if (number) {
+        struct steps lineage = {0};
+
+        catalog_lineage(version, &lineage);
+        if (number <= lineage.all.count)
+            subject->step = lineage.all.items[number - 1];
+        vector_release(&lineage.all);
+    } else if (version_state(version) == VERSION_COMPLETE) {
+        subject->step = version->result;
+    }
+    return true;
+}
+
+static bool open_step(struct subject *subject, struct engine *engine, struct target owner,
+                      size_t number, struct demand demand, struct error *error) {
+    struct demand outline = {DEPTH_OUTLINE, demand.waiter, demand.patience};
+
+    if (!choose_step(subject, version_get(engine, owner, outline, error), number))
+        return false;
+    if (subject->step || demand.depth == DEPTH_OUTLINE ||
+        version_state(subject->version) == VERSION_COMPLETE)
+        return true;
+
+    subject_close(subject);
+    return choose_step(subject, version_get(engine, owner, demand, error), number);
+}
+
+bool subject_open(struct subject *subject, struct engine *engine, struct target target,
+                  struct demand demand, struct error *error) {
+    struct target owner;
+    size_t number;
+
+    if (target.kind != TARGET_STEP)
+        return choose_step(subject, version_get(engine, target, demand, error), 0);
+    if (!parse_step_id(engine, target.name, &owner, &number))
+        return error_set(error, ENOENT, "there is no such step");
+
+    bool opened = open_step(subject, engine, owner, number, demand, error);
+    free((char *)owner.name);
+    return opened;
+}
+
+bool subject_recall(struct subject *subject, struct engine *engine, struct target target) {
+    struct target owner = target;
+    size_t number = 0;
+
+    if (target.kind == TARGET_STEP && !parse_step_id(engine, target.name, &owner, &number))
+        return false;
+
+    bool found = choose_step(subject, version_recall(engine, owner), number);
+    if (number)
+        free((char *)owner.name);
+    if (found && !subject->step)
+        subject_close(subject);
+    return subject->step;
+}
+
+void subject_close(struct subject *subject) {
+    version_leave(subject->version);
+    *subject = (struct subject){0};
+}
+
+bool subject_require_step(const struct subject *subject, struct error *error) {
+    if (subject->step)
+        return true;
+    if (version_state(subject->version) != VERSION_FAILED)
+        return error_set(error, ENOENT, "the script no longer has this step");
+    *error = *subject->version->script_failure;
+    return false;
+}
+
+void subject_walk(const struct subject *subject, bool (*stop)(const struct step *, const void *),
+                  const void *context, struct steps *order) {
+    struct version *version = subject->version;
+    struct steps roots = {0};
+
+    if (subject->is_dataset) {
+        monitor_lock(engine_monitor(version->engine));
+        vector_each (root, version->roots.all.count ? &version->roots.all : &version->imports.all)
+            vector_push(&roots.all, *root);
+        monitor_unlock(engine_monitor(version->engine));
+    } else if (subject->step) {
+        vector_push(&roots.all, subject->step);
+    }
+    step_walk(roots.all.items, roots.all.count, stop, context, order);
+    vector_release(&roots.all);
+}
+
+char *target_script(struct engine *engine, struct target target) {
+    struct subject subject;
+
+    if (target.kind != TARGET_STEP)
+        return target.kind == TARGET_SCRIPT ? string_copy(target.name) : NULL;
+    if (!subject_recall(&subject, engine, target))
+        return NULL;
+
+    char *script = subject.step->script ? string_copy(subject.step->script) : NULL;
+    subject_close(&subject);
+    return script;
+}
+
+bool target_partitions(struct engine *engine, struct target target, uint64_t *partitions,
+                       struct waiter *waiter, struct error *error) {
+    struct subject subject;
+
+    if (!subject_open(&subject, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0}, error))
+        return false;
+
+    bool known = subject_require_step(&subject, error);
+    if (known)
+        *partitions = subject.step->partitions;
+    subject_close(&subject);
+    return known;
+}

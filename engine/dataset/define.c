@@ -1,0 +1,273 @@
+#include "dataset/define.h"
+
+#include "dataset/catalog.h"
+
+const char *define_script_name(const struct version *version) {
+    return version->target.kind == TARGET_SCRIPT ? version->scope->name : NULL;
+}
+
+bool define_source(struct request *request, struct error *error) {
+    struct session *session = request->session;
+    const struct engine_options *settings = session->version->engine->options;
+    const char *hidden[] = {settings->cache_dir, settings->mountpoint, settings->ctl, NULL};
+    struct source_place place = {settings->source, hidden};
+    struct source_options options = {0};
+    struct source *source = NULL;
+
+    source_options_take(&options, &request->in);
+    if (request->in.failed)
+        request_fail_malformed(error);
+    else
+        source = source_new(&options, &place, session->version->scope->watch, error);
+    source_options_release(&options);
+    if (!source)
+        return false;
+
+    wire_put_number(&request->reply, session->sources.count);
+    wire_put_number(&request->reply, source_split_count(source));
+    scope_add_source(session->version->scope, source);
+    vector_push(&session->sources, source);
+    return true;
+}
+
+static struct source *take_source(struct request *request) {
+    size_t id = wire_below(&request->in, request->session->sources.count);
+
+    return request->in.failed ? NULL : request->session->sources.items[id];
+}
+
+bool define_cuts(struct request *request, struct error *error) {
+    struct source *source = take_source(request);
+
+    return source ? source_put_cuts(source, &request->reply, error) : request_fail_malformed(error);
+}
+
+bool define_recut(struct request *request, struct error *error) {
+    struct source *source = take_source(request);
+
+    return source ? source_recut(source, &request->in, error) : request_fail_malformed(error);
+}
+
+/* What a user wrote to `persist` outranks the script. */
+static void set_level(struct engine *engine, struct step *step, enum storage_level level) {
+    monitor_lock(engine_monitor(engine));
+    const enum storage_level *written = map_get(&engine->levels, step->recipe);
+    step->level = written ? *written : level;
+    monitor_unlock(engine_monitor(engine));
+}
+
+/*
+ * A script that applies the same functions to the same data twice, as in the rounds of a random
+ * experiment, means to run them twice. So each repeat gets a key of its own.
+ */
+static void seal(struct session *session, struct step *step, struct digest fingerprint) {
+    fingerprint = digest_join(session->salt, fingerprint);
+    step_seal(step, fingerprint);
+    if (!digest_known(step->body))
+        return;
+
+    uintptr_t repeats = (uintptr_t)map_get(&session->repeats, step->recipe);
+    map_put(&session->repeats, step->recipe, (void *)(repeats + 1));
+    if (repeats)
+        step_seal(step, digest_join_number(fingerprint, repeats));
+}
+
+static void adopt(struct session *session, struct step *step, struct digest fingerprint,
+                  enum storage_level level) {
+    seal(session, step, fingerprint);
+    set_level(session->version->engine, step, level);
+    step->script = define_script_name(session->version);
+    scope_add_step(session->version->scope, step);
+    vector_push(&session->steps.all, step);
+
+    if (step->flags & STEP_ACCUMULATES)
+        map_put(&session->accumulating, step->recipe, (void *)(uintptr_t)session->steps.all.count);
+}
+
+struct step *define_alias(struct session *session, struct step *original) {
+    struct step *step = step_new(STEP_UNION, 0, original->partitions);
+
+    vector_push(&step->parents, original);
+    adopt(session, step, (struct digest){0}, STORAGE_NONE);
+    return step;
+}
+
+static void take_inputs(struct request *request, struct step *step) {
+    struct wire *in = &request->in;
+
+    for (size_t count = wire_count(in); count && !in->failed; count--)
+        vector_push(&step->parents, request_step(request));
+
+    while (step->kind == STEP_LITERAL && wire_has_more(in)) {
+        struct slice records = wire_bytes(in);
+        struct blob *blob = blob_new();
+
+        buffer_append(&blob->head, records.data, records.size);
+        vector_push(&step->literals, (struct literal){blob, digest_of(records)});
+    }
+
+    /* A source's id differs from run to run, so it must not reach the key. */
+    if (step->kind == STEP_FILES && step->option < request->session->sources.count) {
+        step->source = request->session->sources.items[step->option];
+        step->option = 0;
+    }
+}
+
+bool define_step(struct request *request, struct error *error) {
+    struct wire *in = &request->in;
+    enum step_kind kind = wire_below(in, STEP_KINDS);
+    struct step *step = step_new(kind, wire_number(in), 0);
+
+    step->flags = wire_number(in);
+    enum storage_level level = wire_below(in, STORAGE_MEMORY_AND_DISK + 1);
+    step->partitions = wire_number(in);
+    struct digest fingerprint = wire_digest(in);
+    step->body = wire_digest(in);
+    step->operator_name = wire_text(in);
+    step->place = wire_text(in);
+    step->code = wire_text(in);
+    step->execution = wire_text(in);
+    take_inputs(request, step);
+
+    if (in->failed || !step_is_sound(step)) {
+        step_free(step);
+        return request_fail_malformed(error);
+    }
+
+    if (kind == STEP_GATHER)
+        vector_each (scatter, &step->parents)
+            if (!(*scatter)->gathers)
+                (*scatter)->gathers = step->partitions;
+    wire_put_number(&request->reply, request->session->steps.all.count);
+    adopt(request->session, step, fingerprint, level);
+    return true;
+}
+
+bool define_persist(struct request *request, struct error *error) {
+    struct step *step = request_step(request);
+    enum storage_level level = wire_below(&request->in, STORAGE_MEMORY_AND_DISK + 1);
+
+    if (!step || request->in.failed)
+        return request_fail_malformed(error);
+    set_level(request->session->version->engine, step, level);
+    return true;
+}
+
+/* Follows who waits for whom from `wanted`, and fails if that leads back. Under the monitor. */
+static bool check_for_cycle(struct version *version, const struct target *wanted,
+                            struct error *error) {
+    const struct map *versions = &version->engine->versions;
+
+    error_format(error, EIO, "datasets form a cycle through sc.rdd(): %s", version->target.name);
+    for (size_t hops = 0; wanted && hops <= versions->count; hops++) {
+        const struct version *next = map_get(versions, catalog_key(*wanted));
+
+        error_append(error, " -> %s", wanted->name);
+        if (!strcmp(wanted->name, version->target.name))
+            return false;
+        wanted = next ? next->waiting_for : NULL;
+    }
+    return true;
+}
+
+/* Where only an outline is wanted, ours ends at the first action of the script upstream. */
+static bool stops_with(struct version *version, struct version *upstream) {
+    struct monitor *monitor = engine_monitor(version->engine);
+
+    monitor_lock(monitor);
+    bool stops = !version->wanted[DEPTH_WHOLE];
+    if (stops && !version->outlined) {
+        vector_each (root, &upstream->roots.all)
+            vector_push(&version->roots.all, *root);
+        version->outlined = true;
+    }
+    version_abandon_if_unwanted(version);
+    monitor_unlock(monitor);
+    return stops;
+}
+
+/* From here on we depend on all that it does, whether or not it has succeeded. */
+static bool depend_on(struct version *version, struct version *upstream, struct error *error) {
+    struct buffer watch = {0};
+
+    scope_add_upstream(version->scope, upstream->scope);
+    watchlist_encode(upstream->scope->watch, &watch);
+    bool agrees = watchlist_merge(version->scope->watch, buffer_slice(&watch), false);
+    buffer_release(&watch);
+
+    monitor_lock(engine_monitor(version->engine));
+    version->stale |= !agrees || upstream->stale;
+    enum version_state state = upstream->state;
+    monitor_unlock(engine_monitor(version->engine));
+
+    if (state == VERSION_FAILED)
+        return error_set(error, upstream->script_failure->code, "%s\nin the dataset %s",
+                         upstream->script_failure->message, upstream->target.name);
+    return true;
+}
+
+static struct step *import(struct version *version, struct target target, struct error *error) {
+    monitor_lock(engine_monitor(version->engine));
+    struct demand demand = {version->wanted[DEPTH_WHOLE] ? DEPTH_WHOLE : DEPTH_OUTLINE,
+                            &version->runner, 0};
+    monitor_unlock(engine_monitor(version->engine));
+
+    for (;; demand.depth = DEPTH_WHOLE) {
+        struct version *upstream = version_get(version->engine, target, demand, error);
+        if (!upstream)
+            return NULL;
+
+        bool complete = version_state(upstream) == VERSION_COMPLETE;
+        bool sound = depend_on(version, upstream, error);
+        if (sound && !complete && stops_with(version, upstream))
+            sound = error_set(error, EINTR, "interrupted");
+
+        struct step *result = complete ? upstream->result : NULL;
+        version_leave(upstream);
+        if (result || !sound)
+            return result;
+    }
+}
+
+static bool check_import(struct version *version, struct target target, struct error *error) {
+    if (version->scope->on_terminal)
+        return error_set(error, EIO,
+                         "sc.rdd() needs a mount: it reads the dataset of a script in ctl/");
+    if (target_exists(version->engine, target))
+        return true;
+
+    char *path = catalog_path(version->engine, target);
+    if (engine_name_defines(target.name))
+        watchlist_add_content(version->scope->watch, path);
+    free(path);
+    return error_set(error, EIO, "there is no dataset named %s: sc.rdd(NAME) needs ctl/NAME.py",
+                     target.name);
+}
+
+bool define_import(struct request *request, struct error *error) {
+    struct version *version = request->session->version;
+    struct monitor *monitor = engine_monitor(version->engine);
+    struct target target = {TARGET_SCRIPT, wire_text(&request->in)};
+
+    bool possible = check_import(version, target, error);
+    monitor_lock(monitor);
+    possible = possible && check_for_cycle(version, &target, error);
+    version->waiting_for = possible ? &target : NULL;
+    monitor_unlock(monitor);
+
+    struct step *step = possible ? import(version, target, error) : NULL;
+
+    monitor_lock(monitor);
+    version->waiting_for = NULL;
+    if (step)
+        vector_push(&version->imports.all, step);
+    monitor_unlock(monitor);
+    free((char *)target.name);
+
+    if (step) {
+        wire_put_number(&request->reply, request->session->steps.all.count);
+        wire_put_number(&request->reply, step->partitions);
+        vector_push(&request->session->steps.all, step);
+    }
+    return step;
+}

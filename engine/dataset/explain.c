@@ -1,0 +1,213 @@
+#include "dataset/explain.h"
+
+#include <inttypes.h>
+
+#include "dataset/control.h"
+#include "dataset/links.h"
+
+/* A written step with the unwritten ones that lead up to it, or an action with a function. */
+struct row {
+    const struct step *step;
+    size_t number; /* in the lineage; 0 for an action */
+    size_t stage;
+    const char *execution;
+    VECTOR(size_t) parents; /* numbers */
+};
+
+struct outline {
+    VECTOR(struct row) rows;
+    size_t numbered;
+    struct map stages, numbers; /* by step */
+};
+
+static size_t recall(const struct map *map, const struct step *step) {
+    return (uintptr_t)map_get(map, map_key_number((uintptr_t)step));
+}
+
+static void remember(struct map *map, const struct step *step, size_t number) {
+    map_put(map, map_key_number((uintptr_t)step), (void *)(uintptr_t)number);
+}
+
+static bool is_written_elsewhere(const struct step *step, const void *own) {
+    return step != own && step_is_written(step);
+}
+
+static bool runs_in_python(const char *execution) {
+    return execution && !strncmp(execution, "python", strlen("python"));
+}
+
+static void add_row(struct outline *outline, struct step *step) {
+    struct row row = {step, 0, recall(&outline->stages, step), "native", {0}};
+    struct steps helpers = {0};
+
+    step_walk(&step, 1, is_written_elsewhere, step, &helpers);
+    vector_each (helper, &helpers.all) {
+        if (is_written_elsewhere(*helper, step))
+            vector_push(&row.parents, recall(&outline->numbers, *helper));
+        else if (runs_in_python((*helper)->execution) && !runs_in_python(row.execution))
+            row.execution = (*helper)->execution;
+    }
+    vector_release(&helpers.all);
+
+    if (step_is_written(step)) {
+        row.number = ++outline->numbered;
+        remember(&outline->numbers, step, row.number);
+    }
+    vector_push(&outline->rows, row);
+}
+
+static int compare_rows(const void *a, const void *b) {
+    const struct row *first = a, *second = b;
+
+    if (first->stage != second->stage)
+        return first->stage < second->stage ? -1 : 1;
+    return (first->number - 1 > second->number - 1) - (first->number - 1 < second->number - 1);
+}
+
+static struct outline outline_of(const struct subject *subject) {
+    struct outline outline = {0};
+    struct steps order = {0};
+    struct map consumed = {0};
+
+    subject_walk(subject, NULL, NULL, &order);
+    vector_each (step, &order.all) {
+        size_t stage = 1;
+
+        vector_each (parent, &(*step)->parents) {
+            stage = MAX(stage, recall(&outline.stages, *parent) + ((*step)->kind == STEP_GATHER));
+            remember(&consumed, *parent, 1);
+        }
+        remember(&outline.stages, *step, stage);
+    }
+    vector_each (step, &order.all)
+        if (step_is_written(*step) || (!recall(&consumed, *step) && (*step)->parents.count &&
+                                       (*step)->place && *(*step)->place))
+            add_row(&outline, *step);
+
+    if (outline.rows.count)
+        qsort(outline.rows.items, outline.rows.count, sizeof *outline.rows.items, compare_rows);
+    map_release(&consumed, NULL);
+    vector_release(&order.all);
+    return outline;
+}
+
+static void outline_release(struct outline *outline) {
+    vector_each (row, &outline->rows)
+        vector_release(&row->parents);
+    vector_release(&outline->rows);
+    map_release(&outline->stages, NULL);
+    map_release(&outline->numbers, NULL);
+}
+
+static void put_title(const struct outline *outline, const struct row *row, struct buffer *out) {
+    if (row->number)
+        buffer_format(out, "%0*zu-", links_number_width(outline->numbered), row->number);
+    buffer_append_escaped(out, slice_of(row->number ? row->step->operator_name : "action"));
+}
+
+static void put_facts(const struct row *row, struct buffer *out) {
+    const struct step *step = row->step;
+
+    buffer_format(out, "%" PRIu64 " partition%s, %s, ", step->partitions,
+                  step->partitions == 1 ? "" : "s",
+                  step->level == STORAGE_NONE ? "not stored" : control_level_name(step->level));
+    buffer_append_escaped(out, slice_of(row->execution));
+}
+
+void explain_as_text(const struct subject *subject, struct buffer *out) {
+    struct outline outline = outline_of(subject);
+    size_t stage = 0;
+
+    vector_each (row, &outline.rows) {
+        if (row->stage != stage)
+            buffer_format(out, "%sstage %zu\n", stage ? "\n" : "", row->stage);
+        stage = row->stage;
+
+        buffer_format(out, "  ");
+        put_title(&outline, row, out);
+        buffer_format(out, "  ");
+        put_facts(row, out);
+        if (*row->step->place) {
+            buffer_format(out, "\n      ");
+            buffer_append_escaped(out, slice_of(row->step->place));
+            buffer_format(out, "  ");
+            buffer_append_escaped(out, slice_of(row->step->code));
+        }
+        buffer_append_byte(out, '\n');
+    }
+    if (!outline.rows.count)
+        buffer_format(out, "no steps: the script has not used an RDD (see error)\n");
+    outline_release(&outline);
+}
+
+/* One left-aligned line of a label, in which nothing is markup. Cut between UTF-8 characters. */
+static void put_label_line(struct slice text, struct buffer *out) {
+    enum {
+        WIDEST = 72
+    };
+    struct buffer line = {0};
+
+    buffer_append_escaped(&line, text);
+    for (size_t i = 0; i < line.size; i++) {
+        char byte = line.data[i];
+
+        if (i >= WIDEST && (byte & 0xc0) != 0x80) {
+            buffer_format(out, "...");
+            break;
+        }
+        if (byte == '"' || byte == '\\')
+            buffer_append_byte(out, '\\');
+        buffer_append_byte(out, byte);
+        if (byte == '&')
+            buffer_format(out, "amp;");
+    }
+    buffer_format(out, "\\l");
+    buffer_release(&line);
+}
+
+static void put_node(const struct outline *outline, const struct row *row, struct buffer *out) {
+    struct buffer line = {0};
+
+    buffer_format(out, "        step%zu [label=\"", row->number);
+    put_title(outline, row, &line);
+    if (*row->step->place)
+        buffer_format(&line, "  (%s)", row->step->place);
+    put_label_line(buffer_slice(&line), out);
+    if (*row->step->place)
+        put_label_line(slice_of(row->step->code), out);
+
+    line.size = 0;
+    put_facts(row, &line);
+    put_label_line(buffer_slice(&line), out);
+    buffer_format(out, "\", fillcolor=\"%s\", peripheries=%d];\n",
+                  runs_in_python(row->execution) ? "#fff1c2" : "#d9f2df",
+                  row->step->level == STORAGE_NONE ? 1 : 2);
+    buffer_release(&line);
+}
+
+void explain_as_dot(const struct subject *subject, struct buffer *out) {
+    struct outline outline = outline_of(subject);
+    size_t stage = 0;
+
+    buffer_format(out, "digraph lineage {\n"
+                       "    graph [fontname=\"sans-serif\", labeljust=l, color=gray60];\n"
+                       "    node [shape=box, style=\"rounded,filled\", fontname=\"monospace\", "
+                       "fontsize=10];\n");
+    vector_each (row, &outline.rows) {
+        if (row->number && row->stage != stage) {
+            buffer_format(out, "%s    subgraph cluster_%zu {\n        label=\"stage %zu\";\n",
+                          stage ? "    }\n" : "", row->stage, row->stage);
+            stage = row->stage;
+        }
+        if (row->number)
+            put_node(&outline, row, out);
+    }
+    buffer_format(out, "%s", stage ? "    }\n" : "");
+
+    vector_each (row, &outline.rows)
+        vector_each (parent, &row->parents)
+            if (row->number)
+                buffer_format(out, "    step%zu -> step%zu;\n", *parent, row->number);
+    buffer_format(out, "}\n");
+    outline_release(&outline);
+}

@@ -1,0 +1,303 @@
+#include "dataset/layout.h"
+
+#include <sys/stat.h>
+
+#include "graph/key.h"
+#include "sched/scan.h"
+
+/* The first record of a step, as far as it has been looked for. */
+struct csv_head {
+    uint64_t partition;                 /* all before it are empty */
+    struct step *first_render, *render; /* NULL until a record is found there */
+};
+
+static enum render_format format_of(const struct subject *subject) {
+    static const struct {
+        const char *ending;
+        enum render_format format;
+    } endings[] = {
+        {".excel.csv", RENDER_EXCEL_CSV}, {".csv", RENDER_CSV}, {".jsonl", RENDER_JSONL}};
+    const struct version *version = subject->version;
+    size_t length = strlen(version->target.name);
+
+    if (!subject->is_dataset || version->target.kind != TARGET_SCRIPT ||
+        version->scope->on_terminal)
+        return RENDER_TEXT;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t ending = strlen(endings[i].ending);
+
+        if (length >= ending && !strcmp(version->target.name + length - ending, endings[i].ending))
+            return endings[i].format;
+    }
+    return RENDER_TEXT;
+}
+
+static struct step *derive(const struct layout *layout, struct step *parent, enum step_kind kind,
+                           uint64_t option) {
+    return scope_derive(layout->version->scope, parent,
+                        (struct derivation){.kind = kind, .option = option});
+}
+
+/* Each partition's own count or sum is kept, so that an append redoes only the last. */
+static struct step *derive_total(const struct layout *layout, struct step *step,
+                                 enum step_kind kind) {
+    struct step *parts =
+        scope_derive(layout->version->scope, step,
+                     (struct derivation){.kind = kind, .level = STORAGE_MEMORY_AND_DISK});
+
+    return derive(layout, derive(layout, parts, STEP_COALESCE, 0), STEP_SUM, 0);
+}
+
+static struct csv_head exchange_head(struct version *version, const struct step *step,
+                                     const struct csv_head *found) {
+    monitor_lock(engine_monitor(version->engine));
+    struct csv_head *head = map_get(&version->csv_heads, map_key_number((uintptr_t)step));
+    if (!head) {
+        head = NEW(struct csv_head);
+        map_put(&version->csv_heads, map_key_number((uintptr_t)step), head);
+    }
+    if (found && !head->render && found->partition >= head->partition)
+        *head = *found;
+
+    struct csv_head known = *head;
+    monitor_unlock(engine_monitor(version->engine));
+    return known;
+}
+
+/* Moves the search on by one partition, given what that starts with. */
+static bool examine(struct csv_head *head, const struct subject *subject, const struct blob *start,
+                    struct error *error) {
+    struct derivation render = {.kind = STEP_RENDER, .option = format_of(subject)};
+    struct buffer record = {0};
+    size_t size = blob_size(start);
+
+    bool read = blob_read(start, 0, buffer_reserve(&record, size), size, error);
+    if (read && size) {
+        render.body = (struct slice){record.data, size};
+        head->render = scope_derive(subject->version->scope, subject->step, render);
+        render.flags = STEP_FIRST_PART;
+        head->first_render = scope_derive(subject->version->scope, subject->step, render);
+    }
+    head->partition += read && !size;
+    buffer_release(&record);
+    return read;
+}
+
+static struct part nth_partition(void *step, uint64_t index) {
+    return (struct part){step, index};
+}
+
+static struct blob *find_cached(struct version *version, struct part part, struct error *error) {
+    struct store *store = &version->engine->scheduler.store;
+    struct digest key = key_content(part, &(struct key_effort){store->cache, 0, NULL});
+    struct blob *blob = digest_known(key)
+                            ? store_get(store, key, STORAGE_MEMORY_AND_DISK, version->scope, 0)
+                            : NULL;
+
+    if (!blob)
+        error_format(error, EAGAIN, "not computed yet");
+    return blob;
+}
+
+static struct blob *find_start(struct version *version, struct scan *scan, uint64_t partition,
+                               struct layout_search search, struct error *error) {
+    if (!search.job)
+        return find_cached(version, nth_partition(scan->context, partition), error);
+
+    struct task *task = scan_seek(scan, partition, search.waiter);
+    if (scan->streak)
+        scan_read_ahead(scan, search.waiter);
+
+    struct blob *start = job_await(search.job, task, search.waiter, error);
+    return start ? blob_retain(start) : NULL;
+}
+
+static bool lay_out_csv(struct layout *layout, const struct subject *subject,
+                        struct layout_search search, struct error *error) {
+    struct csv_head head = exchange_head(layout->version, subject->step, NULL);
+    uint64_t end = layout->first + layout->count;
+    struct scan scan = {.job = search.job, .count = end, .part_at = nth_partition};
+    bool going = true;
+
+    if (!head.render && head.partition < end && !search.job && !search.in_cache)
+        return error_set(error, EAGAIN, "not computed yet");
+
+    scan.context = derive(layout, subject->step, STEP_LIMIT, 1);
+    while (going && !head.render && head.partition < end) {
+        struct blob *start = find_start(layout->version, &scan, head.partition, search, error);
+
+        going = start && examine(&head, subject, start, error);
+        blob_release(start);
+    }
+    if (search.job)
+        scan_rest(&scan);
+
+    head = exchange_head(layout->version, subject->step, &head);
+    layout->first = MIN(MAX(layout->first, head.partition), end);
+    layout->count = end - layout->first;
+    layout->first_render = layout->first == head.partition ? head.first_render : head.render;
+    layout->render = head.render;
+    return going;
+}
+
+bool layout_init(struct layout *layout, const struct subject *subject, struct content content,
+                 struct layout_search search, struct error *error) {
+    struct step *step = subject->step;
+    enum render_format format = format_of(subject);
+
+    *layout = (struct layout){subject->version, content, 0, step->partitions, NULL, step};
+    switch (content.kind) {
+    case CONTENT_TAKE:
+        return true;
+    case CONTENT_COUNT:
+    case CONTENT_SUM:
+        step = derive_total(layout, step, content.kind == CONTENT_COUNT ? STEP_COUNT : STEP_SUM);
+        format = RENDER_TEXT;
+        layout->count = 1;
+        break;
+    case CONTENT_PART:
+        if (content.number >= step->partitions)
+            return error_set(error, ENOENT, "there is no such partition");
+        layout->first = content.number;
+        layout->count = 1;
+        break;
+    case CONTENT_DATA:
+        break;
+    }
+
+    if (format == RENDER_CSV || format == RENDER_EXCEL_CSV)
+        return lay_out_csv(layout, subject, search, error);
+    layout->first_render = layout->render = derive(layout, step, STEP_RENDER, format);
+    return true;
+}
+
+bool layout_has_piece(const struct layout *layout, uint64_t index, uint64_t records) {
+    return index < layout->count &&
+           (layout->content.kind != CONTENT_TAKE || records < layout->content.number);
+}
+
+struct part layout_part(const struct layout *layout, uint64_t index, uint64_t records) {
+    if (layout->content.kind != CONTENT_TAKE)
+        return (struct part){index ? layout->render : layout->first_render, layout->first + index};
+
+    struct step *rest =
+        derive(layout, layout->render, STEP_LIMIT, layout->content.number - records);
+    return (struct part){derive(layout, rest, STEP_RENDER, RENDER_TEXT), index};
+}
+
+bool layout_recall(const struct layout *layout, struct part part, struct piece *piece) {
+    monitor_lock(engine_monitor(layout->version->engine));
+    const struct piece *known = map_get(&layout->version->pieces, part_address(part));
+    if (known)
+        *piece = *known;
+    monitor_unlock(engine_monitor(layout->version->engine));
+    return known;
+}
+
+void layout_remember(const struct layout *layout, struct part part, struct piece piece) {
+    struct piece *copy = NEW(struct piece);
+
+    *copy = piece;
+    monitor_lock(engine_monitor(layout->version->engine));
+    free(map_get(&layout->version->pieces, part_address(part)));
+    map_put(&layout->version->pieces, part_address(part), copy);
+    monitor_unlock(engine_monitor(layout->version->engine));
+}
+
+void layout_forget(const struct layout *layout, struct part part) {
+    monitor_lock(engine_monitor(layout->version->engine));
+    free(map_remove(&layout->version->pieces, part_address(part)));
+    monitor_unlock(engine_monitor(layout->version->engine));
+}
+
+uint64_t layout_size(const struct layout *layout) {
+    uint64_t size = 0, records = 0;
+
+    for (uint64_t index = 0; layout_has_piece(layout, index, records); index++) {
+        struct piece piece;
+
+        if (!layout_recall(layout, layout_part(layout, index, records), &piece))
+            return SIZE_UNKNOWN;
+        size += piece.size;
+        records += piece.records;
+    }
+    return size;
+}
+
+static struct digest size_note_key(struct engine *engine, struct target target) {
+    struct digest key = digest_join(catalog_key(target), engine->scheduler.store.place);
+
+    key = digest_join(key, zygote_fingerprint(engine->scheduler.zygote));
+    vector_each (setting, &engine->options->conf)
+        key = digest_join_text(key, *setting);
+    return digest_join_number(key, engine->options->parallelism);
+}
+
+void layout_note_size(struct version *version, uint64_t size) {
+    struct engine *engine = version->engine;
+    struct buffer note = {0}, watch = {0};
+
+    monitor_lock(engine_monitor(engine));
+    bool is_news = !version->size_noted && !version->stale && !version->scope->on_terminal;
+    version->size_noted = true;
+    monitor_unlock(engine_monitor(engine));
+    if (!is_news)
+        return;
+
+    watchlist_encode(version->scope->watch, &watch);
+    wire_put_number(&note, size);
+    wire_put_bytes(&note, buffer_slice(&watch));
+    cache_put_note(engine->scheduler.store.cache, size_note_key(engine, version->target),
+                   buffer_slice(&note), true);
+    buffer_release(&watch);
+    buffer_release(&note);
+}
+
+static void recall_size(struct engine *engine, struct target target,
+                        struct content_status *status) {
+    struct buffer note = {0};
+
+    if (cache_get_note(engine->scheduler.store.cache, size_note_key(engine, target), true, &note)) {
+        struct wire in = wire_over(buffer_slice(&note));
+        uint64_t size = wire_number(&in);
+        struct watchlist *watch = watchlist_new();
+
+        if (watchlist_merge(watch, wire_bytes(&in), true) && !in.failed)
+            *status = (struct content_status){size, watchlist_newest(watch)};
+        watchlist_free(watch);
+    }
+    buffer_release(&note);
+}
+
+struct content_status layout_peek(const struct subject *subject, struct content content) {
+    struct content_status status = {SIZE_UNKNOWN, watchlist_newest(subject->version->scope->watch)};
+    struct layout layout;
+    struct error ignored;
+
+    if (subject->step &&
+        layout_init(&layout, subject, content, (struct layout_search){0}, &ignored))
+        status.size = layout_size(&layout);
+    return status;
+}
+
+struct content_status content_peek(struct engine *engine, struct target target,
+                                   struct content content) {
+    struct content_status status = {SIZE_UNKNOWN, {0}};
+    struct subject subject;
+    struct stat file;
+
+    if (subject_recall(&subject, engine, target)) {
+        status = layout_peek(&subject, content);
+        subject_close(&subject);
+    } else if (target.kind != TARGET_STEP) {
+        char *path = catalog_path(engine, target);
+
+        if (stat(path, &file) == 0)
+            status.modified = file.st_ctim;
+        free(path);
+    }
+
+    if (status.size == SIZE_UNKNOWN && target.kind != TARGET_STEP && content.kind == CONTENT_DATA)
+        recall_size(engine, target, &status);
+    return status;
+}

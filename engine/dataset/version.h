@@ -1,0 +1,83 @@
+/*
+ * A version of a dataset is one run of its script, over one snapshot of what the script read. It is
+ * current while its scope's watchlist is. After that the next open runs the script again, which
+ * costs milliseconds: partitions are cached by what they are made from, not by version.
+ */
+#pragma once
+
+#include "engine.h"
+#include "sched/process.h"
+#include "sched/scheduler.h"
+
+enum depth {
+    DEPTH_OUTLINE, /* as far as the first action: enough for the lineage, and computes nothing */
+    DEPTH_WHOLE,
+    DEPTHS
+};
+
+struct demand {
+    enum depth depth;
+    struct waiter *waiter;
+    int64_t patience; /* if not 0: settle for what a script has done once it is this old */
+};
+
+enum version_state {
+    VERSION_RUNNING,
+    VERSION_ABANDONED, /* nobody wanted the rest */
+    VERSION_COMPLETE,
+    VERSION_FAILED
+};
+
+/* Why a computed file could not be read. */
+struct read_failure {
+    const struct step *step; /* NULL if it was an older version's */
+    struct content content;
+    struct error error;
+};
+
+struct version {
+    struct engine *engine;
+    struct target target;
+    struct scope *scope;
+    int64_t started;
+    struct waiter runner; /* of the thread that runs the script */
+
+    /* The monitor guards the rest. */
+    size_t references, wanted[DEPTHS];
+    enum version_state state;
+    bool outlined;
+    bool stale; /* whatever its watchlist says */
+    struct process *driver;
+    const struct target *waiting_for; /* in sc.rdd() */
+    struct steps roots;               /* of its actions, then its result */
+    struct steps imports;             /* what sc.rdd() gave */
+    struct step *result;              /* fixed once complete */
+    struct error *script_failure;     /* fixed once failed */
+    struct read_failure *read_failure;
+    struct map pieces, csv_heads; /* see layout.c */
+    bool size_noted;
+};
+
+/* The current version, run as far as asked. Fails only if the waiter or the engine stops. */
+struct version *version_get(struct engine *engine, struct target target, struct demand demand,
+                            struct error *error);
+
+/* The latest version if it is current; otherwise NULL. */
+struct version *version_recall(struct engine *engine, struct target target);
+
+/* One that is in no catalog, and wanted whole: a submitted program. */
+struct version *version_new_submitted(struct engine *engine, const char *name);
+
+void version_leave(struct version *version);
+enum version_state version_state(struct version *version);
+
+/* Records how a read ended. A NULL error means that the whole file was computed. */
+void version_note_read(struct version *version, const struct step *step, struct content content,
+                       const struct error *error);
+
+/* The rest are called under the monitor. */
+void version_release(struct version *version);
+
+/* Ends the run, unless someone still wants more of it. */
+void version_abandon_if_unwanted(struct version *version);
+void version_abandon(struct version *version);

@@ -1,0 +1,404 @@
+/*
+ * A view learns its pieces' sizes from the front, by computing them or from the version's memory,
+ * and then holds every piece to the digest that it learnt. So its offsets never move, even when a
+ * piece is evicted and rebuilt.
+ *
+ *     | known | known | frontier: read while it is being written | not looked at ...
+ */
+#include "dataset/view.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "dataset/layout.h"
+#include "sched/scan.h"
+
+/* A reader that is served sooner, and asks for no more, as `head`, starts no other partition. */
+#define READ_AHEAD_DELAY (20 * MILLISECOND)
+
+struct known_piece {
+    uint64_t end, records; /* counted from the start of the file */
+    struct digest digest;
+};
+
+struct view {
+    struct subject subject;
+    struct content content;
+
+    /* The monitor's. They admit one call at a time to the rest, in a wait that can be interrupted.
+     */
+    bool busy, contended;
+
+    bool laid_out;
+    struct layout layout;
+    struct scan scan; /* has no job while the view rests */
+    VECTOR(struct known_piece) known;
+    struct task *frontier; /* kept while unfinished: a rebuilt start could not be checked */
+    bool in_demand;
+};
+
+static struct monitor *monitor_of(const struct view *view) {
+    return engine_monitor(view->subject.version->engine);
+}
+
+static struct known_piece known_before(const struct view *view, uint64_t index) {
+    return index ? view->known.items[index - 1] : (struct known_piece){0};
+}
+
+static struct part part_at(void *context, uint64_t index) {
+    const struct view *view = context;
+    uint64_t records = known_before(view, MIN(index, view->known.count)).records;
+
+    return layout_part(&view->layout, index, records);
+}
+
+static bool is_complete(const struct view *view) {
+    return !layout_has_piece(&view->layout, view->known.count,
+                             known_before(view, view->known.count).records);
+}
+
+static bool enter(struct view *view, const struct waiter *waiter, struct error *error) {
+    struct monitor *monitor = monitor_of(view);
+
+    monitor_lock(monitor);
+    while (view->busy && (view->contended = true) && monitor_wait(monitor, waiter, error))
+        continue;
+    bool entered = !view->busy;
+    view->busy = true;
+    monitor_unlock(monitor);
+    return entered;
+}
+
+static void leave(struct view *view) {
+    struct monitor *monitor = monitor_of(view);
+
+    monitor_lock(monitor);
+    if (view->contended)
+        monitor_wake(monitor);
+    view->busy = view->contended = false;
+    monitor_unlock(monitor);
+}
+
+static bool wake_up(struct view *view, const struct waiter *waiter, struct error *error) {
+    struct version *version = view->subject.version;
+
+    if (!subject_require_step(&view->subject, error))
+        return false;
+    if (!view->scan.job)
+        view->scan = (struct scan){.job = job_new(&version->engine->scheduler, version->scope),
+                                   .part_at = part_at,
+                                   .context = view,
+                                   .streams = true};
+    if (!view->laid_out)
+        view->laid_out = layout_init(&view->layout, &view->subject, view->content,
+                                     (struct layout_search){true, view->scan.job, waiter}, error);
+    view->scan.count = view->layout.count;
+    return view->laid_out;
+}
+
+static void drop_frontier(struct view *view) {
+    if (view->frontier)
+        job_leave(view->scan.job, view->frontier);
+    view->frontier = NULL;
+}
+
+static void add_known(struct view *view, struct piece piece) {
+    struct known_piece before = known_before(view, view->known.count);
+
+    vector_push(&view->known, (struct known_piece){before.end + piece.size,
+                                                   before.records + piece.records, piece.digest});
+    drop_frontier(view);
+}
+
+/* How many records take/N wants of a partition depends on those before it. */
+static void read_ahead(struct view *view, const struct waiter *waiter) {
+    view->in_demand = true;
+    if (view->content.kind != CONTENT_TAKE)
+        scan_read_ahead(&view->scan, waiter);
+}
+
+static struct task *seek(struct view *view, uint64_t index, const struct waiter *waiter) {
+    struct task *task = scan_seek(&view->scan, index, waiter);
+
+    if (view->in_demand || view->scan.streak)
+        read_ahead(view, waiter);
+    return task;
+}
+
+/* Waits for a piece to be finished, and learns it or checks it against what was learnt. */
+static struct blob *await_piece(struct view *view, uint64_t index, struct task *task,
+                                const struct waiter *waiter, struct error *error) {
+    struct blob *output = job_await(view->scan.job, task, waiter, error);
+    struct label label;
+
+    if (!output)
+        return NULL;
+    label_read(output, &label);
+
+    if (index == view->known.count) {
+        struct piece piece = {blob_size(output), label.records, label.digest};
+
+        layout_remember(&view->layout, part_at(view, index), piece);
+        add_known(view, piece);
+    } else if (!digest_equal(view->known.items[index].digest, label.digest)) {
+        label_fail_nondeterministic(error);
+        return NULL;
+    }
+    return output;
+}
+
+/* A chunk ends where one of the blob's places does, so that it seldom needs a copy. */
+static bool take_finished(struct blob *output, uint64_t within, size_t size, struct chunk *chunk,
+                          struct error *error) {
+    uint64_t end = within < output->head.size          ? output->head.size
+                   : within < blob_memory_size(output) ? blob_memory_size(output)
+                                                       : blob_size(output);
+
+    size = MIN(size, end - within);
+    chunk->bytes = (struct slice){blob_peek(output, within, size), size};
+    if (chunk->bytes.data) {
+        chunk->blob = blob_retain(output);
+        return true;
+    }
+    chunk->bytes.data = buffer_reserve(&chunk->copy, size);
+    return blob_read(output, within, chunk->copy.data, size, error);
+}
+
+/* Called under the monitor, which it leaves. The head may move, but the files only grow. */
+static bool take_growing(struct view *view, struct task *task, uint64_t within, size_t size,
+                         struct chunk *chunk, struct error *error) {
+    struct blob *output = task->output;
+    struct blob files = {.head.size = output->head.size,
+                         .regions = {output->regions[BLOB_MEMORY], output->regions[BLOB_DISK]}};
+    bool in_head = within < output->head.size;
+
+    size = MIN(size, (in_head ? output->head.size : blob_size(output)) - within);
+    chunk->bytes = (struct slice){buffer_reserve(&chunk->copy, size), size};
+    chunk->blob = blob_retain(output);
+    if (in_head)
+        memcpy(chunk->copy.data, output->head.data + within, size);
+
+    task->exposed = true;
+    task->wants += !view->frontier;
+    view->frontier = task;
+    monitor_unlock(monitor_of(view));
+    return in_head || blob_read(&files, within, chunk->copy.data, size, error);
+}
+
+static bool has_news(const struct task *task, uint64_t within) {
+    return task_has_ended(task) || (task->output && blob_size(task->output) > within);
+}
+
+/* Gives bytes of the first piece that is not known yet, or gets to know it. */
+static bool advance(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+                    struct waiter *waiter, struct error *error) {
+    uint64_t index = view->known.count, within = offset - known_before(view, index).end;
+    struct monitor *monitor = monitor_of(view);
+    struct piece piece;
+
+    if (!view->frontier && layout_recall(&view->layout, part_at(view, index), &piece) &&
+        within >= piece.size) {
+        add_known(view, piece);
+        return true;
+    }
+
+    struct task *task = seek(view, index, waiter);
+    monitor_lock(monitor);
+    waiter->deadline = view->in_demand ? 0 : clock_now() + READ_AHEAD_DELAY;
+    while (!has_news(task, within) && monitor_wait(monitor, waiter, error))
+        continue;
+    waiter->deadline = 0;
+
+    bool ended = task_has_ended(task);
+    if (!ended && has_news(task, within))
+        return take_growing(view, task, within, size, chunk, error);
+    monitor_unlock(monitor);
+
+    if (ended)
+        return await_piece(view, index, task, waiter, error);
+    if (error->code != ETIMEDOUT)
+        return false;
+    read_ahead(view, waiter);
+    return true;
+}
+
+static bool read_known(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+                       const struct waiter *waiter, struct error *error) {
+    uint64_t low = 0, high = view->known.count - 1;
+
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+
+        if (view->known.items[middle].end <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+
+    struct blob *output = await_piece(view, low, seek(view, low, waiter), waiter, error);
+    return output &&
+           take_finished(output, offset - known_before(view, low).end, size, chunk, error);
+}
+
+static bool read_at(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+                    struct waiter *waiter, struct error *error) {
+    if (!wake_up(view, waiter, error))
+        return false;
+
+    while (!chunk->bytes.size) {
+        uint64_t known_size = known_before(view, view->known.count).end;
+
+        if (offset < known_size)
+            return read_known(view, offset, size, chunk, waiter, error);
+        if (is_complete(view)) {
+            version_note_read(view->subject.version, view->subject.step, view->content, NULL);
+            if (view->subject.is_dataset && view->content.kind == CONTENT_DATA)
+                layout_note_size(view->subject.version, known_size);
+            return true;
+        }
+        if (!advance(view, offset, size, chunk, waiter, error))
+            return false;
+    }
+    return true;
+}
+
+static void note_failure(struct view *view, const struct error *error) {
+    if (view->subject.step && error->code != EINTR && error->code != ESHUTDOWN)
+        version_note_read(view->subject.version, view->subject.step, view->content, error);
+}
+
+bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+               struct waiter *waiter, struct error *error) {
+    *chunk = (struct chunk){.bytes = {"", 0}};
+    if (!size || !enter(view, waiter, error))
+        return !size;
+
+    bool read = read_at(view, offset, size, chunk, waiter, error);
+    if (!read) {
+        note_failure(view, error);
+        chunk_release(chunk);
+    }
+    view->in_demand = true;
+    leave(view);
+    return read;
+}
+
+void chunk_release(struct chunk *chunk) {
+    blob_release(chunk->blob);
+    buffer_release(&chunk->copy);
+    *chunk = (struct chunk){.bytes = {"", 0}};
+}
+
+bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, struct error *error) {
+    struct chunk none = {0};
+
+    if (!enter(view, waiter, error))
+        return false;
+
+    view->in_demand = true;
+    bool measured = read_at(view, UINT64_MAX, 1, &none, waiter, error);
+    if (measured)
+        *size = known_before(view, view->known.count).end;
+    else
+        note_failure(view, error);
+    leave(view);
+    return measured;
+}
+
+struct content_status view_peek(struct view *view) {
+    struct content_status status = {SIZE_UNKNOWN,
+                                    watchlist_newest(view->subject.version->scope->watch)};
+    struct waiter hurried = {.interrupted = true};
+    struct error ignored;
+
+    if (!enter(view, &hurried, &ignored))
+        return status;
+    if (view->laid_out && is_complete(view))
+        status.size = known_before(view, view->known.count).end;
+    else
+        status = layout_peek(&view->subject, view->content);
+    leave(view);
+    return status;
+}
+
+static void rest(struct view *view) {
+    if (!view->scan.job)
+        return;
+    drop_frontier(view);
+    scan_rest(&view->scan);
+    job_close(view->scan.job);
+    view->scan.job = NULL;
+    view->in_demand = false;
+}
+
+void view_rest(struct view *view) {
+    struct waiter hurried = {.interrupted = true};
+    struct error ignored;
+
+    if (enter(view, &hurried, &ignored)) {
+        rest(view);
+        leave(view);
+    }
+}
+
+struct view *view_open(struct engine *engine, struct target target, struct content content,
+                       struct waiter *waiter, struct error *error) {
+    struct subject subject;
+
+    if (!subject_open(&subject, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0}, error))
+        return NULL;
+
+    bool exists = subject.step
+                      ? content.kind != CONTENT_PART || content.number < subject.step->partitions
+                      : version_state(subject.version) == VERSION_FAILED;
+    if (!exists) {
+        subject_close(&subject);
+        error_format(error, ENOENT, "there is no such step or partition");
+        return NULL;
+    }
+
+    struct view *view = NEW(struct view);
+    view->subject = subject;
+    view->content = content;
+    return view;
+}
+
+void view_close(struct view *view) {
+    rest(view);
+    vector_release(&view->known);
+    subject_close(&view->subject);
+    free(view);
+}
+
+static bool print_bytes(struct slice bytes, struct error *error) {
+    while (bytes.size) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, bytes.data, bytes.size));
+
+        if (written < 0)
+            return error_system(error, "cannot write to standard output");
+        bytes = (struct slice){bytes.data + written, bytes.size - (size_t)written};
+    }
+    return true;
+}
+
+bool view_print(struct version *version, struct step *step, struct error *error) {
+    enum {
+        CHUNK_BYTES = 1 << 20
+    };
+    struct view view = {.subject = {version, step, true}, .in_demand = true};
+    uint64_t offset = 0, before;
+    struct chunk chunk;
+    bool printed;
+
+    do {
+        before = offset;
+        printed = view_read(&view, offset, CHUNK_BYTES, &chunk, &version->runner, error) &&
+                  print_bytes(chunk.bytes, error);
+        offset += chunk.bytes.size;
+        chunk_release(&chunk);
+    } while (printed && offset > before);
+
+    rest(&view);
+    vector_release(&view.known);
+    return printed;
+}
