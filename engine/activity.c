@@ -10,7 +10,7 @@
 void engine_report_stats(struct engine *engine, struct buffer *out) {
     struct scheduler *scheduler = &engine->scheduler;
     const struct counters *counters = &scheduler->counters;
-    struct cache_counters cache = cache_counters(scheduler->store.cache);
+    struct cache_counters cache = cache_counters(scheduler->shelf.cache);
 
     monitor_lock(&scheduler->monitor);
     const struct {

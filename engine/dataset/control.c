@@ -32,7 +32,7 @@ static void evict(struct engine *engine, struct part part, const struct key_effo
     monitor_unlock(&scheduler->monitor);
 
     if (digest_known(key))
-        cache_drop(scheduler->store.cache, key);
+        cache_drop(scheduler->shelf.cache, key);
 }
 
 /* It holds for every script that has the same step, now and when they run again. */
@@ -70,7 +70,7 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
 
     bool found = subject_require_step(&subject, error);
     if (found) {
-        struct key_effort effort = {engine->scheduler.store.cache, 0, waiter};
+        struct key_effort effort = {engine->scheduler.shelf.cache, 0, waiter};
         bool unpersists = chosen == STORAGE_NONE && subject.step->level != STORAGE_NONE;
 
         set_level(engine, subject.step, chosen);
@@ -121,7 +121,7 @@ static bool drop_all(struct engine *engine, struct target target, struct waiter 
 static bool drop_partition(const struct subject *subject, uint64_t partition, struct waiter *waiter,
                            struct error *error) {
     struct engine *engine = subject->version->engine;
-    struct key_effort effort = {engine->scheduler.store.cache, engine->options->workers, waiter};
+    struct key_effort effort = {engine->scheduler.shelf.cache, engine->options->workers, waiter};
     struct layout layout;
 
     if (partition >= subject->step->partitions)

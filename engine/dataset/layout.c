@@ -88,10 +88,10 @@ static struct part nth_partition(void *step, uint64_t index) {
 }
 
 static struct blob *find_cached(struct version *version, struct part part, struct error *error) {
-    struct store *store = &version->engine->scheduler.store;
-    struct digest key = key_content(part, &(struct key_effort){store->cache, 0, NULL});
+    struct shelf *shelf = &version->engine->scheduler.shelf;
+    struct digest key = key_content(part, &(struct key_effort){shelf->cache, 0, NULL});
     struct blob *blob = digest_known(key)
-                            ? store_get(store, key, STORAGE_MEMORY_AND_DISK, version->scope, 0)
+                            ? shelf_get(shelf, key, STORAGE_MEMORY_AND_DISK, version->scope, 0)
                             : NULL;
 
     if (!blob)
@@ -225,7 +225,7 @@ uint64_t layout_size(const struct layout *layout) {
 }
 
 static struct digest size_note_key(struct engine *engine, struct target target) {
-    struct digest key = digest_join(catalog_key(target), engine->scheduler.store.place);
+    struct digest key = digest_join(catalog_key(target), engine->scheduler.shelf.place);
 
     key = digest_join(key, zygote_fingerprint(engine->scheduler.zygote));
     vector_each (setting, &engine->options->conf)
@@ -247,7 +247,7 @@ void layout_note_size(struct version *version, uint64_t size) {
     watchlist_encode(version->scope->watch, &watch);
     wire_put_number(&note, size);
     wire_put_bytes(&note, buffer_slice(&watch));
-    cache_put_note(engine->scheduler.store.cache, size_note_key(engine, version->target),
+    cache_put_note(engine->scheduler.shelf.cache, size_note_key(engine, version->target),
                    buffer_slice(&note), true);
     buffer_release(&watch);
     buffer_release(&note);
@@ -257,7 +257,7 @@ static void recall_size(struct engine *engine, struct target target,
                         struct content_status *status) {
     struct buffer note = {0};
 
-    if (cache_get_note(engine->scheduler.store.cache, size_note_key(engine, target), true, &note)) {
+    if (cache_get_note(engine->scheduler.shelf.cache, size_note_key(engine, target), true, &note)) {
         struct wire in = wire_over(buffer_slice(&note));
         uint64_t size = wire_number(&in);
         struct watchlist *watch = watchlist_new();

@@ -30,7 +30,7 @@ static void report_error(const struct subject *subject, struct buffer *out) {
 }
 
 static bool is_cached(struct engine *engine, struct part part) {
-    struct cache *cache = engine->scheduler.store.cache;
+    struct cache *cache = engine->scheduler.shelf.cache;
     struct digest key = key_content(part, &(struct key_effort){cache, 0, NULL});
 
     return digest_known(key) && cache_has(cache, key);

@@ -15,7 +15,7 @@ static bool fail_protocol(struct error *error) {
 static uint64_t memory_allowance(const struct attempt *attempt) {
     const struct scheduler *scheduler = scheduler_of(attempt);
     const struct engine_options *options = scheduler->options;
-    uint64_t share = cache_headroom(scheduler->store.cache) / options->workers;
+    uint64_t share = cache_headroom(scheduler->shelf.cache) / options->workers;
 
     if (!(task_level(attempt->task) & STORAGE_MEMORY))
         return 0;
@@ -134,7 +134,7 @@ static void confirm_split(struct attempt *attempt, size_t number, struct digest 
     if (!source_confirm(split.step->source, split.partition, read, &error))
         spoil(attempt, &error);
     else if (!was_known)
-        key_note_split(split, scheduler_of(attempt)->store.cache);
+        key_note_split(split, scheduler_of(attempt)->shelf.cache);
 }
 
 static bool on_close(struct attempt *attempt, struct wire *in, struct error *error) {

@@ -68,7 +68,7 @@ static bool seal(const struct task *task, struct heritage *heritage, struct labe
     if (heritage->watch)
         watchlist_encode(heritage->watch, &watch);
     label.watch = buffer_slice(&watch);
-    label.place = task->job->scheduler->store.place;
+    label.place = task->job->scheduler->shelf.place;
     label.updates = buffer_slice(&heritage->updates);
     label_write(&label, output);
 
@@ -84,7 +84,7 @@ static bool seal(const struct task *task, struct heritage *heritage, struct labe
 /* A task that stopped early, as for take(), leaves its split unhashed, and is then not cached. */
 static struct digest key_of(const struct task *task) {
     return key_content(task->part,
-                       &(struct key_effort){task->job->scheduler->store.cache, 0, NULL});
+                       &(struct key_effort){task->job->scheduler->shelf.cache, 0, NULL});
 }
 
 struct blob *finish_barrier(struct task *barrier, struct error *error) {
@@ -108,7 +108,7 @@ struct blob *finish_barrier(struct task *barrier, struct error *error) {
     label.shuffles = buffer_slice(&shuffles);
 
     if (inherit(&heritage, barrier, error) && seal(barrier, &heritage, label, output, error)) {
-        store_note_outcome(&barrier->job->scheduler->store, key, label.digest);
+        shelf_note_outcome(&barrier->job->scheduler->shelf, key, label.digest);
     } else {
         blob_release(output);
         output = NULL;
@@ -185,7 +185,7 @@ static void cache_output(const struct attempt *attempt) {
     if (attempt->report.transient && task->part.step->kind == STEP_SCATTER)
         level &= STORAGE_MEMORY;
     if (digest_known(key) && !(task->part.step->flags & STEP_VOLATILE))
-        store_put(&task->job->scheduler->store, key, attempt->output, level, task->job->id);
+        shelf_put(&task->job->scheduler->shelf, key, attempt->output, level, task->job->id);
 }
 
 struct blob *finish_task(struct attempt *attempt, struct error *error) {

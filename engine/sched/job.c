@@ -66,7 +66,7 @@ static struct task *want(struct plan *plan, struct part part, bool beneath_shuff
 
     if (task && task->state == TASK_DONE && task->job->scope != plan->job->scope) {
         monitor_unlock(&scheduler->monitor);
-        bool holds = store_admit(&scheduler->store, task->output, plan->job->scope);
+        bool holds = shelf_admit(&scheduler->shelf, task->output, plan->job->scope);
         monitor_lock(&scheduler->monitor);
 
         if (!holds) {
@@ -101,7 +101,7 @@ static struct blob *look_up(struct plan *plan, const struct task *task) {
         return NULL;
 
     struct digest key = key_content(task->part, &plan->effort);
-    struct blob *blob = digest_known(key) ? store_get(&scheduler->store, key, task_level(task),
+    struct blob *blob = digest_known(key) ? shelf_get(&scheduler->shelf, key, task_level(task),
                                                       plan->job->scope, plan->job->id)
                                           : NULL;
     if (blob)
@@ -149,7 +149,7 @@ static void plan_task(struct plan *plan, struct planned planned) {
 struct task *job_want(struct job *job, struct part part, bool streams,
                       const struct waiter *waiter) {
     struct scheduler *scheduler = job->scheduler;
-    struct plan plan = {job, {scheduler->store.cache, scheduler->options->workers, waiter}, {0}};
+    struct plan plan = {job, {scheduler->shelf.cache, scheduler->options->workers, waiter}, {0}};
 
     struct task *root = want(&plan, part, false);
     root->watched = true;

@@ -250,7 +250,7 @@ void runners_dispatch(struct scheduler *scheduler) {
     for (struct job *job; (job = choose_job(scheduler));)
         start_next_task(job);
 
-    cache_set_busy(scheduler->store.cache, scheduler->running > 0);
+    cache_set_busy(scheduler->shelf.cache, scheduler->running > 0);
     if (!scheduler->pacing && may_starve(scheduler))
         scheduler->pacing = monitor_start_thread(&scheduler->monitor, pace, scheduler, &ignored);
 }

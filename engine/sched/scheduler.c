@@ -5,12 +5,12 @@
 bool scheduler_init(struct scheduler *scheduler, const struct engine_options *options,
                     struct error *error) {
     *scheduler = (struct scheduler){.options = options};
-    if (!store_init(&scheduler->store, options, error))
+    if (!shelf_init(&scheduler->shelf, options, error))
         return false;
 
     scheduler->zygote = zygote_new(options, error);
     if (!scheduler->zygote) {
-        store_release(&scheduler->store);
+        shelf_release(&scheduler->shelf);
         return false;
     }
 
@@ -32,7 +32,7 @@ void scheduler_stop(struct scheduler *scheduler) {
 
 void scheduler_release(struct scheduler *scheduler) {
     zygote_free(scheduler->zygote);
-    store_release(&scheduler->store);
+    shelf_release(&scheduler->shelf);
     map_release(&scheduler->tasks, NULL);
     monitor_release(&scheduler->monitor);
 }

@@ -12,7 +12,7 @@
 
 #include "base/list.h"
 #include "sched/monitor.h"
-#include "sched/store.h"
+#include "sched/shelf.h"
 #include "sched/zygote.h"
 
 struct counters {
@@ -23,7 +23,7 @@ struct counters {
 struct scheduler {
     const struct engine_options *options;
     struct zygote *zygote;
-    struct store store;
+    struct shelf shelf;
     struct counters counters;
 
     struct monitor monitor; /* guards the rest */

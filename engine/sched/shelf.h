@@ -9,7 +9,7 @@
 #include "sched/label.h"
 #include "sched/scope.h"
 
-struct store {
+struct shelf {
     struct cache *cache;
     struct digest place; /* the folders that decide what a relative path or an import means */
 
@@ -19,17 +19,17 @@ struct store {
     struct map scratch;
 };
 
-bool store_init(struct store *store, const struct engine_options *options, struct error *error);
-void store_release(struct store *store);
+bool shelf_init(struct shelf *shelf, const struct engine_options *options, struct error *error);
+void shelf_release(struct shelf *shelf);
 
 /* A reference to an output that holds for this scope, which from then on watches its side files. */
-struct blob *store_get(struct store *store, struct digest key, enum storage_level level,
+struct blob *shelf_get(struct shelf *shelf, struct digest key, enum storage_level level,
                        struct scope *scope, uint64_t job);
-void store_put(struct store *store, struct digest key, struct blob *blob, enum storage_level level,
+void shelf_put(struct shelf *shelf, struct digest key, struct blob *blob, enum storage_level level,
                uint64_t job);
 
 /* The same test, for an output that did not come from the cache. */
-bool store_admit(struct store *store, const struct blob *blob, struct scope *scope);
+bool shelf_admit(struct shelf *shelf, const struct blob *blob, struct scope *scope);
 
 /* From now on, outputs made from another outcome of this shuffle no longer hold. */
-void store_note_outcome(struct store *store, struct digest key, struct digest outcome);
+void shelf_note_outcome(struct shelf *shelf, struct digest key, struct digest outcome);
