@@ -2,7 +2,6 @@
 
 import atexit
 import errno
-import gc
 import os
 import signal
 import sys
@@ -44,7 +43,7 @@ def _send_result(step: Step) -> None:
 
 
 def _finish() -> None:
-    """What Python does as it exits, which a forked process has to do for itself."""
+    """Does now what Python would do at exit, since that may print a part of the result."""
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     actions.flush_output()
@@ -86,12 +85,6 @@ def _run_program(module: ModuleType, path: str, source: bytes) -> int:
         _print_traceback(error)
         interrupted = isinstance(error, KeyboardInterrupt)
         status = EXIT_BY_SIGNAL + signal.SIGINT if interrupted else EXIT_FAILURE
-    _finish()
-
-    # Files that the program left open are flushed as they are freed.
-    vars(module).clear()
-    gc.collect()
-    actions.flush_output()
     return status
 
 
