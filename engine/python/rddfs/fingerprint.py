@@ -61,8 +61,9 @@ class Fingerprint(Pickler):
         if id(value) in self._sets:
             return self._sets[id(value)][0]
         self._sets[id(value)] = (len(self._sets), value)
-        items = sorted(map(repr, value)) if all(map(_is_plain, value)) else [list(value)]
-        return type(value).__name__, items
+        if all(map(_is_plain, value)):
+            return type(value), repr(sorted(map(repr, value)))
+        return type(value), list(value)
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType):

@@ -38,7 +38,8 @@ class Module:
 
 def _compile(path: str) -> CodeType:
     with open(path, "rb") as file:
-        return compile(file.read(), path, "exec", dont_inherit=True)
+        code: CodeType = compile(file.read(), path, "exec", dont_inherit=True)
+    return code
 
 
 def _locate(name: str) -> ModuleSpec | None:

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import]
 
 Reduction = tuple[Any, ...]
 
-_CACHED_FUNCTION = type(functools.cache(len))
+_CACHED_FUNCTION: type = type(functools.cache(len))
 _SHARED_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
 _DATACLASS_MARKERS = ("MISSING", "KW_ONLY", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
 _TRACKING_ID_SIZE = 32

@@ -28,6 +28,16 @@ def count_keys(ones: Step) -> dict[Any, int]:
     return collections.defaultdict(int, _merge_by_key(ones, operator.add))
 
 
+def _larger(key: steps.Unary | None) -> steps.Binary:
+    rank: Any = key
+    return max if key is None else lambda best, new: new if rank(new) > rank(best) else best
+
+
+def _smaller(key: steps.Unary | None) -> steps.Binary:
+    rank: Any = key
+    return min if key is None else lambda best, new: new if rank(new) < rank(best) else best
+
+
 def _run_for_effect(step: Step) -> None:
     actions.collect(steps.volatile(steps.count(steps.volatile(step))))
 
@@ -120,16 +130,10 @@ class Collecting(Base[T]):
         return functools.reduce(combOp, self._partials(zeroValue, seqOp) or [zeroValue])
 
     def max(self, key: Callable[[T], Any] | None = None) -> T:
-        larger: steps.Binary = max
-        if key is not None:
-            return self.reduce(lambda best, record: record if key(record) > key(best) else best)
-        return self.reduce(larger)
+        return self.reduce(_larger(key))
 
     def min(self, key: Callable[[T], Any] | None = None) -> T:
-        smaller: steps.Binary = min
-        if key is not None:
-            return self.reduce(lambda best, record: record if key(record) < key(best) else best)
-        return self.reduce(smaller)
+        return self.reduce(_smaller(key))
 
     def countByValue(self) -> dict[T, int]:
         return count_keys(steps.map(self.step, lambda record: (record, 1)))
