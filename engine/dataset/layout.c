@@ -270,7 +270,7 @@ static void recall_size(struct engine *engine, struct target target,
 }
 
 struct content_status layout_peek(const struct subject *subject, struct content content) {
-    struct content_status status = {SIZE_UNKNOWN, watchlist_newest(subject->version->scope->watch)};
+    struct content_status status = {SIZE_UNKNOWN, version_modified(subject->version)};
     struct layout layout;
     struct error ignored;
 

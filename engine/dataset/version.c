@@ -79,9 +79,14 @@ static void run_script(void *argument) {
     version_leave(argument);
 }
 
-/* The failure of an old handle is still news when the next version has begun. */
-static void inherit_failure(struct version *version, const struct version *older) {
-    if (older && older->read_failure && older->read_failure->error.code == ESTALE) {
+static void inherit(struct version *version, const struct version *older) {
+    version->modified = older->modified;
+    version->replaced = older->replaced;
+    if (older->stale)
+        clock_gettime(CLOCK_REALTIME_COARSE, &version->replaced);
+
+    /* The failure of an old handle is still news when the next version has begun. */
+    if (older->read_failure && older->read_failure->error.code == ESTALE) {
         version->read_failure = NEW(struct read_failure);
         *version->read_failure = *older->read_failure;
         version->read_failure->step = NULL;
@@ -94,7 +99,8 @@ static struct version *start(struct engine *engine, struct target target) {
     struct version *older = map_get(&engine->versions, catalog_key(target));
     struct error error;
 
-    inherit_failure(version, older);
+    if (older)
+        inherit(version, older);
     version_release(older);
     map_put(&engine->versions, catalog_key(target), version);
 
@@ -228,6 +234,25 @@ struct version *version_recall(struct engine *engine, struct target target) {
     }
     monitor_unlock(engine_monitor(engine));
     return version;
+}
+
+static bool is_later(struct timespec a, struct timespec b) {
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* A change that leaves no time of its own, such as a side file's removal, dates from its notice. */
+struct timespec version_modified(struct version *version) {
+    struct timespec newest = watchlist_newest(version->scope->watch);
+
+    monitor_lock(engine_monitor(version->engine));
+    if (is_later(newest, version->modified))
+        version->modified = newest;
+    else if (is_later(version->replaced, version->modified))
+        version->modified = version->replaced;
+    version->replaced = (struct timespec){0};
+    newest = version->modified;
+    monitor_unlock(engine_monitor(version->engine));
+    return newest;
 }
 
 static bool is_mended_by(const struct read_failure *failure, const struct step *step,

@@ -56,6 +56,8 @@ struct version {
     struct read_failure *read_failure;
     struct map pieces, csv_heads; /* see layout.c */
     bool size_noted;
+    struct timespec modified; /* the latest that has been reported, by an older version at first */
+    struct timespec replaced; /* when it took the place of an outdated version, until reported */
 };
 
 /* The current version, run as far as asked. Fails only if the waiter or the engine stops. */
@@ -70,6 +72,9 @@ struct version *version_new_submitted(struct engine *engine, const char *name);
 
 void version_leave(struct version *version);
 enum version_state version_state(struct version *version);
+
+/* The latest change to what it depends on. It never goes back, and moves with every change. */
+struct timespec version_modified(struct version *version);
 
 /* Records how a read ended. A NULL error means that the whole file was computed. */
 void version_note_read(struct version *version, const struct step *step, struct content content,

@@ -306,8 +306,7 @@ bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, stru
 }
 
 struct content_status view_peek(struct view *view) {
-    struct content_status status = {SIZE_UNKNOWN,
-                                    watchlist_newest(view->subject.version->scope->watch)};
+    struct content_status status = {SIZE_UNKNOWN, version_modified(view->subject.version)};
     struct waiter hurried = {.interrupted = true};
     struct error ignored;
 
