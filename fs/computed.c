@@ -1,0 +1,123 @@
+#include "computed.h"
+
+static struct view *open_view(struct request *request, const struct node *node) {
+    return view_open(request->engine, node->target, node->detail.content, request_waiter(request),
+                     &request->error);
+}
+
+static int computed_open(struct request *request, struct handle *handle, int flags) {
+    (void)flags;
+    handle->view = open_view(request, handle->node);
+    return request_outcome(request, handle->view != NULL);
+}
+
+/* A caller who was interrupted may keep the file open, but wants no more work done on it. */
+static int give_up(const struct request *request, struct view *view) {
+    if (request->error.code == EINTR)
+        view_rest(view);
+    return request->error.code;
+}
+
+static int measure(struct request *request, struct view *view, struct content_status *status) {
+    uint64_t size;
+
+    if (!view_measure(view, &size, request_waiter(request), &request->error))
+        return give_up(request, view);
+    *status = (struct content_status){size, view_peek(view).modified};
+    return 0;
+}
+
+/* The view is closed again, so a stat leaves nothing running or pinned. */
+static int measure_current(struct request *request, const struct node *node,
+                           struct content_status *status) {
+    struct view *view = open_view(request, node);
+    if (!view)
+        return request->error.code;
+
+    int code = measure(request, view, status);
+    view_close(view);
+    return code;
+}
+
+static int peek_current(struct request *request, const struct node *node,
+                        struct content_status *status) {
+    struct content content = node->detail.content;
+    uint64_t partitions;
+
+    *status = content_peek(request->engine, node->target, content);
+    if (content.kind != CONTENT_PART || status->size != SIZE_UNKNOWN)
+        return 0;
+
+    if (!target_partitions(request->engine, node->target, &partitions, request_waiter(request),
+                           &request->error))
+        return request->error.code;
+    return content.number < partitions ? 0 : ENOENT;
+}
+
+static int computed_describe(struct request *request, struct node *node, struct handle *handle,
+                             enum inquiry inquiry, struct stat *attributes) {
+    struct content_status status = {0};
+    uint64_t shown;
+    int code = 0;
+
+    if (!size_policy_excuses(&request->mount->settings->sizes, request->caller, inquiry, &shown))
+        code = handle ? measure(request, handle->view, &status)
+                      : measure_current(request, node, &status);
+    else if (handle)
+        status = view_peek(handle->view);
+    else
+        code = peek_current(request, node, &status);
+
+    attributes_set_size(attributes, status.size == SIZE_UNKNOWN ? shown : status.size);
+    attributes_set_time(attributes, status.modified);
+    return code;
+}
+
+/* Extends a chunk to `size` bytes, or to the end of the file, with copies of what follows it. */
+static bool fill(struct request *request, struct view *view, uint64_t offset, size_t size,
+                 struct chunk *chunk) {
+    struct buffer whole = {0};
+    bool readable = true;
+
+    buffer_reserve(&whole, size);
+    while (readable && chunk->bytes.size) {
+        buffer_append(&whole, chunk->bytes.data, chunk->bytes.size);
+        chunk_release(chunk);
+        *chunk = (struct chunk){0};
+        if (whole.size < size)
+            readable = view_read(view, offset + whole.size, size - whole.size, chunk,
+                                 request_waiter(request), &request->error);
+    }
+    chunk_release(chunk);
+    *chunk = (struct chunk){.bytes = buffer_slice(&whole), .copy = whole};
+    return readable;
+}
+
+/*
+ * A reader who streams gets bytes as soon as there are any. One who may have been told the size,
+ * as `tail` and `tac` are, counts on a read being short only at the end.
+ */
+static bool needs_filling(struct view *view, uint64_t end, bool partial) {
+    uint64_t size = view_peek(view).size;
+
+    return size == SIZE_UNKNOWN ? !partial : end < size;
+}
+
+static int computed_read(struct request *request, struct handle *handle, uint64_t offset,
+                         size_t size, bool partial, struct chunk *chunk) {
+    struct view *view = handle->view;
+    bool readable = view_read(view, offset, size, chunk, request_waiter(request), &request->error);
+    size_t got = chunk->bytes.size;
+
+    if (readable && got > 0 && got < size && needs_filling(view, offset + got, partial))
+        readable = fill(request, view, offset, size, chunk);
+    return readable ? 0 : give_up(request, view);
+}
+
+const struct node_type computed_type = {
+    .mode = S_IFREG | 0444,
+    .generated = true,
+    .describe = computed_describe,
+    .open = computed_open,
+    .read = computed_read,
+};

@@ -1,0 +1,126 @@
+#include "dataset.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "computed.h"
+#include "fixed.h"
+#include "links.h"
+#include "listing.h"
+#include "names.h"
+#include "reports.h"
+
+#define PART_PREFIX "part-"
+
+struct part_name {
+    char text[sizeof PART_PREFIX + sizeof "18446744073709551615"];
+};
+
+static struct part_name part_name(uint64_t partition) {
+    struct part_name name;
+
+    snprintf(name.text, sizeof name.text, PART_PREFIX "%05" PRIu64, partition);
+    return name;
+}
+
+/* Only the script knows how many parts there are, so a missing one fails at its stat or open. */
+static int parts_lookup(struct request *request, struct node *folder, const char *name,
+                        struct entry *entry) {
+    struct content part = {.kind = CONTENT_PART};
+    const char *digits = name + strnlen(name, strlen(PART_PREFIX));
+
+    if (!name_to_number(digits, &part.number) || strcmp(name, part_name(part.number).text) != 0)
+        return ENOENT;
+    entry_init(entry, request, folder, name, &computed_type)->detail.content = part;
+    return 0;
+}
+
+static int parts_list(struct request *request, struct node *folder, struct listing *listing) {
+    uint64_t partitions;
+
+    if (!target_partitions(request->engine, folder->target, &partitions, request_waiter(request),
+                           &request->error))
+        return request->error.code;
+    for (uint64_t partition = 0; partition < partitions; partition++)
+        listing_add(listing, part_name(partition).text, computed_type.mode);
+    return 0;
+}
+
+static const struct node_type parts_type = {
+    .mode = S_IFDIR | 0555,
+    .lookup = parts_lookup,
+    .list = parts_list,
+};
+
+static int take_lookup(struct request *request, struct node *folder, const char *name,
+                       struct entry *entry) {
+    struct content take = {.kind = CONTENT_TAKE};
+
+    if (!name_to_number(name, &take.number))
+        return ENOENT;
+    entry_init(entry, request, folder, name, &computed_type)->detail.content = take;
+    return 0;
+}
+
+static const struct node_type take_type = {.mode = S_IFDIR | 0555, .lookup = take_lookup};
+
+static const struct fixed_entry common_entries[] = {
+    {"data", &computed_type, {.content = {.kind = CONTENT_DATA}}},
+    {"count", &computed_type, {.content = {.kind = CONTENT_COUNT}}},
+    {"sum", &computed_type, {.content = {.kind = CONTENT_SUM}}},
+    {.name = "parts", .type = &parts_type},
+    {.name = "take", .type = &take_type},
+    {"parents", &relatives_type, {.relation = RELATION_PARENTS}},
+    {"children", &relatives_type, {.relation = RELATION_CHILDREN}},
+    {"lineage", &relatives_type, {.relation = RELATION_LINEAGE}},
+    {"explain", &report_type, {.report = REPORT_EXPLAIN}},
+    {"lineage.dot", &report_type, {.report = REPORT_DOT}},
+    {"status", &report_type, {.report = REPORT_STATUS}},
+    {"error", &report_type, {.report = REPORT_ERROR}},
+    {"log", &report_type, {.report = REPORT_LOG}},
+    {"persist", &persist_type, {.report = REPORT_PERSIST}},
+    {.name = "drop", .type = &drop_type},
+    {0},
+};
+
+static const struct fixed_entry scripted_entries[] = {
+    {.name = "script", .type = &script_link_type},
+    {0},
+};
+
+static bool has_script(const struct request *request, const struct node *folder) {
+    char *name = target_script(request->engine, folder->target);
+    bool found = name != NULL;
+
+    free(name);
+    return found;
+}
+
+static int dataset_lookup(struct request *request, struct node *folder, const char *name,
+                          struct entry *entry) {
+    int code = fixed_lookup(common_entries, request, folder, name, entry);
+
+    if (code && has_script(request, folder))
+        code = fixed_lookup(scripted_entries, request, folder, name, entry);
+    return code;
+}
+
+static int dataset_list(struct request *request, struct node *folder, struct listing *listing) {
+    fixed_list(common_entries, listing);
+    if (has_script(request, folder))
+        fixed_list(scripted_entries, listing);
+    return 0;
+}
+
+const struct node_type dataset_type = {
+    .mode = S_IFDIR | 0555,
+    .lookup = dataset_lookup,
+    .list = dataset_list,
+};
+
+void dataset_list_folder_of(struct listing *listing, const char *name) {
+    char *folder = string_format("%s" DATASET_SUFFIX, name);
+
+    listing_add(listing, folder, dataset_type.mode);
+    free(folder);
+}

@@ -1,0 +1,7 @@
+/* Checks SOURCE and the mountpoint before a mount, and finds a place for ctl/. */
+#pragma once
+
+#include "options.h"
+
+/* Also finishes the options. Each error says what to do about it. */
+bool folders_prepare(struct engine_options *options, struct error *error);

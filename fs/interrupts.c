@@ -1,0 +1,93 @@
+#include "interrupts.h"
+
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "process.h"
+
+#define CHECK_INTERVAL (20 * MILLISECOND)
+
+struct interrupts {
+    struct engine *engine;
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t changed;
+    struct list watched;
+    bool stopping;
+};
+
+static void check_callers(struct interrupts *interrupts) {
+    list_each (link, &interrupts->watched) {
+        struct interruptible *wait = CONTAINER_OF(link, struct interruptible, link);
+
+        if (!wait->waiter.interrupted && process_is_told_to_stop(wait->caller))
+            engine_interrupt(interrupts->engine, &wait->waiter);
+    }
+}
+
+static void *watch_callers(void *argument) {
+    struct interrupts *interrupts = argument;
+
+    pthread_mutex_lock(&interrupts->lock);
+    while (!interrupts->stopping) {
+        struct timespec next_check = clock_timespec(clock_now() + CHECK_INTERVAL);
+
+        check_callers(interrupts);
+        if (list_is_empty(&interrupts->watched))
+            pthread_cond_wait(&interrupts->changed, &interrupts->lock);
+        else
+            pthread_cond_timedwait(&interrupts->changed, &interrupts->lock, &next_check);
+    }
+    pthread_mutex_unlock(&interrupts->lock);
+    return NULL;
+}
+
+struct interrupts *interrupts_new(struct engine *engine, struct error *error) {
+    struct interrupts *interrupts = NEW(struct interrupts);
+    pthread_condattr_t monotonic;
+
+    interrupts->engine = engine;
+    list_init(&interrupts->watched);
+    pthread_mutex_init(&interrupts->lock, NULL);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&interrupts->changed, &monotonic);
+
+    errno = pthread_create(&interrupts->thread, NULL, watch_callers, interrupts);
+    if (errno) {
+        error_format_system(error, "cannot start a thread");
+        free(interrupts);
+        return NULL;
+    }
+    return interrupts;
+}
+
+void interrupts_free(struct interrupts *interrupts) {
+    pthread_mutex_lock(&interrupts->lock);
+    interrupts->stopping = true;
+    pthread_cond_signal(&interrupts->changed);
+    pthread_mutex_unlock(&interrupts->lock);
+
+    pthread_join(interrupts->thread, NULL);
+    free(interrupts);
+}
+
+void interruptible_init(struct interruptible *wait, pid_t caller) {
+    *wait = (struct interruptible){.caller = caller};
+    list_init(&wait->link);
+}
+
+void interrupts_watch(struct interrupts *interrupts, struct interruptible *wait) {
+    pthread_mutex_lock(&interrupts->lock);
+    list_remove(&wait->link);
+    list_append(&interrupts->watched, &wait->link);
+    pthread_cond_signal(&interrupts->changed);
+    pthread_mutex_unlock(&interrupts->lock);
+}
+
+void interrupts_ignore(struct interrupts *interrupts, struct interruptible *wait) {
+    pthread_mutex_lock(&interrupts->lock);
+    list_remove(&wait->link);
+    pthread_mutex_unlock(&interrupts->lock);
+}

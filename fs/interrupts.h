@@ -1,0 +1,29 @@
+/*
+ * Decides which of the kernel's interrupts end a wait.
+ *
+ * The kernel sends one for any signal, and programs do not expect a harmless SIGALRM to make stat()
+ * fail. But it sends only one a request, so a caller whose first signal was harmless is watched
+ * from then on, or not even SIGKILL would free it.
+ */
+#pragma once
+
+#include "base/list.h"
+#include "engine.h"
+
+struct interrupts;
+
+struct interrupts *interrupts_new(struct engine *engine, struct error *error);
+void interrupts_free(struct interrupts *interrupts);
+
+/* A wait on behalf of a caller. */
+struct interruptible {
+    struct waiter waiter;
+    pid_t caller;
+    struct list link; /* among the watched */
+};
+
+void interruptible_init(struct interruptible *wait, pid_t caller);
+
+/* From now until interrupts_ignore(), the wait ends as soon as its caller is told to stop. */
+void interrupts_watch(struct interrupts *interrupts, struct interruptible *wait);
+void interrupts_ignore(struct interrupts *interrupts, struct interruptible *wait);

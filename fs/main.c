@@ -1,0 +1,141 @@
+/* The rddfs command: puts the parts of a mount together, serves it, and takes it apart. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "daemon.h"
+#include "folders.h"
+#include "root.h"
+#include "session.h"
+
+#define PREDECESSOR_PATIENCE (3 * SECOND)
+#define PREDECESSOR_POLL (5 * MILLISECOND)
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static int complain(const struct error *error, int status) {
+    struct buffer line = {0};
+
+    buffer_append_escaped(&line, slice_of(error->message));
+    fprintf(stderr, "rddfs: %s%s\n", buffer_string(&line),
+            status == EXIT_USAGE ? "; see rddfs --help" : "");
+    buffer_release(&line);
+    return status;
+}
+
+/* A file that we opened in the place of a closed standard stream would be written to by mistake. */
+static void fill_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/*
+ * An unmount returns before its daemon has written out the cache. Each daemon therefore locks the
+ * folder beneath its mount, and the next waits a little for that. Returns the lock, or -1.
+ */
+static int follow_predecessor(const char *mountpoint) {
+    int fd = open(mountpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int64_t deadline = clock_now() + PREDECESSOR_PATIENCE;
+    struct timespec interval = clock_timespec(PREDECESSOR_POLL);
+
+    while (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK && clock_now() < deadline)
+        nanosleep(&interval, NULL);
+    return fd;
+}
+
+static bool start(struct mount *mount, struct session *session, struct error *error) {
+    raise_descriptor_limit();
+    signal(SIGPIPE, SIG_IGN);
+    session_block_signals();
+    if (chdir("/") < 0)
+        return error_system(error, "cannot enter /");
+
+    mount->owner = getuid();
+    mount->group = getgid();
+    clock_gettime(CLOCK_REALTIME, &mount->started);
+    mount->nodes = nodes_new(&root_type);
+    mount->engine = engine_new(&mount->settings->engine, error);
+    if (mount->engine)
+        mount->interrupts = interrupts_new(mount->engine, error);
+    return mount->interrupts && session_mount(session, error);
+}
+
+/* The mount goes first, since the engine may take a while to write out its cache. */
+static void finish(struct mount *mount, struct session *session) {
+    session_free(session);
+    if (mount->interrupts)
+        interrupts_free(mount->interrupts);
+    if (mount->nodes)
+        nodes_free(mount->nodes);
+    if (mount->engine) {
+        engine_stop(mount->engine);
+        engine_free(mount->engine);
+    }
+}
+
+/* Frees the session. `command` is who waits to hear of the start, or -1. */
+static bool serve(struct mount *mount, struct session *session, int command, struct error *error) {
+    int lock = follow_predecessor(mount->settings->engine.mountpoint);
+    bool started = start(mount, session, error);
+
+    daemon_report(&command, started ? NULL : error);
+    bool served = started && session_serve(session, error);
+    finish(mount, session);
+    file_close(&lock);
+    return served;
+}
+
+static int run(struct settings *settings) {
+    struct mount mount = {.settings = settings};
+    struct error error;
+    int command = -1;
+
+    if (!folders_prepare(&settings->engine, &error))
+        return complain(&error, EXIT_FAILURE);
+
+    struct session *session = session_new(&mount, &error);
+    if (!session)
+        return complain(&error, EXIT_USAGE);
+
+    bool succeeded = settings->foreground || daemon_fork(&command, &error);
+    if (settings->foreground || command >= 0)
+        succeeded = serve(&mount, session, command, &error);
+    else
+        session_free(session);
+    return succeeded ? EXIT_SUCCESS : complain(&error, EXIT_FAILURE);
+}
+
+int main(int count, char **arguments) {
+    struct settings settings;
+    struct error error;
+    int status = EXIT_SUCCESS;
+
+    fill_standard_streams();
+    settings_init(&settings);
+    if (!settings_parse(&settings, count, arguments, &error))
+        status = complain(&error, EXIT_USAGE);
+    else if (settings.action == ACTION_HELP)
+        settings_print_help();
+    else if (settings.action == ACTION_VERSION)
+        puts("rddfs " RDDFS_VERSION);
+    else
+        status = run(&settings);
+    settings_release(&settings);
+    return status;
+}

@@ -1,0 +1,194 @@
+#include "operations.h"
+
+#include <fcntl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "editing.h"
+#include "listing.h"
+#include "reply.h"
+
+static void on_init(void *mount, struct fuse_conn_info *connection) {
+    (void)mount;
+    /* It would have the kernel ask for the size before each read. */
+    connection->want &= ~FUSE_CAP_AUTO_INVAL_DATA;
+    /* A read in the background has no caller to interrupt it. */
+    connection->want &= ~(FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO);
+}
+
+static void on_lookup(fuse_req_t fuse, fuse_ino_t id, const char *name) {
+    struct request request;
+    struct node *folder = node_begin(&request, fuse, id);
+    struct entry entry;
+
+    reply_entry(&request, folder->type->lookup(&request, folder, name, &entry), &entry);
+}
+
+static void on_forget_multi(fuse_req_t fuse, size_t count, struct fuse_forget_data *forgotten) {
+    const struct mount *mount = fuse_req_userdata(fuse);
+
+    for (size_t i = 0; i < count; i++)
+        nodes_forget(mount->nodes, forgotten[i].ino, forgotten[i].nlookup);
+    fuse_reply_none(fuse);
+}
+
+static void on_forget(fuse_req_t fuse, fuse_ino_t id, uint64_t lookups) {
+    on_forget_multi(fuse, 1, &(struct fuse_forget_data){id, lookups});
+}
+
+/* The kernel names the handle when it seeks, but not for fstat(). */
+static void on_getattr(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
+    struct request request;
+    struct node *node = node_begin(&request, fuse, id);
+
+    reply_attributes(&request, 0, node, file ? INQUIRY_SEEK : INQUIRY_STAT);
+}
+
+/* R_OK, W_OK and X_OK have the values of a mode's lowest three bits. */
+static int rights_of(const struct request *request, mode_t mode) {
+    return (int)(request->from_owner ? (mode & S_IRWXU) >> 6 : mode & (S_IROTH | S_IXOTH));
+}
+
+static void on_access(fuse_req_t fuse, fuse_ino_t id, int wanted) {
+    struct request request;
+    struct node *node = node_begin(&request, fuse, id);
+    struct stat attributes;
+
+    int code = describe_node(&request, node, INQUIRY_ACCESS, &attributes);
+    if (!code && (wanted & ~rights_of(&request, attributes.st_mode)))
+        code = EACCES;
+    reply_status(&request, code);
+}
+
+static void on_readlink(fuse_req_t fuse, fuse_ino_t id) {
+    struct request request;
+    struct node *link = node_begin(&request, fuse, id);
+    struct buffer path = {0};
+
+    if (request_end(&request, link->type->follow(&request, link, &path)))
+        fuse_reply_readlink(fuse, buffer_string(&path));
+    buffer_release(&path);
+}
+
+static int open_file(struct request *request, struct node *node, int flags,
+                     struct handle **handle) {
+    bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
+
+    if (writes && !(node->type->write && request->from_owner))
+        return EACCES;
+
+    /* Opened again without a lookup, as through /dev/stdin, a node keeps its version. */
+    *handle = node->type->generated ? nodes_share_handle(request->mount->nodes, node) : NULL;
+    if (*handle)
+        return 0;
+
+    *handle = handle_new(node);
+    return node->type->open(request, *handle, flags);
+}
+
+static void on_open(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
+    struct request request;
+    struct node *node = node_begin(&request, fuse, id);
+    struct handle *handle = NULL;
+    int code = open_file(&request, node, file->flags, &handle);
+
+    /* Reads then go by what we return, and not by the size that the kernel last heard. */
+    file->direct_io = node->type->generated;
+    reply_open(&request, code, handle, file);
+}
+
+static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
+                    struct fuse_file_info *file) {
+    struct request request;
+    struct node *node = node_begin(&request, fuse, id);
+    struct chunk chunk = {0};
+
+    /* A read with no owner is for the page cache, which takes a short one for the end. */
+    bool partial = file->lock_owner != 0;
+    int code = node->type->read(&request, handle_of(file), (uint64_t)offset, size, partial, &chunk);
+    if (request_end(&request, code))
+        fuse_reply_buf(fuse, chunk.bytes.data, chunk.bytes.size);
+    chunk_release(&chunk);
+}
+
+static void on_write(fuse_req_t fuse, fuse_ino_t id, const char *data, size_t size, off_t offset,
+                     struct fuse_file_info *file) {
+    struct request request;
+    struct node *node = node_begin(&request, fuse, id);
+    struct slice bytes = {data, size};
+
+    if (request_end(&request,
+                    node->type->write(&request, handle_of(file), (uint64_t)offset, bytes)))
+        fuse_reply_write(fuse, size);
+}
+
+static void on_release(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
+    const struct mount *mount = fuse_req_userdata(fuse);
+
+    (void)id;
+    nodes_close_handle(mount->nodes, handle_of(file));
+    fuse_reply_err(fuse, 0);
+}
+
+/* A listing that needs a script waits here: during READDIR the kernel holds the folder's lock. */
+static void on_opendir(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
+    struct request request;
+    struct handle *handle = handle_new(node_begin(&request, fuse, id));
+
+    int code = request_admit(&request);
+    if (!code)
+        code = listing_take(&request, handle);
+    reply_open(&request, code, handle, file);
+}
+
+/* The kernel sends one at a time for a handle, and drops an entry that the size cuts short. */
+static void on_readdir(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
+                       struct fuse_file_info *file) {
+    struct request request;
+    struct handle *handle = handle_of(file);
+    bool rewound = offset == 0 && handle->listed;
+
+    (void)id;
+    request_begin(&request, fuse);
+    int code = rewound ? listing_take(&request, handle) : 0;
+    handle->listed = true;
+
+    struct slice entries = handle_text_at(handle, (uint64_t)offset, size);
+    if (request_end(&request, code))
+        fuse_reply_buf(fuse, entries.data, entries.size);
+}
+
+/* The only room that a user can fill through the mount is that of ctl/. */
+static void on_statfs(fuse_req_t fuse, fuse_ino_t id) {
+    const struct mount *mount = fuse_req_userdata(fuse);
+    struct statvfs room;
+
+    (void)id;
+    if (statvfs(mount->settings->engine.ctl, &room) == 0)
+        fuse_reply_statfs(fuse, &room);
+    else
+        fuse_reply_err(fuse, errno);
+}
+
+struct fuse_lowlevel_ops operations_table(void) {
+    struct fuse_lowlevel_ops table = {
+        .init = on_init,
+        .lookup = on_lookup,
+        .forget = on_forget,
+        .forget_multi = on_forget_multi,
+        .getattr = on_getattr,
+        .access = on_access,
+        .readlink = on_readlink,
+        .open = on_open,
+        .read = on_read,
+        .write = on_write,
+        .release = on_release,
+        .opendir = on_opendir,
+        .readdir = on_readdir,
+        .releasedir = on_release,
+        .statfs = on_statfs,
+    };
+
+    editing_add_operations(&table);
+    return table;
+}

@@ -1,0 +1,28 @@
+/* What /proc says of the process, or thread, that sent a request. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct process {
+    char name[16];
+    pid_t group;
+    dev_t terminal;   /* 0 if it has none */
+    uint64_t ignored; /* a set of signals */
+};
+
+/* Fails for a process that we cannot see, such as one from another PID namespace. */
+bool process_read(pid_t pid, struct process *process);
+
+/* The kernel keeps only the start of a long name. */
+bool process_is_named(const struct process *process, const char *name);
+bool process_ignores(const struct process *process, int signal);
+
+/* Whether its terminal hands over single keys, as it does for a line editor. */
+bool process_terminal_is_raw(const struct process *process);
+
+/* Whether a signal that means "stop" waits for it. True also for a process that we cannot see. */
+bool process_is_told_to_stop(pid_t pid);
+
+bool process_is_our_thread(pid_t pid);

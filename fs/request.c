@@ -1,0 +1,57 @@
+#include "request.h"
+
+#include "process.h"
+
+void request_begin(struct request *request, fuse_req_t fuse) {
+    const struct fuse_ctx *context = fuse_req_ctx(fuse);
+
+    request->fuse = fuse;
+    request->mount = fuse_req_userdata(fuse);
+    request->engine = request->mount->engine;
+    request->caller = context->pid;
+    request->from_owner = context->uid == request->mount->owner;
+    request->signalled = false;
+    interruptible_init(&request->wait, context->pid);
+}
+
+bool request_end(struct request *request, int code) {
+    /* This also waits for an on_interrupt() that is under way. */
+    fuse_req_interrupt_func(request->fuse, NULL, NULL);
+    if (request->signalled)
+        interrupts_ignore(request->mount->interrupts, &request->wait);
+
+    if (code)
+        fuse_reply_err(request->fuse, code);
+    return !code;
+}
+
+static void on_interrupt(fuse_req_t fuse, void *argument) {
+    struct request *request = argument;
+
+    (void)fuse;
+    request->signalled = true;
+    interrupts_watch(request->mount->interrupts, &request->wait);
+}
+
+struct waiter *request_waiter(struct request *request) {
+    fuse_req_interrupt_func(request->fuse, on_interrupt, request);
+    return &request->wait.waiter;
+}
+
+int request_outcome(const struct request *request, bool succeeded) {
+    return succeeded ? 0 : request->error.code;
+}
+
+int request_admit(const struct request *request) {
+    pid_t caller = request->caller;
+
+    if (caller && (process_is_our_thread(caller) || engine_owns_process(request->engine, caller)))
+        return EDEADLK;
+    return 0;
+}
+
+bool request_may_read(const struct request *request, mode_t mode) {
+    mode_t needed = S_ISDIR(mode) ? S_IROTH | S_IXOTH : S_IROTH;
+
+    return request->from_owner || (mode & needed) == needed;
+}
