@@ -159,9 +159,9 @@ enum message_type {
     /* Worker, no reply: more bytes for the head, the size of BLOB_MEMORY, the size of BLOB_DISK.
      * A region's descriptor comes with the first message in which it is not empty. */
     MESSAGE_OUTPUT,
-    /* Worker, ending a task (as does MESSAGE_ERROR): records written, digest of the output, whether
-     * it holds only for this zygote's processes, input bytes, native records, Python records, spilt
-     * bytes, encoded watchlist of all that the worker has opened; count, accumulator updates of
-     * each STEP_ACCUMULATES node in order. */
+    /* Worker, ending a task (as does MESSAGE_ERROR, which may add the node at fault): records
+     * written, digest of the output, whether it holds only for this zygote's processes, input
+     * bytes, native records, Python records, spilt bytes, encoded watchlist of all that the worker
+     * has opened; count, accumulator updates of each STEP_ACCUMULATES node in order. */
     MESSAGE_DONE
 };

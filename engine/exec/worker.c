@@ -158,8 +158,6 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     struct value watchlist;
     struct error lesser;
 
-    tally = (struct tally){0};
-
     bool ok = begin(task, error) && write_root(&sink, error);
     if (!ok)
         leaf_blame(task, error);
@@ -175,6 +173,15 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     return ok;
 }
 
+/* A function that belongs to no node is one of ours, which the root called to check a record. */
+static size_t node_at_fault(const struct task *task) {
+    for (size_t number = 0; number < task->node_count; number++)
+        for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
+            if (task->nodes[number].functions[i].object == tally.culprit)
+                return number;
+    return task->node_count - 1;
+}
+
 void worker_serve(const struct worker_settings *settings) {
     struct message message = {0};
     struct error error;
@@ -186,12 +193,15 @@ void worker_serve(const struct worker_settings *settings) {
     for (;;) {
         struct task task = {0};
 
+        tally = (struct tally){0};
         if (!link_receive(&message, MESSAGE_TASK, &error) ||
             !task_take(&task, &message, settings, &error) || !run(&task, &message, &error)) {
             struct buffer *fields = message_start(&message, MESSAGE_ERROR);
 
             wire_put_number(fields, (uint64_t)error.code);
             wire_put_text(fields, error.message);
+            if (tally.culprit)
+                wire_put_number(fields, node_at_fault(&task));
         }
 
         /* Finalisers run first: the engine may kill a worker as soon as it has answered. */

@@ -58,6 +58,8 @@ bool host_call(struct object *function, const struct value *arguments, size_t co
     PyObject *object = call(python_object(function), arguments, count);
 
     bridge_stop_if_forked(forks);
+    if (!object)
+        tally.culprit = function;
     return adopt(object, false, arena, result, error);
 }
 

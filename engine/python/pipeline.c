@@ -227,6 +227,8 @@ static PyObject *advance(struct pipeline *pipeline) {
 
         Py_DECREF(record);
         record = result;
+        if (!record && PyErr_Occurred())
+            tally.culprit = (struct object *)pipeline->steps.items[step].function;
     }
     bridge_stop_if_forked(forks);
     return record ? record : note_exception(pipeline);
@@ -429,6 +431,8 @@ struct stream *interpreted_partition(struct object *function, uint64_t index,
     PyObject *result = review(pipeline, PyObject_CallObject(python_object(function), arguments));
     bridge_stop_if_forked(forks);
     pipeline->iterator = result ? PyObject_GetIter(result) : NULL;
+    if (PyErr_Occurred())
+        tally.culprit = function;
     note_exception(pipeline);
     Py_XDECREF(result);
     return &pipeline->stream;

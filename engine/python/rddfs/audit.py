@@ -30,7 +30,7 @@ _INSTALLED = _SITES + _prefixes(
     os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__))
 )
 
-_ignored = _INSTALLED + _prefixes("/proc", "/sys", "/dev")
+_ignored = _INSTALLED + _prefixes("/proc", "/sys")
 _settled: set[str] = set()  # paths that are watched, or need not be
 _pausing: Counter[int] = Counter()  # by thread
 _package_modules: Counter[str] = Counter()
@@ -91,7 +91,8 @@ def _add(path: str) -> None:
 def _on_read(path: Any, *_: Any) -> None:
     if not isinstance(path, int):
         whole = _absolute("." if path is None else path)
-        if not os.path.join(whole, "").startswith(_ignored):
+        is_device = whole.startswith("/dev/") and not whole.startswith("/dev/shm/")
+        if not is_device and not os.path.join(whole, "").startswith(_ignored):
             _add(whole)
 
 
