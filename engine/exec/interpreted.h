@@ -7,6 +7,11 @@
 #include "base/protocol.h"
 #include "record/stream.h"
 
+/* What `head` shows. At the start of a dataset, these do not wait for the records after them. */
+enum {
+    URGENT_RECORDS = 10
+};
+
 /* Whether a batch may end because time has passed, which lets a slow function be read promptly. */
 void interpreted_allow_timed_batches(bool allowed);
 

@@ -47,13 +47,9 @@ bool link_receive(struct message *message, enum message_type expected, struct er
         return true;
 
     message_close_fds(message);
-    if (message->type != MESSAGE_ERROR)
-        return error_set(error, EIO, "the engine sent a worker an unexpected message");
-
-    struct wire in = message_fields(message);
-    int code = (int)wire_number(&in);
-    struct slice text = wire_bytes(&in);
-    return error_set(error, code ? code : EIO, "%.*s", (int)text.size, text.data);
+    if (message->type == MESSAGE_ERROR)
+        return message_take_error(message, error);
+    return error_set(error, EIO, "the engine sent a worker an unexpected message");
 }
 
 bool link_request(struct message *message, struct error *error) {

@@ -11,7 +11,6 @@
 #include "record/host.h"
 
 enum {
-    URGENT_RECORDS = 10, /* what `head` shows: these reach a waiting reader without any delay */
     LARGEST_HEAP_BLOCK = 2 << 20,
     KEPT_HEAP = 8 << 20
 };
@@ -42,7 +41,7 @@ static bool encode_batch(const struct batch *batch, struct output *output, struc
 }
 
 static bool sink_write(struct sink *sink, const struct batch *batch, struct error *error) {
-    bool urgent = sink->records < URGENT_RECORDS;
+    bool urgent = sink->records < URGENT_RECORDS && task_root(sink->task)->partition == 0;
 
     if (!(sink->renderer ? renderer_write(sink->renderer, batch, error)
                          : encode_batch(batch, sink->output, error)))
@@ -196,12 +195,9 @@ void worker_serve(const struct worker_settings *settings) {
         tally = (struct tally){0};
         if (!link_receive(&message, MESSAGE_TASK, &error) ||
             !task_take(&task, &message, settings, &error) || !run(&task, &message, &error)) {
-            struct buffer *fields = message_start(&message, MESSAGE_ERROR);
-
-            wire_put_number(fields, (uint64_t)error.code);
-            wire_put_text(fields, error.message);
+            message_put_error(&message, &error);
             if (tally.culprit)
-                wire_put_number(fields, node_at_fault(&task));
+                wire_put_number(&message.body, node_at_fault(&task));
         }
 
         /* Finalisers run first: the engine may kill a worker as soon as it has answered. */

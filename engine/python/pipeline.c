@@ -47,7 +47,7 @@ struct pipeline {
 
     /* For reading it as a stream. */
     uint64_t allowed;
-    size_t batch_size;
+    uint64_t given;
     struct arena arena;
 };
 
@@ -264,14 +264,19 @@ static bool should_pause(const struct pipeline *pipeline, long tick) {
     return (input_drained && !pipeline->expansions.count) || current_tick() != tick;
 }
 
+static size_t batch_size(const struct pipeline *pipeline) {
+    uint64_t size = pipeline->given < URGENT_RECORDS ? 1 : MIN(pipeline->given, BATCH_RECORDS);
+
+    return MIN(size, pipeline->allowed - pipeline->given);
+}
+
 static bool pipeline_next(struct stream *stream, struct batch *batch, struct error *error) {
     struct pipeline *pipeline = pipeline_of(stream);
     struct conversion conversion = {.arena = &pipeline->arena};
-    size_t count = 0, most = MIN(pipeline->batch_size, pipeline->allowed);
+    size_t count = 0, most = batch_size(pipeline);
     long tick = current_tick();
 
     arena_reset(&pipeline->arena);
-    pipeline->batch_size = MIN(2 * pipeline->batch_size, BATCH_RECORDS);
 
     struct value *records = arena_allocate(&pipeline->arena, most * sizeof *records);
     uint64_t *origins = arena_allocate(&pipeline->arena, most * sizeof *origins);
@@ -290,7 +295,7 @@ static bool pipeline_next(struct stream *stream, struct batch *batch, struct err
             break;
     }
 
-    pipeline->allowed -= count;
+    pipeline->given += count;
     *batch = (struct batch){records, count, origins};
     if (count || !pipeline->failure)
         return true;
@@ -341,7 +346,6 @@ static struct pipeline *pipeline_new(void) {
                                   .steps = pipeline->steps,
                                   .expansions = pipeline->expansions,
                                   .allowed = UINT64_MAX,
-                                  .batch_size = 1,
                                   .arena = pipeline->arena};
     return pipeline;
 }

@@ -2,6 +2,7 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "base/varint.h"
 #include "record/codec.h"
 #include "record/encoding.h"
 
@@ -86,15 +87,10 @@ static const char *take_number(const char *at, const char *end, unsigned width,
 }
 
 static const char *take_size(const char *at, const char *end, uint32_t *size) {
-    *size = 0;
-    for (unsigned shift = 0; at < end && shift < 32; shift += SIZE_BITS) {
-        uint32_t byte = (unsigned char)*at++;
+    uint64_t number = varint_read(&at);
 
-        *size |= (byte & (SIZE_CONTINUES - 1)) << shift;
-        if (byte < SIZE_CONTINUES)
-            return at;
-    }
-    return NULL;
+    *size = (uint32_t)number;
+    return at <= end && number <= UINT32_MAX ? at : NULL;
 }
 
 static const char *take_text(const char *at, const char *end, struct value *value) {

@@ -1,6 +1,7 @@
 /* Values to bytes; encoding.h has the layout. */
 #include <endian.h>
 
+#include "base/varint.h"
 #include "record/codec.h"
 #include "record/encoding.h"
 #include "record/host.h"
@@ -24,13 +25,8 @@ static void put_word(struct buffer *out, unsigned tag, uint64_t word, size_t wid
 }
 
 static void put_size(struct buffer *out, enum tag tag, uint32_t size) {
-    char *at = buffer_reserve(out, MOST_HEAD_BYTES);
-
-    *at++ = (char)tag;
-    for (; size >= SIZE_CONTINUES; size >>= SIZE_BITS)
-        *at++ = (char)(size | SIZE_CONTINUES);
-    *at++ = (char)size;
-    out->size = (size_t)(at - out->data);
+    buffer_append_byte(out, (char)tag);
+    varint_append(out, size);
 }
 
 static void put_integer(struct buffer *out, int64_t integer) {

@@ -7,7 +7,7 @@
  *     TAG_NONE, TAG_FALSE, TAG_TRUE           TAG_TUPLE ... TAG_DICT     size, items
  *                                             TAG_GROUP                  count:8 bytes:8 values
  *
- * A size takes seven bits from each byte, lowest first; the top bit says that more follow.
+ * A size is a varint.
  */
 #pragma once
 
@@ -32,7 +32,5 @@ enum tag {
 };
 
 enum {
-    SIZE_BITS = 7,
-    SIZE_CONTINUES = 1 << SIZE_BITS,
-    MOST_HEAD_BYTES = 9 /* a tag with its size or number */
+    MOST_HEAD_BYTES = 9 /* a tag and a number */
 };

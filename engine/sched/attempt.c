@@ -211,9 +211,24 @@ static bool on_done(struct attempt *attempt, struct wire *in, struct error *erro
     return !in->failed || fail_protocol(error);
 }
 
+/* A built-in such as int() leaves no frame in a traceback, so its step has to say where it is. */
+static void blame_step(const struct step *step, struct error *error) {
+    while (!step_is_written(step) && step->parents.count)
+        step = step->parents.items[0];
+    if (step_is_written(step) && !strstr(error->message, step->place))
+        error_append(error, "\n  in %s at %s: %s", step->operator_name, step->place, step->code);
+}
+
 static bool on_error(struct attempt *attempt, struct wire *in, struct error *error) {
-    (void)in;
+    const struct stage *stage = &attempt->task->stage;
+
     message_take_error(&attempt->worker->message, error);
+    wire_number(in);
+    wire_bytes(in);
+
+    size_t at_fault = wire_below(in, stage->nodes.count);
+    if (!in->failed)
+        blame_step(stage->nodes.items[at_fault].part.step, error);
     attempt->worker_is_sound = true;
     return false;
 }

@@ -37,10 +37,8 @@ _package_modules: Counter[str] = Counter()
 _grew = False
 
 
-def install(scratch: str) -> None:
+def install() -> None:
     """Starts watching, for the rest of the process's life."""
-    if scratch:
-        _on_temporary_folder(scratch)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _WatchingFinder())
     sys.addaudithook(_hook)
 
