@@ -1,0 +1,215 @@
+/* Compares values. Cells can hold themselves, so every walk counts its depth. */
+#include "native/compare.h"
+
+#include <math.h>
+#include <xxhash.h>
+
+#include "native/mapping.h"
+#include "native/sequence.h"
+#include "native/utf8.h"
+
+#define ORDER_OF(a, b) ((a) < (b) ? ORDER_LESS : (a) > (b) ? ORDER_GREATER : ORDER_EQUAL)
+
+static const double INTEGER_LIMIT = 0x1p63;
+
+enum answer compare_truth(struct value value) {
+    switch (value.kind) {
+    case VALUE_NONE:
+        return ANSWER_NO;
+    case VALUE_BOOL:
+    case VALUE_INT:
+        return answer_of(value.integer);
+    case VALUE_FLOAT:
+        return answer_of(value.real != 0);
+    case VALUE_STR:
+        return answer_of(value.size);
+    case VALUE_MATCH:
+        return ANSWER_YES;
+    default:
+        if (value.kind == VALUE_CELL && cell_of(value)->state == CELL_JSON)
+            return answer_of(cell_of(value)->content.size);
+        value = sequence_length(value);
+        return is_bail(value) ? ANSWER_BAIL : answer_of(value.integer);
+    }
+}
+
+/* Python compares these exactly, without rounding the integer. */
+static enum order order_mixed(int64_t integer, double real) {
+    if (real >= INTEGER_LIMIT || real < -INTEGER_LIMIT)
+        return real > 0 ? ORDER_LESS : ORDER_GREATER;
+
+    int64_t whole = (int64_t)real;
+    return integer != whole ? ORDER_OF(integer, whole) : ORDER_OF((double)whole, real);
+}
+
+static bool is_nan(struct value value) {
+    return value.kind == VALUE_FLOAT && isnan(value.real);
+}
+
+static enum order order_numbers(struct value a, struct value b) {
+    if (is_nan(a) || is_nan(b))
+        return ORDER_NAN;
+    if (is_integer(a))
+        return is_integer(b) ? ORDER_OF(a.integer, b.integer) : order_mixed(a.integer, b.real);
+    if (is_integer(b))
+        return ORDER_GREATER - order_mixed(b.integer, a.real);
+    return ORDER_OF(a.real, b.real);
+}
+
+static enum answer equal(struct value a, struct value b, int depth);
+
+static enum answer same(struct value a, struct value b, int depth) {
+    return is_nan(a) && is_nan(b) ? ANSWER_BAIL : equal(a, b, depth);
+}
+
+static enum answer equal_items(struct value a, struct value b, int depth) {
+    enum answer answer = ANSWER_YES;
+
+    for (size_t i = 0; i < MIN(a.size, b.size) && answer == ANSWER_YES; i++)
+        answer = same(a.items[i], b.items[i], depth + 1);
+    return answer == ANSWER_YES ? answer_of(a.size == b.size) : answer;
+}
+
+/* `a` is opened and `b` is not, so that its index serves. */
+static enum answer equal_entries(struct value a, struct value b, int depth) {
+    struct value others = cell_open(b);
+    enum answer answer = answer_of(a.size == others.size);
+
+    for (size_t i = 0; i < a.size && answer == ANSWER_YES; i++) {
+        int64_t found = mapping_find(b, a.items[2 * i]);
+
+        if (found < 0)
+            return found == MAPPING_ABSENT ? ANSWER_NO : ANSWER_BAIL;
+        answer = same(a.items[2 * i + 1], others.items[2 * found + 1], depth + 1);
+    }
+    return answer;
+}
+
+static bool has_contents(struct value opened) {
+    return opened.kind <= VALUE_DICT || opened.kind == VALUE_SET;
+}
+
+static enum answer equal(struct value a, struct value original, int depth) {
+    struct value b = cell_open(original);
+
+    a = cell_open(a);
+    if (is_number(a) && is_number(b))
+        return answer_of(order_numbers(a, b) == ORDER_EQUAL);
+    if (a.kind == VALUE_MATCH && b.kind == VALUE_NONE)
+        return ANSWER_NO;
+    if (!has_contents(a) || !has_contents(b) || depth == VALUE_MOST_DEPTH)
+        return ANSWER_BAIL;
+    if (a.kind != b.kind || a.kind == VALUE_NONE)
+        return answer_of(a.kind == b.kind);
+    if (is_scalar(a))
+        return answer_of(utf8_equal(a, b));
+    return is_sequence(a) ? equal_items(a, b, depth) : equal_entries(a, original, depth);
+}
+
+enum answer compare_equal(struct value a, struct value b) {
+    return equal(a, b, 0);
+}
+
+enum answer compare_same(struct value a, struct value b) {
+    if (a.kind == VALUE_STR && b.kind == VALUE_STR)
+        return answer_of(utf8_equal(a, b));
+    return same(a, b, 0);
+}
+
+static enum order order(struct value a, struct value b, int depth) {
+    a = cell_open(a);
+    b = cell_open(b);
+    if (is_number(a) && is_number(b))
+        return order_numbers(a, b);
+    if (a.kind != b.kind || a.kind < VALUE_STR || a.kind > VALUE_LIST || depth == VALUE_MOST_DEPTH)
+        return ORDER_BAIL;
+
+    size_t common = MIN(a.size, b.size);
+    if (is_scalar(a)) {
+        int difference = memcmp(a.text, b.text, common);
+
+        return difference ? ORDER_OF(difference, 0) : ORDER_OF(a.size, b.size);
+    }
+    for (size_t i = 0; i < common; i++) {
+        enum answer answer = same(a.items[i], b.items[i], depth + 1);
+
+        if (answer != ANSWER_YES)
+            return answer == ANSWER_NO ? order(a.items[i], b.items[i], depth + 1) : ORDER_BAIL;
+    }
+    return ORDER_OF(a.size, b.size);
+}
+
+enum order compare_order(struct value a, struct value b) {
+    return order(a, b, 0);
+}
+
+static uint64_t mix(uint64_t bits) {
+    unsigned __int128 product = (unsigned __int128)(bits + 1) * UINT64_C(0x9e3779b97f4a7c15);
+
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static bool hash_value(struct value value, uint64_t *hash, int depth) {
+    switch (value.kind) {
+    case VALUE_NONE:
+        *hash = 0;
+        return true;
+    case VALUE_FLOAT:
+        if (value.real >= -INTEGER_LIMIT && value.real < INTEGER_LIMIT &&
+            value.real == (double)(int64_t)value.real)
+            value = value_int((int64_t)value.real);
+        /* fallthrough */
+    case VALUE_BOOL:
+    case VALUE_INT:
+        *hash = mix(mix((uint64_t)value.integer));
+        return !is_nan(value);
+    case VALUE_STR:
+    case VALUE_BYTES:
+        *hash = XXH3_64bits(value.text, value.size);
+        return true;
+    case VALUE_TUPLE:
+        *hash = value.size;
+        for (size_t i = 0; i < value.size; i++) {
+            uint64_t part;
+
+            if (depth == VALUE_MOST_DEPTH || !hash_value(value.items[i], &part, depth + 1))
+                return false;
+            *hash = mix(*hash) + part;
+        }
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool compare_hash(struct value value, uint64_t *hash) {
+    return hash_value(value, hash, 0);
+}
+
+/* value is True, or False */
+static struct value is_bool(const struct call *call) {
+    struct value value = call->arguments[0];
+
+    return value_bool(value.kind == VALUE_BOOL && value.integer == call->arguments[1].integer);
+}
+
+/* The name of its type. A lazy cell need not be opened to tell. */
+static struct value type_name(const struct call *call) {
+    static const char NAMES[][2 * MEMORY_PADDING] = {"NoneType", "bool",  "int",  "float", "str",
+                                                     "bytes",    "tuple", "list", "dict"};
+    struct value value = call->arguments[0];
+    int kind = value.kind;
+
+    if (kind == VALUE_CELL && cell_of(value)->state != CELL_SET) {
+        int state = cell_of(value)->state;
+
+        kind = state == CELL_DICT || state == CELL_JSON ? VALUE_DICT : VALUE_LIST;
+    }
+    return kind <= VALUE_DICT ? value_str(NAMES[kind], strlen(NAMES[kind]), VALUE_ASCII) : BAIL;
+}
+
+const struct primitive compare_primitives[] = {
+    {"is_bool", ".i", is_bool, 0},
+    {"type_name", ".", type_name, 0},
+    {0},
+};

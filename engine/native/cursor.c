@@ -1,0 +1,244 @@
+/* Cursors over text, ranges, dicts and groups. */
+#include "native/cursor.h"
+
+#include "native/utf8.h"
+
+struct cursor {
+    struct value (*next)(struct cursor *cursor);
+    struct value source;
+    struct arena *arena;
+    uint64_t position;
+    enum view view;
+    uint32_t version;      /* of a dict's cell, at the start */
+    struct stream *stream; /* of a group, until its end */
+    struct batch batch;
+};
+
+static const struct value END = {.kind = VALUE_END};
+
+static struct value next_character(struct cursor *cursor) {
+    size_t start = cursor->position;
+
+    if (start == cursor->source.size)
+        return END;
+    cursor->position += utf8_width(cursor->source.text[start]);
+    return value_part(cursor->source, start, cursor->position);
+}
+
+static struct value next_byte(struct cursor *cursor) {
+    if (cursor->position == cursor->source.size)
+        return END;
+    return value_int((unsigned char)cursor->source.text[cursor->position++]);
+}
+
+uint64_t cursor_range_length(struct value range) {
+    int64_t step = range.items[2].integer;
+    int64_t low = range.items[step > 0 ? 0 : 1].integer;
+    int64_t high = range.items[step > 0 ? 1 : 0].integer;
+    uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
+
+    return low < high ? ((uint64_t)high - (uint64_t)low - 1) / stride + 1 : 0;
+}
+
+static struct value next_in_range(struct cursor *cursor) {
+    int64_t number = (int64_t)cursor->position;
+    int64_t stop = cursor->source.items[1].integer;
+    int64_t step = cursor->source.items[2].integer;
+    int64_t following;
+
+    if (step > 0 ? number >= stop : number <= stop)
+        return END;
+    cursor->position =
+        (uint64_t)(__builtin_add_overflow(number, step, &following) ? stop : following);
+    return value_int(number);
+}
+
+static struct value next_entry(struct cursor *cursor) {
+    struct value dict = cell_open(cursor->source);
+
+    if (cursor->source.kind == VALUE_CELL && cell_of(cursor->source)->version != cursor->version)
+        return BAIL;
+    if (cursor->position == dict.size)
+        return END;
+
+    const struct value *entry = &dict.items[2 * cursor->position++];
+    return cursor->view == VIEW_ITEMS ? value_pair(entry[0], entry[1], cursor->arena)
+                                      : entry[cursor->view];
+}
+
+/* A copy that outlives its batch. Objects would need Python to keep them. */
+static struct value keep(struct value value, struct arena *arena) {
+    if (value.kind == VALUE_OBJECT || value.kind == VALUE_GROUP)
+        return BAIL;
+    if (value.kind == VALUE_STR || value.kind == VALUE_BYTES || value.kind == VALUE_PICKLED)
+        value.text = arena_copy(arena, value.text, value.size);
+    if (!is_sequence(value) && value.kind != VALUE_DICT)
+        return value;
+
+    size_t count = value.kind == VALUE_DICT ? 2 * (size_t)value.size : value.size;
+    struct value *items = items_new(count, arena);
+
+    for (size_t i = 0; i < count; i++) {
+        items[i] = keep(value.items[i], arena);
+        if (is_bail(items[i]))
+            return BAIL;
+    }
+    value.items = items;
+    return value;
+}
+
+static void close_group(void *item) {
+    struct cursor *cursor = item;
+
+    stream_free(cursor->stream);
+    cursor->stream = NULL;
+}
+
+static __attribute__((noinline)) bool refill(struct cursor *cursor) {
+    struct error error; /* Python will meet it again, and report it */
+
+    cursor->position = 0;
+    return stream_next(cursor->stream, &cursor->batch, &error);
+}
+
+static struct value next_in_group(struct cursor *cursor) {
+    if (cursor->position == cursor->batch.count && cursor->stream && !refill(cursor))
+        return BAIL;
+    if (cursor->batch.count == 0) {
+        close_group(cursor);
+        return END;
+    }
+    return keep(cursor->batch.records[cursor->position++], cursor->arena);
+}
+
+static struct value start(struct cursor cursor) {
+    struct cursor *kept = arena_allocate(cursor.arena, sizeof *kept);
+
+    *kept = cursor;
+    return value_private(VALUE_OTHER_CURSOR, kept);
+}
+
+static struct value start_entries(struct value dict, enum view view, struct arena *arena) {
+    uint32_t version = dict.kind == VALUE_CELL ? cell_of(dict)->version : 0;
+
+    return start((struct cursor){next_entry, dict, arena, .view = view, .version = version});
+}
+
+static struct value start_group(struct value group, struct arena *arena) {
+    struct value cursor = start(
+        (struct cursor){next_in_group, group, arena, .stream = group.group->open(group.group)});
+
+    arena_defer(arena, close_group, private_of(cursor));
+    return cursor;
+}
+
+/* An iterator stands for items that were worked out early, which only its first use can get. */
+static struct value take_iterated(struct value iterator) {
+    struct value iterable = iterator.items[0];
+
+    iterator.items[0] = BAIL;
+    return iterable;
+}
+
+struct value cursor_new(struct value iterable, struct arena *arena) {
+    struct value opened = cell_open(iterable);
+
+    switch (opened.kind) {
+    case VALUE_LIST:
+    case VALUE_TUPLE:
+        return iterable.kind == VALUE_CELL
+                   ? value_private(VALUE_CELL_CURSOR, cell_of(iterable))
+                   : value_items(VALUE_ITEMS_CURSOR, opened.items, opened.size);
+    case VALUE_STR:
+        return start((struct cursor){next_character, opened, arena, .position = 0});
+    case VALUE_BYTES:
+        return start((struct cursor){next_byte, opened, arena, .position = 0});
+    case VALUE_RANGE:
+        return start((struct cursor){next_in_range, opened, arena,
+                                     .position = (uint64_t)opened.items[0].integer});
+    case VALUE_DICT:
+        return start_entries(iterable, VIEW_KEYS, arena);
+    case VALUE_VIEW:
+        return start_entries(opened.items[0], opened.flags, arena);
+    case VALUE_GROUP:
+        return start_group(opened, arena);
+    case VALUE_ITERATOR:
+        return cursor_new(take_iterated(opened), arena);
+    default:
+        return BAIL;
+    }
+}
+
+struct value cursor_next_other(struct value cursor) {
+    struct cursor *state = private_of(cursor);
+
+    return cursor.kind == VALUE_OTHER_CURSOR ? state->next(state) : BAIL;
+}
+
+struct value cursor_collect(struct value iterable, struct arena *arena) {
+    struct value opened = cell_open(iterable);
+
+    if (is_sequence(opened))
+        return opened;
+
+    size_t limit = arena->size + RECORD_MEMORY;
+    struct cell *list = cell_of(cell_list(NULL, 0, arena));
+    if (iterable.kind == VALUE_GROUP && !cell_reserve(list, 0, iterable.group->count))
+        return BAIL;
+
+    struct value cursor = cursor_new(iterable, arena);
+    for (struct value item; (item = cursor_next(&cursor)).kind != VALUE_END;)
+        if (is_bail(item) || !cell_append(list, item) || arena->size > limit)
+            return BAIL;
+    return list->content;
+}
+
+struct value cursor_collect_unordered(struct value iterable, struct arena *arena) {
+    struct value set = cell_open(iterable);
+
+    if (set.kind != VALUE_SET)
+        return cursor_collect(iterable, arena);
+
+    struct value members = value_sequence(VALUE_LIST, set.size, arena);
+    for (size_t i = 0; i < set.size; i++)
+        members.items[i] = set.items[2 * i];
+    return members;
+}
+
+static struct value wrap(enum private_kind kind, const struct call *call) {
+    size_t size = call->count * sizeof *call->arguments;
+
+    return value_items(kind, arena_copy(call->arena, call->arguments, size), 0);
+}
+
+static struct value range(const struct call *call) {
+    return call->arguments[2].integer ? wrap(VALUE_RANGE, call) : BAIL;
+}
+
+static struct value iterator(const struct call *call) {
+    return wrap(VALUE_ITERATOR, call);
+}
+
+static struct value view(const struct call *call) {
+    struct value result = wrap(VALUE_VIEW, call);
+
+    result.flags = (uint16_t)call->variant;
+    return cell_open(call->arguments[0]).kind == VALUE_DICT ? result : BAIL;
+}
+
+/* The items in a tuple or list, if there are at least so many. */
+static struct value unpack(const struct call *call) {
+    struct value items = cursor_collect(call->arguments[0], call->arena);
+
+    return items.size < call->arguments[1].integer ? BAIL : items;
+}
+
+const struct primitive cursor_primitives[] = {
+    {"range", "iii", range, 0},
+    {"iterator", ".", iterator, 0},
+    {"keys", ".", view, VIEW_KEYS},
+    {"values", ".", view, VIEW_VALUES},
+    {"items", ".", view, VIEW_ITEMS},
+    {"unpack_at_least", ".i", unpack, 0},
+    {0},
+};

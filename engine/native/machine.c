@@ -1,0 +1,299 @@
+/*
+ * The dispatch loop. Each opcode does its commonest case in line, in a small function above the
+ * loop, and leaves the rest to the module that knows the operation.
+ */
+#include "native/machine.h"
+
+#include "native/arithmetic.h"
+#include "native/compare.h"
+#include "native/cursor.h"
+#include "native/mapping.h"
+#include "native/number.h"
+#include "native/sequence.h"
+#include "native/split.h"
+#include "native/text.h"
+#include "native/utf8.h"
+
+#define HOT static inline __attribute__((always_inline))
+
+HOT bool both(struct value a, struct value b, enum value_kind kind) {
+    return a.kind == kind && b.kind == kind;
+}
+
+HOT enum answer truth(struct value a) {
+    if (is_integer(a))
+        return answer_of(a.integer);
+    return a.kind == VALUE_STR ? answer_of(a.size) : compare_truth(a);
+}
+
+HOT enum answer equal(struct value a, struct value b) {
+    if (both(a, b, VALUE_STR))
+        return answer_of(utf8_equal(a, b));
+    return both(a, b, VALUE_INT) ? answer_of(a.integer == b.integer) : compare_equal(a, b);
+}
+
+HOT enum answer less(struct value a, struct value b, bool or_equal) {
+    if (both(a, b, VALUE_INT))
+        return answer_of(or_equal ? a.integer <= b.integer : a.integer < b.integer);
+    if (both(a, b, VALUE_FLOAT))
+        return answer_of(or_equal ? a.real <= b.real : a.real < b.real);
+
+    enum order order = compare_order(a, b);
+    if (order == ORDER_BAIL)
+        return ANSWER_BAIL;
+    return answer_of(order == ORDER_LESS || (or_equal && order == ORDER_EQUAL));
+}
+
+HOT enum answer contains(struct value a, struct value b, struct arena *arena) {
+    return both(a, b, VALUE_STR) ? answer_of(scan.find(a, b) >= 0) : sequence_contains(a, b, arena);
+}
+
+HOT enum answer starts_with(struct value a, struct value b) {
+    if (both(a, b, VALUE_STR))
+        return answer_of(b.size <= a.size && bytes_equal(a.text, b.text, b.size));
+    return text_has_affix(a, b, SIDE_LEFT);
+}
+
+HOT struct value add(struct value a, struct value b, struct arena *arena) {
+    int64_t sum;
+
+    if (both(a, b, VALUE_INT) && !__builtin_add_overflow(a.integer, b.integer, &sum))
+        return value_int(sum);
+    return both(a, b, VALUE_FLOAT) ? value_float(a.real + b.real) : arithmetic_add(a, b, arena);
+}
+
+HOT struct value to_int(struct value a) {
+    int64_t integer;
+
+    if (a.kind == VALUE_STR && number_parse_short_int(value_slice(a), &integer))
+        return value_int(integer);
+    return arithmetic_int(a);
+}
+
+HOT struct value to_float(struct value a) {
+    double real;
+
+    if (a.kind == VALUE_STR && number_parse_short_float(value_slice(a), &real))
+        return value_float(real);
+    return arithmetic_float(a);
+}
+
+HOT struct value length(struct value a) {
+    return a.kind == VALUE_STR ? value_int((int64_t)utf8_length(a)) : sequence_length(a);
+}
+
+/* Rows mostly have the same keys in the same order, so the place of the last one is tried first. */
+HOT struct value get(struct value a, struct value key, struct value otherwise, uint32_t *place) {
+    if (a.kind != VALUE_DICT || key.kind != VALUE_STR)
+        return mapping_get(a, key, otherwise);
+
+    const struct value *pair = *place < a.size ? &a.items[2 * (size_t)*place] : NULL;
+    if (pair && pair->kind == VALUE_STR && utf8_equal(*pair, key))
+        return value_load(pair + 1);
+
+    int64_t found = mapping_find(a, key);
+    if (found < 0)
+        return found == MAPPING_ABSENT ? otherwise : BAIL;
+    *place = (uint32_t)found;
+    return a.items[2 * found + 1];
+}
+
+HOT struct value item(struct value a, struct value key, uint32_t *place) {
+    if (key.kind != VALUE_INT)
+        return a.kind == VALUE_DICT ? get(a, key, BAIL, place) : sequence_item(a, key);
+    if (split_is_lazy(a) && cell_of(a)->peeks < SPLIT_MOST_PEEKS)
+        return split_item(cell_of(a), key.integer);
+
+    struct value opened = a.kind == VALUE_CELL && cell_of(a)->state == CELL_LIST
+                              ? value_load(&cell_of(a)->content)
+                              : a;
+    if (is_sequence(opened) && (uint64_t)key.integer < opened.size)
+        return value_load(&opened.items[key.integer]);
+    return sequence_item(a, key);
+}
+
+HOT struct value pair(struct value a, struct value b, struct arena *arena) {
+    struct value *items = items_new(2, arena);
+
+    value_store(&items[0], a);
+    value_store(&items[1], b);
+    return value_items(VALUE_TUPLE, items, 2);
+}
+
+HOT struct value unpack(struct value a, struct value count, struct arena *arena) {
+    struct value items = is_sequence(a) ? a : cursor_collect(a, arena);
+
+    return items.size == count.integer ? items : BAIL;
+}
+
+HOT struct value split(struct value a, struct value separator, struct arena *arena) {
+    if (both(a, separator, VALUE_STR) && separator.size == 1)
+        return split_fields(a, *separator.text, arena);
+    if (a.kind != VALUE_STR || (separator.kind != VALUE_STR && separator.kind != VALUE_NONE))
+        return BAIL;
+    return split_text(a, separator, -1, arena);
+}
+
+HOT struct value append(struct value a, struct value b) {
+    struct cell *list = a.kind == VALUE_CELL && cell_of(a)->state == CELL_LIST
+                            ? cell_of(a)
+                            : cell_to_change(a, CELL_LIST);
+
+    return list && cell_append(list, b) ? NONE : BAIL;
+}
+
+HOT struct value *register_at(struct value *registers, uint32_t offset) {
+    return (struct value *)((char *)registers + offset);
+}
+
+HOT struct value call(const struct instruction *at, struct value *registers, struct arena *arena,
+                      struct value *arguments) {
+    for (size_t i = 0; i < at->count; i++) {
+        struct value argument = value_load(register_at(registers, at->operands[i].offset));
+        uint32_t kinds = at->operands[i].kinds;
+
+        if (UNLIKELY(!(kinds >> argument.kind & 1))) {
+            argument = cell_open(argument);
+            if (!(kinds >> argument.kind & 1))
+                return BAIL;
+        }
+        value_store(&arguments[i], argument);
+    }
+    return at->primitive->run(&(struct call){arguments, at->count, at->primitive->variant, arena});
+}
+
+#define OPCODE_LABEL(opcode, name, operands) &&op_##opcode,
+#define A value_load(register_at(registers, at->a))
+#define B value_load(register_at(registers, at->b))
+#define C value_load(register_at(registers, at->c))
+#define OUT register_at(registers, at->out)
+
+#define GO(target)                                                                                 \
+    at = (target);                                                                                 \
+    goto *LABELS[at->opcode]
+
+#define PUT(expression)                                                                            \
+    value_store(OUT, (expression));                                                                \
+    GO(at->next)
+
+#define GIVE(expression)                                                                           \
+    value = (expression);                                                                          \
+    if (is_bail(value))                                                                            \
+        return OUTCOME_BAILED;                                                                     \
+    PUT(value)
+
+#define TEST(expression)                                                                           \
+    answer = (expression);                                                                         \
+    if (answer == ANSWER_YES) {                                                                    \
+        GO(at->next);                                                                              \
+    }                                                                                              \
+    if (UNLIKELY(answer == ANSWER_BAIL))                                                           \
+        return OUTCOME_BAILED;                                                                     \
+    GO(at->other)
+
+/* NOLINTNEXTLINE(readability-function-cognitive-complexity,readability-function-size): a table */
+enum outcome machine_run(struct machine *machine) {
+    static const void *const LABELS[] = {OPCODES(OPCODE_LABEL)};
+    struct value *registers = machine->registers;
+    struct arena *arena = machine->arena;
+    struct value arguments[MOST_OPERANDS];
+    struct instruction *at;
+    struct value value;
+    enum answer answer;
+
+    GO(machine->at);
+
+op_RECORD:
+    if (UNLIKELY(machine->taken == machine->input.count || machine->emitted >= BATCH_RECORDS ||
+                 arena->size > BATCH_MEMORY)) {
+        machine->at = at;
+        return OUTCOME_BETWEEN;
+    }
+    machine->earlier = machine->emitted;
+    PUT(value_load(&machine->input.records[machine->taken++]));
+
+op_EMIT:
+    if (UNLIKELY(machine->emitted == machine->capacity)) {
+        machine->at = at;
+        return OUTCOME_SUSPENDED;
+    }
+    value = cell_export(A, arena);
+    if (is_bail(value))
+        return OUTCOME_BAILED;
+    machine->origins[machine->emitted] = batch_origin(&machine->input, machine->taken - 1);
+    value_store(&machine->outputs[machine->emitted++], value);
+    GO(at->next);
+
+op_RETURN:
+    value = cell_export(A, arena);
+    value_store(&machine->result, value);
+    return is_bail(value) ? OUTCOME_BAILED : OUTCOME_RETURNED;
+
+op_NEXT:
+    value = cursor_next(register_at(registers, at->a));
+    if (value.kind == VALUE_END) {
+        GO(at->other);
+    }
+    GIVE(arena->size > machine->memory_limit ? BAIL : value);
+
+op_LOOP:
+    TEST(arena->size > machine->memory_limit ? ANSWER_BAIL : ANSWER_YES);
+op_BOUND:
+    TEST(is_bail(A) ? ANSWER_BAIL : ANSWER_YES);
+op_ADOPT:
+    PUT(cell_adopt(A, arena));
+op_SUSPEND:
+    PUT(value_private(VALUE_RESUME, at->other));
+op_RESUME:
+    GO(private_of(A));
+op_MOVE:
+    PUT(A);
+op_CALL:
+    GIVE(call(at, registers, arena, arguments));
+op_TRUE:
+    TEST(truth(A));
+op_IS_NONE:
+    TEST(answer_of(A.kind == VALUE_NONE));
+op_EQUAL:
+    TEST(equal(A, B));
+op_LESS:
+    TEST(less(A, B, false));
+op_AT_MOST:
+    TEST(less(A, B, true));
+op_CONTAINS:
+    TEST(contains(A, B, arena));
+op_STARTS:
+    TEST(starts_with(A, B));
+op_ADD:
+    GIVE(add(A, B, arena));
+op_SUBTRACT:
+    GIVE(arithmetic_subtract(A, B, arena));
+op_MULTIPLY:
+    GIVE(arithmetic_multiply(A, B, arena));
+op_INT:
+    GIVE(to_int(A));
+op_FLOAT:
+    GIVE(to_float(A));
+op_LENGTH:
+    GIVE(length(A));
+op_ITEM:
+    GIVE(item(A, B, &at->count));
+op_GET:
+    GIVE(get(A, B, C, &at->count));
+op_PAIR:
+    PUT(pair(A, B, arena));
+op_UNPACK:
+    GIVE(unpack(A, B, arena));
+op_SPLIT:
+    GIVE(split(A, B, arena));
+op_APPEND:
+    GIVE(append(A, B));
+op_ITERATE:
+    GIVE(cursor_new(A, arena));
+
+op_JUMP:
+op_YIELD:
+op_FINISH:
+op_BAIL:
+    return OUTCOME_BAILED;
+}

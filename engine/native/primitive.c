@@ -1,0 +1,63 @@
+/* Finds primitives by name, and reads their signatures. */
+#include "native/primitive.h"
+
+#include "native/arithmetic.h"
+#include "native/characters.h"
+#include "native/compare.h"
+#include "native/cursor.h"
+#include "native/format.h"
+#include "native/json.h"
+#include "native/mapping.h"
+#include "native/regex.h"
+#include "native/repr.h"
+#include "native/sequence.h"
+#include "native/split.h"
+#include "native/summary.h"
+#include "native/text.h"
+
+/* Each ends with a zeroed entry. */
+static const struct primitive *const TABLES[] = {
+    arithmetic_primitives, characters_primitives, compare_primitives, cursor_primitives,
+    format_primitives,     json_primitives,       mapping_primitives, regex_primitives,
+    repr_primitives,       sequence_primitives,   split_primitives,   summary_primitives,
+    text_primitives};
+
+static bool takes(const struct primitive *primitive, size_t count) {
+    size_t letters = strcspn(primitive->signature, "*");
+
+    return primitive->signature[letters] ? count + 1 >= letters : count == letters;
+}
+
+const struct primitive *primitive_find(struct slice name, size_t count) {
+    for (size_t i = 0; i < COUNT_OF(TABLES); i++)
+        for (const struct primitive *primitive = TABLES[i]; primitive->name; primitive++)
+            if (slice_equal(name, slice_of(primitive->name)))
+                return takes(primitive, count) ? primitive : NULL;
+    return NULL;
+}
+
+uint32_t primitive_kinds(const struct primitive *primitive, size_t argument) {
+    const uint32_t integers = 1U << VALUE_INT | 1U << VALUE_BOOL;
+    size_t last = strcspn(primitive->signature, "*") - 1;
+
+    switch (primitive->signature[MIN(argument, last)]) {
+    case 's':
+        return 1U << VALUE_STR;
+    case 'S':
+        return 1U << VALUE_STR | 1U << VALUE_NONE;
+    case 'i':
+        return integers;
+    case 'I':
+        return integers | 1U << VALUE_NONE;
+    case 'n':
+        return integers | 1U << VALUE_FLOAT;
+    case 'p':
+        return 1U << VALUE_PATTERN;
+    case 'm':
+        return 1U << VALUE_MATCH;
+    case 'v':
+        return ~(1U << VALUE_CELL | 1U << VALUE_BAIL);
+    default:
+        return ~0U;
+    }
+}

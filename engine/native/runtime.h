@@ -1,0 +1,139 @@
+/* What all of the machine shares: its private kinds of value, and how it bails out. */
+#pragma once
+
+#include "record/stream.h"
+
+enum private_kind {
+    VALUE_BAIL = VALUE_PRIVATE, /* no value: Python must do this record */
+    VALUE_CELL,                 /* a list, dict or set with an identity: see cell.h */
+    VALUE_SET,                  /* an opened cell's contents, laid out as a dict's */
+    VALUE_RANGE,                /* items: start, stop, step */
+    VALUE_VIEW,                 /* items[0]: a dict; flags: enum view */
+    VALUE_ITERATOR,             /* items[0]: what it runs over, until that is taken */
+    VALUE_PATTERN,              /* see regex.h */
+    VALUE_MATCH,
+    VALUE_RAW_JSON, /* text that was checked but not parsed, found only inside a CELL_JSON */
+    VALUE_END,      /* what a cursor gives last */
+    VALUE_ITEMS_CURSOR,
+    VALUE_CELL_CURSOR,
+    VALUE_OTHER_CURSOR,
+    VALUE_RESUME /* where a generator goes on */
+};
+
+enum view {
+    VIEW_KEYS,
+    VIEW_VALUES,
+    VIEW_ITEMS
+};
+
+/* A record that needs more than this goes to Python, which can free what it no longer uses. */
+enum {
+    RECORD_MEMORY = 64 << 20,
+    MOST_ITEMS = RECORD_MEMORY / sizeof(struct value)
+};
+
+/* The outcome of a test. */
+enum answer {
+    ANSWER_NO,
+    ANSWER_YES,
+    ANSWER_BAIL
+};
+
+#define BAIL ((struct value){.kind = VALUE_BAIL})
+#define NONE ((struct value){.kind = VALUE_NONE})
+
+static inline bool is_bail(struct value value) {
+    return UNLIKELY(value.kind == VALUE_BAIL);
+}
+
+static inline bool is_integer(struct value value) {
+    return value.kind == VALUE_INT || value.kind == VALUE_BOOL;
+}
+
+static inline bool is_number(struct value value) {
+    return is_integer(value) || value.kind == VALUE_FLOAT;
+}
+
+static inline bool is_sequence(struct value value) {
+    return value.kind == VALUE_TUPLE || value.kind == VALUE_LIST;
+}
+
+static inline bool is_scalar(struct value value) {
+    return value.kind <= VALUE_BYTES;
+}
+
+static inline double real_of(struct value number) {
+    return number.kind == VALUE_FLOAT ? number.real : (double)number.integer;
+}
+
+static inline enum answer answer_of(bool truth) {
+    return truth ? ANSWER_YES : ANSWER_NO;
+}
+
+static inline struct value value_answer(enum answer answer) {
+    return answer == ANSWER_BAIL ? BAIL : value_bool(answer == ANSWER_YES);
+}
+
+static inline struct value value_items(int kind, struct value *items, size_t size) {
+    return (struct value){.kind = (uint16_t)kind, .size = (uint32_t)size, .items = items};
+}
+
+/* A private value that points to its own structure. */
+static inline struct value value_private(enum private_kind kind, const void *structure) {
+    return (struct value){.kind = (uint16_t)kind, .text = structure};
+}
+
+static inline void *private_of(struct value value) {
+    return value.items;
+}
+
+/* Part of a str or bytes. */
+static inline struct value value_part(struct value text, size_t start, size_t end) {
+    text.text += start;
+    text.size = (uint32_t)(end - start);
+    return text;
+}
+
+/*
+ * Values are read soon after they are written, and a load stalls unless one store covers it. So
+ * the hot paths move them as two words, never field by field or as one vector.
+ */
+static inline struct value value_load(const struct value *from) {
+    uint64_t words[2];
+    struct value value;
+
+    memcpy(&words[0], from, sizeof *words);
+    memcpy(&words[1], &from->integer, sizeof *words);
+    __asm__("" : "+r"(words[0]), "+r"(words[1]));
+    memcpy(&value, &words[0], sizeof *words);
+    value.integer = (int64_t)words[1];
+    return value;
+}
+
+static inline void value_store(struct value *to, struct value value) {
+    uint64_t head;
+    int64_t body = value.integer;
+
+    memcpy(&head, &value, sizeof head);
+    __asm__("" : "+r"(head), "+r"(body));
+    memcpy(to, &head, sizeof head);
+    to->integer = body;
+}
+
+static inline struct value *items_new(size_t count, struct arena *arena) {
+    return arena_allocate(arena, count * sizeof(struct value));
+}
+
+/* Gives back all of the latest allocation but the first `count` items. */
+static inline void items_trim(struct value *items, size_t count, struct arena *arena) {
+    arena->next = (char *)(items + count);
+}
+
+static inline void items_reverse(struct value *items, size_t count) {
+    for (size_t i = 0; i < count / 2; i++) {
+        struct value first = items[i];
+
+        items[i] = items[count - 1 - i];
+        items[count - 1 - i] = first;
+    }
+}
