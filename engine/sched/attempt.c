@@ -215,8 +215,13 @@ static bool on_done(struct attempt *attempt, struct wire *in, struct error *erro
 static void blame_step(const struct step *step, struct error *error) {
     while (!step_is_written(step) && step->parents.count)
         step = step->parents.items[0];
-    if (step_is_written(step) && !strstr(error->message, step->place))
-        error_append(error, "\n  in %s at %s: %s", step->operator_name, step->place, step->code);
+    if (!step_is_written(step))
+        return;
+
+    char *place = string_format("  at %s: ", basename(step->place));
+    if (!strstr(error->message, place))
+        error_append(error, "\n%s%s", place, step->code);
+    free(place);
 }
 
 static bool on_error(struct attempt *attempt, struct wire *in, struct error *error) {

@@ -37,8 +37,10 @@ _package_modules: Counter[str] = Counter()
 _grew = False
 
 
-def install() -> None:
+def install(scratch: str) -> None:
     """Starts watching, for the rest of the process's life."""
+    if not os.path.join(os.getcwd(), "").startswith(_prefixes(scratch)):
+        _on_temporary_folder(scratch)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _WatchingFinder())
     sys.addaudithook(_hook)
 

@@ -169,7 +169,7 @@ def _become(role: Role, descriptors: list[int], zygote: int) -> NoReturn:
         channel.connect(_adopt_descriptors(role, descriptors), role != Role.WORKER)
         os.chdir(channel.setup.folder)
         sys.path += channel.setup.import_paths
-        audit.install()
+        audit.install(channel.setup.scratch)
 
         if role == Role.WORKER:
             worker.main()
