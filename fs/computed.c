@@ -1,13 +1,13 @@
 #include "computed.h"
 
-static struct view *open_view(struct request *request, const struct node *node) {
-    return view_open(request->engine, node->target, node->detail.content, request_waiter(request),
-                     &request->error);
-}
+#include <fcntl.h>
 
 static int computed_open(struct request *request, struct handle *handle, int flags) {
+    const struct node *node = handle->node;
+
     (void)flags;
-    handle->view = open_view(request, handle->node);
+    handle->view = view_open(request->engine, node->target, node->detail.content,
+                             request_waiter(request), &request->error);
     return request_outcome(request, handle->view != NULL);
 }
 
@@ -18,24 +18,34 @@ static int give_up(const struct request *request, struct view *view) {
     return request->error.code;
 }
 
-static int measure(struct request *request, struct view *view, struct content_status *status) {
+/* A view does not tell its size while another thread is reading it, so the handle remembers. */
+static struct content_status peek(struct handle *handle) {
+    struct content_status status = view_peek(handle->view);
+
+    if (status.size != SIZE_UNKNOWN)
+        handle->size = status.size;
+    return (struct content_status){handle->size, status.modified};
+}
+
+static int measure(struct request *request, struct handle *handle, struct content_status *status) {
     uint64_t size;
 
-    if (!view_measure(view, &size, request_waiter(request), &request->error))
-        return give_up(request, view);
-    *status = (struct content_status){size, view_peek(view).modified};
+    if (!view_measure(handle->view, &size, request_waiter(request), &request->error))
+        return give_up(request, handle->view);
+    handle->size = size;
+    *status = peek(handle);
     return 0;
 }
 
-/* The view is closed again, so a stat leaves nothing running or pinned. */
-static int measure_current(struct request *request, const struct node *node,
+/* The file is closed again, so a stat leaves nothing running or pinned. */
+static int measure_current(struct request *request, struct node *node,
                            struct content_status *status) {
-    struct view *view = open_view(request, node);
-    if (!view)
-        return request->error.code;
+    struct handle *trial = handle_new(node);
+    int code = computed_open(request, trial, O_RDONLY);
 
-    int code = measure(request, view, status);
-    view_close(view);
+    if (!code)
+        code = measure(request, trial, status);
+    nodes_close_handle(request->mount->nodes, trial);
     return code;
 }
 
@@ -61,10 +71,9 @@ static int computed_describe(struct request *request, struct node *node, struct 
     int code = 0;
 
     if (!size_policy_excuses(&request->mount->settings->sizes, request->caller, inquiry, &shown))
-        code = handle ? measure(request, handle->view, &status)
-                      : measure_current(request, node, &status);
+        code = handle ? measure(request, handle, &status) : measure_current(request, node, &status);
     else if (handle)
-        status = view_peek(handle->view);
+        status = peek(handle);
     else
         code = peek_current(request, node, &status);
 
@@ -83,7 +92,6 @@ static bool fill(struct request *request, struct view *view, uint64_t offset, si
     while (readable && chunk->bytes.size) {
         buffer_append(&whole, chunk->bytes.data, chunk->bytes.size);
         chunk_release(chunk);
-        *chunk = (struct chunk){0};
         if (whole.size < size)
             readable = view_read(view, offset + whole.size, size - whole.size, chunk,
                                  request_waiter(request), &request->error);
@@ -97,8 +105,8 @@ static bool fill(struct request *request, struct view *view, uint64_t offset, si
  * A reader who streams gets bytes as soon as there are any. One who may have been told the size,
  * as `tail` and `tac` are, counts on a read being short only at the end.
  */
-static bool needs_filling(struct view *view, uint64_t end, bool partial) {
-    uint64_t size = view_peek(view).size;
+static bool needs_filling(struct handle *handle, uint64_t end, bool partial) {
+    uint64_t size = peek(handle).size;
 
     return size == SIZE_UNKNOWN ? !partial : end < size;
 }
@@ -109,7 +117,7 @@ static int computed_read(struct request *request, struct handle *handle, uint64_
     bool readable = view_read(view, offset, size, chunk, request_waiter(request), &request->error);
     size_t got = chunk->bytes.size;
 
-    if (readable && got > 0 && got < size && needs_filling(view, offset + got, partial))
+    if (readable && got > 0 && got < size && needs_filling(handle, offset + got, partial))
         readable = fill(request, view, offset, size, chunk);
     return readable ? 0 : give_up(request, view);
 }

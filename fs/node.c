@@ -87,6 +87,7 @@ struct handle *handle_new(struct node *node) {
 
     handle->node = node;
     handle->fd = -1;
+    handle->size = SIZE_UNKNOWN;
     handle->references = 1;
     clock_gettime(CLOCK_REALTIME, &handle->opened);
     list_init(&handle->link);

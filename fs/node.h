@@ -90,6 +90,7 @@ struct handle {
     struct node *node;
     int fd;
     struct view *view;
+    _Atomic uint64_t size; /* of the view, once anyone has learnt it; else SIZE_UNKNOWN */
     struct buffer text;
     struct timespec opened;
     bool listed; /* a folder that has been read from */
