@@ -1,34 +1,70 @@
+# make            build into build/            make test       the unit, Python and mount tests
+# make demo       a tour of the examples       make lint       formatting and static checks
+# make install    takes PREFIX and DESTDIR     make bench      takes BENCH='--help'
+# make uninstall                               make fuzz       takes FUZZ_SECONDS
+# make deb        a package in build/          make test-no-native, test-asan, test-tsan
+#
+# The targets that run checks, and demo, first install the Debian packages that they lack.
+# TESTS='tests/a.bats ...' narrows any of the test targets.
+
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
+DEFAULT_PYTHON ?= $(PYTHON)
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 60
 
+VERSION := $(shell sed -n 's/.*RDDFS_VERSION "\(.*\)"/\1/p' engine/options.h)
 PACKAGES := fuse3 libxxhash liblz4 libarchive libisal libpcre2-8 ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
-PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
-INCLUDES = -Iengine $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES))) \
-	-isystem $(PYTHON_INCLUDE)
+
+# These find nothing before the packages are installed, so whatever installs them builds by AGAIN.
+PYTHON_INCLUDE := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))' \
+	2>/dev/null)
+INCLUDES := -Iengine -isystem $(PYTHON_INCLUDE) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) 2>/dev/null))
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
+AGAIN = $(MAKE) -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(or $(JOBS),$(shell nproc)))
+
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fPIC \
 	-fvisibility=hidden -ffp-contract=off -ffunction-sections $(WARNINGS) $(INCLUDES) \
-	-DRDDFS_PYTHON='"$(PYTHON)"'
+	-DRDDFS_PYTHON='"$(DEFAULT_PYTHON)"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
-LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+sources = $(sort $(shell find $(1) -type f $(2)))
+
 ENGINE := $(filter-out $(BUILD)/obj/engine/python/%,$(call objects,engine/*.c engine/*/*.c))
 ARCHIVE := $(BUILD)/obj/libengine.a
 LIBRARY := $(BUILD)/lib/rddfs
 EXTENSION := $(LIBRARY)/rddfs/_engine.abi3.so
-MODULES := $(patsubst engine/python/%,$(LIBRARY)/%,$(shell find engine/python -name '*.py'))
+MODULES := $(patsubst engine/python/%,$(LIBRARY)/%,\
+	$(call sources,engine/python,'(' -name '*.py' -o -name '*.pyi' -o -name py.typed ')'))
 COMMANDS := $(if $(wildcard fs/*.c),$(BUILD)/bin/rddfs) \
 	$(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/rddfs-*.c))
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all clean
+.PHONY: all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan fuzz \
+	lint lint-format lint-shell lint-python lint-man lint-tidy install uninstall deb
 .SECONDARY:
+.DELETE_ON_ERROR:
 
-all: $(COMMANDS) $(EXTENSION) $(LIBRARY)/compiled
+# Building
 
-$(BUILD)/obj/%.o: %.c
+all: commands $(EXTENSION) $(LIBRARY)/compiled
+commands: $(COMMANDS)
+units: $(UNITS)
+fuzzers: $(FUZZERS)
+
+$(BUILD)/obj/equipped:
+	@pkg-config --exists $(PACKAGES) 2>/dev/null && test -f '$(PYTHON_INCLUDE)/Python.h' && \
+		$(PYTHON) -c 'import cloudpickle' 2>/dev/null || { \
+		echo 'Libraries are missing. tools/setup.sh installs them, or lists them with --list.' >&2; \
+		exit 1; }
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/obj/equipped
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
@@ -48,27 +84,168 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) -lcmocka -o $@
 
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer $^ $(LIBRARIES) -o $@
+
+$(BUILD)/bench/generate: $(BUILD)/obj/tools/bench/generate.o
+	@mkdir -p $(@D)
+	$(LINK) $^ -lm -o $@
+
 $(EXTENSION): $(call objects,engine/python/*.c) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ $(LIBRARIES) -o $@
 
-$(LIBRARY)/%.py: engine/python/%.py
+$(MODULES): $(LIBRARY)/%: engine/python/%
 	@mkdir -p $(@D)
 	@cp $< $@
 
 # A virtual environment without cloudpickle borrows the system's from `fallback`.
-$(LIBRARY)/compiled: $(MODULES)
+$(LIBRARY)/compiled: $(MODULES) | $(BUILD)/obj/equipped
 	@mkdir -p $(LIBRARY)/fallback
 	ln -sfn "$$($(PYTHON) -c 'import cloudpickle; print(*cloudpickle.__path__)')" \
 		$(LIBRARY)/fallback/cloudpickle
 	$(PYTHON) -m compileall -q $(LIBRARY)/rddfs $(LIBRARY)/pyspark
 	@touch $@
 
-# One file through clang-tidy: make tidy/engine/options.c
-tidy/%:
-	clang-tidy --quiet $* -- $(COMPILE_FLAGS)
-
 clean:
 	rm -rf $(BUILD)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+# Running
+
+demo:
+	@tools/setup.sh build
+	@echo 'Building rddfs.'
+	@+$(AGAIN) all
+	@PATH="$(abspath $(BUILD))/bin:$$PATH" tools/demo.sh
+
+bench:
+	@tools/setup.sh build
+	@+$(AGAIN) all $(BUILD)/bench/generate
+	@$(PYTHON) -B tools/bench --build $(BUILD) $(BENCH)
+
+# Testing
+
+MOUNT_TESTS := $(wildcard tests/*.bats)
+UNIT_TESTS := $(wildcard tests/unit/test_*.c)
+PYTHON_TESTS := $(wildcard tests/python/test_*.py)
+CONCURRENT_TESTS := $(wildcard tests/cache.bats)
+
+# $(call run_tests,BUILD,FILES[,PYTHON])
+run_tests = RDDFS_BUILD=$(1) PYTHON=$(or $(3),$(PYTHON)) tests/run.sh $(or $(TESTS),$(2))
+
+test:
+	@tools/setup.sh build test
+	@+$(AGAIN) all units
+	@$(call run_tests,$(BUILD),$(MOUNT_TESTS) $(PYTHON_TESTS) $(UNIT_TESTS))
+
+test-no-native:
+	@tools/setup.sh build test
+	@+$(AGAIN) all
+	@RDDFS_TEST_OPTIONS=--no-native $(call run_tests,$(BUILD),$(MOUNT_TESTS))
+
+SANITIZING := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+ASAN_PYTHON := $(abspath $(BUILD))/asan/python
+
+# A plain Python loads the extension, so it needs the runtime preloaded. It frees little at exit.
+$(ASAN_PYTHON):
+	@mkdir -p $(@D)
+	printf '#!/bin/sh\nLD_PRELOAD=%s ASAN_OPTIONS=$$ASAN_OPTIONS:detect_leaks=0 exec %s "$$@"\n' \
+		"$$($(CC) -print-file-name=libasan.so)" $(PYTHON) >$@
+	chmod +x $@
+
+test-asan:
+	@tools/setup.sh build test
+	@+$(AGAIN) $(ASAN_PYTHON)
+	@+$(AGAIN) BUILD=$(BUILD)/asan DEFAULT_PYTHON=$(ASAN_PYTHON) \
+		CFLAGS='$(SANITIZING) -fsanitize=address,undefined' all units
+	@RDDFS_SANITIZER=address \
+		$(call run_tests,$(BUILD)/asan,$(MOUNT_TESTS) $(PYTHON_TESTS) $(UNIT_TESTS),$(ASAN_PYTHON))
+
+# The threads are all in the commands, so Python gets the ordinary extension.
+test-tsan:
+	@tools/setup.sh build test
+	@+$(AGAIN) all
+	@+$(AGAIN) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZING) -fsanitize=thread' commands units
+	@ln -sfn ../lib $(BUILD)/tsan/lib
+	@RDDFS_SANITIZER=thread $(call run_tests,$(BUILD)/tsan,$(CONCURRENT_TESTS) $(UNIT_TESTS))
+
+fuzz:
+	@tools/setup.sh build fuzz
+	@+$(AGAIN) BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='$(SANITIZING) -fsanitize=address,undefined,fuzzer-no-link' fuzzers
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) $(call run_tests,$(BUILD)/fuzz,$(wildcard tests/fuzz/*.c))
+
+# Static checks
+
+C_SOURCES = $(call sources,engine fs tools tests,-name '*.[ch]')
+SHELL_SOURCES = .ci/run tools/package/mount.fuse.rddfs \
+	$(call sources,tools tests examples,-regex '.*\.\(sh\|bash\|bats\)')
+
+lint:
+	@tools/setup.sh build test lint
+	@+$(AGAIN) -k BUILD=$(BUILD)/strict WERROR=-Werror \
+		lint-format lint-shell lint-python lint-man all units lint-tidy
+
+lint-format:
+	clang-format --dry-run --Werror $(C_SOURCES)
+
+lint-shell:
+	shellcheck -x -P SCRIPTDIR $(SHELL_SOURCES)
+
+lint-python:
+	$(PYTHON) -m flake8
+	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy engine/python/rddfs engine/python/pyspark
+	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy-bench $(wildcard tools/bench/*.py)
+
+# Lesser remarks include that our own pages are not installed.
+lint-man:
+	mandoc -T lint -W warning man/*
+
+lint-tidy: $(addprefix tidy/,$(filter %.c,$(C_SOURCES)))
+
+# One file: make tidy/engine/options.c
+tidy/%:
+	@report=$$(clang-tidy --quiet $* -- $(COMPILE_FLAGS) 2>&1) || { printf '%s\n' "$$report"; false; }
+
+# Installing
+
+ROOT = $(DESTDIR)$(PREFIX)
+ZSH_COMPLETIONS = share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
+
+# Each is SOURCE:DESTINATION, within the prefix.
+PROGRAMS = $(foreach file,$(COMMANDS),$(file):bin/$(notdir $(file))) \
+	tools/package/mount.fuse.rddfs:sbin/mount.fuse.rddfs
+FILES = $(foreach file,$(MODULES) $(EXTENSION),$(file):$(file:$(BUILD)/%=%)) \
+	$(foreach page,$(wildcard man/*),$(page):share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
+	$(foreach name,$(notdir $(COMMANDS)),\
+		tools/package/completion.bash:share/bash-completion/completions/$(name)) \
+	tools/package/completion.zsh:$(ZSH_COMPLETIONS)/_rddfs \
+	tools/package/rddfs@.service:lib/systemd/user/rddfs@.service \
+	$(foreach file,$(wildcard README.md LICENSE docs/*) $(call sources,examples,! -name '*.pyc'),\
+		$(file):share/doc/rddfs/$(file))
+
+# $(call place,MODE,PAIRS)
+place = for pair in $(2); do install -D -m $(1) "$${pair%%:*}" '$(ROOT)'/"$${pair\#*:}" || exit; done
+
+install: all
+	rm -rf '$(ROOT)/lib/rddfs'
+	@$(call place,755,$(PROGRAMS))
+	@$(call place,644,$(FILES))
+	sed -i 's|@PREFIX@|$(PREFIX)|' '$(ROOT)/sbin/mount.fuse.rddfs' \
+		'$(ROOT)/lib/systemd/user/rddfs@.service'
+	install -d '$(ROOT)/lib/rddfs/fallback'
+	cp -P $(LIBRARY)/fallback/cloudpickle '$(ROOT)/lib/rddfs/fallback'
+	umask 022 && $(PYTHON) -m compileall -q -d '$(PREFIX)/lib/rddfs' '$(ROOT)/lib/rddfs'
+
+uninstall:
+	@for pair in $(PROGRAMS) $(FILES); do rm -f '$(ROOT)'/"$${pair#*:}" || exit; done
+	rm -rf '$(ROOT)/lib/rddfs' '$(ROOT)/share/doc/rddfs'
+
+deb:
+	@tools/setup.sh build package
+	@rm -rf $(BUILD)/deb
+	@+$(AGAIN) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/rddfs
+	@tools/package/deb.sh $(BUILD)/deb $(VERSION)

@@ -246,7 +246,12 @@ static void pay(struct cache *cache, struct list *queue, bool behind) {
     }
     item->written = written;
     item->writing = false;
-    settle(cache, item, !item->dropped && (payment.interrupted || item->tenant.used != use.time));
+    if (payment.interrupted && !item->dropped) {
+        list_remove(&item->queue);
+        list_prepend(queue, &item->queue);
+    } else {
+        settle(cache, item, !item->dropped && item->tenant.used != use.time);
+    }
 }
 
 /* Pays one thing that is owed, and returns false if there was none. */
@@ -391,8 +396,6 @@ void cache_free(struct cache *cache) {
     pthread_mutex_lock(&cache->lock);
     cache->stopping = true;
     pthread_cond_signal(&cache->changed);
-    while (pay_next(cache, false))
-        continue;
     pthread_mutex_unlock(&cache->lock);
     pthread_join(cache->writer, NULL);
 

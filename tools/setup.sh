@@ -1,0 +1,67 @@
+#!/bin/bash
+# Installs the Debian or Ubuntu packages that are missing for some purposes, or only lists them all.
+#
+#   tools/setup.sh [--list] [build|test|lint|fuzz|package]...      The default is build.
+set -euo pipefail
+
+declare -A packages_for=(
+    [build]="gcc make libc6-dev pkg-config fuse3 libfuse3-dev libxxhash-dev liblz4-dev
+        libarchive-dev libisal-dev libpcre2-dev libncurses-dev python3-dev python3-cloudpickle"
+    [test]="bats bats-assert bats-support libcmocka-dev python3-pytest python3-hypothesis
+        python3-numpy python3-venv bash-completion bzip2 dpkg-dev git graphviz jq less procps
+        ripgrep rsync tmux vim xz-utils zsh zstd"
+    [lint]="clang-format clang-tidy flake8 mandoc mypy shellcheck"
+    [fuzz]="clang libclang-rt-dev"
+    [package]="dpkg-dev"
+)
+
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+        exit 1
+    fi
+}
+
+listing=false
+if [[ ${1:-} == --list ]]; then
+    listing=true
+    shift
+fi
+
+wanted=()
+for purpose in "${@:-build}"; do
+    if [[ -z ${packages_for[$purpose]:-} ]]; then
+        echo "usage: $0 [--list] [PURPOSE]..., where the purposes are: ${!packages_for[*]}" >&2
+        exit 2
+    fi
+    read -ra names <<<"${packages_for[$purpose]//$'\n'/ }"
+    wanted+=("${names[@]}")
+done
+
+if $listing; then
+    echo "${wanted[*]}"
+    exit
+fi
+if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    echo "There is no apt here, so install the equivalents of these yourself: ${wanted[*]}" >&2
+    exit
+fi
+
+missing=()
+for name in "${wanted[@]}"; do
+    is_installed "$name" || missing+=("$name")
+done
+((${#missing[@]})) || exit 0
+
+echo "Installing missing packages with apt-get: ${missing[*]}"
+as_root apt-get update -qq || echo "Carrying on with the package lists that are here." >&2
+as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends -o Dpkg::Use-Pty=0 "${missing[@]}" >/dev/null
