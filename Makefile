@@ -40,7 +40,7 @@ LIBRARY := $(BUILD)/lib/rddfs
 EXTENSION := $(LIBRARY)/rddfs/_engine.abi3.so
 MODULES := $(patsubst engine/python/%,$(LIBRARY)/%,\
 	$(call sources,engine/python,'(' -name '*.py' -o -name '*.pyi' -o -name py.typed ')'))
-COMMANDS := $(if $(wildcard fs/*.c),$(BUILD)/bin/rddfs) \
+COMMANDS := $(BUILD)/bin/rddfs \
 	$(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/rddfs-*.c))
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))

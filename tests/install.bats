@@ -92,6 +92,7 @@ complete_in_bash() {
 
     for command in "$BUILD"/bin/*; do
         # A stand-in for _arguments prints what the real one would be told.
+        # shellcheck disable=SC2016 # zsh expands these
         run -0 zsh -fc '_arguments() { print -rl -- "$@" }; service=$1; source $2' \
             zsh "${command##*/}" "$ROOT/tools/package/completion.zsh"
         for option in $("$command" --help | grep -oE -- '--[a-z][a-z-]+'); do
