@@ -1,5 +1,6 @@
 """Exceptions in a user's words: what went wrong and on which of their lines, without our frames."""
 
+import errno
 import linecache
 import os
 from types import TracebackType
@@ -26,6 +27,8 @@ def describe(exception: BaseException) -> str:
         lines += [_place(*frame) for frame in _user_frames(exception.__traceback__)]
         if exception.__cause__:
             lines.append("  caused by " + _headline(exception.__cause__))
+        if isinstance(exception, OSError) and exception.errno == errno.EDEADLK:
+            lines.append("A script cannot read its own mount; use sc.rdd(NAME) for a dataset.")
     return "\n".join(lines).replace("\0", r"\x00").encode(errors="backslashreplace").decode()
 
 
