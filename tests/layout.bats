@@ -120,10 +120,10 @@ names_in() {
     assert [ ! -s mnt/faulty.rdd/error ]
 }
 
-@test "a syntax error fails the file and its listings, and nothing else" {
+@test "a syntax error fails what the dataset would give, and nothing else" {
     script faulty 'sc.parallelize(['
 
-    for command in "cat mnt/faulty" "ls mnt/faulty.rdd/parts" "ls mnt/faulty.rdd/lineage"; do
+    for command in "cat mnt/faulty" "ls mnt/faulty.rdd/parts" "cat mnt/faulty.rdd/count"; do
         # shellcheck disable=SC2086 # the command has words
         run ! $command
         assert_output --partial "Input/output error"
