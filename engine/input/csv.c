@@ -175,39 +175,57 @@ static bool is_valid(const struct csv *csv, size_t size) {
     return utf8_valid_size(rest) == rest.size;
 }
 
+/* Makes a field of what lies before each mark, and says whether those marks are a plain row's. */
+static inline bool cut_fields(const char *piece, size_t start, const uint16_t *mark, size_t width,
+                              char separator, struct value *field, size_t stride) {
+    const uint16_t *last = mark + width - 1;
+    int others = 0;
+
+    for (; mark < last; mark++, field += stride) {
+        size_t end = *mark;
+
+        others |= piece[end] ^ separator;
+        *field = value_str(piece + start, end - start, VALUE_ASCII);
+        start = end + 1;
+    }
+    *field = value_str(piece + start, *last - start, VALUE_ASCII);
+    return !others && scan_is_line_end(piece[*last]);
+}
+
 /* The hot loop: takes rows for as long as they are plain and ASCII, and start with content. */
-static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, size_t stride) {
+static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum value_kind kind) {
     struct parser *parser = &csv->parser;
     const char *piece = parser->window.bytes.data + csv->piece;
     const uint16_t *mark = csv->marks.offsets + csv->next_mark;
     const uint16_t *marks_end = csv->marks.offsets + csv->marks.count;
-    const size_t width = csv->width, ascii_end = csv->ascii_end - csv->piece;
+    const size_t width = csv->width, stride = kind == VALUE_DICT ? 2 : 1;
+    const size_t most_rows = csv->most_rows, ascii_end = csv->ascii_end - csv->piece;
+    const uint64_t first_origin = parser->window.dropped + csv->piece + 1;
     const char separator = csv->separator.data[0];
-    struct value *items = items_of_next_row(csv);
-    size_t start = parser->window.position - csv->piece;
+    struct value row = {.kind = kind, .size = (uint32_t)width, .items = items_of_next_row(csv)};
+    size_t start = parser->window.position - csv->piece, count = parser->count;
 
-    while (parser->count < csv->most_rows && (size_t)(marks_end - mark) >= width) {
-        size_t field = start, separators = 0, end = mark[width - 1];
+    for (; count < most_rows && marks_end - mark >= (ptrdiff_t)width; count++) {
+        size_t end = mark[width - 1];
 
-        for (size_t i = 0; i < width; i++) {
-            items[stride * i + stride - 1] = value_str(piece + field, mark[i] - field, VALUE_ASCII);
-            separators += piece[mark[i]] == separator;
-            field = mark[i] + 1U;
-        }
-
-        if (separators != width - 1 || !scan_is_line_end(piece[end]) || end > ascii_end ||
-            (unsigned char)piece[start] <= ' ' || piece[start] == separator)
+        if (end > ascii_end || (unsigned char)piece[start] <= ' ' || piece[start] == separator ||
+            !cut_fields(piece, start, mark, width, separator, row.items + stride - 1, stride))
             break;
 
-        add_row(csv, items, width);
-        items += stride * width;
-
-        size_t end_size = scan_line_end_size(piece + end);
-        mark = MIN(mark + width - 1 + end_size, marks_end);
-        start = end + end_size;
-        parser->window.position = csv->piece + start;
+        parser->records[count] = row;
+        parser->origins[count] = first_origin + start;
+        row.items += stride * width;
+        mark += width;
+        start = end + 1;
+        if (piece[end] == '\r' && piece[start] == '\n') {
+            mark++;
+            start++;
+        }
     }
-    csv->next_mark = (size_t)(mark - csv->marks.offsets);
+
+    parser->count = count;
+    parser->window.position = csv->piece + start;
+    csv->next_mark = (size_t)(MIN(mark, marks_end) - csv->marks.offsets);
 }
 
 static void cut_plain_rows(struct csv *csv) {
@@ -215,9 +233,9 @@ static void cut_plain_rows(struct csv *csv) {
         return;
 
     if (csv->stride == 2)
-        cut_rows(csv, 2);
+        cut_rows(csv, VALUE_DICT);
     else
-        cut_rows(csv, 1);
+        cut_rows(csv, VALUE_LIST);
 }
 
 /* A short row's last columns are None, and blank fields past the last column are dropped. */

@@ -24,16 +24,17 @@ enum {
 typedef uint64_t masker(const char *chunk, char separator);
 
 TEMPLATE uint16_t *write_marks(uint16_t *out, uint64_t mask, size_t offset, int usual) {
+    const uint64_t last_bit = (uint64_t)1 << (CHUNK - 1); /* gives an empty mask a position */
     uint16_t *end = out + __builtin_popcountll(mask);
 
     do {
 #pragma GCC unroll 16
         for (int i = 0; i < usual; i++) {
-            out[i] = (uint16_t)(offset + (size_t)(mask ? __builtin_ctzll(mask) : CHUNK));
+            out[i] = (uint16_t)(offset + (size_t)__builtin_ctzll(mask | last_bit));
             mask &= mask - 1;
         }
         out += usual;
-    } while (UNLIKELY(mask));
+    } while (UNLIKELY(out < end));
     return end;
 }
 
