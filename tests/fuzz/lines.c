@@ -1,0 +1,19 @@
+/* The line readers. The first byte picks the format, and the second the size of a split. */
+#include "splitting.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const enum source_format formats[] = {SOURCE_LINES, SOURCE_BYTE_LINES,
+                                                 SOURCE_JSON_LINES};
+
+    if (size < 2)
+        return 0;
+
+    struct source_options options = {.format = formats[data[0] % COUNT_OF(formats)],
+                                     .encoding = "utf-8",
+                                     .splittable = true,
+                                     .separator = ""};
+    check_splitting(&options, (struct slice){(const char *)data + 2, size - 2}, data[1]);
+    return 0;
+}

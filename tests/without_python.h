@@ -1,0 +1,37 @@
+/* The part of record/host.h that a reader needs, for a test program that has no Python. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "record/host.h"
+
+static size_t warning_count;
+static struct error last_warning;
+
+void host_warn(const char *message) {
+    warning_count++;
+    error_format(&last_warning, 0, "%s", message);
+}
+
+struct object *host_import(const char *module, const char *name, struct error *error) {
+    error_format(error, EIO, "there is no Python to import %s.%s", module, name);
+    return NULL;
+}
+
+/* With nothing imported, there is never an object to pass to these. */
+
+bool host_call(struct object *function, const struct value *arguments, size_t count,
+               struct arena *arena, struct value *result, struct error *error) {
+    (void)function, (void)arguments, (void)count, (void)arena, (void)result, (void)error;
+    abort();
+}
+
+void host_retain(struct object *object) {
+    (void)object;
+    abort();
+}
+
+void host_release(struct object *object) {
+    (void)object;
+    abort();
+}
