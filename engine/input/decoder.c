@@ -16,11 +16,10 @@ struct decoder {
 };
 
 static bool load(struct decoder *decoder, struct error *error) {
-    struct object *make = host_import("rddfs.decoding", "converter", error);
     struct value encoding = value_str(decoder->encoding, strlen(decoder->encoding), 0);
     struct value made;
 
-    if (!make || !host_call(make, &encoding, 1, &decoder->arena, &made, error))
+    if (!host_call_named("rddfs.decoding", "converter", &encoding, 1, &decoder->arena, &made, error))
         return false;
 
     decoder->convert = made.object;
@@ -30,7 +29,7 @@ static bool load(struct decoder *decoder, struct error *error) {
 
 static bool convert(struct decoder *decoder, struct slice bytes, struct error *error) {
     struct value arguments[] = {
-        {.kind = VALUE_BYTES, .size = (uint32_t)bytes.size, .text = bytes.data},
+        value_bytes(bytes),
         value_bool(decoder->ended)};
     struct value converted;
 

@@ -3,10 +3,6 @@
 
 #include "input/utf8.h"
 
-static struct value bytes_value(const char *data, size_t size) {
-    return (struct value){.kind = VALUE_BYTES, .size = (uint32_t)size, .text = data};
-}
-
 static bool read_all(struct parser *parser, struct error *error) {
     const struct split *split = parser->split;
     struct buffer *bytes = &parser->window.bytes;
@@ -45,7 +41,7 @@ static bool fill_file(struct parser *parser, struct error *error) {
         return false;
 
     struct slice bytes = buffer_slice(&parser->window.bytes);
-    struct value contents = bytes_value(bytes.data, bytes.size);
+    struct value contents = value_bytes(bytes);
     if (parser->split->options.format == SOURCE_WHOLE_TEXT) {
         size_t valid = utf8_valid_size(bytes);
 
@@ -71,7 +67,7 @@ static bool fill_fixed(struct parser *parser, struct error *error) {
 
     for (; parser->count < BATCH_RECORDS && window->bytes.size - window->position >= size;
          window->position += size)
-        parser_add(parser, bytes_value(window->bytes.data + window->position, size),
+        parser_add(parser, value_bytes((struct slice){window->bytes.data + window->position, size}),
                    window_origin(window));
     return true;
 }

@@ -1,0 +1,186 @@
+"""csvFile, against Python's csv module and on files as people save them."""
+
+import csv
+import gzip
+import io
+import random
+
+import pytest
+from submitted import Failure, Program
+
+PEOPLE = [{"name": "Ann", "city": "Köln", "age": "31"}, {"name": "Bo", "city": "Rome", "age": "4"}]
+CLEAN = "name,city,age\nAnn,Köln,31\nBo,Rome,4\n"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    with Program(tmp_path_factory.mktemp("csv")) as program:
+        yield program
+
+
+@pytest.fixture(scope="module", params=["best", "portable"])
+def each_scanner(request, tmp_path_factory):
+    with Program(tmp_path_factory.mktemp("scanner"), request.param == "portable") as program:
+        yield program
+
+
+def read(run, contents, **options):
+    """The records, which must be the same when the file is one split as when it is several."""
+    data = contents.encode() if isinstance(contents, str) else contents
+    outcomes = []
+    for name in run.save(data), run.save(gzip.compress(data)):
+        try:
+            outcomes.append(run("sc.csvFile(name, **options).collect()", name=name,
+                                options=options))
+        except Failure as failure:
+            outcomes.append(failure)
+
+    if all(isinstance(outcome, Failure) for outcome in outcomes):
+        raise Failure("\n=====\n".join(map(str, outcomes)))
+    assert outcomes[0] == outcomes[1]
+    return outcomes[0]
+
+
+def has_content(fields):
+    return any(field.strip(" \t") for field in fields)
+
+
+def written_by_python(chance, rows, separator, awkward):
+    pieces = [separator, '"', "\n", "\r", "\r\n", " ", "é"]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\r\n",
+                        quoting=chance.choice([csv.QUOTE_MINIMAL] * 3 + [csv.QUOTE_ALL]))
+    writer.writerow(["a", "b\nb", "c"])
+    for _ in range(rows):
+        writer.writerow("".join(chance.choice(pieces) if chance.random() < awkward else "x"
+                                for _ in range(chance.randrange(4))) for _ in range(3))
+    return text.getvalue()
+
+
+def test_rows_are_pythons_at_every_split_position(each_scanner):
+    chance = random.Random(1)
+    cases = []
+    for separator in ",;\t|" * 4:
+        text = written_by_python(chance, 4, separator, 0.6)
+        cases.append((separator, text, each_scanner.save(text)))
+
+    for separator, text, name in cases:
+        rows = csv.DictReader(io.StringIO(text, newline=""), delimiter=separator)
+        expected = [row for row in rows if has_content(row.values())]
+        for partitions in 1, 2, 7, len(text.encode()):
+            assert each_scanner("csv_in(n, name, header=True).collect()", n=partitions,
+                                name=name) == expected, text
+
+
+def test_stray_quotes_are_pythons_or_an_error_at_every_split_position(run):
+    chance = random.Random(2)
+    texts = ["".join(chance.choices('"",,ab\n\r', k=14)) + "\n" for _ in range(60)]
+    agreed = 0
+    for text, name in [(text, run.save(text)) for text in texts]:
+        expected = list(filter(has_content, csv.reader(io.StringIO(text, newline=""))))
+        for partitions in 1, len(text):
+            try:
+                assert run("csv_in(n, name, separator=',').collect()", n=partitions,
+                           name=name) == expected, text
+                agreed += 1
+            except Failure as failure:
+                assert "not closed" in str(failure)
+                with pytest.raises(csv.Error):
+                    list(csv.reader(io.StringIO(text, newline=""), strict=True))
+    assert agreed > len(texts)
+
+
+@pytest.mark.parametrize("awkward", [0.01, 0.5])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_long_files_are_pythons(each_scanner, awkward, line_end):
+    text = written_by_python(random.Random(3), 20_000, ",", awkward).replace("\r\n", line_end)
+    header, *rows = filter(has_content, csv.reader(io.StringIO(text, newline="")))
+    name = each_scanner.save(text)
+    assert each_scanner("csv_in(3, name).collect()", name=name) == [header, *rows]
+    assert each_scanner("sc.csvFile(name).collect()", name=name) == [
+        dict(zip(header, row)) for row in rows]
+
+
+def test_long_fields_and_wide_rows_are_read(run):
+    field = "line\n" * 100_000
+    assert read(run, f'a,b\n1,"{field}"\n2,x') == [{"a": "1", "b": field}, {"a": "2", "b": "x"}]
+
+    names = [f"c{number}" for number in range(20_000)]
+    assert read(run, (",".join(names) + "\n") * 3) == [dict(zip(names, names))] * 2
+
+
+@pytest.mark.parametrize("text", [
+    CLEAN.rstrip(),
+    "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    CLEAN.replace("\n", "\r"),
+    CLEAN.replace("\n", "\r\r\n"),
+    *(CLEAN.replace(",", separator) for separator in ";\t|"),
+    "\ufeffsep=:\r\n" + CLEAN.replace(",", ":"),
+    "People\n" + CLEAN,
+    "\nPeople,,\n,,\n" + CLEAN,
+    "People\nExported, by hand\n\n" + CLEAN,
+    "People, by city, in 2026, with ages\n" + CLEAN,
+    "People, by city\n" + CLEAN.replace(",", ";"),
+    "Report:,People\nYear:,2026\n" + CLEAN,
+    '"People, by city"\n' + CLEAN,
+    CLEAN.replace("\nBo", "\n\n,,\n  \n\"\", ,\nBo") + ",,\n\n",
+    CLEAN.replace("\n", ",,\n"),
+    CLEAN.replace("31", "31,"),
+])
+def test_a_file_as_people_save_it_reads_as_a_clean_one(run, text):
+    assert read(run, text) == PEOPLE
+
+
+@pytest.mark.parametrize("text, options, records", [
+    ("a,b\n", {}, []),
+    ("\n\n", {}, []),
+    ("a,b,c\n1\n2,3\n", {}, [{"a": "1", "b": None, "c": None}, {"a": "2", "b": "3", "c": None}]),
+    (",a\n0,x\n", {}, [{"": "0", "a": "x"}]),
+    ("a\nx;y\nz\nw\n", {}, [{"a": "x;y"}, {"a": "z"}, {"a": "w"}]),
+    ("a;b\n1,5;2,5\n", {}, [{"a": "1,5", "b": "2,5"}]),
+    ("id,tags\n1,a|b|c\n2,d|e|f\n", {}, [{"id": "1", "tags": "a|b|c"},
+                                         {"id": "2", "tags": "d|e|f"}]),
+    ("a, b\n1, 2\n", {}, [{"a": "1", " b": " 2"}]),
+    ('x\ty\n"title\na,b\n1,2\n', {"skip": 2}, [{"a": "1", "b": "2"}]),
+    ("a§b\n1,2§3\n", {"sep": "§"}, [{"a": "1,2", "b": "3"}]),
+    ("title\na;b\n1;2;\n", {"header": False}, [["title"], ["a", "b"], ["1", "2", ""]]),
+    ('x,"a;b"\n', {"header": False}, [["x", "a;b"]]),
+    ("é;b\nü;2\nä;3\n".encode("cp1252"), {"encoding": "cp1252"}, [{"é": "ü", "b": "2"},
+                                                                   {"é": "ä", "b": "3"}]),
+    (CLEAN.replace(",", "\t").encode("utf-16"), {"encoding": "utf-16"}, PEOPLE),
+])
+def test_unusual_tables_are_read(run, text, options, records):
+    assert read(run, text, **options) == records
+
+
+def test_each_file_has_its_own_header_and_separator(run):
+    names = [run.save(CLEAN), run.save("age;name;city\n31;Ann;Köln\n")]
+    assert run("sc.csvFile(path).collect()", path=",".join(names)) == PEOPLE + PEOPLE[:1]
+
+
+@pytest.mark.parametrize("text, line, option", [
+    ("title\n\na,b,a\nx,y,z\n", 3, "header=False"),
+    ("a,b\n1,2\n3,4,5\n", 3, "sep="),
+    ("a,b\n1,2,3\n4,5,6\n", 2, "skip="),
+    ("name,city\nAnn,Rome,x\nBo,Oslo,y\n", 2, "skip="),
+    ("name\nSmith, Ann\nJones, Bo\n", 2, "sep="),
+    ("price\n1,5\n2,5\n", 2, "sep="),
+    ('a,b\n"x\ny",1\n2,"open\n3,4\n5,6\n7,8\n', 4, "sep="),
+    ('a,b\n1,"open\n2,"closed"\n', 2, "sep="),
+    ('"a,b\n1,2\n', 1, "skip="),
+    ("a,b;c\n1,2;3\n", 1, "sep="),
+    (b"a,b\n1,2\n3,\xe9\n", 3, "encoding="),
+    (b"a,\xe9\n1,2\n", 1, "encoding="),
+    (CLEAN.encode("utf-16"), 1, "encoding="),
+])
+def test_an_ambiguous_file_names_its_line_and_an_option(run, text, line, option):
+    with pytest.raises(Failure) as caught:
+        read(run, text)
+    for message in str(caught.value).split("====="):
+        assert f", line {line}" in message and "input" in message and option in message
+
+
+def test_a_functions_error_names_the_row(run):
+    name = run.save("a\n" + '"1\n"\n' * 500 + "one\n")
+    with pytest.raises(Failure, match=f"{name}, line 1002: one"):
+        run("sc.csvFile(name).map(lambda row: int(row['a'])).sum()", name=name)
