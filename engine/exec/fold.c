@@ -135,10 +135,6 @@ static void remainder_free(struct group *group) {
 /* Lets Python's sum() take over, from the total so far and the batch's record `first`. */
 static bool sum_in_python(struct fold *fold, const struct batch *batch, size_t first,
                           struct error *error) {
-    struct object *sum = host_import("builtins", "sum", error);
-    if (!sum)
-        return false;
-
     struct remainder *rest = NEW(struct remainder);
     rest->group = (struct group){.references = 1, .open = remainder_open, .free = remainder_free};
     rest->stream = (struct stream){remainder_next, remainder_close};
@@ -148,7 +144,9 @@ static bool sum_in_python(struct fold *fold, const struct batch *batch, size_t f
     uint64_t origin = batch_origin(batch, first);
     struct value arguments[] = {{.kind = VALUE_GROUP, .group = &rest->group}, fold->state};
     struct value total;
-    bool ok = host_call(sum, arguments, 2, &fold->reducer.scratch, &total, error) && !rest->failed;
+    bool ok =
+        host_call_named("builtins", "sum", arguments, 2, &fold->reducer.scratch, &total, error) &&
+        !rest->failed;
 
     if (ok) {
         keep_value(&fold->reducer.kept, &total);
@@ -164,10 +162,9 @@ static bool sum_in_python(struct fold *fold, const struct batch *batch, size_t f
 
 /* From 3.12 on, sum() makes up for rounding, in a way that differs from release to release. */
 static bool ask_whether_sums_are_plain(struct arena *arena, bool *plain, struct error *error) {
-    struct object *function = host_import("rddfs.keys", "sums_are_plain", error);
     struct value answer;
 
-    if (!function || !host_call(function, NULL, 0, arena, &answer, error))
+    if (!host_call_named("rddfs.keys", "sums_are_plain", NULL, 0, arena, &answer, error))
         return false;
     *plain = answer.integer;
     return true;

@@ -105,11 +105,10 @@ static bool write_table(struct scatter *scatter, struct error *error) {
 
 static bool weigh_state(struct scatter *scatter, size_t number, uint64_t *bytes,
                         struct error *error) {
-    struct object *footprint = host_import("rddfs.keys", "footprint", error);
     struct value size;
 
-    if (!footprint || !host_call(footprint, &scatter->combiner.table.rows[number].value, 1,
-                                 &scatter->maker.arena, &size, error))
+    if (!host_call_named("rddfs.keys", "footprint", &scatter->combiner.table.rows[number].value, 1,
+                         &scatter->maker.arena, &size, error))
         return false;
     *bytes = (uint64_t)size.integer;
     return true;
@@ -167,6 +166,7 @@ static size_t split_records(struct scatter *scatter, const struct value *records
 
         if (!key || !key_make(&scatter->maker, key, &scatter->keys[i], error))
             return i;
+        table_expect(&scatter->combiner.table, &scatter->keys[i]);
         scatter->combiner.values[i] = whole ? &no_value : key + 1;
     }
     return count;

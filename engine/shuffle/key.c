@@ -66,10 +66,10 @@ static bool stand_in_for_deep_tuple(struct search *search, struct value *value) 
 }
 
 static bool make_object_canonical(struct search *search, struct value *value, unsigned depth) {
-    struct object *identify = host_import("rddfs.keys", "identify", search->error);
     struct value answer;
 
-    if (!identify || !host_call(identify, value, 1, &search->maker->arena, &answer, search->error))
+    if (!host_call_named("rddfs.keys", "identify", value, 1, &search->maker->arena, &answer,
+                         search->error))
         return false;
 
     if (answer.kind != VALUE_TUPLE)
@@ -112,10 +112,8 @@ static struct slice long_bytes(const struct key *key) {
     return (struct slice){key->bytes, (uint32_t)key->tail};
 }
 
-uint64_t key_hash(const struct key *key) {
-    if (key_is_long(key))
-        return XXH3_64bits(key->bytes, long_bytes(key).size);
-    return key_hash_short(key->head, key->tail);
+uint64_t key_hash_long(const char *bytes, size_t size) {
+    return XXH3_64bits(bytes, size);
 }
 
 static void set_bytes(struct key *key, unsigned tag, struct slice bytes) {

@@ -62,8 +62,13 @@ static inline uint64_t key_hash_short(uint64_t head, uint64_t tail) {
     return key_mix(key_mix(head, tail), 0);
 }
 
-/* The hash of the key's two words, as key->hash has it. */
-uint64_t key_hash(const struct key *key);
+uint64_t key_hash_long(const char *bytes, size_t size);
+
+/* Works out key->hash. */
+static inline uint64_t key_hash(const struct key *key) {
+    return key_is_long(key) ? key_hash_long(key->bytes, (uint32_t)key->tail)
+                            : key_hash_short(key->head, key->tail);
+}
 
 /* Sixteen bytes of ones, then as many of zeros: a mask for any size, without a branch. */
 extern const uint64_t key_masks[4];

@@ -1,10 +1,14 @@
-/* Large arrays on huge pages, which spare most of their page faults and TLB misses. */
+/*
+ * Large arrays. They lie on huge pages, and the last few are kept for the worker's next task,
+ * because faulting fresh memory in can cost as much as the work done in it.
+ */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Uninitialised, aligned to a cache line, and released with free(). */
+/* Uninitialised, and aligned to a cache line. */
 void *pages_new(size_t size) __attribute__((returns_nonnull));
+void pages_free(void *memory); /* accepts anything that free() does */
 
-/* Gives a buffer at least this capacity. */
+/* Gives a buffer at least this capacity. Its data should then go to pages_free(). */
 void pages_reserve(struct buffer *buffer, size_t capacity);

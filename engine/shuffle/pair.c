@@ -5,13 +5,12 @@
 
 /* A pair comes back as one object if either of its items is nested too deeply. */
 static const struct value *take_items(struct value pair, struct arena *arena, struct error *error) {
-    struct object *getitem = host_import("operator", "getitem", error);
     struct value *items = value_sequence(VALUE_TUPLE, 2, arena).items;
 
     for (int i = 0; i < 2; i++) {
         struct value arguments[] = {pair, value_int(i)};
 
-        if (!getitem || !host_call(getitem, arguments, 2, arena, &items[i], error))
+        if (!host_call_named("operator", "getitem", arguments, 2, arena, &items[i], error))
             return NULL;
     }
     return items;
@@ -19,10 +18,9 @@ static const struct value *take_items(struct value pair, struct arena *arena, st
 
 const struct value *pair_unpack(const struct value *record, struct arena *arena,
                                 struct error *error) {
-    struct object *unpack = host_import("rddfs.keys", "unpack", error);
     struct value pair;
 
-    if (!unpack || !host_call(unpack, record, 1, arena, &pair, error))
+    if (!host_call_named("rddfs.keys", "unpack", record, 1, arena, &pair, error))
         return NULL;
     return pair.kind == VALUE_TUPLE ? pair.items : take_items(pair, arena, error);
 }

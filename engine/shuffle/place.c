@@ -23,10 +23,9 @@ static bool ask_partition(struct scatter *scatter, struct value argument, struct
         return false;
 
     if (answer.kind != VALUE_INT) {
-        struct object *place = host_import("rddfs.keys", "place", error);
         struct value arguments[] = {answer, value_int(partitions)};
 
-        if (!place || !host_call(place, arguments, 2, &scatter->arena, &answer, error))
+        if (!host_call_named("rddfs.keys", "place", arguments, 2, &scatter->arena, &answer, error))
             return false;
     }
     int64_t remainder = answer.integer % partitions;

@@ -185,8 +185,8 @@ bool sort_scatter(const struct shuffle *shuffle, struct stream *input, struct ou
     run_writer_release(&scatter.writer);
     arena_release(&scatter.arena);
     arena_release(&scatter.keys_arena);
-    buffer_release(&scatter.bodies);
-    buffer_release(&scatter.arrays);
+    pages_free(scatter.bodies.data);
+    pages_free(scatter.arrays.data);
     vector_release(&scatter.held);
     return ok;
 }

@@ -16,6 +16,7 @@ enum {
     TEXT_STEP = 7, /* the eighth byte is how many were left, up to TEXT_GOES_ON */
     TEXT_GOES_ON = 8,
     MOST_COLUMNS = 48, /* bounds the recursion */
+    PREFETCH_AHEAD = 12,
     WHOLE_KEY = -1
 };
 
@@ -23,6 +24,7 @@ struct sorter {
     const struct value *keys;
     bool descending;
     size_t spare; /* how far from an item its scratch place is */
+    const struct sort_item *end;
     struct error *error;
 };
 
@@ -136,6 +138,14 @@ static inline bool word_of(const struct value *cell, enum value_kind kind, size_
     return true;
 }
 
+/* Ties are settled from left to right, so the keys of the items ahead are needed soon. */
+static inline void fetch_ahead(const struct sorter *sorter, const struct sort_item *item) {
+    if (sorter->end - item > 2 * (ptrdiff_t)PREFETCH_AHEAD) {
+        __builtin_prefetch(&sorter->keys[item[2 * (size_t)PREFETCH_AHEAD].index]);
+        __builtin_prefetch(sorter->keys[item[PREFETCH_AHEAD].index].text);
+    }
+}
+
 /* False unless every key has something of this kind in the column. */
 static bool load_words(const struct sorter *sorter, struct sort_item *items, size_t count,
                        struct column column, enum value_kind kind) {
@@ -146,6 +156,8 @@ static bool load_words(const struct sorter *sorter, struct sort_item *items, siz
         const struct value *cell = cell_of(&keys[items[i].index], model, column.field);
         uint64_t word;
 
+        if (column.depth)
+            fetch_ahead(sorter, &items[i]);
         if (!cell || !word_of(cell, kind, column.offset, &word))
             return false;
         items[i].word = word ^ flip;
@@ -200,7 +212,7 @@ static bool sort_from(const struct sorter *sorter, struct sort_item *items, size
 
 bool sorter_sort(const struct value *keys, size_t count, bool descending, struct sort_item *items,
                  struct error *error) {
-    struct sorter sorter = {keys, descending, count, error};
+    struct sorter sorter = {keys, descending, count, items + count, error};
     bool has_fields = count && (keys[0].kind == VALUE_TUPLE || keys[0].kind == VALUE_LIST);
 
     for (size_t i = 0; i < count; i++)

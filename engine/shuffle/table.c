@@ -15,15 +15,6 @@ enum {
     BYTES_PER_ROW = 3 * sizeof(struct table_row) /* with the index, and room to grow */
 };
 
-struct key table_key(const struct table *table, size_t number) {
-    struct key key = {.head = table->rows[number].head, .tail = table->rows[number].tail};
-
-    key.hash = key_hash(&key);
-    if (number < table->originals.count && table->originals.items[number].kind != VALUE_NONE)
-        key.original = &table->originals.items[number];
-    return key;
-}
-
 static uint32_t cell_for(const struct table *table, uint64_t hash, size_t number) {
     return ((uint32_t)hash & ~table->mask) | (uint32_t)(number + 1);
 }
@@ -34,14 +25,16 @@ static void rebuild_index(struct table *table, size_t cells) {
 
         if (table->count)
             memcpy(rows, table->rows, table->count * sizeof *rows);
-        free(table->rows);
-        free(table->index);
+        pages_free(table->rows);
+        pages_free(table->index);
         table->rows = rows;
         table->index = pages_new(cells * sizeof *table->index);
         table->capacity = cells;
     }
     table->mask = (uint32_t)(cells - 1);
     memset(table->index, 0, cells * sizeof *table->index);
+    if (table->count == 0)
+        table->rows[0] = (struct table_row){.tail = UINT64_MAX}; /* a free cell's guess: no key */
 
     for (size_t number = 0; number < table->count; number++) {
         struct key key = table_key(table, number);
@@ -119,22 +112,29 @@ bool table_number(struct table *table, const struct key *keys, size_t count, uin
     const struct table_row *rows = table->rows;
     uint32_t mask = table->mask;
 
-    /* Guess that each key is in its first cell, and fetch that row. */
+    /* Guess that each key is in its first cell or the next, and fetch that row. */
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = index[keys[i].hash & mask] & mask;
-        __builtin_prefetch(rows + numbers[i] - (numbers[i] != 0));
+        uint32_t hash = (uint32_t)keys[i].hash;
+        uint32_t collided = ((index[hash & mask] ^ hash) & ~mask) != 0;
+        uint32_t guess = index[(hash + collided) & mask] & mask;
+
+        numbers[i] = guess - (guess != 0);
+        __builtin_prefetch(&rows[numbers[i]]);
     }
 
     /* A long key's pointer is never a row's own, so it never passes for a match here. */
+    uint8_t missed[TABLE_BATCH];
+    size_t miss_count = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t guess = numbers[i]--;
+        const struct table_row *row = &rows[numbers[i]];
 
-        if (LIKELY(guess && rows[guess - 1].head == keys[i].head &&
-                   rows[guess - 1].tail == keys[i].tail))
-            continue;
-        if (!number_one(table, &keys[i], &numbers[i], error))
-            return false;
+        missed[miss_count] = (uint8_t)i;
+        miss_count += ((row->head ^ keys[i].head) | (row->tail ^ keys[i].tail)) != 0;
     }
+
+    for (size_t i = 0; i < miss_count; i++)
+        if (!number_one(table, &keys[missed[i]], &numbers[missed[i]], error))
+            return false;
     return true;
 }
 
@@ -171,7 +171,7 @@ void table_release(struct table *table) {
     forget_keys(table);
     vector_release(&table->originals);
     arena_release(&table->bytes);
-    free(table->rows);
-    free(table->index);
+    pages_free(table->rows);
+    pages_free(table->index);
     *table = (struct table){0};
 }

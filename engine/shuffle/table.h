@@ -29,12 +29,25 @@ struct table {
     struct kept kept;
 };
 
+/* Starts to fetch what table_number() will need first. */
+static inline void table_expect(const struct table *table, const struct key *key) {
+    if (table->index)
+        __builtin_prefetch(&table->index[key->hash & table->mask]);
+}
+
 /* Gives each of up to TABLE_BATCH keys its row's number, adding copies of those that are new. */
 bool table_number(struct table *table, const struct key *keys, size_t count, uint32_t *numbers,
                   struct error *error);
 
 /* Valid until the table changes. */
-struct key table_key(const struct table *table, size_t number);
+static inline struct key table_key(const struct table *table, size_t number) {
+    struct key key = {.head = table->rows[number].head, .tail = table->rows[number].tail};
+
+    key.hash = key_hash(&key);
+    if (number < table->originals.count && table->originals.items[number].kind != VALUE_NONE)
+        key.original = &table->originals.items[number];
+    return key;
+}
 
 /* Depends on the keys alone, not on what the table held before. */
 size_t table_memory(const struct table *table);
