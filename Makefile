@@ -2,6 +2,7 @@
 # make demo       a tour of the examples       make lint       formatting and static checks
 # make install    takes PREFIX and DESTDIR     make bench      takes BENCH='--help'
 # make uninstall                               make fuzz       takes FUZZ_SECONDS
+#                                              make soak       takes SOAK_SECONDS
 # make deb        a package in build/          make test-no-native, test-asan, test-tsan
 #
 # The targets that run checks, and demo, first install the Debian packages that they lack.
@@ -45,7 +46,7 @@ COMMANDS := $(BUILD)/bin/rddfs \
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan fuzz \
+.PHONY: all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan fuzz soak \
 	lint lint-format lint-shell lint-python lint-man lint-tidy install uninstall deb
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -131,7 +132,7 @@ bench:
 MOUNT_TESTS := $(wildcard tests/*.bats)
 UNIT_TESTS := $(wildcard tests/unit/test_*.c)
 PYTHON_TESTS := $(wildcard tests/python/test_*.py)
-CONCURRENT_TESTS := $(wildcard tests/cache.bats)
+CONCURRENT_TESTS := $(addprefix tests/,current.bats incremental.bats readers.bats resilience.bats)
 
 # $(call run_tests,BUILD,FILES[,PYTHON])
 run_tests = RDDFS_BUILD=$(1) PYTHON=$(or $(3),$(PYTHON)) tests/run.sh $(or $(TESTS),$(2))
@@ -177,6 +178,11 @@ fuzz:
 	@+$(AGAIN) BUILD=$(BUILD)/fuzz CC=clang \
 		CFLAGS='$(SANITIZING) -fsanitize=address,undefined,fuzzer-no-link' fuzzers
 	@FUZZ_SECONDS=$(FUZZ_SECONDS) $(call run_tests,$(BUILD)/fuzz,$(wildcard tests/fuzz/*.c))
+
+soak:
+	@tools/setup.sh build test
+	@+$(AGAIN) all
+	@RDDFS_BUILD=$(BUILD) $(PYTHON) -B -m pytest -qs -p no:cacheprovider tests/python/soak.py
 
 # Static checks
 

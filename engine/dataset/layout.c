@@ -210,18 +210,16 @@ void layout_forget(const struct layout *layout, struct part part) {
     monitor_unlock(engine_monitor(layout->version->engine));
 }
 
-uint64_t layout_size(const struct layout *layout) {
-    uint64_t size = 0, records = 0;
-
-    for (uint64_t index = 0; layout_has_piece(layout, index, records); index++) {
+uint64_t layout_size(const struct layout *layout, uint64_t index, struct piece total) {
+    for (; layout_has_piece(layout, index, total.records); index++) {
         struct piece piece;
 
-        if (!layout_recall(layout, layout_part(layout, index, records), &piece))
+        if (!layout_recall(layout, layout_part(layout, index, total.records), &piece))
             return SIZE_UNKNOWN;
-        size += piece.size;
-        records += piece.records;
+        total.size += piece.size;
+        total.records += piece.records;
     }
-    return size;
+    return total.size;
 }
 
 static struct digest size_note_key(struct engine *engine, struct target target) {
@@ -276,7 +274,7 @@ struct content_status layout_peek(const struct subject *subject, struct content 
 
     if (subject->step &&
         layout_init(&layout, subject, content, (struct layout_search){0}, &ignored))
-        status.size = layout_size(&layout);
+        status.size = layout_size(&layout, 0, (struct piece){0});
     return status;
 }
 

@@ -39,8 +39,9 @@ bool layout_recall(const struct layout *layout, struct part part, struct piece *
 void layout_remember(const struct layout *layout, struct part part, struct piece piece);
 void layout_forget(const struct layout *layout, struct part part);
 
-/* The file's size, if all its pieces are remembered; otherwise SIZE_UNKNOWN. */
-uint64_t layout_size(const struct layout *layout);
+/* The file's size, given the total of its first `index` pieces, if the others are all remembered;
+ * otherwise SIZE_UNKNOWN. */
+uint64_t layout_size(const struct layout *layout, uint64_t index, struct piece total);
 
 /* Keeps a whole dataset's size, with what it depends on, for later mounts. */
 void layout_note_size(struct version *version, uint64_t size);

@@ -16,11 +16,6 @@
 /* A reader that is served sooner, and asks for no more, as `head`, starts no other partition. */
 #define READ_AHEAD_DELAY (20 * MILLISECOND)
 
-struct known_piece {
-    uint64_t end, records; /* counted from the start of the file */
-    struct digest digest;
-};
-
 struct view {
     struct subject subject;
     struct content content;
@@ -31,9 +26,9 @@ struct view {
 
     bool laid_out;
     struct layout layout;
-    struct scan scan; /* has no job while the view rests */
-    VECTOR(struct known_piece) known;
-    struct task *frontier; /* kept while unfinished: a rebuilt start could not be checked */
+    struct scan scan;           /* has no job while the view rests */
+    VECTOR(struct piece) known; /* sizes and records count from the start of the file */
+    struct task *frontier;      /* kept while unfinished: a rebuilt start could not be checked */
     bool in_demand;
 };
 
@@ -41,8 +36,8 @@ static struct monitor *monitor_of(const struct view *view) {
     return engine_monitor(view->subject.version->engine);
 }
 
-static struct known_piece known_before(const struct view *view, uint64_t index) {
-    return index ? view->known.items[index - 1] : (struct known_piece){0};
+static struct piece known_before(const struct view *view, uint64_t index) {
+    return index ? view->known.items[index - 1] : (struct piece){0};
 }
 
 static struct part part_at(void *context, uint64_t index) {
@@ -103,10 +98,10 @@ static void drop_frontier(struct view *view) {
 }
 
 static void add_known(struct view *view, struct piece piece) {
-    struct known_piece before = known_before(view, view->known.count);
+    struct piece before = known_before(view, view->known.count);
 
-    vector_push(&view->known, (struct known_piece){before.end + piece.size,
-                                                   before.records + piece.records, piece.digest});
+    vector_push(&view->known, (struct piece){before.size + piece.size,
+                                             before.records + piece.records, piece.digest});
     drop_frontier(view);
 }
 
@@ -192,7 +187,7 @@ static bool has_news(const struct task *task, uint64_t within) {
 /* Gives bytes of the first piece that is not known yet, or gets to know it. */
 static bool advance(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
                     struct waiter *waiter, struct error *error) {
-    uint64_t index = view->known.count, within = offset - known_before(view, index).end;
+    uint64_t index = view->known.count, within = offset - known_before(view, index).size;
     struct monitor *monitor = monitor_of(view);
     struct piece piece;
 
@@ -229,7 +224,7 @@ static bool read_known(struct view *view, uint64_t offset, size_t size, struct c
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
 
-        if (view->known.items[middle].end <= offset)
+        if (view->known.items[middle].size <= offset)
             low = middle + 1;
         else
             high = middle;
@@ -237,7 +232,7 @@ static bool read_known(struct view *view, uint64_t offset, size_t size, struct c
 
     struct blob *output = await_piece(view, low, seek(view, low, waiter), waiter, error);
     return output &&
-           take_finished(output, offset - known_before(view, low).end, size, chunk, error);
+           take_finished(output, offset - known_before(view, low).size, size, chunk, error);
 }
 
 static bool read_at(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
@@ -246,7 +241,7 @@ static bool read_at(struct view *view, uint64_t offset, size_t size, struct chun
         return false;
 
     while (!chunk->bytes.size) {
-        uint64_t known_size = known_before(view, view->known.count).end;
+        uint64_t known_size = known_before(view, view->known.count).size;
 
         if (offset < known_size)
             return read_known(view, offset, size, chunk, waiter, error);
@@ -298,7 +293,7 @@ bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, stru
     view->in_demand = true;
     bool measured = read_at(view, UINT64_MAX, 1, &none, waiter, error);
     if (measured)
-        *size = known_before(view, view->known.count).end;
+        *size = known_before(view, view->known.count).size;
     else
         note_failure(view, error);
     leave(view);
@@ -312,8 +307,9 @@ struct content_status view_peek(struct view *view) {
 
     if (!enter(view, &hurried, &ignored))
         return status;
-    if (view->laid_out && is_complete(view))
-        status.size = known_before(view, view->known.count).end;
+    if (view->laid_out)
+        status.size =
+            layout_size(&view->layout, view->known.count, known_before(view, view->known.count));
     else
         status = layout_peek(&view->subject, view->content);
     leave(view);
