@@ -69,6 +69,8 @@ static bool add_blob(struct directory *directory, struct blob *blob, struct erro
         struct piece piece = {.blob = blob};
 
         memcpy(&piece, trailer + footer.notes_size + i * LISTED_BYTES, LISTED_BYTES);
+        if (piece.slot >= MOST_SLOTS)
+            return piece_damaged(error);
         directory->slot_count = MAX(directory->slot_count, (size_t)piece.slot + 1);
         vector_push(&directory->pieces, piece);
     }

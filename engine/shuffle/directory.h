@@ -10,6 +10,10 @@
 #include "base/vector.h"
 #include "exec/output.h"
 
+enum {
+    MOST_SLOTS = 1 << 22
+};
+
 struct piece {
     struct block block;
     uint32_t slot, records;

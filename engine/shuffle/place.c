@@ -68,6 +68,10 @@ bool place_scatter(const struct shuffle *shuffle, struct stream *input, struct o
                    struct error *error) {
     struct scatter scatter = {.shuffle = shuffle};
 
+    if (shuffle->partitions > MOST_SLOTS)
+        return error_set(error, EIO, "records cannot be placed in more than %d partitions",
+                         MOST_SLOTS);
+
     slot_writer_init(&scatter.writer, output, shuffle->partitions, shuffle_memory(shuffle));
     bool ok = scatter_all(&scatter, input, error);
     slot_writer_release(&scatter.writer);

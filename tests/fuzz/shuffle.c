@@ -1,0 +1,60 @@
+/* Any bytes, taken as a scatter's output or as one piece of it, are read within bounds or refused.
+ */
+#include <assert.h>
+
+#include "shuffle/entry.h"
+#include "shuffle/run.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void read_directory(struct blob *blob) {
+    struct error error;
+    struct directory *directory = directory_new(&blob, 1, &error);
+
+    if (directory)
+        assert(directory_notes(directory).size <= blob->head.size);
+    directory_free(directory);
+}
+
+static void read_entries(struct blob *blob) {
+    uint32_t size = (uint32_t)blob->head.size;
+    struct piece piece = {.block = {0, size, size}, .blob = blob};
+    struct entry_reader reader = {0};
+    struct entries entries;
+    struct arena arena = {0};
+    struct error error;
+    struct value value;
+
+    entry_reader_start(&reader, (struct span){&piece, 1}, FULL_PIECE);
+    while (entry_reader_next(&reader, &entries, &error) && entries.count) {
+        for (size_t i = 0; i < entries.count; i++) {
+            const char *at = entries.values[i].data;
+
+            if (key_value(&entries.keys[i], &arena, &value, &error))
+                entry_decode_value(&at, &arena, &value, &error);
+            assert(at <= reader.loaded.data + size);
+        }
+    }
+    entry_reader_release(&reader);
+    arena_release(&arena);
+}
+
+static void read_run(struct slice in) {
+    const char *end = in.data + in.size;
+    struct run_entry entry;
+    struct error error;
+
+    while (in.size && run_entry_read(&in, &entry, &error))
+        assert(entry.body + entry.size <= end && run_entry_key(entry).size > 0);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct blob *blob = blob_new();
+
+    buffer_append(&blob->head, data, size);
+    read_directory(blob);
+    read_entries(blob);
+    read_run(buffer_slice(&blob->head));
+    blob_release(blob);
+    return 0;
+}
