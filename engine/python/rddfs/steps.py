@@ -1,6 +1,5 @@
 """Builders for the engine's primitives, from which the API's operators are made."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -56,7 +55,7 @@ def side_by_side(parents: Sequence[Step], function: Callable[..., Iterable[Any]]
 
 def product(left: Step, right: Step, function: Callable[..., Iterable[Any]]) -> Step:
     return Step(Kind.PRODUCT, [left, right], [Function(function, None)],
-                count=lambda: math.prod((left.partitions, right.partitions)))
+                count=lambda: left.partitions * right.partitions)
 
 
 def total(parents: Sequence[Step]) -> Count:
@@ -116,11 +115,7 @@ def sort(parent: Step, key: Unary, ascending: bool, partitions: Count | None) ->
 
 def place(parent: Step, function: Callable[[Any], int], partitions: Count) -> Step:
     """Sends each pair to the partition function(key) % partitions."""
-    def functions() -> list[Function]:
-        size = partitions()
-        return [Function(lambda key: function(key) % size, 1)]
-
-    scatter = Step(Kind.SCATTER, [parent], functions, option=Shuffle.PLACE)
+    scatter = Step(Kind.SCATTER, [parent], [Function(function, 1)], option=Shuffle.PLACE)
     return Step(Kind.GATHER, [scatter], option=Shuffle.PLACE, count=partitions)
 
 
