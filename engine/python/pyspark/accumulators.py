@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 from rddfs import actions, closures, tasks
 
@@ -40,41 +40,34 @@ def default_param(value: object) -> AccumulatorParam[Any]:
     raise TypeError(f"an accumulator of {type(value).__name__} needs an AccumulatorParam")
 
 
-class Accumulator(Generic[T]):
-    """Counts each partition of each step once, whether it was computed, retried or cached.
+class Ledger(Generic[T]):
+    """The driver's side, which counts each partition of each step once.
 
     A pass that take() cut short added fewer terms than a whole one, which then replaces it.
     """
 
-    def __init__(self, value: T, accum_param: AccumulatorParam[T]) -> None:
-        self.accum_param = accum_param
+    def __init__(self, value: T, param: AccumulatorParam[T]) -> None:
+        self.param = param
         self._terms: dict[tuple[int, int], int] = {}  # by step and partition
         self._updates: dict[tuple[int, int], list[tasks.Update]] = {}  # since the value was set
-        self._own = copy.deepcopy(value)  # what the driver has set and added
-        self._total = value
+        self.set(value)
         with _lock:
-            self.aid = len(actions.accumulators)
+            self.number = len(actions.accumulators)
             actions.accumulators.append(self._count)
 
-    @property
-    def value(self) -> T:
-        return self._total
+    def get(self) -> T:
+        return self.total
 
-    @value.setter
-    def value(self, value: T) -> None:
+    def set(self, value: T) -> None:
         with _lock:
-            self._own = copy.deepcopy(value)
-            self._total = value
+            self.total = value
+            self._own = copy.deepcopy(value)  # the total without the updates
             self._updates.clear()
 
     def add(self, term: Any) -> None:
         with _lock:
-            self._own = self.accum_param.addInPlace(self._own, copy.deepcopy(term))
-            self._total = self.accum_param.addInPlace(self._total, term)
-
-    def __iadd__(self, term: Any) -> "Accumulator[T]":
-        self.add(term)
-        return self
+            self._own = self.param.addInPlace(self._own, copy.deepcopy(term))
+            self.total = self.param.addInPlace(self.total, term)
 
     def _count(self, origin: tuple[int, int], updates: list[tasks.Update]) -> None:
         terms = sum(update.terms for update in updates)
@@ -85,49 +78,68 @@ class Accumulator(Generic[T]):
             self._terms[origin] = terms
             self._updates[origin] = updates
             if replaces:
-                self._total = copy.deepcopy(self._own)
+                self.total = copy.deepcopy(self._own)
                 updates = [update for each in self._updates.values() for update in each]
             for update in updates:
-                term = closures.load_record(update.total)
-                self._total = self.accum_param.addInPlace(self._total, term)
+                self.total = self.param.addInPlace(self.total, closures.load_record(update.total))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Tally, (self.aid, self.accum_param, self.accum_param.zero(self._total))
-
-    def __str__(self) -> str:
-        return str(self._total)
-
-    def __repr__(self) -> str:
-        return f"Accumulator<id={self.aid}, value={self._total}>"
+        return _Tally, (self.number, self.param, self.param.zero(self.total))
 
 
-class _Tally:
-    """An accumulator as a task has it."""
+class _Tally(Generic[T]):
+    """A task's side, which starts from zero."""
 
-    def __init__(self, aid: int, accum_param: AccumulatorParam[Any], zero: Any) -> None:
-        self.aid = aid
-        self.accum_param = accum_param
-        self._total = copy.deepcopy(zero)
-        self._terms = 0
+    def __init__(self, number: int, param: AccumulatorParam[T], zero: T) -> None:
+        self.number = number
+        self.param = param
+        self.total = copy.deepcopy(zero)
+        self.terms = 0
         self._reported = tasks.enlist(self)
 
-    @property
-    def value(self) -> Any:
+    def get(self) -> NoReturn:
         raise RuntimeError("a task can add to an accumulator, but only the driver can read it")
+
+    def set(self, value: T) -> NoReturn:
+        raise RuntimeError("a task can add to an accumulator, but only the driver can set it")
 
     def add(self, term: Any) -> None:
         if not self._reported:
             raise RuntimeError("an accumulator must reach a task through the task's function, "
                                "not through a record or a broadcast")
-        self._total = self.accum_param.addInPlace(self._total, term)
-        self._terms += 1
-
-    def __iadd__(self, term: Any) -> "_Tally":
-        self.add(term)
-        return self
-
-    def take_update(self) -> tuple[int, int, Any]:
-        return self.aid, self._terms, self._total
+        self.total = self.param.addInPlace(self.total, term)
+        self.terms += 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Tally, (self.aid, self.accum_param, self.accum_param.zero(self._total))
+        return _Tally, (self.number, self.param, self.param.zero(self.total))
+
+
+class Accumulator(Generic[T]):
+    def __init__(self, side: Ledger[T] | _Tally[T]) -> None:
+        self._side = side
+        self.aid = side.number
+
+    @property
+    def accum_param(self) -> AccumulatorParam[T]:
+        return self._side.param
+
+    @property
+    def value(self) -> T:
+        return self._side.get()
+
+    @value.setter
+    def value(self, value: T) -> None:
+        self._side.set(value)
+
+    def add(self, term: Any) -> None:
+        self._side.add(term)
+
+    def __iadd__(self, term: Any) -> "Accumulator[T]":
+        self._side.add(term)
+        return self
+
+    def __str__(self) -> str:
+        return str(self._side.total)
+
+    def __repr__(self) -> str:
+        return f"Accumulator<id={self.aid}, value={self._side.total}>"

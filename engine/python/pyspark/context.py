@@ -15,7 +15,7 @@ from typing import Any, ClassVar, NoReturn, Self
 
 import rddfs.environment
 from pyspark import paths
-from pyspark.accumulators import Accumulator, AccumulatorParam, default_param
+from pyspark.accumulators import Accumulator, AccumulatorParam, Ledger, default_param
 from pyspark.broadcast import Broadcast
 from pyspark.conf import EXECUTOR_VARIABLE, SparkConf
 from pyspark.inputs import Inputs
@@ -151,7 +151,7 @@ class SparkContext(Inputs, Jobs):
 
     def accumulator(self, value: U,
                     accum_param: AccumulatorParam[U] | None = None) -> Accumulator[U]:
-        return Accumulator(value, accum_param or default_param(value))
+        return Accumulator(Ledger(value, accum_param or default_param(value)))
 
     def addFile(self, path: paths.Path, recursive: bool = False) -> None:
         absolute = _existing(path)

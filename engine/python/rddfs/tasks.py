@@ -17,8 +17,9 @@ class Task(NamedTuple):
 class Tally(Protocol):
     """A task's copy of an accumulator."""
 
-    def take_update(self) -> tuple[int, int, Any]:
-        """The accumulator's number, how many terms were added, and their total."""
+    number: int  # the accumulator's
+    terms: int  # how many were added
+    total: Any
 
 
 class Update(NamedTuple):
@@ -64,10 +65,9 @@ def own(function: object, tallies: list[Tally]) -> None:
 def take_updates(functions: Iterable[object]) -> bytes:
     """What these functions, all of one step, have added. Empty if nothing."""
     wanted = set(map(id, functions))
-    found = [tally.take_update()
-             for function, tallies in _owners if id(function) in wanted for tally in tallies]
-    updates = [(number, terms, rddfs.closures.dump_record(total))
-               for number, terms, total in found if terms]
+    updates = [(tally.number, tally.terms, rddfs.closures.dump_record(tally.total))
+               for function, tallies in _owners if id(function) in wanted
+               for tally in tallies if tally.terms]
     return pickle.dumps(updates) if updates else b""
 
 
