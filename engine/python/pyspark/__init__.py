@@ -11,17 +11,17 @@ from pyspark.files import SparkFiles
 from pyspark.jvm import MissingPackages, placeholders
 from pyspark.rdd import RDD
 from pyspark.serializers import CPickleSerializer, MarshalSerializer
-from pyspark.sql.types import Row
+from pyspark.sql import Row, SQLContext
 from pyspark.storagelevel import StorageLevel
 from pyspark.taskcontext import TaskContext
 
 __version__ = SPARK_VERSION
 __all__ = ["Accumulator", "AccumulatorParam", "Broadcast", "CPickleSerializer", "InheritableThread",
-           "MarshalSerializer", "RDD", "Row", "SparkConf", "SparkContext", "SparkFiles",
-           "StorageLevel", "TaskContext"]
+           "MarshalSerializer", "RDD", "Row", "SQLContext", "SparkConf", "SparkContext",
+           "SparkFiles", "StorageLevel", "TaskContext"]
 
 __getattr__ = placeholders(__name__, {
     "BarrierTaskContext", "BarrierTaskInfo", "BasicProfiler", "HiveContext", "Profiler",
-    "RDDBarrier", "SQLContext", "SparkJobInfo", "SparkStageInfo", "StatusTracker"})
+    "RDDBarrier", "SparkJobInfo", "SparkStageInfo", "StatusTracker"})
 
 sys.meta_path.append(MissingPackages)

@@ -95,7 +95,8 @@ class _Tally(Generic[T]):
         self.param = param
         self.total = copy.deepcopy(zero)
         self.terms = 0
-        self._reported = tasks.enlist(self)
+        self.is_reported = False
+        tasks.enlist(self)
 
     def get(self) -> NoReturn:
         raise RuntimeError("a task can add to an accumulator, but only the driver can read it")
@@ -104,7 +105,7 @@ class _Tally(Generic[T]):
         raise RuntimeError("a task can add to an accumulator, but only the driver can set it")
 
     def add(self, term: Any) -> None:
-        if not self._reported:
+        if not self.is_reported:
             raise RuntimeError("an accumulator must reach a task through the task's function, "
                                "not through a record or a broadcast")
         self.total = self.param.addInPlace(self.total, term)

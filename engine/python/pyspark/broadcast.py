@@ -1,5 +1,6 @@
 """A value that each worker fetches once, however many tasks use it."""
 
+import functools
 import pickle
 from types import ModuleType
 from typing import Any, Generic, TypeVar
@@ -26,7 +27,7 @@ class Broadcast(Generic[T]):
         data = closures.dump_record(value)
         return cls(plan.attach(data), modules.mentioned_in([data]))
 
-    @property
+    @functools.cached_property
     def value(self) -> T:
         if self._destroyed:
             raise RuntimeError("this broadcast has been destroyed")
@@ -38,6 +39,7 @@ class Broadcast(Generic[T]):
     def unpersist(self, blocking: bool = False) -> None:
         """Frees the driver's copy, until it is next needed."""
         _values.pop(self._digest, None)
+        vars(self).pop("value", None)
 
     def destroy(self, blocking: bool = False) -> None:
         self.unpersist()

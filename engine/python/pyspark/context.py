@@ -198,4 +198,4 @@ class SparkContext(Inputs, Jobs):
         return f"<SparkContext master={self.master} appName={self.appName}>"
 
     def __reduce__(self) -> NoReturn:
-        raise pickle.PicklingError("it refers to the SparkContext, which only the driver can use")
+        raise pickle.PicklingError("only the driver can use the SparkContext, not a task")

@@ -4,9 +4,6 @@ from collections.abc import Callable, Container, Sequence
 from types import ModuleType
 from typing import Any, NoReturn
 
-_PACKAGES = tuple(f"pyspark.{name}" for name in (
-    "ml", "mllib", "pandas", "resource", "streaming", "sql.avro", "sql.streaming", "sql.window"))
-
 
 class NeedsSpark(NotImplementedError):
     def __init__(self, what: str) -> None:
@@ -52,5 +49,5 @@ class MissingPackages:
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> None:
-        if name in _PACKAGES:
+        if name.startswith("pyspark."):
             raise ImportError(_advice(name), name=name)

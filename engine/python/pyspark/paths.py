@@ -16,7 +16,8 @@ def local(path: Path) -> str:
     text = os.fsdecode(path)
     if not text or "\0" in text:
         raise ValueError(f"{text!r} is not a path")
-    text = _FILE_SCHEME.sub(r"\1", text) if text.startswith("file:") or ",file:/" in text else text
+    if _FILE_SCHEME.search(text) and not os.path.lexists(text):
+        text = _FILE_SCHEME.sub(r"\1", text)
     url = _URL.search(text)
     if url:
         raise NeedsSpark(f"the URL {url[1]}")

@@ -11,7 +11,7 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from rddfs import _engine, bytecode, modules
-from rddfs.pickler import Pickler, Reduction
+from rddfs.pickler import SHARED_GENERATOR, Pickler, Reduction
 
 _REFLECTION = {"locals", "vars", "dir", "eval", "exec", "globals", "inspect", "traceback",
                "__name__", "__qualname__", "__code__", "__globals__", "_getframe"}
@@ -74,6 +74,8 @@ class Fingerprint(Pickler):
             return str, (_summarize(value).digest_with_names(),)
         elif isinstance(value, functools.partial) and value.keywords:
             self._calls_by_keyword = True
+        elif value is SHARED_GENERATOR:
+            self.words.add("random")
 
         reduction = super().reducer_override(value)
         if reduction is NotImplemented:

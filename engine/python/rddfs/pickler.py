@@ -14,13 +14,13 @@ import cloudpickle  # type: ignore[import]
 Reduction = tuple[Any, ...]
 
 _CACHED_FUNCTION: type = type(functools.cache(len))
-_SHARED_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
+SHARED_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
 _DATACLASS_MARKERS = ("MISSING", "KW_ONLY", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
 _TRACKING_ID_SIZE = 32
 
 
 def _shared_generator() -> object:
-    return _SHARED_GENERATOR
+    return SHARED_GENERATOR
 
 
 def _cached(function: Callable[..., object], options: dict[str, Any]) -> object:
@@ -49,7 +49,7 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type):
             return self._reduce_any_class(value)
-        if value is _SHARED_GENERATOR:
+        if value is SHARED_GENERATOR:
             # A copy would make `from random import random` draw the same numbers in every task.
             return _shared_generator, ()
         if type(value) is _CACHED_FUNCTION and not _is_importable(value):

@@ -6,6 +6,7 @@ deeper than Python's stack.
 
 import collections
 import linecache
+import os
 import pickle
 import sys
 import threading
@@ -17,6 +18,9 @@ from rddfs import _engine, channel, closures, lower, modules, protocol, wire
 from rddfs.protocol import Flag, Message, Storage
 
 NO_BODY = bytes(16)
+
+# The ids of this script's steps that hold accumulators. Another script's are not ours to count.
+accumulating: set[int | None] = set()
 
 _lock = threading.RLock()
 _attached: set[bytes] = set()
@@ -37,7 +41,7 @@ class Place(NamedTuple):
         return cls(frame.f_code.co_filename, frame.f_lineno) if frame else cls("", 0)
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}" if self.path else ""
+        return f"{os.path.basename(self.path)}:{self.line}" if self.path else ""
 
     def code(self) -> str:
         return linecache.getline(self.path, self.line).strip()
@@ -97,9 +101,7 @@ class Step:
     @property
     def partitions(self) -> int:
         if self._partitions is None:
-            with _lock:
-                for step in self.ancestry(lambda step: step._partitions is not None):
-                    step._partitions = step._count_partitions()
+            self._count_all()
         assert self._partitions is not None
         return self._partitions
 
@@ -119,7 +121,7 @@ class Step:
     def define(self) -> int:
         """Captures whatever has not been captured yet, and gives the engine's id for this step."""
         with _lock:
-            self.partitions
+            self._count_all()
             closures.publish_import_path()
             for step in self.ancestry(lambda step: step.id is not None):
                 step._send()
@@ -139,8 +141,13 @@ class Step:
         except channel.EngineError as error:
             if self.place.path.startswith("<"):
                 raise
-            text = f"{error}\n  {self.place}: {self.place.code()}"
+            text = f"{error}\n  at {self.place}: {self.place.code()}"
             raise channel.EngineError(error.errno, text) from None
+
+    def _count_all(self) -> None:
+        with _lock:
+            for step in self.ancestry(lambda step: step._partitions is not None):
+                step._partitions = step._count_partitions()
 
     def _count_partitions(self) -> int:
         return self._count() if self._count else self.parents[0].partitions
@@ -185,10 +192,6 @@ class Step:
         self._functions = ()
         if self.flags & Flag.ACCUMULATES:
             accumulating.add(self.id)
-
-
-# The ids of this script's steps that hold accumulators. Another script's are not ours to count.
-accumulating: set[int | None] = set()
 
 
 class Literal(Step):

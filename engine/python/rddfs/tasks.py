@@ -20,6 +20,7 @@ class Tally(Protocol):
     number: int  # the accumulator's
     terms: int  # how many were added
     total: Any
+    is_reported: bool  # whether the running task will report it
 
 
 class Update(NamedTuple):
@@ -37,7 +38,9 @@ _owners: list[tuple[object, list[Tally]]] = []
 def begin(partition: int, partitions: int, attempt: int) -> None:
     global current
     current = Task(partition, partitions, attempt)
-    _owners.clear()
+    while _owners:
+        for tally in _owners.pop()[1]:
+            tally.is_reported = False  # A class or a module may still hold it.
 
 
 @contextlib.contextmanager
@@ -50,11 +53,11 @@ def loading() -> Iterator[list[Tally]]:
         _loading.pop()
 
 
-def enlist(tally: Tally) -> bool:
-    """False unless a function is being loaded: nothing would report this tally."""
+def enlist(tally: Tally) -> None:
+    """Only a tally that comes with a function is reported."""
     if _loading:
         _loading[-1].append(tally)
-    return bool(_loading)
+        tally.is_reported = True
 
 
 def own(function: object, tallies: list[Tally]) -> None:

@@ -141,5 +141,5 @@ class Base(Generic[T]):
 
     def __reduce__(self) -> NoReturn:
         raise pickle.PicklingError(
-            "it refers to an RDD, which only the driver can use; "
+            "only the driver can use an RDD, not a task or a record; "
             "join the two RDDs, or collect() one and broadcast it")

@@ -49,6 +49,13 @@ class DataFrameReader(_MostlyMissing):
         return DataFrame(RDD(self._context, "text", rows))
 
 
+class SQLContext(_MostlyMissing):
+    """Older programs often make one and never use it."""
+
+    def __init__(self, sparkContext: SparkContext) -> None:
+        self.read = DataFrameReader(sparkContext)
+
+
 class RuntimeConfig:
     def __init__(self, conf: SparkConf) -> None:
         self._conf = conf
