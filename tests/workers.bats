@@ -41,6 +41,14 @@ fails() {
     assert_stat task_retries 0
 }
 
+@test "a record that cannot be sorted or stored names its step's line" {
+    mount_rddfs
+    script unsorted $'mixed = sc.parallelize([1, "a"], 1)\nmixed.sortBy(lambda item: item)'
+    fails unsorted TypeError unsorted.py:2
+    script unstored $'import re\nsc.parallelize(["a"]).map(re.compile("a").match).cache()'
+    fails unstored "cannot pickle" unstored.py:2
+}
+
 @test "a partition function cannot hide its input's failure" {
     mount_rddfs
     script hides <<'END'

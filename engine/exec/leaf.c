@@ -152,7 +152,8 @@ static bool leaf_next(struct stream *stream, struct batch *batch, struct error *
     struct leaf *leaf = CONTAINER_OF(stream, struct leaf, stream);
     struct task *task = leaf->node->task;
 
-    if (task->hurried && !output_report_if_due(task->hurried, error))
+    if (task->hurried && pthread_equal(task->thread, pthread_self()) &&
+        !output_report_if_due(task->hurried, error))
         return false;
 
     if (!stream_next(leaf->records, batch, error)) {

@@ -72,7 +72,7 @@ bool task_take(struct task *task, const struct message *message,
                const struct worker_settings *settings, struct error *error) {
     struct wire in = message_fields(message);
 
-    *task = (struct task){.settings = settings};
+    *task = (struct task){.settings = settings, .thread = pthread_self()};
     task->attempt = wire_number(&in);
     task->allowance = wire_number(&in);
     task->awaited = wire_number(&in);

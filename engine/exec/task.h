@@ -1,6 +1,8 @@
 /* One MESSAGE_TASK: a stage's steps, for one partition. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/channel.h"
 #include "exec/body.h"
 #include "shuffle/shuffle.h"
@@ -34,6 +36,7 @@ struct task {
 
     /* Set while a selective stage should report what it has before reading on. */
     struct output *hurried;
+    pthread_t thread; /* that writes it; a partition function may read on another */
 };
 
 /* Fetches the bodies too. Release the task on failure as well. */

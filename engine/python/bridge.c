@@ -59,6 +59,9 @@ bool bridge_fail(struct error *error) {
     PyErr_Clear();
     Py_XDECREF(text);
 
+    if (!tally.culprit)
+        tally.culprit = (struct object *)describe;
+
     PyObject *previous = last_exception;
     last_exception = exception;
     last_message = map_key_text(error->message);

@@ -36,7 +36,8 @@ struct pipeline {
     size_t position;
     bool tallied;
     PyObject *iterator;
-    PyObject *arguments; /* if the iterator is a partition function's: index, inputs */
+    struct object *maker; /* the partition function that gave the iterator, if one did */
+    PyObject *arguments;  /* its index and inputs */
 
     PyObject *held; /* a record that comes before all those, and has passed some steps */
     size_t held_steps;
@@ -67,9 +68,11 @@ static struct error *new_failure(struct pipeline *pipeline) {
     return pipeline->failure;
 }
 
-/* Ends the pipeline if an exception is pending. Returns NULL. */
-static PyObject *note_exception(struct pipeline *pipeline) {
+/* Ends the pipeline if an exception is pending from the last of so many steps. Returns NULL. */
+static PyObject *note_exception(struct pipeline *pipeline, size_t steps) {
     if (PyErr_Occurred()) {
+        tally.culprit =
+            steps ? (struct object *)pipeline->steps.items[steps - 1].function : pipeline->maker;
         bridge_fail(new_failure(pipeline));
         pipeline->failure->origin = pipeline->origin;
     }
@@ -227,11 +230,9 @@ static PyObject *advance(struct pipeline *pipeline) {
 
         Py_DECREF(record);
         record = result;
-        if (!record && PyErr_Occurred())
-            tally.culprit = (struct object *)pipeline->steps.items[step].function;
     }
     bridge_stop_if_forked(forks);
-    return record ? record : note_exception(pipeline);
+    return record ? record : note_exception(pipeline, step);
 }
 
 PyObject *pipeline_take(struct stream *stream, uint64_t *origin) {
@@ -372,7 +373,7 @@ struct stream *pipeline_over_iterable(PyObject *iterable) {
     struct pipeline *pipeline = pipeline_new();
 
     pipeline->iterator = PyObject_GetIter(iterable);
-    note_exception(pipeline);
+    note_exception(pipeline, 0);
     return &pipeline->stream;
 }
 
@@ -430,14 +431,13 @@ struct stream *interpreted_partition(struct object *function, uint64_t index,
 
     struct pipeline *pipeline = pipeline_new();
     unsigned forks = bridge_forks;
+    pipeline->maker = function;
     pipeline->arguments = arguments;
 
     PyObject *result = review(pipeline, PyObject_CallObject(python_object(function), arguments));
     bridge_stop_if_forked(forks);
     pipeline->iterator = result ? PyObject_GetIter(result) : NULL;
-    if (PyErr_Occurred())
-        tally.culprit = function;
-    note_exception(pipeline);
+    note_exception(pipeline, 0);
     Py_XDECREF(result);
     return &pipeline->stream;
 }

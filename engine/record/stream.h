@@ -59,6 +59,7 @@ extern struct tally {
     uint64_t records;        /* that entered the stage: counted by whoever wires it */
     uint64_t python_records; /* that CPython had to touch: counted where they cross over */
     uint64_t input_bytes, spill_bytes;
-    bool hashed_objects;    /* the output's order rests on Python's hash() of some object */
-    struct object *culprit; /* the Python function that last raised; only for comparing */
+    bool hashed_objects; /* the output's order rests on Python's hash() of some object */
+    struct object
+        *culprit; /* the Python function that failed, or one of ours; only for comparing */
 } tally;

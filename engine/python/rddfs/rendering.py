@@ -3,6 +3,7 @@
 import datetime
 import json
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from pyspark.resultiterable import ResultIterable
@@ -90,9 +91,9 @@ def as_line(record: Any) -> bytes:
 def as_columns(record: Any) -> tuple[Any, ...] | None:
     """Name, value, name, value ... for a record whose fields have names."""
     if isinstance(record, dict):
-        return tuple(part for pair in record.items() for part in pair)
+        return tuple(chain.from_iterable(record.items()))
     if isinstance(record, tuple):
         names = _row_names(record) or getattr(type(record), "_fields", None)
         if names:
-            return tuple(part for pair in zip(names, record) for part in pair)
+            return tuple(chain.from_iterable(zip(names, record)))
     return None
