@@ -211,11 +211,15 @@ static bool on_done(struct attempt *attempt, struct wire *in, struct error *erro
     return !in->failed || fail_protocol(error);
 }
 
+static bool has_line(const struct step *step) {
+    return step->code && *step->code;
+}
+
 /* A built-in such as int() leaves no frame in a traceback, so its step has to say where it is. */
 static void blame_step(const struct step *step, struct error *error) {
-    while (!step_is_written(step) && step->parents.count)
+    while (!has_line(step) && step->parents.count)
         step = step->parents.items[0];
-    if (!step_is_written(step))
+    if (!has_line(step))
         return;
 
     char *place = string_format("  at %s: ", basename(step->place));

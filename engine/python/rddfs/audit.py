@@ -7,11 +7,11 @@ system lists whole folders, and a script must not depend on which other scripts 
 import os
 import site
 import sys
-from _thread import get_ident
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
+from threading import get_ident
 from types import ModuleType
 from typing import Any
 

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from _thread import RLock
+from threading import RLock
 from typing import Any
 
 from rddfs import _engine, audit, wire
