@@ -55,15 +55,12 @@ static bool start_state(struct combiner *combiner, struct value *state, const st
     return true;
 }
 
-/* Merges the combiner's first `count` values. Returns how many it did: fewer after an error. */
-static size_t combiner_add(struct combiner *combiner, const struct key *keys, size_t count,
+/* Merges the first `count` values into the rows just found, of which those from `next_new` on are
+ * new. Returns how many it did: fewer after an error. */
+static size_t merge_values(struct combiner *combiner, size_t count, size_t next_new,
                            struct error *error) {
-    size_t next_new = combiner->table.count;
-
-    if (!table_number(&combiner->table, keys, count, combiner->numbers, error))
-        return 0;
-
     struct table_row *rows = combiner->table.rows;
+
     for (size_t i = 0; i < count; i++) {
         struct value *state = &rows[combiner->numbers[i]].value;
 
@@ -173,12 +170,19 @@ static size_t split_records(struct scatter *scatter, const struct value *records
 }
 
 static bool scatter_batch(struct scatter *scatter, const struct batch *batch, struct error *error) {
+    struct combiner *combiner = &scatter->combiner;
+
     for (size_t first = 0, count; first < batch->count; first += count) {
         count = MIN(batch->count - first, TABLE_BATCH - scatter->records % TABLE_BATCH);
 
         size_t done = split_records(scatter, batch->records + first, count, error);
-        if (done == count)
-            done = combiner_add(&scatter->combiner, scatter->keys, count, error);
+        if (done < count)
+            return shuffle_blame(batch, first + done, error);
+
+        size_t known = combiner->table.count;
+        if (!table_number(&combiner->table, scatter->keys, count, combiner->numbers, error))
+            return false;
+        done = merge_values(combiner, count, known, error);
         if (done < count)
             return shuffle_blame(batch, first + done, error);
 
@@ -227,6 +231,7 @@ struct gather {
 };
 
 static bool merge_portion(struct gather *gather, struct span span, struct error *error) {
+    struct combiner *combiner = &gather->combiner;
     struct entries entries;
     struct value values[TABLE_BATCH];
 
@@ -239,9 +244,13 @@ static bool merge_portion(struct gather *gather, struct span span, struct error 
         for (size_t i = 0; i < entries.count; i++) {
             if (!entry_decode_value(&entries.values[i].data, &gather->arena, &values[i], error))
                 return false;
-            gather->combiner.values[i] = &values[i];
+            combiner->values[i] = &values[i];
         }
-        if (combiner_add(&gather->combiner, entries.keys, entries.count, error) < entries.count)
+
+        size_t known = combiner->table.count;
+        if (!table_number(&combiner->table, entries.keys, entries.count, combiner->numbers,
+                          error) ||
+            merge_values(combiner, entries.count, known, error) < entries.count)
             return false;
     }
     return false;

@@ -23,6 +23,10 @@ class Level(enum.IntEnum):
     HIGH = 300
 
 
+class Shade(enum.Enum):
+    DARK = 1
+
+
 class Name(str):
     pass
 
@@ -50,6 +54,7 @@ AWKWARD_KEYS = [
     Row(x=1, y=2), ("a", (None, 2.5)), (Name("a"), Point(None, 2.5)), datetime.date(2024, 2, 29),
     (datetime.date(2024, 2, 29), 1), (datetime.date(2024, 2, 29), 1.0), frozenset({1, "a"}),
     frozenset({1.0, "a"}), Clash(1), Clash(2), Clash(3), nested(40), nested(70),
+    int, Name, Shade.DARK,
 ]
 
 

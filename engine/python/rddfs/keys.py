@@ -1,10 +1,13 @@
 """What the shuffle asks of Python about records, keys and states that have no native form."""
 
 import datetime
+import enum
+import functools
 import itertools
 import numbers
 import operator
 import sys
+import types
 from typing import Any
 
 _BASES: dict[Any, Any] = {
@@ -27,20 +30,30 @@ def identify(key: Any) -> tuple[Any] | tuple[int, bool]:
 
     Otherwise return its hash, and whether every run of this interpreter agrees on that.
     """
-    if type(key) in _CALENDAR:
+    kind: Any = type(key)
+    if kind in _CALENDAR:
         return hash(key), True
+    if kind.__hash__ is object.__hash__ and isinstance(key, (type, types.FunctionType)):
+        return hash(key.__qualname__), True  # each worker has its copy at another address
     twin = _twin(key)
     if twin is not _NO_TWIN:
         return (twin,)
     return hash(key), _has_stable_hash(key)
 
 
+@functools.lru_cache
+def _plain_base(kind: Any) -> Any:
+    """The built-in type whose equality and hash a class has inherited, if any."""
+    for base in _BASES:
+        if kind.__eq__ is base.__eq__ and kind.__hash__ is base.__hash__:
+            return base
+    return None
+
+
 def _twin(key: Any) -> Any:
-    kind = type(key)
-    if isinstance(key, tuple(_BASES)):
-        for base, strip in _BASES.items():
-            if kind.__eq__ is base.__eq__ and kind.__hash__ is base.__hash__:
-                return _native(strip(key))
+    kind: Any = type(key)
+    if base := _plain_base(kind):
+        return _native(_BASES[base](key))
 
     if isinstance(key, numbers.Number):
         twin = _plain_number(key)
@@ -77,14 +90,14 @@ def _plain_number(number: Any) -> Any:
 
 def _has_stable_hash(key: Any) -> bool:
     """Identity hashes vary, and so may any hash of the user's, which can be built on them."""
-    kind = type(key)
+    kind: Any = type(key)
     if kind in (tuple, frozenset):
         return all(map(_has_stable_hash, key))
     if key is None:
         return sys.version_info >= (3, 12)
     if kind in _BASES or kind in _CALENDAR or kind.__module__ in ("decimal", "fractions"):
         return bool(key == key)  # a NaN is hashed by its identity
-    return kind is bool
+    return kind is bool or kind.__hash__ is enum.Enum.__hash__
 
 
 def unpack(record: Any) -> tuple[Any, Any]:
