@@ -201,3 +201,26 @@ END
     script _extra 'word = "later"'
     assert_equal "$(<"$MNT/optional")" later
 }
+
+@test "a result follows an installed package, and the source behind a compiled file" {
+    /usr/bin/python3 -m venv --without-pip venv
+    local site=(venv/lib/python*/site-packages)
+    echo 'word = "old"' | tee "${site[0]}/package.py" >"$SOURCE/plugin.py"
+    /usr/bin/python3 -m py_compile "$SOURCE/plugin.py"
+    mount_rddfs --python "$WORK/venv/bin/python"
+    script words <<'END'
+def words(_):
+    import importlib.util, package
+    spec = importlib.util.spec_from_file_location("plugin", "plugin.py")
+    plugin = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(plugin)
+    return package.word, plugin.word
+
+sc.parallelize([0], 1).map(words)
+END
+    assert_equal "$(<"$MNT/words")" $'old\told'
+    echo 'word = "newer"' >"${site[0]}/package.py"
+    assert_equal "$(<"$MNT/words")" $'newer\told'
+    echo 'word = "newest"' >"$SOURCE/plugin.py"
+    assert_equal "$(<"$MNT/words")" $'newer\tnewest'
+}

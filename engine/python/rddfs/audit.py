@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import source_from_cache
 from threading import get_ident
 from types import ModuleType
 from typing import Any
@@ -103,8 +104,10 @@ def _on_open(path: Any, _mode: str | None, flags: int) -> None:
         # Whatever is read from it later is this process's own work.
         if not os.path.isdir(path):
             _settled.add(_absolute(path))
-    elif flags & os.O_ACCMODE != os.O_WRONLY and "__pycache__" not in os.fsdecode(path):
-        _on_read(path)
+    elif flags & os.O_ACCMODE != os.O_WRONLY:
+        name = os.fsdecode(path)
+        is_compiled = name.endswith(".pyc") and "__pycache__" in name
+        _on_read(source_from_cache(name) if is_compiled else name)
 
 
 def _on_glob(pattern: Any, *_: Any) -> None:
