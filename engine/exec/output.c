@@ -45,6 +45,7 @@ struct output *output_new_reported(const char *scratch, uint64_t allowance) {
     struct output *output = output_new(scratch, allowance);
 
     output->hasher = hasher_new();
+    output->reported_at = clock_now();
     return output;
 }
 

@@ -47,7 +47,7 @@ bool output_commit(struct output *output, struct error *error);
 /* A task's own output, which is hashed, and whose growth is reported with MESSAGE_OUTPUT. */
 struct output *output_new_reported(const char *scratch, uint64_t allowance);
 
-/* Reports all that has been written: at once, or unless the last report is only moments old. */
+/* Reports all that has been written: at once, or unless it began or reported moments ago. */
 bool output_report(struct output *output, struct error *error);
 bool output_report_if_due(struct output *output, struct error *error);
 
