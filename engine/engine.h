@@ -143,6 +143,9 @@ void view_rest(struct view *view);
 
 struct content_status view_peek(struct view *view);
 
+/* The same for one part of the view's version, without checking its inputs again. */
+bool view_peek_part(struct view *view, uint64_t partition, struct content_status *status);
+
 /* Computes whatever it takes to know the size. */
 bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, struct error *error);
 

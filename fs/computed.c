@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "listing.h"
+
 static int computed_open(struct request *request, struct handle *handle, int flags) {
     const struct node *node = handle->node;
 
@@ -49,19 +51,32 @@ static int measure_current(struct request *request, struct node *node,
     return code;
 }
 
+static bool peek_listed_part(const struct request *request, const struct node *part,
+                             struct content_status *status) {
+    struct handle *keeper = listing_recall(request, part->parent);
+    bool found = keeper && view_peek_part(keeper->view, part->detail.content.number, status);
+
+    nodes_close_handle(request->mount->nodes, keeper);
+    return found;
+}
+
+/* Computes nothing, but may have to run the script to learn whether a part exists. */
 static int peek_current(struct request *request, const struct node *node,
                         struct content_status *status) {
     struct content content = node->detail.content;
     uint64_t partitions;
 
+    if (content.kind == CONTENT_PART) {
+        if (peek_listed_part(request, node, status))
+            return 0;
+        if (!target_partitions(request->engine, node->target, &partitions, request_waiter(request),
+                               &request->error))
+            return request->error.code;
+        if (content.number >= partitions)
+            return ENOENT;
+    }
     *status = content_peek(request->engine, node->target, content);
-    if (content.kind != CONTENT_PART || status->size != SIZE_UNKNOWN)
-        return 0;
-
-    if (!target_partitions(request->engine, node->target, &partitions, request_waiter(request),
-                           &request->error))
-        return request->error.code;
-    return content.number < partitions ? 0 : ENOENT;
+    return 0;
 }
 
 static int computed_describe(struct request *request, struct node *node, struct handle *handle,

@@ -43,7 +43,13 @@ static int parts_list(struct request *request, struct node *folder, struct listi
         return request->error.code;
     for (uint64_t partition = 0; partition < partitions; partition++)
         listing_add(listing, part_name(partition).text, computed_type.mode);
-    return 0;
+
+    struct handle *keeper = listing_keeper(listing);
+    if (!keeper)
+        return 0;
+    keeper->view = view_open(request->engine, folder->target, (struct content){CONTENT_DATA, 0},
+                             request_waiter(request), &request->error);
+    return request_outcome(request, keeper->view != NULL);
 }
 
 static const struct node_type parts_type = {

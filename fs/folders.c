@@ -1,15 +1,21 @@
 #include "folders.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <pwd.h>
+#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/digest.h"
 #include "base/file.h"
 #include "names.h"
+
+#define MOUNT_TABLE "/proc/self/mounts"
 
 static bool check_source(const char *path, struct error *error) {
     struct stat status;
@@ -23,11 +29,44 @@ static bool check_source(const char *path, struct error *error) {
     return true;
 }
 
+static bool is_dead_mount(int cause) {
+    return cause == ENOTCONN || cause == ECONNABORTED;
+}
+
+/* Whether the topmost mount on a path is an rddfs. Asks the mount itself nothing. */
+static bool is_our_kind(const char *path) {
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    char *link = string_format("/proc/self/fd/%d", fd);
+    char canonical[PATH_MAX] = "";
+    FILE *table = readlink(link, canonical, PATH_MAX - 1) > 0 ? setmntent(MOUNT_TABLE, "r") : NULL;
+    bool ours = false;
+
+    for (const struct mntent *row; table && (row = getmntent(table));)
+        if (strcmp(row->mnt_dir, canonical) == 0)
+            ours = strcmp(row->mnt_type, "fuse." MOUNT_SUBTYPE) == 0;
+    if (table)
+        endmntent(table);
+    free(link);
+    file_close(&fd);
+    return ours;
+}
+
+/* fusermount3 3.14 fails to remove a killed daemon's mount when its owner is not root. */
+static void clear_dead_mount(char *path) {
+    char *command[] = {"fusermount3", "-uzq", "--", path, NULL};
+    struct statfs filesystem;
+    pid_t child;
+
+    if (statfs(path, &filesystem) < 0 && is_dead_mount(errno) && is_our_kind(path) &&
+        posix_spawnp(&child, command[0], NULL, NULL, command, environ) == 0)
+        waitpid(child, NULL, 0);
+}
+
 static bool explain_unreachable(const char *path, struct error *error) {
     if (errno == ENOENT)
         return error_set(error, ENOENT, "the mountpoint does not exist; make it with: mkdir -p %s",
                          path);
-    if (errno == ENOTCONN || errno == ECONNABORTED)
+    if (is_dead_mount(errno))
         return error_set(error, ENOTCONN,
                          "a dead mount is in the way; remove it with: fusermount3 -uz %s", path);
     return error_system(error, "cannot use the mountpoint %s", path);
@@ -112,6 +151,7 @@ static bool make_ctl(const char *path, struct error *error) {
 }
 
 bool folders_prepare(struct engine_options *options, struct error *error) {
+    clear_dead_mount(options->mountpoint);
     return check_source(options->source, error) && check_mountpoint(options->mountpoint, error) &&
            (options->ctl || choose_ctl(options, error)) && engine_options_finish(options, error) &&
            check_overlaps(options, error) && make_ctl(options->ctl, error);

@@ -43,32 +43,44 @@ const struct node_type script_link_type = {
     .follow = script_follow,
 };
 
-static int find_relatives(struct request *request, const struct node *folder, struct links *links) {
-    bool found = target_links(request->engine, folder->target, folder->detail.relation, links,
-                              request_waiter(request), &request->error);
-
-    return request_outcome(request, found);
+static int compare_names(const void *first, const void *second) {
+    return strcmp(((const struct link *)first)->name, ((const struct link *)second)->name);
 }
 
-static const struct target *relative_named(struct links *links, const char *name) {
-    vector_each (link, &links->all)
-        if (strcmp(link->name, name) == 0)
-            return &link->target;
-    return NULL;
+/* Gives them sorted by name. */
+static int find_relatives(struct request *request, const struct node *folder, struct links *links) {
+    if (!target_links(request->engine, folder->target, folder->detail.relation, links,
+                      request_waiter(request), &request->error))
+        return request->error.code;
+    if (links->all.count)
+        qsort(links->all.items, links->all.count, sizeof(struct link), compare_names);
+    return 0;
+}
+
+static int follow_among(const struct links *links, const struct node *node, struct buffer *path) {
+    const struct link wanted = {.name = node->name};
+    const struct link *found = NULL;
+
+    if (links->all.count)
+        found = bsearch(&wanted, links->all.items, links->all.count, sizeof wanted, compare_names);
+    if (!found)
+        return ENOENT;
+
+    climb_to_root(node, path);
+    buffer_format(path, "%s%s" DATASET_SUFFIX, folder_of_kind[found->target.kind],
+                  found->target.name);
+    return 0;
 }
 
 static int relative_follow(struct request *request, struct node *link, struct buffer *path) {
-    struct links links = {0};
-    int code = find_relatives(request, link->parent, &links);
-    const struct target *target = code ? NULL : relative_named(&links, link->name);
+    struct handle *keeper = listing_recall(request, link->parent);
+    struct links fresh = {0};
+    int code = keeper ? 0 : find_relatives(request, link->parent, &fresh);
 
-    if (target) {
-        climb_to_root(link, path);
-        buffer_format(path, "%s%s" DATASET_SUFFIX, folder_of_kind[target->kind], target->name);
-    } else if (!code) {
-        code = ENOENT;
-    }
-    links_release(&links);
+    if (!code)
+        code = follow_among(keeper ? &keeper->links : &fresh, link, path);
+    links_release(&fresh);
+    nodes_close_handle(request->mount->nodes, keeper);
     return code;
 }
 
@@ -86,12 +98,14 @@ static int relatives_lookup(struct request *request, struct node *folder, const 
 }
 
 static int relatives_list(struct request *request, struct node *folder, struct listing *listing) {
-    struct links links = {0};
-    int code = find_relatives(request, folder, &links);
+    struct handle *keeper = listing_keeper(listing);
+    struct links unkept = {0};
+    struct links *links = keeper ? &keeper->links : &unkept;
+    int code = find_relatives(request, folder, links);
 
-    vector_each (link, &links.all)
+    vector_each (link, &links->all)
         listing_add(listing, link->name, relative_type.mode);
-    links_release(&links);
+    links_release(&unkept);
     return code;
 }
 

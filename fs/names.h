@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 
+#define MOUNT_SUBTYPE "rddfs"
 #define CTL_FOLDER "ctl"
 #define INPUTS_FOLDER "in"
 #define SYSTEM_FOLDER "sys"

@@ -106,6 +106,7 @@ static void handle_free(struct handle *handle) {
         view_close(handle->view);
     file_close(&handle->fd);
     buffer_release(&handle->text);
+    links_release(&handle->links);
     free(handle);
 }
 

@@ -93,7 +93,11 @@ struct handle {
     _Atomic uint64_t size; /* of the view, once anyone has learnt it; else SIZE_UNKNOWN */
     struct buffer text;
     struct timespec opened;
-    bool listed; /* a folder that has been read from */
+
+    /* Of a folder. */
+    bool listed;
+    _Atomic pid_t lister; /* see listing_keeper() */
+    struct links links;
 
     /* Guarded by the table's lock. */
     unsigned references;

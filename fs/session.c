@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "names.h"
 #include "operations.h"
 
 #define FUSE_DEVICE "/dev/fuse"
@@ -21,7 +22,8 @@ enum {
 struct session {
     struct mount *mount;
     struct fuse_session *fuse;
-    int stop; /* an eventfd */
+    int stop;        /* an eventfd */
+    int device_copy; /* see order_descriptors() */
 };
 
 /* libfuse and fusermount3 explain a failure on standard error, where we want a line of our own. */
@@ -61,7 +63,7 @@ static char *mount_options(const struct settings *settings) {
     fuse_opt_add_opt_escaped(&options, name);
     if (settings->fuse_options)
         fuse_opt_add_opt(&options, settings->fuse_options);
-    fuse_opt_add_opt(&options, "subtype=rddfs,auto_unmount");
+    fuse_opt_add_opt(&options, "auto_unmount,subtype=" MOUNT_SUBTYPE);
     free(name);
     return options;
 }
@@ -81,11 +83,12 @@ struct session *session_new(struct mount *mount, struct error *error) {
         return NULL;
 
     struct session *session = NEW(struct session);
-    *session = (struct session){mount, fuse, -1};
+    *session = (struct session){mount, fuse, -1, -1};
     return session;
 }
 
 void session_free(struct session *session) {
+    file_close(&session->device_copy);
     fuse_session_unmount(session->fuse);
     fuse_session_destroy(session->fuse);
     file_close(&session->stop);
@@ -107,6 +110,18 @@ static void explain_refusal(struct error *error) {
         error_format(error, EIO, "cannot mount: %s", error->message);
 }
 
+/*
+ * If we are killed, fusermount3 sees our socket to it close, and removes the mount provided that it
+ * is dead by then. So no child may inherit the socket, and the device must be released first. Linux
+ * releases a dying process's files from the highest descriptor down, and the socket is the newest.
+ */
+static void order_descriptors(struct session *session) {
+    int device = fuse_session_fd(session->fuse);
+
+    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+    session->device_copy = fcntl(device, F_DUPFD_CLOEXEC, device);
+}
+
 bool session_mount(struct session *session, struct error *error) {
     const char *mountpoint = session->mount->settings->engine.mountpoint;
 
@@ -117,11 +132,10 @@ bool session_mount(struct session *session, struct error *error) {
     struct capture capture = capture_begin();
     bool mounted = fuse_session_mount(session->fuse, mountpoint) == 0;
     capture_end(&capture, EIO, error);
-    if (!mounted)
+    if (mounted)
+        order_descriptors(session);
+    else
         explain_refusal(error);
-
-    /* fusermount3 removes a dead mount once our socket to it closes, so no child may keep that. */
-    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     return mounted;
 }
 

@@ -13,6 +13,17 @@ refused() {
     assert_regex "${stderr_lines[0]}" "^rddfs: .*$2"
 }
 
+require_mount_namespace() {
+    require_fuse
+    unshare --mount true || skip "needs the right to mount"
+}
+
+# after_dead_mount TYPE COMMAND: runs the command where mnt is a mount without a daemon.
+after_dead_mount() {
+    unshare --mount bash -c "
+        mount -i -t $1 -o fd=5,rootmode=40000,user_id=0,group_id=0 dead mnt 5<>/dev/fuse && $2"
+}
+
 @test "--help and --version succeed" {
     run -0 rddfs --help
     assert_line --partial -- "--exact-sizes"
@@ -67,18 +78,21 @@ refused() {
     assert [ -d mnt/ctl ]
 }
 
-@test "a dead mount on the mountpoint is named, with the command that removes it" {
-    require_fuse
-    unshare --mount true || skip "needs the right to mount"
-    run -1 unshare --mount bash -c '
-        exec 5<>/dev/fuse
-        mount -i -t fuse -o fd=5,rootmode=40000,user_id=0,group_id=0 dead mnt
-        exec 5<&- rddfs source mnt'
+@test "another filesystem's dead mount is named, with the command that removes it" {
+    require_mount_namespace
+    run -1 after_dead_mount fuse.other 'rddfs source mnt'
     assert_output "rddfs: a dead mount is in the way; remove it with: fusermount3 -uz mnt"
 }
 
+@test "a dead rddfs mount is replaced" {
+    require_mount_namespace
+    run -0 after_dead_mount fuse.rddfs 'rddfs source mnt/ && ls mnt && umount mnt && ls mnt'
+    assert_output $'ctl\nin\nsys'
+    flock --timeout 10 mnt true
+}
+
 @test "a missing /dev/fuse is explained" {
-    unshare --mount true || skip "needs the right to mount"
+    require_mount_namespace
     run -1 unshare --mount sh -c '
         mount -t tmpfs none /dev && mknod -m 666 /dev/null c 1 3 && exec rddfs source mnt'
     assert_output --regexp "^rddfs: there is no /dev/fuse; run modprobe fuse"

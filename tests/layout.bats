@@ -82,6 +82,18 @@ names_in() {
     assert_equal "$(names_in 3-map/lineage)" "1-textFile 2-filter 3-map"
 }
 
+@test "an open listing holds its version for its own reader only" {
+    script numbers 'sc.parallelize(range(4), 2).map(str)'
+    cat mnt/numbers.rdd/parts/part-00001
+    assert_equal "$(find mnt/numbers.rdd/lineage -type l -printf '%l\n' | tail -1)" ../../numbers.rdd
+    assert_equal "$(du -ab mnt/numbers.rdd/parts | cut -f1 | paste -s)" $'0\t4\t4'
+
+    exec 5<mnt/numbers.rdd/parts 6<mnt/numbers.rdd/lineage
+    script numbers 'sc.parallelize(range(4), 1)'
+    run ! ls mnt/numbers.rdd/parts/part-00001
+    run ! readlink mnt/numbers.rdd/lineage/2-map
+}
+
 @test "explain and lineage.dot describe the steps and compute nothing" {
     run -0 cat mnt/causes.rdd/explain
     assert_output --regexp 'textFile.*filter.*map.*reduceByKey'

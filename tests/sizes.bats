@@ -131,3 +131,32 @@ $route' \"\$1\""
 
     assert_equal "$(listed_size)" "$(stat -c %s expected)"
 }
+
+# counts_rows MODULE EXPRESSION: a library, if $BENCH_PYTHON has it, sees all of an unread CSV.
+counts_rows() {
+    local python=${BENCH_PYTHON:-/usr/bin/python3}
+
+    "$python" -c "import importlib.util as u; exit(not u.find_spec('${1%.*}'))" ||
+        skip "$python has no $1; BENCH_PYTHON names another"
+    mount_rddfs
+    script rows.csv 'sc.range(200000, numSlices=3).map(lambda n: {"n": n, "text": f"row {n}"})'
+    run --separate-stderr -0 "$python" -c "import $1; path = 'mnt/rows.csv'; print($2)"
+    assert_output 200000
+}
+
+@test "pandas reads an unread file" {
+    counts_rows pandas 'len(pandas.read_csv(path))'
+}
+
+@test "DuckDB reads an unread file" {
+    counts_rows duckdb 'len(duckdb.read_csv(path).fetchall())'
+}
+
+@test "Polars reads an unread file" {
+    counts_rows polars 'len(polars.read_csv(path))'
+}
+
+@test "Spark reads an unread file" {
+    SPARK_LOCAL_IP=127.0.0.1 counts_rows pyspark.sql \
+        'pyspark.sql.SparkSession.builder.getOrCreate().read.csv(path, header=True).count()'
+}

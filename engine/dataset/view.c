@@ -316,6 +316,13 @@ struct content_status view_peek(struct view *view) {
     return status;
 }
 
+bool view_peek_part(struct view *view, uint64_t partition, struct content_status *status) {
+    if (!view->subject.step || partition >= view->subject.step->partitions)
+        return false;
+    *status = layout_peek(&view->subject, (struct content){CONTENT_PART, partition});
+    return true;
+}
+
 static void rest(struct view *view) {
     if (!view->scan.job)
         return;
