@@ -94,11 +94,13 @@ struct handle *handle_new(struct node *node) {
     return handle;
 }
 
-struct slice handle_text_at(const struct handle *handle, uint64_t offset, size_t size) {
+void handle_read_text(const struct handle *handle, uint64_t offset, size_t size,
+                      struct chunk *chunk) {
     struct slice text = buffer_slice(&handle->text);
     size_t start = MIN(offset, text.size);
 
-    return (struct slice){text.data + start, MIN(size, text.size - start)};
+    buffer_append(&chunk->copy, text.data + start, MIN(size, text.size - start));
+    chunk->bytes = buffer_slice(&chunk->copy);
 }
 
 static void handle_free(struct handle *handle) {

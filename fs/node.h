@@ -106,8 +106,9 @@ struct handle {
 
 struct handle *handle_new(struct node *node);
 
-/* What a read of the handle's text gives. */
-struct slice handle_text_at(const struct handle *handle, uint64_t offset, size_t size);
+/* Gives a copy, since the handle may be released the moment that the reply is sent. */
+void handle_read_text(const struct handle *handle, uint64_t offset, size_t size,
+                      struct chunk *chunk);
 
 /* The table. Everything below is thread-safe. */
 struct nodes;

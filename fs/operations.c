@@ -106,9 +106,7 @@ static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
     /* A read with no owner is for the page cache, which takes a short one for the end. */
     bool partial = file->lock_owner != 0;
     int code = node->type->read(&request, handle_of(file), (uint64_t)offset, size, partial, &chunk);
-    if (request_end(&request, code))
-        fuse_reply_buf(fuse, chunk.bytes.data, chunk.bytes.size);
-    chunk_release(&chunk);
+    reply_chunk(&request, code, &chunk);
 }
 
 static void on_write(fuse_req_t fuse, fuse_ino_t id, const char *data, size_t size, off_t offset,
@@ -153,9 +151,9 @@ static void on_readdir(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset
     int code = rewound ? listing_take(&request, handle) : 0;
     handle->listed = true;
 
-    struct slice entries = handle_text_at(handle, (uint64_t)offset, size);
-    if (request_end(&request, code))
-        fuse_reply_buf(fuse, entries.data, entries.size);
+    struct chunk entries = {0};
+    handle_read_text(handle, (uint64_t)offset, size, &entries);
+    reply_chunk(&request, code, &entries);
 }
 
 /* The only room that a user can fill through the mount is that of ctl/. */

@@ -63,7 +63,7 @@ static int text_read(struct request *request, struct handle *handle, uint64_t of
                      bool partial, struct chunk *chunk) {
     (void)request;
     (void)partial;
-    chunk->bytes = handle_text_at(handle, offset, size);
+    handle_read_text(handle, offset, size, chunk);
     return 0;
 }
 
