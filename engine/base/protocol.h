@@ -156,7 +156,8 @@ enum message_type {
     MESSAGE_BLOB, /* see blob_put() */
     /* Worker, no reply, on leaving a split: node, digest of its bytes (zero if not read whole). */
     MESSAGE_CLOSE,
-    /* Worker, no reply: more bytes for the head, the size of BLOB_MEMORY, the size of BLOB_DISK.
+    /* Worker, no reply: more bytes for the head, the size of BLOB_MEMORY, the size of BLOB_DISK,
+     * input bytes so far.
      * A region's descriptor comes with the first message in which it is not empty. */
     MESSAGE_OUTPUT,
     /* Worker, ending a task (as does MESSAGE_ERROR, which may add the node at fault): records

@@ -170,6 +170,7 @@ bool output_report(struct output *output, struct error *error) {
             message_attach(&message, region->fd);
         start += region->size;
     }
+    wire_put_number(fields, tally.input_bytes);
 
     link_send(&message);
     message_release(&message);

@@ -147,6 +147,15 @@ static bool on_close(struct attempt *attempt, struct wire *in, struct error *err
     return true;
 }
 
+/* Counted as it is reported, so that a task that is cancelled still shows what it cost. */
+static void count_input(struct attempt *attempt, uint64_t total) {
+    uint64_t more = total - MIN(total, attempt->input_bytes);
+
+    attempt->input_bytes += more;
+    attempt->task->job->input_bytes += more;
+    scheduler_of(attempt)->counters.input_bytes_read += more;
+}
+
 static bool on_output(struct attempt *attempt, struct wire *in, struct error *error) {
     struct monitor *monitor = &scheduler_of(attempt)->monitor;
     struct message *message = &attempt->worker->message;
@@ -168,6 +177,7 @@ static bool on_output(struct attempt *attempt, struct wire *in, struct error *er
         if (!in->failed)
             region->size = size;
     }
+    count_input(attempt, wire_number(in));
     if (attempt->task->streams)
         monitor_wake(monitor);
     monitor_unlock(monitor);
@@ -199,7 +209,7 @@ static bool on_done(struct attempt *attempt, struct wire *in, struct error *erro
     report->records = wire_number(in);
     report->digest = wire_digest(in);
     report->transient = wire_number(in);
-    report->input_bytes = wire_number(in);
+    count_input(attempt, wire_number(in));
     report->records_native = wire_number(in);
     report->records_python = wire_number(in);
     report->spill_bytes = wire_number(in);

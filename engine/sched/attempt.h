@@ -9,7 +9,7 @@ struct attempt_report {
     uint64_t records;
     struct digest digest;
     bool transient;
-    uint64_t input_bytes, records_native, records_python, spill_bytes;
+    uint64_t records_native, records_python, spill_bytes;
     struct slice watch;
     struct wire updates;
 };
@@ -23,8 +23,9 @@ struct attempt {
     bool worker_is_sound; /* it ended the task itself, well or badly, and can take another */
 
     struct process *worker;
-    size_t *times_open; /* for each node */
-    bool spoilt;        /* an input failed, which outranks whatever the worker makes of that */
+    uint64_t input_bytes; /* counted so far */
+    size_t *times_open;   /* for each node */
+    bool spoilt;          /* an input failed, which outranks whatever the worker makes of that */
     struct error input_error;
 };
 

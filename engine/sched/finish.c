@@ -144,16 +144,11 @@ static void count_work(const struct attempt *attempt) {
     struct counters *counters = &job->scheduler->counters;
 
     counters->partitions_computed++;
-    counters->input_bytes_read += report->input_bytes;
     counters->records_native += report->records_native;
     counters->records_python += report->records_python;
     counters->spill_bytes += report->spill_bytes;
-
-    monitor_lock(&job->scheduler->monitor);
-    job->input_bytes += report->input_bytes;
     job->records_native += report->records_native;
     job->records_python += report->records_python;
-    monitor_unlock(&job->scheduler->monitor);
 }
 
 static bool label_output(struct attempt *attempt, struct heritage *heritage, struct error *error) {

@@ -14,6 +14,7 @@ struct job {
     struct scope *scope;
     uint64_t id;
     int64_t started;
+    _Atomic uint64_t input_bytes, records_native, records_python;
 
     /* Its user's. */
     struct map barriers; /* tasks */
@@ -27,7 +28,6 @@ struct job {
     int64_t last_served;
     const struct step *stage;       /* of the latest task to start */
     uint64_t done, total, foreseen; /* tasks; foreseen ones are not yet asked for */
-    uint64_t input_bytes, records_native, records_python;
 };
 
 struct job *job_new(struct scheduler *scheduler, struct scope *scope);
