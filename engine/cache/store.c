@@ -188,14 +188,19 @@ static bool load_total(struct store *store) {
     return true;
 }
 
-/* Takes both locks. The folder is opened anew each time, since it may have been removed. */
-static bool begin(struct store *store) {
-    const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+/* The folder is opened anew for each use, since it may have been removed. */
+static int open_folder(const struct store *store, int flags) {
+    int fd = open(store->path, flags | O_CLOEXEC, 0600);
 
+    if (fd < 0 && errno == ENOENT && file_make_folders(store->path))
+        fd = open(store->path, flags | O_CLOEXEC, 0600);
+    return fd;
+}
+
+/* Takes both locks. */
+static bool begin(struct store *store) {
     pthread_mutex_lock(&store->lock);
-    store->folder = open(store->path, flags);
-    if (store->folder < 0 && errno == ENOENT && file_make_folders(store->path))
-        store->folder = open(store->path, flags);
+    store->folder = open_folder(store, O_RDONLY | O_DIRECTORY);
     if (store->folder >= 0 && TEMP_FAILURE_RETRY(flock(store->folder, LOCK_EX)) == 0 &&
         load_total(store))
         return true;
@@ -259,7 +264,7 @@ static bool make_room(struct store *store, uint64_t bytes, int64_t since) {
 }
 
 static bool clear_room(struct store *store, uint64_t bytes, int64_t since) {
-    if (bytes > store->limit || !begin(store))
+    if (!begin(store))
         return false;
 
     bool cleared = make_room(store, bytes, since);
@@ -339,10 +344,11 @@ bool store_put(struct store *store, struct digest key, const struct blob *blob, 
                struct pace *pace) {
     uint64_t bytes = in_blocks(entry_file_size(blob));
 
-    if (!clear_room(store, bytes, use.since))
+    /* Only a large entry is worth taking the lock twice, so as not to write it in vain. */
+    if (bytes > store->limit || (bytes > BLOB_HEAD_LIMIT && !clear_room(store, bytes, use.since)))
         return false;
 
-    int fd = open(store->path, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    int fd = open_folder(store, O_TMPFILE | O_WRONLY);
     bool put = fd >= 0 && disk_can_spare(fd, bytes) && entry_write(fd, key, blob, pace) &&
                set_time(fd, use.time) && publish(store, fd, key, bytes, use.since);
 
