@@ -33,7 +33,7 @@ COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fPIC 
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-sources = $(sort $(shell find $(1) -type f $(2)))
+sources = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
 
 ENGINE := $(filter-out $(BUILD)/obj/engine/python/%,$(call objects,engine/*.c engine/*/*.c))
 ARCHIVE := $(BUILD)/obj/libengine.a
