@@ -34,7 +34,22 @@ static bool refill(struct gzip *gzip, struct error *error) {
     return true;
 }
 
-/* Goes to the start of the next member, if there is one. */
+/* isal_inflate() can do this too, but forgets a header that one call does not finish. */
+static bool read_header(struct gzip *gzip, struct error *error) {
+    struct isal_gzip_header header;
+    int status;
+
+    isal_gzip_header_init(&header);
+    while ((status = isal_read_gzip_header(&gzip->state, &header)) == ISAL_END_INPUT) {
+        if (!refill(gzip, error))
+            return false;
+        if (!gzip->state.avail_in)
+            return damaged(gzip, "the gzip data is truncated", error);
+    }
+    return status == ISAL_DECOMP_OK || damaged(gzip, "the gzip data is damaged", error);
+}
+
+/* Goes to the data of the next member, if there is one. */
 static bool find_member(struct gzip *gzip, struct error *error) {
     struct inflate_state *state = &gzip->state;
 
@@ -51,6 +66,10 @@ static bool find_member(struct gzip *gzip, struct error *error) {
 
     isal_inflate_reset(state);
     state->crc_flag = ISAL_GZIP;
+    if (!read_header(gzip, error))
+        return false;
+
+    state->crc_flag = ISAL_GZIP_NO_HDR_VER;
     gzip->in_member = true;
     return true;
 }

@@ -6,6 +6,7 @@ import lzma
 import random
 import re
 import subprocess
+import zlib
 
 import pytest
 from submitted import Failure, Program
@@ -131,9 +132,10 @@ def test_zeros_may_pad_gzip(run):
 def test_gzip_headers_may_span_blocks(run):
     def member(text):
         plain = gzip.compress(text)
-        return plain[:3] + b"\x08" + plain[4:10] + b"a name\0" + plain[10:]
+        header = plain[:3] + b"\x1e" + plain[4:10] + b"\6\0BC\2\0ab" + b"name\0comment\0"
+        return header + (zlib.crc32(header) & 0xffff).to_bytes(2, "little") + plain[10:]
 
-    for gap in range(20):
+    for gap in range(35):
         first = member(b"a\n")
         assert read(run, first.ljust(BLOCK - gap, b"\0") + member(b"b\n")) == ["a", "b"]
 
