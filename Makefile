@@ -46,8 +46,8 @@ COMMANDS := $(BUILD)/bin/rddfs \
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan fuzz soak \
-	lint lint-format lint-shell lint-python lint-man lint-tidy install uninstall deb
+.PHONY: all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan test-spark \
+	fuzz soak lint lint-format lint-shell lint-python lint-man lint-tidy install uninstall deb
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -147,6 +147,11 @@ test-no-native:
 	@+$(AGAIN) all
 	@RDDFS_TEST_OPTIONS=--no-native $(call run_tests,$(BUILD),$(MOUNT_TESTS))
 
+test-spark:
+	@tools/setup.sh build test
+	@+$(AGAIN) all
+	@RDDFS_BUILD=$(BUILD) tests/spark/run
+
 SANITIZING := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 ASAN_PYTHON := $(abspath $(BUILD))/asan/python
 
@@ -187,7 +192,7 @@ soak:
 # Static checks
 
 C_SOURCES = $(call sources,engine fs tools tests,-name '*.[ch]')
-SHELL_SOURCES = .ci/run tools/package/mount.fuse.rddfs \
+SHELL_SOURCES = .ci/run tests/spark/run tools/package/mount.fuse.rddfs \
 	$(call sources,tools tests examples,-regex '.*\.\(sh\|bash\|bats\)')
 
 lint:

@@ -34,6 +34,10 @@ prints_what_spark_prints() {
     prints_what_spark_prints files
 }
 
+@test "every method of PySpark's is there, with its parameters" {
+    prints_what_spark_prints members
+}
+
 @test "a program has its arguments, its folder's modules and its own exit" {
     mkdir app
     echo 'double = lambda n: 2 * n' >app/helper.py
@@ -150,6 +154,11 @@ for _ in range(30):
 print(chain.collect(), diamond.getNumPartitions(), diamond.take(2))
 END
     assert_output '[1000, 1001, 1002] 1073741824 [0, 1]'
+}
+
+@test "a chain of 1,000 calls in one expression compiles" {
+    program <<<"sc.range(1)$(printf '.map(abs)%.0s' {1..1000})"
+    assert_output 0
 }
 
 @test "record_start gives the same records wherever the splits fall" {

@@ -95,6 +95,15 @@ END
     assert_equal "$(<"$MNT/result")" $'0\n3'
 }
 
+@test "accumulator updates come with cached partitions" {
+    start='seen = sc.accumulator(0)
+sc.range(9, numSlices=3).map(lambda n: seen.add(n) or (n % 2, n)).groupByKey().count()'
+    gives '36\n' "$start\nseen.value"
+    computed=$(stat_of partitions_computed)
+    gives '72\n' "$start\n2 * seen.value"
+    assert [ "$(stat_of partitions_computed)" -lt $((2 * computed - 2)) ]
+}
+
 @test "persisting another script's dataset leaves that script's level alone" {
     script first 'sc.range(2)'
     gives '0\n1\n' 'sc.rdd("first").cache()'

@@ -108,7 +108,7 @@ struct group *group_from_object(PyObject *object, bool even_list, struct arena *
     if ((PyObject *)Py_TYPE(object) != iterable_type)
         return NULL;
 
-    PyObject *data = PyObject_GetAttrString(object, "data");
+    PyObject *data = PyObject_GetAttrString(object, "_values");
     struct group *group = NULL;
     if (data && Py_TYPE(data) == group_type)
         group = group_of(data);

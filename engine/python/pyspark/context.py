@@ -1,14 +1,12 @@
 """SparkContext: its settings, and what it shares with workers. A process has just one."""
 
 import errno
-import getpass
 import importlib
 import os
 import pickle
+import pwd
 import re
-import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, NoReturn, Self
@@ -18,6 +16,7 @@ from pyspark import paths
 from pyspark.accumulators import Accumulator, AccumulatorParam, Ledger, default_param
 from pyspark.broadcast import Broadcast
 from pyspark.conf import EXECUTOR_VARIABLE, SparkConf
+from pyspark.files import new_scratch_folder
 from pyspark.inputs import Inputs
 from pyspark.jobs import Jobs
 from pyspark.jvm import NeedsSpark, refusal
@@ -138,7 +137,7 @@ class SparkContext(Inputs, Jobs):
         return cls._system_properties.get(key)
 
     def sparkUser(self) -> str:
-        return getpass.getuser()
+        return pwd.getpwuid(os.getuid()).pw_name
 
     def setCheckpointDir(self, dirName: paths.Path) -> None:
         self._checkpoint_folder = "file:" + os.path.abspath(paths.local(dirName))
@@ -174,9 +173,11 @@ class SparkContext(Inputs, Jobs):
 
     def addArchive(self, path: paths.Path) -> None:
         """Unpacks it for SparkFiles, under its own name or the one after a `#`."""
+        import shutil  # Slow to import, and seldom needed.
+
         archive, _, name = os.fspath(path).partition("#")
         absolute = _existing(archive)
-        folder = tempfile.mkdtemp(prefix="archive-", dir=channel.setup.scratch)
+        folder = new_scratch_folder()
         shutil.unpack_archive(absolute, folder, "zip" if absolute.endswith(".jar") else None)
         rddfs.environment.files[name or os.path.basename(absolute)] = folder
         self.listArchives.append(f"file:{absolute}")

@@ -1,9 +1,14 @@
 """Finds the files that SparkContext.addFile() was given."""
 
 import os
-import tempfile
 
 from rddfs import audit, channel, environment
+
+
+def new_scratch_folder() -> str:
+    import tempfile  # Slow to import, and seldom needed.
+
+    return tempfile.mkdtemp(prefix="files-", dir=channel.setup.scratch)
 
 
 class SparkFiles:
@@ -22,7 +27,7 @@ class SparkFiles:
         """A folder with a link to each file."""
         with audit.paused():
             if cls._root is None:
-                cls._root = tempfile.mkdtemp(prefix="files-", dir=channel.setup.scratch)
+                cls._root = new_scratch_folder()
             for name in environment.files.keys() - os.listdir(cls._root):
                 os.symlink(environment.files[name], os.path.join(cls._root, name))
         return cls._root

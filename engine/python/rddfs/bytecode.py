@@ -1,13 +1,13 @@
 """What a code object does, apart from where it was written and what its variables are called."""
 
 import dis
-import inspect
 from collections.abc import Iterator
 from types import CodeType
 
 from rddfs import _engine
 
 _GLOBAL_OPERATIONS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"}
+_NESTED = next(flag for flag, name in dis.COMPILER_FLAG_NAMES.items() if name == "NESTED")
 _UNPACKING_CALL = dis.opmap["CALL_FUNCTION_EX"]
 
 
@@ -44,7 +44,7 @@ class Summary:
         self.words.update(code.co_names)
         self.unpacks_arguments |= _UNPACKING_CALL in code.co_code[::2]
         layout = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount,
-                  code.co_flags & ~inspect.CO_NESTED, code.co_code, code.co_exceptiontable)
+                  code.co_flags & ~_NESTED, code.co_code, code.co_exceptiontable)
         return f"<{layout} {self._names(code)} {self._constant(code.co_consts)}>"
 
     def _names(self, code: CodeType) -> list[str | int]:

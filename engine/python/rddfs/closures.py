@@ -3,6 +3,7 @@
 A function's pickle is two pickles in a row: what must be set up first, and then the function.
 """
 
+import copyreg
 import io
 import itertools
 import pickle
@@ -47,7 +48,16 @@ class _RecordPickler(Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type) and rddfs.classes.is_known(value):
             return rddfs.classes.reduce_to_identity(value)
+        # The other two objects in a typical record's pickle need none of cloudpickle's search.
+        if rddfs.classes.is_known(type(value)) and not self._is_special(value):
+            return value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        if value is rddfs.classes.resolve:
+            return NotImplemented
         return super().reducer_override(value)
+
+    @staticmethod
+    def _is_special(value: object) -> bool:
+        return isinstance(value, type) or type(value) in copyreg.dispatch_table
 
     def reduce_class(self, cls: type, by_value: Reduction) -> Reduction:
         return rddfs.classes.reduce_to_identity(cls)

@@ -2,6 +2,7 @@
 
 import atexit
 import errno
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,9 @@ from rddfs.protocol import Message
 
 ENGINE_SCRIPT = "<rddfs>"
 
+# By default, collecting many records spends most of its time looking for cycles among them.
+YOUNG_OBJECTS = 50_000
+
 EXIT_FAILURE = 1
 EXIT_BY_SIGNAL = 128
 
@@ -29,6 +33,7 @@ def main(submitted: bool) -> int:
     path = os.fsdecode(path) or ENGINE_SCRIPT
     sys.argv = [os.fsdecode(argument) for argument in arguments] or [path]
 
+    gc.set_threshold(YOUNG_OBJECTS)
     classes.in_driver = True
     saving.writes_files = submitted
     environment.mark_start()

@@ -4,10 +4,11 @@ import functools
 import io
 import pickle
 import random
+import re
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle  # type: ignore[import]
 
@@ -16,7 +17,7 @@ Reduction = tuple[Any, ...]
 _CACHED_FUNCTION: type = type(functools.cache(len))
 SHARED_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
 _DATACLASS_MARKERS = ("MISSING", "KW_ONLY", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
-_TRACKING_ID_SIZE = 32
+_TRACKING_ID = re.compile("[0-9a-f]{32}")
 
 
 def _shared_generator() -> object:
@@ -27,9 +28,13 @@ def _cached(function: Callable[..., object], options: dict[str, Any]) -> object:
     return functools.lru_cache(**options)(function)
 
 
-def _is_tracking_id(value: object) -> bool:
-    return (isinstance(value, str) and len(value) == _TRACKING_ID_SIZE
-            and not value.strip("0123456789abcdef"))
+def _mend(argument: object) -> object:
+    """Takes an argument of the call by which cloudpickle would make a class again."""
+    if isinstance(argument, str) and _TRACKING_ID.fullmatch(argument):
+        return None  # It is random, so equal classes would differ. rddfs.classes does its job.
+    if isinstance(argument, tuple) and any(base is NamedTuple for base in argument):
+        return tuple(tuple if base is NamedTuple else base for base in argument)
+    return argument
 
 
 class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
@@ -66,10 +71,8 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         reduction = super().reducer_override(cls)
         if reduction is NotImplemented or len(reduction) == 2:
             return reduction
-        # cloudpickle's random id would make equal classes differ. rddfs.classes does its job.
         make, arguments, *rest = reduction
-        arguments = tuple(None if _is_tracking_id(item) else item for item in arguments)
-        return self.reduce_class(cls, (make, arguments, *rest))
+        return self.reduce_class(cls, (make, tuple(map(_mend, arguments)), *rest))
 
 
 def _is_importable(function: Any) -> bool:

@@ -3,6 +3,7 @@
 import itertools
 import os
 import selectors
+import shutil
 import subprocess
 from collections.abc import Iterator
 from typing import IO
@@ -59,8 +60,9 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
 
 def run(records: Iterator[object], words: list[str], variables: dict[str, str],
         check: bool) -> Iterator[str]:
-    with subprocess.Popen(words, bufsize=0, env=variables, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE) as process:
+    program = shutil.which(words[0], path=variables.get("PATH"))
+    with subprocess.Popen(words, bufsize=0, executable=program, env=variables,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdin and process.stdout
         try:
             yield from _lines(_exchange(_batches(records), process.stdin, process.stdout))

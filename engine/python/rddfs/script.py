@@ -4,12 +4,13 @@ import ast
 import copy
 import sys
 from importlib.util import decode_source
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from rddfs import errors
 
 _LAST = "__rddfs_last__"
+_DEEPEST_TREE = 4000
 _MAIN_GUARDS = {"__name__ == '__main__'", "'__main__' == __name__"}
 
 
@@ -38,7 +39,7 @@ def _keep_last_value(tree: ast.Module) -> bool:
     if last.value is None or _is_unpersist(last.value):
         return False
 
-    keeper = ast.Name(_LAST, ast.Store())
+    keeper = ast.copy_location(ast.Name(_LAST, ast.Store()), last)
     if isinstance(last, ast.Expr):
         block[-1] = ast.copy_location(ast.Assign([keeper], last.value), last)
     elif isinstance(last, ast.Assign):
@@ -47,7 +48,6 @@ def _keep_last_value(tree: ast.Module) -> bool:
         target = copy.copy(last.target)
         target.ctx = ast.Load()
         block.append(ast.copy_location(ast.Assign([keeper], target), last))
-    ast.fix_missing_locations(block[-1])
     return isinstance(last, ast.Expr)
 
 
@@ -58,13 +58,24 @@ def new_main(path: str, **predefined: object) -> ModuleType:
     return module
 
 
+def _compile(path: str, source: bytes) -> tuple[CodeType, bool]:
+    # A tree costs more stack than its text, and a long chain of calls is a deep tree.
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _DEEPEST_TREE))
+    try:
+        tree = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+        is_expression = _keep_last_value(tree)
+        return compile(tree, path, "exec", dont_inherit=True), is_expression
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def run(module: ModuleType, path: str, source: bytes) -> Last:
     """sys.exit(0) ends a script as its last line does, but gives no value."""
-    tree = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    code, is_expression = _compile(path, source)
     errors.remember_source(path, decode_source(source))
-    is_expression = _keep_last_value(tree)
     try:
-        exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
+        exec(code, vars(module))
     except SystemExit as request:
         if request.code not in (None, 0):
             raise

@@ -23,6 +23,7 @@ show_sorted("aggregateByKey to tuples", left.aggregateByKey(
 show_sorted("combineByKey", left.combineByKey(str, lambda a, n: f"{a},{n}", "{}|{}".format))
 show_sorted("groupByKey", left.groupByKey())
 show_sorted("a group is read twice", left.groupByKey().mapValues(lambda g: (len(g), *g, *g)))
+show_sorted("a group's data", left.groupByKey().mapValues(lambda group: group.data[-1:]))
 show_sorted("groupBy", numbers.groupBy(lambda n: n % 2, 2))
 show_sorted("distinct", numbers.distinct())
 show_sorted("equal numbers", sc.parallelize([(1.0, 1), (1, 2), (True, 4)], 2).reduceByKey(add))

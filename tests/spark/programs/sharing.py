@@ -5,6 +5,7 @@ import decimal
 import enum
 import os
 import re
+import typing
 
 import _shapes
 from _report import show, show_failure, show_sorted
@@ -23,6 +24,15 @@ class Colour(enum.Enum):
 class Point:
     x: int
     colour: Colour
+
+
+class Entry(typing.NamedTuple):
+    number: int
+    note: str = "none"
+
+
+class Totals(typing.TypedDict):
+    count: int
 
 
 class Union(AccumulatorParam):
@@ -58,6 +68,7 @@ show("they are keys", sorted(point.x for point in points.distinct().collect()))
 show("isinstance", points.repartition(3).map(lambda point: isinstance(point, Point)).collect())
 show("dataclass fields", points.map(lambda point: list(dataclasses.asdict(point))).first())
 show("named tuples", sc.parallelize([Pair(1, 2)]).map(lambda pair: pair._replace(left=0)).collect())
+show("typed ones", numbers.map(Entry).map(lambda entry: (entry, Totals(count=1))).first())
 show("a class made in a task", numbers.map(numbered_pair).take(2))
 show("functions as records", numbers.map(lambda n: lambda: n).collect()[3]())
 show("other types", sc.parallelize([datetime.date(2020, 2, 29), decimal.Decimal("1.10"), {1}, 2j,

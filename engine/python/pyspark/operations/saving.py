@@ -6,7 +6,6 @@ import errno
 import importlib
 import itertools
 import os
-import shutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -45,6 +44,8 @@ def _write_part(folder: str, codec: str | None, index: int, lines: Iterator[Any]
 
 def _write_folder(step: Step, folder: str, codec: str | None) -> None:
     """Parts are moved into place only when all are whole."""
+    import shutil  # Slow to import, and needed only under rddfs-submit.
+
     if os.path.lexists(folder):
         raise FileExistsError(errno.EEXIST, "the output folder already exists", folder)
     unfinished = os.path.join(folder, "_temporary")
