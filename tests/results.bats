@@ -72,15 +72,15 @@ fails_with() {
 
 @test "a script's class is one class downstream, and in the cache of an earlier mount" {
     script points <<'END'
-import dataclasses
+import dataclasses, pyspark
 @dataclasses.dataclass(frozen=True)
 class Point:
     x: int
-sc.range(6, numSlices=3).map(lambda n: Point(n % 2)).distinct()
+sc.range(6, numSlices=3).map(lambda n: Point(n % 2)).persist(pyspark.StorageLevel.DISK_ONLY)
 END
-    gives '0\n1\n' 'sc.rdd("points").map(lambda point: point.x).sortBy(abs)'
+    gives '0\n1\n' 'sc.rdd("points").distinct().map(lambda point: point.x).sortBy(abs)'
     remount_rddfs
-    gives '1\t2\n' 'found = sc.rdd("points").collect()\nlen(set(map(type, found))), len(found)'
+    gives '1\t6\n' 'found = sc.rdd("points").collect()\nlen(set(map(type, found))), len(found)'
     assert [ "$(stat_of cache_hits)" -gt 0 ]
 }
 
