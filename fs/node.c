@@ -144,6 +144,7 @@ void nodes_free(struct nodes *nodes) {
 }
 
 struct node *nodes_get(struct nodes *nodes, fuse_ino_t id) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): an ID is the node's address */
     return id == FUSE_ROOT_ID ? nodes->root : (struct node *)(uintptr_t)id;
 }
 

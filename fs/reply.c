@@ -53,6 +53,7 @@ void reply_chunk(struct request *request, int code, struct chunk *chunk) {
 }
 
 struct handle *handle_of(const struct fuse_file_info *file) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back the address we gave it */
     return (struct handle *)(uintptr_t)file->fh;
 }
 
