@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -36,15 +35,6 @@ static void fill_standard_streams(void) {
             open("/dev/null", O_RDWR);
 }
 
-static void raise_descriptor_limit(void) {
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 /*
  * An unmount returns before its daemon has written out the cache. Each daemon therefore locks the
  * folder beneath its mount, and the next waits a little for that. Returns the lock, or -1.
@@ -60,7 +50,7 @@ static int follow_predecessor(const char *mountpoint) {
 }
 
 static bool start(struct mount *mount, struct session *session, struct error *error) {
-    raise_descriptor_limit();
+    file_raise_limit();
     signal(SIGPIPE, SIG_IGN);
     session_block_signals();
     if (chdir("/") < 0)

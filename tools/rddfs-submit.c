@@ -4,10 +4,10 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "engine.h"
 
 enum {
@@ -66,13 +66,9 @@ static void on_interrupt(int number, siginfo_t *information, void *context) {
 
 static void prepare_process(void) {
     struct sigaction action = {.sa_sigaction = on_interrupt, .sa_flags = SA_SIGINFO | SA_RESTART};
-    struct rlimit descriptors;
 
     sigaction(SIGINT, &action, NULL);
-    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-        descriptors.rlim_cur = descriptors.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &descriptors);
-    }
+    file_raise_limit();
 }
 
 static bool run(struct engine_options *options, char *const *arguments, int *status,

@@ -19,3 +19,6 @@ bool file_make_folders(const char *path);
 
 /* Closes *fd unless it is -1, and makes it so. */
 void file_close(int *fd);
+
+/* Lets this process have as many descriptors as its hard limit allows. */
+void file_raise_limit(void);
