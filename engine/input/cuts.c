@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "input/blame.h"
 #include "input/boundary.h"
 
 #define NOT_FOUND UINT64_MAX
@@ -60,16 +61,22 @@ void cuts_free(struct cuts *cuts) {
     free(cuts);
 }
 
+static struct feed *feed_whole_file(const struct cuts *cuts, int fd) {
+    return feed_from_file(fd, cuts->file->name, 0, cuts->file->size, NULL);
+}
+
 static bool lay_out(struct cuts *cuts, int fd, struct error *error) {
     pthread_mutex_lock(&cuts->items[0].lock);
     if (!cuts->laid_out) {
         struct window window;
 
-        window_init(&window, feed_from_file(fd, cuts->file->name, 0, cuts->file->size, NULL),
-                    !format_needs_decoder(cuts->options));
+        window_init(&window, feed_whole_file(cuts, fd), !format_needs_decoder(cuts->options));
         cuts->laid_out = layout_find(&cuts->layout, &window, cuts->options, error);
         cuts->rows_begin = MIN(window_offset(&window), cuts->file->size);
         window_release(&window);
+
+        if (!cuts->laid_out && error->origin)
+            blame_append(feed_whole_file(cuts, fd), error->origin - 1, 0, error);
     }
 
     bool laid_out = cuts->laid_out;

@@ -19,7 +19,8 @@ static bool load(struct decoder *decoder, struct error *error) {
     struct value encoding = value_str(decoder->encoding, strlen(decoder->encoding), 0);
     struct value made;
 
-    if (!host_call_named("rddfs.decoding", "converter", &encoding, 1, &decoder->arena, &made, error))
+    if (!host_call_named("rddfs.decoding", "converter", &encoding, 1, &decoder->arena, &made,
+                         error))
         return false;
 
     decoder->convert = made.object;
@@ -28,9 +29,7 @@ static bool load(struct decoder *decoder, struct error *error) {
 }
 
 static bool convert(struct decoder *decoder, struct slice bytes, struct error *error) {
-    struct value arguments[] = {
-        value_bytes(bytes),
-        value_bool(decoder->ended)};
+    struct value arguments[] = {value_bytes(bytes), value_bool(decoder->ended)};
     struct value converted;
 
     arena_reset(&decoder->arena);

@@ -82,8 +82,11 @@ static bool survey_enough(const struct layout *layout, struct window *window,
         if (window->ended || survey->rows == SURVEY_ROWS ||
             text.size >= (survey->rows ? USUAL_SURVEY : LARGEST_SURVEY_MIB << 20))
             break;
-        if (!window_extend(window, error))
+        if (!window_extend(window, error)) {
+            if (error->origin && survey->outcome == ROW_WHOLE)
+                error->origin += text.size; /* the rows so far were not at fault */
             return false;
+        }
     }
 
     if (rival)

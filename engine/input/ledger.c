@@ -14,8 +14,9 @@ struct ledger {
     pthread_mutex_t lock; /* guards the rest */
     uint64_t known;       /* how many keys */
     bool drifted;
-    bool proved; /* all keys are known, and were seen together */
-    bool spoilt; /* some bytes have been seen to differ, so no new key can be trusted */
+    bool adopted; /* a key was taken after that, so one from elsewhere might not go with it */
+    bool proved;  /* all keys are known, and were seen together */
+    bool spoilt;  /* some bytes have been seen to differ, so no new key can be trusted */
     struct digest keys[];
 };
 
@@ -46,12 +47,18 @@ struct digest ledger_key(struct ledger *ledger, uint64_t index) {
     return key;
 }
 
-void ledger_learn(struct ledger *ledger, uint64_t index, struct digest key) {
-    pthread_mutex_lock(&ledger->lock);
+/* Under the lock. */
+static void keep_first(struct ledger *ledger, uint64_t index, struct digest key) {
     if (digest_known(key) && !digest_known(ledger->keys[index])) {
         ledger->keys[index] = key;
         ledger->known++;
     }
+}
+
+void ledger_learn(struct ledger *ledger, uint64_t index, struct digest key) {
+    pthread_mutex_lock(&ledger->lock);
+    if (!ledger->adopted)
+        keep_first(ledger, index, key);
     pthread_mutex_unlock(&ledger->lock);
 }
 
@@ -72,8 +79,11 @@ static bool spoil(struct ledger *ledger, struct error *error) {
 
 /* Makes `key` the split's, unless it has another. */
 static bool enter(struct ledger *ledger, uint64_t index, struct digest key, struct error *error) {
-    ledger_learn(ledger, index, key);
-    return digest_equal(ledger_key(ledger, index), key) || spoil(ledger, error);
+    pthread_mutex_lock(&ledger->lock);
+    keep_first(ledger, index, key);
+    bool same = digest_equal(ledger->keys[index], key);
+    pthread_mutex_unlock(&ledger->lock);
+    return same || spoil(ledger, error);
 }
 
 static bool compute_key(struct ledger *ledger, uint64_t index, int fd, struct digest *key,
@@ -163,6 +173,7 @@ static bool prove(struct ledger *ledger, uint64_t index, int fd, struct error *e
     pthread_mutex_lock(&ledger->lock);
     bool known = digest_known(ledger->keys[index]);
     bool others = !ledger->proved && ledger->known > known && ledger->known < ledger->count;
+    ledger->adopted |= !known;
     pthread_mutex_unlock(&ledger->lock);
 
     if (others) {

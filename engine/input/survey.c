@@ -102,12 +102,13 @@ static size_t usual_extent(const struct table *table, size_t width) {
 static bool has_titles_above(const struct table *table, size_t header) {
     const struct shape *names = &table->rows[header];
     size_t below = table->count - header - 1, divided = 0;
-    bool numbers_below = false, lone_cells = true;
+    bool numbers_below = false, lone_cells = true, regular = true;
 
     for (size_t i = 0; i < header; i++)
         lone_cells &= table->rows[i].filled == 1;
     for (size_t i = header + 1; i < table->count; i++) {
         divided += table->rows[i].width > 1;
+        regular &= table->rows[i].width == names->width;
         numbers_below |= table->rows[i].numbers > 0;
     }
 
@@ -117,7 +118,7 @@ static bool has_titles_above(const struct table *table, size_t header) {
         return true;
     if (lone_cells && !names->prose)
         return below > 0;
-    return !names->numbers && numbers_below;
+    return !names->numbers && numbers_below && regular;
 }
 
 /* The first row that spans the table, if it is a believable header; else the very first. */

@@ -162,6 +162,7 @@ def test_each_file_has_its_own_header_and_separator(run):
     ("title\n\na,b,a\nx,y,z\n", 3, "header=False"),
     ("a,b\n1,2\n3,4,5\n", 3, "sep="),
     ("a,b\n1,2,3\n4,5,6\n", 2, "skip="),
+    ("a,b\nx,y,z\n1,2\n3,4,5\n", 2, "skip="),
     ("name,city\nAnn,Rome,x\nBo,Oslo,y\n", 2, "skip="),
     ("name\nSmith, Ann\nJones, Bo\n", 2, "sep="),
     ("price\n1,5\n2,5\n", 2, "sep="),

@@ -154,12 +154,13 @@ def test_a_record_past_the_limit_is_refused(run, call):
         run(f"sc.{call}.count()", name=run.save(bomb))
 
 
-def test_a_huge_file_without_line_ends_is_refused(run):
+@pytest.mark.parametrize("call", ["textFile", "csvFile"])
+def test_a_huge_file_without_line_ends_is_refused(run, call):
     name = run.save("first\n")
     with open(run.folder / name, "ab") as file:
         file.truncate(1 << 36)
     with pytest.raises(Failure, match=rf"limit of 256 MiB\n  in {name}, line 2: \\x00"):
-        run("sc.textFile(name).first()", name=name)
+        run(f"sc.{call}(name).first()", name=name)
 
 
 def test_records_of_several_lines_are_whole_at_every_split_position(run):

@@ -1,19 +1,11 @@
 /* Splits, keys, and what a source makes of a file that changes under it. */
-#include <fcntl.h>
-#include <ftw.h>
-#include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdatomic.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <unistd.h>
+#include "scratch.h"
 
-#include <cmocka.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 #include "../without_python.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "input/reader.h"
 #include "input/source.h"
 
@@ -22,7 +14,7 @@ enum {
     LINES = 4000 /* so that its middle lies outside the samples */
 };
 
-static char *folder;
+static void *folder;
 static struct error error;
 static struct buffer text; /* the records last read, each followed by LF */
 
@@ -31,10 +23,6 @@ static void put(const char *name, struct slice bytes, int flags, uint64_t offset
 
     assert_true(file_write_at(fd, bytes.data, bytes.size, offset));
     file_close(&fd);
-}
-
-static void save(const char *name, const char *contents) {
-    put(name, slice_of(contents), O_TRUNC, 0);
 }
 
 static void append(const char *name, const char *contents) {
@@ -146,11 +134,9 @@ static bool same_key(const char *a, const char *b, enum source_format format, ui
     return same;
 }
 
-static void lines_are_divided_as_in_spark(void **state) {
-    static const char *const expected[] = {
-        [2] = "64", [3] = "433", [4] = "3322", [7] = "21212110"};
+TEST(lines_are_divided_as_in_spark) {
+    static const char *const expected[] = {[2] = "64", [3] = "433", [4] = "3322", [7] = "21212110"};
 
-    (void)state;
     save_log("ten", 0, 10);
     for (uint64_t partitions = 0; partitions < COUNT_OF(expected); partitions++) {
         if (!expected[partitions])
@@ -193,11 +179,10 @@ static void an_append_changes_only_the_keys_of_the_tail(void **state) {
     source_free(longer);
 }
 
-static void a_key_depends_on_all_that_records_show(void **state) {
-    (void)state;
-    save("a", "x,y\n1,2\n3,4\n5,6\n7,8\n");
-    save("b", "x,y\n1,2\n3,4\n5,6\n7,8\n");
-    save("c", "x,z\n1,2\n3,4\n5,6\n7,8\n");
+TEST(a_key_depends_on_all_that_records_show) {
+    scratch_write("a", "x,y\n1,2\n3,4\n5,6\n7,8\n");
+    scratch_write("b", "x,y\n1,2\n3,4\n5,6\n7,8\n");
+    scratch_write("c", "x,z\n1,2\n3,4\n5,6\n7,8\n");
 
     assert_true(same_key("a", "b", SOURCE_CSV, 1));
     assert_true(same_key("a", "c", SOURCE_LINES, 1));
@@ -205,8 +190,7 @@ static void a_key_depends_on_all_that_records_show(void **state) {
     assert_false(same_key("a", "b", SOURCE_WHOLE_TEXT, 0));
 }
 
-static void a_tiny_file_has_its_key_at_once_and_may_be_touched(void **state) {
-    (void)state;
+TEST(a_tiny_file_has_its_key_at_once_and_may_be_touched) {
     save_log("tiny", 0, 3);
 
     struct source *source = snapshot("tiny", 1);
@@ -225,7 +209,7 @@ static void appends_are_invisible(void **state) {
 
 static void a_rotated_file_is_found_again(void **state) {
     assert_int_equal(rename("log", "log.1"), 0);
-    save("log", "new\n");
+    scratch_write("log", "new\n");
     assert_int_equal(read_split(*state, 0), 0);
 
     assert_int_equal(rename("log.1", "log.2"), 0);
@@ -277,6 +261,20 @@ static void a_rewrite_disguised_as_an_append_is_never_mixed_in(void **state) {
     assert_false(source_hash(*state, 2, &error));
 }
 
+static void an_earlier_key_is_not_learnt_beside_one_of_later_contents(void **state) {
+    struct source *earlier = snapshot("log", 4);
+    struct digest key = hashed_key(earlier, 1);
+
+    source_free(earlier);
+    overwrite_line(LINES * 3 / 8);
+    overwrite_line(LINES * 5 / 8);
+    append("log", "more\n");
+    assert_int_equal(read_split(*state, 2), 0);
+
+    source_learn(*state, 1, key);
+    assert_false(digest_equal(source_key(*state, 1), key));
+}
+
 static void a_rewrite_after_a_proved_append_is_stale(void **state) {
     append("log", "more\n");
     assert_int_equal(read_split(*state, 0), 0);
@@ -323,14 +321,13 @@ static void *keep_appending(void *stop) {
     return NULL;
 }
 
-static void a_growing_log_is_read_in_linear_time(void **state) {
+TEST(a_growing_log_is_read_in_linear_time) {
     enum {
         MANY = 400 * 1000
     };
     atomic_bool stop = false;
     pthread_t writer;
 
-    (void)state;
     save_log("log", 0, MANY);
     struct source *source = snapshot("log", 40);
     uint64_t before = bytes_read_so_far();
@@ -344,12 +341,11 @@ static void a_growing_log_is_read_in_linear_time(void **state) {
     source_free(source);
 }
 
-static void a_cold_job_reads_its_input_once(void **state) {
+TEST(a_cold_job_reads_its_input_once) {
     enum {
         MANY = 100 * 1000
     };
 
-    (void)state;
     save_log("log", 0, MANY);
     uint64_t before = bytes_read_so_far();
     struct source *source = snapshot("log", 4);
@@ -374,9 +370,8 @@ static void blame_counts_lines_from_the_start_of_the_file(void **state) {
     reader_free(reader);
 }
 
-static void invalid_text_is_replaced_with_one_warning(void **state) {
-    (void)state;
-    save("latin", "fine\r\n\tcaf\xe9\r\nna\xefve\r\n");
+TEST(invalid_text_is_replaced_with_one_warning) {
+    scratch_write("latin", "fine\r\n\tcaf\xe9\r\nna\xefve\r\n");
 
     struct source *source = snapshot("latin", 20);
     text.size = warning_count = 0;
@@ -390,18 +385,9 @@ static void invalid_text_is_replaced_with_one_warning(void **state) {
     source_free(source);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 /* Every test starts in a new folder, with a source of four splits over "log". */
 static int set_up(void **state) {
-    char *pattern = string_format("%s/rddfs-test.XXXXXX", getenv("TMPDIR") ?: "/tmp");
-
-    folder = realpath(mkdtemp(pattern), NULL);
-    free(pattern);
-    if (!folder || chdir(folder) != 0)
+    if (scratch_enter(&folder) != 0)
         return -1;
 
     save_log("log", 0, LINES);
@@ -410,38 +396,36 @@ static int set_up(void **state) {
 }
 
 static int tear_down(void **state) {
-    int result = nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-
     source_free(*state);
     buffer_release(&text);
-    free(folder);
-    return result;
+    return scratch_leave(&folder);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define WITH_LOG(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(lines_are_divided_as_in_spark),
-        TEST(a_task_and_the_daemon_find_the_same_key),
-        TEST(an_append_changes_only_the_keys_of_the_tail),
-        TEST(a_key_depends_on_all_that_records_show),
-        TEST(a_tiny_file_has_its_key_at_once_and_may_be_touched),
-        TEST(appends_are_invisible),
-        TEST(a_rotated_file_is_found_again),
-        TEST(a_replaced_file_is_stale),
-        TEST(a_fifo_in_its_place_is_stale),
-        TEST(a_truncated_file_is_stale),
-        TEST(a_longer_rewrite_is_no_append),
-        TEST(a_rewrite_in_place_spares_only_splits_known_to_be_the_same),
-        TEST(a_rewrite_disguised_as_an_append_is_never_mixed_in),
-        TEST(a_rewrite_after_a_proved_append_is_stale),
-        TEST(a_change_while_a_task_reads_is_stale),
-        TEST(a_split_read_in_part_is_checked_too),
-        TEST(a_growing_log_is_read_in_linear_time),
-        TEST(a_cold_job_reads_its_input_once),
-        TEST(blame_counts_lines_from_the_start_of_the_file),
-        TEST(invalid_text_is_replaced_with_one_warning),
+        WITH_LOG(lines_are_divided_as_in_spark),
+        WITH_LOG(a_task_and_the_daemon_find_the_same_key),
+        WITH_LOG(an_append_changes_only_the_keys_of_the_tail),
+        WITH_LOG(a_key_depends_on_all_that_records_show),
+        WITH_LOG(a_tiny_file_has_its_key_at_once_and_may_be_touched),
+        WITH_LOG(appends_are_invisible),
+        WITH_LOG(a_rotated_file_is_found_again),
+        WITH_LOG(a_replaced_file_is_stale),
+        WITH_LOG(a_fifo_in_its_place_is_stale),
+        WITH_LOG(a_truncated_file_is_stale),
+        WITH_LOG(a_longer_rewrite_is_no_append),
+        WITH_LOG(a_rewrite_in_place_spares_only_splits_known_to_be_the_same),
+        WITH_LOG(a_rewrite_disguised_as_an_append_is_never_mixed_in),
+        WITH_LOG(an_earlier_key_is_not_learnt_beside_one_of_later_contents),
+        WITH_LOG(a_rewrite_after_a_proved_append_is_stale),
+        WITH_LOG(a_change_while_a_task_reads_is_stale),
+        WITH_LOG(a_split_read_in_part_is_checked_too),
+        WITH_LOG(a_growing_log_is_read_in_linear_time),
+        WITH_LOG(a_cold_job_reads_its_input_once),
+        WITH_LOG(blame_counts_lines_from_the_start_of_the_file),
+        WITH_LOG(invalid_text_is_replaced_with_one_warning),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
