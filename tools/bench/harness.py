@@ -40,9 +40,11 @@ def shell(command: str, *arguments: object) -> float:
 
 def take_answer(out: Path, ordered: bool) -> str:
     """Removes a result and gives its digest."""
-    text = out.read_bytes()
-    out.unlink()
-    return hashlib.sha1(text if ordered else b"\n".join(sorted(text.split(b"\n")))).hexdigest()
+    with out.open("rb") as file:
+        out.unlink()
+        if ordered:
+            return hashlib.file_digest(file, "sha1").hexdigest()
+        return hashlib.sha1(b"".join(sorted(file))).hexdigest()
 
 
 def require_same(what: str, first: object, second: object) -> None:
