@@ -6,22 +6,10 @@ import io
 import random
 
 import pytest
-from submitted import Failure, Program
+from submitted import Failure
 
 PEOPLE = [{"name": "Ann", "city": "Köln", "age": "31"}, {"name": "Bo", "city": "Rome", "age": "4"}]
 CLEAN = "name,city,age\nAnn,Köln,31\nBo,Rome,4\n"
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    with Program(tmp_path_factory.mktemp("csv")) as program:
-        yield program
-
-
-@pytest.fixture(scope="module", params=["best", "portable"])
-def each_scanner(request, tmp_path_factory):
-    with Program(tmp_path_factory.mktemp("scanner"), request.param == "portable") as program:
-        yield program
 
 
 def read(run, contents, **options):
@@ -145,8 +133,8 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(run, text):
     ("a§b\n1,2§3\n", {"sep": "§"}, [{"a": "1,2", "b": "3"}]),
     ("title\na;b\n1;2;\n", {"header": False}, [["title"], ["a", "b"], ["1", "2", ""]]),
     ('x,"a;b"\n', {"header": False}, [["x", "a;b"]]),
-    ("é;b\nü;2\nä;3\n".encode("cp1252"), {"encoding": "cp1252"}, [{"é": "ü", "b": "2"},
-                                                                   {"é": "ä", "b": "3"}]),
+    ("é;b\nü;2\nä;3\n".encode("cp1252"), {"encoding": "cp1252"},
+     [{"é": "ü", "b": "2"}, {"é": "ä", "b": "3"}]),
     (CLEAN.replace(",", "\t").encode("utf-16"), {"encoding": "utf-16"}, PEOPLE),
 ])
 def test_unusual_tables_are_read(run, text, options, records):

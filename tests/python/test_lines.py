@@ -9,7 +9,7 @@ import subprocess
 import zlib
 
 import pytest
-from submitted import Failure, Program
+from submitted import Failure
 
 BOM = b"\xef\xbb\xbf"
 BLOCK = 128 << 10
@@ -23,18 +23,6 @@ def zstd(data):
 
 
 COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, zstd]
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    with Program(tmp_path_factory.mktemp("lines")) as program:
-        yield program
-
-
-@pytest.fixture(scope="module", params=["best", "portable"])
-def each_scanner(request, tmp_path_factory):
-    with Program(tmp_path_factory.mktemp("scanner"), request.param == "portable") as program:
-        yield program
 
 
 def lines_of(data):
