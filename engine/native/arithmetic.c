@@ -71,11 +71,12 @@ struct value arithmetic_multiply(struct value a, struct value b, struct arena *a
     return is_integer(a) ? sequence_repeat(b, a.integer, arena) : BAIL;
 }
 
+/* The variant says whether a list may be extended. */
 static struct value add_in_place(const struct call *call) {
     struct value a = call->arguments[0];
 
     if (a.kind == VALUE_CELL || a.kind == VALUE_LIST)
-        return sequence_extend(a, call->arguments[1]);
+        return call->variant ? sequence_extend(a, call->arguments[1]) : BAIL;
     return arithmetic_add(a, call->arguments[1], call->arena);
 }
 
@@ -301,7 +302,8 @@ static struct value classify(const struct call *call) {
 }
 
 const struct primitive arithmetic_primitives[] = {
-    {"add_in_place", "..", add_in_place, 0},
+    {"add_in_place", "..", add_in_place, true},
+    {"add_immutably", "..", add_in_place, false},
     {"immutable", ".", immutable, 0},
     {"number", "n", number, 0},
     {"divide", "nn", divide, 0},

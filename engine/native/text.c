@@ -2,6 +2,7 @@
 #include "native/text.h"
 
 #include "native/cursor.h"
+#include "native/mapping.h"
 #include "native/scan.h"
 #include "native/utf8.h"
 
@@ -273,13 +274,45 @@ static struct value ordinal(const struct call *call) {
     return text.size && end == text.size ? value_int(code) : BAIL;
 }
 
+static bool is_character(int64_t code) {
+    return code >= 0 && code <= LAST_CHARACTER && !utf8_is_surrogate((uint32_t)code);
+}
+
 static struct value character(const struct call *call) {
     int64_t code = call->arguments[0].integer;
     char *text = arena_allocate(call->arena, UTF8_MOST_BYTES);
 
-    if (code < 0 || code > LAST_CHARACTER || utf8_is_surrogate((uint32_t)code))
+    if (!is_character(code))
         return BAIL;
     return value_str(text, utf8_put((uint32_t)code, text), 0);
+}
+
+/* After the table comes a tuple of what it makes of each ASCII character. */
+static struct value translate(const struct call *call) {
+    struct value text = call->arguments[0];
+    const struct value *for_ascii = call->arguments[2].items;
+    struct writer out = {.arena = call->arena};
+    size_t written = 0;
+
+    for (size_t at = 0; at < text.size;) {
+        size_t start = at;
+        uint32_t code = utf8_take(text.text, &at);
+        struct value mapped = code < ASCII_LIMIT ? for_ascii[code]
+                                  : mapping_get(call->arguments[1], value_int(code), value_int(code));
+
+        if (mapped.kind == VALUE_INT && mapped.integer == code)
+            continue;
+        writer_put(&out, value_slice(value_part(text, written, start)));
+        written = at;
+        if (mapped.kind == VALUE_STR)
+            writer_put(&out, value_slice(mapped));
+        else if (mapped.kind == VALUE_INT && is_character(mapped.integer))
+            writer_put_character(&out, (uint32_t)mapped.integer);
+        else if (mapped.kind != VALUE_NONE)
+            return BAIL;
+    }
+    writer_put(&out, value_slice(value_part(text, written, text.size)));
+    return writer_finish(&out);
 }
 
 static struct value is_ascii(const struct call *call) {
@@ -313,6 +346,7 @@ const struct primitive text_primitives[] = {
     {"zfill", "si", fill_with_zeros, 0},
     {"ord", "s", ordinal, 0},
     {"chr", "i", character, 0},
+    {"translate", "s.v", translate, 0},
     {"isascii", "s", is_ascii, 0},
     {"encode", "s", encode, 0},
     {0},

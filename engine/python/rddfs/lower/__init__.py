@@ -1,0 +1,27 @@
+"""Lowers a user's function to code for the native machine (engine/native).
+
+    source       finds a function's syntax tree
+    frames       resolves its names
+    expressions  and statements walk the tree, and functions inlines what it calls
+    library      knows built-in functions; methods, patterns and templates know their own kinds
+    graph        collects the instructions, passes improves them, and form writes them out
+
+A lowered function is pure, and either gives Python's very answer or bails out. So an exception
+needs no code: whatever would raise bails out, and Python then raises or handles it.
+"""
+
+from rddfs.lower import form
+from rddfs.lower.functions import Lowering
+from rddfs.lower.operands import Unsupported
+
+__all__ = ["Unsupported", "translate"]
+
+
+def translate(function: object, arity: int) -> bytes:
+    """The native form of calling `function` with so many arguments."""
+    try:
+        graph = Lowering(arity)
+        graph.lower(function)
+        return form.write(graph)
+    except RecursionError:
+        raise Unsupported("it is nested too deeply") from None
