@@ -1,4 +1,4 @@
-/* The part of record/host.h that a reader needs, for a test program that has no Python. */
+/* The part of record/host.h that readers need, for a test program that has no Python. */
 #pragma once
 
 #include <stdlib.h>
@@ -33,5 +33,30 @@ void host_retain(struct object *object) {
 
 void host_release(struct object *object) {
     (void)object;
+    abort();
+}
+
+bool host_box(struct value *value, struct arena *arena, struct error *error) {
+    (void)value, (void)arena, (void)error;
+    abort();
+}
+
+bool host_unbox(struct value *value, struct arena *arena, struct error *error) {
+    (void)value, (void)arena, (void)error;
+    abort();
+}
+
+bool host_pickle(struct object *object, struct buffer *out, struct error *error) {
+    (void)object, (void)out, (void)error;
+    abort();
+}
+
+bool host_hash(struct value value, int64_t *hash, struct error *error) {
+    (void)value, (void)hash, (void)error;
+    abort();
+}
+
+bool host_equal(struct value a, struct value b, bool *equal, struct error *error) {
+    (void)a, (void)b, (void)equal, (void)error;
     abort();
 }

@@ -5,6 +5,8 @@
 #include "shuffle/entry.h"
 #include "shuffle/run.h"
 
+#include "../without_python.h"
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void read_directory(struct blob *blob) {
