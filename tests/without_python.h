@@ -51,12 +51,16 @@ bool host_pickle(struct object *object, struct buffer *out, struct error *error)
     abort();
 }
 
+/* These two may be given native values, and refuse them. */
+
 bool host_hash(struct value value, int64_t *hash, struct error *error) {
-    (void)value, (void)hash, (void)error;
-    abort();
+    (void)value;
+    *hash = -1;
+    return error_set(error, EIO, "there is no Python to hash a key");
 }
 
 bool host_equal(struct value a, struct value b, bool *equal, struct error *error) {
-    (void)a, (void)b, (void)equal, (void)error;
-    abort();
+    (void)a, (void)b;
+    *equal = false;
+    return error_set(error, EIO, "there is no Python to compare keys");
 }
