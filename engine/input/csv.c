@@ -116,12 +116,6 @@ static bool adopt_layout(struct csv *csv, struct error *error) {
     return split->begin > 0 || window_skip_lines(&csv->parser.window, csv->layout.lines, error);
 }
 
-static void find_ascii_end(struct csv *csv) {
-    struct slice rest = window_rest(&csv->parser.window);
-
-    csv->ascii_end = csv->parser.window.position + scan_ascii_size(rest.data, rest.size);
-}
-
 static bool start(struct csv *csv, struct error *error) {
     const struct split *split = csv->parser.split;
 
@@ -132,7 +126,7 @@ static bool start(struct csv *csv, struct error *error) {
     csv->started = true;
     csv->separator = slice_of(csv->layout.separator);
     csv->stride = split->options.header ? 2 : 1;
-    find_ascii_end(csv);
+    csv->ascii_end = window_ascii_end(&csv->parser.window, csv->parser.window.position);
     if (!split->options.header || take_header(csv, error))
         return true;
 
@@ -166,13 +160,15 @@ static bool align_marks(struct csv *csv) {
     return marks->count - csv->next_mark >= csv->width;
 }
 
-/* Whether the row of `size` bytes at the position is UTF-8, given that it is not ASCII. */
-static bool is_valid(const struct csv *csv, size_t size) {
-    const struct window *window = &csv->parser.window;
-    struct slice rest = {window->bytes.data + csv->ascii_end,
-                         window->position + size - csv->ascii_end};
+/* Checks that what is not ASCII before `end` is UTF-8, and then looks on from there. */
+static bool pass_unicode(struct csv *csv, size_t end) {
+    struct slice rest = {csv->parser.window.bytes.data + csv->ascii_end, end - csv->ascii_end};
 
-    return utf8_valid_size(rest) == rest.size;
+    if (utf8_valid_size(rest) < rest.size)
+        return false;
+
+    csv->ascii_end = window_ascii_end(&csv->parser.window, end);
+    return true;
 }
 
 /* Makes a field of what lies before each mark, and says whether those marks are a plain row's. */
@@ -192,14 +188,14 @@ static inline bool cut_fields(const char *piece, size_t start, const uint16_t *m
     return !others && scan_is_line_end(piece[*last]);
 }
 
-/* The hot loop: takes rows for as long as they are plain and ASCII, and start with content. */
+/* The hot loop: takes rows for as long as they are plain and start with content. */
 static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum value_kind kind) {
     struct parser *parser = &csv->parser;
     const char *piece = parser->window.bytes.data + csv->piece;
     const uint16_t *mark = csv->marks.offsets + csv->next_mark;
     const uint16_t *marks_end = csv->marks.offsets + csv->marks.count;
     const size_t width = csv->width, stride = kind == VALUE_DICT ? 2 : 1;
-    const size_t most_rows = csv->most_rows, ascii_end = csv->ascii_end - csv->piece;
+    const size_t most_rows = csv->most_rows;
     const uint64_t first_origin = parser->window.dropped + csv->piece + 1;
     const char separator = csv->separator.data[0];
     struct value row = {.kind = kind, .size = (uint32_t)width, .items = items_of_next_row(csv)};
@@ -208,9 +204,16 @@ static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum
     for (; count < most_rows && marks_end - mark >= (ptrdiff_t)width; count++) {
         size_t end = mark[width - 1];
 
-        if (end > ascii_end || (unsigned char)piece[start] <= ' ' || piece[start] == separator ||
+        if ((unsigned char)piece[start] <= ' ' || piece[start] == separator ||
             !cut_fields(piece, start, mark, width, separator, row.items + stride - 1, stride))
             break;
+
+        if (UNLIKELY(csv->piece + end > csv->ascii_end)) {
+            if (!pass_unicode(csv, csv->piece + end))
+                break;
+            for (size_t i = stride - 1; i < stride * width; i += stride)
+                row.items[i].flags = 0;
+        }
 
         parser->records[count] = row;
         parser->origins[count] = first_origin + start;
@@ -271,7 +274,7 @@ static bool take_parsed_row(struct csv *csv, struct error *error) {
     struct window *window = &csv->parser.window;
     bool ascii = window->position + csv->row.size <= csv->ascii_end;
 
-    if (!ascii && !is_valid(csv, csv->row.size)) {
+    if (!ascii && !pass_unicode(csv, window->position + csv->row.size)) {
         parser_explain_encoding(&csv->parser, error);
         return parser_fail(&csv->parser, error);
     }
@@ -279,8 +282,6 @@ static bool take_parsed_row(struct csv *csv, struct error *error) {
         return parser_fail(&csv->parser, error);
 
     window->position += csv->row.size;
-    if (!ascii)
-        find_ascii_end(csv);
     return true;
 }
 
@@ -295,7 +296,7 @@ static bool extend(struct csv *csv, struct error *error) {
     }
 
     csv->next_mark = csv->marks.count = 0;
-    find_ascii_end(csv);
+    csv->ascii_end = window_ascii_end(&csv->parser.window, 0);
     return true;
 }
 

@@ -12,12 +12,6 @@ struct lines {
     struct marks marks;
 };
 
-static void find_ascii_end(struct lines *lines, size_t from) {
-    const struct window *window = &lines->parser.window;
-
-    lines->ascii_end = from + scan_ascii_size(window->bytes.data + from, window->limit - from);
-}
-
 /* Finds more line ends; there are none only at the end. */
 static bool mark_more(struct lines *lines, struct error *error) {
     struct window *window = &lines->parser.window;
@@ -27,7 +21,7 @@ static bool mark_more(struct lines *lines, struct error *error) {
         if (!window_extend(window, error))
             return false;
         lines->piece_end = 0;
-        find_ascii_end(lines, 0);
+        lines->ascii_end = window_ascii_end(&lines->parser.window, 0);
     }
 
     while (!lines->marks.count && lines->piece_end < window->limit) {
@@ -86,7 +80,7 @@ static size_t check_encoding(struct lines *lines, size_t count) {
                 return i;
             parser_repair(parser, line, parser->origins[i]);
         }
-        find_ascii_end(lines, lines->ascii_end + rest.size);
+        lines->ascii_end = window_ascii_end(&lines->parser.window, lines->ascii_end + rest.size);
     }
     return count;
 }

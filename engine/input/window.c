@@ -128,3 +128,7 @@ bool window_skip_lines(struct window *window, uint64_t count, struct error *erro
     }
     return true;
 }
+
+size_t window_ascii_end(const struct window *window, size_t from) {
+    return from + scan_ascii_size(window->bytes.data + from, window->limit - from);
+}

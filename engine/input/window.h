@@ -32,6 +32,9 @@ bool window_extend(struct window *window, struct error *error);
 /* Passes over `count` lines, or all that there are. */
 bool window_skip_lines(struct window *window, uint64_t count, struct error *error);
 
+/* The first byte from `from` on that is not ASCII, or else the limit. */
+size_t window_ascii_end(const struct window *window, size_t from);
+
 static inline struct slice window_rest(const struct window *window) {
     return (struct slice){window->bytes.data + window->position, window->limit - window->position};
 }
