@@ -95,7 +95,6 @@ static bool pull_python(struct kernel_stream *self, struct error *error) {
     if (!self->python) {
         struct value record = self->machine.input.records[self->machine.taken - 1];
 
-        tally.python_records++;
         self->python = self->fallback.open(self->fallback.context, record, error);
     }
     if (!self->python || !stream_next(self->python, &self->pending, error)) {

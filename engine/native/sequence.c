@@ -228,17 +228,13 @@ static struct value copy(const struct call *call) {
     return cell_new(original.kind == VALUE_SET ? CELL_SET : CELL_DICT, original, call->arena);
 }
 
-/* reversed(), as a list. */
-static struct value reversed(const struct call *call) {
-    int kind = call->arguments[0].kind;
-    struct value items = kind == VALUE_GROUP || kind == VALUE_ITERATOR
-                             ? BAIL
-                             : cursor_collect(call->arguments[0], call->arena);
+/* What reversed() can take items from by their index. */
+static struct value reversible(const struct call *call) {
+    struct value whole = call->arguments[0];
 
-    if (is_bail(items))
-        return BAIL;
-    return slice_items(items, (struct stride){(int64_t)items.size - 1, -1, items.size},
-                       call->arena);
+    if (whole.kind == VALUE_STR || whole.kind == VALUE_RANGE)
+        return cursor_collect(whole, call->arena);
+    return is_sequence(cell_open(whole)) ? whole : BAIL;
 }
 
 /* The variant says whether to count them all, or to give the index of the first. */
@@ -356,7 +352,7 @@ const struct primitive sequence_primitives[] = {
     {"tuple", ".", convert, VALUE_TUPLE},
     {"list", ".", convert, VALUE_LIST},
     {"copy", "v", copy, 0},
-    {"reversed", "v", reversed, 0},
+    {"reversible", ".", reversible, 0},
     {"index", "v.", search, false},
     {"count", "v.", search, true},
     {"extend", "..", extend, 0},

@@ -27,7 +27,7 @@ static struct value sum(const struct call *call) {
     bool compensated = call->variant;
     double lost = 0;
 
-    if (total.kind == VALUE_STR || total.kind == VALUE_BOOL)
+    if (total.kind == VALUE_STR || total.kind == VALUE_BYTES || total.kind == VALUE_BOOL)
         return BAIL;
     for (struct value item; (item = cursor_next(&cursor)).kind != VALUE_END;) {
         if (compensated && total.kind == VALUE_FLOAT) {

@@ -14,6 +14,7 @@ from rddfs.lower.operands import (Constant, Inline, Items, Keywords, Lazy, Opera
 from rddfs.lower.statements import Statements
 
 _MOST_NESTED_CALLS = 16
+_BOUND_BUILTINS = (BuiltinFunctionType, MethodWrapperType)
 _SHARED_METHODS = ("count", "index")  # str's, that other types have too
 
 
@@ -62,7 +63,7 @@ class Lowering(Graph):
         if kind is functools.partial:
             return self.call(Constant(function.func), [*map(Constant, function.args), *arguments],
                              _constants(function.keywords) | keywords)
-        if kind in (BuiltinFunctionType, MethodWrapperType) and methods.has_methods(function.__self__):
+        if isinstance(function, _BOUND_BUILTINS) and methods.has_methods(function.__self__):
             return methods.call(self, Constant(function.__self__), function.__name__, arguments,
                                 keywords)
         if kind is MethodDescriptorType and arguments:

@@ -91,6 +91,13 @@ def numbered(graph: Graph, /, iterable: Operand, start: Operand = ZERO) -> Opera
     return Lazy(run)
 
 
+def backward(graph: Graph, sequence: Operand, /) -> Operand:
+    items = graph.emit("reversible", sequence)
+    last = graph.emit("subtract", graph.emit("len", items), ONE)
+    places = graph.emit("range", last, Constant(-1), Constant(-1))
+    return Lazy(lambda body: graph.loop(places, lambda place: body(graph.emit("item", items, place))))
+
+
 def flattened(graph: Graph, iterables: Operand, /) -> Operand:
     return Lazy(lambda body: graph.loop(iterables, lambda part: graph.loop(part, body)))
 

@@ -13,7 +13,7 @@ from typing import Any
 from rddfs.lower import iterators, methods, operators
 from rddfs.lower.graph import Graph, Label, as_set
 from rddfs.lower.methods import Handler, Primitive
-from rddfs.lower.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Constant, Items, Lazy,
+from rddfs.lower.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Constant, Items,
                                   Operand, Register, Unsupported, constant_of, is_none)
 
 _EMPTY = Constant(())
@@ -173,13 +173,6 @@ def _truth(graph: Graph, value: Operand = FALSE, /) -> Operand:
     return graph.choose(functools.partial(graph.branch, value))
 
 
-def _reversed(graph: Graph, sequence: Operand, /) -> Operand:
-    # Taking the items now is running early, in the same way as keeping an iterator is.
-    graph.runs_early = True
-    items = graph.emit("reversed", sequence)
-    return Lazy(functools.partial(graph.loop, items))
-
-
 FUNCTIONS: dict[object, Handler] = {
     **{function: Primitive(function.__name__) for function in (len, abs, repr, ord, chr)},
     int: _int,
@@ -200,7 +193,6 @@ FUNCTIONS: dict[object, Handler] = {
     min: _extreme("min", ast.Lt),
     max: _extreme("max", ast.Gt),
     sorted: methods.sort,
-    reversed: _reversed,
     isinstance: lambda graph, value, kinds, /: is_instance(
         graph, value, constant_of(kinds, (type, tuple), "the type in isinstance()")),
     str.maketrans: _folded(str.maketrans),
@@ -212,6 +204,7 @@ FUNCTIONS: dict[object, Handler] = {
     map: iterators.mapped,
     filter: iterators.filtered,
     zip: iterators.zipped,
+    reversed: iterators.backward,
     enumerate: iterators.numbered,
     functools.reduce: iterators.reduced,
     itertools.chain: lambda graph, /, *parts: iterators.flattened(graph, Items(*parts)),
