@@ -52,7 +52,7 @@ assert_main_job() {
         assert [ -s "stage/opt/rddfs/share/man/man1/${command##*/}.1" ]
     done
     grep -q '^ExecStart=/opt/rddfs/bin/rddfs ' stage/opt/rddfs/lib/systemd/user/rddfs@.service
-    run -1 grep -rlF "$WORK" stage
+    run -1 grep -rlF -e "$WORK" -e @PREFIX@ stage
 
     make -s -C checkout uninstall DESTDIR="$WORK/stage" PREFIX=/opt/rddfs
     assert_equal "$(find stage ! -type d)" ''
@@ -60,11 +60,10 @@ assert_main_job() {
 
 @test "the helper for mount(8) passes our options on and drops fstab's own" {
     require_fuse
-    copy_checkout
-    make -s -C checkout install PREFIX="$WORK/prefix"
+    sed "s|@PREFIX@|$BUILD|" "$ROOT/tools/package/mount.fuse.rddfs" >helper
     echo 'sc.range(3)' >"$CTL/three.py"
 
-    prefix/sbin/mount.fuse.rddfs "$SOURCE" "$MNT" -n \
+    sh helper "$SOURCE" "$MNT" -n \
         -o "rw,noauto,nofail,x-systemd.automount,ctl=$CTL,cache-dir=$CACHE,cache-disk=0" 3>&-
     assert_equal "$(cat "$MNT/three")" $'0\n1\n2'
 }
