@@ -7,8 +7,10 @@ from typing import Any, Self
 
 # Count, mean, and the sum of squared distances from the mean. Values may be numpy arrays too.
 Moments = tuple[int, Any, Any]
+Summary = tuple[Moments, Any, Any]  # with the largest value and the smallest
 
 NO_MOMENTS = (0, 0.0, 0.0)
+NO_SUMMARY = (NO_MOMENTS, -math.inf, math.inf)
 
 
 def add_to_moments(moments: Moments, value: Any) -> Moments:
@@ -27,17 +29,24 @@ def merge_moments(left: Moments, right: Moments) -> Moments:
     return count, mean, left[2] + (right[2] + distance * distance * left[0] * right[0] / count)
 
 
-def larger(known: Any, value: Any) -> Any:
+def _larger(known: Any, value: Any) -> Any:
     """As numpy.maximum: a NaN wins, and arrays are compared item by item."""
-    if isinstance(value, (int, float)):
-        return float(value) if value > known or value != value else known
-    return value.clip(min=known) if hasattr(value, "clip") else max(known, value)
+    try:
+        return value * 1.0 if value > known or value != value else known
+    except ValueError:
+        return value.clip(min=known)
 
 
-def smaller(known: Any, value: Any) -> Any:
-    if isinstance(value, (int, float)):
-        return float(value) if value < known or value != value else known
-    return value.clip(max=known) if hasattr(value, "clip") else min(known, value)
+def _smaller(known: Any, value: Any) -> Any:
+    try:
+        return value * 1.0 if value < known or value != value else known
+    except ValueError:
+        return value.clip(max=known)
+
+
+def add_to_summary(summary: Summary, value: Any) -> Summary:
+    moments, high, low = summary
+    return add_to_moments(moments, value), _larger(high, value), _smaller(low, value)
 
 
 def _root(value: Any) -> Any:
@@ -46,23 +55,26 @@ def _root(value: Any) -> Any:
 
 class StatCounter:
     def __init__(self, values: Iterable[Any] | None = None) -> None:
-        self.moments: Moments = NO_MOMENTS
-        self.maxValue: Any = -math.inf
-        self.minValue: Any = math.inf
+        self._set(NO_SUMMARY)
         for value in () if values is None else values:
             self.merge(value)
 
-    def merge(self, value: Any) -> Self:
-        self.moments = add_to_moments(self.moments, value)
-        self.maxValue = larger(self.maxValue, value)
-        self.minValue = smaller(self.minValue, value)
+    @classmethod
+    def _of(cls, summary: Summary) -> Self:
+        return cls()._set(summary)
+
+    def _set(self, summary: Summary) -> Self:
+        self.moments, self.maxValue, self.minValue = summary
         return self
+
+    def merge(self, value: Any) -> Self:
+        return self._set(add_to_summary((self.moments, self.maxValue, self.minValue), value))
 
     def mergeStats(self, other: "StatCounter") -> Self:
         if other.count():
             self.moments = merge_moments(self.moments, other.moments)
-            self.maxValue = larger(self.maxValue, other.maxValue)
-            self.minValue = smaller(self.minValue, other.minValue)
+            self.maxValue = _larger(self.maxValue, other.maxValue)
+            self.minValue = _smaller(self.minValue, other.minValue)
         return self
 
     def copy(self) -> Self:

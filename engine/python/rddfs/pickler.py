@@ -7,10 +7,9 @@ import random
 import re
 import sys
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any, NamedTuple
 
-import cloudpickle  # type: ignore[import]
+import cloudpickle
 
 Reduction = tuple[Any, ...]
 
@@ -22,6 +21,10 @@ _TRACKING_ID = re.compile("[0-9a-f]{32}")
 
 def _shared_generator() -> object:
     return SHARED_GENERATOR
+
+
+def _reduce_cached(function: Any) -> Reduction:
+    return _cached, (function.__wrapped__, function.cache_parameters())
 
 
 def _cached(function: Callable[..., object], options: dict[str, Any]) -> object:
@@ -58,7 +61,7 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             # A copy would make `from random import random` draw the same numbers in every task.
             return _shared_generator, ()
         if type(value) is _CACHED_FUNCTION and not _is_importable(value):
-            return _cached, (value.__wrapped__, value.cache_parameters())
+            return _reduce_cached(value)
         if type(value).__module__ == "dataclasses":
             # These are compared by identity.
             dataclasses = sys.modules["dataclasses"]
@@ -76,6 +79,5 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
 
 
 def _is_importable(function: Any) -> bool:
-    module: ModuleType | None = sys.modules.get(function.__module__)
-    return function.__module__ != "__main__" and module is not None and (
-        "<locals>" not in function.__qualname__)
+    module = function.__module__
+    return module != "__main__" and module in sys.modules and "<" not in function.__qualname__

@@ -28,14 +28,12 @@ def count_keys(ones: Step) -> dict[Any, int]:
     return collections.defaultdict(int, _merge_by_key(ones, operator.add))
 
 
-def _larger(key: steps.Unary | None) -> steps.Binary:
-    rank: Any = key
-    return max if key is None else lambda best, new: new if rank(new) > rank(best) else best
+def _larger_by(key: steps.Unary) -> steps.Binary:
+    return lambda best, new: new if key(new) > key(best) else best
 
 
-def _smaller(key: steps.Unary | None) -> steps.Binary:
-    rank: Any = key
-    return min if key is None else lambda best, new: new if rank(new) < rank(best) else best
+def _smaller_by(key: steps.Unary) -> steps.Binary:
+    return lambda best, new: new if key(new) < key(best) else best
 
 
 def _run_for_effect(step: Step) -> None:
@@ -130,10 +128,12 @@ class Collecting(Base[T]):
         return functools.reduce(combOp, self._partials(zeroValue, seqOp) or [zeroValue])
 
     def max(self, key: Callable[[T], Any] | None = None) -> T:
-        return self.reduce(_larger(key))
+        larger: Any = max if key is None else _larger_by(key)
+        return self.reduce(larger)
 
     def min(self, key: Callable[[T], Any] | None = None) -> T:
-        return self.reduce(_smaller(key))
+        smaller: Any = min if key is None else _smaller_by(key)
+        return self.reduce(smaller)
 
     def countByValue(self) -> dict[T, int]:
         return count_keys(steps.map(self.step, lambda record: (record, 1)))

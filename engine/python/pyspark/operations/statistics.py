@@ -10,7 +10,8 @@ from typing import Any
 
 from pyspark.operations.base import T, positive
 from pyspark.operations.collecting import Collecting, count_keys
-from pyspark.statcounter import NO_MOMENTS, StatCounter, add_to_moments, merge_moments
+from pyspark.statcounter import (NO_MOMENTS, NO_SUMMARY, StatCounter, add_to_moments,
+                                 add_to_summary, merge_moments)
 from rddfs import actions, steps
 from rddfs.protocol import Shuffle
 
@@ -49,11 +50,11 @@ def _even_edges(low: Any, high: Any, buckets: int) -> list[Any]:
 
 class Statistics(Collecting[T]):
     def stats(self) -> StatCounter:
-        partials = actions.collect(steps.whole(self.step, lambda values: [StatCounter(values)]))
+        partials = map(StatCounter._of, self._partials(NO_SUMMARY, add_to_summary))
         return functools.reduce(StatCounter.mergeStats, partials, StatCounter())
 
     def _moments(self) -> StatCounter:
-        """stats() without the extremes, in a form that runs natively."""
+        """stats() without the extremes, which is quicker."""
         counter = StatCounter()
         counter.moments = self.aggregate(NO_MOMENTS, add_to_moments, merge_moments)
         return counter
