@@ -93,6 +93,7 @@ END
     mount_rddfs
     script mixed 'sc.parallelize([1, 2**62, 3], 1).map(lambda n: n * 4)'
     assert_equal "$(<"$MNT/mixed")" $'4\n18446744073709551616\n12'
+    assert_stat partitions_computed 1
     assert_stat records_python 1
     assert_stat records_native 2
 }

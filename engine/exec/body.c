@@ -1,17 +1,17 @@
 #include "exec/body.h"
 
+#include <stdlib.h>
+
 #include "base/map.h"
-#include "base/vector.h"
 #include "exec/link.h"
 #include "record/host.h"
 
 /* Kernels are never freed, since records may point at their constants. */
-struct shelf {
-    VECTOR(struct kernel *) idle;
-    bool refused;
+struct fusion {
+    struct kernel *kernel; /* NULL if the machine refused the steps */
 };
 
-static struct map bodies, shelves;
+static struct map bodies, fusions;
 
 static bool fetch(struct body *body, struct error *error) {
     struct message message = {0};
@@ -82,35 +82,16 @@ struct kernel *body_kernel(struct body *body, size_t function) {
     return wanted->kernel;
 }
 
-static struct shelf *shelf_of(struct digest key) {
-    struct shelf *shelf = map_get(&shelves, key);
-
-    if (!shelf) {
-        shelf = NEW(struct shelf);
-        map_put(&shelves, key, shelf);
-    }
-    return shelf;
-}
-
-struct kernel *fused_borrow(struct digest key, const struct kernel_step *steps, size_t count) {
-    struct shelf *shelf = shelf_of(key);
+struct kernel *body_fused_kernel(struct digest key, const struct kernel_step *steps, size_t count) {
+    struct fusion *fusion = map_get(&fusions, key);
     struct error refusal;
 
-    if (shelf->refused)
-        return NULL;
-    if (shelf->idle.count)
-        return vector_pop(&shelf->idle);
-
-    struct kernel *kernel = kernel_new_pipeline(steps, count, &refusal);
-    if (!kernel) {
-        shelf->refused = true;
-        warn_of_refusal(&refusal);
+    if (!fusion) {
+        fusion = NEW(struct fusion);
+        fusion->kernel = kernel_new_pipeline(steps, count, &refusal);
+        if (!fusion->kernel)
+            warn_of_refusal(&refusal);
+        map_put(&fusions, key, fusion);
     }
-    return kernel;
-}
-
-void fused_return(struct digest key, struct kernel *kernel) {
-    struct shelf *shelf = shelf_of(key);
-
-    vector_push(&shelf->idle, kernel);
+    return fusion->kernel;
 }

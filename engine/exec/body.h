@@ -26,9 +26,5 @@ struct body *body_find(struct digest digest, enum step_kind kind, bool native, s
 /* One function's kernel; NULL if it has to run in CPython. */
 struct kernel *body_kernel(struct body *body, size_t function);
 
-/*
- * A kernel for a run of steps, or NULL if they have to run in CPython. It serves one stream at a
- * time, so it is lent. `key` must stand for the steps.
- */
-struct kernel *fused_borrow(struct digest key, const struct kernel_step *steps, size_t count);
-void fused_return(struct digest key, struct kernel *kernel);
+/* A kernel for a run of steps, which `key` stands for; NULL if they have to run in CPython. */
+struct kernel *body_fused_kernel(struct digest key, const struct kernel_step *steps, size_t count);

@@ -1,21 +1,15 @@
 #include "exec/narrow.h"
 
-#include <stdlib.h>
-
 #include "exec/interpreted.h"
 
 enum {
     MOST_FUSED_STEPS = 32
 };
 
-/* A kernel's stream, and what is needed to stand in for the kernel when it bails out. */
+/* What stands in for a kernel when it bails out. */
 struct fused {
-    struct stream stream;
-    struct stream *records;
     struct node *const *steps;
     size_t count;
-    struct digest key;
-    struct kernel *kernel;
 };
 
 static struct stream *interpret(struct stream *input, struct node *const *steps, size_t count,
@@ -38,18 +32,6 @@ static struct stream *interpret_one(void *context, struct value record, struct e
     return interpret(interpreted_record(record, error), fused->steps, fused->count, error);
 }
 
-static bool fused_next(struct stream *stream, struct batch *batch, struct error *error) {
-    return stream_next(CONTAINER_OF(stream, struct fused, stream)->records, batch, error);
-}
-
-static void fused_free(struct stream *stream) {
-    struct fused *fused = CONTAINER_OF(stream, struct fused, stream);
-
-    stream_free(fused->records);
-    fused_return(fused->key, fused->kernel);
-    free(fused);
-}
-
 static struct stream *fuse(struct stream *input, struct node *const *steps, size_t count,
                            struct error *error) {
     struct kernel_step forms[MOST_FUSED_STEPS];
@@ -60,18 +42,13 @@ static struct stream *fuse(struct stream *input, struct node *const *steps, size
         key = digest_join(digest_join_number(key, steps[i]->kind), steps[i]->body->digest);
     }
 
-    struct kernel *kernel = fused_borrow(key, forms, count);
+    struct kernel *kernel = body_fused_kernel(key, forms, count);
     if (!kernel)
         return interpret(input, steps, count, error);
 
-    struct fused *fused = NEW(struct fused);
-    *fused = (struct fused){.stream = {.next = fused_next, .free = fused_free},
-                            .steps = steps,
-                            .count = count,
-                            .key = key,
-                            .kernel = kernel};
-    fused->records = kernel_stream(kernel, input, (struct kernel_fallback){interpret_one, fused});
-    return &fused->stream;
+    struct fused *fused =
+        arena_copy(&steps[0]->task->arena, &(struct fused){steps, count}, sizeof *fused);
+    return kernel_stream(kernel, input, (struct kernel_fallback){interpret_one, fused});
 }
 
 static size_t count_lowered(struct node *const *steps, size_t count) {
