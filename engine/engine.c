@@ -7,13 +7,8 @@
 #include "dataset/session.h"
 
 struct engine *engine_new(const struct engine_options *options, struct error *error) {
-    if (options->master) {
-        error_format(error, EINVAL, "--master %s: only the built-in engine, local[N], is supported",
-                     options->master);
-        return NULL;
-    }
-
     struct engine *engine = NEW(struct engine);
+
     engine->options = options;
     if (scheduler_init(&engine->scheduler, options, error))
         return engine;

@@ -29,6 +29,7 @@ enum step_kind {
     STEP_GATHER,          /* a shuffle's reduce side; its parents are scatters of the same option */
     STEP_RENDER,          /* text; option: enum render_format; body: see below */
     STEP_STORED,          /* in a task only: the kept output of another task */
+    STEP_REMOTE,          /* with --master only: an RDD that Spark made; option: its handle */
     STEP_KINDS
 };
 
@@ -98,7 +99,8 @@ enum message_type {
     MESSAGE_REAP,
 
     /* To a new driver or worker: working folder text, scratch folder text, task memory, whether
-     * native, default parallelism; count, import path texts (they go last); count, KEY=VALUE texts.
+     * native, default parallelism, master text (empty for the built-in engine); count, import path
+     * texts (they go last); count, KEY=VALUE texts.
      */
     MESSAGE_SETUP,
 
@@ -164,5 +166,20 @@ enum message_type {
      * written, digest of the output, whether it holds only for this zygote's processes, input
      * bytes, native records, Python records, spilt bytes, encoded watchlist of all that the worker
      * has opened; count, accumulator updates of each STEP_ACCUMULATES node in order. */
-    MESSAGE_DONE
+    MESSAGE_DONE,
+
+    /*
+     * With --master, workers are threads of the gateway, whose pid is 0. Their MESSAGE_TASK goes
+     * on: for each node, a number for its step and the level at which Spark is to persist it;
+     * whether the root stands for all partitions of a scatter, which are its inputs; the scope's id
+     * and name text; count, ids of scopes that have ended; the digests of all attachments.
+     */
+
+    /* Worker, no reply: how many tasks the cluster can run at once. */
+    MESSAGE_SLOTS,
+    /* Driver. Reply: the scope's id, and as a descriptor the socket of a new worker. */
+    MESSAGE_CONNECT,
+    /* Driver, to that worker: the scope's id and name text, a pickle (see rddfs/cluster/calls.py).
+     * Reply: a pickle, and text that was printed. */
+    MESSAGE_CALL
 };

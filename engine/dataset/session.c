@@ -82,6 +82,15 @@ static bool on_result(struct request *request, struct error *error) {
     return true;
 }
 
+static bool on_connect(struct request *request, struct error *error) {
+    struct version *version = request->session->version;
+    struct backend *backend = version->engine->scheduler.backend;
+
+    wire_put_number(&request->reply, version->scope->id);
+    request->worker = backend->hire(backend, version->scope, error);
+    return request->worker;
+}
+
 static const struct handler {
     bool (*handle)(struct request *request, struct error *error);
     bool replies;
@@ -93,11 +102,12 @@ static const struct handler {
     [MESSAGE_FORGET] = {action_forget, true},   [MESSAGE_ATTACH] = {on_attach, false},
     [MESSAGE_FETCH] = {on_fetch, true},         [MESSAGE_PRINTED] = {on_printed, true},
     [MESSAGE_WATCH] = {on_watch, false},        [MESSAGE_RESULT] = {on_result, true},
+    [MESSAGE_CONNECT] = {on_connect, true},
 };
 
 static bool serve_request(struct session *session, struct error *error) {
     struct message *message = &session->driver->message;
-    struct request request = {session, message_fields(message), {0}};
+    struct request request = {session, message_fields(message), {0}, NULL};
 
     if (message->type == MESSAGE_ERROR) {
         message_take_error(&session->driver->message, error);
@@ -117,7 +127,13 @@ static bool serve_request(struct session *session, struct error *error) {
         return handled;
     if (!handled)
         message_put_error(&session->driver->message, error);
-    return process_send(session->driver, error);
+    if (request.worker)
+        message_attach(message, request.worker->socket);
+
+    bool sent = process_send(session->driver, error);
+    if (request.worker)
+        process_free(request.worker, NULL);
+    return sent;
 }
 
 static void set_driver(struct session *session, struct process *driver) {

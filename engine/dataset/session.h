@@ -33,6 +33,7 @@ struct request {
     struct session *session;
     struct wire in;
     struct buffer reply;
+    struct process *worker; /* whose socket goes to the driver with the reply */
 };
 
 /* Reads a step's id. NULL if there is no such step. */

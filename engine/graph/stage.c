@@ -40,7 +40,8 @@ static void leave(struct builder *builder) {
     map_put(&builder->numbers, part_address(visit.part), (void *)(uintptr_t)stage->nodes.count);
 }
 
-bool stage_init(struct stage *stage, struct part root, struct error *error) {
+bool stage_init(struct stage *stage, struct part root, stage_boundary *is_stored,
+                struct error *error) {
     struct builder builder = {.stage = stage};
     bool fits = true;
 
@@ -55,7 +56,7 @@ bool stage_init(struct stage *stage, struct part root, struct error *error) {
         } else if (top->next_input < top->input_count) {
             struct part input = part_input(top->part, top->next_input++);
 
-            enter(&builder, input, step_is_stored(input.step));
+            enter(&builder, input, is_stored(input));
         } else {
             leave(&builder);
         }

@@ -17,6 +17,10 @@ struct stage {
     size_t stored_count;
 };
 
+/* Whether a part is another task's output. */
+typedef bool stage_boundary(struct part part);
+
 /* Fails only if the stage draws on more than STEP_MOST_INPUTS partitions. Release it either way. */
-bool stage_init(struct stage *stage, struct part root, struct error *error);
+bool stage_init(struct stage *stage, struct part root, stage_boundary *is_stored,
+                struct error *error);
 void stage_release(struct stage *stage);

@@ -57,6 +57,8 @@ bool step_is_sound(const struct step *step) {
         return count == 0 && step->source && step->partitions == source_split_count(step->source);
     case STEP_LITERAL:
         return count == 0 && step->partitions == step->literals.count;
+    case STEP_REMOTE:
+        return count == 0;
     case STEP_PARTITIONS:
         return count > 0 && parents_are_sound(step, true);
     case STEP_PRODUCT:

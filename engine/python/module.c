@@ -2,6 +2,7 @@
 #include "python/bridge.h"
 
 #include "input/watch.h"
+#include "python/cluster.h"
 #include "python/convert.h"
 #include "python/group.h"
 #include "python/iterator.h"
@@ -108,8 +109,8 @@ PyMODINIT_FUNC PyInit__engine(void) {
                                      .m_methods = functions};
 
     PyObject *module = PyModule_Create(&definition);
-    if (module &&
-        !(bridge_init(module) && group_init(module) && iterator_init() && process_init(module)))
+    if (module && !(bridge_init(module) && group_init(module) && iterator_init() &&
+                    process_init(module) && cluster_init(module)))
         Py_CLEAR(module);
     watchlist = watchlist_new();
     return module;

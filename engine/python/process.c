@@ -48,18 +48,21 @@ static PyObject *message_to_object(const struct message *message) {
 }
 
 static PyObject *exchange(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    int socket, answered;
+    int socket, answered, fds[MESSAGE_MOST_FDS] = {-1, -1, -1, -1};
     PyObject *type;
     const char *body;
     Py_ssize_t size;
 
-    if (!PyArg_ParseTuple(arguments, "iOy#p", &socket, &type, &body, &size, &answered))
+    if (!PyArg_ParseTuple(arguments, "iOy#p|iiii", &socket, &type, &body, &size, &answered, &fds[0],
+                          &fds[1], &fds[2], &fds[3]))
         return NULL;
 
     struct message message = {0};
     bool ok = true;
     if (type != Py_None) {
         buffer_append(message_start(&message, (uint32_t)PyLong_AsLong(type)), body, (size_t)size);
+        for (size_t i = 0; i < MESSAGE_MOST_FDS && fds[i] >= 0; i++)
+            message_attach(&message, fds[i]);
         ok = !PyErr_Occurred() && send_message(socket, &message);
     }
     message_start(&message, MESSAGE_REPLY);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "graph/key.h"
+#include "sched/runner.h"
 
 static struct scheduler *scheduler_of(const struct attempt *attempt) {
     return attempt->task->job->scheduler;
@@ -40,6 +41,7 @@ static void put_node(const struct task *task, const struct stage_node *node, str
 
 static bool send_task(struct attempt *attempt, struct error *error) {
     struct monitor *monitor = &scheduler_of(attempt)->monitor;
+    struct backend *backend = scheduler_of(attempt)->backend;
     struct task *task = attempt->task;
     struct buffer *out = message_start(&attempt->worker->message, MESSAGE_TASK);
 
@@ -58,6 +60,8 @@ static bool send_task(struct attempt *attempt, struct error *error) {
     wire_put_number(out, task->stage.nodes.count);
     vector_each (node, &task->stage.nodes)
         put_node(task, node, out);
+    if (backend->brief)
+        backend->brief(backend, task, out);
     return process_send(attempt->worker, error);
 }
 
@@ -95,7 +99,7 @@ static bool send_blobs(struct attempt *attempt, const struct stage_node *node,
                        struct error *error) {
     const struct task *input =
         node->stored ? attempt->task->inputs.items[node->stored_index] : NULL;
-    bool shuffled = input && task_is_barrier(input);
+    bool shuffled = input && !task_needs_worker(input);
 
     wire_put_number(message_start(&attempt->worker->message, MESSAGE_REPLY),
                     shuffled ? input->inputs.count : 1);
@@ -203,6 +207,19 @@ static bool on_fetch(struct attempt *attempt, struct wire *in, struct error *err
     return process_send(attempt->worker, error);
 }
 
+static bool on_slots(struct attempt *attempt, struct wire *in, struct error *error) {
+    struct scheduler *scheduler = scheduler_of(attempt);
+    uint64_t slots = wire_number(in);
+
+    if (!slots)
+        return fail_protocol(error);
+    monitor_lock(&scheduler->monitor);
+    scheduler->slots = slots;
+    runners_dispatch(scheduler);
+    monitor_unlock(&scheduler->monitor);
+    return true;
+}
+
 static bool on_done(struct attempt *attempt, struct wire *in, struct error *error) {
     struct attempt_report *report = &attempt->report;
 
@@ -256,7 +273,7 @@ static bool converse(struct attempt *attempt, struct error *error) {
     static bool (*const handlers[])(struct attempt *, struct wire *, struct error *) = {
         [MESSAGE_OPEN] = on_open,     [MESSAGE_CLOSE] = on_close, [MESSAGE_OUTPUT] = on_output,
         [MESSAGE_ATTACH] = on_attach, [MESSAGE_FETCH] = on_fetch, [MESSAGE_DONE] = on_done,
-        [MESSAGE_ERROR] = on_error,
+        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots,
     };
 
     while (!attempt->worker_is_sound) {

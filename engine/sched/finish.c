@@ -87,11 +87,29 @@ static struct digest key_of(const struct task *task) {
                        &(struct key_effort){task->job->scheduler->shelf.cache, 0, NULL});
 }
 
+/* The label's digest is the shuffle's outcome, which all that read it will carry. */
+static bool seal_barrier(const struct task *barrier, struct heritage *heritage, struct label label,
+                         struct blob *output, struct error *error) {
+    struct digest key = key_of(barrier);
+    struct buffer shuffles = {0};
+
+    if (!digest_known(key))
+        key = barrier->identity;
+    wire_put_digest(&shuffles, key);
+    wire_put_digest(&shuffles, label.digest);
+    label.shuffles = buffer_slice(&shuffles);
+
+    bool sealed = seal(barrier, heritage, label, output, error);
+    if (sealed)
+        shelf_note_outcome(&barrier->job->scheduler->shelf, key, label.digest);
+    buffer_release(&shuffles);
+    return sealed;
+}
+
 struct blob *finish_barrier(struct task *barrier, struct error *error) {
     struct heritage heritage = {0};
     struct blob *output = blob_new();
     struct label label = {0};
-    struct buffer shuffles = {0};
 
     vector_each (input, &barrier->inputs) {
         struct label scatter;
@@ -100,20 +118,11 @@ struct blob *finish_barrier(struct task *barrier, struct error *error) {
         label.digest = digest_join(label.digest, scatter.digest);
     }
 
-    struct digest key = key_of(barrier);
-    if (!digest_known(key))
-        key = barrier->identity;
-    wire_put_digest(&shuffles, key);
-    wire_put_digest(&shuffles, label.digest);
-    label.shuffles = buffer_slice(&shuffles);
-
-    if (inherit(&heritage, barrier, error) && seal(barrier, &heritage, label, output, error)) {
-        shelf_note_outcome(&barrier->job->scheduler->shelf, key, label.digest);
-    } else {
+    if (!inherit(&heritage, barrier, error) ||
+        !seal_barrier(barrier, &heritage, label, output, error)) {
         blob_release(output);
         output = NULL;
     }
-    buffer_release(&shuffles);
     heritage_release(&heritage);
     return output;
 }
@@ -167,7 +176,8 @@ static bool label_output(struct attempt *attempt, struct heritage *heritage, str
     outcomes_encode(&heritage->outcomes, &shuffles);
     struct label label = {
         .records = report->records, .digest = report->digest, .shuffles = buffer_slice(&shuffles)};
-    bool sealed = seal(task, heritage, label, attempt->output, error);
+    bool sealed = (task_is_barrier(task) ? seal_barrier : seal)(task, heritage, label,
+                                                                attempt->output, error);
     buffer_release(&shuffles);
     return sealed;
 }
@@ -193,7 +203,7 @@ struct blob *finish_task(struct attempt *attempt, struct error *error) {
     bool sound =
         (task->output == attempt->output || starts_with(attempt->output, task->output, error)) &&
         label_output(attempt, &heritage, error);
-    if (sound && !heritage.watch_conflicts)
+    if (sound && !heritage.watch_conflicts && !task_is_barrier(task))
         cache_output(attempt);
     heritage_release(&heritage);
     return sound ? blob_retain(attempt->output) : NULL;

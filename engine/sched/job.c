@@ -59,6 +59,10 @@ static struct task *want(struct plan *plan, struct part part, bool beneath_shuff
     struct scheduler *scheduler = plan->job->scheduler;
     struct digest identity = key_identity(part);
 
+    /* A shuffle that is kept elsewhere has been dealt to its gathers. */
+    if (part.partition == PART_ALL && scheduler->backend->keeps_shuffles)
+        identity = digest_join_number(identity, part.step->gathers);
+
     monitor_lock(&scheduler->monitor);
     struct task *task = map_get(&scheduler->tasks, identity);
     if (task)
@@ -131,7 +135,8 @@ static void plan_task(struct plan *plan, struct planned planned) {
     struct error error;
 
     struct blob *cached = look_up(plan, task);
-    bool staged = !cached && stage_init(&task->stage, task->part, &error);
+    bool staged =
+        !cached && stage_init(&task->stage, task->part, scheduler->backend->is_stored, &error);
     if (staged)
         want_inputs(plan, task, planned.beneath_shuffle);
 

@@ -53,6 +53,7 @@ static bool send_setup(struct process *process, const struct engine_options *opt
     wire_put_number(out, options->task_memory);
     wire_put_number(out, options->native);
     wire_put_number(out, options->parallelism);
+    wire_put_text(out, options->master ?: "");
 
     wire_put_number(out, options->py_files.count + (options->ctl != NULL));
     vector_each (path, &options->py_files)

@@ -16,7 +16,7 @@ enum process_pipe {
 struct process {
     struct zygote *zygote;
     enum process_role role;
-    pid_t pid;
+    pid_t pid; /* 0 for a thread of the gateway, which ends when its socket does */
     int socket, pidfd, pipes[PROCESS_PIPES];
     struct buffer printed; /* a driver's standard output */
     struct message message;

@@ -40,15 +40,14 @@ static bool is_cancelled(struct runner *runner) {
     return cancelled;
 }
 
-static bool hire_worker(struct runner *runner, const struct scope *scope, struct error *error) {
+static bool hire_worker(struct runner *runner, struct scope *scope, struct error *error) {
     struct scheduler *scheduler = runner->scheduler;
 
     if (runner->worker && runner->scope_id == scope->id && !process_has_ended(runner->worker))
         return true;
     dismiss_worker(runner, NULL);
 
-    struct process *worker =
-        process_new(scheduler->zygote, scheduler->options, ROLE_WORKER, scope->on_terminal, error);
+    struct process *worker = scheduler->backend->hire(scheduler->backend, scope, error);
     monitor_lock(&scheduler->monitor);
     runner->worker = worker;
     runner->scope_id = scope->id;
@@ -103,7 +102,7 @@ static void run_task(struct runner *runner) {
 
     monitor_unlock(&scheduler->monitor);
     struct blob *output =
-        task_is_barrier(task) ? finish_barrier(task, &error) : compute(runner, task, &error);
+        task_needs_worker(task) ? compute(runner, task, &error) : finish_barrier(task, &error);
     monitor_lock(&scheduler->monitor);
 
     /* A cancellation that came too late has still hung up on the worker. */
@@ -158,8 +157,7 @@ static struct runner *find_runner(struct scheduler *scheduler, const struct scop
         if (!spare || spare->scope_id)
             spare = runner;
     }
-    if (spare &&
-        (!spare->scope_id || scheduler->runner_count >= 2 * (size_t)scheduler->options->workers))
+    if (spare && (!spare->scope_id || scheduler->runner_count >= 2 * scheduler->slots))
         return spare;
 
     struct runner *runner = NEW(struct runner);
@@ -205,7 +203,7 @@ static void start_next_task(struct job *job) {
 
 /* Among equals, the queue's order makes them take turns. */
 static struct job *choose_job(struct scheduler *scheduler) {
-    bool full = scheduler->running >= scheduler->options->workers;
+    bool full = scheduler->running >= scheduler->slots;
     struct job *best = NULL;
 
     list_each (link, &scheduler->queue) {
@@ -275,7 +273,7 @@ void runners_list_pids(struct scheduler *scheduler, struct buffer *out) {
         list_each (link, lists[i]) {
             const struct process *worker = CONTAINER_OF(link, struct runner, link)->worker;
 
-            if (worker)
+            if (worker && worker->pid)
                 buffer_format(out, " %d", (int)worker->pid);
         }
     }

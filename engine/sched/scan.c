@@ -44,7 +44,7 @@ struct task *scan_seek(struct scan *scan, uint64_t index, const struct waiter *w
 
 void scan_read_ahead(struct scan *scan, const struct waiter *waiter) {
     struct scheduler *scheduler = scan->job->scheduler;
-    uint64_t workers = scheduler->options->workers, left = scan->count - scan->first;
+    uint64_t workers = scheduler->slots, left = scan->count - scan->first;
     uint64_t widest = MAX(2 * workers, scan->small ? WIDEST_WINDOW : 0);
     uint64_t width = MIN(scan->eager ? widest : MIN(workers + scan->streak, widest), left);
 

@@ -1,15 +1,33 @@
 #include "sched/scheduler.h"
 
+#include "sched/builtin.h"
+#include "sched/cluster.h"
 #include "sched/runner.h"
+
+static const char boot[] =
+    "import sys; sys.path.insert(0, sys.argv[1]); from rddfs import zygote; zygote.main()";
+
+static bool start_python(struct scheduler *scheduler, struct error *error) {
+    const struct engine_options *options = scheduler->options;
+
+    scheduler->zygote = zygote_new(options, boot, error);
+    if (!scheduler->zygote)
+        return false;
+
+    scheduler->backend =
+        options->master ? cluster_new(options, error) : builtin_new(scheduler->zygote, options);
+    if (!scheduler->backend)
+        zygote_free(scheduler->zygote);
+    return scheduler->backend;
+}
 
 bool scheduler_init(struct scheduler *scheduler, const struct engine_options *options,
                     struct error *error) {
-    *scheduler = (struct scheduler){.options = options};
+    *scheduler = (struct scheduler){.options = options, .slots = options->workers};
     if (!shelf_init(&scheduler->shelf, options, error))
         return false;
 
-    scheduler->zygote = zygote_new(options, error);
-    if (!scheduler->zygote) {
+    if (!start_python(scheduler, error)) {
         shelf_release(&scheduler->shelf);
         return false;
     }
@@ -31,6 +49,7 @@ void scheduler_stop(struct scheduler *scheduler) {
 }
 
 void scheduler_release(struct scheduler *scheduler) {
+    scheduler->backend->free(scheduler->backend);
     zygote_free(scheduler->zygote);
     shelf_release(&scheduler->shelf);
     map_release(&scheduler->tasks, NULL);

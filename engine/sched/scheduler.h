@@ -6,11 +6,13 @@
  *   task.c      counts who wants each task, and passes on results, failures and cancellation
  *   runner.c    gives ready tasks to workers, fairly, and tries again when one dies
  *   attempt.c   talks to a worker during a task
+ *   backend.h   says where workers come from
  *   finish.c    labels an output and caches it
  */
 #pragma once
 
 #include "base/list.h"
+#include "sched/backend.h"
 #include "sched/monitor.h"
 #include "sched/shelf.h"
 #include "sched/zygote.h"
@@ -23,6 +25,8 @@ struct counters {
 struct scheduler {
     const struct engine_options *options;
     struct zygote *zygote;
+    struct backend *backend;
+    _Atomic uint64_t slots; /* tasks at once: --workers, or what a cluster says */
     struct shelf shelf;
     struct counters counters;
 

@@ -38,6 +38,7 @@ void scope_release(struct scope *scope) {
     vector_release(&scope->upstream);
     map_release(&scope->derived, NULL);
     map_release(&scope->attachments, release_attachment);
+    buffer_release(&scope->attachment_names);
     watchlist_free(scope->watch);
     log_release(&scope->log);
     pthread_mutex_destroy(&scope->lock);
@@ -108,6 +109,7 @@ void scope_attach(struct scope *scope, struct digest name, struct slice bytes) {
 
         buffer_append(&blob->head, bytes.data, bytes.size);
         map_put(&scope->attachments, name, blob);
+        wire_put_digest(&scope->attachment_names, name);
     }
     pthread_mutex_unlock(&scope->lock);
 }
@@ -128,6 +130,19 @@ bool scope_fetch(struct scope *scope, struct digest name, struct slice *bytes) {
     if (blob)
         *bytes = buffer_slice(&blob->head);
     return blob;
+}
+
+void scope_list_attachments(struct scope *scope, struct buffer *out) {
+    pthread_mutex_lock(&scope->lock);
+    buffer_append(out, scope->attachment_names.data, scope->attachment_names.size);
+    vector_each (each, &scope->upstream) {
+        struct scope *upstream = *each;
+
+        pthread_mutex_lock(&upstream->lock);
+        buffer_append(out, upstream->attachment_names.data, upstream->attachment_names.size);
+        pthread_mutex_unlock(&upstream->lock);
+    }
+    pthread_mutex_unlock(&scope->lock);
 }
 
 bool scope_answer_fetch(struct scope *scope, struct wire *in, struct buffer *reply,

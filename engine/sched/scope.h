@@ -21,6 +21,7 @@ struct scope {
     VECTOR(struct source *) sources;
     VECTOR(struct scope *) upstream; /* whose steps ours build on */
     struct map attachments;          /* blobs */
+    struct buffer attachment_names;  /* as wire fields */
 };
 
 struct scope *scope_new(const char *name, bool on_terminal);
@@ -48,6 +49,9 @@ void scope_attach(struct scope *scope, struct digest name, struct slice bytes);
 
 /* Looks upstream too. The bytes last as long as the scope. */
 bool scope_fetch(struct scope *scope, struct digest name, struct slice *bytes);
+
+/* Appends the name of each attachment, here or upstream. */
+void scope_list_attachments(struct scope *scope, struct buffer *out);
 
 /* Answers MESSAGE_FETCH. */
 bool scope_answer_fetch(struct scope *scope, struct wire *in, struct buffer *reply,

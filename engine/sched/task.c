@@ -128,7 +128,7 @@ void task_submit(struct task *task) {
             task->missing_inputs++;
         }
     }
-    task->counted = !task_is_barrier(task);
+    task->counted = task_needs_worker(task);
     task->job->total += task->counted;
     task->state = TASK_WAITING;
     if (!task->missing_inputs)

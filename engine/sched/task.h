@@ -4,8 +4,8 @@
  *
  *     PLANNING -> WAITING -> READY -> RUNNING -> DONE or FAILED
  *
- * A cache hit goes from PLANNING to DONE. A task for PART_ALL runs no worker: it is the barrier of
- * a shuffle, and keeps its inputs' outputs pinned. Everything here is called under the monitor.
+ * A cache hit goes from PLANNING to DONE. A task for PART_ALL is the barrier of a shuffle: it is
+ * never cached, and keeps its inputs' outputs pinned. Everything here is called under the monitor.
  */
 #pragma once
 
@@ -67,6 +67,10 @@ static inline bool task_has_ended(const struct task *task) {
 
 static inline bool task_is_barrier(const struct task *task) {
     return task->part.partition == PART_ALL;
+}
+
+static inline bool task_needs_worker(const struct task *task) {
+    return !task_is_barrier(task) || task->job->scheduler->backend->keeps_shuffles;
 }
 
 /* Where its output is cached. Needs no lock. */

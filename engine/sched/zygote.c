@@ -17,15 +17,13 @@ enum {
     GREETING_SECONDS = 60
 };
 
-static const char boot[] =
-    "import sys; sys.path.insert(0, sys.argv[1]); from rddfs import zygote; zygote.main()";
-
 /* Hashes must not vary, or a rebuilt partition would differ; and nothing is written into SOURCE. */
 static char *const settings[] = {"PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1",
                                  "PYTHONSAFEPATH=1"};
 
 struct zygote {
     const struct engine_options *options;
+    const char *boot;
     struct digest fingerprint;
     _Atomic pid_t pid;
 
@@ -56,7 +54,7 @@ static char **environment_new(void) {
 /* In a mount it leads a session, by which its descendants are known. */
 static bool launch(struct zygote *zygote, int socket, int complaints, struct error *error) {
     const struct engine_options *options = zygote->options;
-    char *arguments[] = {options->python, "-c", (char *)boot, options->library, NULL};
+    char *arguments[] = {options->python, "-c", (char *)zygote->boot, options->library, NULL};
     char **environment = environment_new();
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -147,10 +145,12 @@ static bool start(struct zygote *zygote, struct error *error) {
     return started;
 }
 
-struct zygote *zygote_new(const struct engine_options *options, struct error *error) {
+struct zygote *zygote_new(const struct engine_options *options, const char *boot,
+                          struct error *error) {
     struct zygote *zygote = NEW(struct zygote);
 
     zygote->options = options;
+    zygote->boot = boot;
     zygote->socket = -1;
     pthread_mutex_init(&zygote->lock, NULL);
     if (!start(zygote, error)) {
@@ -159,6 +159,8 @@ struct zygote *zygote_new(const struct engine_options *options, struct error *er
     }
     zygote->fingerprint =
         digest_join_text(digest_of(buffer_slice(&zygote->message.body)), RDDFS_VERSION);
+    if (options->master)
+        zygote->fingerprint = digest_join_text(zygote->fingerprint, options->master);
     return zygote;
 }
 

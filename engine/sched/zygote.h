@@ -12,7 +12,9 @@
 
 struct zygote;
 
-struct zygote *zygote_new(const struct engine_options *options, struct error *error);
+/* `boot` is the Python program to run, with our library's folder as its argument. */
+struct zygote *zygote_new(const struct engine_options *options, const char *boot,
+                          struct error *error);
 void zygote_free(struct zygote *zygote);
 
 /* Stands for the interpreter and the engine, on which every result depends. */

@@ -12,14 +12,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, NoReturn, Self
 
 import rddfs.environment
-from pyspark import paths
+from pyspark import paths, remote
 from pyspark.accumulators import Accumulator, AccumulatorParam, Ledger, default_param
 from pyspark.broadcast import Broadcast
 from pyspark.conf import EXECUTOR_VARIABLE, SparkConf
 from pyspark.files import new_scratch_folder
 from pyspark.inputs import Inputs
 from pyspark.jobs import Jobs
-from pyspark.jvm import NeedsSpark, refusal
+from pyspark.jvm import NeedsSpark, delegation, refusal, require_spark
 from pyspark.operations.base import U, positive
 from rddfs import channel
 
@@ -32,8 +32,8 @@ _PARALLELISM = "spark.default.parallelism"
 def _cores_of(master: str) -> int:
     local = _LOCAL_MASTER.fullmatch(master)
     if not local:
-        raise NeedsSpark(f"the script's master {master!r}")
-    if local[1] == "*":
+        require_spark(f"the script's master {master!r}")
+    if not local or local[1] == "*":
         return channel.setup.parallelism
     return positive(int(local[1] or 1), "the number of cores in the master")
 
@@ -60,9 +60,6 @@ class SparkContext(Inputs, Jobs):
 
     def _start(self) -> None:
         self.startTime = int(time.time() * 1000)
-        self.applicationId = f"local-{self.startTime}"
-        self.version = SPARK_VERSION
-        self.uiWebUrl = None
         self.resources: dict[str, object] = {}
         self.listFiles: list[str] = []
         self.listArchives: list[str] = []
@@ -86,6 +83,22 @@ class SparkContext(Inputs, Jobs):
         for path in pyFiles or ():
             self.addPyFile(path)
 
+    def _in_spark(self) -> Any:
+        return remote.ask("context")
+
+    @property
+    def applicationId(self) -> str:
+        local = f"local-{self.startTime}"
+        return str(self._in_spark().applicationId) if channel.setup.master else local
+
+    @property
+    def version(self) -> str:
+        return str(self._in_spark().version) if channel.setup.master else SPARK_VERSION
+
+    @property
+    def uiWebUrl(self) -> Any:
+        return self._in_spark().uiWebUrl if channel.setup.master else None
+
     def _configure(self, conf: SparkConf) -> None:
         conf.setIfMissing("spark.master", "local[*]")
         conf.setIfMissing("spark.app.name", os.path.basename(sys.argv[0]))
@@ -98,7 +111,8 @@ class SparkContext(Inputs, Jobs):
             self.shuffle_partitions = positive(int(settings[_PARALLELISM]), _PARALLELISM)
             self.defaultParallelism = self.shuffle_partitions
 
-        self.master = settings["spark.master"]
+        self.master = channel.setup.master or settings["spark.master"]
+        conf.setMaster(self.master)
         self.appName = settings["spark.app.name"]
         self.sparkHome = settings.get("spark.home")
         self.environment = rddfs.environment.variables
@@ -183,14 +197,14 @@ class SparkContext(Inputs, Jobs):
         self.listArchives.append(f"file:{absolute}")
 
     dump_profiles = refusal("SparkContext.dump_profiles")
-    hadoopFile = refusal("SparkContext.hadoopFile")
-    hadoopRDD = refusal("SparkContext.hadoopRDD")
-    newAPIHadoopFile = refusal("SparkContext.newAPIHadoopFile")
-    newAPIHadoopRDD = refusal("SparkContext.newAPIHadoopRDD")
-    pickleFile = refusal("SparkContext.pickleFile")
-    sequenceFile = refusal("SparkContext.sequenceFile")
+    hadoopFile = delegation("SparkContext.hadoopFile")
+    hadoopRDD = delegation("SparkContext.hadoopRDD")
+    newAPIHadoopFile = delegation("SparkContext.newAPIHadoopFile")
+    newAPIHadoopRDD = delegation("SparkContext.newAPIHadoopRDD")
+    pickleFile = delegation("SparkContext.pickleFile")
+    sequenceFile = delegation("SparkContext.sequenceFile")
     show_profiles = refusal("SparkContext.show_profiles")
-    statusTracker = refusal("SparkContext.statusTracker")
+    statusTracker = delegation("SparkContext.statusTracker")
     _gateway = property(refusal("SparkContext._gateway"))
     _jsc = property(refusal("SparkContext._jsc"))
     _jvm = property(refusal("SparkContext._jvm"))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import json
 import operator
+import os
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
-from pyspark import paths
+from pyspark import paths, urls
 from pyspark.operations.base import U, positive
 from pyspark.operations.joining import unite
 from pyspark.rdd import RDD
@@ -41,6 +42,10 @@ def _range_step(numbers: range, parts: int) -> Step:
     return steps.flat_map(bounds, lambda piece: range(piece[0], piece[1], piece[2]))
 
 
+def _files(options: sources.Options) -> Step:
+    return urls.files(options) if paths.is_url(options.path) else sources.Files(options)
+
+
 class Inputs:
     defaultParallelism: int
 
@@ -57,8 +62,8 @@ class Inputs:
     def _options(self, path: paths.Path, format: Source, least: int | None = None,
                  encoding: str = "utf-8") -> sources.Options:
         least = positive(least, "minPartitions") if least else self.defaultMinPartitions
-        return sources.Options(paths.local(path), format, least,
-                               sources.canonical_encoding(encoding))
+        where = os.fsdecode(path) if paths.is_url(path) else paths.local(path)
+        return sources.Options(where, format, least, sources.canonical_encoding(encoding))
 
     def parallelize(self, c: Iterable[U], numSlices: int | None = None) -> RDD[U]:
         parts = self._slices(numSlices)
@@ -92,8 +97,9 @@ class Inputs:
         format = Source.LINES if use_unicode else Source.BYTE_LINES
         options = self._options(name, format, minPartitions, encoding)
         if record_start is None:
-            step: Step = sources.Files(options)
+            step: Step = _files(options)
         else:
+            options = options._replace(path=paths.local(name))
             step = sources.multiline_records(options, record_start)
         return self._make("textFile", step).setName(options.path)
 
@@ -106,16 +112,16 @@ class Inputs:
             raise ValueError(f"skip is a number of lines, and cannot be {skip}")
         options = self._options(path, Source.CSV, encoding=encoding)
         options = options._replace(header=bool(header), separator=sep or "", skip=skip)
-        return self._make("csvFile", sources.Files(options))
+        return self._make("csvFile", _files(options))
 
     def jsonFile(self, path: paths.Path, *, encoding: str = "utf-8") -> RDD[Any]:
-        lines = sources.Files(self._options(path, Source.JSON_LINES, encoding=encoding))
+        lines = _files(self._options(path, Source.JSON_LINES, encoding=encoding))
         return self._make("jsonFile", steps.map(lines, json.loads))
 
     def wholeTextFiles(self, path: paths.Path, minPartitions: int | None = None,
                        use_unicode: bool = True) -> RDD[tuple[str, str]]:
         format = Source.WHOLE_TEXT if use_unicode else Source.WHOLE_BYTES
-        step: Step = sources.Files(self._options(path, format, minPartitions))
+        step: Step = _files(self._options(path, format, minPartitions))
         if not use_unicode:
             step = steps.map(step, lambda file: (file[0].encode(errors="surrogateescape"), file[1]))
         return self._make("wholeTextFiles", step)
@@ -123,9 +129,9 @@ class Inputs:
     def binaryFiles(self, path: paths.Path,
                     minPartitions: int | None = None) -> RDD[tuple[str, bytes]]:
         options = self._options(path, Source.WHOLE_BYTES, minPartitions)
-        return self._make("binaryFiles", sources.Files(options))
+        return self._make("binaryFiles", _files(options))
 
     def binaryRecords(self, path: paths.Path, recordLength: int) -> RDD[bytes]:
         size = positive(recordLength, "recordLength")
         options = self._options(path, Source.FIXED, 1)._replace(record_size=size)
-        return self._make("binaryRecords", sources.Files(options))
+        return self._make("binaryRecords", _files(options))

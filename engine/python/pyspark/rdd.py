@@ -1,6 +1,6 @@
 """The RDD class. Its methods are in pyspark.operations, by topic."""
 
-from pyspark.jvm import refusal
+from pyspark.jvm import delegation, refusal
 from pyspark.operations.base import T
 from pyspark.operations.joining import Joining
 from pyspark.operations.ordering import Ordering
@@ -16,13 +16,13 @@ class RDD(Joining[T], Ordering[T], Sampling[T], Statistics[T], Saving[T]):
     """A lazy, partitioned sequence of records."""
 
     barrier = refusal("RDD.barrier")
-    saveAsHadoopDataset = refusal("RDD.saveAsHadoopDataset")
-    saveAsHadoopFile = refusal("RDD.saveAsHadoopFile")
-    saveAsNewAPIHadoopDataset = refusal("RDD.saveAsNewAPIHadoopDataset")
-    saveAsNewAPIHadoopFile = refusal("RDD.saveAsNewAPIHadoopFile")
-    saveAsPickleFile = refusal("RDD.saveAsPickleFile")
-    saveAsSequenceFile = refusal("RDD.saveAsSequenceFile")
-    toDF = refusal("RDD.toDF")
+    saveAsHadoopDataset = delegation("RDD.saveAsHadoopDataset")
+    saveAsHadoopFile = delegation("RDD.saveAsHadoopFile")
+    saveAsNewAPIHadoopDataset = delegation("RDD.saveAsNewAPIHadoopDataset")
+    saveAsNewAPIHadoopFile = delegation("RDD.saveAsNewAPIHadoopFile")
+    saveAsPickleFile = delegation("RDD.saveAsPickleFile")
+    saveAsSequenceFile = delegation("RDD.saveAsSequenceFile")
+    toDF = delegation("RDD.toDF")
     withResources = refusal("RDD.withResources")
 
 

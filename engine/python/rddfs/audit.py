@@ -30,6 +30,8 @@ _SITES = _prefixes(*site.getsitepackages(), site.getusersitepackages())
 _INSTALLED = _SITES + _prefixes(
     os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__))
 )
+if "RDDFS_DRIVER_LIBRARY" in os.environ:  # on an executor, where our lambdas still name that one
+    _INSTALLED += _prefixes(os.environ["RDDFS_DRIVER_LIBRARY"])
 
 _ignored = _INSTALLED + _prefixes("/proc", "/sys")
 _settled: set[str] = set()  # paths that are watched, or need not be
@@ -61,6 +63,11 @@ def paused() -> Iterator[None]:
         yield
     finally:
         _pausing[get_ident()] -= 1
+
+
+def watch(path: str) -> None:
+    """Adds an absolute path that no code opens."""
+    _add(path)
 
 
 def vouch(path: str) -> None:

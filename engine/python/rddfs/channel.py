@@ -25,7 +25,7 @@ class Setup:
     """MESSAGE_SETUP."""
 
     def __init__(self, fields: list[Any]) -> None:
-        folder, scratch, task_memory, native, parallelism, path_count, *rest = fields
+        folder, scratch, task_memory, native, parallelism, master, path_count, *rest = fields
         settings = (os.fsdecode(setting).partition("=") for setting in rest[path_count + 1:])
 
         self.folder = os.fsdecode(folder)
@@ -33,8 +33,14 @@ class Setup:
         self.task_memory: int = task_memory
         self.native = bool(native)
         self.parallelism: int = parallelism
+        self.master = os.fsdecode(master)  # empty for the built-in engine
         self.import_paths = [os.fsdecode(path) for path in rest[:path_count]]
         self.conf = {key: value for key, _, value in settings}
+
+    def fields(self) -> list[int | str]:
+        return [self.folder, self.scratch, self.task_memory, self.native, self.parallelism,
+                self.master, len(self.import_paths), *self.import_paths,
+                len(self.conf), *map("=".join, self.conf.items())]
 
 
 setup: Setup
@@ -63,7 +69,7 @@ def _disconnect_child() -> None:
     _unusable = "a forked process cannot use RDDs or broadcasts; use them before the fork"
 
 
-def _exchange(kind: int | None, body: bytes, answered: bool) -> tuple[int, bytes]:
+def _exchange(kind: int | None, body: bytes, answered: bool) -> tuple[int, bytes, list[int]]:
     global _unusable
     with _lock:
         if _unusable:
@@ -71,7 +77,7 @@ def _exchange(kind: int | None, body: bytes, answered: bool) -> tuple[int, bytes
         try:
             if _reports_watches and (watched := audit.take()):
                 _engine.exchange(socket, Message.WATCH, wire.pack([watched]), False)
-            return _engine.exchange(socket, kind, body, answered)[:2]
+            return _engine.exchange(socket, kind, body, answered)
         except BaseException as failure:
             # An answer may still come, and would be taken for that of the next request.
             _unusable = "an earlier request to the engine was interrupted"
@@ -80,7 +86,7 @@ def _exchange(kind: int | None, body: bytes, answered: bool) -> tuple[int, bytes
             raise
 
 
-def _parse(kind: int, body: bytes) -> tuple[Message, list[Any]]:
+def _parse(kind: int, body: bytes, *_: object) -> tuple[Message, list[Any]]:
     fields = wire.unpack(body)
     if kind == Message.ERROR:
         raise EngineError(fields[0], fields[1].decode(errors="replace"))
@@ -100,3 +106,9 @@ def receive() -> tuple[Message, list[Any]]:
 def request(kind: Message, *fields: int | bytes | str) -> list[Any]:
     """Sends a message and gives the fields of its reply."""
     return _parse(*_exchange(kind, wire.pack(fields), True))[1]
+
+
+def request_descriptor(kind: Message) -> tuple[list[Any], int]:
+    """The same for a reply that comes with a descriptor."""
+    answer = _exchange(kind, b"", True)
+    return _parse(*answer)[1], answer[2][0]

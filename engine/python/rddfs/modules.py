@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, resolve_name
 from types import CodeType, ModuleType
 
-from rddfs import audit, bytecode
+from rddfs import audit, bytecode, channel
 
 LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -146,8 +146,15 @@ class _CheckedFinder:
         return spec
 
 
+def mirrored(path: str, scratch: str) -> str:
+    """Where an executor has its copy of a module that it cannot see."""
+    return os.path.join(scratch, "mirror") + path
+
+
 def check(path: str, digest: bytes) -> None:
     """Makes sure that importing the module at `path` runs the code that `digest` stands for."""
+    if channel.setup.master and not os.path.exists(path):
+        path = mirrored(path, channel.setup.scratch)
     if path in _checked:
         return
     try:

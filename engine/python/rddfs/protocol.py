@@ -23,6 +23,7 @@ class Step(IntEnum):
     GATHER = 16
     RENDER = 17
     STORED = 18
+    REMOTE = 19
 
 
 class Shuffle(IntEnum):
@@ -89,6 +90,9 @@ class Message(IntEnum):
     CLOSE = 24
     OUTPUT = 25
     DONE = 26
+    SLOTS = 27
+    CONNECT = 28
+    CALL = 29
 
 
 class Source(IntEnum):

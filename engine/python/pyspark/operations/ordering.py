@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pyspark.operations.base import Base, K, T, V, positive
 from pyspark.operations.narrow import first_item
 from pyspark.partitioner import Partitioner, portable_hash
-from rddfs import protocol, steps
+from rddfs import channel, protocol, ranges, steps
 from rddfs.plan import Function, Step
 
 if TYPE_CHECKING:
@@ -22,6 +22,10 @@ def _unchanged(value: Any) -> Any:
 
 def _key_of_pair(keyfunc: steps.Unary) -> steps.Unary:
     return first_item if keyfunc is _unchanged else lambda pair: keyfunc(pair[0])
+
+
+def _sort(parent: Step, key: steps.Unary, ascending: bool, partitions: steps.Count) -> Step:
+    return (ranges.sort if channel.setup.master else steps.sort)(parent, key, ascending, partitions)
 
 
 def _running_totals(sizes: Iterator[tuple[int, int]]) -> Iterator[tuple[int, int]]:
@@ -46,13 +50,13 @@ class Ordering(Base[T]):
     def sortBy(self, keyfunc: Callable[[T], Any], ascending: bool = True,
                numPartitions: int | None = None) -> RDD[T]:
         count = self._shuffle_count(numPartitions)
-        return self._derive("sortBy", steps.sort(self.step, keyfunc, ascending, count))
+        return self._derive("sortBy", _sort(self.step, keyfunc, ascending, count))
 
     def sortByKey(self: Ordering[tuple[K, V]], ascending: bool = True,
                   numPartitions: int | None = None,
                   keyfunc: Callable[[K], Any] = _unchanged) -> RDD[tuple[K, V]]:
         count = self._shuffle_count(numPartitions)
-        step = steps.sort(self.step, _key_of_pair(keyfunc), ascending, count)
+        step = _sort(self.step, _key_of_pair(keyfunc), ascending, count)
         return self._derive("sortByKey", step)
 
     def repartitionAndSortWithinPartitions(

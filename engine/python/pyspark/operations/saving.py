@@ -9,8 +9,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from pyspark import paths
-from pyspark.jvm import NeedsSpark
+from pyspark import paths, remote
+from pyspark.jvm import require_spark
 from pyspark.operations.base import Base, T
 from rddfs import actions, steps
 from rddfs.plan import Step
@@ -70,6 +70,8 @@ class Saving(Base[T]):
             if self.step not in saved:
                 saved.append(self.step)
             return
-        if compressionCodecClass not in _CODECS:
-            raise NeedsSpark(f"the codec {compressionCodecClass}")
+        if paths.is_url(path) or compressionCodecClass not in _CODECS:
+            require_spark(f"the codec {compressionCodecClass}")
+            remote.attribute(self, "RDD.saveAsTextFile")(os.fsdecode(path), compressionCodecClass)
+            return
         _write_folder(self.step, os.path.abspath(paths.local(path)), compressionCodecClass)

@@ -1,44 +1,70 @@
 """SparkSession, as far as it leads to a SparkContext or to the lines of a file."""
 
-from collections.abc import Mapping
+import functools
+import os
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NoReturn, Self
 
-from pyspark import paths
+from pyspark import paths, remote
 from pyspark.conf import SparkConf
 from pyspark.context import SparkContext
-from pyspark.jvm import NeedsSpark
+from pyspark.jvm import NeedsSpark, require_spark
 from pyspark.rdd import RDD
 from pyspark.sql.types import Row, make_row
-from rddfs import steps
+from rddfs import channel, steps
+
+
+def _session_in_spark(conf: SparkConf) -> Any:
+    return remote.ask("session", conf.getAll())
 
 
 class _MostlyMissing:
     """Whatever a subclass does not define is Spark SQL's."""
 
-    def __getattr__(self, name: str) -> NoReturn:
+    def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        raise NeedsSpark(f"{type(self).__name__}.{name}")
+        qualified_name = f"{type(self).__name__}.{name}"
+        if not channel.setup.master or not hasattr(type(self), "_in_spark"):
+            raise NeedsSpark(qualified_name)
+        return remote.attribute(self, qualified_name)
 
 
 class DataFrame(_MostlyMissing):
-    def __init__(self, rdd: RDD[Row]) -> None:
+    def __init__(self, rdd: RDD[Row], read_in_spark: Callable[[], Any]) -> None:
         self.rdd = rdd
+        self._read_in_spark = functools.cache(read_in_spark)
+
+    def _in_spark(self) -> Any:
+        return self._read_in_spark()
+
+    def __getitem__(self, item: object) -> Any:
+        require_spark("DataFrame[...]")
+        return self._in_spark()[item]
 
     def __reduce__(self) -> NoReturn:
         raise NeedsSpark("a DataFrame, other than through its .rdd,")
 
 
 class DataFrameReader(_MostlyMissing):
-    def __init__(self, context: SparkContext) -> None:
+    def __init__(self, context: SparkContext, conf: SparkConf) -> None:
         self._context = context
+        self._conf = conf
+
+    def _in_spark(self) -> Any:
+        return _session_in_spark(self._conf).read
 
     def text(self, paths: paths.Path | list[str], wholetext: bool = False,
-             **options: object) -> DataFrame:
+             **options: object) -> Any:
         """Rows with the one field `value`."""
+        def read_in_spark() -> Any:
+            names = paths if isinstance(paths, list) else os.fsdecode(paths)
+            return self._in_spark().text(names, wholetext, **options)
+
         for name, value in options.items():
             if value is not None:
-                raise NeedsSpark(f"DataFrameReader.text({name}=...)")
+                require_spark(f"DataFrameReader.text({name}=...)")
+                return read_in_spark()
         path = ",".join(paths) if isinstance(paths, list) else paths
         texts: RDD[str] = self._context.textFile(path, 1)
         if wholetext:
@@ -46,14 +72,18 @@ class DataFrameReader(_MostlyMissing):
         for step in texts.step.ancestry(lambda step: False):
             step.operator = ""
         rows = steps.map(texts.step, lambda text: make_row(["value"], (text,)))
-        return DataFrame(RDD(self._context, "text", rows))
+        return DataFrame(RDD(self._context, "text", rows), read_in_spark)
 
 
 class SQLContext(_MostlyMissing):
     """Older programs often make one and never use it."""
 
     def __init__(self, sparkContext: SparkContext) -> None:
-        self.read = DataFrameReader(sparkContext)
+        self._conf = sparkContext.getConf()
+        self.read = DataFrameReader(sparkContext, self._conf)
+
+    def _in_spark(self) -> Any:
+        return _session_in_spark(self._conf)
 
 
 class RuntimeConfig:
@@ -112,10 +142,17 @@ class SparkSession(_MostlyMissing):
 
     def __init__(self, sparkContext: SparkContext) -> None:
         self.sparkContext = self._sc = sparkContext
-        self.version = sparkContext.version
-        self.conf = RuntimeConfig(sparkContext.getConf())
-        self.read = DataFrameReader(sparkContext)
+        self._conf = sparkContext.getConf()
+        self.conf = RuntimeConfig(self._conf)
+        self.read = DataFrameReader(sparkContext, self._conf)
         SparkSession._active = self
+
+    def _in_spark(self) -> Any:
+        return _session_in_spark(self._conf)
+
+    @property
+    def version(self) -> str:
+        return self.sparkContext.version
 
     @classmethod
     def getActiveSession(cls) -> "SparkSession | None":

@@ -1,18 +1,22 @@
 """Row. The types of DataFrame columns can be imported, but not used."""
 
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from pyspark.jvm import placeholders
 
-__all__ = ["Row"]
-
-__getattr__ = placeholders(__name__)
+__getattr__ = placeholders(__name__, own=["Row"])
 
 
 def make_row(names: list[str], values: tuple[Any, ...]) -> "Row":
     row = tuple.__new__(Row, values)
     row.__dict__["__fields__"] = names
     return row
+
+
+def _create_row(names: Iterable[str], values: tuple[Any, ...]) -> "Row":
+    """The name by which the real PySpark's pickles ask for one."""
+    return make_row(list(names), values)
 
 
 def _as_plain(value: Any) -> Any:
