@@ -344,7 +344,7 @@ END
 
 @test "code and names stay text in lineage.dot" {
     mount_rddfs
-    script 'a"b\' 'sc.parallelize(["x"]).map(lambda s: s + "\"]; evil -> worse [\\N&lt;")'
+    script "a\"b\\" 'sc.parallelize(["x"]).map(lambda s: s + "\"]; evil -> worse [\\N&lt;")'
     run -0 dot -Tplain "$MNT/a\"b\\.rdd/lineage.dot"
     assert_equal "$(grep -c '^node' <<<"$output")" 2
     assert_equal "$(grep -c '^edge' <<<"$output")" 1

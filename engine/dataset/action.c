@@ -108,7 +108,7 @@ static void put_updates(struct request *request, struct action *action, const st
         uint64_t partition = wire_number(&in);
         struct slice bytes = wire_bytes(&in);
         struct digest name = digest_join_number(recipe, partition);
-        uintptr_t id_plus_one = (uintptr_t)map_get(&request->session->accumulating, recipe);
+        size_t id_plus_one = map_get_number(&request->session->accumulating, recipe);
 
         if (id_plus_one && !map_get(&action->updates_sent, name)) {
             map_put(&action->updates_sent, name, action);

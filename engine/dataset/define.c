@@ -66,8 +66,8 @@ static void seal(struct session *session, struct step *step, struct digest finge
     if (!digest_known(step->body))
         return;
 
-    uintptr_t repeats = (uintptr_t)map_get(&session->repeats, step->recipe);
-    map_put(&session->repeats, step->recipe, (void *)(repeats + 1));
+    size_t repeats = map_get_number(&session->repeats, step->recipe);
+    map_put_number(&session->repeats, step->recipe, repeats + 1);
     if (repeats)
         step_seal(step, digest_join_number(fingerprint, repeats));
 }
@@ -81,7 +81,7 @@ static void adopt(struct session *session, struct step *step, struct digest fing
     vector_push(&session->steps.all, step);
 
     if (step->flags & STEP_ACCUMULATES)
-        map_put(&session->accumulating, step->recipe, (void *)(uintptr_t)session->steps.all.count);
+        map_put_number(&session->accumulating, step->recipe, session->steps.all.count);
 }
 
 struct step *define_alias(struct session *session, struct step *original) {

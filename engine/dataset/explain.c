@@ -21,11 +21,11 @@ struct outline {
 };
 
 static size_t recall(const struct map *map, const struct step *step) {
-    return (uintptr_t)map_get(map, map_key_number((uintptr_t)step));
+    return map_get_number(map, map_key_address(step));
 }
 
 static void remember(struct map *map, const struct step *step, size_t number) {
-    map_put(map, map_key_number((uintptr_t)step), (void *)(uintptr_t)number);
+    map_put_number(map, map_key_address(step), number);
 }
 
 static bool is_written_elsewhere(const struct step *step, const void *own) {

@@ -51,10 +51,10 @@ static struct step *derive_total(const struct layout *layout, struct step *step,
 static struct csv_head exchange_head(struct version *version, const struct step *step,
                                      const struct csv_head *found) {
     monitor_lock(engine_monitor(version->engine));
-    struct csv_head *head = map_get(&version->csv_heads, map_key_number((uintptr_t)step));
+    struct csv_head *head = map_get(&version->csv_heads, map_key_address(step));
     if (!head) {
         head = NEW(struct csv_head);
-        map_put(&version->csv_heads, map_key_number((uintptr_t)step), head);
+        map_put(&version->csv_heads, map_key_address(step), head);
     }
     if (found && !head->render && found->partition >= head->partition)
         *head = *found;

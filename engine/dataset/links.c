@@ -25,8 +25,7 @@ static struct listing listing_start(struct version *version, struct links *links
 
     catalog_lineage(version, &lineage);
     for (size_t i = 0; i < lineage.all.count; i++)
-        map_put(&listing.step_numbers, map_key_number((uintptr_t)lineage.all.items[i]),
-                (void *)(uintptr_t)(i + 1));
+        map_put_number(&listing.step_numbers, map_key_address(lineage.all.items[i]), i + 1);
     vector_release(&lineage.all);
     return listing;
 }
@@ -42,16 +41,16 @@ static char *unique_name(struct listing *listing, const char *wanted) {
     enum {
         ROOM_FOR_SUFFIX = 24
     };
-    uintptr_t uses = (uintptr_t)map_get(&listing->names, map_key_text(wanted));
+    size_t uses = map_get_number(&listing->names, map_key_text(wanted));
     char *name = string_copy(wanted);
 
     while (map_get(&listing->names, map_key_text(name))) {
         free(name);
         name = string_format("%.*s~%zu", NAME_MAX - ROOM_FOR_SUFFIX, wanted, (size_t)++uses);
     }
-    map_put(&listing->names, map_key_text(wanted), (void *)MAX(uses, 1));
+    map_put_number(&listing->names, map_key_text(wanted), MAX(uses, 1));
     if (uses)
-        map_put(&listing->names, map_key_text(name), (void *)1);
+        map_put_number(&listing->names, map_key_text(name), 1);
     return name;
 }
 
@@ -66,7 +65,7 @@ static void add_link(struct listing *listing, const char *name, struct target ta
 
 /* A dataset's last step has the dataset's folder. */
 static struct target target_of(const struct listing *listing, const struct step *step) {
-    uintptr_t number = (uintptr_t)map_get(&listing->step_numbers, map_key_number((uintptr_t)step));
+    size_t number = map_get_number(&listing->step_numbers, map_key_address(step));
 
     if (!step->is_result)
         return (struct target){TARGET_STEP, catalog_step_id(listing->version, number)};

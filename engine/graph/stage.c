@@ -16,7 +16,7 @@ struct builder {
 };
 
 static void enter(struct builder *builder, struct part part, bool stored) {
-    uintptr_t known = (uintptr_t)map_get(&builder->numbers, part_address(part));
+    size_t known = map_get_number(&builder->numbers, part_address(part));
 
     if (known)
         vector_push(&builder->finished, known - 1);
@@ -37,7 +37,7 @@ static void leave(struct builder *builder) {
     for (size_t i = 0; i < visit.input_count; i++)
         vector_push(&stage->edges, builder->finished.items[builder->finished.count + i]);
     vector_push(&builder->finished, stage->nodes.count - 1);
-    map_put(&builder->numbers, part_address(visit.part), (void *)(uintptr_t)stage->nodes.count);
+    map_put_number(&builder->numbers, part_address(visit.part), stage->nodes.count);
 }
 
 bool stage_init(struct stage *stage, struct part root, stage_boundary *is_stored,

@@ -123,8 +123,8 @@ void step_walk(struct step *const *roots, size_t count,
         }
 
         struct step *next = top ? top->step->parents.items[top->next_parent++] : roots[root++];
-        if (!map_get(&seen, map_key_number((uintptr_t)next))) {
-            map_put(&seen, map_key_number((uintptr_t)next), next);
+        if (!map_get(&seen, map_key_address(next))) {
+            map_put(&seen, map_key_address(next), next);
             vector_push(&path, (struct visit){next, 0});
         }
     }
