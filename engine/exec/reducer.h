@@ -41,12 +41,28 @@ static inline bool reducer_prefers(enum reducer_operation operation, bool greate
     }
 }
 
+static inline bool reducer_adds_scalars(const struct reducer *reducer) {
+    return reducer->has_shape && reducer->shape.fields == 0 &&
+           reducer->shape.operations[0] == REDUCER_ADD;
+}
+
+/* Leaves *sum alone unless both are ints and their sum is one. */
+static inline bool reducer_add_ints(const struct value *a, const struct value *b, int64_t *sum) {
+    int64_t result;
+
+    if (a->kind != VALUE_INT || b->kind != VALUE_INT ||
+        __builtin_add_overflow(a->integer, b->integer, &result))
+        return false;
+    *sum = result;
+    return true;
+}
+
 /* Gives the bits of the result for two ints or two floats. False leaves the case to a call. */
 static inline bool reducer_apply(enum reducer_operation operation, const struct value *a,
                                  const struct value *b, int64_t *bits) {
     if (a->kind == VALUE_INT && b->kind == VALUE_INT) {
         if (operation == REDUCER_ADD)
-            return !__builtin_add_overflow(a->integer, b->integer, bits);
+            return reducer_add_ints(a, b, bits);
 
         bool replace = reducer_prefers(operation, b->integer > a->integer, b->integer < a->integer);
         *bits = replace ? b->integer : a->integer;

@@ -60,9 +60,14 @@ static bool start_state(struct combiner *combiner, struct value *state, const st
 static size_t merge_values(struct combiner *combiner, size_t count, size_t next_new,
                            struct error *error) {
     struct table_row *rows = combiner->table.rows;
+    bool adds = reducer_adds_scalars(&combiner->reducer);
 
     for (size_t i = 0; i < count; i++) {
         struct value *state = &rows[combiner->numbers[i]].value;
+
+        /* Counting is common enough to go first. A new row holds None, and so passes this by. */
+        if (adds && LIKELY(reducer_add_ints(state, combiner->values[i], &state->integer)))
+            continue;
 
         if (LIKELY(combiner->numbers[i] != next_new)) {
             if (!reducer_merge(&combiner->reducer, state, combiner->values[i], error))

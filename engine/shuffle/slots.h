@@ -44,6 +44,9 @@ bool slot_writer_make_room(struct slot_writer *writer, struct slot *slot, struct
 /* Call this after appending one record to a slot's bytes. */
 static inline bool slot_writer_commit(struct slot_writer *writer, struct slot *slot,
                                       struct error *error) {
+    /* A thousand slots are more streams than the processor follows by itself. */
+    __builtin_prefetch(slot->bytes.data + slot->bytes.size + MEMORY_PADDING, 1);
+
     writer->held += slot->bytes.size - slot->counted;
     slot->counted = (uint32_t)slot->bytes.size;
     slot->records++;
