@@ -15,8 +15,9 @@
 #include "shuffle/pair.h"
 
 enum {
-    SAMPLED_STATES = 16, /* of all, and as many again of the latest */
-    WEIGHING_GROWTH = 4  /* objects are weighed whenever the records have grown by this part */
+    CACHED_STATES = 256 << 10, /* bytes; more are worth fetching ahead */
+    SAMPLED_STATES = 16,       /* of all, and as many again of the latest */
+    WEIGHING_GROWTH = 4 /* objects are weighed whenever the records have grown by this part */
 };
 
 struct combiner {
@@ -61,6 +62,10 @@ static size_t merge_values(struct combiner *combiner, size_t count, size_t next_
                            struct error *error) {
     struct table_row *rows = combiner->table.rows;
     bool adds = reducer_adds_scalars(&combiner->reducer);
+
+    if (combiner->reducer.kept.bytes > CACHED_STATES)
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(rows[combiner->numbers[i]].value.items);
 
     for (size_t i = 0; i < count; i++) {
         struct value *state = &rows[combiner->numbers[i]].value;

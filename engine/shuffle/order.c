@@ -94,26 +94,39 @@ bool order_less(const struct value *a, const struct value *b, bool *less, struct
     return comparison != ASK_PYTHON || host_less(*a, *b, less, error);
 }
 
-/* Any key without a useful prefix has the same one as every other, which settles nothing. */
+/* Values of one family can be compared by their words. The rest all have the same word. */
+static unsigned family_of(const struct value *value) {
+    return is_text(value) ? value->kind : is_number(value) ? VALUE_FLOAT : VALUE_NONE;
+}
+
+/* Rounding may make large ints equal, but never swaps them. */
+static double real_of(const struct value *number) {
+    return number->kind == VALUE_FLOAT ? number->real : (double)number->integer;
+}
+
+static uint64_t word_of(const struct value *value) {
+    if (is_text(value))
+        return order_word_of_step(value->text, value->size);
+    return is_number(value) ? order_word_of_float(real_of(value)) : 0;
+}
+
+/* The first field's word; then more of its text, or the next field if that word said it all. */
 struct prefix order_prefix(const struct value *key) {
-    struct prefix prefix = {0};
+    static const struct value nothing;
+    const struct value *first = key, *second = &nothing;
+    unsigned family = 0;
+    uint64_t low = 0;
 
     if (is_sequence(key) && key->size) {
-        prefix.family = (unsigned)key->kind * VALUE_PRIVATE;
-        key = &key->items[0];
+        first = &key->items[0];
+        second = key->size > 1 ? &key->items[1] : second;
+        family = (key->kind * VALUE_PRIVATE + family_of(second)) * VALUE_PRIVATE;
     }
 
-    if (is_text(key)) {
-        size_t rest = key->size - MIN(key->size, sizeof(uint64_t));
-
-        prefix.family += key->kind;
-        prefix.bits = (unsigned __int128)order_word_of_text(key->text, key->size) << 64 |
-                      order_word_of_text(key->text + sizeof(uint64_t), rest);
-    } else if (is_number(key)) {
-        /* Rounding may make large ints equal, but never swaps them. */
-        prefix.family += VALUE_FLOAT;
-        prefix.bits =
-            order_word_of_float(key->kind == VALUE_FLOAT ? key->real : (double)key->integer);
-    }
-    return prefix;
+    if (is_text(first) && first->size > TEXT_STEP)
+        low = order_word_of_text(first->text + TEXT_STEP, first->size - TEXT_STEP);
+    else if (is_text(first) || (is_number(first) && fabs(real_of(first)) < 0x1p53))
+        low = word_of(second);
+    return (struct prefix){(unsigned __int128)word_of(first) << 64 | low,
+                           family + family_of(first)};
 }

@@ -36,6 +36,17 @@ static inline uint64_t order_word_of_text(const char *text, size_t size) {
     return be64toh(word) & (size >= sizeof word ? UINT64_MAX : ~(UINT64_MAX >> 8 * size));
 }
 
+enum {
+    TEXT_STEP = 7,
+    TEXT_GOES_ON = 8
+};
+
+/* TEXT_STEP bytes and then the size, up to TEXT_GOES_ON: so a tie tells whether more must be read.
+ */
+static inline uint64_t order_word_of_step(const char *text, size_t size) {
+    return order_word_of_text(text, MIN(size, TEXT_STEP)) | MIN(size, TEXT_GOES_ON);
+}
+
 /* Where two keys' prefixes have the same family and different bits, those give their order. */
 struct prefix {
     unsigned __int128 bits;

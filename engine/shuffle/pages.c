@@ -8,7 +8,7 @@
 enum {
     CACHE_LINE = 64,
     HUGE_PAGE = 2 << 20,
-    MOST_SPARE_BYTES = 40 << 20
+    MOST_SPARE_BYTES = 48 << 20
 };
 
 /* Oldest first. A worker has one thread. */

@@ -19,7 +19,7 @@ enum {
     LARGEST_RUN = 24 << 20, /* with its arrays; sorting more at once only misses the cache more */
     SMALL_RUN = 256 << 10,  /* a run that outgrows this gets all its room at once */
     PIECES_PER_RUN = 128,   /* at least, so that even few records have fences to part them by */
-    SHORT_KEY = 10,         /* is not worth looking for in its record */
+    MOST_KEY_TRIES = 8,
     PREFETCH_AHEAD = 16
 };
 
@@ -108,6 +108,20 @@ static bool write_run(struct scatter *scatter, struct error *error) {
     return true;
 }
 
+/* Tries a few places that have the key's tag: memmem() takes longer to start than this to end. */
+static const char *find_in_record(struct slice record, struct slice key) {
+    if (key.size > record.size)
+        return NULL;
+
+    const char *at = record.data, *last = at + record.size - key.size;
+    for (int tries = 0; tries < MOST_KEY_TRIES && at <= last; tries++, at++) {
+        at = memchr(at, key.data[0], (size_t)(last - at) + 1);
+        if (!at || memcmp(at, key.data, key.size) == 0)
+            return at;
+    }
+    return NULL;
+}
+
 /* Encodes a key after its record, unless the record has the same bytes. Gives where they are. */
 static bool add_key(struct buffer *bodies, size_t start, const struct value *key,
                     struct slice *encoded, struct error *error) {
@@ -117,12 +131,7 @@ static bool add_key(struct buffer *bodies, size_t start, const struct value *key
         return false;
     *encoded = (struct slice){bodies->data + end, bodies->size - end};
 
-    const char *record = bodies->data + start, *found = NULL;
-    if (encoded->size > SHORT_KEY)
-        found = memmem(record, end - start, encoded->data, encoded->size);
-    else if (slice_equal((struct slice){record, end - start}, *encoded))
-        found = record;
-
+    const char *found = find_in_record((struct slice){bodies->data + start, end - start}, *encoded);
     if (found) {
         encoded->data = found;
         bodies->size = end;

@@ -13,10 +13,8 @@ enum {
     FEW_WORDS = 32,
     RADIX_BITS = 8,
     RADIX = 1 << RADIX_BITS,
-    TEXT_STEP = 7, /* the eighth byte is how many were left, up to TEXT_GOES_ON */
-    TEXT_GOES_ON = 8,
     MOST_COLUMNS = 48, /* bounds the recursion */
-    PREFETCH_AHEAD = 12,
+    PREFETCH_AHEAD = 8,
     WHOLE_KEY = -1
 };
 
@@ -126,10 +124,7 @@ static inline bool word_of(const struct value *cell, enum value_kind kind, size_
         return false;
 
     if (kind == VALUE_STR || kind == VALUE_BYTES) {
-        size_t left = cell->size - offset;
-
-        *word =
-            order_word_of_text(cell->text + offset, MIN(left, TEXT_STEP)) | MIN(left, TEXT_GOES_ON);
+        *word = order_word_of_step(cell->text + offset, cell->size - offset);
     } else if (kind == VALUE_FLOAT) {
         *word = order_word_of_float(cell->real);
     } else {
@@ -139,11 +134,18 @@ static inline bool word_of(const struct value *cell, enum value_kind kind, size_
 }
 
 /* Ties are settled from left to right, so the keys of the items ahead are needed soon. */
-static inline void fetch_ahead(const struct sorter *sorter, const struct sort_item *item) {
-    if (sorter->end - item > 2 * (ptrdiff_t)PREFETCH_AHEAD) {
-        __builtin_prefetch(&sorter->keys[item[2 * (size_t)PREFETCH_AHEAD].index]);
-        __builtin_prefetch(sorter->keys[item[PREFETCH_AHEAD].index].text);
-    }
+static inline void fetch_ahead(const struct sorter *sorter, const struct sort_item *item,
+                               int field) {
+    const size_t step = PREFETCH_AHEAD;
+
+    if ((size_t)(sorter->end - item) <= 3 * step)
+        return;
+
+    const struct value *nearest = &sorter->keys[item[step].index];
+    __builtin_prefetch(&sorter->keys[item[3 * step].index]);
+    __builtin_prefetch(sorter->keys[item[2 * step].index].items);
+    if (field != WHOLE_KEY && nearest->kind == VALUE_TUPLE && (size_t)field < nearest->size)
+        __builtin_prefetch(nearest->items[field].text);
 }
 
 /* False unless every key has something of this kind in the column. */
@@ -157,7 +159,7 @@ static bool load_words(const struct sorter *sorter, struct sort_item *items, siz
         uint64_t word;
 
         if (column.depth)
-            fetch_ahead(sorter, &items[i]);
+            fetch_ahead(sorter, &items[i], column.field);
         if (!cell || !word_of(cell, kind, column.offset, &word))
             return false;
         items[i].word = word ^ flip;

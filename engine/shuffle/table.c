@@ -12,8 +12,14 @@
 
 enum {
     SMALLEST_INDEX = 4 * TABLE_BATCH,
+    LARGE_INDEX = 64 << 10,
+    PREFETCH_AHEAD = 16,
     BYTES_PER_ROW = 3 * sizeof(struct table_row) /* with the index, and room to grow */
 };
+
+/* The cells that this worker's last large table needed. A stage's tasks tend to be alike, so the
+ * next one to grow large goes straight there. It changes nothing but speed. */
+static size_t usual_large_index;
 
 static uint32_t cell_for(const struct table *table, uint64_t hash, size_t number) {
     return ((uint32_t)hash & ~table->mask) | (uint32_t)(number + 1);
@@ -40,12 +46,23 @@ static void rebuild_index(struct table *table, size_t cells) {
         struct key key = table_key(table, number);
         uint32_t at = (uint32_t)key.hash & table->mask;
 
+        if (number + PREFETCH_AHEAD < table->count) {
+            struct key soon = table_key(table, number + PREFETCH_AHEAD);
+
+            table_expect(table, &soon);
+        }
         if (key_is_unequal(&key))
             continue;
         while (table->index[at])
             at = (at + 1) & table->mask;
         table->index[at] = cell_for(table, key.hash, number);
     }
+}
+
+static void grow(struct table *table) {
+    size_t cells = MAX(2 * ((size_t)table->mask + 1), SMALLEST_INDEX);
+
+    rebuild_index(table, cells < LARGE_INDEX ? cells : MAX(cells, usual_large_index));
 }
 
 static void keep_original(struct table *table, struct value original) {
@@ -59,8 +76,12 @@ static uint32_t add_row(struct table *table, const struct key *key) {
     struct key copy = *key;
 
     if (key_is_long(key)) {
-        copy.bytes = arena_copy(&table->bytes, key->bytes, (uint32_t)key->tail);
-        table->byte_count += (uint32_t)key->tail;
+        size_t size = (uint32_t)key->tail;
+        uint64_t *hash = arena_allocate(&table->bytes, sizeof *hash + size);
+
+        *hash = key->hash;
+        copy.bytes = memcpy(hash + 1, key->bytes, size);
+        table->byte_count += sizeof *hash + size;
     }
     if (key->original)
         keep_original(table, *key->original);
@@ -103,11 +124,9 @@ static bool number_one(struct table *table, const struct key *key, uint32_t *num
     return true;
 }
 
-bool table_number(struct table *table, const struct key *keys, size_t count, uint32_t *numbers,
-                  struct error *error) {
-    if (2 * (table->count + count) > table->mask || !table->index)
-        rebuild_index(table, MAX(2 * ((size_t)table->mask + 1), SMALLEST_INDEX));
-
+/* Finds most keys without a branch. Lists the others in `missed`, and returns how many they are. */
+static size_t guess_numbers(const struct table *table, const struct key *keys, size_t count,
+                            uint32_t *numbers, uint8_t *missed) {
     const uint32_t *index = table->index;
     const struct table_row *rows = table->rows;
     uint32_t mask = table->mask;
@@ -123,7 +142,6 @@ bool table_number(struct table *table, const struct key *keys, size_t count, uin
     }
 
     /* A long key's pointer is never a row's own, so it never passes for a match here. */
-    uint8_t missed[TABLE_BATCH];
     size_t miss_count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct table_row *row = &rows[numbers[i]];
@@ -131,7 +149,23 @@ bool table_number(struct table *table, const struct key *keys, size_t count, uin
         missed[miss_count] = (uint8_t)i;
         miss_count += ((row->head ^ keys[i].head) | (row->tail ^ keys[i].tail)) != 0;
     }
+    return miss_count;
+}
 
+bool table_number(struct table *table, const struct key *keys, size_t count, uint32_t *numbers,
+                  struct error *error) {
+    uint8_t missed[TABLE_BATCH];
+
+    if (2 * (table->count + count) > table->mask || !table->index)
+        grow(table);
+
+    size_t miss_count = guess_numbers(table, keys, count, numbers, missed);
+    for (size_t i = 0; i < miss_count; i++) {
+        struct key guess = {.head = table->rows[numbers[missed[i]]].head};
+
+        if (key_is_long(&keys[missed[i]]))
+            __builtin_prefetch(guess.bytes);
+    }
     for (size_t i = 0; i < miss_count; i++)
         if (!number_one(table, &keys[missed[i]], &numbers[missed[i]], error))
             return false;
@@ -147,24 +181,27 @@ size_t table_memory(const struct table *table) {
            table->kept.objects * BYTES_PER_OBJECT;
 }
 
-static void forget_keys(struct table *table) {
+/* Returns how many cells those keys needed. */
+static size_t forget_keys(struct table *table) {
+    size_t cells = SMALLEST_INDEX;
+
+    while (cells < 2 * (table->count + TABLE_BATCH) && cells <= table->mask)
+        cells *= 2;
+    if (cells >= LARGE_INDEX)
+        usual_large_index = cells;
+
     vector_each (original, &table->originals)
         keep_drop(&table->kept, original);
     table->originals.count = 0;
     arena_reset(&table->bytes);
     table->byte_count = 0;
     table->count = 0;
+    return cells;
 }
 
 void table_clear(struct table *table) {
-    size_t cells = SMALLEST_INDEX;
-
-    /* The next keys are likely to be about as many. */
-    while (cells < 2 * (table->count + TABLE_BATCH) && cells <= table->mask)
-        cells *= 2;
-    forget_keys(table);
     if (table->index)
-        rebuild_index(table, cells);
+        rebuild_index(table, forget_keys(table));
 }
 
 void table_release(struct table *table) {

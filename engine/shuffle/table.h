@@ -23,7 +23,7 @@ struct table {
     uint32_t mask;   /* of the part of the index in use, which is at most half full */
     size_t capacity; /* of the index; there are rows for half of it */
 
-    struct arena bytes; /* of long keys */
+    struct arena bytes; /* of long keys, each after its hash */
     size_t byte_count;
     VECTOR(struct value) originals; /* by row, as far as the last that has one; else None */
     struct kept kept;
@@ -43,7 +43,7 @@ bool table_number(struct table *table, const struct key *keys, size_t count, uin
 static inline struct key table_key(const struct table *table, size_t number) {
     struct key key = {.head = table->rows[number].head, .tail = table->rows[number].tail};
 
-    key.hash = key_hash(&key);
+    key.hash = key_is_long(&key) ? ((const uint64_t *)key.bytes)[-1] : key_hash(&key);
     if (number < table->originals.count && table->originals.items[number].kind != VALUE_NONE)
         key.original = &table->originals.items[number];
     return key;

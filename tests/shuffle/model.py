@@ -195,6 +195,8 @@ def check_sort(rng):
         lambda: "é" * rng.choice([199, 200, 201, 400]) + text(rng),
         lambda: (rng.randrange(3), text(rng), rng.random())[:rng.randrange(4)],
         lambda: (None, "x" * rng.choice([5, 200, 250]), [rng.randrange(9)]),
+        lambda: (rng.choice(numbers), text(rng)),
+        lambda: (text(rng), rng.choice(numbers)),
         lambda: [text(rng)[:1], rng.randrange(9)],
         lambda: rng.choice([Point, lambda *xy: xy])(rng.randrange(5), rng.randrange(5)),
         lambda: datetime.date(2024, 1, rng.randrange(1, 29)),
