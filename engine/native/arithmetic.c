@@ -244,6 +244,11 @@ static int digit_value(char digit) {
 static struct value int_in_base(const struct call *call) {
     struct slice text = without_blanks(call->arguments[0]);
     int64_t base = call->arguments[1].integer;
+    bool negative = text.size && *text.data == '-';
+
+    if (negative || (text.size && *text.data == '+'))
+        text = (struct slice){text.data + 1, text.size - 1};
+
     bool prefixed = base == 16 && text.size > 2 && memcmp(text.data, "0x", 2) == 0;
     int64_t integer = 0;
 
@@ -253,7 +258,7 @@ static struct value int_in_base(const struct call *call) {
         if (digit_value(text.data[i]) >= base || __builtin_mul_overflow(integer, base, &integer) ||
             __builtin_add_overflow(integer, digit_value(text.data[i]), &integer))
             return BAIL;
-    return value_int(integer);
+    return value_int(negative ? -integer : integer);
 }
 
 static struct value to_whole(const struct call *call) {

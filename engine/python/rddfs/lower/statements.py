@@ -83,6 +83,8 @@ class Statements(Expressions):
 
     def _run_generator(self, body: list[ast.stmt], give: Body) -> None:
         self._give = give
+        for variable in self.variables.values():
+            variable.born = self.graph.size  # Nothing else has been able to see it.
         self.run(body)
         self.graph.place(self._done)
 
