@@ -169,7 +169,7 @@ def f(x):
     try:
         size = len(x)
     except TypeError:
-        print("no length")
+        string.capwords("what only Python can do")
         return -1
     else:
         size += 1
