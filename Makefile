@@ -140,7 +140,7 @@ run_tests = RDDFS_BUILD=$(1) PYTHON=$(or $(3),$(PYTHON)) tests/run.sh $(or $(TES
 test:
 	@tools/setup.sh build test
 	@+$(AGAIN) all units
-	@$(call run_tests,$(BUILD),$(MOUNT_TESTS) $(PYTHON_TESTS) $(UNIT_TESTS))
+	@$(call run_tests,$(BUILD),$(PYTHON_TESTS) $(MOUNT_TESTS) $(UNIT_TESTS))
 
 test-no-native:
 	@tools/setup.sh build test
@@ -168,7 +168,7 @@ test-asan:
 	@+$(AGAIN) BUILD=$(BUILD)/asan DEFAULT_PYTHON=$(ASAN_PYTHON) \
 		CFLAGS='$(SANITIZING) -fsanitize=address,undefined' all units
 	@RDDFS_SANITIZER=address \
-		$(call run_tests,$(BUILD)/asan,$(MOUNT_TESTS) $(PYTHON_TESTS) $(UNIT_TESTS),$(ASAN_PYTHON))
+		$(call run_tests,$(BUILD)/asan,$(PYTHON_TESTS) $(MOUNT_TESTS) $(UNIT_TESTS),$(ASAN_PYTHON))
 
 # The threads are all in the commands, so Python gets the ordinary extension.
 test-tsan:

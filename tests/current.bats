@@ -173,7 +173,7 @@ END
     upper
     echo 1 >"$SOURCE/side"
     script upper $'try: open("side")\nexcept OSError: pass\nsc.textFile("in.txt").map(str.upper)'
-    printf 'copy: mnt/upper\n\tcp $< $@\n' >Makefile
+    printf 'copy: mnt/upper\n\tcp -f $< $@\n' >Makefile
     rebuilds() {
         run -1 make -q
         make -s

@@ -140,6 +140,9 @@ kill_daemon() {
     kill -KILL "$DAEMON_PID"
     wait "$DAEMON_JOB" || true
     DAEMON_PID=
+
+    # fusermount3 3.14.0 removes a dead mount by itself only for root.
+    ((EUID == 0)) || fusermount3 -uzq "$MNT" || true
     eventually is_unmounted "$MNT"
 }
 
