@@ -20,13 +20,14 @@ program() {
 # stays_small EXPRESSION ANSWER: `lines` has 64 MB in one partition, and the worker may hold 4 MiB.
 stays_small() {
     [[ -z ${RDDFS_SANITIZER:-} ]] || skip "a sanitizer has memory of its own"
+    awk 'BEGIN { for (i = 0; i < 320000; i++) printf "%-200d\n", i * 7919 % 320000 }' >lines
     run -0 program --task-memory 4M --workers 1 <<END
 def peak(records):
     count = sum(records)
     status = dict(line.split(":") for line in open("/proc/self/status"))
     yield count, int(status["VmHWM"].split()[0]) < 48 << 10 or status["VmHWM"]
 
-lines = sc.range(320_000, numSlices=1).map(lambda i: str(i * 7919 % 320_000) + "x" * 200)
+lines = sc.textFile("lines").coalesce(1)
 print(*($1).mapPartitions(peak).first())
 END
     assert_output "$2 True"
@@ -136,7 +137,7 @@ END
 }
 
 @test "a group under one key stays within the task's memory" {
-    stays_small 'lines.groupBy(lambda line: 0).map(lambda kv: sum(1 for _ in kv[1]))' 320000
+    stays_small 'lines.groupBy(lambda line: 0).mapPartitions(lambda groups: (1 for _, group in groups for _ in group))' 320000
 }
 
 @test "a join under one key stays within the task's memory" {

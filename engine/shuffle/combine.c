@@ -17,7 +17,7 @@
 enum {
     CACHED_STATES = 256 << 10, /* bytes; more are worth fetching ahead */
     SAMPLED_STATES = 16,       /* of all, and as many again of the latest */
-    WEIGHING_GROWTH = 4 /* objects are weighed whenever the records have grown by this part */
+    WEIGHING_GROWTH = 4        /* weigh objects again after a quarter more records */
 };
 
 struct combiner {

@@ -1,6 +1,4 @@
-/* SHUFFLE_PLACE and SHUFFLE_SPREAD: whole records, each in the slot of the partition that it is
- * for.
- */
+/* SHUFFLE_PLACE and SHUFFLE_SPREAD: whole records, each in its partition's slot. */
 #pragma once
 
 #include "shuffle/directory.h"
