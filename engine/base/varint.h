@@ -1,5 +1,4 @@
-/* Numbers in one to ten bytes: seven bits a byte, lowest first, the top bit set where more follow.
- */
+/* Numbers in one to ten bytes: seven bits a byte, lowest first, the top bit set if more follow. */
 #pragma once
 
 #include <stdint.h>

@@ -41,8 +41,7 @@ enum {
     TEXT_GOES_ON = 8
 };
 
-/* TEXT_STEP bytes and then the size, up to TEXT_GOES_ON: so a tie tells whether more must be read.
- */
+/* TEXT_STEP bytes and then the size, up to TEXT_GOES_ON: a tie tells if more must be read. */
 static inline uint64_t order_word_of_step(const char *text, size_t size) {
     return order_word_of_text(text, MIN(size, TEXT_STEP)) | MIN(size, TEXT_GOES_ON);
 }

@@ -1,5 +1,4 @@
-/* Any bytes, taken as a scatter's output or as one piece of it, are read within bounds or refused.
- */
+/* Any bytes, as a scatter's output or as one piece of it, are read within bounds or refused. */
 #include <assert.h>
 
 #include "shuffle/entry.h"
