@@ -113,6 +113,78 @@ END
     assert_file late a3 b3
 }
 
+@test "a side file that a failed task missed counts once it exists, and while it does" {
+    upper --workers 1
+    script late 'sc.textFile("in.txt").map(lambda s: s + open("side").read())'
+    script careful <<'END'
+try:
+    print(*sc.rdd("late").collect())
+except Exception:
+    print("missing")
+END
+    run -1 cat "$MNT/late"
+    assert_file careful missing
+    printf 1 >"$SOURCE/side"
+    assert_file late a1 b1
+    assert_file careful "a1 b1"
+    rm "$SOURCE/side"
+    run -1 cat "$MNT/late"
+}
+
+@test "an open after an edit to a side file joins no task that read it before" {
+    upper
+    printf 1 >"$SOURCE/side"
+    script late <<'END'
+import os, time
+def mark(s):
+    n = open("side").read()
+    open("../started", "w").close()
+    while n == "1" and not os.path.exists("../go"):
+        time.sleep(0.01)
+    return s + n, 1
+sc.textFile("in.txt", 1).map(mark).reduceByKey(max).keys().sortBy(str)
+END
+    cat "$MNT/late" >first 3>&- &
+    local reader=$!
+
+    eventually test -e started
+    printf 2 >"$SOURCE/side"
+    run -0 timeout 10 cat "$MNT/late"
+    assert_output $'a2\nb2'
+    touch go
+    wait "$reader" || true
+}
+
+@test "a side file that changes between one worker's tasks is neither mixed in nor miscached" {
+    upper --workers 1
+    printf 1 >"$SOURCE/side"
+    script late <<'END'
+import os
+def mark(s):
+    if s == "b" and os.path.exists("../edit"):
+        os.rename("../edit", "side")
+    return s + open("side").read()
+sc.parallelize("ab", 2).map(mark)
+END
+    printf 2 >edit
+    run -1 cat "$MNT/late"
+    assert_output --partial 'Stale file handle'
+    printf 1 >"$SOURCE/side"
+    assert_file late a1 b1
+}
+
+@test "a program that rewrites a side file between actions gets what it holds each time" {
+    cat >program.py <<'END'
+marked = sc.parallelize("a", 1).map(lambda s: s + open("side").read())
+for state in "121":
+    with open("side", "w") as side:
+        side.write(state)
+    print(*marked.collect())
+END
+    run -0 submit --workers 1 program.py
+    assert_output $'a1\na2\na1'
+}
+
 @test "two folders that share a cache do not share what a relative path held" {
     upper
     printf 1 >"$SOURCE/side"

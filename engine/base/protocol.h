@@ -139,7 +139,8 @@ enum message_type {
     MESSAGE_FORGET,
     /* Driver in a mount. Reply: all that it has written to standard output. */
     MESSAGE_PRINTED,
-    /* Driver, no reply, before any request that follows a change: an encoded watchlist. */
+    /* No reply: an encoded watchlist. A driver sends all of its own before any request that follows
+     * a change, and a worker each addition as it is made. */
     MESSAGE_WATCH,
     /* Driver: step id. In a mount this is the dataset, and the last message; a driver that fails
      * sends MESSAGE_ERROR instead. A submitter's is rendered to standard output. Reply. */

@@ -193,6 +193,10 @@ static bool depend_on(struct version *version, struct version *upstream, struct 
     scope_add_upstream(version->scope, upstream->scope);
     watchlist_encode(upstream->scope->watch, &watch);
     bool agrees = watchlist_merge(version->scope->watch, buffer_slice(&watch), false);
+
+    watch.size = 0;
+    watchlist_encode(upstream->scope->readings, &watch);
+    scope_note_readings(version->scope, buffer_slice(&watch));
     buffer_release(&watch);
 
     monitor_lock(engine_monitor(version->engine));

@@ -131,7 +131,8 @@ static bool may_serve(const struct version *version, enum depth depth) {
 /* Called, and returns, under the monitor. The caller holds the version. */
 static bool is_current(struct version *version) {
     monitor_unlock(engine_monitor(version->engine));
-    bool current = watchlist_current(version->scope->watch);
+    bool current =
+        watchlist_current(version->scope->watch) && watchlist_current(version->scope->readings);
     monitor_lock(engine_monitor(version->engine));
 
     version->stale |= !current;

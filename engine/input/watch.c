@@ -43,7 +43,7 @@ struct sighting {
 struct stamp {
     enum stamp_kind kind;
     char *path;
-    struct sighting seen; /* under the list's lock; the state is fixed */
+    struct sighting seen; /* under the list's lock */
 };
 
 struct stamps {
@@ -182,6 +182,14 @@ static void stamp_free(struct stamp *stamp) {
     free(stamp);
 }
 
+static void stamp_encode(const struct stamp *stamp, struct buffer *out) {
+    wire_put_number(out, stamp->kind);
+    wire_put_text(out, stamp->path);
+    wire_put_digest(out, stamp->seen.state);
+    wire_put_digest(out, stamp->seen.proof);
+    wire_put_number(out, (uint64_t)stamp->seen.changed);
+}
+
 static void stamps_release(struct stamps *stamps) {
     vector_each (stamp, &stamps->all)
         stamp_free(*stamp);
@@ -264,6 +272,32 @@ void watchlist_add_content(struct watchlist *list, const char *path) {
         add(list, STAMP_CONTENT, path, sight(STAMP_CONTENT, path, (struct sighting){0}));
 }
 
+void watchlist_add_reading(struct watchlist *list, const char *path, struct buffer *news) {
+    const struct sighting unsteady = {.state = digest_of(slice_of("unsteady"))};
+
+    pthread_mutex_lock(&list->lock);
+    struct stamp *stamp = map_get(&list->index, key_of(STAMP_CONTENT, path));
+    struct sighting before = stamp ? stamp->seen : (struct sighting){0};
+    pthread_mutex_unlock(&list->lock);
+    if (digest_equal(before.state, unsteady.state))
+        return;
+
+    struct sighting now = sight(STAMP_CONTENT, path, before);
+
+    pthread_mutex_lock(&list->lock);
+    if (!stamp) {
+        stamp = stamp_new(STAMP_CONTENT, slice_of(path), now);
+        stamp_encode(stamp, news);
+        adopt(list, stamp);
+    } else if (digest_equal(now.state, stamp->seen.state)) {
+        stamp->seen = now;
+    } else {
+        stamp->seen = unsteady;
+        stamp_encode(stamp, news);
+    }
+    pthread_mutex_unlock(&list->lock);
+}
+
 void watchlist_add_bytes(struct watchlist *list, const char *path, struct slice content) {
     /* The status may be newer than the bytes, so it gives a time but no proof. */
     struct sighting seen = sight(STAMP_STATUS, path, (struct sighting){0});
@@ -302,15 +336,8 @@ struct timespec watchlist_newest(struct watchlist *list) {
 
 void watchlist_encode(struct watchlist *list, struct buffer *out) {
     pthread_mutex_lock(&list->lock);
-    vector_each (each, &list->stamps.all) {
-        const struct stamp *stamp = *each;
-
-        wire_put_number(out, stamp->kind);
-        wire_put_text(out, stamp->path);
-        wire_put_digest(out, stamp->seen.state);
-        wire_put_digest(out, stamp->seen.proof);
-        wire_put_number(out, (uint64_t)stamp->seen.changed);
-    }
+    vector_each (stamp, &list->stamps.all)
+        stamp_encode(*stamp, out);
     pthread_mutex_unlock(&list->lock);
 }
 

@@ -29,6 +29,12 @@ void watchlist_add_content(struct watchlist *list, const char *path);
 /* The same for a file that the caller has just read. */
 void watchlist_add_bytes(struct watchlist *list, const char *path, struct slice content);
 
+/*
+ * watchlist_add_content() for a path that may be read many times. Once it has been read in two
+ * states, it matches none. Appends what this changed in the list to `news`, encoded.
+ */
+void watchlist_add_reading(struct watchlist *list, const char *path, struct buffer *news);
+
 /* Whether nothing has changed. Costs a stat per path unless a status moved or was too recent. */
 bool watchlist_current(struct watchlist *list);
 

@@ -80,9 +80,13 @@ static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *path) {
 
     if (!PyUnicode_FSConverter(path, &encoded))
         return NULL;
-    watchlist_add_content(watchlist, PyBytes_AsString(encoded));
+    struct buffer news = {0};
+    watchlist_add_reading(watchlist, PyBytes_AsString(encoded), &news);
     Py_DECREF(encoded);
-    Py_RETURN_NONE;
+
+    PyObject *result = bytes_of(buffer_slice(&news));
+    buffer_release(&news);
+    return result;
 }
 
 static PyObject *watched(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
@@ -102,7 +106,7 @@ PyMODINIT_FUNC PyInit__engine(void) {
         {"digest", digest, METH_O, "The 16 bytes that stand for these bytes."},
         {"encode", encode, METH_O, "Records as bytes."},
         {"decode", decode, METH_O, "The whole records at the front, and the bytes that they took."},
-        {"watch", watch, METH_O, "Adds an absolute path, as it is now, to the watchlist."},
+        {"watch", watch, METH_O, "Notes a reading of an absolute path, and gives what is new."},
         {"watched", watched, METH_NOARGS, "The encoded watchlist."},
         {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rddfs._engine", .m_size = -1,

@@ -188,6 +188,11 @@ static bool on_output(struct attempt *attempt, struct wire *in, struct error *er
     return !in->failed || fail_protocol(error);
 }
 
+static bool on_watch(struct attempt *attempt, struct wire *in, struct error *error) {
+    scope_note_readings(attempt->task->job->scope, wire_bytes(in));
+    return !in->failed || fail_protocol(error);
+}
+
 static bool on_attach(struct attempt *attempt, struct wire *in, struct error *error) {
     struct digest name = wire_digest(in);
     struct slice bytes = wire_bytes(in);
@@ -273,7 +278,7 @@ static bool converse(struct attempt *attempt, struct error *error) {
     static bool (*const handlers[])(struct attempt *, struct wire *, struct error *) = {
         [MESSAGE_OPEN] = on_open,     [MESSAGE_CLOSE] = on_close, [MESSAGE_OUTPUT] = on_output,
         [MESSAGE_ATTACH] = on_attach, [MESSAGE_FETCH] = on_fetch, [MESSAGE_DONE] = on_done,
-        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots,
+        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots, [MESSAGE_WATCH] = on_watch,
     };
 
     while (!attempt->worker_is_sound) {

@@ -54,6 +54,17 @@ struct plan {
     made;
 };
 
+/* Whether another scope's task read side files as they are for this job. Not under the monitor. */
+static bool may_join(struct job *job, const struct task *task, bool done) {
+    struct scope *owner = task->job->scope;
+
+    if (done)
+        return shelf_admit(&job->scheduler->shelf, task->output, job->scope);
+    if (job->trusted_scope != owner->id && watchlist_current(owner->readings))
+        job->trusted_scope = owner->id;
+    return job->trusted_scope == owner->id;
+}
+
 /* Joins the task that already makes a part, or makes one. Returns it wanted, under the monitor. */
 static struct task *want(struct plan *plan, struct part part, bool beneath_shuffle) {
     struct scheduler *scheduler = plan->job->scheduler;
@@ -68,9 +79,11 @@ static struct task *want(struct plan *plan, struct part part, bool beneath_shuff
     if (task)
         task->wants++;
 
-    if (task && task->state == TASK_DONE && task->job->scope != plan->job->scope) {
+    if (task && task->job->scope != plan->job->scope) {
+        bool done = task->state == TASK_DONE;
+
         monitor_unlock(&scheduler->monitor);
-        bool holds = shelf_admit(&scheduler->shelf, task->output, plan->job->scope);
+        bool holds = may_join(plan->job, task, done);
         monitor_lock(&scheduler->monitor);
 
         if (!holds) {

@@ -19,6 +19,7 @@ struct job {
     /* Its user's. */
     struct map barriers; /* tasks */
     struct outcomes outcomes;
+    uint64_t trusted_scope; /* the last whose readings it found current */
 
     /* The monitor's. */
     size_t references; /* its user and its tasks */

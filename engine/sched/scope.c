@@ -8,6 +8,7 @@ struct scope *scope_new(const char *name, bool on_terminal) {
     scope->id = ++last_id;
     scope->name = string_copy(name);
     scope->watch = watchlist_new();
+    scope->readings = watchlist_new();
     scope->on_terminal = on_terminal;
     log_init(&scope->log);
     pthread_mutex_init(&scope->lock, NULL);
@@ -40,10 +41,15 @@ void scope_release(struct scope *scope) {
     map_release(&scope->attachments, release_attachment);
     buffer_release(&scope->attachment_names);
     watchlist_free(scope->watch);
+    watchlist_free(scope->readings);
     log_release(&scope->log);
     pthread_mutex_destroy(&scope->lock);
     free(scope->name);
     free(scope);
+}
+
+void scope_note_readings(struct scope *scope, struct slice encoded) {
+    watchlist_merge(scope->readings, encoded, false);
 }
 
 void scope_add_step(struct scope *scope, struct step *step) {

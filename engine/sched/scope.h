@@ -11,7 +11,8 @@ struct scope {
     atomic_size_t references;
     uint64_t id;
     char *name;
-    struct watchlist *watch;
+    struct watchlist *watch;    /* what its results were made from */
+    struct watchlist *readings; /* the side files of its tasks, unfinished and failed ones too */
     struct log log;
     bool on_terminal; /* a submitted program: it prints to our streams, and may change its files */
 
@@ -27,6 +28,9 @@ struct scope {
 struct scope *scope_new(const char *name, bool on_terminal);
 struct scope *scope_retain(struct scope *scope);
 void scope_release(struct scope *scope);
+
+/* Adds an encoded watchlist to `readings`. Of two states of a path, the first stays. */
+void scope_note_readings(struct scope *scope, struct slice encoded);
 
 /* Each hands over what it is given. */
 void scope_add_step(struct scope *scope, struct step *step);

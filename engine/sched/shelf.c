@@ -58,8 +58,13 @@ bool shelf_admit(struct shelf *shelf, const struct blob *blob, struct scope *sco
         return true;
     if (!digest_equal(label.place, shelf->place))
         return false;
-    if (!scope->on_terminal)
-        return watchlist_merge(scope->watch, label.watch, true);
+    if (!scope->on_terminal) {
+        bool agrees = watchlist_merge(scope->watch, label.watch, true);
+
+        if (agrees)
+            scope_note_readings(scope, label.watch);
+        return agrees;
+    }
 
     struct watchlist *now = watchlist_new();
     bool holds = watchlist_merge(now, label.watch, true);

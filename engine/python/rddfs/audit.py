@@ -34,10 +34,11 @@ if "RDDFS_DRIVER_LIBRARY" in os.environ:  # on an executor, where our lambdas st
     _INSTALLED += _prefixes(os.environ["RDDFS_DRIVER_LIBRARY"])
 
 _ignored = _INSTALLED + _prefixes("/proc", "/sys")
-_settled: set[str] = set()  # paths that are watched, or need not be
+_settled: set[str] = set()  # paths whose later readings do not count
 _pausing: Counter[int] = Counter()  # by thread
 _package_modules: Counter[str] = Counter()
 _grew = False
+_listeners: list[Callable[[bytes], None]] = []
 
 
 def install(scratch: str) -> None:
@@ -46,6 +47,11 @@ def install(scratch: str) -> None:
         _on_temporary_folder(scratch)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _WatchingFinder())
     sys.addaudithook(_hook)
+
+
+def listen(listener: Callable[[bytes], None]) -> None:
+    """Has each addition to the watchlist passed on, encoded, before the path is read."""
+    _listeners.append(listener)
 
 
 def take() -> bytes:
@@ -90,10 +96,10 @@ def _absolute(path: Any) -> str:
 
 def _add(path: str) -> None:
     global _grew
-    if path not in _settled:
-        _settled.add(path)
-        _engine.watch(path)
+    if path not in _settled and (news := _engine.watch(path)):
         _grew = True
+        for listener in _listeners:
+            listener(news)
 
 
 def _on_read(path: Any, *_: Any) -> None:
@@ -115,6 +121,8 @@ def _on_open(path: Any, _mode: str | None, flags: int) -> None:
         name = os.fsdecode(path)
         is_compiled = name.endswith(".pyc") and "__pycache__" in name
         _on_read(source_from_cache(name) if is_compiled else name)
+        if flags & os.O_ACCMODE == os.O_RDWR:
+            _settled.add(_absolute(path))
 
 
 def _on_glob(pattern: Any, *_: Any) -> None:

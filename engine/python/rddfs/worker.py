@@ -5,6 +5,7 @@ import gc
 import sys
 
 from rddfs import _engine, audit, channel, tasks
+from rddfs.protocol import Message
 
 # Records die by reference counting, so looking for cycles every 700 allocations is wasted.
 _YOUNG_OBJECTS = 20_000
@@ -17,8 +18,14 @@ _deepest = 0
 def main() -> None:
     """Serves tasks until the engine goes."""
     gc.set_threshold(_YOUNG_OBJECTS)
+    audit.listen(_report_reading)
     setup = channel.setup
     _engine.serve(channel.socket, setup.scratch, setup.task_memory, setup.native)
+
+
+def _report_reading(news: bytes) -> None:
+    with contextlib.suppress(channel.EngineError):  # in a process that a function has forked
+        channel.send(Message.WATCH, news)
 
 
 def begin_task(partition: int, partitions: int, attempt: int, depth: int) -> None:
