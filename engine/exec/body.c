@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/map.h"
-#include "exec/link.h"
 #include "record/host.h"
+#include "work/link.h"
 
 /* Kernels are never freed, since records may point at their constants. */
 struct fusion {

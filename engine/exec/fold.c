@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "exec/reducer.h"
 #include "record/host.h"
+#include "work/reducer.h"
 
 struct fold {
     struct stream stream;

@@ -1,7 +1,7 @@
 /* STEP_FOLD and STEP_SUM: a stream reduced to at most one record. */
 #pragma once
 
-#include "exec/function.h"
+#include "work/function.h"
 
 /* `zero` may be NULL. The functions must outlive the stream. */
 struct stream *fold_stream(struct stream *input, struct function *merge, struct function *zero);

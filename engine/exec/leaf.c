@@ -1,9 +1,9 @@
 #include "exec/leaf.h"
 
 #include "base/vector.h"
-#include "exec/link.h"
 #include "exec/stored.h"
 #include "input/reader.h"
+#include "work/link.h"
 
 enum {
     /* In a task of several splits, an origin's bits above these hold the number of its node. */

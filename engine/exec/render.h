@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/protocol.h"
-#include "exec/output.h"
 #include "record/stream.h"
+#include "work/output.h"
 
 struct renderer;
 

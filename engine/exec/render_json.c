@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "exec/output.h"
 #include "exec/render_scan.h"
 #include "native/number.h"
 #include "record/host.h"
+#include "work/output.h"
 
 bool render_in_python(const char *function, struct value value, struct arena *arena,
                       struct value *result, struct error *error) {

@@ -4,11 +4,11 @@
 
 #include "exec/interpreted.h"
 #include "exec/leaf.h"
-#include "exec/link.h"
 #include "exec/render.h"
 #include "exec/stage.h"
 #include "record/codec.h"
 #include "record/host.h"
+#include "work/link.h"
 
 enum {
     LARGEST_HEAP_BLOCK = 2 << 20,

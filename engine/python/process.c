@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#include "exec/link.h"
 #include "exec/worker.h"
+#include "work/link.h"
 
 static PyObject *raise_lost_connection(const struct error *error) {
     return PyErr_Format(PyExc_ConnectionError, "%s", error->message);

@@ -9,10 +9,10 @@
 
 #include <stdlib.h>
 
-#include "exec/reducer.h"
 #include "record/host.h"
 #include "shuffle/entry.h"
 #include "shuffle/pair.h"
+#include "work/reducer.h"
 
 enum {
     CACHED_STATES = 256 << 10, /* bytes; more are worth fetching ahead */

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "exec/output.h"
+#include "work/output.h"
 
 enum {
     MOST_SLOTS = 1 << 22

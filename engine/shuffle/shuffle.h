@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "exec/function.h"
-#include "exec/output.h"
+#include "work/function.h"
+#include "work/output.h"
 
 struct shuffle {
     enum shuffle_kind kind;

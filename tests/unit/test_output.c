@@ -7,8 +7,8 @@
 #include <cmocka.h>
 #include <stdio.h>
 
-#include "exec/output.h"
 #include "record/stream.h"
+#include "work/output.h"
 
 enum {
     ALLOWANCE = 300000,

@@ -50,7 +50,7 @@ _reports_watches = False
 _unusable = "this process is not connected to the engine"
 
 _lock = RLock()
-acquire, release = _lock.acquire, _lock.release  # for exec/link.c, which shares the socket
+acquire, release = _lock.acquire, _lock.release  # for work/link.c, which shares the socket
 
 
 def connect(descriptor: int, reports_watches: bool) -> None:

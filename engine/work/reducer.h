@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "exec/function.h"
-#include "exec/keep.h"
+#include "work/function.h"
+#include "work/keep.h"
 
 struct reducer {
     struct function *merge;

@@ -1,5 +1,5 @@
 /* The reducer's general case: call the function, and keep what it returns. */
-#include "exec/reducer.h"
+#include "work/reducer.h"
 
 #include "record/host.h"
 

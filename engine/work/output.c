@@ -1,5 +1,5 @@
 /* Fills a blob's head and regions in order, gathering small writes into large ones. */
-#include "exec/output.h"
+#include "work/output.h"
 
 #include <fcntl.h>
 #include <lz4.h>
@@ -9,8 +9,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "exec/link.h"
 #include "record/stream.h"
+#include "work/link.h"
 
 enum {
     REPORT_SIZE = 1 << 20

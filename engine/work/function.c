@@ -1,4 +1,4 @@
-#include "exec/function.h"
+#include "work/function.h"
 
 #include "record/host.h"
 

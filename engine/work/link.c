@@ -1,4 +1,4 @@
-#include "exec/link.h"
+#include "work/link.h"
 
 #include <stdio.h>
 #include <unistd.h>

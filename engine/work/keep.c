@@ -1,5 +1,5 @@
 /* A kept value's parts lie end to end, the outermost first, so its own pointer frees them all. */
-#include "exec/keep.h"
+#include "work/keep.h"
 
 #include <stdlib.h>
 
