@@ -71,7 +71,7 @@ static struct value export_value(struct value value, struct arena *arena, int de
     if (changing)
         value.items = arena_copy(arena, originals, count * sizeof *originals);
     for (size_t i = 0; i < count; i++) {
-        if (is_scalar(originals[i]))
+        if (is_plain(originals[i]) && depth + 1 < VALUE_MOST_DEPTH)
             continue;
 
         struct value item = export_value(value_load(&originals[i]), arena, depth + 1);

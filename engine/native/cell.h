@@ -82,10 +82,17 @@ struct value cell_adopt(struct value value, struct arena *arena);
 
 struct value cell_export_deeply(struct value value, struct arena *arena);
 
+static inline bool is_pair(struct value value) {
+    return value.kind == VALUE_TUPLE && value.size == 2;
+}
+
+/* Whether it is one of the commonest values that need no closer look before they leave. */
+static inline bool is_plain(struct value value) {
+    return is_scalar(value) ||
+           (is_pair(value) && is_scalar(value.items[0]) && is_scalar(value.items[1]));
+}
+
 /* The same value without private kinds, fit to leave the machine, or BAIL. */
 static inline struct value cell_export(struct value value, struct arena *arena) {
-    if (is_scalar(value) || (value.kind == VALUE_TUPLE && value.size == 2 &&
-                             is_scalar(value.items[0]) && is_scalar(value.items[1])))
-        return value;
-    return cell_export_deeply(value, arena);
+    return is_plain(value) ? value : cell_export_deeply(value, arena);
 }

@@ -26,11 +26,18 @@ static inline char peek(const char *at, const char *end) {
 }
 
 static inline const char *skip_space(const char *at, const char *end) {
-    at += peek(at, end) == ' ';
-    while (UNLIKELY(at < end && *at <= ' ') &&
+    while (UNLIKELY((unsigned char)*at <= ' ') && at < end &&
            (*at == ' ' || *at == '\t' || *at == '\n' || *at == '\r'))
         at++;
     return at;
+}
+
+/* Gives where the next thing starts, after a comma or colon. Most have one space or none. */
+HOT const char *skip_mark(const char *at, const char *end, char mark) {
+    if (LIKELY(end - at > 2 && at[0] == mark && at[1] == ' ' && (unsigned char)at[2] > ' '))
+        return at + 2;
+    at = skip_space(at, end);
+    return peek(at, end) == mark ? skip_space(at + 1, end) : NULL;
 }
 
 static bool read_hex(const char *at, const char *end, uint32_t *code) {
@@ -64,7 +71,7 @@ static inline uint64_t special_bytes(uint64_t bytes) {
     return (quotes | backslashes | controls) & ~bytes & HIGH_BITS;
 }
 
-static inline const char *skip_string(const char *at, const char *end, uint16_t *flags) {
+HOT const char *skip_string(const char *at, const char *end, uint16_t *flags) {
     for (at++; at && at < end;) {
         uint64_t special = special_bytes(word_at(at));
 
@@ -82,7 +89,7 @@ static inline const char *skip_string(const char *at, const char *end, uint16_t 
 }
 
 /* At least one. */
-static inline const char *skip_digits(const char *at, const char *end) {
+HOT const char *skip_digits(const char *at, const char *end) {
     const char *start = at;
 
     /* Eight at a time, so that a number's length is not a branch to guess. */
@@ -96,7 +103,7 @@ static inline const char *skip_digits(const char *at, const char *end) {
     return at > start ? at : NULL;
 }
 
-static inline const char *skip_number(const char *at, const char *end) {
+HOT const char *skip_number(const char *at, const char *end) {
     const char *digits = at + (peek(at, end) == '-');
 
     at = peek(digits, end) == '0' ? digits + 1 : skip_digits(digits, end);
@@ -117,7 +124,7 @@ static inline const char *skip_word(const char *at, const char *end, const char 
 
 static const char *skip_container(const char *at, const char *end, int depth, struct cell *into);
 
-static inline const char *skip_value(const char *at, const char *end, int depth, uint16_t *flags) {
+HOT const char *skip_value(const char *at, const char *end, int depth, uint16_t *flags) {
     char first = peek(at, end);
 
     if (first == '"')
@@ -144,8 +151,7 @@ static inline const char *skip_value(const char *at, const char *end, int depth,
     }
 }
 
-static inline const char *note(struct cell *into, const char *start, const char *end,
-                               uint16_t flags) {
+HOT const char *note(struct cell *into, const char *start, const char *end, uint16_t flags) {
     if (!into || !end)
         return end;
 
@@ -154,14 +160,11 @@ static inline const char *note(struct cell *into, const char *start, const char 
     return cell_append(into, raw) ? end : NULL;
 }
 
-static inline const char *skip_key(const char *at, const char *end, struct cell *into) {
+HOT const char *skip_key(const char *at, const char *end, struct cell *into) {
     uint16_t flags = 0;
     const char *after = peek(at, end) == '"' ? skip_string(at, end, &flags) : NULL;
 
-    if (!note(into, at, after, flags))
-        return NULL;
-    after = skip_space(after, end);
-    return peek(after, end) == ':' ? skip_space(after + 1, end) : NULL;
+    return note(into, at, after, flags) ? skip_mark(after, end, ':') : NULL;
 }
 
 /* Appends its keys and values, raw, to a list if there is one. */
@@ -179,11 +182,14 @@ static const char *skip_container(const char *at, const char *end, int depth, st
         at = start ? skip_value(start, end, depth, &flags) : NULL;
         if (!note(into, start, at, flags))
             return NULL;
-        at = skip_space(at, end);
-        if (peek(at, end) != ',')
-            return peek(at, end) == closer ? at + 1 : NULL;
-        at = skip_space(at + 1, end);
+
+        const char *following = skip_mark(at, end, ',');
+        if (!following)
+            break;
+        at = following;
     }
+    at = skip_space(at, end);
+    return peek(at, end) == closer ? at + 1 : NULL;
 }
 
 /* Reads a \u escape, or a surrogate pair of them. */
@@ -199,15 +205,12 @@ static const char *take_code(const char *at, const char *end, uint32_t *code) {
     return at + 2 + HEX_DIGITS;
 }
 
-static struct value parse_string(struct value raw, struct arena *arena) {
+static struct value unescape(struct value raw, struct arena *arena) {
     const char *at = raw.text + 1;
     const char *end = raw.text + raw.size - 1;
-
-    if (!(raw.flags & ESCAPED))
-        return value_str(at, (size_t)(end - at), 0);
-
     char *text = arena_allocate(arena, raw.size);
     size_t size = 0;
+
     while (at < end) {
         uint32_t code;
 
@@ -226,11 +229,17 @@ static struct value parse_string(struct value raw, struct arena *arena) {
     return value_str(text, size, 0);
 }
 
+HOT struct value parse_string(struct value raw, struct arena *arena) {
+    return raw.flags & ESCAPED ? unescape(raw, arena) : value_str(raw.text + 1, raw.size - 2, 0);
+}
+
 static struct value parse_number(struct value raw) {
     const char *end = raw.text + raw.size;
     int64_t integer;
     double real;
 
+    if (number_parse_short_int(value_slice(raw), &integer))
+        return value_int(integer);
     if (end[-1] == 'y')
         return value_float(*raw.text == '-' ? -INFINITY : INFINITY);
     if (skip_digits(raw.text + (*raw.text == '-'), end) == end)

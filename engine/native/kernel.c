@@ -4,7 +4,6 @@
 #include "native/machine.h"
 
 enum {
-    MOST_OUTPUTS = 4 * BATCH_RECORDS,
     PATIENCE = 64, /* bail-outs in a row, after which the machine rests */
     REST = 1024    /* records that then go straight to Python */
 };
@@ -214,7 +213,6 @@ struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
                                      .arena = &self->arena,
                                      .memory_limit = BATCH_MEMORY + RECORD_MEMORY,
                                      .outputs = self->outputs,
-                                     .origins = self->origins,
-                                     .capacity = MOST_OUTPUTS};
+                                     .origins = self->origins};
     return &self->stream;
 }

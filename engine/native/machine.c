@@ -14,8 +14,6 @@
 #include "native/text.h"
 #include "native/utf8.h"
 
-#define HOT static inline __attribute__((always_inline))
-
 HOT bool both(struct value a, struct value b, enum value_kind kind) {
     return a.kind == kind && b.kind == kind;
 }
@@ -79,6 +77,8 @@ HOT struct value to_float(struct value a) {
 }
 
 HOT struct value length(struct value a) {
+    if (split_is_lazy(a))
+        return value_int((int64_t)split_length(cell_of(a)));
     return a.kind == VALUE_STR ? value_int((int64_t)utf8_length(a)) : sequence_length(a);
 }
 
@@ -98,18 +98,24 @@ HOT struct value get(struct value a, struct value key, struct value otherwise, u
     return a.items[2 * found + 1];
 }
 
-HOT struct value item(struct value a, struct value key, uint32_t *place) {
-    if (key.kind != VALUE_INT)
-        return a.kind == VALUE_DICT ? get(a, key, BAIL, place) : sequence_item(a, key);
-    if (split_is_lazy(a) && cell_of(a)->peeks < SPLIT_MOST_PEEKS)
-        return split_item(cell_of(a), key.integer);
+HOT struct value item_at(struct value a, uint64_t index) {
+    if (a.kind == VALUE_CELL) {
+        struct cell *cell = cell_of(a);
 
-    struct value opened = a.kind == VALUE_CELL && cell_of(a)->state == CELL_LIST
-                              ? value_load(&cell_of(a)->content)
-                              : a;
-    if (is_sequence(opened) && (uint64_t)key.integer < opened.size)
-        return value_load(&opened.items[key.integer]);
-    return sequence_item(a, key);
+        if (split_is_lazy(a) && cell->peeks < SPLIT_MOST_PEEKS)
+            return split_item(cell, (int64_t)index);
+        if (cell->state == CELL_LIST && index < cell->content.size)
+            return value_load(&cell->content.items[index]);
+    } else if (is_sequence(a) && index < a.size) {
+        return value_load(&a.items[index]);
+    }
+    return sequence_item(a, value_int((int64_t)index));
+}
+
+HOT struct value item(struct value a, struct value key, uint32_t *place) {
+    if (key.kind == VALUE_INT)
+        return item_at(a, (uint64_t)key.integer);
+    return a.kind == VALUE_DICT ? get(a, key, BAIL, place) : sequence_item(a, key);
 }
 
 HOT struct value pair(struct value a, struct value b, struct arena *arena) {
@@ -129,6 +135,8 @@ HOT struct value unpack(struct value a, struct value count, struct arena *arena)
 HOT struct value split(struct value a, struct value separator, struct arena *arena) {
     if (both(a, separator, VALUE_STR) && separator.size == 1)
         return split_fields(a, *separator.text, arena);
+    if (a.kind == VALUE_STR && (a.flags & VALUE_ASCII) && separator.kind == VALUE_NONE)
+        return cell_new(CELL_WORDS, a, arena);
     if (a.kind != VALUE_STR || (separator.kind != VALUE_STR && separator.kind != VALUE_NONE))
         return BAIL;
     return split_text(a, separator, -1, arena);
@@ -140,6 +148,13 @@ HOT struct value append(struct value a, struct value b) {
                             : cell_to_change(a, CELL_LIST);
 
     return list && cell_append(list, b) ? NONE : BAIL;
+}
+
+HOT void emit(struct machine *machine, struct value record) {
+    size_t place = machine->emitted++;
+
+    machine->origins[place] = machine->origin;
+    value_store(&machine->outputs[place], record);
 }
 
 HOT struct value *register_at(struct value *registers, uint32_t offset) {
@@ -210,18 +225,28 @@ op_RECORD:
         return OUTCOME_BETWEEN;
     }
     machine->earlier = machine->emitted;
+    machine->origin = batch_origin(&machine->input, machine->taken);
     PUT(value_load(&machine->input.records[machine->taken++]));
 
 op_EMIT:
-    if (UNLIKELY(machine->emitted == machine->capacity)) {
+    if (UNLIKELY(machine->emitted == MOST_OUTPUTS)) {
         machine->at = at;
         return OUTCOME_SUSPENDED;
     }
     value = cell_export(A, arena);
     if (is_bail(value))
         return OUTCOME_BAILED;
-    machine->origins[machine->emitted] = batch_origin(&machine->input, machine->taken - 1);
-    value_store(&machine->outputs[machine->emitted++], value);
+    emit(machine, value);
+    GO(at->next);
+
+op_EMIT_PAIR:
+    value = pair(A, B, arena);
+    value_store(OUT, value);
+    if (LIKELY(is_plain(value.items[0]) && is_plain(value.items[1]) &&
+               machine->emitted < MOST_OUTPUTS)) {
+        emit(machine, value);
+        at = at->next;
+    }
     GO(at->next);
 
 op_RETURN:
@@ -278,6 +303,8 @@ op_LENGTH:
     GIVE(length(A));
 op_ITEM:
     GIVE(item(A, B, &at->count));
+op_INDEX:
+    GIVE(item_at(A, at->count));
 op_GET:
     GIVE(get(A, B, C, &at->count));
 op_PAIR:

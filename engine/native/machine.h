@@ -4,6 +4,7 @@
 #include "native/program.h"
 
 enum {
+    MOST_OUTPUTS = 4 * BATCH_RECORDS,
     /* The machine takes no further record into an arena that has grown past this. */
     BATCH_MEMORY = 4 << 20
 };
@@ -25,9 +26,10 @@ struct machine {
     /* For a pipeline. The current record is the one before `taken`. */
     struct batch input;
     size_t taken;
-    struct value *outputs;
+    uint64_t origin;
+    struct value *outputs; /* room for MOST_OUTPUTS, as in origins */
     uint64_t *origins;
-    size_t emitted, capacity;
+    size_t emitted;
     size_t earlier; /* how many of the outputs are from before the current record */
 };
 

@@ -27,7 +27,7 @@ static void index_pair(struct cell *cell, uint64_t hash, size_t number) {
 static bool build_index(struct cell *cell) {
     size_t count = 1;
 
-    while (count < 3 * (size_t)cell->content.size)
+    while (count <= 2 * (size_t)cell->content.size)
         count *= 2;
     cell->slots = memset(arena_allocate(cell->arena, count * sizeof *cell->slots), 0,
                          count * sizeof *cell->slots);

@@ -41,7 +41,6 @@ static const struct {
 struct linker {
     struct program *program;
     VECTOR(struct instruction *) all;
-    VECTOR(bool) constant; /* for each register */
 
     /* The form that was read last. */
     struct instruction *code;
@@ -57,14 +56,17 @@ struct linker {
 
 static uint32_t add_register(struct linker *linker) {
     vector_push(&linker->program->registers, BAIL);
-    vector_push(&linker->constant, false);
     return (uint32_t)((linker->program->registers.count - 1) * sizeof(struct value));
 }
 
 static uint32_t set_constant(struct linker *linker, uint32_t offset, struct value value) {
     linker->program->registers.items[offset / sizeof value] = value;
-    linker->constant.items[offset / sizeof value] = true;
     return offset;
+}
+
+/* BAIL unless the register holds a constant. */
+static struct value constant_at(const struct program *program, uint32_t offset) {
+    return program->registers.items[offset / sizeof(struct value)];
 }
 
 static struct instruction *add(struct linker *linker, struct instruction instruction) {
@@ -201,10 +203,7 @@ static void link_filter(struct linker *linker) {
         if (at->opcode != OP_RETURN)
             continue;
 
-        size_t index = at->a / sizeof(struct value);
-        enum answer known = linker->constant.items[index]
-                                ? compare_truth(linker->program->registers.items[index])
-                                : ANSWER_BAIL;
+        enum answer known = compare_truth(constant_at(linker->program, at->a));
         if (known == ANSWER_BAIL)
             *at = (struct instruction){OP_TRUE, .a = at->a, .next = linker->open_end,
                                        .other = linker->again};
@@ -305,13 +304,26 @@ static struct instruction *past_jumps(struct instruction *instruction) {
     return instruction;
 }
 
+/* Puts faster opcodes in the place of common shapes. */
+static void specialise(const struct program *program, struct instruction *at) {
+    struct value key = constant_at(program, at->b);
+
+    if (at->opcode == OP_ITEM && key.kind == VALUE_INT && (uint64_t)key.integer <= UINT32_MAX) {
+        at->opcode = OP_INDEX;
+        at->count = (uint32_t)key.integer;
+    } else if (at->opcode == OP_PAIR && at->next->opcode == OP_EMIT && at->next->a == at->out) {
+        at->opcode = OP_EMIT_PAIR;
+    }
+}
+
 static bool finish(struct linker *linker, bool linked) {
     vector_each (each, &linker->all) {
         (*each)->next = past_jumps((*each)->next);
         (*each)->other = past_jumps((*each)->other);
+        if (linked)
+            specialise(linker->program, *each);
     }
     vector_release(&linker->all);
-    vector_release(&linker->constant);
     return linked;
 }
 

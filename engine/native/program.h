@@ -24,6 +24,8 @@ enum {
     X(RECORD, "", 0)           /* out = the next input record */                                   \
     X(ADOPT, "", 1)            /* out = a copy of a that may be changed */                         \
     X(EMIT, "", 1)             /* a is an output record */                                         \
+    X(EMIT_PAIR, "", 2)        /* a PAIR, and the EMIT of it that follows */                       \
+    X(INDEX, "", 1)            /* out = a[count] */                                                \
     X(SUSPEND, "", 0)          /* out = `other`, where a generator will go on */                   \
     X(RESUME, "", 1)           /* go there */                                                      \
     X(CALL, "", 0)             /* out = a primitive of any number of operands */                   \
@@ -71,7 +73,7 @@ struct operand {
 struct instruction {
     enum opcode opcode;
     uint32_t out, a, b, c;
-    uint32_t count; /* of a call's operands; for OP_GET, the pair where the key last was */
+    uint32_t count; /* of a call's operands; for a look-up, the pair where the key last was */
     struct instruction *next, *other;
     const struct primitive *primitive;
     const struct operand *operands;

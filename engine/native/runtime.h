@@ -39,6 +39,8 @@ enum answer {
     ANSWER_BAIL
 };
 
+#define HOT static inline __attribute__((always_inline))
+
 #define BAIL ((struct value){.kind = VALUE_BAIL})
 #define NONE ((struct value){.kind = VALUE_NONE})
 

@@ -18,6 +18,7 @@ enum {
 
 typedef uint64_t (*byte_mask)(const char *block, char byte);
 typedef uint64_t (*space_mask)(const char *block);
+typedef uint64_t (*bit_dropper)(uint64_t mask, size_t count); /* clears its lowest set bits */
 
 static inline uint64_t first_bits(size_t count) {
     return count >= BLOCK ? ~UINT64_C(0) : (UINT64_C(1) << count) - 1;
@@ -62,16 +63,25 @@ static inline uint64_t field_ends(byte_mask mask_of, struct value text, char sep
     return rest >= BLOCK ? mask : (mask & first_bits(rest)) | UINT64_C(1) << rest;
 }
 
-static inline struct value field(byte_mask mask_of, struct value text, char separator,
-                                 size_t index) {
+static inline struct value field(byte_mask mask_of, bit_dropper drop, struct value text,
+                                 char separator, size_t index) {
     size_t start = 0;
 
     for (size_t base = 0; base <= text.size; base += BLOCK) {
-        for (uint64_t ends = field_ends(mask_of, text, separator, base); ends; ends &= ends - 1) {
-            if (index-- == 0)
-                return value_part(text, start, base + lowest(ends));
-            start = base + lowest(ends) + 1;
+        uint64_t ends = field_ends(mask_of, text, separator, base);
+        size_t count = count_bits(ends);
+
+        if (index >= count) {
+            index -= count;
+            start = ends ? base + BLOCK - (size_t)__builtin_clzll(ends) : start;
+            continue;
         }
+        if (index) {
+            ends = drop(ends, index - 1);
+            start = base + lowest(ends) + 1;
+            ends &= ends - 1;
+        }
+        return value_part(text, start, base + lowest(ends));
     }
     return BAIL;
 }
@@ -160,7 +170,7 @@ static inline struct value word(space_mask mask_of, struct value text, size_t in
         return find(name##_bytes, text, needle);                                                   \
     }                                                                                              \
     static TARGET struct value name##_field(struct value text, char separator, size_t index) {     \
-        return field(name##_bytes, text, separator, index);                                        \
+        return field(name##_bytes, name##_drop, text, separator, index);                           \
     }                                                                                              \
     static TARGET size_t name##_count_fields(struct value text, char separator) {                  \
         return count_fields(name##_bytes, text, separator);                                        \
@@ -214,6 +224,12 @@ static inline uint64_t portable_spaces(const char *block) {
     return mask;
 }
 
+static inline uint64_t portable_drop(uint64_t mask, size_t count) {
+    while (count--)
+        mask &= mask - 1;
+    return mask;
+}
+
 DEFINE_SCANNER(portable, FLATTEN);
 
 #ifdef CPU_AVX2
@@ -245,6 +261,10 @@ static inline CPU_AVX2 __m256i spaces(__m256i bytes) {
 
 static inline CPU_AVX2 uint64_t avx2_spaces(const char *block) {
     return join_halves(spaces(load(block)), spaces(load(block + BLOCK / 2)));
+}
+
+static inline CPU_AVX2 uint64_t avx2_drop(uint64_t mask, size_t count) {
+    return _pdep_u64(~UINT64_C(0) << count, mask);
 }
 
 DEFINE_SCANNER(avx2, FLATTEN CPU_AVX2);

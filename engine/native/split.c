@@ -5,6 +5,7 @@
 #include "native/utf8.h"
 
 enum {
+    LONGEST_CSV_LINE = 128 << 10, /* the csv module's own limit for a field */
     LONGEST_UNCOUNTED = 256 /* up to this size, room for the worst case is cheaper than counting */
 };
 
@@ -163,7 +164,57 @@ static struct value split_lines(const struct call *call) {
     return lines;
 }
 
+/* Takes a field that starts with a quote off the text. BAIL if it runs on into the next line. */
+static struct value take_quoted(struct value *text, struct arena *arena) {
+    struct writer out = {.arena = arena};
+
+    for (;;) {
+        const char *quote = memchr(text->text + 1, '"', text->size - 1);
+
+        if (!quote)
+            return BAIL;
+
+        size_t end = (size_t)(quote - text->text);
+        writer_put(&out, value_slice(value_part(*text, 1, end)));
+        *text = value_part(*text, end + 1, text->size);
+        if (text->size == 0 || *text->text != '"')
+            return writer_finish(&out);
+        writer_put_text(&out, "\"");
+    }
+}
+
+static bool has_byte(struct value text, char byte) {
+    return memchr(text.text, byte, text.size) != NULL;
+}
+
+/* The row that csv.reader() makes of one whole line, given a delimiter of one byte. */
+static struct value csv_row(const struct call *call) {
+    struct value text = call->arguments[0];
+    struct value delimiter = call->arguments[1];
+
+    if (text.size > LONGEST_CSV_LINE || has_byte(text, '\n') || has_byte(text, '\r'))
+        return BAIL;
+    if (text.size && !has_byte(text, '"'))
+        return split_fields(text, *delimiter.text, call->arena);
+
+    struct value row = cell_list(NULL, 0, call->arena);
+    for (bool more = text.size; more;) {
+        bool quoted = text.size && *text.text == '"';
+        struct value inside = quoted ? take_quoted(&text, call->arena) : NONE;
+        int64_t end = scan.find(text, delimiter);
+        struct value bare = value_part(text, 0, end < 0 ? text.size : (size_t)end);
+
+        if (is_bail(inside) || (quoted && bare.size) ||
+            !cell_append(cell_of(row), quoted ? inside : bare))
+            return BAIL;
+        more = end >= 0;
+        text = value_part(text, bare.size + more, text.size);
+    }
+    return row;
+}
+
 const struct primitive split_primitives[] = {
+    {"csv_row", "ss", csv_row, 0},
     {"split", "sSi", split, FORWARD},        {"rsplit", "sSi", split, BACKWARD},
     {"partition", "ss", partition, FORWARD}, {"rpartition", "ss", partition, BACKWARD},
     {"splitlines", "si", split_lines, 0},    {0},

@@ -6,7 +6,7 @@
 #include "native/scan.h"
 
 enum {
-    SPLIT_MOST_PEEKS = 4 /* each scans from the start, so after these it is cheaper to build all */
+    SPLIT_MOST_PEEKS = 6 /* each scans from the start, so after these it is cheaper to build all */
 };
 
 extern const struct primitive split_primitives[];

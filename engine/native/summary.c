@@ -124,7 +124,31 @@ static struct value extreme(const struct call *call) {
     return best;
 }
 
+/* The variant says whether the place is after the items that are equal, or before them. */
+static struct value bisect(const struct call *call) {
+    struct value items = call->arguments[0];
+    struct value wanted = call->arguments[1];
+    size_t low = 0;
+
+    if (!is_sequence(items))
+        return BAIL;
+    for (size_t high = items.size; low < high;) {
+        size_t middle = (low + high) / 2;
+        enum order order = compare_order(wanted, items.items[middle]);
+
+        if (order == ORDER_BAIL)
+            return BAIL;
+        if (call->variant ? order == ORDER_LESS : order != ORDER_GREATER)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return value_int((int64_t)low);
+}
+
 const struct primitive summary_primitives[] = {
+    {"bisect_left", "v.", bisect, false},
+    {"bisect_right", "v.", bisect, true},
     {"sum", "..", sum, false},
     {"compensated_sum", "..", sum, true},
     {"sorted", ".i", sorted, 0},

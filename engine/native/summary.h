@@ -1,4 +1,4 @@
-/* sum(), min(), max() and sorted() */
+/* sum(), min(), max(), sorted() and bisection. */
 #pragma once
 
 #include "native/primitive.h"

@@ -297,8 +297,9 @@ static struct value translate(const struct call *call) {
     for (size_t at = 0; at < text.size;) {
         size_t start = at;
         uint32_t code = utf8_take(text.text, &at);
-        struct value mapped = code < ASCII_LIMIT ? for_ascii[code]
-                                  : mapping_get(call->arguments[1], value_int(code), value_int(code));
+        struct value mapped =
+            code < ASCII_LIMIT ? for_ascii[code]
+                               : mapping_get(call->arguments[1], value_int(code), value_int(code));
 
         if (mapped.kind == VALUE_INT && mapped.integer == code)
             continue;

@@ -176,6 +176,14 @@ def test_an_error_in_a_member_that_is_not_used_is_still_an_error(run, dice):
     assert native > len(texts)
 
 
+def test_csv_lines_are_read_as_the_csv_module_does(run, dice):
+    lines = ["".join(dice.choices('""",,,;aé \0\r', k=dice.randint(0, 7))) for _ in range(3000)]
+    sources = ["lambda x: next(csv.reader([x]))", "lambda x: list(csv.reader([x, x], delimiter=';'))"]
+    native, _ = check_exact(run, sources, lines)
+    assert native > len(lines)
+    check_native(run, sources[0], ["", "a,,b", '"a,b",c,"say ""hi""",""', '5" nail,'])
+
+
 def test_generated_formats_give_pythons_text(run, dice):
     parts = [["", "", "<", ">", "^", "=", "*<", "0>", "é^", "0="], ["", "", "+", "-", " "],
              ["", "", "", "0", "#", "z"], ["", "1", "7", "12"], ["", "", ",", "_"],

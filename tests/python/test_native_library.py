@@ -62,6 +62,7 @@ int(x), float(x), bool(x), round(x), round(x, 1), round(x, 2), math.floor(x), ma
 math.sqrt(x), math.log(x), math.log(x, 2), math.log10(x), math.log2(x)
 math.sin(x), math.cos(x), math.atan2(x, 2), math.radians(x), math.degrees(x), math.exp(-abs(x))
 math.isnan(x), math.isinf(x), math.isfinite(x), x < float("inf")
+bisect.bisect([0, 1, 1, 2.5], x), bisect.bisect_left((0, 1, 1, 2.5), x)
 x == 1, x != 1.0, 0 <= x < 2.5, x > 2**53, x is None, x is True, x in (1, 2.5), x in {0, 0.5}
 min(x, 1), max(x, 1), max(1.0, x, True), min(x, 2, key=abs)
 str(x), repr(x), f"{x}|{x:.2f}|{x:+09.1f}|{x:,.0f}|{x:>8}|{x:.1%}|{x:e}|{x:.3g}", json.dumps(x)

@@ -1,6 +1,8 @@
 """Built-in and standard-library functions, known by identity: a script may define its own max."""
 
+import _csv
 import ast
+import bisect
 import functools
 import itertools
 import json
@@ -13,7 +15,7 @@ from typing import Any
 from rddfs.lower import iterators, methods, operators
 from rddfs.lower.graph import Graph, Label, as_set
 from rddfs.lower.methods import Handler, Primitive
-from rddfs.lower.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Constant, Items,
+from rddfs.lower.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Constant, Items, Lazy,
                                   Operand, Register, Unsupported, constant_of, is_none)
 
 _EMPTY = Constant(())
@@ -117,6 +119,14 @@ def _real(graph: Graph, number: Operand) -> Operand:
 def _dumps(graph: Graph, /, obj: Operand, *, ensure_ascii: Operand = TRUE,
            separators: Operand = Constant((", ", ": "))) -> Operand:
     return graph.emit("json_dumps", obj, ensure_ascii, *graph.unpack(separators, 2))
+
+
+def _csv_rows(graph: Graph, lines: Operand, /, *, delimiter: Operand = Constant(",")) -> Operand:
+    mark = constant_of(delimiter, str, "a delimiter")
+    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+        raise Unsupported(f"it reads CSV with the delimiter {mark!r}")
+    return Lazy(lambda body: graph.loop(
+        lines, lambda line: body(graph.emit("csv_row", line, delimiter))))
 
 
 def _compile(graph: Graph, /, pattern: Operand, flags: Operand = ZERO) -> Operand:
@@ -227,6 +237,9 @@ FUNCTIONS: dict[object, Handler] = {
     math.radians: _scaling(math.radians(1)),
     math.degrees: _scaling(math.degrees(1)),
 
+    bisect.bisect_left: Primitive("bisect_left", 2),
+    bisect.bisect_right: Primitive("bisect_right", 2),
+    _csv.reader: _csv_rows,
     json.loads: lambda graph, /, s: graph.emit("json_loads", s),
     json.dumps: _dumps,
     re.compile: _compile,

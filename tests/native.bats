@@ -1,0 +1,135 @@
+# The native machine in whole pipelines: bail-outs, counters, and what explain says.
+
+load helpers
+
+# same_without_native NAME: the dataset is not empty, and is what CPython alone makes of its script.
+same_without_native() {
+    cp "$MNT/$1" "$WORK/native"
+    cp "$MNT/ctl/$1.py" "$WORK/script.py"
+    (cd "$SOURCE" && submit --no-native "$WORK/script.py") >"$WORK/python"
+    [[ -s $WORK/native ]]
+    cmp "$WORK/native" "$WORK/python"
+}
+
+@test "lines that are not ASCII stay native" {
+    require_native
+    printf 'Érror\tnaïve 中文\t{"k": "é😀"}\tid=٣7\n%.0s' {1..50} >"$SOURCE/log"
+    mount_rddfs
+    script wide <<'END'
+import json, re
+rows = sc.textFile("log").filter(lambda line: line.startswith("É") and "中" in line)
+rows.map(lambda line: line.split("\t")).map(lambda f: (
+    f[0].lower(), len(f[1].split()[0]), json.loads(f[2])["k"][1:], re.findall(r"\d+", f[3])[0]))
+END
+    assert_equal "$(uniq "$MNT/wide")" $'érror\t5\t😀\t٣7'
+    assert_stat records_python 0
+    assert_stat records_native 50
+}
+
+@test "a record that bails out keeps its place, and its first outputs are not repeated" {
+    require_native
+    printf '%s\n' '1 2' '3 9223372036854775807 4' '5' '6 1_0' '7' >"$SOURCE/numbers"
+    mount_rddfs
+    script next 'sc.textFile("numbers").flatMap(str.split).map(lambda word: int(word) + 1)'
+    assert_equal "$(paste -sd ' ' "$MNT/next")" '2 3 4 9223372036854775808 5 6 7 11 8'
+    assert_stat records_python 2
+    assert_stat records_native 3
+}
+
+@test "a record may bail out after thousands of its outputs were handed on" {
+    mount_rddfs
+    script late <<'END'
+def spread(count):
+    for number in range(count):
+        yield number
+    yield 2 ** count
+
+sc.parallelize([3, 5000, 1024, 4, 1023], 1).flatMap(spread).flatMap(lambda n: (n, n % 7))
+END
+    same_without_native late
+}
+
+@test "a record that would fill memory goes to Python" {
+    require_native
+    mount_rddfs
+    script growing <<'END'
+def grow(count):
+    text = ""
+    while len(text) < count:
+        text += "x"
+    return len(text)
+
+sc.parallelize([10, 30000, 20], 1).map(grow)
+END
+    assert_equal "$(paste -sd ' ' "$MNT/growing")" '10 30000 20'
+    assert_stat records_python 1
+}
+
+@test "the machine takes over again after a long run of bail-outs" {
+    require_native
+    { printf '1_0\n%.0s' {1..200} && seq 5000; } >"$SOURCE/numbers"
+    mount_rddfs
+    script total 'sc.textFile("numbers", 1).map(int).sum()'
+    assert_equal "$(cat "$MNT/total")" 12504500
+    (($(stat_of records_native) > 3000))
+}
+
+@test "an exception in a native step names its line of input" {
+    printf '%s\n' 1,2 3,4 5 6,7 >"$SOURCE/pairs"
+    mount_rddfs
+    script second 'sc.textFile("pairs", 1).map(lambda line: line.split(",")).map(lambda f: f[1])'
+    run ! cat "$MNT/second"
+    run cat "$MNT/second.rdd/error"
+    assert_output --partial IndexError
+    assert_output --partial 'line 3'
+}
+
+@test "groups, broadcasts and rows that are changed in place stay native" {
+    require_native
+    printf '%s\n' k,v a,3 b,1 a,2 a,3 >"$SOURCE/rows.csv"
+    mount_rddfs
+    script groups <<'END'
+names = sc.broadcast({letter: letter.upper() for letter in "abcdefghijklmnop"})
+
+def convert(row):
+    row["v"] = int(row["v"])
+    return row
+
+pairs = sc.csvFile("rows.csv").map(convert).map(lambda row: (names.value[row["k"]], row["v"]))
+pairs.groupByKey().mapValues(lambda g: (len(g), sum(g), max(g), sorted(set(g)), [-v for v in g]))
+END
+    assert_equal "$(sort "$MNT/groups")" $'A\t3\t8\t3\t[2, 3]\t[-3, -2, -3]\nB\t1\t1\t1\t[1]\t[-1]'
+    assert_stat records_python 0
+}
+
+@test "a match that leaves the native steps reaches Python as a real one" {
+    printf '%s\n' a1 b c22 >"$SOURCE/text"
+    mount_rddfs
+    script matches <<'END'
+import re
+found = sc.textFile("text").map(re.compile(r"\d+").search).filter(bool)
+found.map(lambda match: match.expand(r"<\g<0>>"))
+END
+    assert_equal "$(paste -sd ' ' "$MNT/matches")" '<1> <22>'
+}
+
+@test "one task can run the same steps twice at once" {
+    mount_rddfs
+    script twice <<'END'
+numbers = sc.parallelize([3000, 2000], 1).flatMap(range).map(lambda n: (n, str(n)))
+numbers.zip(numbers)
+END
+    same_without_native twice
+}
+
+@test "explain names what keeps a function in Python" {
+    require_native
+    mount_rddfs
+    script sums <<'END'
+import zlib
+sc.parallelize(["a"]).map(str.upper).map(lambda text: zlib.crc32(text.encode()))
+END
+    run cat "$MNT/sums.rdd/explain"
+    assert_output --partial native
+    assert_output --partial 'it calls crc32'
+}
