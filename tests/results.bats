@@ -47,6 +47,17 @@ fails_with() {
     gives 'early\nlate\n' 'import atexit, sys\natexit.register(print, "late")\nprint("early")\nsys.exit(0)'
 }
 
+@test "a saved dataset has its records downstream, and a printed one has text" {
+    gives '(1, 2)\n' 'sc.parallelize([(1, 2)]).saveAsTextFile("out")' saved.csv
+    gives '3\n' 'sc.rdd("saved.csv").map(sum)'
+    gives 'a,b\n' 'print("a,b")' printed.csv
+    gives '["a", "b"]\n' 'sc.rdd("printed.csv").map(lambda line: line.split(","))' split.jsonl
+
+    gives '0\n1\n2\n' 'sc.range(3).saveAsTextFile("out")'
+    assert_equal "$(<"$MNT/result.rdd/sum")" 3
+    assert_equal "$(<"$MNT/saved.csv.rdd/take/1")" '(1, 2)'
+}
+
 @test "then the last expression's value" {
     gives '1\n2\t3\n' '[1, (2, 3)]'
     gives 'a\nb\nc\n' '{"c", "a", "b"}'
@@ -58,6 +69,9 @@ fails_with() {
 
 @test "a script without a result says how to give one" {
     fails_with 'end it with an RDD' 'total = sc.range(3).sum()'
+    fails_with 'goes to log' 'sc.range(3).foreach(print)'
+    fails_with 'ends with a method, which cannot be its result: call it' 'sc.range(3).count'
+    fails_with 'ends with a generator' '(n for n in range(3))'
     fails_with 'saves 2 RDDs' 'for n in 1, 2: sc.range(n).saveAsTextFile(str(n))'
     fails_with 'SystemExit: 3' 'print("half")\nraise SystemExit(3)'
     fails_with 'result.py:1' 'lines = sc.textFile("missing")\nlines.map(len)'

@@ -142,8 +142,9 @@ enum message_type {
     /* No reply: an encoded watchlist. A driver sends all of its own before any request that follows
      * a change, and a worker each addition as it is made. */
     MESSAGE_WATCH,
-    /* Driver: step id. In a mount this is the dataset, and the last message; a driver that fails
-     * sends MESSAGE_ERROR instead. A submitter's is rendered to standard output. Reply. */
+    /* Driver: step id; perhaps that of a step which gives its lines, in any format. In a mount this
+     * is the dataset, and the last message; a driver that fails sends MESSAGE_ERROR instead. A
+     * submitter's is rendered to standard output. Reply. */
     MESSAGE_RESULT,
 
     /* To a worker: attempt, bytes of output that may stay in memory, whether a reader is waiting

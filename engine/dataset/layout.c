@@ -21,7 +21,7 @@ static enum render_format format_of(const struct subject *subject) {
     size_t length = strlen(version->target.name);
 
     if (!subject->is_dataset || version->target.kind != TARGET_SCRIPT ||
-        version->scope->on_terminal)
+        version->scope->on_terminal || version->lines)
         return RENDER_TEXT;
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t ending = strlen(endings[i].ending);
@@ -142,7 +142,8 @@ static bool lay_out_csv(struct layout *layout, const struct subject *subject,
 
 bool layout_init(struct layout *layout, const struct subject *subject, struct content content,
                  struct layout_search search, struct error *error) {
-    struct step *step = subject->step;
+    struct step *lines = subject->is_dataset ? subject->version->lines : NULL;
+    struct step *step = lines ?: subject->step;
     enum render_format format = format_of(subject);
 
     *layout = (struct layout){subject->version, content, 0, step->partitions, NULL, step};
@@ -151,7 +152,8 @@ bool layout_init(struct layout *layout, const struct subject *subject, struct co
         return true;
     case CONTENT_COUNT:
     case CONTENT_SUM:
-        step = derive_total(layout, step, content.kind == CONTENT_COUNT ? STEP_COUNT : STEP_SUM);
+        step = derive_total(layout, subject->step,
+                            content.kind == CONTENT_COUNT ? STEP_COUNT : STEP_SUM);
         format = RENDER_TEXT;
         layout->count = 1;
         break;

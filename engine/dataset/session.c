@@ -58,8 +58,10 @@ static bool on_watch(struct request *request, struct error *error) {
 static bool on_result(struct request *request, struct error *error) {
     struct version *version = request->session->version;
     struct step *result = request_step(request);
+    struct step *lines = wire_has_more(&request->in) ? request_step(request) : NULL;
 
-    if (!result || result->kind == STEP_SCATTER)
+    if (request->in.failed || result->kind == STEP_SCATTER ||
+        (lines && (lines->kind == STEP_SCATTER || lines->partitions != result->partitions)))
         return request_fail_malformed(error);
     if (version->scope->on_terminal)
         return view_print(version, result, error);
@@ -73,6 +75,7 @@ static bool on_result(struct request *request, struct error *error) {
     if (version->state == VERSION_RUNNING) {
         vector_push(&version->roots.all, result);
         version->result = result;
+        version->lines = lines;
         version->outlined = true;
         version->state = VERSION_COMPLETE;
         monitor_wake(engine_monitor(version->engine));

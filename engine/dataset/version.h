@@ -52,6 +52,7 @@ struct version {
     struct steps roots;               /* of its actions, then its result */
     struct steps imports;             /* what sc.rdd() gave */
     struct step *result;              /* fixed once complete */
+    struct step *lines;               /* likewise: the result's text, if the script chose that */
     struct error *script_failure;     /* fixed once failed */
     struct read_failure *read_failure;
     struct map pieces, csv_heads; /* see layout.c */

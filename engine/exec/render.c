@@ -182,24 +182,14 @@ static bool write_row(struct renderer *renderer, struct value record, struct err
            write_fields(&renderer->line, has_items(record) ? record : alone, error);
 }
 
-/* Unboxes a record, and gives the bytes of one that has been rendered already, or else None. */
-static bool prepare(struct value *record, struct arena *arena, struct value *verbatim,
-                    struct error *error) {
-    *verbatim = (struct value){.kind = VALUE_NONE};
-    if (LIKELY(record->kind != VALUE_OBJECT && record->kind != VALUE_PICKLED))
-        return true;
-    return host_unbox(record, arena, error) &&
-           (record->kind != VALUE_OBJECT ||
-            render_in_python("as_verbatim", *record, arena, verbatim, error));
+static bool unbox(struct value *record, struct arena *arena, struct error *error) {
+    return LIKELY(record->kind != VALUE_OBJECT && record->kind != VALUE_PICKLED) ||
+           host_unbox(record, arena, error);
 }
 
 static bool write_record(struct renderer *renderer, struct value record, struct error *error) {
-    struct value verbatim;
-
-    if (!prepare(&record, &renderer->arena, &verbatim, error))
+    if (!unbox(&record, &renderer->arena, error))
         return false;
-    if (verbatim.kind == VALUE_BYTES)
-        return write_text(renderer, verbatim, error);
     if (renderer->line.format == RENDER_TEXT)
         return write_text(renderer, record, error);
     if (renderer->line.format == RENDER_JSONL)
@@ -256,15 +246,15 @@ static void write_header(struct renderer *renderer) {
 static bool begin_csv(struct renderer *renderer, struct slice encoded, bool first_part,
                       struct error *error) {
     struct arena *arena = &renderer->header_arena;
-    struct value first, verbatim;
+    struct value first;
 
     if (!codec_decode(&encoded, arena, &first))
         return error_set(error, EIO, "a CSV file's first record arrived malformed");
-    if (!prepare(&first, arena, &verbatim, error) || !expose_columns(&first, arena, error) ||
+    if (!unbox(&first, arena, error) || !expose_columns(&first, arena, error) ||
         (first.kind == VALUE_DICT && !fix_columns(renderer, first, error)))
         return false;
 
-    if (first_part && verbatim.kind == VALUE_NONE)
+    if (first_part)
         write_header(renderer);
     return true;
 }

@@ -14,7 +14,6 @@ from typing import Any
 from pyspark import SparkContext
 from pyspark.operations import saving
 from rddfs import actions, channel, classes, environment, errors, modules, results, script
-from rddfs.plan import Step
 from rddfs.protocol import Message
 
 ENGINE_SCRIPT = "<rddfs>"
@@ -41,10 +40,10 @@ def main(submitted: bool) -> int:
     return (_run_program if submitted else _run_dataset)(module, path, source)
 
 
-def _send_result(step: Step) -> None:
-    step_id = step.define()
+def _send_result(result: results.Result) -> None:
+    step_ids = [step.define() for step in result if step]
     actions.flush_output()
-    channel.request(Message.RESULT, step_id)
+    channel.request(Message.RESULT, *step_ids)
 
 
 def _finish() -> None:
@@ -60,7 +59,7 @@ def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:
         last = script.run(module, path, source)
         _finish()
         if os.getpid() == driver:  # A child that the script forked has no say.
-            _send_result(results.of_script(path, last))
+            _send_result(results.of_script(last))
         return 0
     except BaseException as error:
         actions.flush_output()
@@ -72,8 +71,6 @@ def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:
 def _explain(error: BaseException) -> tuple[int, str]:
     if isinstance(error, channel.EngineError):
         return error.errno, str(error)
-    if isinstance(error, results.NoResult):
-        return errno.EIO, str(error)
     return errno.EIO, errors.describe(error)
 
 

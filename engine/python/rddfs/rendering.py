@@ -13,11 +13,8 @@ _COLLECTIONS = (tuple, list, dict, ResultIterable, *_SETS)
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
-class Verbatim(bytes):
-    """A line that is already rendered, and is written as it is in every format."""
-
-
-def _sorted(items: Iterable[Any]) -> list[Any]:
+def in_order(items: Iterable[Any]) -> list[Any]:
+    """Sorted, by type and text if they cannot be compared."""
     try:
         return sorted(items)
     except TypeError:
@@ -41,7 +38,7 @@ def _plain(value: Any) -> Any:
     if (names := _row_names(value)) is not None:
         return dict(zip(names, map(_plain, value)))
     if isinstance(value, _COLLECTIONS):
-        return list(map(_plain, _sorted(value) if isinstance(value, _SETS) else value))
+        return list(map(_plain, in_order(value) if isinstance(value, _SETS) else value))
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
     if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
@@ -54,10 +51,6 @@ def _text(value: Any) -> bytes:
     if isinstance(value, bytes):
         return bytes(value)
     return str.encode(value if isinstance(value, str) else str(value))
-
-
-def as_verbatim(record: Any) -> bytes | None:
-    return bytes(record) if isinstance(record, Verbatim) else None
 
 
 def as_json(value: Any) -> bytes:
