@@ -194,7 +194,7 @@ class _WatchingFinder:
     @staticmethod
     def _watch_candidates(folder: str, stem: str, found: bool) -> None:
         if os.path.isfile(folder):
-            _on_read(folder)  # a zip
+            _on_read(folder)  # a zip, or a single module
             return
         _on_read(stem + ".py")
         _on_read(os.path.join(stem, "__init__.py") if found else stem)

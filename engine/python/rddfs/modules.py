@@ -11,7 +11,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import find_spec, resolve_name
+from importlib.util import find_spec, resolve_name, spec_from_file_location
 from types import CodeType, ModuleType
 
 from rddfs import audit, bytecode, channel
@@ -123,6 +123,22 @@ def mentioned_in(pickles: Sequence[bytes]) -> tuple[ModuleType, ...]:
     """The user's modules that these bytes may refer to: a pickle spells out their names."""
     return tuple(sys.modules[name] for name in loaded()
                  if any(name.encode() in data for data in pickles))
+
+
+class _SingleModule:
+    """Lets a .py file stand on the import path, as a zip can, without the rest of its folder."""
+
+    def __init__(self, path: str) -> None:
+        if not path.endswith(".py") or not os.path.isfile(path):
+            raise ImportError(path=path)
+        self._path = path
+
+    def find_spec(self, name: str, target: ModuleType | None = None) -> ModuleSpec | None:
+        is_ours = f"{name}.py" == os.path.basename(self._path)
+        return spec_from_file_location(name, self._path) if is_ours else None
+
+
+sys.path_hooks.append(_SingleModule)
 
 
 class _CheckedLoader(SourceFileLoader):
