@@ -244,8 +244,11 @@ static bool check_import(struct version *version, struct target target, struct e
     if (engine_name_defines(target.name))
         watchlist_add_content(version->scope->watch, path);
     free(path);
-    return error_set(error, EIO, "there is no dataset named %s: sc.rdd(NAME) needs ctl/NAME.py",
-                     target.name);
+    return error_set(
+        error, EIO,
+        "there is no dataset named %s: sc.rdd(NAME) needs ctl/NAME.py, and sc.textFile "
+        "reads an input",
+        target.name);
 }
 
 bool define_import(struct request *request, struct error *error) {

@@ -21,7 +21,7 @@ class NeedsSpark(NotImplementedError):
 def _advice(what: str) -> str:
     if channel.setup.master:
         return f"{what} is not passed on to Spark: run this program with spark-submit"
-    return f"{what} needs Apache Spark: name a cluster with --master, or use the RDD API"
+    return f"{what} needs Apache Spark: name a cluster with --master, or use RDDs of local files"
 
 
 def require_spark(what: str) -> None:

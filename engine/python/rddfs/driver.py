@@ -13,10 +13,8 @@ from typing import Any
 
 from pyspark import SparkContext
 from pyspark.operations import saving
-from rddfs import actions, channel, classes, environment, errors, modules, results, script
+from rddfs import actions, advice, channel, classes, environment, errors, modules, results, script
 from rddfs.protocol import Message
-
-ENGINE_SCRIPT = "<rddfs>"
 
 # By default, collecting many records spends most of its time looking for cycles among them.
 YOUNG_OBJECTS = 50_000
@@ -29,7 +27,7 @@ def main(submitted: bool) -> int:
     """Gives the process's exit status."""
     fields: list[Any] = channel.receive()[1]
     path, source, _, *arguments = fields
-    path = os.fsdecode(path) or ENGINE_SCRIPT
+    path = os.fsdecode(path) or errors.ENGINE_SCRIPT
     sys.argv = [os.fsdecode(argument) for argument in arguments] or [path]
 
     gc.set_threshold(YOUNG_OBJECTS)
@@ -107,4 +105,9 @@ def _print_traceback(error: BaseException) -> None:
     while link:
         link.stack[:] = [one for one in link.stack if not one.filename.startswith(modules.LIBRARY)]
         link = link.__cause__ or link.__context__
-    sys.stderr.writelines(report.format())
+    lines = list(report.format())
+    if type(error).__module__.startswith("rddfs."):
+        lines[-1] = f"{error}\n"  # Ours are whole sentences.
+    sys.stderr.writelines(lines)
+    if (next_step := advice.about(error)) and "Did you " not in lines[-1]:  # as from Python 3.12
+        print(next_step, file=sys.stderr)

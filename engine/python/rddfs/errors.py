@@ -1,11 +1,12 @@
 """Exceptions in a user's words: what went wrong and on which of their lines, without our frames."""
 
-import errno
 import linecache
 import os
 from types import TracebackType
 
-from rddfs import audit
+from rddfs import advice, audit
+
+ENGINE_SCRIPT = "<rddfs>"  # the path of the script behind an input's dataset
 
 _MOST_FRAMES = 4
 _MOST_MESSAGE = 1200
@@ -22,13 +23,13 @@ def describe(exception: BaseException) -> str:
     """A few lines without a final newline: the exception, then its places, innermost first."""
     with audit.paused():
         lines = [_headline(exception)]
+        if next_step := advice.about(exception):
+            lines.append("  " + next_step)
         if isinstance(exception, SyntaxError) and exception.filename and exception.lineno:
             lines.append(_place(exception.filename, exception.lineno, exception.text))
         lines += [_place(*frame) for frame in _user_frames(exception.__traceback__)]
         if exception.__cause__:
             lines.append("  caused by " + _headline(exception.__cause__))
-        if isinstance(exception, OSError) and exception.errno == errno.EDEADLK:
-            lines.append("A script cannot read its own mount; use sc.rdd(NAME) for a dataset.")
     return "\n".join(lines).replace("\0", r"\x00").encode(errors="backslashreplace").decode()
 
 
@@ -45,14 +46,15 @@ def _headline(exception: BaseException) -> str:
 
     if kind.__module__.startswith("rddfs.") and message:
         return message  # ours are whole sentences
-    return f"{kind.__name__}: {_shorten(message, _MOST_MESSAGE)}" if message else kind.__name__
+    name = f"{kind.__module__}.error" if kind.__name__ == "error" else kind.__name__
+    return f"{name}: {_shorten(message, _MOST_MESSAGE)}" if message else name
 
 
 def _user_frames(traceback: TracebackType | None) -> list[tuple[str, int]]:
     frames = []
     while traceback:
         path = traceback.tb_frame.f_code.co_filename
-        if not audit.is_installed(path) and not path.startswith("<frozen "):
+        if not audit.is_installed(path) and not path.startswith(("<frozen ", ENGINE_SCRIPT)):
             frames.append((path, traceback.tb_lineno))
         traceback = traceback.tb_next
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
-from rddfs import _engine, channel, closures, lower, modules, protocol, wire
+from rddfs import _engine, channel, closures, errors, lower, modules, protocol, wire
 from rddfs.protocol import Flag, Message, Storage
 
 NO_BODY = bytes(16)
@@ -38,7 +38,9 @@ class Place(NamedTuple):
         frame: FrameType | None = sys._getframe()
         while frame and frame.f_code.co_filename.startswith(modules.LIBRARY):
             frame = frame.f_back
-        return cls(frame.f_code.co_filename, frame.f_lineno) if frame else cls("", 0)
+        if not frame or frame.f_code.co_filename == errors.ENGINE_SCRIPT:
+            return cls("", 0)
+        return cls(frame.f_code.co_filename, frame.f_lineno)
 
     def __str__(self) -> str:
         return f"{os.path.basename(self.path)}:{self.line}" if self.path else ""
@@ -139,7 +141,7 @@ class Step:
         try:
             return channel.request(message, *fields)
         except channel.EngineError as error:
-            if self.place.path.startswith("<"):
+            if not self.place.path:
                 raise
             text = f"{error}\n  at {self.place}: {self.place.code()}"
             raise channel.EngineError(error.errno, text) from None
