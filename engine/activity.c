@@ -41,10 +41,6 @@ void engine_report_stats(struct engine *engine, struct buffer *out) {
     monitor_unlock(&scheduler->monitor);
 }
 
-static bool has_work_left(const struct job *job) {
-    return job->done < job->total && (job->running || !list_is_empty(&job->ready));
-}
-
 static struct progress progress_of(const struct job *job) {
     struct progress progress = {"", job->done, job->total + job->foreseen,
                                 clock_now() - job->started};
@@ -61,7 +57,7 @@ bool engine_progress(struct engine *engine, struct progress *progress) {
     list_each (link, &engine->scheduler.jobs) {
         const struct job *job = CONTAINER_OF(link, struct job, link);
 
-        if (!found && has_work_left(job)) {
+        if (!found && job_has_work_left(job)) {
             *progress = progress_of(job);
             found = true;
         }
@@ -101,7 +97,7 @@ static bool has_busy_job(const struct version *version) {
     list_each (link, &version->engine->scheduler.jobs) {
         const struct job *job = CONTAINER_OF(link, struct job, link);
 
-        if (job->scope == version->scope && has_work_left(job))
+        if (job->scope == version->scope && job_has_work_left(job))
             return true;
     }
     return false;
@@ -126,7 +122,7 @@ void engine_report_jobs(struct engine *engine, struct buffer *out) {
                        "native_percent\tmessage\n");
     monitor_lock(engine_monitor(engine));
     list_each (link, &engine->scheduler.jobs)
-        if (has_work_left(CONTAINER_OF(link, struct job, link)))
+        if (job_has_work_left(CONTAINER_OF(link, struct job, link)))
             put_job(CONTAINER_OF(link, struct job, link), out);
     for (const struct version *version; (version = map_next(&engine->versions, &position));)
         if (!version->stale)

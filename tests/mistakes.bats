@@ -34,3 +34,12 @@ advises() {
     run -1 submit program.py
     assert_line --regexp '^no such file or folder: absent'
 }
+
+@test "status says failed at once, while the reader still has the file open" {
+    mount_rddfs
+    script result 'sc.range(4, numSlices=4).map(lambda n: 1 // n)'
+    exec {handle}<"$MNT/result"
+    run ! head -1 <&"$handle"
+    assert_equal "$(status_of result state)" failed
+    exec {handle}<&-
+}

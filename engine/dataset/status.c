@@ -58,14 +58,28 @@ static uint64_t list_cached(const struct subject *subject, struct buffer *number
 }
 
 /* Under the monitor. */
-static bool is_running(const struct version *version) {
+static bool is_running(const struct version *version, int64_t since) {
     list_each (link, &version->engine->scheduler.jobs) {
         const struct job *job = CONTAINER_OF(link, struct job, link);
 
-        if (job->scope == version->scope && job->done < job->total)
+        if (job->scope == version->scope && job->started >= since && job_has_work_left(job))
             return true;
     }
     return version->state == VERSION_RUNNING;
+}
+
+/* Under the monitor. A job that was under way at a failure is only winding down. */
+static const char *state_of(const struct subject *subject, uint64_t cached, uint64_t size) {
+    const struct version *version = subject->version;
+    bool failed = status_failure(version, subject->step);
+
+    if (is_running(version, failed && version->read_failure ? version->read_failure->time : 0))
+        return "running";
+    if (failed)
+        return "failed";
+    if (subject->step && cached == subject->step->partitions && (cached || size == 0))
+        return "cached";
+    return cached ? "partial" : "lazy";
 }
 
 static void put_number(struct buffer *out, const char *key, uint64_t number, bool known) {
@@ -82,11 +96,7 @@ static void report_status(const struct subject *subject, uint64_t size, struct b
     uint64_t cached = step ? list_cached(subject, &numbers) : 0;
 
     monitor_lock(engine_monitor(version->engine));
-    const char *state = is_running(version)                                           ? "running"
-                        : status_failure(version, step)                               ? "failed"
-                        : step && cached == step->partitions && (cached || size == 0) ? "cached"
-                        : cached                                                      ? "partial"
-                                                                                      : "lazy";
+    const char *state = state_of(subject, cached, size);
     monitor_unlock(engine_monitor(version->engine));
 
     buffer_format(out, "state: %s\n", state);

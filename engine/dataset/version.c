@@ -279,7 +279,7 @@ void version_note_read(struct version *version, const struct step *step, struct 
     if (error) {
         free(version->read_failure);
         version->read_failure = NEW(struct read_failure);
-        *version->read_failure = (struct read_failure){step, content, *error};
+        *version->read_failure = (struct read_failure){step, content, clock_now(), *error};
     } else if (version->read_failure && is_mended_by(version->read_failure, step, content)) {
         free(version->read_failure);
         version->read_failure = NULL;

@@ -32,6 +32,7 @@ enum version_state {
 struct read_failure {
     const struct step *step; /* NULL if it was an older version's */
     struct content content;
+    int64_t time;
     struct error error;
 };
 

@@ -28,6 +28,10 @@ void job_release(struct job *job) {
     free(job);
 }
 
+bool job_has_work_left(const struct job *job) {
+    return job->done < job->total && (job->running || !list_is_empty(&job->ready));
+}
+
 static void unwant_barrier(void *task) {
     task_unwant(task);
 }

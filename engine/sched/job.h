@@ -38,6 +38,7 @@ void job_close(struct job *job);
 
 /* Under the monitor. */
 void job_release(struct job *job);
+bool job_has_work_left(const struct job *job);
 
 /* Starts whatever it takes to make a part. The waiter only cuts hashing short. */
 struct task *job_want(struct job *job, struct part part, bool streams, const struct waiter *waiter);
