@@ -1,6 +1,5 @@
 #include "names.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 char *name_without(const char *name, const char *suffix) {
@@ -16,9 +15,8 @@ bool name_to_number(const char *name, uint64_t *number) {
     if (!*name || name[strspn(name, "0123456789")])
         return false;
 
-    errno = 0;
     *number = strtoull(name, NULL, 10);
-    return errno == 0;
+    return true;
 }
 
 bool path_is_within(const char *path, const char *folder) {

@@ -16,7 +16,7 @@
 /* What comes before the suffix, for free(); NULL if the name ends otherwise or has nothing else. */
 char *name_without(const char *name, const char *suffix);
 
-/* Accepts decimal digits and nothing else. */
+/* Accepts decimal digits and nothing else. A number too large becomes the largest. */
 bool name_to_number(const char *name, uint64_t *number);
 
 /* Whether one canonical path is the other, or lies below it. */

@@ -202,3 +202,20 @@ names_in() {
     assert_equal "$(cat mnt/in/app.log.rdd/count mnt/in/app.log.rdd.rdd/data)" $'4\nshadowed'
     assert_equal "$(find mnt/in -maxdepth 1 -name app.log.rdd -printf %y)" d
 }
+
+@test "a written level outlasts drop, and NONE frees what was kept" {
+    script kept 'sc.range(4, numSlices=2).map(str)'
+    echo DISK_ONLY >"$MNT/kept.rdd/persist"
+    echo all >"$MNT/kept.rdd/drop"
+    assert_equal "$(<"$MNT/kept.rdd/persist")" DISK_ONLY
+
+    cat "$MNT/kept" >/dev/null
+    assert_equal "$(status_of kept cached)" 2
+    echo NONE >"$MNT/kept.rdd/persist"
+    assert_equal "$(status_of kept cached)" 0
+}
+
+@test "take accepts a number of any size" {
+    script few 'sc.range(2)'
+    assert_equal "$(<"$MNT/few.rdd/take/99999999999999999999999")" $'0\n1'
+}

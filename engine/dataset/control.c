@@ -35,6 +35,29 @@ static void evict(struct engine *engine, struct part part, const struct key_effo
         cache_drop(scheduler->shelf.cache, key);
 }
 
+/* Both its text and, where the step is stored, its records. */
+static bool drop_partition(const struct subject *subject, uint64_t partition, struct waiter *waiter,
+                           struct error *error) {
+    struct engine *engine = subject->version->engine;
+    struct key_effort effort = {engine->scheduler.shelf.cache, engine->options->workers, waiter};
+    struct layout layout;
+
+    if (partition >= subject->step->partitions)
+        return error_set(error, EINVAL, "there is no such partition");
+
+    struct job *job = job_new(&engine->scheduler, subject->version->scope);
+    bool laid_out = layout_init(&layout, subject, (struct content){CONTENT_PART, partition},
+                                (struct layout_search){true, job, waiter}, error);
+    job_close(job);
+
+    if (laid_out && layout.count) {
+        evict(engine, layout_part(&layout, 0, 0), &effort);
+        layout_forget(&layout, layout_part(&layout, 0, 0));
+    }
+    evict(engine, (struct part){subject->step, partition}, &effort);
+    return laid_out;
+}
+
 /* It holds for every script that has the same step, now and when they run again. */
 static void set_level(struct engine *engine, struct step *chosen, enum storage_level level) {
     enum storage_level *written = NEW(enum storage_level);
@@ -70,12 +93,11 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
 
     bool found = subject_require_step(&subject, error);
     if (found) {
-        struct key_effort effort = {engine->scheduler.shelf.cache, 0, waiter};
         bool unpersists = chosen == STORAGE_NONE && subject.step->level != STORAGE_NONE;
 
         set_level(engine, subject.step, chosen);
         for (uint64_t i = 0; unpersists && i < MIN(subject.step->partitions, STEP_MOST_INPUTS); i++)
-            evict(engine, (struct part){subject.step, i}, &effort);
+            unpersists = drop_partition(&subject, i, waiter, error);
     }
     subject_close(&subject);
     return found;
@@ -115,29 +137,6 @@ static bool drop_all(struct engine *engine, struct target target, struct waiter 
     bool dropped = start_generation(engine, owner, error);
     subject_close(&subject);
     return dropped;
-}
-
-/* Both its text and, where the step is stored, its records. */
-static bool drop_partition(const struct subject *subject, uint64_t partition, struct waiter *waiter,
-                           struct error *error) {
-    struct engine *engine = subject->version->engine;
-    struct key_effort effort = {engine->scheduler.shelf.cache, engine->options->workers, waiter};
-    struct layout layout;
-
-    if (partition >= subject->step->partitions)
-        return error_set(error, EINVAL, "there is no such partition");
-
-    struct job *job = job_new(&engine->scheduler, subject->version->scope);
-    bool laid_out = layout_init(&layout, subject, (struct content){CONTENT_PART, partition},
-                                (struct layout_search){true, job, waiter}, error);
-    job_close(job);
-
-    if (laid_out && layout.count) {
-        evict(engine, layout_part(&layout, 0, 0), &effort);
-        layout_forget(&layout, layout_part(&layout, 0, 0));
-    }
-    evict(engine, (struct part){subject->step, partition}, &effort);
-    return laid_out;
 }
 
 bool target_drop(struct engine *engine, struct target target, const char *which,

@@ -61,15 +61,14 @@ static void set_level(struct engine *engine, struct step *step, enum storage_lev
  * experiment, means to run them twice. So each repeat gets a key of its own.
  */
 static void seal(struct session *session, struct step *step, struct digest fingerprint) {
-    fingerprint = digest_join(session->salt, fingerprint);
-    step_seal(step, fingerprint);
+    step_seal(step, fingerprint, session->salt);
     if (!digest_known(step->body))
         return;
 
     size_t repeats = map_get_number(&session->repeats, step->recipe);
     map_put_number(&session->repeats, step->recipe, repeats + 1);
     if (repeats)
-        step_seal(step, digest_join_number(fingerprint, repeats));
+        step_seal(step, digest_join_number(fingerprint, repeats), session->salt);
 }
 
 static void adopt(struct session *session, struct step *step, struct digest fingerprint,

@@ -6,7 +6,7 @@
 struct session {
     struct version *version;
     struct process *driver;
-    struct digest salt; /* in every step's fingerprint: the interpreter, and the drop generation */
+    struct digest salt; /* in every step's operation: the interpreter, and the drop generation */
 
     /* Ids are places in these. */
     VECTOR(struct source *) sources;

@@ -78,13 +78,14 @@ bool step_is_sound(const struct step *step) {
     }
 }
 
-void step_seal(struct step *step, struct digest fingerprint) {
+void step_seal(struct step *step, struct digest fingerprint, struct digest salt) {
     struct digest operation = digest_join_number(fingerprint, step->kind);
 
     operation = digest_join_number(operation, step->option);
-    step->operation = digest_join_number(operation, step->flags);
+    operation = digest_join_number(operation, step->flags);
+    step->operation = digest_join(operation, salt);
 
-    step->recipe = step->operation;
+    step->recipe = operation;
     if (step->source)
         step->recipe = digest_join(step->recipe, source_recipe(step->source));
     vector_each (literal, &step->literals)

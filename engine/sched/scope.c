@@ -92,7 +92,7 @@ struct step *scope_derive(struct scope *scope, struct step *parent, struct deriv
         step->body = digest_of(derivation.body);
         scope_attach(scope, step->body, derivation.body);
     }
-    step_seal(step, step->body);
+    step_seal(step, step->body, (struct digest){0});
 
     struct digest name = digest_join_number(step->operation, (uintptr_t)parent);
     pthread_mutex_lock(&scope->lock);
