@@ -225,3 +225,18 @@ END
     echo 'word = "newest"' >"$SOURCE/plugin.py"
     assert_equal "$(<"$MNT/words")" $'newer\tnewest'
 }
+
+@test "a range's numbers are Python's, and each counts as a record" {
+    cat >program.py <<'END'
+for bounds in (0, 0), (700, -9, -3), (2**62 - 9, 2**62 - 1), (2**63 - 2, 2**63 + 2), (0, 5, 2**70):
+    assert sc.range(*bounds, numSlices=3).collect() == list(range(*bounds)), bounds
+assert sc.range(10**30).take(2) == sc.range(10**18).take(2) == [0, 1]
+END
+    submit program.py
+
+    mount_rddfs
+    script opaque 'sc.range(5000).map(lambda n: eval("n"))'
+    cat "$MNT/opaque" >/dev/null
+    assert_stat records_python 5000
+    assert_stat records_native 0
+}

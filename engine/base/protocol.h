@@ -30,6 +30,7 @@ enum step_kind {
     STEP_RENDER,          /* text; option: enum render_format; body: see below */
     STEP_STORED,          /* in a task only: the kept output of another task */
     STEP_REMOTE,          /* with --master only: an RDD that Spark made; option: its handle */
+    STEP_RANGE,           /* the integers that three records stand for: first, stride, count */
     STEP_KINDS
 };
 

@@ -6,6 +6,7 @@
 #include "exec/interpreted.h"
 #include "exec/leaf.h"
 #include "exec/narrow.h"
+#include "exec/range.h"
 
 /* A step that needs no function: a chain of inputs, a limit or a count. */
 struct relay {
@@ -161,6 +162,8 @@ struct stream *stage_open(struct node *node, struct error *error) {
         return open_relay(node, limit_next);
     case STEP_COUNT:
         return open_relay(node, count_next);
+    case STEP_RANGE:
+        return range_stream(stage_open(node->inputs[0], error), error);
     case STEP_FOLD:
     case STEP_SUM:
         return open_fold(node, error);

@@ -23,6 +23,7 @@ static bool is_complete(const struct node *node) {
     case STEP_COUNT:
     case STEP_SUM:
     case STEP_LIMIT:
+    case STEP_RANGE:
         return node->input_count == 1;
     case STEP_PARTITIONS:
     case STEP_PRODUCT:

@@ -37,9 +37,7 @@ def _list_step(items: list[Any], parts: int) -> Step:
 
 def _range_step(numbers: range, parts: int) -> Step:
     size = (numbers[-1] - numbers[0]) // numbers.step + 1 if numbers else 0  # len() may overflow
-    pieces = [numbers[first:last] for first, last in _cuts(size, parts)]
-    bounds = Literal([[(piece.start, piece.stop, piece.step)] for piece in pieces])
-    return steps.flat_map(bounds, lambda piece: range(piece[0], piece[1], piece[2]))
+    return steps.ranges([numbers[first:last] for first, last in _cuts(size, parts)])
 
 
 def _files(options: sources.Options) -> Step:

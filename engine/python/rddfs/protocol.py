@@ -24,6 +24,7 @@ class Step(IntEnum):
     RENDER = 17
     STORED = 18
     REMOTE = 19
+    RANGE = 20
 
 
 class Shuffle(IntEnum):

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from rddfs.plan import Function, Step
+from rddfs.plan import Function, Literal, Step
 from rddfs.protocol import Flag, Shuffle
 from rddfs.protocol import Step as Kind
 
 Count = Callable[[], int]
 Unary = Callable[[Any], Any]
 Binary = Callable[[Any, Any], Any]
+
+_LARGEST_BOUND = 2**62 - 1  # so that a range's length fits in 64 bits too
 
 
 def _per_record(kind: Kind, parent: Step, function: Unary) -> Step:
@@ -83,6 +85,14 @@ def count(parent: Step) -> Step:
 
 def add_up(parent: Step) -> Step:
     return Step(Kind.SUM, [parent])
+
+
+def ranges(pieces: Sequence[range]) -> Step:
+    """A partition for each range."""
+    bounds = [bound for piece in pieces for bound in (piece.start, piece.stop, piece.step)]
+    if max(abs(bound) for bound in bounds) > _LARGEST_BOUND:
+        return flat_map(Literal([[piece] for piece in pieces]), lambda piece: piece)
+    return Step(Kind.RANGE, [Literal([[piece.start, piece.step, len(piece)] for piece in pieces])])
 
 
 def limit(parent: Step, most: int) -> Step:
