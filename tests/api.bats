@@ -187,3 +187,8 @@ END
     assert_failure 1
     assert [ ! -e out ]
 }
+
+@test "a program may come through a pipe" {
+    run -0 submit <(echo 'sc.range(4).map(lambda n: n * n).sum()')
+    assert_output 14
+}

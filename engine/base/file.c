@@ -33,26 +33,29 @@ bool file_write_at(int fd, const void *data, size_t size, uint64_t offset) {
     return true;
 }
 
-bool file_load(const char *path, size_t limit, struct buffer *contents) {
+bool file_drain(int fd, size_t limit, struct buffer *contents) {
     enum {
         PIECE = 16 << 10
     };
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-
     size_t loaded = 0;
     ssize_t got;
+
+    if (fd < 0)
+        return false;
     do {
-        got = file_read_at(fd, buffer_reserve(contents, PIECE), PIECE, loaded);
+        got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(contents, PIECE), PIECE));
         contents->size += (size_t)MAX(got, 0);
         loaded += (size_t)MAX(got, 0);
-    } while (got == PIECE && loaded <= limit);
+    } while (got > 0 && loaded <= limit);
 
     if (loaded > limit)
         errno = EFBIG;
     file_close(&fd);
-    return got >= 0 && loaded <= limit;
+    return got == 0;
+}
+
+bool file_load(const char *path, size_t limit, struct buffer *contents) {
+    return file_drain(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), limit, contents);
 }
 
 bool file_make_folders(const char *path) {

@@ -14,6 +14,9 @@ bool file_write_at(int fd, const void *data, size_t size, uint64_t offset);
 /* Appends a file's contents. More than `limit` bytes is EFBIG. Never waits for a FIFO. */
 bool file_load(const char *path, size_t limit, struct buffer *contents);
 
+/* The same for what open() gave, which it closes. That may be a pipe, or -1 with errno set. */
+bool file_drain(int fd, size_t limit, struct buffer *contents);
+
 /* Like mkdir -p, with mode 0700. */
 bool file_make_folders(const char *path);
 

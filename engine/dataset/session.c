@@ -1,5 +1,7 @@
 #include "dataset/session.h"
 
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "dataset/action.h"
 #include "dataset/catalog.h"
@@ -200,8 +202,8 @@ static bool run(struct session *session, struct script script, int *status, stru
     return ended;
 }
 
-static bool load_script(const char *path, struct buffer *text, struct error *error) {
-    if (file_load(path, MOST_SCRIPT_BYTES, text))
+static bool load_script(const char *path, int flags, struct buffer *text, struct error *error) {
+    if (file_drain(open(path, O_RDONLY | O_CLOEXEC | flags), MOST_SCRIPT_BYTES, text))
         return true;
     if (errno == EFBIG)
         return error_set(error, EIO, "%s is larger than %zu MiB, the limit for a script", path,
@@ -236,7 +238,7 @@ static bool run_dataset(struct version *version, int *status, struct error *erro
     char *arguments[] = {path, NULL};
     struct buffer text = {0};
 
-    bool ran = load_script(path, &text, error);
+    bool ran = load_script(path, O_NONBLOCK, &text, error);
     if (ran) {
         watchlist_add_bytes(version->scope->watch, path, buffer_slice(&text));
         ran = run(&session, (struct script){path, buffer_slice(&text), arguments}, status, error);
@@ -274,7 +276,7 @@ bool session_run_program(struct version *version, char *const *arguments, int *s
     struct session session = {.version = version};
     struct buffer text = {0};
 
-    bool loaded = load_script(arguments[0], &text, error);
+    bool loaded = load_script(arguments[0], 0, &text, error);
     if (loaded)
         run(&session, (struct script){arguments[0], buffer_slice(&text), arguments}, status, error);
     buffer_release(&text);
