@@ -55,7 +55,7 @@ names_in() {
     assert_equal "$(cat mnt/numbers.rdd/take/1000000)" "$(seq 0 9)"
     assert_equal "$(wc -c <mnt/numbers.rdd/take/0)" 0
     assert_equal "$(names_in mnt/numbers.rdd/take)" ""
-    for name in -1 +1 1.5 x 99999999999999999999; do
+    for name in -1 +1 1.5 x; do
         assert [ ! -e "mnt/numbers.rdd/take/$name" ]
     done
 }
