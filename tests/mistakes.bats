@@ -18,6 +18,7 @@ advises() {
     advises 'import re' 'sc.parallelize(["a"]).map(lambda line: re.findall("a", line))'
     advises 'SparkSession.builder' 'spark.read.text("x").rdd'
     advises '--python' 'import absent'
+    advises 'no arguments' 'import sys; sc.textFile(sys.argv[1])'
 }
 
 @test "an input's dataset shows no script of ours" {

@@ -21,7 +21,8 @@ class NeedsSpark(NotImplementedError):
 def _advice(what: str) -> str:
     if channel.setup.master:
         return f"{what} is not passed on to Spark: run this program with spark-submit"
-    return f"{what} needs Apache Spark: name a cluster with --master, or use RDDs of local files"
+    return (f"{what} needs Apache Spark: name a cluster with --master, "
+            "or see rddfs-api(7) for what works without")
 
 
 def require_spark(what: str) -> None:

@@ -1,6 +1,7 @@
 """What to do next about the usual mistakes in a script."""
 
 import errno
+import re
 import sys
 
 _ADVICE_BY_NAME = {
@@ -8,6 +9,7 @@ _ADVICE_BY_NAME = {
     "spark": "Use sc, or get a session from pyspark.sql.SparkSession.builder.getOrCreate().",
 }
 _LIKENESS = 0.75
+_READS_ARGUMENTS = re.compile(rb"\b(argv|parse_args)\b")
 
 
 def _about_name(name: str) -> str:
@@ -27,10 +29,18 @@ def _about_attribute(name: str, owner: object) -> str:
     return f"Did you mean {alike[0]}?" if alike else ""
 
 
+def about_arguments(exception: BaseException, source: bytes) -> str:
+    """For a program that is written for a command line, and failed in a mount."""
+    if isinstance(exception, (IndexError, SystemExit)) and _READS_ARGUMENTS.search(source):
+        return "\nA script in a mount gets no arguments: put them in it, or use rddfs-submit."
+    return ""
+
+
 def about(exception: BaseException) -> str:
     """A sentence, or nothing."""
     if isinstance(exception, ModuleNotFoundError):
-        return f"Install it for {sys.executable}, or name another --python, or use --py-files."
+        return (f"Install it for {sys.executable} or name another --python. "
+                "Your own modules go beside the script, or in --py-files.")
     if isinstance(exception, NameError) and exception.name:
         return _about_name(exception.name)
     if isinstance(exception, AttributeError) and exception.name:

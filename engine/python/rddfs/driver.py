@@ -62,14 +62,14 @@ def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:
     except BaseException as error:
         actions.flush_output()
         if os.getpid() == driver:
-            channel.send(Message.ERROR, *_explain(error))
+            channel.send(Message.ERROR, *_explain(error, source))
         return EXIT_FAILURE
 
 
-def _explain(error: BaseException) -> tuple[int, str]:
+def _explain(error: BaseException, source: bytes) -> tuple[int, str]:
     if isinstance(error, channel.EngineError):
         return error.errno, str(error)
-    return errno.EIO, errors.describe(error)
+    return errno.EIO, errors.describe(error) + advice.about_arguments(error, source)
 
 
 def _run_program(module: ModuleType, path: str, source: bytes) -> int:
