@@ -1,6 +1,7 @@
 #include "editing.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -42,8 +43,10 @@ static struct edit edit_begin_naming(const struct request *request, fuse_ino_t i
     struct edit edit = edit_begin(request, id);
     char *dataset = name_without(name, SCRIPT_SUFFIX);
 
-    if (!edit.code && dataset && ctl_is_top(edit.node) && engine_name_is_reserved(dataset))
-        edit.code = EINVAL;
+    if (!edit.code && dataset && ctl_is_top(edit.node))
+        edit.code = engine_name_is_reserved(dataset)                      ? EINVAL
+                    : strlen(dataset) + strlen(DATASET_SUFFIX) > NAME_MAX ? ENAMETOOLONG
+                                                                          : 0;
     free(dataset);
     return edit;
 }

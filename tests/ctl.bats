@@ -92,6 +92,8 @@ setup() {
         run -1 touch "mnt/ctl/$name.py"
         assert_output --partial "Invalid argument"
     done
+    run -1 touch "mnt/ctl/$(printf %0252d 0).py"
+    assert_output --partial "too long"
     assert_equal "$(ls "$CTL")" fine.py
 
     mkdir mnt/ctl/lib
