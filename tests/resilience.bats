@@ -86,6 +86,65 @@ END
     assert_regex "$(<complaint)" 'Stale file handle'
 }
 
+@test "a read that goes on after an interruption gets the same bytes or an error" {
+    mount_with_gate
+    for value in n 'random.random()'; do
+        script "${value:0:1}" <<END
+import random
+from _gate import gate
+sc.range(300000, numSlices=1).map(lambda n: n == 299999 and gate() or $value)
+END
+    done
+    cat >resume.py <<'END'
+import os, signal, sys, threading, time
+def interrupt_until_rerun():
+    while not os.path.exists("waiting"):
+        time.sleep(0.01)
+    while not (first := open("waiting").readline().strip()) or os.path.exists(f"/proc/{first}"):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGHUP)
+        time.sleep(0.05)
+    open("go", "w").close()
+signal.signal(signal.SIGHUP, lambda *_: None)
+threading.Thread(target=interrupt_until_rerun).start()
+file = os.open(sys.argv[1], os.O_RDONLY)
+while piece := os.read(file, 1 << 20):
+    os.write(1, piece)
+END
+    /usr/bin/python3 resume.py "$MNT/n" | cmp - <(seq 0 299999)
+    rm go waiting
+    run -1 bash -c '/usr/bin/python3 resume.py "$0" >/dev/null' "$MNT/r"
+    assert_output --partial 'Stale file handle'
+}
+
+@test "a handle that seeks back over a failed partition meets the same failure" {
+    mount_with_gate
+    script broken <<'END'
+from _gate import gate
+def records(part):
+    yield part
+    if part == 5:
+        yield from range(100000)
+        gate()
+        raise ValueError
+sc.range(6, numSlices=6).flatMap(records)
+END
+    run -0 /usr/bin/python3 - "$MNT/broken" <<'END'
+import os, sys
+file = os.open(sys.argv[1], os.O_RDONLY)
+def error_at(offset):
+    try:
+        os.pread(file, 2, offset)
+    except OSError as error:
+        return error.strerror
+os.pread(file, 2, 10)
+open("go", "w").close()
+print(error_at(1 << 20), open(sys.argv[1] + ".rdd/status").readline(), end="")
+os.remove("go")
+print(error_at(0), error_at(10), error_at(1 << 20))
+END
+    assert_output $'Input/output error state: failed\nNone Input/output error Input/output error'
+}
+
 @test "idle workers and the zygote may be killed" {
     mount_rddfs
     assert_mount_works
@@ -340,6 +399,24 @@ END
     assert_equal "$(head -n 2 "$MNT/unions")" $'7\n7'
     assert_equal "$(cat "$MNT/joins")" $'k\t'$((1 << 30))
     assert_equal "$(grep -c -- '-> step' "$MNT/joins.rdd/lineage.dot")" 60
+}
+
+@test "diamonds of datasets run each script once, though their input never stands still" {
+    mount_rddfs
+    echo first >"$SOURCE/log"
+    script d0 <<'END'
+lines = sc.textFile("log", 1)
+lines.getNumPartitions()
+with open("log", "a") as log:
+    print("another", file=log)
+lines
+END
+    for n in 1 2 3 4; do
+        script "left$n" "sc.rdd('d$((n - 1))')"
+        script "d$n" "sc.rdd('d$((n - 1))').union(sc.rdd('left$n'))"
+    done
+    assert_equal "$(cat "$MNT/d4")" "$(yes first | head -n 16)"
+    assert_equal "$(wc -l <"$SOURCE/log")" 2
 }
 
 @test "code and names stay text in lineage.dot" {

@@ -1,5 +1,6 @@
 #include "base/blob.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -12,6 +13,19 @@ struct blob *blob_new(void) {
     for (int place = 0; place < BLOB_PLACES; place++)
         blob->regions[place].fd = -1;
     return blob;
+}
+
+/* Without a descriptor to spare, it is reading the copy that fails. */
+struct blob *blob_copy(const struct blob *blob) {
+    struct blob *copy = blob_new();
+
+    buffer_append(&copy->head, blob->head.data, blob->head.size);
+    for (int place = 0; place < BLOB_PLACES; place++) {
+        copy->regions[place] = blob->regions[place];
+        if (blob->regions[place].fd >= 0)
+            copy->regions[place].fd = fcntl(blob->regions[place].fd, F_DUPFD_CLOEXEC, 0);
+    }
+    return copy;
 }
 
 struct blob *blob_retain(struct blob *blob) {

@@ -35,6 +35,7 @@ struct blob {
 };
 
 struct blob *blob_new(void);
+struct blob *blob_copy(const struct blob *blob); /* the bytes so far; it shares their files */
 struct blob *blob_retain(struct blob *blob);
 void blob_release(struct blob *blob); /* accepts NULL */
 

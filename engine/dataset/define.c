@@ -211,12 +211,11 @@ static bool depend_on(struct version *version, struct version *upstream, struct 
 
 static struct step *import(struct version *version, struct target target, struct error *error) {
     monitor_lock(engine_monitor(version->engine));
-    struct demand demand = {version->wanted[DEPTH_WHOLE] ? DEPTH_WHOLE : DEPTH_OUTLINE,
-                            &version->runner, 0};
+    enum depth depth = version->wanted[DEPTH_WHOLE] ? DEPTH_WHOLE : DEPTH_OUTLINE;
     monitor_unlock(engine_monitor(version->engine));
 
-    for (;; demand.depth = DEPTH_WHOLE) {
-        struct version *upstream = version_get(version->engine, target, demand, error);
+    for (;; depth = DEPTH_WHOLE) {
+        struct version *upstream = version_get_upstream(version, target, depth, error);
         if (!upstream)
             return NULL;
 

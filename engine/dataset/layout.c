@@ -212,16 +212,16 @@ void layout_forget(const struct layout *layout, struct part part) {
     monitor_unlock(engine_monitor(layout->version->engine));
 }
 
-uint64_t layout_size(const struct layout *layout, uint64_t index, struct piece total) {
-    for (; layout_has_piece(layout, index, total.records); index++) {
-        struct piece piece;
+uint64_t layout_size(const struct layout *layout, struct extent *extent) {
+    struct piece *total = &extent->total, piece;
 
-        if (!layout_recall(layout, layout_part(layout, index, total.records), &piece))
+    for (; layout_has_piece(layout, extent->pieces, total->records); extent->pieces++) {
+        if (!layout_recall(layout, layout_part(layout, extent->pieces, total->records), &piece))
             return SIZE_UNKNOWN;
-        total.size += piece.size;
-        total.records += piece.records;
+        total->size += piece.size;
+        total->records += piece.records;
     }
-    return total.size;
+    return total->size;
 }
 
 static struct digest size_note_key(struct engine *engine, struct target target) {
@@ -276,7 +276,7 @@ struct content_status layout_peek(const struct subject *subject, struct content 
 
     if (subject->step &&
         layout_init(&layout, subject, content, (struct layout_search){0}, &ignored))
-        status.size = layout_size(&layout, 0, (struct piece){0});
+        status.size = layout_size(&layout, &(struct extent){0});
     return status;
 }
 

@@ -39,9 +39,14 @@ bool layout_recall(const struct layout *layout, struct part part, struct piece *
 void layout_remember(const struct layout *layout, struct part part, struct piece piece);
 void layout_forget(const struct layout *layout, struct part part);
 
-/* The file's size, given the total of its first `index` pieces, if the others are all remembered;
- * otherwise SIZE_UNKNOWN. */
-uint64_t layout_size(const struct layout *layout, uint64_t index, struct piece total);
+/* The first pieces of a file. */
+struct extent {
+    uint64_t pieces;
+    struct piece total;
+};
+
+/* Extends `extent` over the pieces that are remembered. Short of the end, gives SIZE_UNKNOWN. */
+uint64_t layout_size(const struct layout *layout, struct extent *extent);
 
 /* Keeps a whole dataset's size, with what it depends on, for later mounts. */
 void layout_note_size(struct version *version, uint64_t size);

@@ -94,11 +94,12 @@ static void inherit(struct version *version, const struct version *older) {
 }
 
 /* Makes it the latest. Under the monitor. */
-static struct version *start(struct engine *engine, struct target target) {
+static struct version *start(struct engine *engine, struct target target, int64_t asked) {
     struct version *version = version_new(engine, target, false);
     struct version *older = map_get(&engine->versions, catalog_key(target));
     struct error error;
 
+    version->asked = asked;
     if (older)
         inherit(version, older);
     version_release(older);
@@ -120,8 +121,8 @@ static bool has_reached(const struct version *version, enum depth depth) {
 
 /* A script that failed is tried again by whoever wants its result, and explains itself to others.
  */
-static bool may_serve(const struct version *version, enum depth depth) {
-    if (version->stale)
+static bool may_serve(const struct version *version, enum depth depth, int64_t asked) {
+    if (version->stale && version->asked < asked)
         return false;
     if (version->state == VERSION_RUNNING || version->state == VERSION_COMPLETE)
         return true;
@@ -190,25 +191,23 @@ static void sweep(struct engine *engine) {
 }
 
 /*
- * A run that began after the caller did is current enough by definition. An earlier one is checked,
- * and checked again if it was still running, since it had not yet said all that it reads.
+ * A run that was asked for no earlier than this is current enough by definition. An earlier one is
+ * checked, and checked again if it was still running, since it had not yet said all that it reads.
  */
-struct version *version_get(struct engine *engine, struct target target, struct demand demand,
-                            struct error *error) {
-    int64_t asked = clock_now();
-
+static struct version *get_as_of(struct engine *engine, struct target target, struct demand demand,
+                                 int64_t asked, struct error *error) {
     monitor_lock(engine_monitor(engine));
     sweep(engine);
     for (;;) {
         struct version *version = map_get(&engine->versions, catalog_key(target));
 
-        if (!version || !may_serve(version, demand.depth))
-            version = start(engine, target);
+        if (!version || !may_serve(version, demand.depth, asked))
+            version = start(engine, target, asked);
         version->references++;
 
-        bool fresh = version->started >= asked;
+        bool fresh = version->asked >= asked;
         bool was_running = !has_reached(version, demand.depth);
-        bool good = fresh || (is_current(version) && may_serve(version, demand.depth));
+        bool good = fresh || (is_current(version) && may_serve(version, demand.depth, asked));
 
         if (good && !await(version, demand, error)) {
             version_release(version);
@@ -220,6 +219,17 @@ struct version *version_get(struct engine *engine, struct target target, struct 
         monitor_unlock(engine_monitor(engine));
         return version;
     }
+}
+
+struct version *version_get(struct engine *engine, struct target target, struct demand demand,
+                            struct error *error) {
+    return get_as_of(engine, target, demand, clock_now(), error);
+}
+
+struct version *version_get_upstream(struct version *version, struct target target,
+                                     enum depth depth, struct error *error) {
+    return get_as_of(version->engine, target, (struct demand){depth, &version->runner, 0},
+                     version->asked, error);
 }
 
 struct version *version_recall(struct engine *engine, struct target target) {

@@ -41,6 +41,7 @@ struct version {
     struct target target;
     struct scope *scope;
     int64_t started;
+    int64_t asked;        /* when the open began that it runs for; all that it sees is newer */
     struct waiter runner; /* of the thread that runs the script */
 
     /* The monitor guards the rest. */
@@ -65,6 +66,10 @@ struct version {
 /* The current version, run as far as asked. Fails only if the waiter or the engine stops. */
 struct version *version_get(struct engine *engine, struct target target, struct demand demand,
                             struct error *error);
+
+/* The same for sc.rdd(). One open runs each script once, even if their inputs never stand still. */
+struct version *version_get_upstream(struct version *version, struct target target,
+                                     enum depth depth, struct error *error);
 
 /* The latest version if it is current; otherwise NULL. */
 struct version *version_recall(struct engine *engine, struct target target);

@@ -28,8 +28,13 @@ struct view {
     struct layout layout;
     struct scan scan;           /* has no job while the view rests */
     VECTOR(struct piece) known; /* sizes and records count from the start of the file */
-    struct task *frontier;      /* kept while unfinished: a rebuilt start could not be checked */
+    struct task *frontier;      /* kept while unfinished, since a reader has seen its start */
+    struct extent remembered;   /* how far the version's memory was last found to reach */
     bool in_demand;
+
+    /* Kept through a rest, for checking what is rebuilt after it. */
+    struct blob *glimpse; /* the frontier's output */
+    struct outcomes outcomes;
 };
 
 static struct monitor *monitor_of(const struct view *view) {
@@ -79,11 +84,14 @@ static bool wake_up(struct view *view, const struct waiter *waiter, struct error
 
     if (!subject_require_step(&view->subject, error))
         return false;
-    if (!view->scan.job)
+    if (!view->scan.job) {
         view->scan = (struct scan){.job = job_new(&version->engine->scheduler, version->scope),
                                    .part_at = part_at,
                                    .context = view,
                                    .streams = true};
+        view->scan.job->outcomes = view->outcomes;
+        view->outcomes = (struct outcomes){0};
+    }
     if (!view->laid_out)
         view->laid_out = layout_init(&view->layout, &view->subject, view->content,
                                      (struct layout_search){true, view->scan.job, waiter}, error);
@@ -103,6 +111,8 @@ static void add_known(struct view *view, struct piece piece) {
     vector_push(&view->known, (struct piece){before.size + piece.size,
                                              before.records + piece.records, piece.digest});
     drop_frontier(view);
+    blob_release(view->glimpse);
+    view->glimpse = NULL;
 }
 
 /* How many records take/N wants of a partition depends on those before it. */
@@ -133,6 +143,8 @@ static struct blob *await_piece(struct view *view, uint64_t index, struct task *
     if (index == view->known.count) {
         struct piece piece = {blob_size(output), label.records, label.digest};
 
+        if (view->glimpse && !label_check_start(output, view->glimpse, error))
+            return NULL;
         layout_remember(&view->layout, part_at(view, index), piece);
         add_known(view, piece);
     } else if (!digest_equal(view->known.items[index].digest, label.digest)) {
@@ -180,8 +192,9 @@ static bool take_growing(struct view *view, struct task *task, uint64_t within, 
     return in_head || blob_read(&files, within, chunk->copy.data, size, error);
 }
 
-static bool has_news(const struct task *task, uint64_t within) {
-    return task_has_ended(task) || (task->output && blob_size(task->output) > within);
+static bool has_news(const struct view *view, const struct task *task, uint64_t within) {
+    return task_has_ended(task) ||
+           (!view->glimpse && task->output && blob_size(task->output) > within);
 }
 
 /* Gives bytes of the first piece that is not known yet, or gets to know it. */
@@ -191,21 +204,23 @@ static bool advance(struct view *view, uint64_t offset, size_t size, struct chun
     struct monitor *monitor = monitor_of(view);
     struct piece piece;
 
-    if (!view->frontier && layout_recall(&view->layout, part_at(view, index), &piece) &&
-        within >= piece.size) {
+    if (!view->frontier && !view->glimpse &&
+        layout_recall(&view->layout, part_at(view, index), &piece) && within >= piece.size) {
         add_known(view, piece);
         return true;
     }
 
-    struct task *task = seek(view, index, waiter);
+    /* After a seek away and back, the scan may have another task for the same part. */
+    struct task *sought = seek(view, index, waiter), *task = view->frontier ?: sought;
+
     monitor_lock(monitor);
     waiter->deadline = view->in_demand ? 0 : clock_now() + READ_AHEAD_DELAY;
-    while (!has_news(task, within) && monitor_wait(monitor, waiter, error))
+    while (!has_news(view, task, within) && monitor_wait(monitor, waiter, error))
         continue;
     waiter->deadline = 0;
 
     bool ended = task_has_ended(task);
-    if (!ended && has_news(task, within))
+    if (!ended && has_news(view, task, within))
         return take_growing(view, task, within, size, chunk, error);
     monitor_unlock(monitor);
 
@@ -307,9 +322,11 @@ struct content_status view_peek(struct view *view) {
 
     if (!enter(view, &hurried, &ignored))
         return status;
+    if (view->remembered.pieces <= view->known.count)
+        view->remembered =
+            (struct extent){view->known.count, known_before(view, view->known.count)};
     if (view->laid_out)
-        status.size =
-            layout_size(&view->layout, view->known.count, known_before(view, view->known.count));
+        status.size = layout_size(&view->layout, &view->remembered);
     else
         status = layout_peek(&view->subject, view->content);
     leave(view);
@@ -328,6 +345,8 @@ static void rest(struct view *view) {
         return;
     drop_frontier(view);
     scan_rest(&view->scan);
+    view->outcomes = view->scan.job->outcomes;
+    view->scan.job->outcomes = (struct outcomes){0};
     job_close(view->scan.job);
     view->scan.job = NULL;
     view->in_demand = false;
@@ -337,10 +356,22 @@ void view_rest(struct view *view) {
     struct waiter hurried = {.interrupted = true};
     struct error ignored;
 
-    if (enter(view, &hurried, &ignored)) {
-        rest(view);
-        leave(view);
+    if (!enter(view, &hurried, &ignored))
+        return;
+    if (view->frontier) {
+        monitor_lock(monitor_of(view));
+        view->glimpse = blob_copy(view->frontier->output);
+        monitor_unlock(monitor_of(view));
     }
+    rest(view);
+    leave(view);
+}
+
+static void release(struct view *view) {
+    rest(view);
+    blob_release(view->glimpse);
+    outcomes_release(&view->outcomes);
+    vector_release(&view->known);
 }
 
 struct view *view_open(struct engine *engine, struct target target, struct content content,
@@ -366,8 +397,7 @@ struct view *view_open(struct engine *engine, struct target target, struct conte
 }
 
 void view_close(struct view *view) {
-    rest(view);
-    vector_release(&view->known);
+    release(view);
     subject_close(&view->subject);
     free(view);
 }
@@ -400,7 +430,6 @@ bool view_print(struct version *version, struct step *step, struct error *error)
         chunk_release(&chunk);
     } while (printed && offset > before);
 
-    rest(&view);
-    vector_release(&view.known);
+    release(&view);
     return printed;
 }

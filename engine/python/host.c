@@ -63,18 +63,6 @@ bool host_call(struct object *function, const struct value *arguments, size_t co
     return adopt(object, false, arena, result, error);
 }
 
-struct stream *host_iterate(struct value iterable, struct error *error) {
-    PyObject *object = convert_to_object(&iterable);
-    if (!object) {
-        bridge_fail(error);
-        return NULL;
-    }
-
-    struct stream *stream = pipeline_over_iterable(object);
-    Py_DECREF(object);
-    return stream;
-}
-
 bool host_box(struct value *value, struct arena *arena, struct error *error) {
     if (value->kind == VALUE_OBJECT)
         return true;

@@ -29,9 +29,6 @@ static inline bool host_call_named(const char *module, const char *name,
     return function && host_call(function, arguments, count, arena, result, error);
 }
 
-/* A stream over iter(iterable). */
-struct stream *host_iterate(struct value iterable, struct error *error);
-
 /* Makes any value a VALUE_OBJECT. */
 bool host_box(struct value *value, struct arena *arena, struct error *error);
 

@@ -127,26 +127,6 @@ struct blob *finish_barrier(struct task *barrier, struct error *error) {
     return output;
 }
 
-static bool starts_with(const struct blob *whole, const struct blob *start, struct error *error) {
-    enum {
-        PIECE = 32 << 10
-    };
-    char ours[PIECE], theirs[PIECE];
-
-    if (blob_size(whole) < blob_size(start))
-        return label_fail_nondeterministic(error);
-    for (uint64_t offset = 0; offset < blob_size(start); offset += PIECE) {
-        size_t size = MIN(blob_size(start) - offset, PIECE);
-
-        if (!blob_read(whole, offset, ours, size, error) ||
-            !blob_read(start, offset, theirs, size, error))
-            return false;
-        if (memcmp(ours, theirs, size) != 0)
-            return label_fail_nondeterministic(error);
-    }
-    return true;
-}
-
 static void count_work(const struct attempt *attempt) {
     const struct attempt_report *report = &attempt->report;
     struct job *job = attempt->task->job;
@@ -200,9 +180,9 @@ struct blob *finish_task(struct attempt *attempt, struct error *error) {
     count_work(attempt);
 
     /* If it is not this attempt's, a reader has seen the start of an earlier one. */
-    bool sound =
-        (task->output == attempt->output || starts_with(attempt->output, task->output, error)) &&
-        label_output(attempt, &heritage, error);
+    bool sound = (task->output == attempt->output ||
+                  label_check_start(attempt->output, task->output, error)) &&
+                 label_output(attempt, &heritage, error);
     if (sound && !heritage.watch_conflicts && !task_is_barrier(task))
         cache_output(attempt);
     heritage_release(&heritage);

@@ -30,6 +30,26 @@ bool label_fail_nondeterministic(struct error *error) {
         "deterministic; read it again, and seed its random numbers or enlarge the cache");
 }
 
+bool label_check_start(const struct blob *whole, const struct blob *start, struct error *error) {
+    enum {
+        PIECE = 32 << 10
+    };
+    char ours[PIECE], theirs[PIECE];
+
+    if (blob_size(whole) < blob_size(start))
+        return label_fail_nondeterministic(error);
+    for (uint64_t offset = 0; offset < blob_size(start); offset += PIECE) {
+        size_t size = MIN(blob_size(start) - offset, PIECE);
+
+        if (!blob_read(whole, offset, ours, size, error) ||
+            !blob_read(start, offset, theirs, size, error))
+            return false;
+        if (memcmp(ours, theirs, size) != 0)
+            return label_fail_nondeterministic(error);
+    }
+    return true;
+}
+
 struct outcome {
     struct digest key, digest;
 };

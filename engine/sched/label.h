@@ -37,3 +37,6 @@ void outcomes_release(struct outcomes *outcomes);
 
 /* Sets the error for a reader who would otherwise get a mixture of two runs. */
 bool label_fail_nondeterministic(struct error *error);
+
+/* Fails in that way unless a rebuilt output starts with what was seen of an unfinished one. */
+bool label_check_start(const struct blob *whole, const struct blob *start, struct error *error);

@@ -55,7 +55,7 @@ static void drop_inputs(struct task *task, struct backlog *unwanted) {
 static void destroy(struct task *task, struct backlog *unwanted) {
     struct job *job = task->job;
 
-    job->total -= task->counted && task->state != TASK_DONE;
+    job->total -= task->counted && !task_has_ended(task);
     list_remove(&task->link);
     if (list_is_empty(&job->ready))
         list_remove(&job->queue_link);
@@ -172,6 +172,7 @@ void task_fail(struct task *task, const struct error *error) {
             continue;
         next->failure = NEW(struct error);
         *next->failure = *error;
+        next->job->total -= next->counted;
         task_withdraw(next);
         end(next, TASK_FAILED, &unwanted);
 
