@@ -9,6 +9,8 @@ enum {
 };
 
 struct value cell_build(struct cell *cell) {
+    if (cell->state == CELL_NAMED)
+        return cell->content;
     return cell->state == CELL_JSON ? json_build(cell) : split_build(cell);
 }
 
@@ -59,7 +61,7 @@ struct value cell_adopt(struct value value, struct arena *arena) {
 static struct value export_value(struct value value, struct arena *arena, int depth) {
     bool changing = value.kind == VALUE_CELL && !cell_of(value)->constant;
 
-    value = cell_open(value);
+    value = cell_is_named(value) ? BAIL : cell_open(value);
     if (!is_sequence(value) && value.kind != VALUE_DICT)
         return value.kind < VALUE_PRIVATE ? value : BAIL;
     if (depth == VALUE_MOST_DEPTH)

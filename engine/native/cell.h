@@ -15,6 +15,7 @@ enum cell_state {
     CELL_SET,
     CELL_FIELDS, /* lazy: text.split(separator) */
     CELL_WORDS,  /* lazy: text.split(), where all spaces are ASCII */
+    CELL_NAMED,  /* a named tuple or a Row, which opens as a tuple: see named.h */
     CELL_JSON    /* lazy: an object's members, some of them raw, keys perhaps repeated */
 };
 
@@ -47,6 +48,10 @@ static inline struct value cell_list(struct value *items, size_t size, struct ar
 
 static inline struct cell *cell_of(struct value value) {
     return private_of(value);
+}
+
+static inline bool cell_is_named(struct value value) {
+    return value.kind == VALUE_CELL && cell_of(value)->state == CELL_NAMED;
 }
 
 /* Builds a lazy cell's contents and gives them, or BAIL. */

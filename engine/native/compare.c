@@ -200,7 +200,7 @@ static struct value type_name(const struct call *call) {
     struct value value = call->arguments[0];
     int kind = value.kind;
 
-    if (kind == VALUE_CELL && cell_of(value)->state != CELL_SET) {
+    if (kind == VALUE_CELL && cell_of(value)->state != CELL_SET && !cell_is_named(value)) {
         int state = cell_of(value)->state;
 
         kind = state == CELL_DICT || state == CELL_JSON ? VALUE_DICT : VALUE_LIST;

@@ -8,6 +8,7 @@
 #include "native/format.h"
 #include "native/json.h"
 #include "native/mapping.h"
+#include "native/named.h"
 #include "native/regex.h"
 #include "native/repr.h"
 #include "native/sequence.h"
@@ -17,10 +18,10 @@
 
 /* Each ends with a zeroed entry. */
 static const struct primitive *const TABLES[] = {
-    arithmetic_primitives, characters_primitives, compare_primitives, cursor_primitives,
-    format_primitives,     json_primitives,       mapping_primitives, regex_primitives,
-    repr_primitives,       sequence_primitives,   split_primitives,   summary_primitives,
-    text_primitives};
+    arithmetic_primitives, characters_primitives, compare_primitives,  cursor_primitives,
+    format_primitives,     json_primitives,       mapping_primitives,  named_primitives,
+    regex_primitives,      repr_primitives,       sequence_primitives, split_primitives,
+    summary_primitives,    text_primitives};
 
 static bool takes(const struct primitive *primitive, size_t count) {
     size_t letters = strcspn(primitive->signature, "*");

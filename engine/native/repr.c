@@ -127,7 +127,7 @@ static void put_value(struct printer *printer, struct value value, int depth) {
     struct writer *out = &printer->out;
     char digits[NUMBER_ROOM];
 
-    value = cell_open(value);
+    value = cell_is_named(value) ? BAIL : cell_open(value);
     if (value.kind == VALUE_NONE)
         writer_put_text(out, printer->json ? "null" : "None");
     else if (value.kind == VALUE_BOOL)

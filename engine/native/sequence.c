@@ -5,6 +5,7 @@
 #include "native/cursor.h"
 #include "native/json.h"
 #include "native/mapping.h"
+#include "native/named.h"
 #include "native/regex.h"
 #include "native/split.h"
 #include "native/text.h"
@@ -67,6 +68,8 @@ struct value sequence_item(struct value container, struct value key) {
 
     if (container.kind == VALUE_MATCH)
         return regex_group(container, key);
+    if (cell_is_named(container) && key.kind == VALUE_STR)
+        return named_item(container, key);
     if (json_can_peek(container, key))
         return json_member(cell_of(container), key, BAIL);
 
@@ -100,7 +103,8 @@ enum answer sequence_contains(struct value container, struct value item, struct 
 
         return found == MAPPING_BAIL ? ANSWER_BAIL : answer_of(found >= 0);
     }
-    if (kind == VALUE_BYTES || (kind == VALUE_VIEW && container.flags == VIEW_ITEMS))
+    if (kind == VALUE_BYTES || cell_is_named(container) ||
+        (kind == VALUE_VIEW && container.flags == VIEW_ITEMS))
         return ANSWER_BAIL;
     if (kind == VALUE_RANGE && is_integer(item) && container.items[2].integer == 1)
         return answer_of(item.integer >= container.items[0].integer &&
@@ -239,7 +243,8 @@ static struct value reversible(const struct call *call) {
 
 /* The variant says whether to count them all, or to give the index of the first. */
 static struct value search(const struct call *call) {
-    struct value whole = call->arguments[0];
+    /* A named tuple's field may hide the method. */
+    struct value whole = cell_is_named(call->arguments[0]) ? BAIL : cell_open(call->arguments[0]);
     struct value wanted = call->arguments[1];
     int64_t count = 0;
 
@@ -353,8 +358,8 @@ const struct primitive sequence_primitives[] = {
     {"list", ".", convert, VALUE_LIST},
     {"copy", "v", copy, 0},
     {"reversible", ".", reversible, 0},
-    {"index", "v.", search, false},
-    {"count", "v.", search, true},
+    {"index", "..", search, false},
+    {"count", "..", search, true},
     {"extend", "..", extend, 0},
     {"insert", ".i.", insert, 0},
     {"set_item", "...", set_item, 0},

@@ -215,7 +215,10 @@ static struct value csv_row(const struct call *call) {
 
 const struct primitive split_primitives[] = {
     {"csv_row", "ss", csv_row, 0},
-    {"split", "sSi", split, FORWARD},        {"rsplit", "sSi", split, BACKWARD},
-    {"partition", "ss", partition, FORWARD}, {"rpartition", "ss", partition, BACKWARD},
-    {"splitlines", "si", split_lines, 0},    {0},
+    {"split", "sSi", split, FORWARD},
+    {"rsplit", "sSi", split, BACKWARD},
+    {"partition", "ss", partition, FORWARD},
+    {"rpartition", "ss", partition, BACKWARD},
+    {"splitlines", "si", split_lines, 0},
+    {0},
 };

@@ -11,7 +11,8 @@ import linecache
 from rddfs import lower
 
 BAILED = "<bailed out>"
-PRELUDE = "import bisect, collections, csv, functools, itertools, json, math, operator, re, string\n"
+PRELUDE = ("import bisect, collections, csv, functools, itertools\n"
+           "import json, math, operator, re, string\n")
 
 _translate = lower.translate
 _numbers = itertools.count()

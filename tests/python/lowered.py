@@ -20,7 +20,8 @@ FLOATS = [0.0, -0.0, 0.5, 1.0, 1.5, 2.5, -2.5, 0.1, 2.675, 1e-3, 123.456, -7.25,
 NUMBERS = [*INTEGERS, *FLOATS, True, False]
 ODD_NUMBERS = [2**53, 2**53 + 1, float(2**53), 2**63 - 1, -2**63, 2**63, 2.0**63, -2.0**63, 2**32,
                1e16, 1e22, 1e308, 5e-324, 1e-5, math.inf, -math.inf, math.nan]
-SEQUENCES = [[], [1], [3, 1, 2], (2, 1), (5, 5, 1, 5), [0.1, 0.2, 0.3], [1, 2.5, True], list(range(20))]
+SEQUENCES = [[], [1], [3, 1, 2], (2, 1), (5, 5, 1, 5), [0.1, 0.2, 0.3], [1, 2.5, True],
+             list(range(20))]
 ROWS = [{"a": 1, "b": "x"}, {"b": "y", "a": 2, "c": [1, 2]}, {}, {"a": None, "n": {"a": 0.5}},
         {name: place for place, name in enumerate("abcdefghijklm")}]
 OTHERS = [None, b"", b"ab", ("a", 1), ("k", (1, 2.0)), ["b", "a", "b"], [[1], [1, 2]], [None, None],

@@ -45,7 +45,8 @@ x in {"a", "abc"}, x in ["é", 1], x in tuple("abcdefghijk"), x not in ("",)
 [w.upper() for w in x.split() if len(w) > 1], {w: len(w) for w in x.split(",")}
 max(x.split(), key=len, default=None), min(x, default=""), sorted(x.split(), key=len, reverse=True)
 any(c.isdigit() for c in x), all(map(str.isalpha, x.split())), sum(1 for c in x if c == "a")
-list(zip(x.split(), x.split()[1:])), list(enumerate(x.split(","), 1)), list(filter(None, x.split(",")))
+list(zip(x.split(), x.split()[1:])), list(enumerate(x.split(","), 1))
+list(filter(None, x.split(",")))
 next((w for w in x.split() if "a" in w), None), list(itertools.pairwise(x[:4]))
 list(itertools.combinations(x[:4], 2)), list(itertools.chain(x[:2], [1], (2,)))
 re.findall(r"\w+", x), re.split(r"[,\s]+", x), re.sub(r"(a)(b)?", r"\2<\g<1>>\n", x)
@@ -225,6 +226,14 @@ def f(x):
         return parts + parts
     return max(1, 2), plus(x), adder(len(x))(x), twice(x, 1), max(*x.partition(",")[:2])
 """, """
+from pyspark.sql import Row
+Entry = collections.namedtuple("Entry", "head count tail", defaults=[None])
+def f(x):
+    entry, row = Entry(*x.partition(",")), Row(text=x, size=len(x))
+    head, _, tail = Entry._make(entry)
+    return (entry.count, entry[-1], head, tail, len(entry), entry[:2], entry == (x, "", ""),
+            Entry(count=1, head=x).tail, row.text, row["size"], row[0], int.__add__(row.size, 1))
+""", """
 g, f, h = (lambda x: x[:1]), (lambda x: (x[:2]
                                          + "é")), lambda x: x[:3]
 """, """
@@ -296,7 +305,8 @@ def test_operators_are_exact_at_the_edges_of_the_numbers(run, operator):
 
 
 def test_powers_and_shifts_bail_out_when_they_overflow(run):
-    pairs = list(itertools.product([*NUMBERS, *ODD_NUMBERS], [-2, 0, 1, 2, 0.5, 3.0, 39, 62, 63, 64]))
+    exponents = [-2, 0, 1, 2, 0.5, 3.0, 39, 62, 63, 64]
+    pairs = list(itertools.product([*NUMBERS, *ODD_NUMBERS], exponents))
     native, bailed = check_exact(run, ["lambda x: x[0] ** x[1]", "lambda x: x[0] << x[1]"], pairs)
     assert native > bailed > 0
 
@@ -306,3 +316,11 @@ def test_containers_compare_as_in_python(run):
     sources = [f"lambda x: x[0] {operator} x[1]" for operator in ("==", "<", "in", "+")]
     native, _ = check_exact(run, sources, list(itertools.product(values, values)))
     assert native > len(values) ** 2 / 2
+
+
+def test_a_named_tuple_is_never_taken_for_a_plain_one(run):
+    uses = ["p", "[p]", "str(p)", "'%s' % p", "type(p) is tuple", "isinstance(p, list)", "p['a']",
+            "p.count(1)", "'a' in Row(a=1)", "p.append(1)", "{p: 1}"]
+    start = "from pyspark.sql import Row\nP = collections.namedtuple('P', 'a count')\n"
+    sources = [f"{start}def f(x):\n p = P(x, 1)\n return {use}" for use in uses]
+    assert check_exact(run, sources, [1, "a"])[0] == 0

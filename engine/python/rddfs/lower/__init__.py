@@ -10,11 +10,11 @@ A lowered function is pure, and either gives Python's very answer or bails out. 
 needs no code: whatever would raise bails out, and Python then raises or handles it.
 """
 
-from rddfs.lower import form
+from rddfs.lower import form, partitions
 from rddfs.lower.functions import Lowering
 from rddfs.lower.operands import Unsupported
 
-__all__ = ["Unsupported", "translate"]
+__all__ = ["Unsupported", "is_per_record", "translate"]
 
 
 def translate(function: object, arity: int) -> bytes:
@@ -25,3 +25,16 @@ def translate(function: object, arity: int) -> bytes:
         return form.write(graph)
     except RecursionError:
         raise Unsupported("it is nested too deeply") from None
+
+
+def is_per_record(function: object) -> bool:
+    """Whether a function of a partition can be lowered, and given one record at a time."""
+    try:
+        if not partitions.has_one_loop(function):
+            return False
+        graph = Lowering(1)
+        graph.lower(function)
+        form.write(graph)
+    except (Unsupported, RecursionError):
+        return False
+    return not graph.reads_unbound and not graph.hides_effects

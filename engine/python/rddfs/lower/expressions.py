@@ -3,14 +3,15 @@
 import abc
 import ast
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from types import FunctionType
+from typing import Any
 
-from rddfs.lower import library, methods, operators, outside, templates
+from rddfs.lower import library, methods, named, operators, outside, templates
 from rddfs.lower.frames import Frame, bound_names
 from rddfs.lower.graph import Label, as_set, static_items
 from rddfs.lower.operands import (NONE, Body, Constant, Inline, Items, Keywords, Lazy, Operand,
-                                  Register, Unsupported)
+                                  Unsupported)
 from rddfs.lower.source import Definition
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -250,7 +251,8 @@ class Expressions(Frame, abc.ABC):
         return as_set(self.graph.emit("set", self.graph.collect(self._generate(node, node.elt))))
 
     def _dictcomp(self, node: ast.DictComp) -> Operand:
-        return self.graph.emit("dict", self.graph.collect(self._generate(node, node.key, node.value)))
+        entries = self._generate(node, node.key, node.value)
+        return self.graph.emit("dict", self.graph.collect(entries))
 
     # Calls
 
@@ -264,21 +266,24 @@ class Expressions(Frame, abc.ABC):
 
     def _attribute(self, node: ast.Attribute) -> Operand:
         owner = self.evaluate(node.value)
-        member = self._member(self.graph.copy(owner), node.attr)
-        if isinstance(member, Inline) and node.attr not in methods.METHODS | methods.PATTERN_METHODS:
-            raise Unsupported(f"it reads the attribute {node.attr}")
-        return member
+        if not isinstance(owner, Constant):
+            if node.attr in named.fields_seen:
+                return self.graph.emit("attribute", owner, Constant(node.attr))
+            if node.attr not in methods.METHODS:
+                raise Unsupported(f"it reads the attribute {node.attr}")
+        return self._member(self.graph.copy(owner), node.attr)
 
-    def _spread(self, callee: Operand, earlier: Sequence[Operand], node: ast.Starred) -> list[Operand]:
+    def _spread(self, callee: Operand, earlier: int, node: ast.Starred) -> list[Operand]:
         value = self.evaluate(node.value)
         items = static_items(value)
         if items is not None:
             return list(items)
         # Any other number than the function takes bails out.
-        function = getattr(callee, "value", None)
-        if isinstance(value, Register) and isinstance(function, FunctionType):
-            if function.__code__.co_argcount > len(earlier):
-                return self.graph.unpack(value, function.__code__.co_argcount - len(earlier))
+        function: Any = getattr(callee, "value", None)
+        if named.is_tuple_class(function) and len(function._fields) > earlier:
+            return self.graph.unpack(value, len(function._fields) - earlier)
+        if isinstance(function, FunctionType) and function.__code__.co_argcount > earlier:
+            return self.graph.unpack(value, function.__code__.co_argcount - earlier)
         raise refuse(node)
 
     def _call(self, node: ast.Call) -> Operand:
@@ -288,8 +293,10 @@ class Expressions(Frame, abc.ABC):
             callee = self.evaluate(node.func)
         arguments: list[Operand] = []
         for each in node.args:
-            arguments += (self._spread(callee, arguments, each) if isinstance(each, ast.Starred)
-                          else [self.evaluate(each)])
+            if isinstance(each, ast.Starred):
+                arguments += self._spread(callee, len(arguments), each)
+            else:
+                arguments.append(self.evaluate(each))
         keywords: Keywords = {}
         for keyword in node.keywords:
             if keyword.arg is None:

@@ -30,9 +30,9 @@ def _borrowed(graph: Graph, code: list[Instruction]) -> set[Operand | None]:
             borrowed.add(instruction.out)
         borrowed.update(operand for operand in instruction.operands
                         if isinstance(operand, Constant) and graph.survey(operand).is_mutable)
-    while more := {each.out for each in code
-                   if each.name in _PASSERS and each.operands[0] in borrowed} - borrowed:
-        borrowed |= more
+    while more := [each.out for each in code if each.name in _PASSERS
+                   and each.operands[0] in borrowed and each.out not in borrowed]:
+        borrowed.update(more)
     return borrowed
 
 

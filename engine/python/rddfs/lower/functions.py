@@ -4,10 +4,10 @@ import functools
 import operator
 from collections.abc import Sequence
 from types import (BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType,
-                   MethodWrapperType)
+                   MethodWrapperType, WrapperDescriptorType)
 from typing import Any
 
-from rddfs.lower import library, methods, operators, outside, source
+from rddfs.lower import library, methods, named, operators, outside, source
 from rddfs.lower.graph import Graph, discard
 from rddfs.lower.operands import (Constant, Inline, Items, Keywords, Lazy, Operand, Unsupported,
                                   describe)
@@ -15,6 +15,7 @@ from rddfs.lower.statements import Statements
 
 _MOST_NESTED_CALLS = 16
 _BOUND_BUILTINS = (BuiltinFunctionType, MethodWrapperType)
+_ADDITIONS = (int.__add__, float.__add__, str.__add__)
 _SHARED_METHODS = ("count", "index")  # str's, that other types have too
 
 
@@ -57,9 +58,17 @@ class Lowering(Graph):
                                  arguments, keywords)
         if kind is FunctionType:
             return self._inline(function, arguments, keywords)
+        if named.is_tuple_class(function):
+            return named.make_tuple(self, function, arguments, keywords)
+        if named.is_row_class(function):
+            return named.make_row(self, function, arguments, keywords)
         if kind is MethodType:
-            return self.call(Constant(function.__func__), [Constant(function.__self__), *arguments],
-                             keywords)
+            return self._call_bound(function, arguments, keywords)
+        if kind is WrapperDescriptorType and function in _ADDITIONS and not keywords:
+            operands = [self.settle(each) for each in arguments]
+            for operand in operands:
+                self.insist(library.is_instance(self, operand, function.__objclass__))
+            return self.call(Constant(operator.add), operands)
         if kind is functools.partial:
             return self.call(Constant(function.func), [*map(Constant, function.args), *arguments],
                              _constants(function.keywords) | keywords)
@@ -86,6 +95,13 @@ class Lowering(Graph):
         return Statements(self, function).call(source.tree_of(code), _constants(defaults),
                                                arguments, keywords)
 
+    def _call_bound(self, method: Any, arguments: Sequence[Operand], keywords: Keywords) -> Operand:
+        owner = method.__self__
+        if named.is_tuple_class(owner) and method.__name__ == "_make" and len(arguments) == 1:
+            fields = self.unpack(arguments[0], len(owner._fields))
+            return self.call(Constant(owner), fields, keywords)
+        return self.call(Constant(method.__func__), [Constant(owner), *arguments], keywords)
+
     def _call_unbound(self, method: MethodDescriptorType, arguments: Sequence[Operand],
                       keywords: Keywords) -> Operand:
         """As in str.split(line)."""
@@ -99,6 +115,6 @@ class Lowering(Graph):
         if isinstance(getter, operator.itemgetter):
             items = [operators.item(self, subject, Constant(key)) for key in given]
             return Items(*items) if len(items) > 1 else items[0]
-        name, *arguments = (*getattr(maker, "args", ()), *given)
+        name, *arguments = list(getattr(maker, "args", [])) + list(given)
         return methods.call(self, subject, name, [Constant(each) for each in arguments],
                             _constants(getattr(maker, "keywords", {})))

@@ -56,6 +56,7 @@ class Graph(abc.ABC):
         self.known: Known = {}  # the variables that are sure to be bound here
         self.changes: list[Instruction] = []  # that alter their first operand in place
         self.runs_early = False
+        self.reads_unbound = False  # some variable may not have been assigned when it is read
         self.hides_effects = False  # in code that only Python runs
         self.frozen: set[int] = set()  # the ids of constants that nobody should change
         self._tail: Instruction | None = self.entry
@@ -119,7 +120,7 @@ class Graph(abc.ABC):
 
     def _reach(self, label: Label) -> Label:
         if self.reachable:
-            label.known = dict(self.known) if label.known is None else _agree(label.known, self.known)
+            label.known = _agree(self.known if label.known is None else label.known, self.known)
         return label
 
     def jump(self, label: Label) -> None:
@@ -294,6 +295,7 @@ class Graph(abc.ABC):
         if variable not in self.known:
             if variable.ever_static:
                 raise Unsupported(f"what {variable.name} stands for depends on the record")
+            self.reads_unbound = True
             clearing = variable.clearing
             assert clearing
             clearing.name, clearing.out, clearing.operands = "move", variable.register, [MISSING]

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 
 from rddfs.lower.graph import Graph, Label
-from rddfs.lower.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Body, Constant, Items, Lazy,
-                                  Operand, Register, Unsupported, constant_of, is_none)
+from rddfs.lower.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Body, Constant, Items,
+                                  Lazy, Operand, Register, Unsupported, constant_of, is_none)
 
 
 def iterate(graph: Graph, iterable: Operand, /) -> Operand:
@@ -95,7 +95,8 @@ def backward(graph: Graph, sequence: Operand, /) -> Operand:
     items = graph.emit("reversible", sequence)
     last = graph.emit("subtract", graph.emit("len", items), ONE)
     places = graph.emit("range", last, Constant(-1), Constant(-1))
-    return Lazy(lambda body: graph.loop(places, lambda place: body(graph.emit("item", items, place))))
+    return Lazy(lambda body: graph.loop(
+        places, lambda place: body(graph.emit("item", items, place))))
 
 
 def flattened(graph: Graph, iterables: Operand, /) -> Operand:

@@ -84,7 +84,8 @@ def _extreme(name: str, comparison: type[ast.AST]) -> Handler:
         if others and default is not MISSING:
             raise Unsupported(f"it gives {name}() both several values and a default")
         if not is_none(key):
-            return _best(graph, comparison, Items(first, *others) if others else first, key, default)
+            candidates = Items(first, *others) if others else first
+            return _best(graph, comparison, candidates, key, default)
         if not others:
             return graph.emit(f"{name}_of", graph.consume(first), default)
         settled = [graph.settle(each) for each in (first, *others)]

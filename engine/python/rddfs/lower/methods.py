@@ -8,14 +8,14 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from rddfs.lower import operators, patterns, templates
 from rddfs.lower.graph import Graph, as_set
 from rddfs.lower.operands import (FALSE, MISSING, NONE, ZERO, Constant, Items, Keywords, Operand,
                                   Unsupported, constant_of, is_none)
 
-Handler = Callable[..., Operand]
+Handler = Callable[..., Any]  # gives an Operand
 
 _ALL = Constant(-1)
 _SPACE = Constant(" ")
@@ -24,14 +24,16 @@ _ASCII_SIZE = 128
 _signature = functools.cache(inspect.signature)
 
 
-class Primitive(NamedTuple):
+class Primitive:
     """A call that is one instruction, with its positional arguments as they come."""
 
-    name: str
-    required: int = 1
-    defaults: tuple[Operand, ...] = ()
-    consumes: int | None = None  # which argument is an iterable that it uses up
-    changes: bool = False
+    def __init__(self, name: str, required: int = 1, defaults: tuple[Operand, ...] = (), *,
+                 consumes: int | None = None, changes: bool = False) -> None:
+        self.name = name
+        self.required = required
+        self.defaults = defaults
+        self.consumes = consumes  # which argument is an iterable that it uses up
+        self.changes = changes
 
     def __call__(self, graph: Graph, /, *arguments: Operand) -> Operand:
         optional = len(arguments) - self.required
@@ -39,7 +41,9 @@ class Primitive(NamedTuple):
             raise Unsupported(f"it calls {self.name} with {len(arguments)} arguments")
         operands = [graph.consume(each) if place == self.consumes else each
                     for place, each in enumerate((*arguments, *self.defaults[optional:]))]
-        return (graph.change if self.changes else graph.emit)(self.name, *operands)
+        if self.changes:
+            return graph.change(self.name, *operands)
+        return graph.emit(self.name, *operands)
 
 
 def apply(handler: Handler, name: str, graph: Graph, arguments: Sequence[Operand],
@@ -50,7 +54,8 @@ def apply(handler: Handler, name: str, graph: Graph, arguments: Sequence[Operand
             _signature(handler).bind(graph, *arguments, **keywords)
     except TypeError as problem:
         raise Unsupported(f"it calls {name} with other arguments: {problem}") from None
-    return handler(graph, *arguments, **keywords)
+    result: Operand = handler(graph, *arguments, **keywords)
+    return result
 
 
 def _split(graph: Graph, text: Operand, /, sep: Operand = NONE,

@@ -15,7 +15,8 @@ from rddfs.lower.operands import Unsupported, describe
 _STEADY_MODULES = {"math", "re", "string"}
 _CHANGING_METHODS = {"add", "append", "clear", "discard", "extend", "insert", "pop", "popitem",
                      "remove", "reverse", "setdefault", "sort", "update"}
-_PICKLING_HOOKS = ("__getattribute__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
+_PICKLING_HOOKS = ("__getattribute__", "__reduce__", "__reduce_ex__", "__getstate__",
+                   "__setstate__")
 _ABSENT = object()
 
 
@@ -53,7 +54,8 @@ def is_standard(namespace: Mapping[str, Any]) -> bool:
 
 def _is_steady(namespace: Mapping[str, Any], name: str) -> bool:
     """A worker imports a module afresh, and so does not see what the driver did to it."""
-    module, path, value = namespace.get("__name__"), namespace.get("__file__") or "", namespace[name]
+    module, path = namespace.get("__name__"), namespace.get("__file__") or ""
+    value = namespace[name]
     if module == "__main__" or path.startswith(modules.LIBRARY):
         return True
     if is_standard(namespace) or not path.endswith(".py"):

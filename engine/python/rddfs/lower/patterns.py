@@ -92,7 +92,8 @@ class _Writer:
             raise Unsupported("a pattern has a group in a look-around or deep in a repetition")
         if added & (re.ASCII | re.UNICODE):
             raise Unsupported("a pattern changes between ASCII and Unicode")
-        return f"({'' if number else '?:'}{self.sequence(body, (flags | added) & ~removed, capturing)})"
+        inside = self.sequence(body, (flags | added) & ~removed, capturing)
+        return f"({inside})" if number else f"(?:{inside})"
 
     def _repeat(self, detail: Any, flags: int, capturing: bool) -> str:
         least, most, body = detail

@@ -81,7 +81,8 @@ class _Run:
             elif at.name not in ("move", "pair", "build_tuple"):
                 break
             if at.name == "less":
-                return _select(term, self.follow(at.next, dict(terms)), self.follow(at.other, terms))
+                if_less = self.follow(at.next, dict(terms))
+                return _select(term, if_less, self.follow(at.other, terms))
             if at.name in ("pair", "build_tuple"):
                 term = ("tuple", *given)
             terms[at.out] = given[0] if at.name in ("move", "unpack") else term

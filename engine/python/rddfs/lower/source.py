@@ -111,8 +111,10 @@ def _search(code: CodeType) -> Definition:
     if not lines:
         raise Unsupported(f"the source of {code.co_name} cannot be read")
     texts = _lambda_texts if code.co_name == "<lambda>" else _def_texts
-    for node in filter(None, map(_parse, texts(code, lines))):
-        if _compiles_to(node, code, []) or _compiles_to(node, code, _imported(code, lines)):
+    for text in texts(code, lines):
+        node = _parse(text)
+        if node and (_compiles_to(node, code, [])
+                     or _compiles_to(node, code, _imported(code, lines))):
             return node
     raise Unsupported(f"the source of {code.co_name} does not match its code")
 

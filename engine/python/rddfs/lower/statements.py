@@ -16,7 +16,7 @@ from rddfs.lower.source import Definition
 _DEFERRING = (ast.Lambda, ast.FunctionDef, ast.GeneratorExp, ast.Yield, ast.YieldFrom)
 
 
-def _body_of(node: Definition) -> list[ast.stmt]:
+def body_of(node: Definition) -> list[ast.stmt]:
     return [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
 
 
@@ -54,7 +54,7 @@ class Statements(Expressions):
 
     def call(self, node: Definition, defaults: Keywords, arguments: Sequence[Operand],
              keywords: Keywords) -> Operand:
-        body = _body_of(node)
+        body = body_of(node)
         nodes = list(own_nodes(body))
         assigned = bound_names(body)
         given = _bind(node, defaults, arguments, keywords)
@@ -74,7 +74,8 @@ class Statements(Expressions):
         if any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in nodes):
             return Lazy(functools.partial(self._run_generator, body))
         last = body[-1]
-        if isinstance(last, ast.Return) and sum(isinstance(each, ast.Return) for each in nodes) == 1:
+        returns = sum(isinstance(each, ast.Return) for each in nodes)
+        if isinstance(last, ast.Return) and returns == 1:
             self.run(body[:-1])
             return self.evaluate(last.value) if self.graph.reachable else MISSING
         self.run([*body, ast.Return(None)])
@@ -93,7 +94,8 @@ class Statements(Expressions):
         positional = [*parameters.posonlyargs, *parameters.args]
         pairs = (*zip(reversed(positional), reversed(parameters.defaults)),
                  *zip(parameters.kwonlyargs, parameters.kw_defaults))
-        defaults = {name.arg: self.graph.copy(self.evaluate(value)) for name, value in pairs if value}
+        defaults = {name.arg: self.graph.copy(self.evaluate(value))
+                    for name, value in pairs if value}
         return Inline(lambda arguments, keywords: Statements(self.graph, self).call(
             node, defaults, arguments, keywords))
 

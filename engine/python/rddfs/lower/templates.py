@@ -63,7 +63,8 @@ def percent(graph: Graph, template: str, given: Operand) -> Operand:
     return concatenate(graph, [*pieces, Constant(template[written:])])
 
 
-def braces(graph: Graph, template: str, arguments: Sequence[Operand], keywords: Keywords) -> Operand:
+def braces(graph: Graph, template: str, arguments: Sequence[Operand],
+           keywords: Keywords) -> Operand:
     refusal = Unsupported(f"it formats with {template!r}")
     try:
         parts = list(string.Formatter().parse(template))
