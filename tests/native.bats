@@ -102,6 +102,58 @@ END
     assert_stat records_python 0
 }
 
+@test "named tuples and a stateless mapPartitions stay native" {
+    require_native
+    printf '%s\n' a,1 b,2 a,3 >"$SOURCE/hits"
+    mount_rddfs
+    script named <<'END'
+from collections import namedtuple
+Hit = namedtuple("Hit", "page size")
+
+def parse(lines):
+    for line in lines:
+        yield Hit(*line.split(","))
+
+sc.textFile("hits").mapPartitions(parse).filter(lambda h: h.page == "a").map(lambda h: h.size)
+END
+    assert_equal "$(paste -sd ' ' "$MNT/named")" '1 3'
+    assert_stat records_python 0
+}
+
+@test "a mapPartitions that carries anything between records still sees them all" {
+    mount_rddfs
+    script carried <<'END'
+def fill(lines):
+    for line in lines:
+        if line.isdigit():
+            last = line
+        yield last
+
+def forgive(lines):
+    for line in lines:
+        try:
+            number = int(line)
+        except ValueError:
+            pass
+        yield number
+
+def stop(lines):
+    for line in lines:
+        if line == "x":
+            break
+        yield line
+
+def count(lines, *, seen=0):
+    for line in lines:
+        seen += 1
+        yield seen
+
+lines = sc.parallelize(["1", "x", "2"], 1)
+sc.union([lines.mapPartitions(each) for each in (fill, forgive, stop, count)])
+END
+    assert_equal "$(paste -sd ' ' "$MNT/carried")" '1 1 2 1 1 2 1 1 2 3'
+}
+
 @test "a match that leaves the native steps reaches Python as a real one" {
     printf '%s\n' a1 b c22 >"$SOURCE/text"
     mount_rddfs

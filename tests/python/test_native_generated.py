@@ -29,11 +29,12 @@ GRAMMAR = {
              "({number} <= {number} < {number})", "any(v == {any} for v in {list})"],
     "any": ["{text}", "{number}", "{list}", "{test}", "({text}, {number})", "None"],
 }
-STATEMENTS = ["s = {text}", "t = {text}", "n = {number}", "m = {number}", "a = {list}",
-              "b = {list}", "n, m = m, {number}", "a, b = b, a", "a.append({number})", "b += [{text}]",
-              "n += 1", "d[{text}] = {number}", "a[{number}] = {text}", "late = {any}", "s += 'x'",
-              "n = 3", "t = 'k'", "b = a", "a.extend({list}[:2])", "b.append(len(a) and a.pop())",
-              "g = (str(v) + s for v in {list}); b = list(g)"]
+STATEMENTS = [
+    "s = {text}", "t = {text}", "n = {number}", "m = {number}", "a = {list}", "b = {list}",
+    "n, m = m, {number}", "a, b = b, a", "a.append({number})", "b += [{text}]", "n += 1",
+    "d[{text}] = {number}", "a[{number}] = {text}", "late = {any}", "s += 'x'", "n = 3", "t = 'k'",
+    "b = a", "a.extend({list}[:2])", "b.append(len(a) and a.pop())",
+    "g = (str(v) + s for v in {list}); b = list(g)"]
 BLOCKS = ["if {test}:", "for v in {list}[:3]:", "for n in range(2):", "for k in list(d):",
           "for m, t in enumerate(s[:3]):", "for v in produce(a[:2]):",
           "for v in (n + w for w in (1, 2)):",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from rddfs import channel, lower
 from rddfs.plan import Function, Literal, Step
 from rddfs.protocol import Flag, Shuffle
 from rddfs.protocol import Step as Kind
@@ -43,6 +44,13 @@ def flat_map_values(parent: Step, function: Unary) -> Step:
 def whole(parent: Step, function: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
     """function(records) for each partition."""
     return side_by_side([parent], lambda index, records: function(records))
+
+
+def whole_or_each(parent: Step, function: Callable[[Any], Iterable[Any]]) -> Step:
+    """The same, but as a flat map if that gives the same records and can run natively."""
+    if channel.setup.native and lower.is_per_record(function):
+        return flat_map(parent, lambda record: function((record,)))
+    return whole(parent, function)
 
 
 def indexed(parent: Step, function: Callable[[int, Iterator[Any]], Iterable[Any]]) -> Step:

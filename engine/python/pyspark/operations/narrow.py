@@ -40,7 +40,8 @@ class Narrow(Base[T]):
 
     def mapPartitions(self, f: Callable[[Iterator[T]], Iterable[U]],
                       preservesPartitioning: bool = False) -> RDD[U]:
-        return self._in_place("mapPartitions", steps.whole(self.step, f), preservesPartitioning)
+        step = steps.whole_or_each(self.step, f)
+        return self._in_place("mapPartitions", step, preservesPartitioning)
 
     def mapPartitionsWithIndex(self, f: Callable[[int, Iterator[T]], Iterable[U]],
                                preservesPartitioning: bool = False) -> RDD[U]:

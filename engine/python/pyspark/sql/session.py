@@ -10,7 +10,7 @@ from pyspark.conf import SparkConf
 from pyspark.context import SparkContext
 from pyspark.jvm import NeedsSpark, require_spark
 from pyspark.rdd import RDD
-from pyspark.sql.types import Row, make_row
+from pyspark.sql.types import Row
 from rddfs import channel, steps
 
 
@@ -71,7 +71,7 @@ class DataFrameReader(_MostlyMissing):
             texts = self._context.wholeTextFiles(path, 1).values()
         for step in texts.step.ancestry(lambda step: False):
             step.operator = ""
-        rows = steps.map(texts.step, lambda text: make_row(["value"], (text,)))
+        rows = steps.map(texts.step, lambda text: Row(value=text))
         return DataFrame(RDD(self._context, "text", rows), read_in_spark)
 
 

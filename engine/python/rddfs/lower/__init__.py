@@ -4,6 +4,7 @@
     frames       resolves its names
     expressions  and statements walk the tree, and functions inlines what it calls
     library      knows built-in functions; methods, patterns and templates know their own kinds
+    named        knows named tuples, and partitions which mapPartitions are really flat maps
     graph        collects the instructions, passes improves them, and form writes them out
 
 A lowered function is pure, and either gives Python's very answer or bails out. So an exception

@@ -34,9 +34,9 @@ def _build(graph: Graph, fields: Keywords, is_row: bool) -> Operand:
 
 def make_tuple(graph: Graph, kind: Any, arguments: Sequence[Operand],
                keywords: Keywords) -> Operand:
-    given = {name: Constant(value) for name, value in kind._field_defaults.items()}
+    defaults: Keywords = {name: Constant(value) for name, value in kind._field_defaults.items()}
     positional = dict(zip(kind._fields, arguments))
-    fields = {**given, **positional, **keywords}
+    fields = {**defaults, **positional, **keywords}
     if (len(arguments) > len(positional) or positional.keys() & keywords.keys()
             or fields.keys() != set(kind._fields)):
         raise Unsupported(f"it calls {describe(kind)} with the wrong arguments")

@@ -88,8 +88,9 @@ def variable(function: FunctionType, name: str) -> Any:
             return cells[name].cell_contents
         except ValueError:
             raise Unsupported(f"{name} is not defined") from None
-    if name not in function.__globals__ and name in function.__builtins__:
-        return function.__builtins__[name]
+    built_in = getattr(function, "__builtins__")
+    if name not in function.__globals__ and name in built_in:
+        return built_in[name]
     return _global(function.__globals__, name)
 
 

@@ -1,6 +1,7 @@
 """Tells whether a function of a whole partition treats each record on its own."""
 
 import ast
+from inspect import isgeneratorfunction
 from types import FunctionType
 
 from rddfs.lower import source
@@ -20,7 +21,7 @@ def _is_plain_loop(loop: ast.For) -> bool:
     last = loop.body[-1]
     return (not loop.orelse and not any(isinstance(node, (ast.Break, ast.Return)) for node in nodes)
             and not set(_mentions(handlers)) & set(bound_names(loop.body))
-            and (resumes or isinstance(last, ast.Try) and handlers == last.handlers[::-1]))
+            and (resumes or isinstance(last, ast.Try) and set(handlers) == set(last.handlers)))
 
 
 def has_one_loop(function: object) -> bool:
@@ -28,16 +29,20 @@ def has_one_loop(function: object) -> bool:
 
     A variable that lives on from one turn to the next is for the lowering to find.
     """
-    if not isinstance(function, FunctionType) or function.__code__.co_argcount != 1:
+    if not isinstance(function, FunctionType):
         return False
-    records = function.__code__.co_varnames[0]
-    body = [statement for statement in body_of(source.tree_of(function.__code__))
+    tree = source.tree_of(function.__code__)
+    parameters = [node.arg for node in ast.walk(tree.args) if isinstance(node, ast.arg)]
+    if len(parameters) != 1 or function.__code__.co_argcount != 1:
+        return False
+    records = parameters[0]
+    body = [statement for statement in body_of(tree)
             if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))]
     if len(body) != 1 or _mentions(body).count(records) != 1:
         return False
 
     only = body[0]
-    if isinstance(only, ast.For) and _is_plain_loop(only):
+    if isinstance(only, ast.For) and isgeneratorfunction(function) and _is_plain_loop(only):
         iterable = only.iter
     elif isinstance(only, ast.Return) and isinstance(only.value, (ast.GeneratorExp, ast.ListComp)):
         iterable = only.value.generators[0].iter
