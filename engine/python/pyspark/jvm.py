@@ -4,10 +4,9 @@ An object that has a counterpart there gives it by its method `_in_spark`.
 """
 
 from collections.abc import Callable, Container, Sequence
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from pyspark import remote
 from rddfs import channel
@@ -77,8 +76,8 @@ def placeholders(module: str, names: Container[str] | None = None,
     return find
 
 
-class MissingPackages(Loader):
-    """The last of the import system's finders."""
+class MissingPackages:
+    """The last of the import system's finders, and the loader of what it finds."""
 
     @classmethod
     def find_spec(cls, name: str, path: Sequence[str] | None,
@@ -87,7 +86,12 @@ class MissingPackages(Loader):
             return None
         if not channel.setup.master:
             raise ImportError(_advice(name), name=name)
-        return ModuleSpec(name, cls(), is_package=True)
+        return ModuleSpec(name, cast(Any, cls), is_package=True)
 
-    def exec_module(self, module: ModuleType) -> None:
+    @staticmethod
+    def create_module(spec: ModuleSpec) -> None:
+        """An ordinary module will do."""
+
+    @staticmethod
+    def exec_module(module: ModuleType) -> None:
         vars(module)["__getattr__"] = placeholders(module.__name__)

@@ -1,6 +1,9 @@
 """The RDD class. Its methods are in pyspark.operations, by topic."""
 
-from pyspark.jvm import delegation, refusal
+from typing import Any
+
+from pyspark import remote
+from pyspark.jvm import delegation, refusal, require_spark
 from pyspark.operations.base import T
 from pyspark.operations.joining import Joining
 from pyspark.operations.ordering import Ordering
@@ -22,8 +25,11 @@ class RDD(Joining[T], Ordering[T], Sampling[T], Statistics[T], Saving[T]):
     saveAsNewAPIHadoopFile = delegation("RDD.saveAsNewAPIHadoopFile")
     saveAsPickleFile = delegation("RDD.saveAsPickleFile")
     saveAsSequenceFile = delegation("RDD.saveAsSequenceFile")
-    toDF = delegation("RDD.toDF")
     withResources = refusal("RDD.withResources")
+
+    def toDF(self, schema: object = None, sampleRatio: float | None = None) -> Any:
+        require_spark("RDD.toDF")
+        return remote.ask("session", []).createDataFrame(self, schema, sampleRatio)
 
 
 PipelinedRDD = RDD

@@ -127,13 +127,21 @@ class _Gateway:
     def __init__(self) -> None:
         (self._scope,), descriptor = channel.request_descriptor(Message.CONNECT)
         self._link = Link(descriptor)
+        self._interrupted = False
 
         # What the script is given dies with the gateway, and it must then run again.
         audit.watch(f"/proc/{self.exchange(_dump(('pid', ())))}/exe")
 
     def exchange(self, request: bytes) -> Any:
         name = os.path.basename(sys.argv[0])
-        answer, printed = self._link.request(Message.CALL, self._scope, name, request).fields
+        if self._interrupted:
+            raise SparkError("an earlier call to Spark was interrupted")
+        try:
+            answer, printed = self._link.request(Message.CALL, self._scope, name, request).fields
+        except KeyboardInterrupt:
+            self._interrupted = True
+            self._link.close()  # which cancels its jobs
+            raise
         sys.stdout.write(printed.decode())
         return _Unpickler(io.BytesIO(answer)).load()
 

@@ -137,7 +137,7 @@ class Application:
     def _launch_jvm(self, conf: Any) -> None:
         self._folder = tempfile.mkdtemp(prefix="rddfs-spark-")
         os.chdir(self._folder)
-        os.environ["PYSPARK_PYTHON"] = sys.executable
+        os.environ["PYSPARK_PYTHON"] = conf.get("spark.pyspark.python", sys.executable)
         with open("driver.log", "a+b") as log:
             for stream in sys.__stdout__, sys.__stderr__:
                 os.dup2(log.fileno(), stream.fileno())
@@ -182,13 +182,18 @@ class Application:
             return False
 
     def slots(self) -> int:
-        """How many cores the executors have, as far as they have arrived."""
-        return int(self.context._jsc.sc().schedulerBackend().defaultParallelism())
+        """One more task than executors can run now: one that waits makes Spark ask for more."""
+        scala = self.context._jsc.sc()
+        profile = scala.resourceProfileManager().defaultResourceProfile()
+        return int(scala.maxNumConcurrentTasks(profile)) + 1
 
     @contextlib.contextmanager
     def job(self, name: str, caller: int,
             tick: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """Cancels this thread's Spark jobs if the socket `caller` closes or no executor comes."""
+        """Cancels this thread's Spark jobs if the socket `caller` closes or no executor comes.
+
+        Meanwhile another thread calls `tick` now and then. Spark's exceptions become EngineError.
+        """
         group = uuid.uuid4().hex
         done, finish = os.pipe()
         starved = threading.Event()

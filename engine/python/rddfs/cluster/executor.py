@@ -56,7 +56,7 @@ class _Inputs:
 
 
 def _local_setup(surroundings: Surroundings, scratch: str) -> Setup:
-    """Where this machine lacks an import path, a copy takes its place."""
+    """Adds copies of the modules that this machine lacks."""
     setup = copy.copy(surroundings.setup)
     if not os.access(setup.folder, os.X_OK):
         raise unseen(setup.folder, "there is no such folder, or it may not be entered")
@@ -67,8 +67,8 @@ def _local_setup(surroundings: Surroundings, scratch: str) -> Setup:
             with open(modules.mirrored(path, scratch), "wb") as file:
                 file.write(content)
     setup.scratch = scratch
-    setup.import_paths = [path if os.path.exists(path) else modules.mirrored(path, scratch)
-                          for path in setup.import_paths]
+    copies = (modules.mirrored(path, scratch) for path in setup.import_paths)
+    setup.import_paths = [*setup.import_paths, *filter(os.path.exists, copies)]
     return setup
 
 

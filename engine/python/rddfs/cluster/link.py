@@ -1,6 +1,7 @@
 """One end of a socket that carries the messages of base/protocol.h."""
 
 import os
+import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -18,17 +19,19 @@ class Received(NamedTuple):
 
 
 class Link:
-    """Owns the socket. Raises ConnectionError once the other end has gone."""
+    """Any thread may send. Raises ConnectionError once the other end has gone."""
 
     def __init__(self, socket: int) -> None:
         self.socket = socket
+        self._sending = threading.Lock()
 
     def close(self) -> None:
         os.close(self.socket)
 
     def send(self, kind: Message, *fields: int | bytes | str,
              descriptors: Iterable[int] = ()) -> None:
-        _engine.exchange(self.socket, kind, wire.pack(fields), False, *descriptors)
+        with self._sending:
+            _engine.exchange(self.socket, kind, wire.pack(fields), False, *descriptors)
 
     def receive(self) -> Received:
         kind, body, descriptors = _engine.exchange(self.socket, None, b"", True)

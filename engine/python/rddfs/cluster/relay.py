@@ -4,7 +4,6 @@ import errno
 import itertools
 import os
 import tempfile
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -54,7 +53,6 @@ class Task:
         self._link = link
         self._setup = setup
         self._printed = printed
-        self._sending = threading.Lock()  # while a job runs, its watcher sends too
 
         fields = iter(message)
         _, self._allowance, _ = itertools.islice(fields, 3)
@@ -72,20 +70,15 @@ class Task:
             if node.kind in (Step.FILES, Step.LITERAL, Step.STORED):
                 self._open(number, node)
 
-        name = os.fsdecode(self._name)
-        with application.job(name, self._link.socket):
+        def send_slots() -> None:
+            self._link.send(Message.SLOTS, application.slots())
+
+        with application.job(os.fsdecode(self._name), self._link.socket, send_slots):
+            send_slots()
             scope = jobs.scope_of(self._scope, application, self._setup)
             scope.attach(self._attachments, self._fetch)
-
-        with application.job(name, self._link.socket, lambda: self._send_slots(application)):
-            self._send_slots(application)
             output, digest, reports = self._run(scope)
         self._answer(scope, output, digest, reports)
-
-    def _send_slots(self, application: Application) -> None:
-        slots = application.slots()
-        with self._sending:
-            self._link.send(Message.SLOTS, slots)
 
     def _fetch(self, digest: bytes) -> bytes:
         return bytes(self._link.request(Message.FETCH, digest).fields[0])
