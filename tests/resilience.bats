@@ -112,7 +112,7 @@ while piece := os.read(file, 1 << 20):
 END
     /usr/bin/python3 resume.py "$MNT/n" | cmp - <(seq 0 299999)
     rm go waiting
-    run -1 bash -c '/usr/bin/python3 resume.py "$0" >/dev/null' "$MNT/r"
+    run -1 bash -c "/usr/bin/python3 resume.py '$MNT/r' >/dev/null"
     assert_output --partial 'Stale file handle'
 }
 
