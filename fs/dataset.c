@@ -12,6 +12,10 @@
 
 #define PART_PREFIX "part-"
 
+enum {
+    MOST_LISTED_PARTS = 1 << 22 /* a listing is held in memory, and unions can double parts */
+};
+
 struct part_name {
     char text[sizeof PART_PREFIX + sizeof "18446744073709551615"];
 };
@@ -41,6 +45,8 @@ static int parts_list(struct request *request, struct node *folder, struct listi
     if (!target_partitions(request->engine, folder->target, &partitions, request_waiter(request),
                            &request->error))
         return request->error.code;
+    if (partitions > MOST_LISTED_PARTS)
+        return EOVERFLOW;
     for (uint64_t partition = 0; partition < partitions; partition++)
         listing_add(listing, part_name(partition).text, computed_type.mode);
 

@@ -397,6 +397,9 @@ END
     assert_equal "$(find "$MNT/unions.rdd/lineage/" -type l | wc -l)" 31
     assert_equal "$(status_of unions partitions)" $((1 << 30))
     assert_equal "$(head -n 2 "$MNT/unions")" $'7\n7'
+    run -2 ls "$MNT/unions.rdd/parts"
+    assert_output --partial 'Value too large'
+    assert_equal "$(cat "$MNT/unions.rdd/parts/part-1000000000")" 7
     assert_equal "$(cat "$MNT/joins")" $'k\t'$((1 << 30))
     assert_equal "$(grep -c -- '-> step' "$MNT/joins.rdd/lineage.dot")" 60
 }

@@ -15,6 +15,7 @@ void step_free(struct step *step) {
         blob_release(literal->records);
     vector_release(&step->literals);
     vector_release(&step->parents);
+    vector_release(&step->starts);
     map_release(&step->keys, free);
     map_release(&step->files_met, NULL);
     pthread_mutex_destroy(&step->lock);
@@ -78,6 +79,15 @@ bool step_is_sound(const struct step *step) {
     }
 }
 
+static void find_starts(struct step *step) {
+    uint64_t start = 0;
+
+    vector_each (parent, &step->parents) {
+        vector_push(&step->starts, start);
+        start += (*parent)->partitions;
+    }
+}
+
 void step_seal(struct step *step, struct digest fingerprint, struct digest salt) {
     struct digest operation = digest_join_number(fingerprint, step->kind);
 
@@ -92,6 +102,9 @@ void step_seal(struct step *step, struct digest fingerprint, struct digest salt)
         step->recipe = digest_join(step->recipe, literal->digest);
     vector_each (parent, &step->parents)
         step->recipe = digest_join(step->recipe, (*parent)->recipe);
+
+    if (step->kind == STEP_UNION && !step->starts.count)
+        find_starts(step);
 }
 
 bool step_is_stored(const struct step *step) {
@@ -149,6 +162,22 @@ uint64_t part_input_count(struct part part) {
     return part.step->parents.count;
 }
 
+/* Of parents that start at the same partition, all but the last are empty. */
+static struct part union_input(struct part part) {
+    const uint64_t *starts = part.step->starts.items;
+    size_t low = 0, high = part.step->starts.count;
+
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+
+        if (starts[middle] <= part.partition)
+            low = middle;
+        else
+            high = middle;
+    }
+    return (struct part){part.step->parents.items[low], part.partition - starts[low]};
+}
+
 struct part part_input(struct part part, uint64_t index) {
     struct step *const *parents = part.step->parents.items;
     uint64_t partition = part.partition;
@@ -158,9 +187,7 @@ struct part part_input(struct part part, uint64_t index) {
 
     switch (part.step->kind) {
     case STEP_UNION:
-        for (; partition >= (*parents)->partitions; parents++)
-            partition -= (*parents)->partitions;
-        return (struct part){*parents, partition};
+        return union_input(part);
     case STEP_COALESCE:
         return (struct part){parents[0], first_coalesced(part.step, partition) + index};
     case STEP_PRODUCT:

@@ -28,7 +28,8 @@ struct step {
 
     struct source *source;           /* STEP_FILES; borrowed */
     VECTOR(struct literal) literals; /* STEP_LITERAL */
-    uint64_t gathers;                /* STEP_SCATTER: the partitions on the other side */
+    VECTOR(uint64_t) starts; /* STEP_UNION, once sealed: where each parent's partitions begin */
+    uint64_t gathers;        /* STEP_SCATTER: the partitions on the other side */
 
     struct digest operation; /* what it does to its inputs */
     struct digest recipe;    /* with its ancestors': the same when inputs change, or after a drop */
