@@ -170,7 +170,7 @@ static struct value change_case(const struct call *call) {
     for (size_t at = 0; at < text.size;) {
         size_t run = utf8_skip_ascii(text, at) - at;
 
-        if (out.capacity - out.size < run + WORD_BYTES &&
+        if ((!out.text || out.capacity - out.size < run + WORD_BYTES) &&
             !writer_grow(&out, text.size - at + WORD_BYTES))
             break;
         change_ascii(text.text + at, run, call->variant, out.text + out.size);

@@ -56,7 +56,7 @@ static enum order order_numbers(struct value a, struct value b) {
     return ORDER_OF(a.real, b.real);
 }
 
-static enum answer equal(struct value a, struct value b, int depth);
+static enum answer equal(struct value a, struct value original, int depth);
 
 static enum answer same(struct value a, struct value b, int depth) {
     return is_nan(a) && is_nan(b) ? ANSWER_BAIL : equal(a, b, depth);

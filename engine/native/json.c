@@ -43,7 +43,7 @@ HOT const char *skip_mark(const char *at, const char *end, char mark) {
 static bool read_hex(const char *at, const char *end, uint32_t *code) {
     *code = 0;
     for (int i = 0; i < HEX_DIGITS; i++) {
-        int digit = peek(at + i, end);
+        int digit = (unsigned char)peek(at + i, end);
         int letter = digit | ('a' - 'A');
 
         if ((digit < '0' || digit > '9') && (letter < 'a' || letter > 'f'))

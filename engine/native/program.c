@@ -311,7 +311,8 @@ static void specialise(const struct program *program, struct instruction *at) {
     if (at->opcode == OP_ITEM && key.kind == VALUE_INT && (uint64_t)key.integer <= UINT32_MAX) {
         at->opcode = OP_INDEX;
         at->count = (uint32_t)key.integer;
-    } else if (at->opcode == OP_PAIR && at->next->opcode == OP_EMIT && at->next->a == at->out) {
+    } else if (at->opcode == OP_PAIR && at->next && at->next->opcode == OP_EMIT &&
+               at->next->a == at->out) {
         at->opcode = OP_EMIT_PAIR;
     }
 }

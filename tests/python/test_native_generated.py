@@ -52,6 +52,8 @@ def produce(items):
             yield item
 def f(s):
     t, n, m, a, b, d, fuel = "b", len(s) % 4, 1, s.split(), [], dict(), 5
+    if len(s) % 2:
+        late = 0
 {}
     return s, t, n, m, a, b, d
 """
