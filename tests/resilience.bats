@@ -105,10 +105,10 @@ def interrupt_until_rerun():
         time.sleep(0.05)
     open("go", "w").close()
 signal.signal(signal.SIGHUP, lambda *_: None)
-threading.Thread(target=interrupt_until_rerun).start()
+threading.Thread(target=interrupt_until_rerun, daemon=True).start()
 file = os.open(sys.argv[1], os.O_RDONLY)
 while piece := os.read(file, 1 << 20):
-    os.write(1, piece)
+    sys.stdout.buffer.write(piece)
 END
     /usr/bin/python3 resume.py "$MNT/n" | cmp - <(seq 0 299999)
     rm go waiting
