@@ -108,9 +108,10 @@ signal.signal(signal.SIGHUP, lambda *_: None)
 threading.Thread(target=interrupt_until_rerun, daemon=True).start()
 file = os.open(sys.argv[1], os.O_RDONLY)
 while piece := os.read(file, 1 << 20):
-    sys.stdout.buffer.write(piece)
+    os.write(1, piece)
 END
-    /usr/bin/python3 resume.py "$MNT/n" | cmp - <(seq 0 299999)
+    /usr/bin/python3 resume.py "$MNT/n" >result
+    cmp result <(seq 0 299999)
     rm go waiting
     run -1 bash -c "/usr/bin/python3 resume.py '$MNT/r' >/dev/null"
     assert_output --partial 'Stale file handle'
