@@ -133,6 +133,11 @@ $2.mapPartitionsWithIndex(gated)
 END
 }
 
+# holds_both_cores NAME: two of a gated script's partitions have started, whichever they are.
+holds_both_cores() {
+    [[ $(cat marks/"$1"-[0-9] 2>/dev/null | wc -l) == 2 ]]
+}
+
 driver_pid() {
     local pid
 
@@ -166,7 +171,8 @@ driver_pid() {
 
 @test "a script sees the real master and application" {
     script who 'print(sc.master, sc.applicationId)'
-    assert_gives who "$MASTER $(basename "$WORK"/events/* .inprogress)"
+    run -0 cat "$MNT/who"
+    assert_output "$MASTER $(basename "$WORK"/events/* .inprogress)"
 }
 
 @test "a part file costs one Spark task, and none once it is cached" {
@@ -223,26 +229,18 @@ sc.textFile("numbers.txt").map(parse).groupByKey()'
     grep -q 'parsing x' "$MNT/faulty.rdd/log"
 }
 
-@test "an input that executors cannot see is named" {
-    echo a >"$SOURCE/seen.txt"
-    echo b >"$SOURCE/unseen.txt"
-
-    # The daemon follows the renamed file, and only the executor is left looking for it.
-    script unseen 'import os
-first = sc.textFile("seen.txt", 1).map(lambda line: os.rename("unseen.txt", "moved.txt"))
-first.union(sc.textFile("unseen.txt", 1)).coalesce(1)'
-    assert_fails unseen "executors cannot see $SOURCE/unseen.txt"
-}
-
 @test "cat fills the cluster whatever --workers says, and Ctrl-C cancels its jobs" {
+    local mark
+
     gated_script endless 'sc.range(8, numSlices=8)'
     env --default-signal=INT cat "$MNT/endless" 3>&- &
-    patiently test -s marks/endless-0 -a -s marks/endless-1
+    patiently holds_both_cores endless
 
     kill -INT $!
-    patiently has_ended "$(<marks/endless-0)"
-    patiently has_ended "$(<marks/endless-1)"
     patiently is_idle
+    for mark in marks/endless-*; do
+        patiently has_ended "$(<"$mark")"
+    done
     assert_stat tasks_running 0
 }
 
@@ -280,7 +278,7 @@ SparkSession.builder.getOrCreate().range(3).select("nothing").rdd'
     gated_script survivor "$pairs"
     timeout "$PATIENCE" cat "$MNT/survivor" >survivor.out 3>&- &
     reader=$!
-    patiently test -s marks/survivor-0 -a -s marks/survivor-1
+    patiently holds_both_cores survivor
 
     mapfile -t ended < <(cat worker1.pid && descendants "$(<worker1.pid)")
     kill -KILL "${ended[@]}"
@@ -314,20 +312,28 @@ SparkSession.builder.getOrCreate().range(3).select("nothing").rdd'
     assert_equal "$(cat daemon.log && find temporary -name 'rddfs*')" ''
 }
 
-@test "rddfs-submit runs on the cluster, and sends --py-files that executors lack" {
+@test "rddfs-submit runs on the cluster, sends modules that executors lack, and names inputs" {
+    echo a >"$SOURCE/seen.txt"
+    echo b >"$SOURCE/unseen.txt"
     mkdir -p modules/package
     echo 'def double(n): return 2 * n' >modules/package/helper.py
     cat >"$SOURCE/program.py" <<'END'
-import shutil
+import os, shutil
 from package.helper import double
 doubles = sc.range(4, numSlices=2).map(double)
 doubles.saveAsTextFile("saved")
 shutil.rmtree("../modules")
-sc.textFile("saved").map(int).union(doubles).sum()
+print(sc.textFile("saved").map(int).union(doubles).sum())
+
+# The engine follows a renamed file, so only the executor is left looking for it.
+first = sc.textFile("seen.txt", 1).map(lambda line: os.rename("unseen.txt", "moved.txt"))
+first.union(sc.textFile("unseen.txt", 1)).coalesce(1).collect()
 END
     cd "$SOURCE"
     RDDFS_TEST_SECONDS=$PATIENCE run submit "${ON_CLUSTER[@]}" --py-files ../modules program.py
-    assert_output 24
+    assert_failure
+    assert_line --index 0 24
+    assert_output --partial "executors cannot see $SOURCE/unseen.txt"
 }
 
 @test "a master that does not answer is given up on" {

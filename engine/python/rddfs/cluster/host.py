@@ -96,6 +96,8 @@ class Host:
                     case Message.OUTPUT, [more, *sizes, _], opened:
                         head += more
                         descriptors += opened
+                    case Message.WATCH, _, _:
+                        pass  # MESSAGE_DONE has the whole list
             if not self._on_end(message, in_order):
                 return None
             regions = map(read_pieces, descriptors, (Extent(0, size) for size in sizes if size))
