@@ -346,6 +346,7 @@ END
 }
 
 @test "a function that runs out of memory says so" {
+    [[ ${RDDFS_SANITIZER:-} != address ]] || skip "the sanitizer aborts where malloc would fail"
     mount_rddfs
     script greedy 'sc.parallelize([1], 1).map(lambda n: len(bytearray(n << 60)))'
     run -1 cat "$MNT/greedy"
