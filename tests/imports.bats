@@ -28,6 +28,13 @@ sc.range(1).map(lambda _: eval("m.VALUE", {"m": single}) + 10 * package.VALUE + 
     assert_output --partial "No module named 'unnamed'"
 }
 
+@test "runpy runs a file that is not on the import path" {
+    echo 'VALUE = 6' >other.py
+    echo 'import runpy; runpy.run_path("other.py")["VALUE"]' >program.py
+    run -0 submit program.py
+    assert_output 6
+}
+
 @test "a dataset follows a module from --py-files" {
     make_modules
     mount_rddfs --py-files "$PY_FILES"

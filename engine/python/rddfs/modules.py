@@ -130,7 +130,8 @@ class _SingleModule(PathEntryFinder):
     """Lets a .py file stand on the import path, as a zip can, without the rest of its folder."""
 
     def __init__(self, path: str) -> None:
-        if not path.endswith(".py") or not os.path.isfile(path):
+        # runpy asks the hooks about any file, and runs it only if none accepts it.
+        if not path.endswith(".py") or path not in sys.path or not os.path.isfile(path):
             raise ImportError(path=path)
         self._path = path
 
