@@ -131,7 +131,7 @@ print(os.path.getsize("mnt/in-task"))'
     mount_rddfs
     waiting_scripts
     start cat mnt/in-task
-    eventually stat_is tasks_running 1
+    eventually grep -q '^worker_pids: ' mnt/sys/stats
     local workers
     workers=$(stat_of worker_pids)
     script saved '"just in time"'

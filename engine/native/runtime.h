@@ -28,7 +28,7 @@ enum view {
 
 /* A record that needs more than this goes to Python, which can free what it no longer uses. */
 enum {
-    RECORD_MEMORY = 32 << 20,
+    RECORD_MEMORY = 16 << 20,
     MOST_ITEMS = RECORD_MEMORY / sizeof(struct value)
 };
 

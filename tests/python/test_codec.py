@@ -76,7 +76,7 @@ def test_a_group_stays_a_group_and_can_be_read_again():
     values = [(number, str(number)) for number in range(1000)]
     (group,) = round_trip(ResultIterable(values))
 
-    assert isinstance(group, ResultIterable) and isinstance(group.data, _engine.Group)
+    assert isinstance(group, ResultIterable) and isinstance(group._values, _engine.Group)
     assert len(group) == 1000
     assert list(group) == list(group) == list(pickle.loads(pickle.dumps(group))) == values
     assert _engine.encode([group]) == _engine.encode([ResultIterable(values)])

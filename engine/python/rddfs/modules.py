@@ -171,7 +171,7 @@ def mirrored(path: str, scratch: str) -> str:
 
 def check(path: str, digest: bytes) -> None:
     """Makes sure that importing the module at `path` runs the code that `digest` stands for."""
-    if channel.setup.master and not os.path.exists(path):
+    if not os.path.exists(path) and channel.setup.master:
         path = mirrored(path, channel.setup.scratch)
     if path in _checked:
         return
