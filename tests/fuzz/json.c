@@ -1,6 +1,7 @@
 /* Feeds bytes to json.loads, and checks that a lazy look-up agrees with the whole parse. */
 #include <stdlib.h>
 
+#include "../without_python.h"
 #include "input/utf8.h"
 #include "native/compare.h"
 #include "native/json.h"
