@@ -206,12 +206,6 @@ static bool put(struct output *output, struct slice bytes, struct slice meaning,
     return output_commit(output, error);
 }
 
-bool output_write(struct output *output, const void *data, size_t size, struct error *error) {
-    struct slice bytes = {data, size};
-
-    return put(output, bytes, bytes, error);
-}
-
 bool output_write_index(struct output *output, struct slice bytes, struct error *error) {
     return put(output, bytes, (struct slice){0}, error);
 }

@@ -16,7 +16,6 @@ struct blob *output_finish(struct output *output, struct error *error);
 void output_free(struct output *output);
 
 uint64_t output_size(const struct output *output);
-bool output_write(struct output *output, const void *data, size_t size, struct error *error);
 
 /* A piece that is read back whole, and compressed if it goes to the disk. Small ones are cheap. */
 struct block {

@@ -23,6 +23,11 @@ static struct slice sample(void) {
     return (struct slice){bytes, TOTAL};
 }
 
+static bool write_bytes(struct output *output, const void *data, size_t size, struct error *error) {
+    buffer_append(output_buffer(output), data, size);
+    return output_commit(output, error);
+}
+
 static void bytes_go_to_the_head_then_memory_then_disk(void **state) {
     (void)state;
     struct slice bytes = sample();
@@ -32,7 +37,7 @@ static void bytes_go_to_the_head_then_memory_then_disk(void **state) {
 
     tally.spill_bytes = 0;
     for (size_t at = 0, size = 1; at < TOTAL; at += size, size *= 2)
-        assert_true(output_write(output, bytes.data + at, MIN(size, TOTAL - at), &error));
+        assert_true(write_bytes(output, bytes.data + at, MIN(size, TOTAL - at), &error));
 
     struct blob *blob = output_finish(output, &error);
     assert_int_equal(blob->head.size, BLOB_HEAD_LIMIT);
@@ -71,7 +76,7 @@ static void a_scratch_folder_that_cannot_be_used_is_named(void **state) {
     struct output *output = output_new("/dev/null/scratch", 0);
     struct error error;
 
-    assert_false(output_write(output, sample().data, TOTAL, &error));
+    assert_false(write_bytes(output, sample().data, TOTAL, &error));
     assert_non_null(strstr(error.message, "/dev/null/scratch"));
     output_free(output);
 }
