@@ -374,7 +374,7 @@ struct cache *cache_new(const char *folder, uint64_t memory_limit, uint64_t disk
     struct cache *cache = NEW(struct cache);
     cache->folder = joined;
     cache->disk_limit = disk_limit;
-    cache->notes = notes_new(folder, disk_limit);
+    cache->notes = notes_new(folder, memory_limit, disk_limit);
     if (disk_limit) {
         cache->store = store_new(folder, disk_limit);
         store_trim(cache->store);

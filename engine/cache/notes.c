@@ -9,8 +9,10 @@
 #include "cache/journal.h"
 
 enum {
-    MEMORY_LIMIT = 48 << 20,
-    NOTE_LIMIT = MEMORY_LIMIT / 4,
+    MEMORY_SHARE = 8, /* of the memory tier's limit, and on top of it */
+    MEMORY_LEAST = 1 << 20,
+    MEMORY_MOST = 48 << 20,
+    NOTE_SHARE = 4,      /* of their memory, for one note */
     NOTE_OVERHEAD = 128, /* the struct, its slots in the map and malloc's share */
     JOURNAL_SHARE = 8,   /* of the disk tier's limit, and on top of it */
     JOURNAL_LEAST = 64 << 10,
@@ -34,7 +36,7 @@ struct note {
 
 struct notes {
     char *path; /* NULL without a disk tier */
-    uint64_t journal_limit;
+    uint64_t memory_limit, journal_limit;
     pthread_mutex_t flushing; /* keeps the journal in order; taken before `lock` */
 
     pthread_mutex_t lock; /* guards the rest */
@@ -45,10 +47,11 @@ struct notes {
     struct journal_reader reader;
 };
 
-struct notes *notes_new(const char *cache_folder, uint64_t disk_limit) {
+struct notes *notes_new(const char *cache_folder, uint64_t memory_limit, uint64_t disk_limit) {
     struct notes *notes = NEW(struct notes);
 
     notes->reader.path = notes->path = disk_limit ? journal_path(cache_folder) : NULL;
+    notes->memory_limit = MIN(MAX(memory_limit / MEMORY_SHARE, MEMORY_LEAST), MEMORY_MOST);
     notes->journal_limit = MIN(MAX(disk_limit / JOURNAL_SHARE, JOURNAL_LEAST), JOURNAL_MOST);
     pthread_mutex_init(&notes->flushing, NULL);
     pthread_mutex_init(&notes->lock, NULL);
@@ -78,7 +81,7 @@ static void forget(struct notes *notes, struct digest key) {
 static void remember(struct notes *notes, struct digest key, struct slice bytes,
                      enum origin origin) {
     forget(notes, key);
-    if (bytes.size > NOTE_LIMIT)
+    if (bytes.size > notes->memory_limit / NOTE_SHARE)
         return;
 
     struct note *note = memory_new(1, sizeof *note + bytes.size);
@@ -87,7 +90,7 @@ static void remember(struct notes *notes, struct digest key, struct slice bytes,
         memcpy(note->bytes, bytes.data, bytes.size);
 
     notes->bytes += NOTE_OVERHEAD + note->size;
-    while (notes->bytes > MEMORY_LIMIT)
+    while (notes->bytes > notes->memory_limit)
         forget(notes, CONTAINER_OF(notes->order.next, struct note, order)->key);
     map_put(&notes->index, key, note);
     list_append(&notes->order, &note->order);

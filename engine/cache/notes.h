@@ -6,7 +6,7 @@
 struct notes;
 
 /* With a disk limit of 0, no note lasts. */
-struct notes *notes_new(const char *cache_folder, uint64_t disk_limit);
+struct notes *notes_new(const char *cache_folder, uint64_t memory_limit, uint64_t disk_limit);
 void notes_free(struct notes *notes);
 
 /* Returns whether this gave notes_flush() something to do. */

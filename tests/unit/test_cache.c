@@ -460,6 +460,14 @@ TEST(the_oldest_notes_are_forgotten_on_disk) {
     assert_note(9999, "note");
 }
 
+TEST(a_small_cache_keeps_few_notes_in_memory) {
+    remount(SMALL_COST, 0);
+    for (int i = 0; i < 10000; i++)
+        cache_put_note(cache, key(i), slice_of("note"), false);
+    assert_note(0, "forgotten");
+    assert_note(9000, "note");
+}
+
 /* Each thread owns eight keys and knows their versions, but reads everyone's. */
 static void *churn(void *argument) {
     unsigned thread = *(const unsigned *)argument, seed = thread;
@@ -533,6 +541,7 @@ int main(void) {
         CACHE_TEST(a_running_mount_learns_the_notes_of_another),
         CACHE_TEST(a_damaged_note_costs_only_itself),
         CACHE_TEST(the_oldest_notes_are_forgotten_on_disk),
+        CACHE_TEST(a_small_cache_keeps_few_notes_in_memory),
         CACHE_TEST(threads_get_only_the_latest_version_within_the_limits),
     };
 
