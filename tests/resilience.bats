@@ -369,6 +369,23 @@ END
     assert_equal "$(cat "$MNT/a")" 1
 }
 
+@test "a cycle is still an error if one of its scripts is replaced while it forms" {
+    mount_with_gate
+    script a 'sc.rdd("b")'
+    script b 'sc.rdd("c")'
+    script c 'from _gate import gate; gate(); sc.rdd("a")'
+    timeout 10 cat "$MNT/a" 2>complaint 3>&- &
+    local reader=$!
+
+    eventually test -e waiting
+    script b 'sc.parallelize([1])'
+    assert_equal "$(cat "$MNT/b")" 1
+    touch go
+    wait "$reader" || true
+    assert_regex "$(<complaint)" 'Input/output error'
+    assert_equal "$(cat "$MNT/a" "$MNT/c")" $'1\n1'
+}
+
 @test "a lineage of 1,000 steps computes and lists" {
     mount_rddfs
     script long <<'END'

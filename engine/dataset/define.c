@@ -152,23 +152,6 @@ bool define_persist(struct request *request, struct error *error) {
     return true;
 }
 
-/* Follows who waits for whom from `wanted`, and fails if that leads back. Under the monitor. */
-static bool check_for_cycle(struct version *version, const struct target *wanted,
-                            struct error *error) {
-    const struct map *versions = &version->engine->versions;
-
-    error_format(error, EIO, "datasets form a cycle through sc.rdd(): %s", version->target.name);
-    for (size_t hops = 0; wanted && hops <= versions->count; hops++) {
-        const struct version *next = map_get(versions, catalog_key(*wanted));
-
-        error_append(error, " -> %s", wanted->name);
-        if (!strcmp(wanted->name, version->target.name))
-            return false;
-        wanted = next ? next->waiting_for : NULL;
-    }
-    return true;
-}
-
 /* Where only an outline is wanted, ours ends at the first action of the script upstream. */
 static bool stops_with(struct version *version, struct version *upstream) {
     struct monitor *monitor = engine_monitor(version->engine);
@@ -255,15 +238,10 @@ bool define_import(struct request *request, struct error *error) {
     struct target target = {TARGET_SCRIPT, wire_text(&request->in)};
 
     bool possible = check_import(version, target, error);
-    monitor_lock(monitor);
-    possible = possible && check_for_cycle(version, &target, error);
-    version->waiting_for = possible ? &target : NULL;
-    monitor_unlock(monitor);
-
     struct step *step = possible ? import(version, target, error) : NULL;
 
     monitor_lock(monitor);
-    version->waiting_for = NULL;
+    version_set_importing(version, NULL);
     if (step)
         vector_push(&version->imports.all, step);
     monitor_unlock(monitor);

@@ -158,6 +158,29 @@ static bool await(struct version *version, struct demand demand, struct error *e
     return served;
 }
 
+void version_set_importing(struct version *version, struct version *upstream) {
+    if (upstream)
+        upstream->references++;
+    version_release(version->importing);
+    version->importing = upstream;
+}
+
+/*
+ * Fails if `upstream` leads back to the importer. It follows the runs themselves, since the catalog
+ * forgets a run whose script has been replaced while others still wait for it. Under the monitor.
+ */
+static bool begin_import(struct version *importer, struct version *upstream, struct error *error) {
+    error_format(error, EIO, "datasets form a cycle through sc.rdd(): %s", importer->target.name);
+    for (const struct version *next = upstream; next;
+         next = next->state == VERSION_RUNNING ? next->importing : NULL) {
+        error_append(error, " -> %s", next->target.name);
+        if (!strcmp(next->target.name, importer->target.name))
+            return false;
+    }
+    version_set_importing(importer, upstream);
+    return true;
+}
+
 /* Forgets inputs' datasets and deleted scripts, whenever the catalog has doubled. */
 static void sweep(struct engine *engine) {
     VECTOR(struct version *) idle = {0};
@@ -194,8 +217,11 @@ static void sweep(struct engine *engine) {
  * A run that was asked for no earlier than this is current enough by definition. An earlier one is
  * checked, and checked again if it was still running, since it had not yet said all that it reads.
  */
-static struct version *get_as_of(struct engine *engine, struct target target, struct demand demand,
-                                 int64_t asked, struct error *error) {
+static struct version *get_current(struct engine *engine, struct target target,
+                                   struct demand demand, struct version *importer,
+                                   struct error *error) {
+    int64_t asked = importer ? importer->asked : clock_now();
+
     monitor_lock(engine_monitor(engine));
     sweep(engine);
     for (;;) {
@@ -209,7 +235,8 @@ static struct version *get_as_of(struct engine *engine, struct target target, st
         bool was_running = !has_reached(version, demand.depth);
         bool good = fresh || (is_current(version) && may_serve(version, demand.depth, asked));
 
-        if (good && !await(version, demand, error)) {
+        if (good && ((importer && !begin_import(importer, version, error)) ||
+                     !await(version, demand, error))) {
             version_release(version);
             version = NULL;
         } else if (!good || (!fresh && was_running && !is_current(version))) {
@@ -223,13 +250,13 @@ static struct version *get_as_of(struct engine *engine, struct target target, st
 
 struct version *version_get(struct engine *engine, struct target target, struct demand demand,
                             struct error *error) {
-    return get_as_of(engine, target, demand, clock_now(), error);
+    return get_current(engine, target, demand, NULL, error);
 }
 
 struct version *version_get_upstream(struct version *version, struct target target,
                                      enum depth depth, struct error *error) {
-    return get_as_of(version->engine, target, (struct demand){depth, &version->runner, 0},
-                     version->asked, error);
+    return get_current(version->engine, target, (struct demand){depth, &version->runner, 0},
+                       version, error);
 }
 
 struct version *version_recall(struct engine *engine, struct target target) {

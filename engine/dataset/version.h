@@ -50,12 +50,12 @@ struct version {
     bool outlined;
     bool stale; /* whatever its watchlist says */
     struct process *driver;
-    const struct target *waiting_for; /* in sc.rdd() */
-    struct steps roots;               /* of its actions, then its result */
-    struct steps imports;             /* what sc.rdd() gave */
-    struct step *result;              /* fixed once complete */
-    struct step *lines;               /* likewise: the result's text, if the script chose that */
-    struct error *script_failure;     /* fixed once failed */
+    struct version *importing;    /* held, while in sc.rdd() */
+    struct steps roots;           /* of its actions, then its result */
+    struct steps imports;         /* what sc.rdd() gave */
+    struct step *result;          /* fixed once complete */
+    struct step *lines;           /* likewise: the result's text, if the script chose that */
+    struct error *script_failure; /* fixed once failed */
     struct read_failure *read_failure;
     struct map pieces, csv_heads; /* see layout.c */
     bool size_noted;
@@ -67,7 +67,10 @@ struct version {
 struct version *version_get(struct engine *engine, struct target target, struct demand demand,
                             struct error *error);
 
-/* The same for sc.rdd(). One open runs each script once, even if their inputs never stand still. */
+/*
+ * The same for sc.rdd(), which also fails on a cycle. One open runs each script once, even if their
+ * inputs never stand still. `version` is left importing the other, until the caller ends that.
+ */
 struct version *version_get_upstream(struct version *version, struct target target,
                                      enum depth depth, struct error *error);
 
@@ -89,6 +92,7 @@ void version_note_read(struct version *version, const struct step *step, struct 
 
 /* The rest are called under the monitor. */
 void version_release(struct version *version);
+void version_set_importing(struct version *version, struct version *upstream);
 
 /* Ends the run, unless someone still wants more of it. */
 void version_abandon_if_unwanted(struct version *version);
