@@ -158,6 +158,32 @@ END
     assert_stat task_retries 0
 }
 
+# A session that began outside a PID namespace has the id 0 inside it.
+@test "in a container, a Python that cannot restart is an error that passes" {
+    require_fuse
+    local contain=(unshare --pid --fork --kill-child --mount-proc)
+    "${contain[@]}" true || skip "needs the right to make a PID namespace"
+    printf '#!/bin/sh\necho $$ >%s/zygote\nexec %s "$@"\n' "$WORK" "${PYTHON:-python3}" >python
+    chmod +x python
+    echo 'sc.range(4).sum()' >"$CTL/six.py"
+
+    run -0 timeout 60 "${contain[@]}" bash -e <<'END'
+rddfs -f --ctl ctl --cache-dir cache --python "$PWD/python" source mnt &
+until [[ -d mnt/ctl ]]; do sleep 0.01; done
+chmod -x python
+kill -KILL "$(<zygote)"
+cat mnt/six || cat mnt/six.rdd/error
+chmod +x python
+cat mnt/six
+kill $!
+wait $!
+END
+    assert_line --index 0 'cat: mnt/six: Input/output error'
+    assert_line --index 1 --partial "cannot run $WORK/python"
+    assert_line --index 2 6
+    assert_equal "${#lines[@]}" 3
+}
+
 @test "cache entries that vanish or are damaged are rebuilt, and only those" {
     mount_rddfs
     script numbers 'sc.range(400000, numSlices=4)'

@@ -175,8 +175,11 @@ struct digest zygote_fingerprint(const struct zygote *zygote) {
     return zygote->fingerprint;
 }
 
+/* A stopped zygote's 0 is also the id of any session that began outside our PID namespace. */
 bool zygote_is_ancestor(const struct zygote *zygote, pid_t pid) {
-    return pid > 0 && getsid(pid) == zygote->pid;
+    pid_t leader = zygote->pid;
+
+    return pid > 0 && leader > 0 && getsid(pid) == leader;
 }
 
 /* Sends the message, and gives the one number in its reply unless `answer` is NULL. */
