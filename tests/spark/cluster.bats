@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --master, on a standalone cluster of two workers that listens on loopback alone. tests/spark/run
-# calls this with $SPARK_PYTHON set. Applications are slow to start, so most tests share one mount.
+# sets $SPARK_PYTHON and $QUICK_JVM. Applications are slow to start, so most tests share one mount.
 
 load ../helpers
 
@@ -40,7 +40,7 @@ start_cluster() {
 setup_file() {
     make_folders
     export SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_DIRS=$WORK/local PYSPARK_PYTHON=$SPARK_PYTHON
-    export QUICK_JVM='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC' TMPDIR=$WORK/temporary
+    export TMPDIR=$WORK/temporary
     SPARK_HOME=$("$SPARK_PYTHON" -c 'import pyspark; print(*pyspark.__path__)')
     export WORK SOURCE CTL CACHE MNT SPARK_HOME MASTER DAEMON_PID
     mkdir "$WORK/events" "$TMPDIR" "$WORK/remote" "$WORK/marks"

@@ -1,6 +1,7 @@
 """Runs programs on a real PySpark, all in one JVM: on_spark.py OUTPUT_FOLDER COMMAND..."""
 
 import contextlib
+import os
 import pathlib
 import runpy
 import shlex
@@ -10,7 +11,8 @@ from pyspark import SparkConf, SparkContext
 
 SETTINGS = [("spark.master", "local[2]"), ("spark.ui.enabled", "false"),
             ("spark.driver.bindAddress", "127.0.0.1"), ("spark.driver.host", "127.0.0.1"),
-            ("spark.ui.showConsoleProgress", "false"), ("spark.log.level", "OFF")]
+            ("spark.ui.showConsoleProgress", "false"), ("spark.log.level", "OFF"),
+            ("spark.driver.extraJavaOptions", os.environ["QUICK_JVM"])]
 
 folder, *commands = sys.argv[1:]
 for command in commands:
