@@ -35,12 +35,12 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 sources = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
 
-ENGINE := $(filter-out $(BUILD)/obj/engine/python/%,$(call objects,engine/*.c engine/*/*.c))
+ENGINE := $(filter-out $(BUILD)/obj/engine/extension/%,$(call objects,engine/*.c engine/*/*.c))
 ARCHIVE := $(BUILD)/obj/libengine.a
 LIBRARY := $(BUILD)/lib/rddfs
 EXTENSION := $(LIBRARY)/rddfs/_engine.abi3.so
-MODULES := $(patsubst engine/python/%,$(LIBRARY)/%,\
-	$(call sources,engine/python,'(' -name '*.py' -o -name '*.pyi' -o -name py.typed ')'))
+MODULES := $(patsubst python/%,$(LIBRARY)/%,\
+	$(call sources,python,'(' -name '*.py' -o -name '*.pyi' -o -name py.typed ')'))
 COMMANDS := $(BUILD)/bin/rddfs \
 	$(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/rddfs-*.c))
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
@@ -93,11 +93,11 @@ $(BUILD)/bench/generate: $(BUILD)/obj/tools/bench/generate.o
 	@mkdir -p $(@D)
 	$(LINK) $^ -lm -o $@
 
-$(EXTENSION): $(call objects,engine/python/*.c) $(ARCHIVE)
+$(EXTENSION): $(call objects,engine/extension/*.c) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ $(LIBRARIES) -o $@
 
-$(MODULES): $(LIBRARY)/%: engine/python/%
+$(MODULES): $(LIBRARY)/%: python/%
 	@mkdir -p $(@D)
 	@cp $< $@
 
@@ -208,7 +208,7 @@ lint-shell:
 
 lint-python:
 	$(PYTHON) -m flake8
-	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy engine/python/rddfs engine/python/pyspark
+	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy python/rddfs python/pyspark
 	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy-bench $(wildcard tools/bench/*.py)
 
 # Lesser remarks include that our own pages are not installed.

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "dataset/catalog.h"
-#include "dataset/session.h"
+#include "dataset/driver_session.h"
 
 struct engine *engine_new(const struct engine_options *options, struct error *error) {
     struct engine *engine = NEW(struct engine);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "machine.h"
+#include "resources.h"
 
 #define SIZE_NOT_GIVEN UINT64_MAX
 

@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "computed.h"
-#include "fixed.h"
 #include "links.h"
 #include "listing.h"
 #include "names.h"
 #include "reports.h"
+#include "static_folder.h"
 
 #define PART_PREFIX "part-"
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
-#include "process.h"
+#include "caller.h"
 
 #define CHECK_INTERVAL (20 * MILLISECOND)
 

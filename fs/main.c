@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "daemon.h"
-#include "folders.h"
+#include "event_loop.h"
+#include "mount_paths.h"
 #include "root.h"
-#include "session.h"
 
 #define PREDECESSOR_PATIENCE (3 * SECOND)
 #define PREDECESSOR_POLL (5 * MILLISECOND)

@@ -4,7 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "editing.h"
+#include "ctl_edit.h"
 #include "listing.h"
 #include "reply.h"
 

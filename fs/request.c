@@ -1,6 +1,6 @@
 #include "request.h"
 
-#include "process.h"
+#include "caller.h"
 
 void request_begin(struct request *request, fuse_req_t fuse) {
     const struct fuse_ctx *context = fuse_req_ctx(fuse);

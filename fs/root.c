@@ -3,11 +3,11 @@
 #include "computed.h"
 #include "ctl.h"
 #include "dataset.h"
-#include "fixed.h"
 #include "inputs.h"
 #include "listing.h"
 #include "names.h"
 #include "reports.h"
+#include "static_folder.h"
 
 /* NAME.rdd, if there is a target of this kind called NAME. */
 static int look_up_dataset(struct request *request, struct node *folder, const char *name,

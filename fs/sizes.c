@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "process.h"
+#include "caller.h"
 
 /* Not `find`, whose -empty and -size would be wrong; nor `grep` and `less`, which trust sizes. */
 static const char *const known_listers[] = {"ls",  "dir", "vdir", "du",  "tree",

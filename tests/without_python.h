@@ -1,9 +1,9 @@
-/* The part of record/host.h that readers need, for a test program that has no Python. */
+/* The part of record/cpython.h that readers need, for a test program that has no Python. */
 #pragma once
 
 #include <stdlib.h>
 
-#include "record/host.h"
+#include "record/cpython.h"
 
 static size_t warning_count;
 static struct error last_warning;

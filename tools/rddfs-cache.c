@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "cache/disk_tier.h"
 #include "cache/folder.h"
 #include "cache/journal.h"
-#include "cache/store.h"
 #include "options.h"
 
 enum {

@@ -1,6 +1,6 @@
 /*
- * What the engine and its Python processes say to each other. rddfs/protocol.py has the same
- * numbers. Fields are listed in order; "text" and "digest" are bytes, the rest numbers.
+ * What the engine and its Python processes say to each other. rddfs/runtime/protocol.py has the
+ * same numbers. Fields are listed in order; "text" and "digest" are bytes, the rest numbers.
  *
  * The engine starts `python -c BOOT LIBRARY` once, with its socket as descriptor 3. That zygote
  * forks a driver for each run of a script and workers for each run's tasks, each with its own

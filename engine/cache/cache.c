@@ -20,11 +20,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cache/disk_tier.h"
 #include "cache/folder.h"
+#include "cache/memory_tier.h"
 #include "cache/notes.h"
 #include "cache/pins.h"
-#include "cache/store.h"
-#include "cache/tier.h"
 
 #define REST (100 * MILLISECOND) /* the engine's, before writing starts */
 #define PATIENCE (30 * SECOND)   /* with an engine that never rests */

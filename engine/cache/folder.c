@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cache/entry.h"
+#include "cache/disk_entry.h"
 
 #define JOIN_PATIENCE (3 * SECOND)
 #define JOIN_INTERVAL (5 * MILLISECOND)

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "dataset/catalog.h"
-#include "sched/scan.h"
+#include "sched/readahead.h"
 
 enum {
     PIECE_BYTES = 4 << 20

@@ -3,9 +3,9 @@
  * refers to. The scheduler's monitor guards it.
  *
  *   version.c   one run of a script, shared by all who want it, and cancelled when none does
- *   session.c   talks to a run's driver; define.c takes its steps, action.c serves its actions
- *   layout.c    which parts make up a computed file, and their sizes; view.c reads them
- *   links.c, explain.c, status.c, control.c    the rest of a .rdd folder
+ *   driver_session.c   talks to a run's driver; define.c takes its steps, action.c serves its
+ * actions layout.c    which parts make up a computed file, and their sizes; view.c reads them
+ *   relations.c, explain.c, status.c, control.c    the rest of a .rdd folder
  */
 #pragma once
 

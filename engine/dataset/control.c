@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "dataset/layout.h"
-#include "graph/key.h"
+#include "graph/partition_key.h"
 #include "sched/task.h"
 
 static const char *const level_names[] = {

@@ -1,7 +1,7 @@
 /* A driver's requests that build its graph. protocol.h has their fields. */
 #pragma once
 
-#include "dataset/session.h"
+#include "dataset/driver_session.h"
 
 bool define_source(struct request *request, struct error *error);
 bool define_cuts(struct request *request, struct error *error);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "dataset/control.h"
-#include "dataset/links.h"
+#include "dataset/relations.h"
 
 /* A written step with the unwritten ones that lead up to it, or an action with a function. */
 struct row {

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "graph/key.h"
-#include "sched/scan.h"
+#include "graph/partition_key.h"
+#include "sched/readahead.h"
 
 /* The first record of a step, as far as it has been looked for. */
 struct csv_head {

@@ -6,7 +6,7 @@
 #include "dataset/control.h"
 #include "dataset/explain.h"
 #include "dataset/layout.h"
-#include "graph/key.h"
+#include "graph/partition_key.h"
 
 /* Long enough for a script to show its syntax error or its partitions; not for an endless one. */
 #define BRIEFLY (750 * MILLISECOND)

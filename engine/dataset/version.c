@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "dataset/catalog.h"
-#include "dataset/session.h"
+#include "dataset/driver_session.h"
 
 enum {
     VERSIONS_BEFORE_SWEEPING = 256

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "engine.h"
-#include "sched/process.h"
+#include "sched/child_process.h"
 #include "sched/scheduler.h"
 
 enum depth {

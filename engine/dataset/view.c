@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "dataset/layout.h"
-#include "sched/scan.h"
+#include "sched/readahead.h"
 
 /* A reader that is served sooner, and asks for no more, as `head`, starts no other partition. */
 #define READ_AHEAD_DELAY (20 * MILLISECOND)

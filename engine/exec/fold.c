@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "record/host.h"
+#include "record/cpython.h"
 #include "work/reducer.h"
 
 struct fold {
@@ -164,7 +164,7 @@ static bool sum_in_python(struct fold *fold, const struct batch *batch, size_t f
 static bool ask_whether_sums_are_plain(struct arena *arena, bool *plain, struct error *error) {
     struct value answer;
 
-    if (!host_call_named("rddfs.keys", "sums_are_plain", NULL, 0, arena, &answer, error))
+    if (!host_call_named("rddfs.runtime.keys", "sums_are_plain", NULL, 0, arena, &answer, error))
         return false;
     *plain = answer.integer;
     return true;

@@ -1,6 +1,6 @@
 #include "exec/narrow.h"
 
-#include "exec/interpreted.h"
+#include "exec/python_steps.h"
 
 enum {
     MOST_FUSED_STEPS = 32

@@ -1,7 +1,7 @@
 /* Runs of steps from STEP_MAP to STEP_FLAT_MAP_VALUES, shared out between kernels and CPython. */
 #pragma once
 
-#include "exec/task.h"
+#include "exec/worker_task.h"
 
 static inline bool node_is_narrow(const struct node *node) {
     return node->kind >= STEP_MAP && node->kind <= STEP_FLAT_MAP_VALUES;

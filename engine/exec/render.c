@@ -7,7 +7,7 @@
 #include "exec/render_json.h"
 #include "exec/render_line.h"
 #include "record/codec.h"
-#include "record/host.h"
+#include "record/cpython.h"
 
 enum {
     MOST_SHOWN_NAME = 100

@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-#include "exec/render_scan.h"
+#include "exec/render_escapes.h"
 #include "native/number.h"
-#include "record/host.h"
+#include "record/cpython.h"
 #include "work/output.h"
 
 bool render_in_python(const char *function, struct value value, struct arena *arena,
                       struct value *result, struct error *error) {
-    return host_call_named("rddfs.rendering", function, &value, 1, arena, result, error);
+    return host_call_named("rddfs.runtime.rendering", function, &value, 1, arena, result, error);
 }
 
 void render_number(struct buffer *out, struct value number) {

@@ -1,4 +1,5 @@
-/* Writes what json.dumps(value, ensure_ascii=False) does; rddfs/rendering.py does it for objects.
+/* Writes what json.dumps(value, ensure_ascii=False) does; rddfs/runtime/rendering.py does it for
+ * objects.
  */
 #pragma once
 
@@ -18,6 +19,6 @@ bool render_json(const struct json_writer *writer, struct value value, struct er
 /* Appends str() of an int or a float. */
 void render_number(struct buffer *out, struct value number);
 
-/* Calls a function of rddfs/rendering.py. */
+/* Calls a function of rddfs/runtime/rendering.py. */
 bool render_in_python(const char *function, struct value value, struct arena *arena,
                       struct value *result, struct error *error);

@@ -1,9 +1,9 @@
 #include "exec/render_line.h"
 
+#include "exec/render_escapes.h"
 #include "exec/render_json.h"
-#include "exec/render_scan.h"
 #include "native/number.h"
-#include "record/host.h"
+#include "record/cpython.h"
 
 enum {
     PAST_LINE_BREAKS = '\r' + 1 /* tab, LF and CR are below this, with a few harmless bytes */

@@ -2,13 +2,13 @@
 
 #include <malloc.h>
 
-#include "exec/interpreted.h"
-#include "exec/leaf.h"
+#include "exec/python_steps.h"
 #include "exec/render.h"
-#include "exec/stage.h"
+#include "exec/stage_input.h"
+#include "exec/stage_stream.h"
 #include "record/codec.h"
-#include "record/host.h"
-#include "work/link.h"
+#include "record/cpython.h"
+#include "work/daemon_socket.h"
 
 enum {
     LARGEST_HEAP_BLOCK = 2 << 20,
@@ -103,7 +103,7 @@ static bool begin(struct task *task, struct error *error) {
     struct value result,
         arguments[] = {value_int((int64_t)root->partition), value_int((int64_t)shown->partitions),
                        value_int((int64_t)task->attempt), value_int((int64_t)root->depth)};
-    return host_call_named("rddfs.worker", "begin_task", arguments, COUNT_OF(arguments),
+    return host_call_named("rddfs.runtime.worker", "begin_task", arguments, COUNT_OF(arguments),
                            &task->arena, &result, error);
 }
 
@@ -116,8 +116,8 @@ static bool put_updates(struct node *node, struct buffer *out, struct error *err
             functions[loaded.size++] =
                 (struct value){.kind = VALUE_OBJECT, .object = node->functions[i].object};
 
-    if (!host_call_named("rddfs.tasks", "take_updates", &loaded, 1, &node->task->arena, &updates,
-                         error))
+    if (!host_call_named("rddfs.runtime.tasks", "take_updates", &loaded, 1, &node->task->arena,
+                         &updates, error))
         return false;
     wire_put_bytes(out, value_slice(updates));
     return true;
@@ -164,7 +164,7 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     /* A reader may want no more than the records before a failure. */
     if (ok || task->awaited)
         ok &= output_report(sink.output, ok ? error : &lesser);
-    ok &= host_call_named("rddfs.worker", "end_task", NULL, 0, &task->arena, &watchlist,
+    ok &= host_call_named("rddfs.runtime.worker", "end_task", NULL, 0, &task->arena, &watchlist,
                           ok ? error : &lesser);
 
     ok = ok && put_done(&sink, value_slice(watchlist), message_start(answer, MESSAGE_DONE), error);

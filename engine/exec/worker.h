@@ -1,7 +1,7 @@
 /* A worker's loop: receive a task, run it into an output, say how it went. */
 #pragma once
 
-#include "exec/task.h"
+#include "exec/worker_task.h"
 
 /* Needs link_open(). It ends with the process. */
 _Noreturn void worker_serve(const struct worker_settings *settings);

@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "base/protocol.h"
 #include "base/vector.h"
-#include "input/source.h"
+#include "source/source.h"
 
 /* The most partitions that one task or one shuffle may draw on. */
 #define STEP_MOST_INPUTS ((uint64_t)1 << 24)
@@ -40,7 +40,7 @@ struct step {
     const char *script;    /* the dataset whose script made it, or NULL */
     atomic_bool is_result; /* of that script */
 
-    pthread_mutex_t lock; /* guards what key.c remembers: */
+    pthread_mutex_t lock; /* guards what partition_key.c remembers: */
     struct map keys, files_met;
 };
 

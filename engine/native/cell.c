@@ -2,7 +2,7 @@
 #include "native/cell.h"
 
 #include "native/json.h"
-#include "native/split.h"
+#include "native/str_split.h"
 
 enum {
     LEAST_CAPACITY = 8

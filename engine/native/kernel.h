@@ -1,5 +1,5 @@
 /*
- * The native machine: runs users' functions, lowered by rddfs.lower, on values. It gives exactly
+ * The native machine: runs users' functions, lowered by rddfs.compiler, on values. It gives exactly
  * Python's answer or bails out, and then the caller runs the real function on the same input.
  */
 #pragma once

@@ -10,7 +10,7 @@
 #include "native/mapping.h"
 #include "native/number.h"
 #include "native/sequence.h"
-#include "native/split.h"
+#include "native/str_split.h"
 #include "native/text.h"
 #include "native/utf8.h"
 

@@ -1,7 +1,7 @@
 /* Numbers to and from decimal text, exactly as Python has them, whatever the locale. */
 #pragma once
 
-#include "native/word.h"
+#include "native/swar.h"
 
 enum {
     NUMBER_ROOM = 32 /* bytes that `out` must have */

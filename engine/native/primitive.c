@@ -1,20 +1,20 @@
 /* Finds primitives by name, and reads their signatures. */
 #include "native/primitive.h"
 
+#include "native/aggregates.h"
 #include "native/arithmetic.h"
-#include "native/characters.h"
 #include "native/compare.h"
 #include "native/cursor.h"
-#include "native/format.h"
+#include "native/format_spec.h"
 #include "native/json.h"
 #include "native/mapping.h"
 #include "native/named.h"
 #include "native/regex.h"
 #include "native/repr.h"
 #include "native/sequence.h"
-#include "native/split.h"
-#include "native/summary.h"
+#include "native/str_split.h"
 #include "native/text.h"
+#include "native/unicode.h"
 
 /* Each ends with a zeroed entry. */
 static const struct primitive *const TABLES[] = {

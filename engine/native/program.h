@@ -1,5 +1,5 @@
 /*
- * Programs: native forms, linked. A form is wire fields, written by rddfs/lower/form.py:
+ * Programs: native forms, linked. A form is wire fields, written by rddfs/compiler/form.py:
  *
  *     arity, enum form_flag, registers
  *     count, reducer operations; whether they make a tuple

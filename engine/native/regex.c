@@ -4,9 +4,9 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "native/characters.h"
 #include "native/mapping.h"
 #include "native/text.h"
+#include "native/unicode.h"
 #include "native/utf8.h"
 
 enum dialect {

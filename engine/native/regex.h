@@ -1,4 +1,4 @@
-/* The re module on PCRE2's JIT, for patterns that rddfs.lower.patterns has translated. */
+/* The re module on PCRE2's JIT, for patterns that rddfs.compiler.patterns has translated. */
 #pragma once
 
 #include "native/primitive.h"
@@ -8,7 +8,7 @@ extern const struct primitive regex_primitives[];
 /*
  * A VALUE_PATTERN that lasts as long as the arena. The description is a tuple: PCRE2's pattern for
  * ASCII text, its pattern for any text, the number of groups, a dict from their names to their
- * numbers, and the traits of characters (see characters.h) that it cannot be trusted with.
+ * numbers, and the traits of characters (see unicode.h) that it cannot be trusted with.
  */
 struct value regex_new(struct value description, struct arena *arena);
 

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "native/cell.h"
-#include "native/characters.h"
 #include "native/number.h"
 #include "native/text.h"
+#include "native/unicode.h"
 #include "native/utf8.h"
 
 enum {

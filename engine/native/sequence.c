@@ -7,7 +7,7 @@
 #include "native/mapping.h"
 #include "native/named.h"
 #include "native/regex.h"
-#include "native/split.h"
+#include "native/str_split.h"
 #include "native/text.h"
 #include "native/utf8.h"
 

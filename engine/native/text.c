@@ -3,7 +3,7 @@
 
 #include "native/cursor.h"
 #include "native/mapping.h"
-#include "native/scan.h"
+#include "native/simd_text.h"
 #include "native/utf8.h"
 
 enum {

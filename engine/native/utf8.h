@@ -2,7 +2,7 @@
 #pragma once
 
 #include "native/runtime.h"
-#include "native/word.h"
+#include "native/swar.h"
 
 enum {
     ASCII_LIMIT = 0x80,

@@ -3,8 +3,8 @@
 
 #include "base/varint.h"
 #include "record/codec.h"
+#include "record/cpython.h"
 #include "record/encoding.h"
-#include "record/host.h"
 
 /* Holds unboxed objects. Pickling runs Python, which may encode too, hence the count. */
 static struct {

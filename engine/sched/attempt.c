@@ -1,7 +1,7 @@
 #include "sched/attempt.h"
 
 #include "base/file.h"
-#include "graph/key.h"
+#include "graph/partition_key.h"
 #include "sched/runner.h"
 
 static struct scheduler *scheduler_of(const struct attempt *attempt) {

@@ -1,7 +1,7 @@
 /* One try at a task: sends it to a worker, hands over its inputs, and collects its output. */
 #pragma once
 
-#include "sched/process.h"
+#include "sched/child_process.h"
 #include "sched/task.h"
 
 /* What MESSAGE_DONE said. The slices point into the worker's message. */

@@ -1,11 +1,12 @@
 /*
- * Where tasks are computed: in workers on this machine (builtin.c), or on Apache Spark (cluster.c).
- * Either speaks the workers' protocol, so planning, caching and cancelling are the same for both.
+ * Where tasks are computed: in workers on this machine (local_backend.c), or on Apache Spark
+ * (spark_backend.c). Either speaks the workers' protocol, so planning, caching and cancelling are
+ * the same for both.
  */
 #pragma once
 
 #include "graph/stage.h"
-#include "sched/process.h"
+#include "sched/child_process.h"
 
 struct task;
 

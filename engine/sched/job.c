@@ -1,7 +1,7 @@
 #include "sched/job.h"
 
 #include "base/clock.h"
-#include "graph/key.h"
+#include "graph/partition_key.h"
 #include "sched/runner.h"
 #include "sched/task.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "sched/attempt.h"
-#include "sched/finish.h"
+#include "sched/task_result.h"
 
 enum {
     MOST_ATTEMPTS = 4

@@ -1,11 +1,11 @@
 #include "sched/scheduler.h"
 
-#include "sched/builtin.h"
-#include "sched/cluster.h"
+#include "sched/local_backend.h"
 #include "sched/runner.h"
+#include "sched/spark_backend.h"
 
 static const char boot[] =
-    "import sys; sys.path.insert(0, sys.argv[1]); from rddfs import zygote; zygote.main()";
+    "import sys; sys.path.insert(0, sys.argv[1]); from rddfs.runtime import zygote; zygote.main()";
 
 static bool start_python(struct scheduler *scheduler, struct error *error) {
     const struct engine_options *options = scheduler->options;

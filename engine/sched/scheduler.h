@@ -1,20 +1,20 @@
 /*
  * What jobs, tasks and runners share. The parts, from the caller down:
  *
- *   scan.c      reads a sequence of parts in order, with read-ahead
+ *   readahead.c      reads a sequence of parts in order, with read-ahead
  *   job.c       turns a wanted part into tasks: decides between cache and compute
  *   task.c      counts who wants each task, and passes on results, failures and cancellation
  *   runner.c    gives ready tasks to workers, fairly, and tries again when one dies
  *   attempt.c   talks to a worker during a task
  *   backend.h   says where workers come from
- *   finish.c    labels an output and caches it
+ *   task_result.c    labels an output and caches it
  */
 #pragma once
 
 #include "base/list.h"
 #include "sched/backend.h"
 #include "sched/monitor.h"
-#include "sched/shelf.h"
+#include "sched/result_cache.h"
 #include "sched/zygote.h"
 
 struct counters {

@@ -9,9 +9,9 @@
 
 #include <stdlib.h>
 
-#include "record/host.h"
-#include "shuffle/entry.h"
+#include "record/cpython.h"
 #include "shuffle/pair.h"
+#include "shuffle/shuffle_entry.h"
 #include "work/reducer.h"
 
 enum {
@@ -114,8 +114,9 @@ static bool weigh_state(struct scatter *scatter, size_t number, uint64_t *bytes,
                         struct error *error) {
     struct value size;
 
-    if (!host_call_named("rddfs.keys", "footprint", &scatter->combiner.table.rows[number].value, 1,
-                         &scatter->maker.arena, &size, error))
+    if (!host_call_named("rddfs.runtime.keys", "footprint",
+                         &scatter->combiner.table.rows[number].value, 1, &scatter->maker.arena,
+                         &size, error))
         return false;
     *bytes = (uint64_t)size.integer;
     return true;

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "shuffle/run.h"
 #include "shuffle/shuffle.h"
+#include "shuffle/sorted_run.h"
 
 /* Notes the fence of the piece that starts with this entry. */
 bool fences_note(struct buffer *notes, struct run_entry entry, bool starts_run, struct arena *arena,

@@ -1,8 +1,8 @@
 /* For groups and joins: pairs are dealt out as they are, and come back arranged by key. */
 #pragma once
 
-#include "shuffle/entry.h"
 #include "shuffle/portion.h"
+#include "shuffle/shuffle_entry.h"
 
 bool grouping_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
                       struct error *error);

@@ -1,7 +1,7 @@
 /* Merges runs. Of equal keys, the earlier run's come first. */
 #pragma once
 
-#include "shuffle/run.h"
+#include "shuffle/sorted_run.h"
 
 struct merge;
 

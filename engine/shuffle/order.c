@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "record/codec.h"
-#include "record/host.h"
-#include "shuffle/directory.h"
+#include "record/cpython.h"
+#include "shuffle/shuffle_file.h"
 
 enum comparison {
     LESS = -1,

@@ -1,7 +1,7 @@
 /* Lets Python unpack a record that is not a native pair. */
 #include "shuffle/pair.h"
 
-#include "record/host.h"
+#include "record/cpython.h"
 
 /* A pair comes back as one object if either of its items is nested too deeply. */
 static const struct value *take_items(struct value pair, struct arena *arena, struct error *error) {
@@ -20,7 +20,7 @@ const struct value *pair_unpack(const struct value *record, struct arena *arena,
                                 struct error *error) {
     struct value pair;
 
-    if (!host_call_named("rddfs.keys", "unpack", record, 1, arena, &pair, error))
+    if (!host_call_named("rddfs.runtime.keys", "unpack", record, 1, arena, &pair, error))
         return NULL;
     return pair.kind == VALUE_TUPLE ? pair.items : take_items(pair, arena, error);
 }

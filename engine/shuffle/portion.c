@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#include "shuffle/entry.h"
+#include "shuffle/shuffle_entry.h"
 
 enum {
     CACHED_COST = 1 << 20,

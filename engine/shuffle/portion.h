@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "shuffle/directory.h"
 #include "shuffle/shuffle.h"
+#include "shuffle/shuffle_file.h"
 
 struct portion {
     const struct span *sides; /* NULL after the last portion */

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "shuffle/combine.h"
-#include "shuffle/group.h"
+#include "shuffle/group_gather.h"
 #include "shuffle/grouping.h"
 #include "shuffle/join.h"
-#include "shuffle/place.h"
+#include "shuffle/repartition.h"
 #include "shuffle/sort.h"
 
 struct scattered {

@@ -1,8 +1,8 @@
 /* Deals records into slots, and writes them out as pieces before they fill a share of memory. */
 #pragma once
 
-#include "shuffle/directory.h"
 #include "shuffle/shuffle.h"
+#include "shuffle/shuffle_file.h"
 
 enum {
     /* Keys go by their hash's top bits, however many partitions will share the slots out. */

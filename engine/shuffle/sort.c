@@ -9,10 +9,10 @@
 #include <stdlib.h>
 
 #include "record/codec.h"
-#include "record/host.h"
+#include "record/cpython.h"
+#include "shuffle/huge_pages.h"
 #include "shuffle/merge.h"
 #include "shuffle/order.h"
-#include "shuffle/pages.h"
 #include "shuffle/sorter.h"
 
 enum {

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-#include "shuffle/pages.h"
+#include "shuffle/huge_pages.h"
 
 enum {
     SMALLEST_INDEX = 4 * TABLE_BATCH,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/vector.h"
-#include "shuffle/key.h"
-#include "work/keep.h"
+#include "shuffle/shuffle_key.h"
+#include "work/owned_value.h"
 
 enum {
     TABLE_BATCH = 128 /* keys probed at once, so that their cache misses overlap */

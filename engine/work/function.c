@@ -1,6 +1,6 @@
 #include "work/function.h"
 
-#include "record/host.h"
+#include "record/cpython.h"
 
 struct object *function_load(struct function *function, struct error *error) {
     if (function->object)
@@ -8,7 +8,8 @@ struct object *function_load(struct function *function, struct error *error) {
 
     struct value pickle = value_bytes(function->pickle), loaded;
     struct arena arena = {0};
-    if (host_call_named("rddfs.closures", "load_function", &pickle, 1, &arena, &loaded, error) &&
+    if (host_call_named("rddfs.runtime.closures", "load_function", &pickle, 1, &arena, &loaded,
+                        error) &&
         host_box(&loaded, &arena, error)) {
         function->object = loaded.object;
         host_retain(function->object);

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "record/stream.h"
-#include "work/link.h"
+#include "work/daemon_socket.h"
 
 enum {
     REPORT_SIZE = 1 << 20

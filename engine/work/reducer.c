@@ -1,7 +1,7 @@
 /* The reducer's general case: call the function, and keep what it returns. */
 #include "work/reducer.h"
 
-#include "record/host.h"
+#include "record/cpython.h"
 
 enum {
     /* Each merge copies a native list with all its text, where Python copies pointers. */

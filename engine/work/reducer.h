@@ -5,7 +5,7 @@
 #pragma once
 
 #include "work/function.h"
-#include "work/keep.h"
+#include "work/owned_value.h"
 
 struct reducer {
     struct function *merge;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cache/entry.h"
+#include "cache/disk_entry.h"
 #include "cache/journal.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -6,11 +6,11 @@
 #include "../without_python.h"
 #include "base/blob.h"
 #include "base/file.h"
-#include "exec/task.h"
-#include "input/split.h"
-#include "input/watch.h"
-#include "sched/label.h"
-#include "work/link.h"
+#include "exec/worker_task.h"
+#include "reader/split.h"
+#include "sched/output_meta.h"
+#include "source/watchlist.h"
+#include "work/daemon_socket.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

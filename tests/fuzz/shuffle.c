@@ -1,8 +1,8 @@
 /* Any bytes, as a scatter's output or as one piece of it, are read within bounds or refused. */
 #include <assert.h>
 
-#include "shuffle/entry.h"
-#include "shuffle/run.h"
+#include "shuffle/shuffle_entry.h"
+#include "shuffle/sorted_run.h"
 
 #include "../without_python.h"
 

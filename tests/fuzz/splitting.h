@@ -6,9 +6,9 @@
 
 #include "../without_python.h"
 #include "base/file.h"
-#include "input/cuts.h"
-#include "input/reader.h"
-#include "input/utf8.h"
+#include "reader/reader.h"
+#include "reader/utf8_repair.h"
+#include "source/split_offsets.h"
 
 enum {
     MOST_SPLITS = 16

@@ -8,13 +8,13 @@ import copy
 import itertools
 import linecache
 
-from rddfs import lower
+from rddfs import compiler
 
 BAILED = "<bailed out>"
 PRELUDE = ("import bisect, collections, csv, functools, itertools\n"
            "import json, math, operator, re, string\n")
 
-_translate = lower.translate
+_translate = compiler.translate
 _numbers = itertools.count()
 
 
@@ -31,7 +31,7 @@ def define(source):
 def refusal(source, arity=1):
     try:
         _translate(define(source), arity)
-    except lower.Unsupported as reason:
+    except compiler.Unsupported as reason:
         return str(reason)
     return None
 
@@ -47,11 +47,11 @@ def _run_natively(numbered, count, function, flat):
     def stand_in(record, salt=salt, result=[BAILED] if flat else BAILED):
         return result
 
-    lower.translate = lambda each, arity: native if each is stand_in else _translate(each, arity)
+    compiler.translate = lambda each, arity: native if each is stand_in else _translate(each, arity)
     try:
         pairs = (numbered.flatMapValues if flat else numbered.mapValues)(stand_in).collect()
     finally:
-        lower.translate = _translate
+        compiler.translate = _translate
     if not flat:
         return [output for _, output in pairs]
     outputs = [[] for _ in range(count)]
@@ -76,7 +76,7 @@ def compare(sc, sources, records, flat=False):
         function = define(source)
         try:
             outputs = _run_natively(numbered, len(records), function, flat)
-        except lower.Unsupported as reason:
+        except compiler.Unsupported as reason:
             reports.append(str(reason))
             continue
         wrong, needless, right = [], [], 0

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyspark.resultiterable import ResultIterable
-from rddfs import _engine, wire
+from rddfs import _engine
+from rddfs.runtime import wire
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 

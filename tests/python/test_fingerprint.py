@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from rddfs import modules
-from rddfs.fingerprint import Fingerprint
+from rddfs.runtime import modules
+from rddfs.runtime.fingerprint import Fingerprint
 
 
 def fingerprint(source, path="script.py"):

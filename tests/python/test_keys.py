@@ -8,7 +8,7 @@ import fractions
 import sys
 
 import pytest
-from rddfs import keys
+from rddfs.runtime import keys
 
 Point = collections.namedtuple("Point", "x y")
 Colour = enum.StrEnum("Colour", "red")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rddfs import protocol
+from rddfs.runtime import protocol
 
 ENGINE = Path(__file__).parents[2] / "engine"
 
@@ -17,7 +17,7 @@ ENGINE = Path(__file__).parents[2] / "engine"
     (protocol.Storage, "base/protocol.h", "storage_level"),
     (protocol.Role, "base/protocol.h", "process_role"),
     (protocol.Message, "base/protocol.h", "message_type"),
-    (protocol.Source, "input/format.h", "source_format"),
+    (protocol.Source, "reader/source_options.h", "source_format"),
 ])
 def test_both_languages_use_the_same_numbers(python, header, name):
     text = re.sub(r"/\*.*?\*/", "", (ENGINE / header).read_text(), flags=re.DOTALL)

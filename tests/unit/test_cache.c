@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "cache/cache.h"
-#include "cache/tier.h"
+#include "cache/memory_tier.h"
 
 enum {
     SMALL = 4000, /* one block on the disk */

@@ -3,8 +3,8 @@
 
 #include <sched.h>
 
-#include "machine.h"
 #include "options.h"
+#include "resources.h"
 
 static struct engine_options options;
 static struct error error;

@@ -6,8 +6,8 @@
 
 #include "../without_python.h"
 #include "base/clock.h"
-#include "input/reader.h"
-#include "input/source.h"
+#include "reader/reader.h"
+#include "source/source.h"
 
 enum {
     LINE = 10,   /* bytes in each line of the log */

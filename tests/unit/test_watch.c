@@ -2,7 +2,7 @@
 #include "scratch.h"
 
 #include "base/clock.h"
-#include "input/watch.h"
+#include "source/watchlist.h"
 
 static struct watchlist *list, *other;
 

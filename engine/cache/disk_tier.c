@@ -1,0 +1,437 @@
+/*
+ * There is no index to load or to damage: a look-up is an open(). An entry is written as a file
+ * without a name and linked in when whole, so a killed writer leaves nothing.
+ *
+ * Names change only under an flock on the folder, whose holder also updates the ledger: a small
+ * file with the total size and the folder's mtime. If that mtime is not the folder's, then a
+ * process died between the two or a user removed files, and the folder is counted again.
+ *
+ * Eviction works through the list that the last count made, oldest first, passing over what has
+ * been used since. One count so pays for replacing the whole tier.
+ */
+#include "cache/disk_tier.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/vector.h"
+#include "cache/folder.h"
+
+enum {
+    BLOCK = 4096,
+    HALF_KEY_DIGITS = 16,
+    CLOCK_SLACK_SECONDS = 60
+};
+
+static const char ledger_name[] = "ledger";
+
+struct ledger {
+    uint64_t bytes;
+    int64_t folder_time;
+    struct digest checksum;
+};
+
+struct listing {
+    VECTOR(struct listed {
+        struct digest key;
+        int64_t used;
+        uint64_t bytes;
+    })
+    all; /* oldest last */
+    uint64_t bytes;
+};
+
+struct store {
+    char *path;
+    uint64_t limit;
+    _Atomic uint64_t evictions;
+
+    pthread_mutex_t lock; /* held with the flock; guards the rest */
+    int folder;
+    uint64_t bytes;
+    struct listing candidates;
+};
+
+struct path {
+    char text[PATH_MAX];
+};
+
+static struct path path_to(const struct store *store, const char *name) {
+    struct path path;
+
+    snprintf(path.text, sizeof path.text, "%s/%s", store->path, name);
+    return path;
+}
+
+static struct path path_of(const struct store *store, struct digest key) {
+    return path_to(store, digest_hex(key).text);
+}
+
+static bool parse_name(const char *name, struct digest *key) {
+    char high[HALF_KEY_DIGITS + 1] = {0};
+
+    if (strlen(name) != 2 * sizeof *key || name[strspn(name, "0123456789abcdef")])
+        return false;
+    memcpy(high, name, HALF_KEY_DIGITS);
+    key->high = strtoull(high, NULL, 16);
+    key->low = strtoull(name + HALF_KEY_DIGITS, NULL, 16);
+    return true;
+}
+
+static uint64_t in_blocks(uint64_t size) {
+    return (size + BLOCK - 1) / BLOCK * BLOCK;
+}
+
+static int64_t time_of(const struct stat *status) {
+    return (int64_t)((uint64_t)status->st_mtim.tv_sec * SECOND) + status->st_mtim.tv_nsec;
+}
+
+static bool set_time(int fd, int64_t time) {
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, clock_timespec(time)};
+
+    return futimens(fd, times) == 0;
+}
+
+static bool look_up(int folder, struct digest key, struct listed *entry) {
+    struct stat status;
+
+    if (fstatat(folder, digest_hex(key).text, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    *entry = (struct listed){key, time_of(&status), in_blocks((uint64_t)status.st_size)};
+    return true;
+}
+
+static int newest_first(const void *a, const void *b) {
+    const struct listed *first = a, *second = b;
+
+    return (first->used < second->used) - (first->used > second->used);
+}
+
+static bool list_entries(struct store *store, struct listing *listing) {
+    DIR *folder = opendir(store->path);
+    if (!folder)
+        return false;
+
+    struct timespec now;
+    struct digest key;
+    struct listed entry;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    listing->all.count = listing->bytes = 0;
+    for (const struct dirent *name; (name = readdir(folder));) {
+        if (!parse_name(name->d_name, &key) || !look_up(dirfd(folder), key, &entry))
+            continue;
+
+        /* Dated by a clock that has since been put back, it would otherwise never leave. */
+        if (entry.used / SECOND > now.tv_sec + CLOCK_SLACK_SECONDS && store_touch(store, key, 0))
+            entry.used = 0;
+        vector_push(&listing->all, entry);
+        listing->bytes += entry.bytes;
+    }
+    closedir(folder);
+
+    if (listing->all.count)
+        qsort(listing->all.items, listing->all.count, sizeof entry, newest_first);
+    return true;
+}
+
+static bool recount(struct store *store) {
+    if (!list_entries(store, &store->candidates))
+        return false;
+    store->bytes = store->candidates.bytes;
+    return true;
+}
+
+static struct digest ledger_checksum(const struct ledger *ledger) {
+    return digest_of((struct slice){(const char *)ledger, offsetof(struct ledger, checksum)});
+}
+
+static bool read_ledger(const struct store *store, struct ledger *ledger) {
+    int fd = open(path_to(store, ledger_name).text, O_RDONLY | O_CLOEXEC);
+    bool whole = fd >= 0 && file_read_at(fd, ledger, sizeof *ledger, 0) == sizeof *ledger;
+
+    file_close(&fd);
+    return whole && digest_equal(ledger->checksum, ledger_checksum(ledger));
+}
+
+/* If this fails, the next holder of the lock counts again. */
+static void write_ledger(const struct store *store) {
+    int fd = openat(store->folder, ledger_name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    struct stat status;
+
+    if (fd >= 0 && fstat(store->folder, &status) == 0) {
+        struct ledger ledger = {.bytes = store->bytes, .folder_time = time_of(&status)};
+
+        ledger.checksum = ledger_checksum(&ledger);
+        file_write_at(fd, &ledger, sizeof ledger, 0);
+    }
+    file_close(&fd);
+}
+
+static bool load_total(struct store *store) {
+    struct ledger ledger;
+    struct stat status;
+
+    if (!read_ledger(store, &ledger) || fstat(store->folder, &status) != 0 ||
+        ledger.folder_time != time_of(&status))
+        return recount(store);
+    store->bytes = ledger.bytes;
+    return true;
+}
+
+/* The folder is opened anew for each use, since it may have been removed. */
+static int open_folder(const struct store *store, int flags) {
+    int fd = open(store->path, flags | O_CLOEXEC, 0600);
+
+    if (fd < 0 && errno == ENOENT && file_make_folders(store->path))
+        fd = open(store->path, flags | O_CLOEXEC, 0600);
+    return fd;
+}
+
+/* Takes both locks. */
+static bool begin(struct store *store) {
+    pthread_mutex_lock(&store->lock);
+    store->folder = open_folder(store, O_RDONLY | O_DIRECTORY);
+    if (store->folder >= 0 && TEMP_FAILURE_RETRY(flock(store->folder, LOCK_EX)) == 0 &&
+        load_total(store))
+        return true;
+
+    file_close(&store->folder);
+    pthread_mutex_unlock(&store->lock);
+    return false;
+}
+
+static void end(struct store *store) {
+    write_ledger(store);
+    flock(store->folder, LOCK_UN); /* a child between fork and exec shares the descriptor */
+    file_close(&store->folder);
+    pthread_mutex_unlock(&store->lock);
+}
+
+static bool unlink_entry(struct store *store, struct digest key) {
+    struct listed entry;
+
+    if (!look_up(store->folder, key, &entry) || unlinkat(store->folder, digest_hex(key).text, 0))
+        return false;
+    store->bytes -= MIN(store->bytes, entry.bytes);
+    return true;
+}
+
+/* Whether the listing shows that evicting all that is older than `since` would be in vain. */
+static bool is_hopeless(const struct listing *listing, uint64_t wanted, int64_t since) {
+    uint64_t found = 0;
+
+    for (size_t i = listing->all.count; i-- > 0 && found < wanted;) {
+        if (listing->all.items[i].used >= since)
+            return true;
+        found += listing->all.items[i].bytes;
+    }
+    return false;
+}
+
+static void evict_candidates(struct store *store, uint64_t target, int64_t since) {
+    if (is_hopeless(&store->candidates, store->bytes - target, since))
+        return;
+
+    while (store->bytes > target && store->candidates.all.count &&
+           vector_last(&store->candidates.all).used < since) {
+        struct listed then = vector_pop(&store->candidates.all), now;
+
+        if (look_up(store->folder, then.key, &now) && now.used == then.used &&
+            unlink_entry(store, then.key))
+            store->evictions++;
+    }
+}
+
+static bool make_room(struct store *store, uint64_t bytes, int64_t since) {
+    uint64_t target = store->limit - bytes;
+
+    if (store->bytes > target)
+        evict_candidates(store, target, since);
+    if (store->bytes > target && !store->candidates.all.count && recount(store) &&
+        store->bytes > target)
+        evict_candidates(store, target, since);
+    return store->bytes <= target;
+}
+
+static bool clear_room(struct store *store, uint64_t bytes, int64_t since) {
+    if (!begin(store))
+        return false;
+
+    bool cleared = make_room(store, bytes, since);
+    end(store);
+    return cleared;
+}
+
+struct store *store_new(const char *cache_folder, uint64_t limit) {
+    struct store *store = NEW(struct store);
+    char *versioned = cache_folder_versioned(cache_folder);
+
+    store->path = string_format("%s/entries", versioned);
+    store->limit = limit;
+    store->folder = -1;
+    pthread_mutex_init(&store->lock, NULL);
+    free(versioned);
+    return store;
+}
+
+void store_free(struct store *store) {
+    if (!store)
+        return;
+    pthread_mutex_destroy(&store->lock);
+    vector_release(&store->candidates.all);
+    free(store->path);
+    free(store);
+}
+
+void store_trim(struct store *store) {
+    clear_room(store, 0, INT64_MAX);
+}
+
+static int open_entry(const struct store *store, struct digest key) {
+    return open(path_of(store, key).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+}
+
+struct blob *store_get(struct store *store, struct digest key, uint64_t allowance, int64_t time) {
+    int fd = open_entry(store, key);
+    if (fd < 0)
+        return NULL;
+
+    struct blob *blob = entry_read(fd, key, allowance);
+    if (blob)
+        set_time(fd, time);
+    else if (errno == EBADMSG)
+        store_remove(store, key);
+    file_close(&fd);
+    return blob;
+}
+
+/* Running tasks need the disk's last free space more than the cache does. */
+static bool disk_can_spare(int fd, uint64_t bytes) {
+    struct statvfs status;
+
+    return fstatvfs(fd, &status) != 0 || !status.f_blocks ||
+           (uint64_t)status.f_bavail * status.f_frsize / 2 >= bytes;
+}
+
+static bool publish(struct store *store, int fd, struct digest key, uint64_t bytes, int64_t since) {
+    char unnamed[32];
+
+    if (!begin(store))
+        return false;
+    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", fd);
+    unlink_entry(store, key);
+
+    bool published =
+        make_room(store, bytes, since) &&
+        linkat(AT_FDCWD, unnamed, store->folder, digest_hex(key).text, AT_SYMLINK_FOLLOW) == 0;
+    if (published)
+        store->bytes += bytes;
+    end(store);
+    return published;
+}
+
+bool store_put(struct store *store, struct digest key, const struct blob *blob, struct use use,
+               struct pace *pace) {
+    uint64_t bytes = in_blocks(entry_file_size(blob));
+
+    /* Only a large entry is worth taking the lock twice, so as not to write it in vain. */
+    if (bytes > store->limit || (bytes > BLOB_HEAD_LIMIT && !clear_room(store, bytes, use.since)))
+        return false;
+
+    int fd = open_folder(store, O_TMPFILE | O_WRONLY);
+    bool put = fd >= 0 && disk_can_spare(fd, bytes) && entry_write(fd, key, blob, pace) &&
+               set_time(fd, use.time) && publish(store, fd, key, bytes, use.since);
+
+    file_close(&fd);
+    return put;
+}
+
+bool store_has(struct store *store, struct digest key) {
+    return access(path_of(store, key).text, F_OK) == 0;
+}
+
+bool store_touch(struct store *store, struct digest key, int64_t time) {
+    int fd = open_entry(store, key);
+    bool touched = fd >= 0 && set_time(fd, time);
+
+    file_close(&fd);
+    return touched;
+}
+
+bool store_remove(struct store *store, struct digest key) {
+    if (!store_has(store, key))
+        return false;
+
+    /* Without a descriptor to spare for the lock, the entry must still go. */
+    if (!begin(store))
+        return unlink(path_of(store, key).text) == 0;
+
+    bool removed = unlink_entry(store, key);
+    end(store);
+    return removed;
+}
+
+uint64_t store_bytes(struct store *store) {
+    struct ledger ledger;
+
+    /* A read that overlaps a write may be torn. */
+    for (int attempt = 0; attempt < 2; attempt++)
+        if (read_ledger(store, &ledger))
+            return ledger.bytes;
+    return 0;
+}
+
+uint64_t store_evictions(struct store *store) {
+    return store->evictions;
+}
+
+/* An entry that has gone meanwhile is not damaged. */
+static bool verify_entry(struct store *store, struct digest key, bool *damaged) {
+    int fd = open_entry(store, key);
+    struct blob *blob = fd >= 0 ? entry_read(fd, key, 0) : NULL;
+    bool judged = blob || errno == EBADMSG || errno == ENOENT;
+
+    *damaged = !blob && errno == EBADMSG;
+    blob_release(blob);
+    file_close(&fd);
+    return judged;
+}
+
+bool store_survey(struct store *store, enum store_action action, struct store_survey *survey,
+                  struct error *error) {
+    struct listing listing = {0};
+    bool done = list_entries(store, &listing) || errno == ENOENT;
+
+    *survey = (struct store_survey){listing.all.count, listing.bytes, 0};
+    for (size_t i = 0; done && action != STORE_COUNT && i < listing.all.count; i++) {
+        struct digest key = listing.all.items[i].key;
+        bool doomed = true;
+
+        if (action == STORE_VERIFY)
+            done = verify_entry(store, key, &doomed);
+        if (doomed) {
+            done = store_remove(store, key) || errno == ENOENT;
+            survey->removed++;
+        }
+    }
+    if (!done)
+        error_format_system(error, "cannot go through %s", store->path);
+
+    /* A damaged file need not be of the size that the ledger was told. */
+    if (survey->removed && begin(store)) {
+        recount(store);
+        end(store);
+    }
+    vector_release(&listing.all);
+    return done;
+}

@@ -1,0 +1,284 @@
+#include "dataset/driver_session.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "dataset/action.h"
+#include "dataset/catalog.h"
+#include "dataset/define.h"
+#include "dataset/view.h"
+
+#define MOST_SCRIPT_BYTES ((size_t)16 << 20)
+
+static const char input_script[] = "import sys\nsc.textFile(sys.argv[1])\n";
+
+bool request_fail_malformed(struct error *error) {
+    return error_set(error, EIO, "the script's driver sent a malformed request");
+}
+
+struct step *request_step(struct request *request) {
+    const struct steps *steps = &request->session->steps;
+    size_t id = wire_below(&request->in, steps->all.count);
+
+    return request->in.failed ? NULL : steps->all.items[id];
+}
+
+static bool on_attach(struct request *request, struct error *error) {
+    struct digest name = wire_digest(&request->in);
+    struct slice bytes = wire_bytes(&request->in);
+
+    if (request->in.failed)
+        return request_fail_malformed(error);
+    scope_attach(request->session->version->scope, name, bytes);
+    return true;
+}
+
+static bool on_fetch(struct request *request, struct error *error) {
+    return scope_answer_fetch(request->session->version->scope, &request->in, &request->reply,
+                              error);
+}
+
+static bool on_printed(struct request *request, struct error *error) {
+    (void)error;
+    wire_put_bytes(&request->reply, buffer_slice(&request->session->driver->printed));
+    return true;
+}
+
+/* A run that saw one file in two states still ends, but serves no later open. */
+static bool on_watch(struct request *request, struct error *error) {
+    struct version *version = request->session->version;
+
+    (void)error;
+    if (!watchlist_merge(version->scope->watch, wire_bytes(&request->in), false)) {
+        monitor_lock(engine_monitor(version->engine));
+        version->stale = true;
+        monitor_unlock(engine_monitor(version->engine));
+    }
+    return true;
+}
+
+static bool on_result(struct request *request, struct error *error) {
+    struct version *version = request->session->version;
+    struct step *result = request_step(request);
+    struct step *lines = wire_has_more(&request->in) ? request_step(request) : NULL;
+
+    if (request->in.failed || result->kind == STEP_SCATTER ||
+        (lines && (lines->kind == STEP_SCATTER || lines->partitions != result->partitions)))
+        return request_fail_malformed(error);
+    if (version->scope->on_terminal)
+        return view_print(version, result, error);
+
+    /* A script that only passes another's dataset on still needs a step to bear its own name. */
+    if (result->script != define_script_name(version))
+        result = define_alias(request->session, result);
+    result->is_result = true;
+
+    monitor_lock(engine_monitor(version->engine));
+    if (version->state == VERSION_RUNNING) {
+        vector_push(&version->roots.all, result);
+        version->result = result;
+        version->lines = lines;
+        version->outlined = true;
+        version->state = VERSION_COMPLETE;
+        monitor_wake(engine_monitor(version->engine));
+    }
+    monitor_unlock(engine_monitor(version->engine));
+    request->session->has_ended = true;
+    return true;
+}
+
+static bool on_connect(struct request *request, struct error *error) {
+    struct version *version = request->session->version;
+    struct backend *backend = version->engine->scheduler.backend;
+
+    wire_put_number(&request->reply, version->scope->id);
+    request->worker = backend->hire(backend, version->scope, error);
+    return request->worker;
+}
+
+static const struct handler {
+    bool (*handle)(struct request *request, struct error *error);
+    bool replies;
+} handlers[] = {
+    [MESSAGE_SOURCE] = {define_source, true},   [MESSAGE_CUTS] = {define_cuts, true},
+    [MESSAGE_RECUT] = {define_recut, true},     [MESSAGE_STEP] = {define_step, true},
+    [MESSAGE_PERSIST] = {define_persist, true}, [MESSAGE_DATASET] = {define_import, true},
+    [MESSAGE_ACTION] = {action_start, true},    [MESSAGE_NEXT] = {action_next, true},
+    [MESSAGE_FORGET] = {action_forget, true},   [MESSAGE_ATTACH] = {on_attach, false},
+    [MESSAGE_FETCH] = {on_fetch, true},         [MESSAGE_PRINTED] = {on_printed, true},
+    [MESSAGE_WATCH] = {on_watch, false},        [MESSAGE_RESULT] = {on_result, true},
+    [MESSAGE_CONNECT] = {on_connect, true},
+};
+
+static bool serve_request(struct session *session, struct error *error) {
+    struct message *message = &session->driver->message;
+    struct request request = {session, message_fields(message), {0}, NULL};
+
+    if (message->type == MESSAGE_ERROR) {
+        message_take_error(&session->driver->message, error);
+        return false;
+    }
+    if (message->type >= COUNT_OF(handlers) || !handlers[message->type].handle)
+        return request_fail_malformed(error);
+
+    const struct handler *handler = &handlers[message->type];
+    bool handled = handler->handle(&request, error);
+    message_close_fds(message);
+    message_release(message);
+    message_start(message, MESSAGE_REPLY);
+    message->body = request.reply;
+
+    if (!handler->replies || session->has_ended)
+        return handled;
+    if (!handled)
+        message_put_error(&session->driver->message, error);
+    if (request.worker)
+        message_attach(message, request.worker->socket);
+
+    bool sent = process_send(session->driver, error);
+    if (request.worker)
+        process_free(request.worker, NULL);
+    return sent;
+}
+
+static void set_driver(struct session *session, struct process *driver) {
+    struct version *version = session->version;
+
+    monitor_lock(engine_monitor(version->engine));
+    version->driver = driver;
+    if (driver && (version->state != VERSION_RUNNING || engine_monitor(version->engine)->stopping))
+        process_hang_up(driver);
+    monitor_unlock(engine_monitor(version->engine));
+}
+
+struct script {
+    const char *path;
+    struct slice text;
+    char *const *arguments;
+};
+
+static bool converse(struct session *session, struct script script, struct error *error) {
+    struct buffer *out = message_start(&session->driver->message, MESSAGE_SCRIPT);
+    size_t count = 0;
+
+    while (script.arguments[count])
+        count++;
+    wire_put_text(out, script.path);
+    wire_put_bytes(out, script.text);
+    wire_put_number(out, count);
+    for (size_t i = 0; i < count; i++)
+        wire_put_text(out, script.arguments[i]);
+
+    bool going = process_send(session->driver, error);
+    while (going && !session->has_ended)
+        going = process_receive(session->driver, &session->version->scope->log, error) &&
+                serve_request(session, error);
+    return going;
+}
+
+/* If the driver goes without a result, the error is EPIPE and `status` says how it went. */
+static bool run(struct session *session, struct script script, int *status, struct error *error) {
+    struct engine *engine = session->version->engine;
+    bool on_terminal = session->version->scope->on_terminal;
+
+    session->salt = digest_join(zygote_fingerprint(engine->scheduler.zygote), session->salt);
+    session->driver = process_new(engine->scheduler.zygote, engine->options,
+                                  on_terminal ? ROLE_SUBMITTER : ROLE_DRIVER, on_terminal, error);
+    if (!session->driver) {
+        error->code = EIO;
+        return false;
+    }
+
+    set_driver(session, session->driver);
+    bool ended = converse(session, script, error);
+    set_driver(session, NULL);
+
+    actions_release(session);
+    process_free(session->driver, !ended && error->code == EPIPE ? status : NULL);
+    vector_release(&session->sources);
+    vector_release(&session->steps.all);
+    map_release(&session->repeats, NULL);
+    map_release(&session->accumulating, NULL);
+    return ended;
+}
+
+static bool load_script(const char *path, int flags, struct buffer *text, struct error *error) {
+    if (file_drain(open(path, O_RDONLY | O_CLOEXEC | flags), MOST_SCRIPT_BYTES, text))
+        return true;
+    if (errno == EFBIG)
+        return error_set(error, EIO, "%s is larger than %zu MiB, the limit for a script", path,
+                         MOST_SCRIPT_BYTES >> 20);
+    return error_system(error, "cannot read %s", path);
+}
+
+static struct digest watch_generation(struct version *version) {
+    char *path = catalog_generation_path(version->engine, version->target);
+    struct buffer generation = {0};
+
+    watchlist_add_content(version->scope->watch, path);
+    file_load(path, MOST_SCRIPT_BYTES, &generation);
+
+    struct digest digest =
+        generation.size ? digest_of(buffer_slice(&generation)) : (struct digest){0};
+    buffer_release(&generation);
+    free(path);
+    return digest;
+}
+
+static bool run_dataset(struct version *version, int *status, struct error *error) {
+    struct session session = {.version = version, .salt = watch_generation(version)};
+
+    if (version->target.kind == TARGET_INPUT) {
+        char *arguments[] = {"", (char *)version->target.name, NULL};
+
+        return run(&session, (struct script){"", slice_of(input_script), arguments}, status, error);
+    }
+
+    char *path = catalog_path(version->engine, version->target);
+    char *arguments[] = {path, NULL};
+    struct buffer text = {0};
+
+    bool ran = load_script(path, O_NONBLOCK, &text, error);
+    if (ran) {
+        watchlist_add_bytes(version->scope->watch, path, buffer_slice(&text));
+        ran = run(&session, (struct script){path, buffer_slice(&text), arguments}, status, error);
+    } else {
+        watchlist_add_content(version->scope->watch, path);
+    }
+    buffer_release(&text);
+    free(path);
+    return ran;
+}
+
+void session_run_script(struct version *version) {
+    struct error error;
+    int status = 0;
+
+    if (run_dataset(version, &status, &error))
+        return;
+    if (error.code == EPIPE) {
+        error_format(&error, EIO, "the script gave no result: its process ");
+        process_describe_end(status, &error);
+    }
+
+    monitor_lock(engine_monitor(version->engine));
+    if (version->state == VERSION_RUNNING) {
+        version->script_failure = NEW(struct error);
+        *version->script_failure = error;
+        version->state = VERSION_FAILED;
+        monitor_wake(engine_monitor(version->engine));
+    }
+    monitor_unlock(engine_monitor(version->engine));
+}
+
+bool session_run_program(struct version *version, char *const *arguments, int *status,
+                         struct error *error) {
+    struct session session = {.version = version};
+    struct buffer text = {0};
+
+    bool loaded = load_script(arguments[0], 0, &text, error);
+    if (loaded)
+        run(&session, (struct script){arguments[0], buffer_slice(&text), arguments}, status, error);
+    buffer_release(&text);
+    return loaded && error->code == EPIPE;
+}

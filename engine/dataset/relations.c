@@ -1,0 +1,245 @@
+#include "dataset/relations.h"
+
+#include <dirent.h>
+#include <limits.h>
+
+#include "base/clock.h"
+#include "dataset/catalog.h"
+#include "dataset/define.h"
+
+/* children/ runs every script. One that is slower than this counts by what it has imported so far.
+ */
+#define CHILD_PATIENCE (2 * SECOND)
+
+struct listing {
+    struct links *links;
+    struct version *version;
+    struct map step_numbers; /* in the version's lineage */
+    struct map targets;      /* already listed */
+    struct map names;        /* how often each has been asked for */
+};
+
+static struct listing listing_start(struct version *version, struct links *links) {
+    struct listing listing = {.links = links, .version = version};
+    struct steps lineage = {0};
+
+    catalog_lineage(version, &lineage);
+    for (size_t i = 0; i < lineage.all.count; i++)
+        map_put_number(&listing.step_numbers, map_key_address(lineage.all.items[i]), i + 1);
+    vector_release(&lineage.all);
+    return listing;
+}
+
+static void listing_release(struct listing *listing) {
+    map_release(&listing->step_numbers, NULL);
+    map_release(&listing->targets, NULL);
+    map_release(&listing->names, NULL);
+}
+
+/* A name that is taken gets ~2, ~3 ... */
+static char *unique_name(struct listing *listing, const char *wanted) {
+    enum {
+        ROOM_FOR_SUFFIX = 24
+    };
+    size_t uses = map_get_number(&listing->names, map_key_text(wanted));
+    char *name = string_copy(wanted);
+
+    while (map_get(&listing->names, map_key_text(name))) {
+        free(name);
+        name = string_format("%.*s~%zu", NAME_MAX - ROOM_FOR_SUFFIX, wanted, (size_t)++uses);
+    }
+    map_put_number(&listing->names, map_key_text(wanted), MAX(uses, 1));
+    if (uses)
+        map_put_number(&listing->names, map_key_text(name), 1);
+    return name;
+}
+
+static void add_link(struct listing *listing, const char *name, struct target target) {
+    if (map_get(&listing->targets, catalog_key(target)))
+        return;
+    map_put(&listing->targets, catalog_key(target), listing);
+
+    target.name = string_copy(target.name);
+    vector_push(&listing->links->all, (struct link){unique_name(listing, name), target});
+}
+
+/* A dataset's last step has the dataset's folder. */
+static struct target target_of(const struct listing *listing, const struct step *step) {
+    size_t number = map_get_number(&listing->step_numbers, map_key_address(step));
+
+    if (!step->is_result)
+        return (struct target){TARGET_STEP, catalog_step_id(listing->version, number)};
+    if (step->script)
+        return (struct target){TARGET_SCRIPT, string_copy(step->script)};
+    return (struct target){TARGET_INPUT, string_copy(listing->version->target.name)};
+}
+
+int links_number_width(size_t count) {
+    return snprintf(NULL, 0, "%zu", count);
+}
+
+static void list_lineage(struct listing *listing, const struct subject *subject) {
+    struct steps order = {0};
+    size_t count = 0, number = 0;
+
+    subject_walk(subject, NULL, NULL, &order);
+    vector_each (step, &order.all)
+        count += step_is_written(*step);
+
+    vector_each (step, &order.all) {
+        if (!step_is_written(*step))
+            continue;
+
+        char *name = string_format("%0*zu-%.*s", links_number_width(count), ++number, NAME_MAX / 2,
+                                   (*step)->operator_name);
+        vector_push(&listing->links->all, (struct link){name, target_of(listing, *step)});
+    }
+    vector_release(&order.all);
+}
+
+/* A file outside SOURCE has no folder in in/, so the step that reads it stands in. */
+static void list_files(struct listing *listing, const struct step *step,
+                       const struct steps *order) {
+    const char *folder = listing->version->engine->options->source;
+    size_t length = strcmp(folder, "/") ? strlen(folder) : 0;
+
+    for (size_t file = 0; file < source_file_count(step->source); file++) {
+        const char *path = source_file_path(step->source, file);
+        const char *name = strrchr(path, '/') + 1;
+
+        if (!strncmp(path, folder, length) && path[length] == '/') {
+            add_link(listing, name, (struct target){TARGET_INPUT, path + length + 1});
+            continue;
+        }
+
+        const struct step *reader = step;
+        vector_each (later, &order->all)
+            if (!step_is_written(reader) && (*later)->parents.count &&
+                (*later)->parents.items[0] == reader)
+                reader = *later;
+
+        struct target target = target_of(listing, reader);
+        add_link(listing, name, target);
+        free((char *)target.name);
+    }
+}
+
+static bool is_from_elsewhere(const struct step *step, const void *script) {
+    return step->script != script;
+}
+
+static void list_parents(struct listing *listing, const struct subject *subject) {
+    const char *script = subject->is_dataset || !subject->step
+                             ? define_script_name(subject->version)
+                             : subject->step->script;
+    struct steps order = {0};
+
+    if (!script)
+        return;
+    subject_walk(subject, is_from_elsewhere, script, &order);
+    vector_each (each, &order.all) {
+        const struct step *step = *each;
+
+        if (is_from_elsewhere(step, script))
+            add_link(listing, step->script, (struct target){TARGET_SCRIPT, step->script});
+        else if (step->source)
+            list_files(listing, step, &order);
+    }
+    vector_release(&order.all);
+}
+
+static bool list_upstream(struct engine *engine, struct target target, enum relation relation,
+                          struct links *links, struct demand demand, struct error *error) {
+    struct subject subject;
+
+    if (!subject_open(&subject, engine, target, demand, error))
+        return false;
+
+    struct listing listing = listing_start(subject.version, links);
+    if (relation == RELATION_LINEAGE)
+        list_lineage(&listing, &subject);
+    else
+        list_parents(&listing, &subject);
+    listing_release(&listing);
+    subject_close(&subject);
+    return true;
+}
+
+static void add_child(struct links *links, const char *name) {
+    vector_push(&links->all, (struct link){string_copy(name), {TARGET_SCRIPT, string_copy(name)}});
+}
+
+static bool add_if_child(struct engine *engine, struct target parent, struct target candidate,
+                         struct links *links, struct waiter *waiter, struct error *error) {
+    struct demand demand = {DEPTH_OUTLINE, waiter, CHILD_PATIENCE};
+    struct links parents = {0};
+
+    bool listed = list_upstream(engine, candidate, RELATION_PARENTS, &parents, demand, error);
+    vector_each (link, &parents.all)
+        if (link->target.kind == parent.kind && !strcmp(link->target.name, parent.name))
+            add_child(links, candidate.name);
+    links_release(&parents);
+    return listed;
+}
+
+static bool list_children(struct engine *engine, struct target target, struct links *links,
+                          struct waiter *waiter, struct error *error) {
+    struct dirent **entries;
+    int count = scandir(engine->options->ctl, &entries, NULL, alphasort);
+    bool listed = count >= 0 || error_system(error, "cannot list %s", engine->options->ctl);
+
+    for (int i = 0; i < count; i++) {
+        char *dot = strrchr(entries[i]->d_name, '.');
+        struct target candidate = {TARGET_SCRIPT, entries[i]->d_name};
+
+        if (listed && dot && !strcmp(dot, ".py")) {
+            *dot = '\0';
+            if (target_exists(engine, candidate) &&
+                (target.kind != TARGET_SCRIPT || strcmp(candidate.name, target.name) != 0))
+                listed = add_if_child(engine, target, candidate, links, waiter, error);
+        }
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+    return listed;
+}
+
+/* Nothing but its own script can build on a step without a name. */
+static bool list_step_child(struct engine *engine, struct target target, struct links *links,
+                            struct demand demand, struct error *error) {
+    struct subject subject;
+
+    if (!subject_open(&subject, engine, target, demand, error))
+        return false;
+    if (subject.step && subject.step->script)
+        add_child(links, subject.step->script);
+    subject_close(&subject);
+    return true;
+}
+
+bool target_links(struct engine *engine, struct target target, enum relation relation,
+                  struct links *links, struct waiter *waiter, struct error *error) {
+    struct demand demand = {DEPTH_OUTLINE, waiter, 0};
+    bool listed;
+
+    *links = (struct links){0};
+    if (relation != RELATION_CHILDREN)
+        listed = list_upstream(engine, target, relation, links, demand, error);
+    else if (target.kind == TARGET_STEP)
+        listed = list_step_child(engine, target, links, demand, error);
+    else
+        listed = list_children(engine, target, links, waiter, error);
+
+    if (!listed)
+        links_release(links);
+    return listed;
+}
+
+void links_release(struct links *links) {
+    vector_each (link, &links->all) {
+        free(link->name);
+        free((char *)link->target.name);
+    }
+    vector_release(&links->all);
+}

@@ -1,0 +1,42 @@
+/*
+ * Steps that run in CPython; engine/extension implements this. They are streams like any other, but
+ * when one is the input of the next, objects pass between them untouched.
+ */
+#pragma once
+
+#include "base/protocol.h"
+#include "record/stream.h"
+
+/* What `head` shows. At the start of a dataset, these do not wait for the records after them. */
+enum {
+    URGENT_RECORDS = 10
+};
+
+/* Whether a batch may end because time has passed, which lets a slow function be read promptly. */
+void interpreted_allow_timed_batches(bool allowed);
+
+/* Adds a step from STEP_MAP to STEP_FLAT_MAP_VALUES. It keeps its own reference to the function. */
+struct stream *interpreted_step(struct stream *input, enum step_kind kind, struct object *function);
+
+/* One record for steps to be added to. NULL after an error. */
+struct stream *interpreted_record(struct value record, struct error *error);
+
+/* An input that is not opened unless it is read. */
+struct lazy_input {
+    struct stream *(*open)(void *context, struct error *error);
+    void *context;
+};
+
+/* The records of function(index, an iterator per input). If an input fails so does this stream,
+ * even though the function catches the exception. */
+struct stream *interpreted_partition(struct object *function, uint64_t index,
+                                     const struct lazy_input *inputs, size_t count,
+                                     struct error *error);
+
+bool stream_is_interpreted(const struct stream *stream);
+
+/* Looks ahead in an interpreted stream: does its first record hold something of no native kind? */
+bool interpreted_starts_with_object(struct stream *stream);
+
+/* Stops an interpreted stream from computing more than `count` records. */
+void interpreted_limit(struct stream *stream, uint64_t count);

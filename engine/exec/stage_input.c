@@ -1,0 +1,223 @@
+#include "exec/stage_input.h"
+
+#include "base/vector.h"
+#include "exec/blob_stream.h"
+#include "reader/reader.h"
+#include "work/daemon_socket.h"
+
+enum {
+    /* In a task of several splits, an origin's bits above these hold the number of its node. */
+    ORIGIN_BITS = 40,
+    /* The tasks of a gather alternate with others, at most this many between two. */
+    SHUFFLE_PATIENCE = 2
+};
+
+#define ORIGIN_MASK (((uint64_t)1 << ORIGIN_BITS) - 1)
+
+struct leaf {
+    struct stream stream;
+    struct node *node;
+    struct stream *records;
+
+    struct reader *reader;
+    VECTOR(uint64_t) origins;
+
+    struct shuffle shuffle;
+    VECTOR(struct scattered *) sides;
+};
+
+struct kept_shuffle {
+    uint64_t id;
+    struct scattered *scattered;
+    unsigned idle_tasks;
+};
+
+static VECTOR(struct kept_shuffle) kept_shuffles;
+
+static bool request_open(const struct node *node, struct message *message, struct error *error) {
+    wire_put_number(message_start(message, MESSAGE_OPEN), node_number(node));
+    return link_request(message, error);
+}
+
+static void close_split(const struct node *node, struct reader *reader) {
+    struct message message = {0};
+    struct buffer *fields = message_start(&message, MESSAGE_CLOSE);
+
+    wire_put_number(fields, node_number(node));
+    wire_put_digest(fields, reader ? reader_digest(reader) : (struct digest){0});
+    link_send(&message);
+    message_release(&message);
+    if (reader)
+        reader_free(reader);
+}
+
+static struct reader *open_split(const struct node *node, struct error *error) {
+    struct message message = {0};
+    struct reader *reader = NULL;
+
+    if (request_open(node, &message, error)) {
+        reader = reader_new(&message, error);
+        if (!reader)
+            close_split(node, NULL);
+    }
+    message_release(&message);
+    return reader;
+}
+
+static bool receive_blobs(const struct node *node, struct blobs *blobs, struct error *error) {
+    struct message message = {0};
+
+    link_acquire();
+
+    bool ok = request_open(node, &message, error);
+    struct wire in = message_fields(&message);
+    for (uint64_t count = ok ? wire_number(&in) : 0; ok && count; count--) {
+        struct blob *blob =
+            link_receive(&message, MESSAGE_BLOB, error) ? blob_take(&message, error) : NULL;
+
+        ok = blob != NULL;
+        if (ok)
+            vector_push(&blobs->list, blob);
+    }
+
+    link_release();
+    message_release(&message);
+    if (!ok)
+        blobs_release(blobs);
+    return ok;
+}
+
+static struct scattered *find_scattered(const struct node *stored, struct error *error) {
+    vector_each (kept, &kept_shuffles) {
+        if (kept->id == stored->option) {
+            kept->idle_tasks = 0;
+            return kept->scattered;
+        }
+    }
+
+    struct blobs blobs = {0};
+    if (!receive_blobs(stored, &blobs, error))
+        return NULL;
+
+    struct scattered *scattered = scattered_new(blobs.list.items, blobs.list.count, error);
+    if (scattered)
+        vector_push(&kept_shuffles, (struct kept_shuffle){stored->option, scattered, 0});
+    blobs_release(&blobs);
+    return scattered;
+}
+
+void leaf_forget_shuffles(void) {
+    size_t count = 0;
+
+    vector_each (kept, &kept_shuffles) {
+        if (kept->idle_tasks++ < SHUFFLE_PATIENCE)
+            kept_shuffles.items[count++] = *kept;
+        else
+            scattered_free(kept->scattered);
+    }
+    kept_shuffles.count = count;
+}
+
+static struct stream *open_gather(struct leaf *leaf, struct error *error) {
+    for (size_t i = 0; i < leaf->node->input_count; i++) {
+        struct scattered *side = find_scattered(leaf->node->inputs[i], error);
+
+        if (!side)
+            return NULL;
+        vector_push(&leaf->sides, side);
+    }
+    leaf->shuffle = node_shuffle(leaf->node);
+    return shuffle_gather(&leaf->shuffle, leaf->sides.items, leaf->sides.count, error);
+}
+
+static struct stream *open_records(struct leaf *leaf, struct error *error) {
+    struct blobs blobs = {0};
+
+    if (leaf->node->kind == STEP_GATHER)
+        return open_gather(leaf, error);
+    if (leaf->node->kind != STEP_FILES)
+        return receive_blobs(leaf->node, &blobs, error) ? stored_stream(blobs) : NULL;
+
+    leaf->reader = open_split(leaf->node, error);
+    return leaf->reader ? reader_stream(leaf->reader) : NULL;
+}
+
+static uint64_t qualify(const struct node *node, uint64_t origin) {
+    if (!origin || origin > ORIGIN_MASK || node_number(node) > UINT64_MAX >> ORIGIN_BITS)
+        return 0;
+    return (uint64_t)node_number(node) << ORIGIN_BITS | origin;
+}
+
+static bool leaf_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct leaf *leaf = CONTAINER_OF(stream, struct leaf, stream);
+    struct task *task = leaf->node->task;
+
+    if (task->hurried && pthread_equal(task->thread, pthread_self()) &&
+        !output_report_if_due(task->hurried, error))
+        return false;
+
+    if (!stream_next(leaf->records, batch, error)) {
+        if (task->split_count > 1)
+            error->origin = qualify(leaf->node, error->origin);
+        return false;
+    }
+
+    tally.records += batch->count;
+    if (task->split_count > 1 && batch->origins) {
+        leaf->origins.count = 0;
+        for (size_t i = 0; i < batch->count; i++)
+            vector_push(&leaf->origins, qualify(leaf->node, batch->origins[i]));
+        batch->origins = leaf->origins.items;
+    }
+    return true;
+}
+
+static void leaf_free(struct stream *stream) {
+    struct leaf *leaf = CONTAINER_OF(stream, struct leaf, stream);
+
+    stream_free(leaf->records);
+    if (leaf->reader)
+        close_split(leaf->node, leaf->reader);
+    vector_release(&leaf->origins);
+    vector_release(&leaf->sides);
+    free(leaf);
+}
+
+struct stream *leaf_open(struct node *node, struct error *error) {
+    struct leaf *leaf = NEW(struct leaf);
+
+    leaf->stream = (struct stream){.next = leaf_next, .free = leaf_free};
+    leaf->node = node;
+    leaf->records = open_records(leaf, error);
+    if (leaf->records)
+        return &leaf->stream;
+
+    leaf_free(&leaf->stream);
+    return NULL;
+}
+
+/* Takes the node's number out of the origin. */
+static struct node *split_at_fault(struct task *task, struct error *error) {
+    size_t number = 0;
+
+    if (task->split_count > 1) {
+        number = error->origin >> ORIGIN_BITS;
+        error->origin &= ORIGIN_MASK;
+    }
+    for (; number < task->node_count; number++)
+        if (task->nodes[number].kind == STEP_FILES)
+            return &task->nodes[number];
+    return NULL;
+}
+
+/* The split is opened anew, because the stage may have moved on to another by now. */
+void leaf_blame(struct task *task, struct error *error) {
+    struct node *node = error->origin ? split_at_fault(task, error) : NULL;
+    struct error lesser;
+    struct reader *reader = node ? open_split(node, &lesser) : NULL;
+
+    if (reader) {
+        reader_blame(reader, error);
+        close_split(node, reader);
+    }
+}

@@ -1,0 +1,12 @@
+/* Where records enter a stage: a split, a stored partition or a gather. */
+#pragma once
+
+#include "exec/worker_task.h"
+
+struct stream *leaf_open(struct node *node, struct error *error);
+
+/* Adds the file, line and text of the error's origin, if it has one. */
+void leaf_blame(struct task *task, struct error *error);
+
+/* Call between tasks: lets go of the shuffle outputs that recent tasks have not read. */
+void leaf_forget_shuffles(void);

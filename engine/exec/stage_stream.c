@@ -1,0 +1,174 @@
+#include "exec/stage_stream.h"
+
+#include <stdlib.h>
+
+#include "exec/fold.h"
+#include "exec/narrow.h"
+#include "exec/python_steps.h"
+#include "exec/range.h"
+#include "exec/stage_input.h"
+
+/* A step that needs no function: a chain of inputs, a limit or a count. */
+struct relay {
+    struct stream stream;
+    struct node *node;
+    struct stream *input; /* NULL before it is opened, and after its end */
+    size_t opened;
+    uint64_t records; /* taken from the inputs */
+    struct value total;
+};
+
+/* Closes the input, and lets go of its functions: a chain may have a copy of them per file. */
+static void relay_advance(struct relay *relay) {
+    stream_free(relay->input);
+    relay->input = NULL;
+    if (relay->node->input_count == 1)
+        return;
+
+    for (struct node *done = relay->node->inputs[relay->opened - 1];; done = done->inputs[0]) {
+        node_unload(done);
+        if (done->input_count != 1)
+            break;
+    }
+}
+
+static bool chain_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct relay *relay = CONTAINER_OF(stream, struct relay, stream);
+
+    *batch = (struct batch){0};
+    while (relay->input || relay->opened < relay->node->input_count) {
+        if (!relay->input)
+            relay->input = stage_open(relay->node->inputs[relay->opened++], error);
+        if (!relay->input || !stream_next(relay->input, batch, error))
+            return false;
+        if (batch->count)
+            break;
+        relay_advance(relay);
+    }
+    return true;
+}
+
+static bool limit_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct relay *relay = CONTAINER_OF(stream, struct relay, stream);
+    uint64_t wanted = relay->node->option - relay->records;
+
+    *batch = (struct batch){0};
+    if (!wanted)
+        return true;
+
+    if (!relay->opened) {
+        relay->input = stage_open(relay->node->inputs[relay->opened++], error);
+        if (!relay->input)
+            return false;
+        if (stream_is_interpreted(relay->input))
+            interpreted_limit(relay->input, wanted);
+    }
+    if (!chain_next(stream, batch, error))
+        return false;
+
+    batch->count = MIN(batch->count, wanted);
+    relay->records += batch->count;
+    return true;
+}
+
+static bool count_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct relay *relay = CONTAINER_OF(stream, struct relay, stream);
+    bool counted = relay->opened > 0;
+
+    do {
+        if (!chain_next(stream, batch, error))
+            return false;
+        relay->records += batch->count;
+    } while (batch->count);
+
+    relay->total = value_int((int64_t)relay->records);
+    *batch = (struct batch){&relay->total, counted ? 0 : 1, NULL};
+    return true;
+}
+
+static void relay_free(struct stream *stream) {
+    struct relay *relay = CONTAINER_OF(stream, struct relay, stream);
+
+    stream_free(relay->input);
+    free(relay);
+}
+
+static struct stream *open_relay(struct node *node,
+                                 bool (*next)(struct stream *, struct batch *, struct error *)) {
+    struct relay *relay = NEW(struct relay);
+
+    relay->stream = (struct stream){.next = next, .free = relay_free};
+    relay->node = node;
+    return &relay->stream;
+}
+
+/* Takes all the narrow steps that end here at once, so that a long lineage needs no deep stack. */
+static struct stream *open_narrow(struct node *last, struct error *error) {
+    struct node *source = last;
+    size_t count = 0;
+
+    for (; node_is_narrow(source); source = source->inputs[0])
+        count++;
+
+    struct node **steps = arena_allocate(&last->task->arena, count * sizeof(struct node *));
+    for (size_t i = count; i--; last = last->inputs[0])
+        steps[i] = last;
+    return narrow_stream(stage_open(source, error), steps, count, error);
+}
+
+static struct stream *open_lazily(void *node, struct error *error) {
+    return stage_open(node, error);
+}
+
+static struct stream *open_partition_function(struct node *node, struct error *error) {
+    struct object *function = function_load(node->functions, error);
+    if (!function)
+        return NULL;
+
+    struct lazy_input *inputs =
+        arena_allocate(&node->task->arena, node->input_count * sizeof *inputs);
+    for (size_t i = 0; i < node->input_count; i++)
+        inputs[i] = (struct lazy_input){open_lazily, node->inputs[i]};
+    return interpreted_partition(function, node->partition, inputs, node->input_count, error);
+}
+
+static struct stream *open_fold(struct node *node, struct error *error) {
+    struct stream *input = stage_open(node->inputs[0], error);
+    if (!input)
+        return NULL;
+    if (node->kind == STEP_SUM)
+        return sum_stream(input);
+
+    struct function *functions = node_functions(node);
+    return fold_stream(input, &functions[0], node->body->function_count > 1 ? &functions[1] : NULL);
+}
+
+struct stream *stage_open(struct node *node, struct error *error) {
+    switch (node->kind) {
+    case STEP_FILES:
+    case STEP_LITERAL:
+    case STEP_STORED:
+    case STEP_GATHER:
+        return leaf_open(node, error);
+    case STEP_MAP ... STEP_FLAT_MAP_VALUES:
+        return open_narrow(node, error);
+    case STEP_PARTITIONS:
+    case STEP_PRODUCT:
+        return open_partition_function(node, error);
+    case STEP_UNION:
+    case STEP_COALESCE:
+        return open_relay(node, chain_next);
+    case STEP_LIMIT:
+        return open_relay(node, limit_next);
+    case STEP_COUNT:
+        return open_relay(node, count_next);
+    case STEP_RANGE:
+        return range_stream(stage_open(node->inputs[0], error), error);
+    case STEP_FOLD:
+    case STEP_SUM:
+        return open_fold(node, error);
+    default:
+        error_format(error, EIO, "a task has a scatter or a render elsewhere than at its root");
+        return NULL;
+    }
+}

@@ -1,0 +1,123 @@
+#include "exec/worker_task.h"
+
+#include <stdlib.h>
+
+static bool malformed(struct error *error) {
+    return error_set(error, EIO, "a task arrived malformed");
+}
+
+static bool is_complete(const struct node *node) {
+    switch (node->kind) {
+    case STEP_FILES:
+    case STEP_LITERAL:
+    case STEP_STORED:
+    case STEP_UNION:
+    case STEP_COALESCE:
+        return true;
+    case STEP_GATHER:
+        return node->input_count > 0 && node->option < SHUFFLE_KINDS;
+    case STEP_SCATTER:
+        return node->input_count == 1 && node->option < SHUFFLE_KINDS;
+    case STEP_RENDER:
+        return node->input_count == 1 && node->option <= RENDER_JSONL;
+    case STEP_COUNT:
+    case STEP_SUM:
+    case STEP_LIMIT:
+    case STEP_RANGE:
+        return node->input_count == 1;
+    case STEP_PARTITIONS:
+    case STEP_PRODUCT:
+        return node->body->function_count > 0;
+    default:
+        return node->input_count == 1 && node->body->function_count > 0;
+    }
+}
+
+static void take_inputs(struct node *node, struct wire *in) {
+    struct task *task = node->task;
+    size_t count = wire_count(in);
+
+    node->inputs = arena_allocate(&task->arena, count * sizeof(struct node *));
+    for (; node->input_count < count; node->input_count++) {
+        struct node *input = &task->nodes[wire_below(in, node_number(node))];
+        bool is_name = (input->kind == STEP_UNION || input->kind == STEP_COALESCE) &&
+                       input->input_count == 1 && !in->failed;
+
+        node->inputs[node->input_count] = is_name ? input->inputs[0] : input;
+        node->depth = MAX(node->depth, input->depth + 1);
+    }
+}
+
+static bool take_node(struct node *node, struct wire *in, struct error *error) {
+    node->kind = wire_below(in, STEP_KINDS);
+    node->option = wire_number(in);
+    node->flags = wire_number(in);
+    node->partition = wire_number(in);
+    node->partitions = wire_number(in);
+
+    struct digest body = wire_digest(in);
+    take_inputs(node, in);
+    if (in->failed)
+        return malformed(error);
+
+    node->body = body_find(body, node->kind, node->task->settings->native, error);
+    if (!node->body)
+        return false;
+
+    for (size_t i = 0; i < node->body->function_count; i++)
+        node->functions[i].pickle = node->body->functions[i].pickle;
+    return is_complete(node) || malformed(error);
+}
+
+bool task_take(struct task *task, const struct message *message,
+               const struct worker_settings *settings, struct error *error) {
+    struct wire in = message_fields(message);
+
+    *task = (struct task){.settings = settings, .thread = pthread_self()};
+    task->attempt = wire_number(&in);
+    task->allowance = wire_number(&in);
+    task->awaited = wire_number(&in);
+    task->node_count = wire_count(&in);
+    task->nodes = memory_new(task->node_count, sizeof *task->nodes);
+
+    for (struct node *node = task->nodes; node < task->nodes + task->node_count; node++) {
+        node->task = task;
+        if (!take_node(node, &in, error))
+            return false;
+        task->split_count += node->kind == STEP_FILES;
+    }
+    return task->node_count || malformed(error);
+}
+
+static void unload(struct node *node) {
+    for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
+        function_unload(&node->functions[i]);
+}
+
+void task_release(struct task *task) {
+    for (size_t i = 0; i < task->node_count; i++)
+        unload(&task->nodes[i]);
+    free(task->nodes);
+    arena_release(&task->arena);
+}
+
+struct function *node_functions(struct node *node) {
+    for (size_t i = 0; i < node->body->function_count; i++)
+        node->functions[i].kernel = body_kernel(node->body, i);
+    return node->functions;
+}
+
+struct shuffle node_shuffle(struct node *node) {
+    return (struct shuffle){.kind = node->option,
+                            .functions = node_functions(node),
+                            .partition = node->partition,
+                            .partitions = node->partitions,
+                            .local = node->flags & STEP_LOCAL,
+                            .memory = node->task->settings->task_memory,
+                            .scratch = node->task->settings->scratch};
+}
+
+void node_unload(struct node *node) {
+    if (!(node->flags & STEP_ACCUMULATES))
+        unload(node);
+}

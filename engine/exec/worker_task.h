@@ -1,0 +1,62 @@
+/* One MESSAGE_TASK: a stage's steps, for one partition. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/channel.h"
+#include "exec/step_body.h"
+#include "shuffle/shuffle.h"
+
+/* From MESSAGE_SETUP. */
+struct worker_settings {
+    const char *scratch;
+    uint64_t task_memory;
+    bool native;
+};
+
+struct node {
+    struct task *task;
+    enum step_kind kind;
+    uint64_t option, flags, partition, partitions;
+    struct body *body;
+    struct function functions[BODY_MOST_FUNCTIONS];
+    struct node **inputs; /* a step that is a mere name has been skipped */
+    size_t input_count;
+    size_t depth; /* steps on the longest path that ends here */
+};
+
+struct task {
+    const struct worker_settings *settings;
+    uint64_t attempt, allowance;
+    bool awaited; /* a reader wants the output as it comes */
+    struct node *nodes;
+    size_t node_count;
+    size_t split_count; /* STEP_FILES nodes */
+    struct arena arena;
+
+    /* Set while a selective stage should report what it has before reading on. */
+    struct output *hurried;
+    pthread_t thread; /* that writes it; a partition function may read on another */
+};
+
+/* Fetches the bodies too. Release the task on failure as well. */
+bool task_take(struct task *task, const struct message *message,
+               const struct worker_settings *settings, struct error *error);
+void task_release(struct task *task);
+
+static inline struct node *task_root(const struct task *task) {
+    return &task->nodes[task->node_count - 1];
+}
+
+static inline size_t node_number(const struct node *node) {
+    return (size_t)(node - node->task->nodes);
+}
+
+/* Its functions with their kernels, for calling one at a time. */
+struct function *node_functions(struct node *node);
+
+/* For a scatter or a gather. */
+struct shuffle node_shuffle(struct node *node);
+
+/* Forgets its unpickled functions, unless they hold accumulator updates. */
+void node_unload(struct node *node);

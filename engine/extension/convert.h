@@ -1,0 +1,22 @@
+/* Values to Python objects and back. A failure leaves an exception set. */
+#pragma once
+
+#include "extension/bridge.h"
+
+/* A new reference, or NULL. */
+PyObject *convert_to_object(const struct value *value);
+
+struct conversion {
+    struct arena *arena;
+    bool deep; /* lists and dicts too; otherwise they stay objects, and keep their identity */
+
+    /* What was met, added up over calls. */
+    size_t text_bytes, objects;
+    bool shared; /* an object that someone else holds, and might change */
+};
+
+/* Copies what has a native kind, and has the arena hold a reference to the rest. Cannot fail. */
+struct value convert_to_value(struct conversion *conversion, PyObject *object);
+
+/* A VALUE_OBJECT, whose reference the arena takes over. */
+struct value convert_adopt(PyObject *object, struct arena *arena);

@@ -1,0 +1,121 @@
+/* The extension rddfs._engine; rddfs/_engine.pyi has its signatures. */
+#include "extension/bridge.h"
+
+#include "extension/cluster_functions.h"
+#include "extension/convert.h"
+#include "extension/group_object.h"
+#include "extension/iterator.h"
+#include "extension/process_functions.h"
+#include "record/codec.h"
+#include "source/watchlist.h"
+
+static struct watchlist *watchlist;
+
+static PyObject *bytes_of(struct slice bytes) {
+    return PyBytes_FromStringAndSize(bytes.data, (Py_ssize_t)bytes.size);
+}
+
+static PyObject *digest(PyObject *Py_UNUSED(module), PyObject *data) {
+    Py_buffer view;
+
+    if (PyObject_GetBuffer(data, &view, PyBUF_SIMPLE) < 0)
+        return NULL;
+
+    struct digest result = digest_of((struct slice){view.buf, (size_t)view.len});
+    PyBuffer_Release(&view);
+    return bytes_of((struct slice){(const char *)&result, sizeof result});
+}
+
+static PyObject *encode(PyObject *Py_UNUSED(module), PyObject *iterable) {
+    PyObject *iterator = PyObject_GetIter(iterable);
+    if (!iterator)
+        return NULL;
+
+    struct buffer out = {0};
+    struct error error;
+    bool ok = true;
+    for (PyObject *record; ok && (record = PyIter_Next(iterator));) {
+        struct value value = value_object(record);
+
+        ok = codec_encode(&value, &out, &error);
+        Py_DECREF(record);
+    }
+    Py_DECREF(iterator);
+    if (!ok)
+        bridge_raise(&error);
+
+    PyObject *encoded = PyErr_Occurred() ? NULL : bytes_of(buffer_slice(&out));
+    buffer_release(&out);
+    return encoded;
+}
+
+static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *data) {
+    struct buffer padded = {0};
+    Py_buffer view;
+
+    if (PyObject_GetBuffer(data, &view, PyBUF_SIMPLE) < 0)
+        return NULL;
+    buffer_append(&padded, view.buf, (size_t)view.len);
+    PyBuffer_Release(&view);
+
+    PyObject *records = PyList_New(0);
+    struct slice rest = buffer_slice(&padded);
+    struct arena arena = {0};
+    for (struct value value; records && codec_decode(&rest, &arena, &value); arena_reset(&arena)) {
+        PyObject *record = convert_to_object(&value);
+
+        if (!record || PyList_Append(records, record) < 0)
+            Py_CLEAR(records);
+        Py_XDECREF(record);
+    }
+
+    Py_ssize_t used = (Py_ssize_t)(padded.size - rest.size);
+    arena_release(&arena);
+    buffer_release(&padded);
+    return Py_BuildValue("Nn", records, used);
+}
+
+static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *path) {
+    PyObject *encoded;
+
+    if (!PyUnicode_FSConverter(path, &encoded))
+        return NULL;
+    struct buffer news = {0};
+    watchlist_add_reading(watchlist, PyBytes_AsString(encoded), &news);
+    Py_DECREF(encoded);
+
+    PyObject *result = bytes_of(buffer_slice(&news));
+    buffer_release(&news);
+    return result;
+}
+
+static PyObject *watched(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+    struct buffer out = {0};
+
+    watchlist_encode(watchlist, &out);
+
+    PyObject *encoded = bytes_of(buffer_slice(&out));
+    buffer_release(&out);
+    return encoded;
+}
+
+PyMODINIT_FUNC PyInit__engine(void);
+
+PyMODINIT_FUNC PyInit__engine(void) {
+    static PyMethodDef functions[] = {
+        {"digest", digest, METH_O, "The 16 bytes that stand for these bytes."},
+        {"encode", encode, METH_O, "Records as bytes."},
+        {"decode", decode, METH_O, "The whole records at the front, and the bytes that they took."},
+        {"watch", watch, METH_O, "Notes a reading of an absolute path, and gives what is new."},
+        {"watched", watched, METH_NOARGS, "The encoded watchlist."},
+        {0}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rddfs._engine", .m_size = -1,
+                                     .m_methods = functions};
+
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !(bridge_init(module) && group_init(module) && iterator_init() &&
+                    process_init(module) && cluster_init(module)))
+        Py_CLEAR(module);
+    watchlist = watchlist_new();
+    return module;
+}

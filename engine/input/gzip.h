@@ -1,7 +1,0 @@
-/* Decompressing gzip, with ISA-L. */
-#pragma once
-
-#include "input/feed.h"
-
-/* Any number of members, which zeros alone may follow. */
-struct feed *gzip_feed(struct feed *input);

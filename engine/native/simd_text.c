@@ -1,0 +1,282 @@
+/*
+ * Each scan is written once, over a function that turns 64 bytes into a mask with a bit for each.
+ * It is then compiled twice: with AVX2's masks, and with ones made eight bytes at a time.
+ */
+#include "native/simd_text.h"
+
+#include "base/cpu.h"
+#include "native/utf8.h"
+
+#ifdef CPU_AVX2
+#include <immintrin.h>
+#endif
+
+enum {
+    BLOCK = 64,
+    LONGEST_SHORT_NEEDLE = 32 /* past this, checking each candidate could take quadratic time */
+};
+
+typedef uint64_t (*byte_mask)(const char *block, char byte);
+typedef uint64_t (*space_mask)(const char *block);
+typedef uint64_t (*bit_dropper)(uint64_t mask, size_t count); /* clears its lowest set bits */
+
+static inline uint64_t first_bits(size_t count) {
+    return count >= BLOCK ? ~UINT64_C(0) : (UINT64_C(1) << count) - 1;
+}
+
+static inline size_t lowest(uint64_t mask) {
+    return (size_t)__builtin_ctzll(mask);
+}
+
+static inline size_t count_bits(uint64_t mask) {
+    return (size_t)__builtin_popcountll(mask);
+}
+
+static inline int64_t find(byte_mask mask_of, struct value text, struct value needle) {
+    if (needle.size == 0 || needle.size > text.size)
+        return needle.size ? -1 : 0;
+    if (needle.size > LONGEST_SHORT_NEEDLE) {
+        const char *found = memmem(text.text, text.size, needle.text, needle.size);
+
+        return found ? found - text.text : -1;
+    }
+
+    size_t last = needle.size - 1;
+    size_t places = text.size - last;
+    for (size_t base = 0; base < places; base += BLOCK) {
+        uint64_t mask = mask_of(text.text + base, needle.text[0]) &
+                        mask_of(text.text + base + last, needle.text[last]);
+
+        for (mask &= first_bits(places - base); mask; mask &= mask - 1)
+            if (bytes_equal(text.text + base + lowest(mask), needle.text, needle.size))
+                return (int64_t)(base + lowest(mask));
+    }
+    return -1;
+}
+
+/* Where fields end: at separators, and at the end of the text. */
+static inline uint64_t field_ends(byte_mask mask_of, struct value text, char separator,
+                                  size_t base) {
+    uint64_t mask = mask_of(text.text + base, separator);
+    size_t rest = text.size - base;
+
+    return rest >= BLOCK ? mask : (mask & first_bits(rest)) | UINT64_C(1) << rest;
+}
+
+static inline struct value field(byte_mask mask_of, bit_dropper drop, struct value text,
+                                 char separator, size_t index) {
+    size_t start = 0;
+
+    for (size_t base = 0; base <= text.size; base += BLOCK) {
+        uint64_t ends = field_ends(mask_of, text, separator, base);
+        size_t count = count_bits(ends);
+
+        if (index >= count) {
+            index -= count;
+            start = ends ? base + BLOCK - (size_t)__builtin_clzll(ends) : start;
+            continue;
+        }
+        if (index) {
+            ends = drop(ends, index - 1);
+            start = base + lowest(ends) + 1;
+            ends &= ends - 1;
+        }
+        return value_part(text, start, base + lowest(ends));
+    }
+    return BAIL;
+}
+
+static inline size_t count_fields(byte_mask mask_of, struct value text, char separator) {
+    size_t count = 0;
+
+    for (size_t base = 0; base <= text.size; base += BLOCK)
+        count += count_bits(field_ends(mask_of, text, separator, base));
+    return count;
+}
+
+static inline size_t fields(byte_mask mask_of, struct value text, char separator,
+                            struct value *out) {
+    size_t count = 0;
+    size_t start = 0;
+
+    for (size_t base = 0; base <= text.size; base += BLOCK) {
+        for (uint64_t ends = field_ends(mask_of, text, separator, base); ends; ends &= ends - 1) {
+            value_store(&out[count++], value_part(text, start, base + lowest(ends)));
+            start = base + lowest(ends) + 1;
+        }
+    }
+    return count;
+}
+
+struct edges {
+    uint64_t starts, ends;
+    uint64_t inside; /* 1 if the block ends inside a word */
+};
+
+static inline struct edges word_edges(space_mask mask_of, struct value text, size_t base,
+                                      uint64_t inside) {
+    uint64_t letters = ~mask_of(text.text + base) & first_bits(text.size - base);
+    uint64_t after_letters = letters << 1 | inside;
+
+    return (struct edges){letters & ~after_letters, ~letters & after_letters,
+                          letters >> (BLOCK - 1)};
+}
+
+static inline size_t count_words(space_mask mask_of, struct value text) {
+    struct edges edges = {0};
+    size_t count = 0;
+
+    for (size_t base = 0; base < text.size; base += BLOCK) {
+        edges = word_edges(mask_of, text, base, edges.inside);
+        count += count_bits(edges.starts);
+    }
+    return count;
+}
+
+/* Stores each of the first `most` words `stride` values after the last, and counts them. */
+static inline size_t words(space_mask mask_of, struct value text, size_t most, struct value *out,
+                           size_t stride) {
+    struct edges edges = {0};
+    size_t count = 0;
+    size_t start = 0;
+
+    for (size_t base = 0; base <= text.size && count < most; base += BLOCK) {
+        uint64_t carried = edges.inside;
+
+        edges = word_edges(mask_of, text, base, carried);
+        if (carried && edges.ends) {
+            value_store(&out[stride * count++], value_part(text, start, base + lowest(edges.ends)));
+            edges.ends &= edges.ends - 1;
+        }
+        for (; edges.ends && count < most; edges.ends &= edges.ends - 1) {
+            value_store(&out[stride * count++],
+                        value_part(text, base + lowest(edges.starts), base + lowest(edges.ends)));
+            edges.starts &= edges.starts - 1;
+        }
+        if (edges.starts)
+            start = base + lowest(edges.starts);
+    }
+    return count;
+}
+
+static inline struct value word(space_mask mask_of, struct value text, size_t index) {
+    struct value last;
+
+    return words(mask_of, text, index + 1, &last, 0) > index ? last : BAIL;
+}
+
+#define DEFINE_SCANNER(name, TARGET)                                                               \
+    static TARGET int64_t name##_find(struct value text, struct value needle) {                    \
+        return find(name##_bytes, text, needle);                                                   \
+    }                                                                                              \
+    static TARGET struct value name##_field(struct value text, char separator, size_t index) {     \
+        return field(name##_bytes, name##_drop, text, separator, index);                           \
+    }                                                                                              \
+    static TARGET size_t name##_count_fields(struct value text, char separator) {                  \
+        return count_fields(name##_bytes, text, separator);                                        \
+    }                                                                                              \
+    static TARGET size_t name##_fields(struct value text, char separator, struct value *out) {     \
+        return fields(name##_bytes, text, separator, out);                                         \
+    }                                                                                              \
+    static TARGET struct value name##_word(struct value text, size_t index) {                      \
+        return word(name##_spaces, text, index);                                                   \
+    }                                                                                              \
+    static TARGET size_t name##_count_words(struct value text) {                                   \
+        return count_words(name##_spaces, text);                                                   \
+    }                                                                                              \
+    static TARGET size_t name##_words(struct value text, struct value *out) {                      \
+        return words(name##_spaces, text, SIZE_MAX, out, 1);                                       \
+    }                                                                                              \
+    static const struct scanner name = {name##_find,   name##_field, name##_count_fields,          \
+                                        name##_fields, name##_word,  name##_count_words,           \
+                                        name##_words}
+
+#define FLATTEN __attribute__((flatten))
+
+/* Gathers the high bits of eight bytes. */
+static inline uint64_t gather(uint64_t high_bits) {
+    return (high_bits >> 7) * UINT64_C(0x0102040810204080) >> 56;
+}
+
+/* The high bit of each byte that is less than `bound`, which is at most 128. */
+static inline uint64_t bytes_below(uint64_t bytes, uint64_t bound) {
+    return ~(((bytes & ~HIGH_BITS) + EACH_BYTE * (ASCII_LIMIT - bound)) | bytes) & HIGH_BITS;
+}
+
+static inline uint64_t portable_bytes(const char *block, char byte) {
+    uint64_t mask = 0;
+
+    for (size_t at = 0; at < BLOCK; at += WORD_BYTES)
+        mask |= gather(bytes_below(word_at(block + at) ^ EACH_BYTE * (unsigned char)byte, 1)) << at;
+    return mask;
+}
+
+static inline uint64_t portable_spaces(const char *block) {
+    uint64_t mask = 0;
+
+    for (size_t at = 0; at < BLOCK; at += WORD_BYTES) {
+        uint64_t bytes = word_at(block + at);
+        uint64_t controls = bytes_below(bytes, '\r' + 1) ^ bytes_below(bytes, '\t');
+        uint64_t separators = bytes_below(bytes, ' ' + 1) ^ bytes_below(bytes, 0x1c);
+
+        mask |= gather(controls | separators) << at;
+    }
+    return mask;
+}
+
+static inline uint64_t portable_drop(uint64_t mask, size_t count) {
+    while (count--)
+        mask &= mask - 1;
+    return mask;
+}
+
+DEFINE_SCANNER(portable, FLATTEN);
+
+#ifdef CPU_AVX2
+
+static inline CPU_AVX2 __m256i load(const char *half) {
+    return _mm256_loadu_si256((const void *)half);
+}
+
+static inline CPU_AVX2 uint64_t join_halves(__m256i low, __m256i high) {
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << BLOCK / 2;
+}
+
+static inline CPU_AVX2 uint64_t avx2_bytes(const char *block, char byte) {
+    __m256i wanted = _mm256_set1_epi8(byte);
+
+    return join_halves(_mm256_cmpeq_epi8(load(block), wanted),
+                       _mm256_cmpeq_epi8(load(block + BLOCK / 2), wanted));
+}
+
+static inline CPU_AVX2 __m256i between(__m256i bytes, char least, char most) {
+    __m256i above = _mm256_sub_epi8(bytes, _mm256_set1_epi8(least));
+
+    return _mm256_cmpeq_epi8(_mm256_min_epu8(above, _mm256_set1_epi8((char)(most - least))), above);
+}
+
+static inline CPU_AVX2 __m256i spaces(__m256i bytes) {
+    return _mm256_or_si256(between(bytes, '\t', '\r'), between(bytes, 0x1c, ' '));
+}
+
+static inline CPU_AVX2 uint64_t avx2_spaces(const char *block) {
+    return join_halves(spaces(load(block)), spaces(load(block + BLOCK / 2)));
+}
+
+static inline CPU_AVX2 uint64_t avx2_drop(uint64_t mask, size_t count) {
+    return _pdep_u64(~UINT64_C(0) << count, mask);
+}
+
+DEFINE_SCANNER(avx2, FLATTEN CPU_AVX2);
+
+#endif
+
+struct scanner scan;
+
+static __attribute__((constructor)) void choose_scanner(void) {
+    scan = portable;
+#ifdef CPU_AVX2
+    if (cpu_has_avx2())
+        scan = avx2;
+#endif
+}

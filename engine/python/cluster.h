@@ -1,6 +1,0 @@
-/* The functions of the extension that only rddfs.cluster needs. */
-#pragma once
-
-#include "python/bridge.h"
-
-bool cluster_init(PyObject *module);

@@ -1,6 +1,0 @@
-/* The functions of _engine that concern this process: its socket, its children, its tasks. */
-#pragma once
-
-#include "python/bridge.h"
-
-bool process_init(PyObject *module);

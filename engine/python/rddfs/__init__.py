@@ -1,1 +1,0 @@
-"""The Python half of the engine: what runs in drivers and workers."""

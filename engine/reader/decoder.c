@@ -1,0 +1,98 @@
+#include "reader/decoder.h"
+
+#include <stdlib.h>
+
+#include "record/cpython.h"
+
+struct decoder {
+    struct feed feed;
+    struct feed *input;
+    const char *encoding;
+    struct object *convert; /* NULL until the first use */
+    struct buffer encoded;
+    struct arena arena;
+    struct slice pending; /* converted and not yet given, in the arena */
+    bool ended;
+};
+
+static bool load(struct decoder *decoder, struct error *error) {
+    struct value encoding = value_str(decoder->encoding, strlen(decoder->encoding), 0);
+    struct value made;
+
+    if (!host_call_named("rddfs.runtime.decoding", "converter", &encoding, 1, &decoder->arena,
+                         &made, error))
+        return false;
+
+    decoder->convert = made.object;
+    host_retain(decoder->convert);
+    return true;
+}
+
+static bool convert(struct decoder *decoder, struct slice bytes, struct error *error) {
+    struct value arguments[] = {value_bytes(bytes), value_bool(decoder->ended)};
+    struct value converted;
+
+    arena_reset(&decoder->arena);
+    if ((!decoder->convert && !load(decoder, error)) ||
+        !host_call(decoder->convert, arguments, COUNT_OF(arguments), &decoder->arena, &converted,
+                   error))
+        return false;
+
+    decoder->pending = value_slice(converted);
+    return true;
+}
+
+static bool read_decoded(struct feed *feed, char *data, size_t size, size_t *got,
+                         struct error *error) {
+    struct decoder *decoder = CONTAINER_OF(feed, struct decoder, feed);
+
+    while (!decoder->pending.size && !decoder->ended) {
+        decoder->encoded.size = 0;
+        if (!feed_append(decoder->input, &decoder->encoded, FEED_BLOCK, error))
+            return false;
+
+        decoder->ended = decoder->encoded.size < FEED_BLOCK;
+        if (!convert(decoder, buffer_slice(&decoder->encoded), error))
+            return error_set(error, EIO, "cannot read %s with encoding=\"%s\": %s", feed->name,
+                             decoder->encoding, error->message);
+    }
+
+    *got = MIN(size, decoder->pending.size);
+    memcpy(data, decoder->pending.data, *got);
+    decoder->pending = (struct slice){decoder->pending.data + *got, decoder->pending.size - *got};
+    return true;
+}
+
+static void release(struct decoder *decoder) {
+    if (decoder->convert)
+        host_release(decoder->convert);
+    arena_release(&decoder->arena);
+    buffer_release(&decoder->encoded);
+    feed_free(decoder->input);
+}
+
+static void free_decoder(struct feed *feed) {
+    struct decoder *decoder = CONTAINER_OF(feed, struct decoder, feed);
+
+    release(decoder);
+    free(decoder);
+}
+
+struct feed *decoder_feed(struct feed *input, const char *encoding) {
+    struct decoder *decoder = NEW(struct decoder);
+
+    decoder->feed = (struct feed){read_decoded, free_decoder, input->name, 0};
+    decoder->input = input;
+    decoder->encoding = encoding;
+    return &decoder->feed;
+}
+
+bool decoder_convert(struct buffer *text, const char *encoding, struct error *error) {
+    struct decoder decoder = {.encoding = encoding, .ended = true};
+    bool converted = convert(&decoder, buffer_slice(text), error);
+
+    text->size = 0;
+    buffer_append(text, decoder.pending.data, decoder.pending.size);
+    release(&decoder);
+    return converted;
+}

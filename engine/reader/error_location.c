@@ -1,0 +1,110 @@
+#include "reader/error_location.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "reader/simd_lines.h"
+#include "reader/source_options.h"
+#include "reader/utf8_repair.h"
+
+enum {
+    MOST_SHOWN = 200,
+    LONGEST_CHARACTER = 4
+};
+
+struct count {
+    uint64_t lines;
+    struct buffer line; /* the start of the one in hand, a little more than is shown */
+    char previous;
+};
+
+static void keep(struct count *count, const char *text, size_t size) {
+    buffer_append(&count->line, text, MIN(size, MOST_SHOWN + LONGEST_CHARACTER - count->line.size));
+}
+
+static void count_piece(struct count *count, struct slice piece, struct marks *marks) {
+    size_t start = 0;
+
+    scan_line_ends(piece.data, piece.size, marks);
+    for (size_t i = 0; i < marks->count; i++) {
+        const char *end = piece.data + marks->offsets[i];
+        const char *before = end > piece.data ? end - 1 : &count->previous;
+
+        count->lines += *end == '\r' || *before != '\r';
+        count->line.size = 0;
+        start = marks->offsets[i] + 1U;
+    }
+    keep(count, piece.data + start, piece.size - start);
+    count->previous = piece.data[piece.size - 1];
+}
+
+/* Reads up to `offset`, and then the rest of that line. */
+static bool count_to(struct count *count, struct feed *feed, uint64_t offset) {
+    struct marks *marks = NEW(struct marks);
+    struct buffer piece = {0};
+    struct error ignored;
+    bool good;
+
+    do {
+        piece.size = 0;
+        good = feed_append(feed, &piece, MIN(offset - feed->given, SCAN_PIECE), &ignored);
+        if (piece.size)
+            count_piece(count, buffer_slice(&piece), marks);
+    } while (good && piece.size);
+
+    if (good && feed_append(feed, &piece, MOST_SHOWN + LONGEST_CHARACTER, &ignored))
+        keep(count, piece.data, scan_line_size(piece.data, piece.size));
+
+    buffer_release(&piece);
+    free(marks);
+    return good;
+}
+
+uint64_t blame_count_lines(struct feed *feed) {
+    struct count count = {0};
+    bool counted = count_to(&count, feed, UINT64_MAX);
+
+    buffer_release(&count.line);
+    feed_free(feed);
+    return counted ? count.lines : 0;
+}
+
+static void show(struct buffer *out, struct slice line) {
+    size_t size = MIN(line.size, MOST_SHOWN);
+
+    while (size < line.size && size > MOST_SHOWN - LONGEST_CHARACTER &&
+           (line.data[size] & 0xc0) == 0x80)
+        size--;
+
+    for (size_t at = 0; at < size;) {
+        size_t valid = utf8_valid_size((struct slice){line.data + at, size - at});
+
+        buffer_append_escaped(out, (struct slice){line.data + at, valid});
+        at += valid;
+        if (at < size)
+            buffer_format(out, "\\x%02x", (unsigned char)line.data[at++]);
+    }
+    if (size < line.size)
+        buffer_format(out, "...");
+}
+
+void blame_append(struct feed *feed, uint64_t offset, uint64_t lines_before, struct error *error) {
+    struct count count = {.lines = lines_before};
+    struct buffer text = {0};
+
+    buffer_append_escaped(&text, slice_of(feed->name));
+    if (count_to(&count, feed, offset)) {
+        buffer_format(&text, ", line %" PRIu64 ": ", count.lines + 1);
+        show(&text, buffer_slice(&count.line));
+    }
+    error_append(error, "\n  in %s", buffer_string(&text));
+    error->origin = 0;
+
+    buffer_release(&text);
+    buffer_release(&count.line);
+    feed_free(feed);
+}
+
+void blame_too_long(struct error *error) {
+    error_format(error, EIO, "a record is longer than the limit of %d MiB", RECORD_MOST_MIB);
+}

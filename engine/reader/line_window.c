@@ -1,0 +1,134 @@
+#include "reader/line_window.h"
+
+#include <pthread.h>
+
+#include "reader/error_location.h"
+#include "reader/simd_lines.h"
+#include "reader/source_options.h"
+
+enum {
+    LARGEST_SPARE = 4 * FEED_BLOCK,
+    LINE_END_ROOM = 2
+};
+
+/* The buffer of the last window, whose pages are already mapped and cached. */
+static struct buffer spare;
+static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void swap_with_spare(struct buffer *buffer) {
+    pthread_mutex_lock(&spare_lock);
+    struct buffer other = spare;
+    spare = *buffer;
+    pthread_mutex_unlock(&spare_lock);
+    *buffer = other;
+}
+
+void window_init(struct window *window, struct feed *feed, bool marked) {
+    *window = (struct window){.feed = feed, .marked = marked};
+    swap_with_spare(&window->bytes);
+    window->bytes.size = 0;
+    buffer_reserve(&window->bytes, 0);
+}
+
+void window_release(struct window *window) {
+    if (window->bytes.capacity <= LARGEST_SPARE)
+        swap_with_spare(&window->bytes);
+    buffer_release(&window->bytes);
+    feed_free(window->feed);
+}
+
+static void drop_used(struct window *window) {
+    window->bytes.size -= window->position;
+    memmove(window->bytes.data, window->bytes.data + window->position, window->bytes.size);
+    window->dropped += window->position;
+    window->limit -= window->position;
+    window->position = 0;
+}
+
+static void pass_mark(struct window *window) {
+    const struct slice mark = slice_of("\xef\xbb\xbf");
+
+    if (window->bytes.size >= mark.size && memcmp(window->bytes.data, mark.data, mark.size) == 0) {
+        window->position = window->limit = mark.size;
+        drop_used(window);
+    }
+    window->marked = false;
+}
+
+/* Moves the limit past the last line end from `from` on. A final CR may yet be followed by LF. */
+static void find_limit(struct window *window, size_t from) {
+    const char *text = window->bytes.data + from;
+    size_t size = window->bytes.size - from;
+    const char *newline = memrchr(text, '\n', size);
+    const char *tail = newline ? newline + 1 : text;
+    size_t tail_size = (size_t)(text + size - tail);
+    const char *last = tail_size ? memrchr(tail, '\r', tail_size - 1) : NULL;
+
+    if (last || newline)
+        window->limit = (size_t)((last ? last : newline) + 1 - window->bytes.data);
+}
+
+static void finish(struct window *window) {
+    struct buffer *bytes = &window->bytes;
+
+    if (bytes->size && !scan_is_line_end(bytes->data[bytes->size - 1]))
+        buffer_append_byte(bytes, '\n');
+    window->limit = bytes->size;
+    window->ended = true;
+}
+
+static bool read_more(struct window *window, struct error *error) {
+    size_t before = window->bytes.size;
+    size_t room = RECORD_MOST_BYTES + LINE_END_ROOM - before;
+    size_t wanted = MIN(MAX(before, FEED_BLOCK), room);
+
+    if (room && !feed_append(window->feed, &window->bytes, wanted, error))
+        return false;
+
+    bool ended = window->bytes.size - before < wanted;
+    if (window->marked)
+        pass_mark(window);
+
+    if (ended)
+        finish(window);
+    else
+        find_limit(window, MAX(window->limit, before ? before - 1 : 0));
+
+    if (room && (window->bytes.size <= RECORD_MOST_BYTES ||
+                 scan_line_size(window->bytes.data, window->bytes.size) <= RECORD_MOST_BYTES)) {
+        buffer_string(&window->bytes); /* so that no LF seems to follow a final CR */
+        return true;
+    }
+
+    blame_too_long(error);
+    error->origin = window_origin(window);
+    return false;
+}
+
+bool window_extend(struct window *window, struct error *error) {
+    drop_used(window);
+
+    for (size_t limit = window->limit; window->limit == limit && !window->ended;)
+        if (!read_more(window, error))
+            return false;
+    return true;
+}
+
+bool window_skip_lines(struct window *window, uint64_t count, struct error *error) {
+    for (; count; count--) {
+        if (window->position == window->limit && !window_extend(window, error))
+            return false;
+
+        struct slice rest = window_rest(window);
+        if (!rest.size)
+            break;
+
+        size_t size = scan_line_size(rest.data, rest.size);
+        window->position += size + scan_line_end_size(rest.data + size);
+    }
+    return true;
+}
+
+size_t window_ascii_end(const struct window *window, size_t from) {
+    return from + scan_ascii_size(window->bytes.data + from, window->limit - from);
+}

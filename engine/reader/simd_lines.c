@@ -1,0 +1,226 @@
+#include "reader/simd_lines.h"
+
+#include <endian.h>
+#include <stdatomic.h>
+
+#include "base/cpu.h"
+#include "base/memory.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* Each loop is written once, and compiled for each way of making masks. */
+#define TEMPLATE static inline __attribute__((always_inline))
+
+enum {
+    CHUNK = 64,
+    /* How many marks to write for a chunk without asking whether it has so many. */
+    USUAL_LINE_ENDS = 2,
+    USUAL_DELIMITERS = 12
+};
+
+/* Gives a bit for each byte of a chunk that is wanted. */
+typedef uint64_t masker(const char *chunk, char separator);
+
+TEMPLATE uint16_t *write_marks(uint16_t *out, uint64_t mask, size_t offset, int usual) {
+    const uint64_t last_bit = (uint64_t)1 << (CHUNK - 1); /* gives an empty mask a position */
+    uint16_t *end = out + __builtin_popcountll(mask);
+
+    do {
+#pragma GCC unroll 16
+        for (int i = 0; i < usual; i++) {
+            out[i] = (uint16_t)(offset + (size_t)__builtin_ctzll(mask | last_bit));
+            mask &= mask - 1;
+        }
+        out += usual;
+    } while (UNLIKELY(out < end));
+    return end;
+}
+
+TEMPLATE void mark(const char *text, size_t size, char separator, struct marks *marks,
+                   masker *mask_of, int usual) {
+    uint16_t *out = marks->offsets;
+    size_t at = 0;
+
+    for (; size - at >= CHUNK; at += CHUNK)
+        out = write_marks(out, mask_of(text + at, separator), at, usual);
+
+    uint64_t inside = ((uint64_t)1 << (size - at)) - 1;
+    out = write_marks(out, mask_of(text + at, separator) & inside, at, usual);
+    marks->count = (size_t)(out - marks->offsets);
+}
+
+TEMPLATE size_t find_first(const char *text, size_t size, masker *mask_of) {
+    for (size_t at = 0; at < size; at += CHUNK) {
+        uint64_t mask = mask_of(text + at, 0);
+
+        if (mask)
+            return MIN(at + (size_t)__builtin_ctzll(mask), size);
+    }
+    return size;
+}
+
+#define EVERY_BYTE ((uint64_t)0x0101010101010101)
+#define HIGH_BITS (0x80 * EVERY_BYTE)
+
+/* Sets the high bit of exactly the bytes that equal `byte`. */
+TEMPLATE uint64_t word_equals(uint64_t word, char byte) {
+    word ^= (unsigned char)byte * EVERY_BYTE;
+    return ~(((word & ~HIGH_BITS) + ~HIGH_BITS) | word);
+}
+
+TEMPLATE uint64_t word_at(const char *chunk, size_t offset) {
+    uint64_t word;
+
+    memcpy(&word, chunk + offset, sizeof word);
+    return le64toh(word);
+}
+
+/* The high bits of a word's bytes, as eight bits of a chunk's mask. */
+TEMPLATE uint64_t word_gather(uint64_t word, size_t offset) {
+    const uint64_t to_top_byte = 0x0002040810204081;
+
+    return (word & HIGH_BITS) * to_top_byte >> 56 << offset;
+}
+
+TEMPLATE uint64_t words_mask_either(const char *chunk, char first, char second) {
+    uint64_t mask = 0;
+
+    for (size_t at = 0; at < CHUNK; at += sizeof mask) {
+        uint64_t word = word_at(chunk, at);
+
+        mask |= word_gather(word_equals(word, first) | word_equals(word, second), at);
+    }
+    return mask;
+}
+
+TEMPLATE uint64_t words_mask_line_ends(const char *chunk, char separator) {
+    (void)separator;
+    return words_mask_either(chunk, '\n', '\r');
+}
+
+TEMPLATE uint64_t words_mask_delimiters(const char *chunk, char separator) {
+    return words_mask_either(chunk, '\n', '\r') | words_mask_either(chunk, '"', separator);
+}
+
+TEMPLATE uint64_t words_mask_high(const char *chunk, char separator) {
+    uint64_t mask = 0;
+
+    (void)separator;
+    for (size_t at = 0; at < CHUNK; at += sizeof mask)
+        mask |= word_gather(word_at(chunk, at), at);
+    return mask;
+}
+
+struct scanner {
+    void (*line_ends)(const char *text, size_t size, struct marks *marks);
+    void (*delimiters)(const char *text, size_t size, char separator, struct marks *marks);
+    size_t (*ascii_size)(const char *text, size_t size);
+    size_t (*line_size)(const char *text, size_t size);
+};
+
+static void words_line_ends(const char *text, size_t size, struct marks *marks) {
+    mark(text, size, 0, marks, words_mask_line_ends, USUAL_LINE_ENDS);
+}
+
+static void words_delimiters(const char *text, size_t size, char separator, struct marks *marks) {
+    mark(text, size, separator, marks, words_mask_delimiters, USUAL_DELIMITERS);
+}
+
+static size_t words_ascii_size(const char *text, size_t size) {
+    return find_first(text, size, words_mask_high);
+}
+
+static size_t words_line_size(const char *text, size_t size) {
+    return find_first(text, size, words_mask_line_ends);
+}
+
+static const struct scanner words = {words_line_ends, words_delimiters, words_ascii_size,
+                                     words_line_size};
+
+#ifdef __x86_64__
+
+TEMPLATE CPU_AVX2 __m256i avx2_half(const char *chunk, int half) {
+    return _mm256_loadu_si256((const __m256i *)chunk + half);
+}
+
+TEMPLATE CPU_AVX2 uint64_t avx2_gather(__m256i low, __m256i high) {
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
+}
+
+TEMPLATE CPU_AVX2 __m256i avx2_either(__m256i bytes, char first, char second) {
+    return _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(first)) |
+           _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(second));
+}
+
+TEMPLATE CPU_AVX2 uint64_t avx2_mask_line_ends(const char *chunk, char separator) {
+    (void)separator;
+    return avx2_gather(avx2_either(avx2_half(chunk, 0), '\n', '\r'),
+                       avx2_either(avx2_half(chunk, 1), '\n', '\r'));
+}
+
+TEMPLATE CPU_AVX2 uint64_t avx2_mask_delimiters(const char *chunk, char separator) {
+    __m256i low = avx2_half(chunk, 0), high = avx2_half(chunk, 1);
+
+    return avx2_gather(avx2_either(low, '\n', '\r') | avx2_either(low, '"', separator),
+                       avx2_either(high, '\n', '\r') | avx2_either(high, '"', separator));
+}
+
+TEMPLATE CPU_AVX2 uint64_t avx2_mask_high(const char *chunk, char separator) {
+    (void)separator;
+    return avx2_gather(avx2_half(chunk, 0), avx2_half(chunk, 1));
+}
+
+static CPU_AVX2 void avx2_line_ends(const char *text, size_t size, struct marks *marks) {
+    mark(text, size, 0, marks, avx2_mask_line_ends, USUAL_LINE_ENDS);
+}
+
+static CPU_AVX2 void avx2_delimiters(const char *text, size_t size, char separator,
+                                     struct marks *marks) {
+    mark(text, size, separator, marks, avx2_mask_delimiters, USUAL_DELIMITERS);
+}
+
+static CPU_AVX2 size_t avx2_ascii_size(const char *text, size_t size) {
+    return find_first(text, size, avx2_mask_high);
+}
+
+static CPU_AVX2 size_t avx2_line_size(const char *text, size_t size) {
+    return find_first(text, size, avx2_mask_line_ends);
+}
+
+static const struct scanner avx2 = {avx2_line_ends, avx2_delimiters, avx2_ascii_size,
+                                    avx2_line_size};
+
+#endif
+
+static const struct scanner *scanner(void) {
+    static const struct scanner *_Atomic chosen;
+    const struct scanner *best = chosen;
+
+    if (UNLIKELY(!best)) {
+        best = &words;
+#ifdef __x86_64__
+        if (cpu_has_avx2())
+            best = &avx2;
+#endif
+        chosen = best;
+    }
+    return best;
+}
+
+void scan_line_ends(const char *text, size_t size, struct marks *marks) {
+    scanner()->line_ends(text, size, marks);
+}
+
+void scan_delimiters(const char *text, size_t size, char separator, struct marks *marks) {
+    scanner()->delimiters(text, size, separator, marks);
+}
+
+size_t scan_ascii_size(const char *text, size_t size) {
+    return scanner()->ascii_size(text, size);
+}
+
+size_t scan_line_size(const char *text, size_t size) {
+    return scanner()->line_size(text, size);
+}

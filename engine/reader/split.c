@@ -1,0 +1,50 @@
+#include "reader/split.h"
+
+#include <stdlib.h>
+
+struct digest split_key(const struct split *split, struct digest bytes) {
+    struct digest key = digest_join(format_digest(&split->options), bytes);
+
+    /* Only the start of a file has a byte order mark or a header to drop. */
+    key = digest_join_number(key, split->begin == 0);
+    if (format_is_whole(&split->options))
+        key = digest_join_text(key, split->options.path);
+
+    if (split->laid_out) {
+        key = digest_join_text(key, split->layout.separator);
+        key = digest_join(key, digest_of(buffer_slice(&split->layout.header)));
+        key = digest_join_number(key, split->layout.columns);
+        key = digest_join_number(key, split->begin == 0 ? split->layout.lines : 0);
+    }
+    return key;
+}
+
+void split_put(const struct split *split, struct buffer *out) {
+    source_options_put(&split->options, out);
+    wire_put_text(out, split->name);
+    wire_put_number(out, split->begin);
+    wire_put_number(out, split->end);
+    wire_put_number(out, split->compression);
+    wire_put_number(out, split->laid_out);
+    if (split->laid_out)
+        layout_put(&split->layout, out);
+}
+
+void split_take(struct split *split, struct wire *in) {
+    *split = (struct split){0};
+    source_options_take(&split->options, in);
+    split->name = wire_text(in);
+    split->begin = wire_number(in);
+    split->end = wire_number(in);
+    split->compression = (enum compression)wire_below(in, COMPRESSIONS);
+    split->laid_out = wire_number(in);
+    if (split->laid_out)
+        layout_take(&split->layout, in);
+    in->failed |= split->begin > split->end;
+}
+
+void split_release(struct split *split) {
+    source_options_release(&split->options);
+    free(split->name);
+    layout_release(&split->layout);
+}

@@ -1,0 +1,24 @@
+/* All that is needed to read one split, given a descriptor. The daemon sends it to a worker. */
+#pragma once
+
+#include "reader/compression.h"
+#include "reader/csv_dialect.h"
+#include "reader/source_options.h"
+
+struct split {
+    struct source_options options; /* whose path is this one file's, absolute */
+    char *name;                    /* for messages */
+    uint64_t begin, end;           /* exactly the bytes that it owns */
+    enum compression compression;
+    bool laid_out; /* a CSV file of several splits, whose layout the daemon has found */
+    struct layout layout;
+};
+
+/* The key of a split whose bytes have this digest. */
+struct digest split_key(const struct split *split, struct digest bytes);
+
+void split_put(const struct split *split, struct buffer *out);
+
+/* A split that was taken owns its parts; any other borrows them. */
+void split_take(struct split *split, struct wire *in);
+void split_release(struct split *split);

@@ -1,0 +1,43 @@
+/* One driver or worker: its socket, and the pipes on which it prints. One thread talks to it. */
+#pragma once
+
+#include "sched/script_run.h"
+#include "sched/zygote.h"
+
+/* The most that a script may print as its result. */
+#define PROCESS_MOST_PRINTED ((size_t)1 << 30)
+
+enum process_pipe {
+    PROCESS_STDOUT,
+    PROCESS_STDERR,
+    PROCESS_PIPES
+};
+
+struct process {
+    struct zygote *zygote;
+    enum process_role role;
+    pid_t pid; /* 0 for a thread of the gateway, which ends when its socket does */
+    int socket, pidfd, pipes[PROCESS_PIPES];
+    struct buffer printed; /* a driver's standard output */
+    struct message message;
+};
+
+/* Forks it and sends MESSAGE_SETUP. */
+struct process *process_new(struct zygote *zygote, const struct engine_options *options,
+                            enum process_role role, bool on_terminal, struct error *error);
+
+/* Kills it, with all that it started, and gives its wait status unless `status` is NULL. */
+void process_free(struct process *process, int *status);
+
+/* Makes the thread that talks to it fail with EPIPE. Any thread may, until process_free(). */
+void process_hang_up(struct process *process);
+
+bool process_has_ended(const struct process *process);
+
+/* Both use process->message, and fail with EPIPE if the process has gone. Whatever it prints
+ * meanwhile is logged. */
+bool process_send(struct process *process, struct error *error);
+bool process_receive(struct process *process, struct log *log, struct error *error);
+
+/* Appends how a process ended, such as "was killed by SIGSEGV". */
+void process_describe_end(int status, struct error *error);

@@ -1,0 +1,85 @@
+#include "sched/output_meta.h"
+
+#include <stdlib.h>
+
+void label_write(const struct label *label, struct blob *blob) {
+    wire_put_number(&blob->label, label->records);
+    wire_put_digest(&blob->label, label->digest);
+    wire_put_bytes(&blob->label, label->watch);
+    wire_put_digest(&blob->label, label->place);
+    wire_put_bytes(&blob->label, label->shuffles);
+    wire_put_bytes(&blob->label, label->updates);
+}
+
+bool label_read(const struct blob *blob, struct label *label) {
+    struct wire in = wire_over(buffer_slice(&blob->label));
+
+    label->records = wire_number(&in);
+    label->digest = wire_digest(&in);
+    label->watch = wire_bytes(&in);
+    label->place = wire_digest(&in);
+    label->shuffles = wire_bytes(&in);
+    label->updates = wire_bytes(&in);
+    return !in.failed;
+}
+
+bool label_fail_nondeterministic(struct error *error) {
+    return error_set(
+        error, ESTALE,
+        "a partition came out differently when it was rebuilt, so the script is not "
+        "deterministic; read it again, and seed its random numbers or enlarge the cache");
+}
+
+bool label_check_start(const struct blob *whole, const struct blob *start, struct error *error) {
+    enum {
+        PIECE = 32 << 10
+    };
+    char ours[PIECE], theirs[PIECE];
+
+    if (blob_size(whole) < blob_size(start))
+        return label_fail_nondeterministic(error);
+    for (uint64_t offset = 0; offset < blob_size(start); offset += PIECE) {
+        size_t size = MIN(blob_size(start) - offset, PIECE);
+
+        if (!blob_read(whole, offset, ours, size, error) ||
+            !blob_read(start, offset, theirs, size, error))
+            return false;
+        if (memcmp(ours, theirs, size) != 0)
+            return label_fail_nondeterministic(error);
+    }
+    return true;
+}
+
+struct outcome {
+    struct digest key, digest;
+};
+
+bool outcomes_add(struct outcomes *outcomes, struct slice shuffles, struct error *error) {
+    for (struct wire in = wire_over(shuffles); wire_has_more(&in);) {
+        struct digest key = wire_digest(&in);
+        struct digest digest = wire_digest(&in);
+        struct outcome *known = map_get(&outcomes->by_key, key);
+
+        if (known && !digest_equal(known->digest, digest))
+            return label_fail_nondeterministic(error);
+        if (!known) {
+            known = NEW(struct outcome);
+            *known = (struct outcome){key, digest};
+            map_put(&outcomes->by_key, key, known);
+        }
+    }
+    return true;
+}
+
+void outcomes_encode(const struct outcomes *outcomes, struct buffer *out) {
+    size_t position = 0;
+
+    for (const struct outcome *outcome; (outcome = map_next(&outcomes->by_key, &position));) {
+        wire_put_digest(out, outcome->key);
+        wire_put_digest(out, outcome->digest);
+    }
+}
+
+void outcomes_release(struct outcomes *outcomes) {
+    map_release(&outcomes->by_key, free);
+}

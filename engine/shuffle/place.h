@@ -1,9 +1,0 @@
-/* SHUFFLE_PLACE and SHUFFLE_SPREAD: whole records, each in its partition's slot. */
-#pragma once
-
-#include "shuffle/directory.h"
-#include "shuffle/shuffle.h"
-
-bool place_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
-                   struct error *error);
-struct stream *place_gather(const struct shuffle *shuffle, const struct directory *directory);

@@ -1,0 +1,34 @@
+#include "shuffle/sorted_run.h"
+
+#include "shuffle/order.h"
+
+bool run_writer_flush(struct run_writer *writer, struct error *error) {
+    struct slice bytes = buffer_slice(&writer->piece);
+    uint32_t records = writer->records;
+
+    if (records == 0)
+        return true;
+    writer->piece.size = writer->records = 0;
+    writer->pieces++;
+    return directory_write_piece(&writer->directory, 0, bytes, records, error);
+}
+
+void run_writer_release(struct run_writer *writer) {
+    directory_writer_release(&writer->directory);
+    buffer_release(&writer->piece);
+}
+
+bool bound_is_passed(const struct bound *bound, const struct bound *key, bool descending,
+                     bool *passed, struct error *error) {
+    bool below = false;
+
+    if ((key->key.kind == VALUE_NONE || !order_is_flat(&key->key)) &&
+        slice_equal(key->encoded, bound->encoded)) {
+        *passed = !descending;
+        return true;
+    }
+    if (!order_less(&key->key, &bound->key, &below, error))
+        return false;
+    *passed = below == descending;
+    return true;
+}

@@ -1,0 +1,16 @@
+/* The regular files that a file, folder, glob or comma list names. */
+#pragma once
+
+#include "base/vector.h"
+#include "source/path.h"
+#include "source/source.h"
+
+/* The items of a comma list keep their order and repeats; each item's files are sorted. */
+struct listing {
+    VECTOR(struct path) files;
+};
+
+/* Adds to `watch` all that would change the answer. Release the listing on failure too. */
+bool listing_make(struct listing *listing, const char *text, const struct source_place *place,
+                  struct watchlist *watch, struct error *error);
+void listing_release(struct listing *listing);

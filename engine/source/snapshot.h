@@ -1,0 +1,54 @@
+/*
+ * One file as it was when a source was made: its status, and samples of its two ends by which an
+ * append can be told from a rewrite. It is constant once taken.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/error.h"
+#include "base/map.h"
+#include "reader/compression.h"
+#include "source/path.h"
+
+enum {
+    SNAPSHOT_SAMPLE = 2 << 10, /* bytes at each end */
+    SNAPSHOT_TINY = 2 * SNAPSHOT_SAMPLE
+};
+
+/* Where the files of one source were last seen, by inode, once some have been renamed. */
+struct renames {
+    pthread_mutex_t lock;
+    struct map paths;
+};
+
+void renames_init(struct renames *renames);
+void renames_release(struct renames *renames);
+
+struct snapshot {
+    struct path path;
+    const char *name; /* for messages */
+    struct renames *renames;
+    uint64_t size;
+    struct digest identity; /* of the status */
+    struct digest head;
+    struct digest ends; /* for a tiny file, the digest of all its bytes */
+    enum compression compression;
+};
+
+/* How a file has moved away from its snapshot. */
+enum drift {
+    DRIFT_NONE,
+    DRIFT_APPENDED, /* or only renamed, as far as its status and its ends can tell */
+    DRIFT_REWRITTEN
+};
+
+/* Completes a snapshot whose first three fields are set. The status must have settled. */
+bool snapshot_take(struct snapshot *snapshot, struct error *error);
+
+/* Opens the same inode, under whatever name it now has in its folder. Returns -1 on failure. */
+int snapshot_open(const struct snapshot *snapshot, struct error *error);
+
+/* A file that has become shorter is a failure. */
+bool snapshot_compare(const struct snapshot *snapshot, int fd, enum drift *drift,
+                      struct error *error);

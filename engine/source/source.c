@@ -1,0 +1,288 @@
+#include "source/source.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "source/file_list.h"
+#include "source/split_hashes.h"
+
+enum {
+    LARGEST_SPLIT = 32 << 20,
+    MOST_SPLITS = 10 * 1000 * 1000,
+    CHEAP_TO_HASH = 256 << 10
+};
+
+struct input {
+    struct snapshot snapshot;
+    uint64_t first, count; /* its splits, among the source's */
+    struct cuts *cuts;
+    struct ledger *ledger;
+};
+
+struct source {
+    struct source_options options; /* without the path */
+    struct digest recipe, format;
+    struct renames renames;
+    struct input *inputs;
+    size_t input_count;
+    uint64_t split_count;
+};
+
+/* One split: its file, and its number there. */
+struct part {
+    const struct input *input;
+    uint64_t index;
+};
+
+static struct part find_part(const struct source *source, uint64_t split) {
+    size_t low = 0, high = source->input_count;
+
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+
+        if (source->inputs[middle].first <= split)
+            low = middle;
+        else
+            high = middle;
+    }
+    return (struct part){&source->inputs[low], split - source->inputs[low].first};
+}
+
+static bool check_file(const struct source_options *options, const struct snapshot *file,
+                       struct error *error) {
+    enum compression claimed = compression_claimed(file->name);
+
+    if (options->format == SOURCE_FIXED && file->size % options->record_size)
+        return error_set(error, EIO,
+                         "%s has %" PRIu64 " bytes, which is no multiple of recordLength=%" PRIu64,
+                         file->name, file->size, options->record_size);
+
+    if (claimed && !file->compression && file->size && !format_is_binary(options))
+        return error_set(error, EIO,
+                         "%s does not start as %s files do: it is damaged, or else plain text "
+                         "that needs another name",
+                         file->name, compression_name(claimed));
+    return true;
+}
+
+static bool take_snapshots(struct source *source, struct listing *listing, const char *folder,
+                           struct error *error) {
+    source->inputs = memory_new(listing->files.count, sizeof *source->inputs);
+
+    vector_each (path, &listing->files) {
+        struct snapshot *file = &source->inputs[source->input_count++].snapshot;
+
+        file->path = *path;
+        file->name = path_shorten(path->written, folder);
+        file->renames = &source->renames;
+        *path = (struct path){0};
+        if (!snapshot_take(file, error) || !check_file(&source->options, file, error))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t choose_split_size(const struct source *source) {
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < source->input_count; i++)
+        total += source->inputs[i].snapshot.size;
+    return MAX(1, MIN(total / MAX(source->options.min_partitions, 1), LARGEST_SPLIT));
+}
+
+static bool divide(struct source *source, struct error *error) {
+    uint64_t split_size = choose_split_size(source);
+
+    for (size_t i = 0; i < source->input_count; i++) {
+        struct input *input = &source->inputs[i];
+        struct split split;
+
+        input->first = source->split_count;
+        input->count = cuts_count(&source->options, &input->snapshot, split_size);
+        source->split_count += input->count;
+        if (source->split_count > MOST_SPLITS)
+            return error_set(error, EIO,
+                             "this input would have more than %d partitions; lower minPartitions",
+                             MOST_SPLITS);
+
+        input->cuts = cuts_new(&source->options, &input->snapshot, split_size);
+        input->ledger = ledger_new(&input->snapshot, input->cuts, input->count);
+
+        /* The samples of a tiny file are all of it. */
+        if (input->count == 1 && input->snapshot.size <= SNAPSHOT_TINY &&
+            cuts_describe(input->cuts, 0, -1, &split, error))
+            ledger_learn(input->ledger, 0, split_key(&split, input->snapshot.ends));
+    }
+    return true;
+}
+
+struct source *source_new(const struct source_options *options, const struct source_place *place,
+                          struct watchlist *watch, struct error *error) {
+    struct source *source = NEW(struct source);
+    struct listing listing = {0};
+
+    source->options = *options;
+    source->options.path = NULL;
+    source->options.encoding = string_copy(options->encoding);
+    source->options.separator = string_copy(options->separator);
+    source->format = format_digest(options);
+    source->recipe = digest_join_number(digest_join_text(source->format, options->path),
+                                        options->min_partitions);
+    renames_init(&source->renames);
+
+    bool good =
+        format_check(options, error) && listing_make(&listing, options->path, place, watch, error);
+    if (good) {
+        watchlist_settle(watch);
+        good = take_snapshots(source, &listing, place->folder, error) && divide(source, error);
+    }
+    listing_release(&listing);
+
+    if (good)
+        return source;
+    source_free(source);
+    return NULL;
+}
+
+void source_free(struct source *source) {
+    if (!source)
+        return;
+
+    for (size_t i = 0; i < source->input_count; i++) {
+        ledger_free(source->inputs[i].ledger);
+        cuts_free(source->inputs[i].cuts);
+        path_release(&source->inputs[i].snapshot.path);
+    }
+    free(source->inputs);
+    renames_release(&source->renames);
+    source_options_release(&source->options);
+    free(source);
+}
+
+size_t source_file_count(const struct source *source) {
+    return source->input_count;
+}
+
+const char *source_file_path(const struct source *source, size_t file) {
+    return source->inputs[file].snapshot.path.written;
+}
+
+uint64_t source_split_count(const struct source *source) {
+    return source->split_count;
+}
+
+struct digest source_recipe(const struct source *source) {
+    return source->recipe;
+}
+
+static bool put_cuts(const struct input *input, struct buffer *out, struct error *error) {
+    int fd = snapshot_open(&input->snapshot, error);
+    bool good = fd >= 0;
+
+    for (uint64_t index = 1; good && index < input->count; index++) {
+        struct split split;
+
+        good = cuts_describe(input->cuts, index, fd, &split, error);
+        wire_put_number(out, input->first + index);
+        wire_put_text(out, input->snapshot.path.written);
+        wire_put_number(out, good ? split.begin : 0);
+        wire_put_number(out, input->snapshot.size);
+    }
+    file_close(&fd);
+    return good;
+}
+
+bool source_put_cuts(struct source *source, struct buffer *out, struct error *error) {
+    for (size_t i = 0; i < source->input_count; i++)
+        if (source->inputs[i].count > 1 && !put_cuts(&source->inputs[i], out, error))
+            return false;
+    return true;
+}
+
+bool source_recut(struct source *source, struct wire *in, struct error *error) {
+    while (wire_has_more(in)) {
+        uint64_t split = wire_below(in, source->split_count);
+        uint64_t offset = wire_number(in);
+
+        if (in->failed)
+            break;
+
+        struct part part = find_part(source, split);
+        if (!cuts_move(part.input->cuts, part.index, offset))
+            return error_set(error, EIO, "the cuts of %s are out of order",
+                             part.input->snapshot.name);
+    }
+    return !in->failed || error_set(error, EIO, "the new cuts of an input are malformed");
+}
+
+struct digest source_identity(const struct source *source, uint64_t split) {
+    struct part part = find_part(source, split);
+    const struct snapshot *file = &part.input->snapshot;
+    struct digest identity = digest_join(source->format, file->identity);
+
+    /* The samples are there anyway, and guard against a filesystem with coarse times. */
+    identity = digest_join(identity, file->ends);
+    if (format_is_whole(&source->options))
+        identity = digest_join_text(identity, file->path.written);
+    return digest_join(identity, cuts_identity(part.input->cuts, part.index));
+}
+
+struct digest source_key(struct source *source, uint64_t split) {
+    struct part part = find_part(source, split);
+
+    return ledger_key(part.input->ledger, part.index);
+}
+
+void source_learn(struct source *source, uint64_t split, struct digest key) {
+    struct part part = find_part(source, split);
+
+    ledger_learn(part.input->ledger, part.index, key);
+}
+
+bool source_hash(struct source *source, uint64_t split, struct error *error) {
+    struct part part = find_part(source, split);
+
+    if (digest_known(ledger_key(part.input->ledger, part.index)))
+        return true;
+
+    int fd = snapshot_open(&part.input->snapshot, error);
+    bool good = fd >= 0 && ledger_hash(part.input->ledger, part.index, fd, error);
+    file_close(&fd);
+    return good;
+}
+
+struct digest source_likeness(const struct source *source, uint64_t split) {
+    const struct snapshot *file = &find_part(source, split).input->snapshot;
+
+    return file->size > CHEAP_TO_HASH ? file->head : (struct digest){0};
+}
+
+bool source_open(struct source *source, uint64_t split, struct message *message,
+                 struct error *error) {
+    struct part part = find_part(source, split);
+    struct split description;
+    int fd = snapshot_open(&part.input->snapshot, error);
+
+    if (fd < 0 || !ledger_check(part.input->ledger, part.index, fd, (struct digest){0}, error) ||
+        !cuts_describe(part.input->cuts, part.index, fd, &description, error)) {
+        file_close(&fd);
+        return false;
+    }
+
+    split_put(&description, &message->body);
+    message_attach(message, fd);
+    return true;
+}
+
+bool source_confirm(struct source *source, uint64_t split, struct digest read,
+                    struct error *error) {
+    struct part part = find_part(source, split);
+
+    if (ledger_vouches(part.input->ledger, part.index, read))
+        return true;
+
+    int fd = snapshot_open(&part.input->snapshot, error);
+    bool good = fd >= 0 && ledger_check(part.input->ledger, part.index, fd, read, error);
+    file_close(&fd);
+    return good;
+}

@@ -1,0 +1,65 @@
+/*
+ * The daemon's side of input: a snapshot of the files that a path names, cut into splits.
+ *
+ * A source keeps its version. Later appends are invisible to it, a file renamed within its folder
+ * is found again, and bytes that were overwritten or are gone give ESTALE. Thread-safe, and it
+ * holds no descriptors.
+ */
+#pragma once
+
+#include "base/channel.h"
+#include "reader/source_options.h"
+#include "source/watchlist.h"
+
+struct source_place {
+    const char *folder;        /* where relative paths start; absolute */
+    const char *const *hidden; /* absolute folders never to enter or even stat; ends with NULL */
+};
+
+struct source;
+
+/*
+ * Lists the files, and adds them and the folders searched to `watch`, on failure too. It reads a
+ * few kilobytes of each, and keeps neither `options` nor `place`.
+ */
+struct source *source_new(const struct source_options *options, const struct source_place *place,
+                          struct watchlist *watch, struct error *error);
+void source_free(struct source *source);
+
+size_t source_file_count(const struct source *source);
+const char *source_file_path(const struct source *source, size_t file); /* absolute */
+uint64_t source_split_count(const struct source *source);
+
+/* Stands for the options, so for what the script asked and not for what it found. */
+struct digest source_recipe(const struct source *source);
+
+/* MESSAGE_CUTS and MESSAGE_RECUT, after the source id. Only before any of the calls below. */
+bool source_put_cuts(struct source *source, struct buffer *out, struct error *error);
+bool source_recut(struct source *source, struct wire *in, struct error *error);
+
+/* Names a split without reading it: its file's identity and status, its range, the options. */
+struct digest source_identity(const struct source *source, uint64_t split);
+
+/*
+ * Names a split by all that its records depend on: its bytes and the options, and its path only
+ * where records show it. Zero until it has been hashed, here or by a task. source_learn() supplies
+ * the key that an earlier source had for the same identity.
+ */
+struct digest source_key(struct source *source, uint64_t split);
+void source_learn(struct source *source, uint64_t split, struct digest key);
+bool source_hash(struct source *source, uint64_t split, struct error *error);
+
+/*
+ * Hashing first saves work only if a split's results may be cached. This is a digest of the start
+ * of its file, by which to remember having met it under any name and at any length; zero for a
+ * file so small that hashing first costs nothing.
+ */
+struct digest source_likeness(const struct source *source, uint64_t split);
+
+/* Describes a split to reader_new(). The caller closes the descriptor that this attaches. */
+bool source_open(struct source *source, uint64_t split, struct message *message,
+                 struct error *error);
+
+/* After a task has read a split, or with a zero digest part of it: were those this version's bytes?
+ */
+bool source_confirm(struct source *source, uint64_t split, struct digest read, struct error *error);

@@ -1,0 +1,118 @@
+#include "caller.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
+
+enum {
+    PATH_SIZE = 64,
+    PROC_FILE_LIMIT = 1 << 20,
+    PSEUDO_TERMINAL_MAJOR = 136
+};
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    FIELD_NAME = 2,
+    FIELD_GROUP = 5,
+    FIELD_TERMINAL = 7,
+    FIELD_IGNORED = 33
+};
+
+static bool load(pid_t pid, const char *file, struct buffer *text) {
+    char path[PATH_SIZE];
+
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
+    return file_load(path, PROC_FILE_LIMIT, text);
+}
+
+static uint64_t stat_field(const char *name_end, int field) {
+    const char *space = name_end;
+
+    for (int at = FIELD_NAME; space && at < field; at++)
+        space = strchr(space + 1, ' ');
+    return space ? strtoull(space, NULL, 10) : 0;
+}
+
+/* The name is in parentheses, and may hold any character. */
+static bool parse_stat(const char *text, struct process *process) {
+    const char *opening = strchr(text, '(');
+    const char *closing = strrchr(text, ')');
+    if (!opening || !closing)
+        return false;
+
+    snprintf(process->name, sizeof process->name, "%.*s", (int)(closing - opening - 1),
+             opening + 1);
+    process->group = (pid_t)stat_field(closing, FIELD_GROUP);
+    process->terminal = stat_field(closing, FIELD_TERMINAL);
+    process->ignored = stat_field(closing, FIELD_IGNORED);
+    return true;
+}
+
+bool process_read(pid_t pid, struct process *process) {
+    struct buffer text = {0};
+    bool known = load(pid, "stat", &text) && parse_stat(buffer_string(&text), process);
+
+    buffer_release(&text);
+    return known;
+}
+
+bool process_is_named(const struct process *process, const char *name) {
+    return strncmp(process->name, name, sizeof process->name - 1) == 0;
+}
+
+bool process_ignores(const struct process *process, int signal) {
+    return process->ignored & SIGNAL_BIT(signal);
+}
+
+bool process_terminal_is_raw(const struct process *process) {
+    dev_t device = process->terminal;
+    char path[PATH_SIZE];
+    struct termios modes;
+
+    if (!device)
+        return false;
+    if (major(device) == PSEUDO_TERMINAL_MAJOR)
+        snprintf(path, sizeof path, "/dev/pts/%u", minor(device));
+    else
+        snprintf(path, sizeof path, "/dev/char/%u:%u", major(device), minor(device));
+
+    int terminal = open(path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    bool raw = terminal >= 0 && tcgetattr(terminal, &modes) == 0 && !(modes.c_lflag & ICANON);
+    file_close(&terminal);
+    return raw;
+}
+
+static uint64_t status_signals(const char *status, const char *label) {
+    const char *line = strstr(status, label);
+
+    return line ? strtoull(line + strlen(label), NULL, 16) : 0;
+}
+
+bool process_is_told_to_stop(pid_t pid) {
+    const uint64_t stopping = SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) |
+                              SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGABRT);
+    struct buffer text = {0};
+    bool told = true;
+
+    if (load(pid, "status", &text)) {
+        const char *status = buffer_string(&text);
+        uint64_t pending =
+            status_signals(status, "\nSigPnd:") | status_signals(status, "\nShdPnd:");
+
+        told = pending & stopping & ~status_signals(status, "\nSigBlk:");
+    }
+    buffer_release(&text);
+    return told;
+}
+
+bool process_is_our_thread(pid_t pid) {
+    return tgkill(getpid(), pid, 0) == 0;
+}

@@ -1,0 +1,220 @@
+#include "event_loop.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "names.h"
+#include "operations.h"
+
+#define FUSE_DEVICE "/dev/fuse"
+
+enum {
+    MOST_THREADS = 10000,
+    MOST_IDLE_THREADS = 16
+};
+
+struct session {
+    struct mount *mount;
+    struct fuse_session *fuse;
+    int stop;        /* an eventfd */
+    int device_copy; /* see order_descriptors() */
+};
+
+/* libfuse and fusermount3 explain a failure on standard error, where we want a line of our own. */
+struct capture {
+    int text;
+    int saved[2]; /* standard output and error */
+};
+
+static struct capture capture_begin(void) {
+    struct capture capture = {.text = memfd_create("mount messages", MFD_CLOEXEC)};
+
+    for (int i = 0; i < 2; i++) {
+        capture.saved[i] = fcntl(STDOUT_FILENO + i, F_DUPFD_CLOEXEC, 0);
+        dup2(capture.text, STDOUT_FILENO + i);
+    }
+    return capture;
+}
+
+/* Leaves the first line that was written as the error's message. */
+static void capture_end(struct capture *capture, int code, struct error *error) {
+    char text[sizeof error->message] = "";
+
+    for (int i = 0; i < 2; i++) {
+        dup2(capture->saved[i], STDOUT_FILENO + i);
+        file_close(&capture->saved[i]);
+    }
+    file_read_at(capture->text, text, sizeof text - 1, 0);
+    file_close(&capture->text);
+    error_format(error, code, "%.*s", (int)strcspn(text, "\n"), text);
+}
+
+/* Later options win, so a user may choose the mount's name, but not its type. */
+static char *mount_options(const struct settings *settings) {
+    char *name = string_format("fsname=%s", settings->engine.source);
+    char *options = NULL;
+
+    fuse_opt_add_opt_escaped(&options, name);
+    if (settings->fuse_options)
+        fuse_opt_add_opt(&options, settings->fuse_options);
+    fuse_opt_add_opt(&options, "auto_unmount,subtype=" MOUNT_SUBTYPE);
+    free(name);
+    return options;
+}
+
+struct session *session_new(struct mount *mount, struct error *error) {
+    char *options = mount_options(mount->settings);
+    char *words[] = {"rddfs", "-o", options, NULL};
+    struct fuse_args arguments = FUSE_ARGS_INIT(COUNT_OF(words) - 1, words);
+    struct fuse_lowlevel_ops operations = operations_table();
+
+    struct capture capture = capture_begin();
+    struct fuse_session *fuse = fuse_session_new(&arguments, &operations, sizeof operations, mount);
+    capture_end(&capture, EINVAL, error);
+    fuse_opt_free_args(&arguments);
+    free(options);
+    if (!fuse)
+        return NULL;
+
+    struct session *session = NEW(struct session);
+    *session = (struct session){mount, fuse, -1, -1};
+    return session;
+}
+
+void session_free(struct session *session) {
+    file_close(&session->device_copy);
+    fuse_session_unmount(session->fuse);
+    fuse_session_destroy(session->fuse);
+    file_close(&session->stop);
+    free(session);
+}
+
+static void explain_refusal(struct error *error) {
+    if (access(FUSE_DEVICE, F_OK) < 0)
+        error_format(error, ENODEV,
+                     "there is no " FUSE_DEVICE "; run modprobe fuse, or give the container "
+                     "--device " FUSE_DEVICE " --cap-add SYS_ADMIN; rddfs-submit needs neither");
+    else if (access(FUSE_DEVICE, R_OK | W_OK) < 0)
+        error_format(error, EACCES,
+                     "you may not open " FUSE_DEVICE "; have root run chmod 666 " FUSE_DEVICE
+                     ", or use rddfs-submit, which needs no mount");
+    else if (strstr(error->message, "failed to exec fusermount3"))
+        error_format(error, ENOENT, "cannot run fusermount3; install the package fuse3");
+    else
+        error_format(error, EIO, "cannot mount: %s", error->message);
+}
+
+/*
+ * If we are killed, fusermount3 sees our socket to it close, and removes the mount provided that it
+ * is dead by then. So no child may inherit the socket, and the device must be released first. Linux
+ * releases a dying process's files from the highest descriptor down, and the socket is the newest.
+ */
+static void order_descriptors(struct session *session) {
+    int device = fuse_session_fd(session->fuse);
+
+    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+    session->device_copy = fcntl(device, F_DUPFD_CLOEXEC, device);
+}
+
+bool session_mount(struct session *session, struct error *error) {
+    const char *mountpoint = session->mount->settings->engine.mountpoint;
+
+    session->stop = eventfd(0, EFD_CLOEXEC);
+    if (session->stop < 0)
+        return error_system(error, "cannot mount");
+
+    struct capture capture = capture_begin();
+    bool mounted = fuse_session_mount(session->fuse, mountpoint) == 0;
+    capture_end(&capture, EIO, error);
+    if (mounted)
+        order_descriptors(session);
+    else
+        explain_refusal(error);
+    return mounted;
+}
+
+static const int stopping_signals[] = {SIGHUP, SIGINT, SIGTERM};
+static struct session *served; /* for the signal handler */
+
+static void on_stopping_signal(int signal) {
+    int saved = errno;
+
+    (void)signal;
+    fuse_session_exit(served->fuse);
+    eventfd_write(served->stop, 1);
+    errno = saved;
+}
+
+static void mask_signals(int how) {
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
+        sigaddset(&signals, stopping_signals[i]);
+    pthread_sigmask(how, &signals, NULL);
+}
+
+void session_block_signals(void) {
+    mask_signals(SIG_BLOCK);
+}
+
+/* Without SA_RESTART, since the signal must also wake libfuse's loop. nohup is respected. */
+static void catch_signals(struct session *session) {
+    struct sigaction action = {.sa_handler = on_stopping_signal};
+    struct sigaction inherited;
+
+    served = session;
+    for (size_t i = 0; i < COUNT_OF(stopping_signals); i++) {
+        sigaction(stopping_signals[i], NULL, &inherited);
+        if (stopping_signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
+            sigaction(stopping_signals[i], &action, NULL);
+    }
+    mask_signals(SIG_UNBLOCK);
+}
+
+/* The loop joins its threads before it returns, so those that wait for the engine must be freed. */
+static void *stop_engine_at_end(void *argument) {
+    const struct session *session = argument;
+    struct pollfd ends[] = {
+        {.fd = session->stop, .events = POLLIN},
+        {.fd = fuse_session_fd(session->fuse)}, /* an unmount is an error on it */
+    };
+
+    TEMP_FAILURE_RETRY(poll(ends, COUNT_OF(ends), -1));
+    engine_stop(session->mount->engine);
+    return NULL;
+}
+
+static int run_loop(struct session *session) {
+    struct fuse_loop_config *config = fuse_loop_cfg_create();
+    if (!config)
+        return -ENOMEM;
+
+    fuse_loop_cfg_set_max_threads(config, MOST_THREADS);
+    fuse_loop_cfg_set_idle_threads(config, MOST_IDLE_THREADS);
+    catch_signals(session);
+    int result = fuse_session_loop_mt(session->fuse, config);
+    session_block_signals();
+    fuse_loop_cfg_destroy(config);
+    return result;
+}
+
+bool session_serve(struct session *session, struct error *error) {
+    pthread_t stopper;
+
+    errno = pthread_create(&stopper, NULL, stop_engine_at_end, session);
+    if (errno)
+        return error_system(error, "cannot start a thread");
+
+    int result = run_loop(session);
+    eventfd_write(session->stop, 1);
+    pthread_join(stopper, NULL);
+    errno = -result;
+    return result >= 0 || error_system(error, "lost the connection to the kernel");
+}

@@ -1,0 +1,158 @@
+#include "mount_paths.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <pwd.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "names.h"
+
+#define MOUNT_TABLE "/proc/self/mounts"
+
+static bool check_source(const char *path, struct error *error) {
+    struct stat status;
+
+    if (stat(path, &status) < 0)
+        return error_system(error, "SOURCE must be a folder of input files: %s", path);
+    if (!S_ISDIR(status.st_mode))
+        return error_set(error, ENOTDIR, "%s is a file; give its folder as SOURCE", path);
+    if (access(path, X_OK) < 0)
+        return error_system(error, "cannot enter %s", path);
+    return true;
+}
+
+static bool is_dead_mount(int cause) {
+    return cause == ENOTCONN || cause == ECONNABORTED;
+}
+
+/* Whether the topmost mount on a path is an rddfs. Asks the mount itself nothing. */
+static bool is_our_kind(const char *path) {
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    char *link = string_format("/proc/self/fd/%d", fd);
+    char canonical[PATH_MAX] = "";
+    FILE *table = readlink(link, canonical, PATH_MAX - 1) > 0 ? setmntent(MOUNT_TABLE, "r") : NULL;
+    bool ours = false;
+
+    for (const struct mntent *row; table && (row = getmntent(table));)
+        if (strcmp(row->mnt_dir, canonical) == 0)
+            ours = strcmp(row->mnt_type, "fuse." MOUNT_SUBTYPE) == 0;
+    if (table)
+        endmntent(table);
+    free(link);
+    file_close(&fd);
+    return ours;
+}
+
+/* fusermount3 3.14 fails to remove a killed daemon's mount when its owner is not root. */
+static void clear_dead_mount(char *path) {
+    char *command[] = {"fusermount3", "-uzq", "--", path, NULL};
+    struct statfs filesystem;
+    pid_t child;
+
+    if (statfs(path, &filesystem) < 0 && is_dead_mount(errno) && is_our_kind(path) &&
+        posix_spawnp(&child, command[0], NULL, NULL, command, environ) == 0)
+        waitpid(child, NULL, 0);
+}
+
+static bool explain_unreachable(const char *path, struct error *error) {
+    if (errno == ENOENT)
+        return error_set(error, ENOENT, "the mountpoint does not exist; make it with: mkdir -p %s",
+                         path);
+    if (is_dead_mount(errno))
+        return error_set(error, ENOTCONN,
+                         "a dead mount is in the way; remove it with: fusermount3 -uz %s", path);
+    return error_system(error, "cannot use the mountpoint %s", path);
+}
+
+static bool check_mountpoint(const char *path, struct error *error) {
+    struct statx status;
+    struct statfs filesystem;
+
+    if (statfs(path, &filesystem) < 0 || statx(AT_FDCWD, path, 0, STATX_TYPE, &status) < 0)
+        return explain_unreachable(path, error);
+    if (!S_ISDIR(status.stx_mode))
+        return error_set(error, ENOTDIR, "the mountpoint %s is a file; give an empty folder", path);
+    if (filesystem.f_type == FUSE_SUPER_MAGIC && (status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+        return error_set(error, EBUSY,
+                         "the mountpoint is already mounted; choose another, or free it with: "
+                         "fusermount3 -u %s",
+                         path);
+    return true;
+}
+
+static char *data_home(void) {
+    const char *base = getenv("XDG_DATA_HOME");
+    const char *home = getenv("HOME");
+
+    if (base && *base == '/')
+        return string_copy(base);
+    if (!home || !*home) {
+        const struct passwd *user = getpwuid(geteuid());
+
+        home = user ? user->pw_dir : NULL;
+    }
+    return home ? string_format("%s/.local/share", home) : NULL;
+}
+
+/* SOURCE's own name, for people, and a digest of its whole path, to tell namesakes apart. */
+static bool choose_ctl(struct engine_options *options, struct error *error) {
+    char *source = realpath(options->source, NULL);
+    if (!source)
+        return error_system(error, "%s", options->source);
+
+    char *home = data_home();
+    if (home)
+        options->ctl = string_format("%s/rddfs/%.200s-%.12s", home,
+                                     source[1] ? strrchr(source, '/') + 1 : "root",
+                                     digest_hex(digest_of(slice_of(source))).text);
+    free(home);
+    free(source);
+    return options->ctl || error_set(error, ENOENT, "there is no home for scripts; give --ctl");
+}
+
+static bool check_uncovered(const struct engine_options *options, const char *role,
+                            const char *path, struct error *error) {
+    if (!path_is_within(path, options->mountpoint))
+        return true;
+    return error_set(error, EINVAL, "a mount on %s would hide %s, %s; mount on an empty folder",
+                     options->mountpoint, role, path);
+}
+
+/* We could not reach a folder that the mount covers, except through ourselves. */
+static bool check_overlaps(const struct engine_options *options, struct error *error) {
+    if (!check_uncovered(options, "SOURCE", options->source, error) ||
+        !check_uncovered(options, "the --ctl folder", options->ctl, error) ||
+        !check_uncovered(options, "the --cache-dir folder", options->cache_dir, error))
+        return false;
+    if (path_is_within(options->mountpoint, options->ctl))
+        return error_set(error, EINVAL, "%s is inside the --ctl folder; mount somewhere else",
+                         options->mountpoint);
+    return true;
+}
+
+static bool make_ctl(const char *path, struct error *error) {
+    int fd = file_make_folders(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+    if (fd < 0) {
+        error_format_system(error, "cannot keep scripts in %s", path);
+        error_append(error, "; give another --ctl");
+        return false;
+    }
+    close(fd);
+    return true;
+}
+
+bool folders_prepare(struct engine_options *options, struct error *error) {
+    clear_dead_mount(options->mountpoint);
+    return check_source(options->source, error) && check_mountpoint(options->mountpoint, error) &&
+           (options->ctl || choose_ctl(options, error)) && engine_options_finish(options, error) &&
+           check_overlaps(options, error) && make_ctl(options->ctl, error);
+}

@@ -1,0 +1,151 @@
+"""Actions that bring records, or a fold of them, to the driver."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import heapq
+import itertools
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from pyspark.operations import zeros
+from pyspark.operations.base import Base, K, T, U, V, positive
+from rddfs.runtime import actions, steps
+from rddfs.runtime.plan import Step
+
+
+def _merge_by_key(pairs: Step, merge: steps.Binary) -> dict[Any, Any]:
+    """Keys come in the order in which they are first seen."""
+    merged: dict[Any, Any] = {}
+    for key, value in actions.collect(steps.reduce_by_key(pairs, merge, None)):
+        merged[key] = merge(merged[key], value) if key in merged else value
+    return merged
+
+
+def count_keys(ones: Step) -> dict[Any, int]:
+    return collections.defaultdict(int, _merge_by_key(ones, operator.add))
+
+
+def _larger_by(key: steps.Unary) -> steps.Binary:
+    return lambda best, new: new if key(new) > key(best) else best
+
+
+def _smaller_by(key: steps.Unary) -> steps.Binary:
+    return lambda best, new: new if key(new) < key(best) else best
+
+
+def _run_for_effect(step: Step) -> None:
+    actions.collect(steps.volatile(steps.count(steps.volatile(step))))
+
+
+def _call_on_partition(function: Callable[[Iterator[Any]], Any],
+                       records: Iterator[Any]) -> Iterable[Any]:
+    """A generator does its work only as it is read."""
+    result = function(records)
+    return result if isinstance(result, Iterator) else ()
+
+
+class Collecting(Base[T]):
+    def collect(self) -> list[T]:
+        return actions.collect(self.step)
+
+    def collectWithJobGroup(self, groupId: str, description: str,
+                            interruptOnCancel: bool = False) -> list[T]:
+        self.ctx.setJobGroup(groupId, description, interruptOnCancel)
+        return self.collect()
+
+    def collectAsMap(self: Collecting[tuple[K, V]]) -> dict[K, V]:
+        return dict(self.collect())
+
+    def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[T]:
+        """Holds one partition at a time, or two when prefetching."""
+        self.step.define()
+        partitions = range(self.step.partitions)
+        width = 2 if prefetchPartitions else 1
+        return itertools.chain.from_iterable(
+            actions.collect(self.step, partitions[first:first + width])
+            for first in partitions[::width])
+
+    def take(self, num: int) -> list[T]:
+        return actions.take(self.step, operator.index(num))
+
+    def first(self) -> T:
+        for record in self.take(1):
+            return record
+        raise ValueError("RDD is empty")
+
+    def isEmpty(self) -> bool:
+        return not actions.take(steps.map(self.step, lambda record: None), 1)
+
+    def _extremes(self, pick: Callable[..., list[Any]], num: int,
+                  key: steps.Unary | None) -> list[T]:
+        candidates = steps.whole(self.step, lambda records: pick(num, records, key=key))
+        return pick(num, actions.collect(candidates), key=key)
+
+    def top(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
+        return self._extremes(heapq.nlargest, num, key)
+
+    def takeOrdered(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
+        if num < 0:
+            raise ValueError(f"takeOrdered cannot take {num} records")
+        return self._extremes(heapq.nsmallest, num, key)
+
+    def lookup(self: Collecting[tuple[K, V]], key: K) -> list[V]:
+        matching = steps.filter(self.step, lambda pair: pair[0] == key)
+        return actions.collect(steps.map(matching, lambda pair: pair[1]))
+
+    def count(self) -> int:
+        return sum(actions.collect(steps.count(self.step)))
+
+    def sum(self) -> Any:
+        return functools.reduce(operator.add, actions.collect(steps.add_up(self.step)), 0)
+
+    def reduce(self: Collecting[U], f: Callable[[U, U], U]) -> U:
+        partials: list[U] = actions.collect(steps.fold(self.step, f))
+        if not partials:
+            raise ValueError("cannot reduce an empty RDD")
+        return functools.reduce(f, partials)
+
+    def treeReduce(self: Collecting[U], f: Callable[[U, U], U], depth: int = 2) -> U:
+        """One machine needs no tree."""
+        positive(depth, "depth")
+        return self.reduce(f)
+
+    def _partials(self, zero: U, add: Callable[[U, Any], U]) -> list[U]:
+        return actions.collect(steps.fold(self.step, add, zeros.maker(zero)))
+
+    def fold(self: Collecting[U], zeroValue: U, op: Callable[[U, U], U]) -> U:
+        return self.aggregate(zeroValue, op, op)
+
+    def aggregate(self, zeroValue: U, seqOp: Callable[[U, T], U], combOp: Callable[[U, U], U]) -> U:
+        return functools.reduce(combOp, self._partials(zeroValue, seqOp), zeroValue)
+
+    def treeAggregate(self, zeroValue: U, seqOp: Callable[[U, T], U], combOp: Callable[[U, U], U],
+                      depth: int = 2) -> U:
+        positive(depth, "depth")
+        return functools.reduce(combOp, self._partials(zeroValue, seqOp) or [zeroValue])
+
+    def max(self, key: Callable[[T], Any] | None = None) -> T:
+        larger: Any = max if key is None else _larger_by(key)
+        return self.reduce(larger)
+
+    def min(self, key: Callable[[T], Any] | None = None) -> T:
+        smaller: Any = min if key is None else _smaller_by(key)
+        return self.reduce(smaller)
+
+    def countByValue(self) -> dict[T, int]:
+        return count_keys(steps.map(self.step, lambda record: (record, 1)))
+
+    def countByKey(self: Collecting[tuple[K, V]]) -> dict[K, int]:
+        return count_keys(steps.map(self.step, lambda pair: (pair[0], 1)))
+
+    def reduceByKeyLocally(self: Collecting[tuple[K, V]], func: Callable[[V, V], V]) -> dict[K, V]:
+        return _merge_by_key(self.step, func)
+
+    def foreach(self, f: Callable[[T], object]) -> None:
+        _run_for_effect(steps.map(self.step, f))
+
+    def foreachPartition(self, f: Callable[[Iterator[T]], object]) -> None:
+        _run_for_effect(steps.whole(self.step, lambda records: _call_on_partition(f, records)))

@@ -1,0 +1,163 @@
+"""Plays the engine's part for one of our workers, on an executor."""
+
+import errno
+import functools
+import itertools
+import os
+import socket
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rddfs import LIBRARY, _engine
+from rddfs.runtime import zygote
+from rddfs.runtime.channel import EngineError, Setup
+from rddfs.cluster.connection import HEAD_LIMIT, Link, Received
+from rddfs.cluster.scratch_file import Extent, Spool, read_pieces
+from rddfs.cluster.messages import Failure, Node, Nodes, Report, Split
+from rddfs.runtime.protocol import Flag, Message, Role, Step
+
+_BOOT = ("import sys; sys.path.insert(0, sys.argv[1]); "
+         "from rddfs.runtime import zygote; zygote.main()")
+_SETTINGS = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1",
+             "PYTHONPATH": ""}
+
+
+@functools.cache
+def _zygote(home: str) -> Link:
+    """One for each of PySpark's own workers, which it ends with. `home`: the gateway's library."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        os.posix_spawn(sys.executable, [sys.executable, "-c", _BOOT, LIBRARY],
+                       {**os.environ, **_SETTINGS, "RDDFS_DRIVER_LIBRARY": home},
+                       file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), zygote.SOCKET)])
+    link = Link(ours.detach())
+    link.answer()
+    return link
+
+
+def unseen(path: str, reason: str | None) -> EngineError:
+    return EngineError(
+        errno.EIO, f"Spark's executors cannot see {path}: {reason} (on {socket.gethostname()}). "
+        "Mount the folder at the same path on every machine, or name the input by a URL.")
+
+
+def _open_split(split: Split) -> int:
+    try:
+        descriptor = os.open(split.path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError as error:
+        raise unseen(split.path, error.strerror) from None
+    if _engine.digest(os.pread(descriptor, split.sample_size, 0)) != split.sample:
+        os.close(descriptor)
+        raise EngineError(errno.ESTALE, f"{split.path} has just been overwritten, or else the "
+                          f"executor on {socket.gethostname()} has another file of that name")
+    return descriptor
+
+
+class Host:
+    """Gives tasks to a new worker, and adds what that says to a report."""
+
+    def __init__(self, setup: Setup, home: str, printed: int, spool: Spool, report: Report,
+                 fetch: Callable[[bytes], bytes | None]) -> None:
+        self._setup = setup
+        self._spool = spool
+        self._report = report
+        self._fetch = fetch
+        self._zygote = _zygote(home)
+
+        ours, theirs = socket.socketpair()
+        with theirs, open(os.devnull, "rb") as nothing:
+            streams = [theirs.fileno(), nothing.fileno(), printed, printed]
+            (self._pid,) = self._zygote.request(Message.SPAWN, Role.WORKER,
+                                                descriptors=streams).fields
+        self._link = Link(ours.detach())
+        self._link.send(Message.SETUP, *setup.fields())
+
+    def close(self) -> int:
+        """Ends the worker, and gives its wait status."""
+        self._link.close()
+        return int(self._zygote.request(Message.REAP, self._pid, True).fields[0])
+
+    def run(self, nodes: Nodes, blobs: dict[int, list[Extent]], attempt: int) -> Extent | None:
+        """Computes the last node. `blobs` has what the leaves read. None if it fails."""
+        numbers, in_order = list(nodes), list(nodes.values())
+        self._link.send(Message.TASK, attempt, self._setup.task_memory, False, *_fields(nodes))
+
+        head = b""
+        descriptors: list[int] = []
+        sizes: list[int] = []
+        try:
+            while (message := self._link.receive()).kind not in (Message.DONE, Message.ERROR):
+                match message:
+                    case Message.OPEN, [position], _:
+                        self._on_open(in_order[position], blobs.get(numbers[position], []))
+                    case Message.CLOSE, [position, digest], _ if any(digest):
+                        self._report.splits[in_order[position].part] = digest
+                    case Message.FETCH, [digest], _:
+                        self._on_fetch(digest)
+                    case Message.OUTPUT, [more, *sizes, _], opened:
+                        head += more
+                        descriptors += opened
+                    case Message.WATCH, _, _:
+                        pass  # MESSAGE_DONE has the whole list
+            if not self._on_end(message, in_order):
+                return None
+            regions = map(read_pieces, descriptors, (Extent(0, size) for size in sizes if size))
+            return self._spool.append(itertools.chain([head], *regions))
+        finally:
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+    def _on_open(self, node: Node, blobs: list[Extent]) -> None:
+        if node.split is None:
+            self._send_blobs(blobs)
+            return
+        try:
+            descriptor = _open_split(node.split)
+        except EngineError as error:
+            self._link.send(Message.ERROR, error.errno, error.text)
+            return
+        self._link.send(Message.REPLY, *node.split.description, descriptors=[descriptor])
+        os.close(descriptor)
+
+    def _send_blobs(self, blobs: list[Extent]) -> None:
+        self._link.send(Message.REPLY, len(blobs))
+        for blob in blobs:
+            if blob.size <= HEAD_LIMIT:
+                self._link.send(Message.BLOB, b"".join(self._spool.read(blob)), 0, 0, 0, 0)
+            else:
+                self._link.send(Message.BLOB, b"", 0, 0, *blob,
+                                descriptors=[self._spool.descriptor])
+
+    def _on_fetch(self, digest: bytes) -> None:
+        data = self._fetch(digest)
+        if data is None:
+            self._link.send(Message.ERROR, errno.ENOENT,
+                            "a function, class or broadcast is not part of this run")
+        else:
+            self._link.send(Message.REPLY, data)
+
+    def _on_end(self, message: Received, nodes: list[Node]) -> bool:
+        report = self._report
+        if message.kind == Message.ERROR:
+            code, text, *at_fault = message.fields
+            report.failure = Failure(code, text.decode(errors="replace"),
+                                     nodes[at_fault[0]].part if at_fault else None)
+            return False
+
+        report.records, report.digest, _, *rest = message.fields
+        input_bytes, native, python, spilt, report.watchlist, _, *updates = rest
+        report.counters.append([input_bytes, native, python, spilt])
+        accumulating = (node.part for node in nodes if node.flags & Flag.ACCUMULATES)
+        report.updates.update(zip(accumulating, updates))
+        return True
+
+
+def _fields(nodes: Nodes) -> Iterable[Any]:
+    positions = {number: position for position, number in enumerate(nodes)}
+    yield len(nodes)
+    for number, node in nodes.items():
+        option = number if node.kind == Step.STORED else node.option
+        yield from (node.kind, option, node.flags, node.partition, node.partitions, node.body)
+        yield len(node.inputs)
+        yield from (positions[each] for each in node.inputs)

@@ -1,0 +1,128 @@
+"""Finds the syntax tree of a code object.
+
+Only the function's own lines are parsed. A candidate counts if it compiles to the same bytecode,
+which tells lambdas on one line apart and refuses a file that has changed since it was run.
+"""
+
+import __future__
+import ast
+import linecache
+import re
+import warnings
+from collections.abc import Iterator
+from types import CodeType
+
+from rddfs.runtime import audit, bytecode
+from rddfs.compiler.operands import Unsupported
+
+Definition = ast.Lambda | ast.FunctionDef
+
+_MOST_CLOSERS = 4  # brackets that may end a lambda after its last instruction
+_MOST_EXTRA_LINES = 8  # the same for a def
+
+_trees: dict[tuple[str, CodeType], Definition] = {}
+
+
+def lines_of(path: str) -> list[str]:
+    with audit.paused():
+        return linecache.getlines(path)
+
+
+def _signature(value: object) -> object:
+    if isinstance(value, CodeType):
+        return (value.co_code, value.co_names, value.co_varnames, value.co_freevars,
+                value.co_cellvars, value.co_argcount, value.co_posonlyargcount,
+                value.co_kwonlyargcount, value.co_exceptiontable, _signature(value.co_consts))
+    if isinstance(value, (tuple, frozenset)):
+        return type(value)(map(_signature, value))
+    return type(value), repr(value) if isinstance(value, float) else value
+
+
+def _last_position(code: CodeType) -> tuple[int, int]:
+    return max(((line, column) for nested in bytecode.walk(code)
+                for _, line, _, column in nested.co_positions() if line and column), default=(0, 0))
+
+
+def _lambda_texts(code: CodeType, lines: list[str]) -> Iterator[str]:
+    last_line, last_column = _last_position(code)
+    own = lines[code.co_firstlineno - 1:max(last_line, code.co_firstlineno)]
+    if not own:
+        return
+    whole = "".join(own)
+    text = "".join(own[:-1]) + own[-1].encode()[:last_column].decode(errors="replace")
+    starts = [found.start() for found in re.finditer("lambda", own[0])]
+    for closers in range(_MOST_CLOSERS):
+        yield from (f"({text[start:]}{')' * closers})" for start in reversed(starts))
+    # A lambda that only gives a constant may have no position: try wherever it could end.
+    for start in starts:
+        yield from (f"({whole[start:end]})" for end in range(start, len(whole))
+                    if whole[end] in ",)]}\n")
+
+
+def _def_texts(code: CodeType, lines: list[str]) -> Iterator[str]:
+    last_line = max(_last_position(code)[0], code.co_firstlineno)
+    for extra in range(_MOST_EXTRA_LINES):
+        text = "".join(lines[code.co_firstlineno - 1:last_line + extra])
+        yield "if 1:\n" + text if text[:1].isspace() else text
+
+
+def _parse(text: str) -> Definition | None:
+    try:
+        node: ast.AST = ast.parse(text).body[0]
+    except (SyntaxError, ValueError, IndexError):
+        return None
+    if isinstance(node, (ast.If, ast.Expr)):
+        node = node.body[0] if isinstance(node, ast.If) else node.value
+    return node if isinstance(node, (ast.Lambda, ast.FunctionDef)) else None
+
+
+def _compiles_to(node: Definition, code: CodeType, imported: list[str]) -> bool:
+    module = ast.parse("".join(f"import {name}\n" for name in imported)
+                       + f"def enclosing({', '.join(code.co_freevars)}): pass")
+    enclosing = module.body[-1]
+    assert isinstance(enclosing, ast.FunctionDef)
+    if isinstance(node, ast.Lambda):
+        enclosing.body = [ast.copy_location(ast.Expr(node), node)]
+    else:
+        own_name = ast.copy_location(ast.Global([node.name]), node)
+        enclosing.body = [node] if node.name in code.co_freevars else [own_name, node]
+    try:
+        compiled = compile(module, "", "exec", code.co_flags & __future__.annotations.compiler_flag,
+                           dont_inherit=True)
+    except SyntaxError:
+        return False
+    outer = next(each for each in compiled.co_consts if isinstance(each, CodeType))
+    own = [each for each in outer.co_consts if isinstance(each, CodeType)][-1]
+    return _signature(own) == _signature(code)
+
+
+def _imported(code: CodeType, lines: list[str]) -> list[str]:
+    """Python compiles `name.method()` differently if the module imports that name."""
+    used = {name for nested in bytecode.walk(code) for name in (*nested.co_names,
+            *nested.co_varnames, *nested.co_freevars) if name.isidentifier()}
+    statements = re.findall(r"\bimport[ \t]+(\([^)]*|(?:[^\n;#\\]|\\\n)*)", "".join(lines))
+    bound = {clause.split()[-1].partition(".")[0]
+             for clause in ",".join(statements).replace("(", " ").split(",") if clause.split()}
+    return sorted(used & bound)
+
+
+def _search(code: CodeType) -> Definition:
+    lines = lines_of(code.co_filename)
+    if not lines:
+        raise Unsupported(f"the source of {code.co_name} cannot be read")
+    texts = _lambda_texts if code.co_name == "<lambda>" else _def_texts
+    for text in texts(code, lines):
+        node = _parse(text)
+        if node and (_compiles_to(node, code, [])
+                     or _compiles_to(node, code, _imported(code, lines))):
+            return node
+    raise Unsupported(f"the source of {code.co_name} does not match its code")
+
+
+def tree_of(code: CodeType) -> Definition:
+    key = code.co_filename, code
+    if key not in _trees:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # The user has had them once.
+            _trees[key] = _search(code)
+    return _trees[key]

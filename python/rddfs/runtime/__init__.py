@@ -1,0 +1,1 @@
+"""What drivers and workers run: scripts, plans, pickles, and the socket to the engine."""

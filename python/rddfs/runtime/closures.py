@@ -1,0 +1,156 @@
+"""Pickles functions and records for other processes, and loads them there.
+
+A function's pickle is two pickles in a row: what must be set up first, and then the function.
+"""
+
+import copyreg
+import io
+import itertools
+import pickle
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import rddfs.runtime.classes
+from rddfs import _engine
+from rddfs.runtime import channel, environment, modules, tasks
+from rddfs.runtime.fingerprint import Fingerprint
+from rddfs.runtime.pickler import Pickler, Reduction
+from rddfs.runtime.protocol import Flag, Message
+
+_TASK_WORDS = {"TaskContext", "taskcontext"}
+_RANDOM_WORDS = {"random", "uuid", "secrets", "urandom"}
+_OUR_PACKAGES = {"pyspark", "rddfs", "cloudpickle"}
+
+_published_paths: list[list[str]] = []
+
+
+class Closure(NamedTuple):
+    """A function as it was when it was captured."""
+
+    pickle: bytes
+    digest: bytes
+    flags: int
+    is_random: bool
+    uses_modules: bool  # beyond the standard library
+
+
+class _DefinitionPickler(Pickler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.identities: set[bytes] = set()
+
+    def reduce_class(self, cls: type, by_value: Reduction) -> Reduction:
+        self.identities.add(rddfs.runtime.classes.identify(cls))
+        return rddfs.runtime.classes.reduce_to_definition(cls, by_value)
+
+
+class _RecordPickler(Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type) and rddfs.runtime.classes.is_known(value):
+            return rddfs.runtime.classes.reduce_to_identity(value)
+        # The other two objects in a typical record's pickle need none of cloudpickle's search.
+        if rddfs.runtime.classes.is_known(type(value)) and not self._is_special(value):
+            return value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        if value is rddfs.runtime.classes.resolve:
+            return NotImplemented
+        return super().reducer_override(value)
+
+    @staticmethod
+    def _is_special(value: object) -> bool:
+        return isinstance(value, type) or type(value) in copyreg.dispatch_table
+
+    def reduce_class(self, cls: type, by_value: Reduction) -> Reduction:
+        return rddfs.runtime.classes.reduce_to_identity(cls)
+
+
+def capture(value: object) -> Closure:
+    """Pickles and fingerprints a function, or anything else that may lead to one."""
+    reach = Fingerprint(value)
+    surroundings = environment.current()
+    sees_task = bool(reach.words & _TASK_WORDS)
+    is_random = bool(reach.words & _RANDOM_WORDS)
+    if not sees_task:
+        surroundings = surroundings._replace(properties={})
+
+    pickler = _DefinitionPickler()
+    sources = [(module.path, module.digest) for module in reach.modules]
+    data = pickle.dumps((surroundings, sources)) + pickler.dumps(value)
+
+    observed = (reach.digest, sorted(pickler.identities), surroundings.variables,
+                surroundings.properties, "SparkFiles" in reach.words and surroundings.files)
+    flags = Flag.SEES_INDEX if sees_task or is_random else 0
+    if "pyspark.accumulators" in reach.imports:
+        flags |= Flag.ACCUMULATES
+    packages = {name.partition(".")[0] for name in reach.imports}
+    return Closure(data, _engine.digest(ascii(observed).encode()), flags, is_random,
+                   bool(packages - sys.stdlib_module_names - _OUR_PACKAGES))
+
+
+def dump_definition(cls: type) -> bytes:
+    return capture(cls).pickle
+
+
+def load_definition(data: bytes) -> Any:
+    stream = io.BytesIO(data)
+    surroundings, sources = pickle.load(stream)
+    surroundings.install()
+    for path, digest in sources:
+        modules.check(path, digest)
+    return pickle.load(stream)
+
+
+def load_function(data: bytes) -> Callable[..., Any]:
+    """Each call gives a function with state of its own."""
+    with tasks.loading() as tallies:
+        function: Callable[..., Any] = load_definition(data)
+    tasks.own(function, tallies)
+    return function
+
+
+def dump_record(record: object) -> bytes:
+    if not rddfs.runtime.classes.is_known(type(record)):
+        # Plain pickle is several times faster, and right unless it met something of the script's.
+        try:
+            data = pickle.dumps(record, pickle.HIGHEST_PROTOCOL)
+            if b"__main__" not in data:
+                return data
+        except (pickle.PicklingError, AttributeError, TypeError):
+            pass
+    return _RecordPickler().dumps(record)
+
+
+def load_record(data: bytes) -> Any:
+    try:
+        return pickle.loads(data)
+    except ModuleNotFoundError:
+        # A task may meet a record before any function has brought the script's import path.
+        _adopt_import_paths()
+        return pickle.loads(data)
+
+
+def fetch(digest: bytes) -> bytes:
+    (data,) = channel.request(Message.FETCH, digest)
+    assert isinstance(data, bytes)
+    return data
+
+
+def _import_path_digest(number: int) -> bytes:
+    return _engine.digest(b"import path %d" % number)
+
+
+def publish_import_path() -> None:
+    """Attaches sys.path, if it has changed, under the next number."""
+    if sys.path not in _published_paths:
+        channel.send(Message.ATTACH, _import_path_digest(len(_published_paths)),
+                     pickle.dumps(sys.path))
+        _published_paths.append(list(sys.path))
+
+
+def _adopt_import_paths() -> None:
+    for number in itertools.count():
+        try:
+            paths = pickle.loads(fetch(_import_path_digest(number)))
+        except channel.EngineError:
+            return
+        environment.Environment(paths, {}, {}, {}).install()

@@ -1,0 +1,240 @@
+"""A script's graph of primitive steps, told to the engine only when something needs it.
+
+Until then nothing is pickled and no input is listed. All walks are loops, since a lineage may be
+deeper than Python's stack.
+"""
+
+import collections
+import linecache
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
+from typing import Any, NamedTuple
+
+from rddfs import LIBRARY, _engine, compiler
+from rddfs.runtime import channel, closures, errors, modules, protocol, wire
+from rddfs.runtime.protocol import Flag, Message, Storage
+
+NO_BODY = bytes(16)
+
+# The ids of this script's steps that hold accumulators. Another script's are not ours to count.
+accumulating: set[int | None] = set()
+
+_lock = threading.RLock()
+_attached: set[bytes] = set()
+_random_twins: collections.Counter[bytes] = collections.Counter()
+
+
+class Place(NamedTuple):
+    """The line of the user's code that asked for a step."""
+
+    path: str
+    line: int
+
+    @classmethod
+    def here(cls) -> "Place":
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_code.co_filename.startswith(LIBRARY):
+            frame = frame.f_back
+        if not frame or frame.f_code.co_filename == errors.ENGINE_SCRIPT:
+            return cls("", 0)
+        return cls(frame.f_code.co_filename, frame.f_lineno)
+
+    def __str__(self) -> str:
+        return f"{os.path.basename(self.path)}:{self.line}" if self.path else ""
+
+    def code(self) -> str:
+        return linecache.getline(self.path, self.line).strip()
+
+
+class Function:
+    """A function of a step. It is captured once, even if two steps share it."""
+
+    def __init__(self, function: Callable[..., Any], arity: int | None) -> None:
+        """Without an arity it takes whole partitions, which only CPython can do."""
+        self.function = function
+        self.arity = arity
+        self.native = b""
+        self.obstacle = ""  # why it has no native form
+        self._closure: closures.Closure | None = None
+
+    def capture(self) -> closures.Closure:
+        if self._closure is None:
+            self._closure = closures.capture(self.function)
+            self._lower()
+        return self._closure
+
+    def _lower(self) -> None:
+        if not channel.setup.native:
+            self.obstacle = "--no-native"
+        elif self.arity is None:
+            self.obstacle = "it takes a whole partition"
+        else:
+            try:
+                self.native = compiler.translate(self.function, self.arity)
+            except compiler.Unsupported as reason:
+                self.obstacle = str(reason)
+
+
+class Step:
+    """One of the primitives of protocol.h.
+
+    `count` gives the number of partitions once the parents' are known; without it, that is the
+    first parent's. `functions` may be a callable for the same reason.
+    """
+
+    def __init__(self, kind: protocol.Step, parents: Sequence["Step"] = (),
+                 functions: Sequence[Function] | Callable[[], Sequence[Function]] = (), *,
+                 option: int = 0, flags: int = 0, count: Callable[[], int] | None = None) -> None:
+        self.kind = kind
+        self.parents = parents
+        self.option = option
+        self.flags = flags
+        self.operator = ""  # set on the step that gives the records of an operator of the user's
+        self.place = Place.here()
+        self.storage = Storage.NONE
+        self.id: int | None = None
+        self._functions = functions
+        self._count = count
+        self._partitions: int | None = None
+
+    @property
+    def partitions(self) -> int:
+        if self._partitions is None:
+            self._count_all()
+        assert self._partitions is not None
+        return self._partitions
+
+    def ancestry(self, skip: Callable[["Step"], bool]) -> Iterator["Step"]:
+        """Each step up to this one, once and after its parents. Goes no further where `skip`."""
+        seen = set()
+        pending = [(self, False)]
+        while pending:
+            step, ready = pending.pop()
+            if ready:
+                yield step
+            elif step not in seen and not skip(step):
+                seen.add(step)
+                pending.append((step, True))
+                pending.extend((parent, False) for parent in reversed(step.parents))
+
+    def define(self) -> int:
+        """Captures whatever has not been captured yet, and gives the engine's id for this step."""
+        with _lock:
+            self._count_all()
+            closures.publish_import_path()
+            for step in self.ancestry(lambda step: step.id is not None):
+                step._send()
+        assert self.id is not None
+        return self.id
+
+    def persist(self, storage: Storage) -> None:
+        with _lock:
+            self.storage = storage
+            if self.id is not None:
+                channel.request(Message.PERSIST, self.id, storage)
+
+    def ask(self, message: Message, *fields: int | bytes | str) -> list[Any]:
+        """A request on behalf of this step, which may come long after the line that made it."""
+        try:
+            return channel.request(message, *fields)
+        except channel.EngineError as error:
+            if not self.place.path:
+                raise
+            text = f"{error}\n  at {self.place}: {self.place.code()}"
+            raise channel.EngineError(error.errno, text) from None
+
+    def _count_all(self) -> None:
+        with _lock:
+            for step in self.ancestry(lambda step: step._partitions is not None):
+                step._partitions = step._count_partitions()
+
+    def _count_partitions(self) -> int:
+        return self._count() if self._count else self.parents[0].partitions
+
+    def _records(self) -> Sequence[bytes]:
+        return ()
+
+    def _fingerprint(self, functions: Sequence[Function]) -> bytes:
+        parts = []
+        for function in functions:
+            closure = function.capture()
+            # The native form holds what a module's variables were in this process.
+            parts += [closure.digest, function.native if closure.uses_modules else b""]
+        digest = _engine.digest(wire.pack(parts))
+        if any(function.capture().is_random for function in functions):
+            # Two steps that draw random numbers are not the same step, however alike they look.
+            _random_twins[digest] += 1
+            digest = _engine.digest(wire.pack([digest, _random_twins[digest]]))
+        return digest
+
+    def _capture(self) -> Sequence[Function]:
+        functions = self._functions() if callable(self._functions) else self._functions
+        for function in functions:
+            try:
+                self.flags |= function.capture().flags
+            except (pickle.PicklingError, TypeError, AttributeError) as error:
+                raise pickle.PicklingError(
+                    f"cannot send the function at {self.place} to workers: {error}") from None
+        return functions
+
+    def _send(self) -> None:
+        functions = self._capture()
+        body = [part for one in functions for part in (one.capture().pickle, one.native)]
+        obstacles = [function.obstacle for function in functions if function.obstacle]
+        execution = f"python: {obstacles[0]}" if obstacles else "native" if functions else ""
+        parents = [parent.id for parent in self.parents if parent.id is not None]
+        (self.id,) = self.ask(
+            Message.STEP, self.kind, self.option, self.flags, self.storage, self.partitions,
+            self._fingerprint(functions), attach(wire.pack(body)) if body else NO_BODY,
+            self.operator, str(self.place), self.place.code(), execution,
+            len(parents), *parents, *self._records())
+        self._functions = ()
+        if self.flags & Flag.ACCUMULATES:
+            accumulating.add(self.id)
+
+
+class Literal(Step):
+    """Records from the driver, as they are now."""
+
+    def __init__(self, partitions: Sequence[Sequence[object]]) -> None:
+        # Equal partitions stay apart, in case what follows is not deterministic.
+        super().__init__(protocol.Step.LITERAL, flags=Flag.SEES_INDEX)
+        self._encoded = [_engine.encode(records) for records in partitions]
+        self._partitions = len(partitions)
+
+    def _records(self) -> Sequence[bytes]:
+        return self._encoded
+
+    def _fingerprint(self, functions: Sequence[Function]) -> bytes:
+        mentioned = modules.mentioned_in(self._encoded)
+        return closures.capture(mentioned).digest if mentioned else super()._fingerprint(functions)
+
+    def _send(self) -> None:
+        super()._send()
+        self._encoded = []
+
+
+class Dataset(Step):
+    """The result of another script, which owns the step."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(protocol.Step.UNION)
+        self._name = name
+
+    def _count_partitions(self) -> int:
+        self.id, count = self.ask(Message.DATASET, self._name)
+        return int(count)
+
+
+def attach(data: bytes) -> bytes:
+    """Leaves bytes with the engine for workers to fetch, and gives their digest."""
+    digest = _engine.digest(data)
+    with _lock:
+        if digest not in _attached:
+            channel.send(Message.ATTACH, digest, data)
+            _attached.add(digest)
+    return digest

@@ -1,0 +1,71 @@
+"""Decides what a script's dataset is."""
+
+import pickle
+from typing import Any, NamedTuple
+
+from pyspark import RDD
+from pyspark.operations import saving
+from rddfs.runtime import channel, rendering
+from rddfs.runtime.plan import Literal, Step
+from rddfs.runtime.protocol import Message
+from rddfs.runtime.script import Last
+
+
+class NoResult(Exception):
+    pass
+
+
+class Result(NamedTuple):
+    records: Step
+    lines: Step | None = None  # their text, where that is not left to the dataset's format
+
+
+def _text_if_possible(line: bytes) -> str | bytes:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return line
+
+
+def _records_of(value: object) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, (set, frozenset)):
+        return rendering.in_order(value)
+    return [value]
+
+
+def of_value(value: object) -> Result:
+    if isinstance(value, RDD):
+        return Result(value.step)
+    try:
+        return Result(Literal([_records_of(value)]))
+    except (pickle.PicklingError, TypeError, NotImplementedError) as error:
+        advice = "call it" if callable(value) else "end with an RDD, or a list of plain values"
+        raise NoResult(f"the script ends with a {type(value).__name__}, which cannot be its "
+                       f"result: {advice}\n  ({error})") from None
+
+
+def _printed(text: bytes) -> Result:
+    lines = Literal([list(map(_text_if_possible, text.removesuffix(b"\n").split(b"\n")))])
+    return Result(lines, lines)
+
+
+def of_script(last: Last) -> Result:
+    """The first that exists of the four results that rddfs(7) lists."""
+    if isinstance(last.value, RDD):
+        return Result(last.value.step)
+    if len(saving.saved) == 1:
+        return Result(saving.saved[0], saving.as_lines(saving.saved[0]))
+    (text,) = channel.request(Message.PRINTED)
+    if isinstance(text, bytes) and text:
+        return _printed(text)
+    if last.is_expression and last.value is not None:
+        return of_value(last.value)
+    if saving.saved:
+        raise NoResult(f"the script saves {len(saving.saved)} RDDs, but a dataset is one: "
+                       "end the script with the RDD that you want, or give each its own script")
+    raise NoResult("the script has no result: end it with an RDD or another value, or have it "
+                   "print or call saveAsTextFile\n  (what an RDD's functions print goes to log)")

@@ -1,0 +1,145 @@
+"""Steps that read input files."""
+
+import codecs
+import errno
+import functools
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, AnyStr, NamedTuple
+
+from rddfs.runtime import audit, protocol, steps
+from rddfs.runtime.plan import Step
+from rddfs.runtime.protocol import Message, Source
+
+MOST_RECORD_BYTES = 256 << 20
+
+_ASCII = bytes(range(128))
+_CUT_FIELDS = 4
+
+
+class Options(NamedTuple):
+    """struct source_options of source/source.h."""
+
+    path: str
+    format: Source
+    min_partitions: int
+    encoding: str = "utf-8"
+    record_size: int = 0
+    header: bool = False
+    separator: str = ""
+    skip: int | None = None
+
+    def fields(self) -> list[int | str]:
+        return [self.path, self.format, self.min_partitions, self.encoding,
+                _is_splittable(self.encoding), self.record_size, self.header, self.separator,
+                0 if self.skip is None else self.skip + 1]
+
+
+def canonical_encoding(name: str) -> str:
+    "".encode(name)  # Refuses unknown codecs, and those that are not for text.
+    canonical = codecs.lookup(name).name
+    return "utf-8" if canonical == "utf-8-sig" else canonical
+
+
+@functools.cache
+def _is_splittable(encoding: str) -> bool:
+    """Whether it is UTF-8, or ASCII with one byte for every other character too."""
+    if encoding == "utf-8":
+        return True
+    decoder = codecs.getincrementaldecoder(encoding)
+    try:
+        characters = [decoder("replace").decode(bytes([byte])) for byte in range(256)]
+    except UnicodeError:
+        return False
+    return all(characters) and "".join(characters).startswith(_ASCII.decode())
+
+
+class Files(Step):
+    def __init__(self, options: Options) -> None:
+        super().__init__(protocol.Step.FILES)
+        self._options = options
+
+    def _count_partitions(self) -> int:
+        self.option, count = self.ask(Message.SOURCE, *self._options.fields())
+        return int(count)
+
+
+class _RecordFiles(Files):
+    """Lines, in splits that have been moved to where records start."""
+
+    def __init__(self, options: Options, start: re.Pattern[Any]) -> None:
+        super().__init__(options)
+        self._start = start
+
+    def _count_partitions(self) -> int:
+        count = super()._count_partitions()
+        cuts = self.ask(Message.CUTS, self.option)
+        moved = []
+        last_path, last_offset, found = b"", 0, 0
+        for position in range(0, len(cuts), _CUT_FIELDS):
+            index, path, offset, size = cuts[position:position + _CUT_FIELDS]
+            # One record may span many splits, and is searched through once.
+            if path != last_path or not last_offset <= offset <= found:
+                found = self._next_start(path, offset, size)
+            last_path, last_offset = path, offset
+            moved += [index, found]
+        if moved:
+            self.ask(Message.RECUT, self.option, *moved)
+        return count
+
+    def _next_start(self, path: bytes, offset: int, size: int) -> int:
+        position = offset
+        # Latin-1 keeps a character for each byte, while Python finds the three kinds of line end.
+        with audit.paused(), open(path, encoding="latin-1", newline="") as file:
+            file.seek(offset)
+            while position < size:
+                line = file.readline(min(size - position, MOST_RECORD_BYTES + 1))
+                if not line:
+                    raise OSError(errno.ESTALE, "the file shrank as it was read", os.fsdecode(path))
+                if self._starts_record(line.rstrip("\r\n").encode("latin-1")):
+                    break
+                position += len(line)
+                if position - offset > MOST_RECORD_BYTES:
+                    raise ValueError(f"{os.fsdecode(path)}: {_too_long(self._start)}")
+        return position
+
+    def _starts_record(self, line: bytes) -> bool:
+        if isinstance(self._start.pattern, bytes):
+            return bool(self._start.match(line))
+        return bool(self._start.match(line.decode(self._options.encoding, "replace")))
+
+
+def _too_long(start: re.Pattern[Any]) -> str:
+    return (f"a record is longer than {MOST_RECORD_BYTES >> 20} MiB; "
+            f"check that record_start={start.pattern!r} matches the first line of each")
+
+
+def _join_lines(lines: Iterator[AnyStr], start: re.Pattern[AnyStr],
+                newline: AnyStr) -> Iterator[AnyStr]:
+    record: list[AnyStr] = []
+    size = 0
+    for line in lines:
+        if record and start.match(line):
+            yield newline.join(record)
+            record, size = [], 0
+        record.append(line)
+        size += len(line) + 1
+        if size > MOST_RECORD_BYTES + 1:
+            raise ValueError(_too_long(start))
+    if record:
+        yield newline.join(record)
+
+
+def multiline_records(options: Options, record_start: str | bytes | re.Pattern[Any]) -> Step:
+    """Each line that matches `record_start`, joined with the lines that follow it."""
+    start: re.Pattern[Any] = re.compile(record_start)
+    newline: Any = "\n"
+    if options.format == Source.BYTE_LINES:
+        newline = b"\n"
+        if isinstance(start.pattern, str):
+            start = re.compile(start.pattern.encode(options.encoding), start.flags & ~re.UNICODE)
+    elif isinstance(start.pattern, bytes):
+        raise TypeError("record_start must be text, unless use_unicode is False")
+    lines = _RecordFiles(options, start)
+    return steps.whole(lines, lambda records: _join_lines(records, start, newline))

@@ -1,0 +1,32 @@
+"""The first Python process: it loads what the others need, once, and then forks them.
+
+This file must run under any Python 3, to be able to say that it is too old.
+"""
+
+import gc
+import importlib
+import os
+import sys
+
+SOCKET = 3
+
+_OLDEST_PYTHON = (3, 11)
+_PRELOADED = ("rddfs.runtime.driver", "rddfs.runtime.worker", "rddfs.runtime.keys",
+              "rddfs.runtime.rendering", "rddfs.compiler", "pyspark", "collections", "json",
+              "math", "operator", "re")
+
+
+def main() -> None:
+    if sys.version_info < _OLDEST_PYTHON or sys.implementation.name != "cpython":
+        sys.exit("it is " + sys.implementation.name + " " + sys.version.split()[0])
+
+    gc.disable()
+    sys.path.append(os.path.join(sys.argv[1], "fallback"))
+    for name in _PRELOADED:
+        importlib.import_module(name)
+    from rddfs.runtime import spawner
+
+    # The collector would otherwise write to these objects, and every child copy their pages.
+    gc.freeze()
+    gc.enable()
+    spawner.serve(SOCKET)
