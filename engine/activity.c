@@ -10,7 +10,7 @@
 void engine_report_stats(struct engine *engine, struct buffer *out) {
     struct scheduler *scheduler = &engine->scheduler;
     const struct counters *counters = &scheduler->counters;
-    struct cache_counters cache = cache_counters(scheduler->shelf.cache);
+    struct cache_counters cache = cache_counters(scheduler->results.cache);
 
     monitor_lock(&scheduler->monitor);
     const struct {
@@ -83,7 +83,7 @@ static void put_job(const struct job *job, struct buffer *out) {
     double seconds = (double)progress.elapsed / SECOND;
 
     put_text(out, "running", '\t');
-    put_text(out, job->scope->name, '\t');
+    put_text(out, job->run->name, '\t');
     put_text(out, progress.stage, '\t');
     buffer_format(out, "%" PRIu64 "\t%" PRIu64 "\t", progress.done, progress.total);
     put_ratio(out, (double)job->input_bytes, job->done ? seconds : 0);
@@ -97,7 +97,7 @@ static bool has_busy_job(const struct version *version) {
     list_each (link, &version->engine->scheduler.jobs) {
         const struct job *job = CONTAINER_OF(link, struct job, link);
 
-        if (job->scope == version->scope && job_has_work_left(job))
+        if (job->run == version->run && job_has_work_left(job))
             return true;
     }
     return false;
@@ -110,7 +110,7 @@ static void put_version(const struct version *version, struct buffer *out) {
     if (!failure && (version->state != VERSION_RUNNING || has_busy_job(version)))
         return;
     put_text(out, failure ? "failed" : "running", '\t');
-    put_text(out, version->scope->name, '\t');
+    put_text(out, version->run->name, '\t');
     buffer_format(out, "%s\t-\t-\t-\t-\t-\t", failure ? "-" : "script");
     put_text(out, failure ? failure->message : "", '\n');
 }

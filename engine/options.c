@@ -314,14 +314,15 @@ static uint64_t free_space(const char *folder) {
     return (uint64_t)status.f_bavail * status.f_frsize;
 }
 
-static void fit_machine(struct engine_options *options) {
-    struct machine machine = machine_measure();
+static void fit_resources(struct engine_options *options) {
+    struct resources resources = resources_measure();
 
-    options->workers = options->workers ?: MIN(machine.cores, MOST_WORKERS);
-    options->parallelism = options->parallelism ?: machine.cores;
-    options->task_memory = options->task_memory ?: machine.memory / MEMORY_SHARE / options->workers;
+    options->workers = options->workers ?: MIN(resources.cores, MOST_WORKERS);
+    options->parallelism = options->parallelism ?: resources.cores;
+    options->task_memory =
+        options->task_memory ?: resources.memory / MEMORY_SHARE / options->workers;
     if (options->cache_memory == SIZE_NOT_GIVEN)
-        options->cache_memory = machine.memory / MEMORY_SHARE;
+        options->cache_memory = resources.memory / MEMORY_SHARE;
     if (options->cache_disk == SIZE_NOT_GIVEN)
         options->cache_disk = free_space(options->cache_dir) / DISK_SHARE;
 }
@@ -337,6 +338,6 @@ bool engine_options_finish(struct engine_options *options, struct error *error) 
     if (!engine_options_find_cache(options, error) || !find_python(options, error) ||
         !find_py_files(options, error) || !find_library(options, error))
         return false;
-    fit_machine(options);
+    fit_resources(options);
     return true;
 }

@@ -28,51 +28,51 @@ static uint64_t read_number(const char *group, const char *name, int position) {
     return (uint64_t)MAX(number, 0);
 }
 
-static void limit_memory(struct machine *machine, uint64_t bytes) {
+static void limit_memory(struct resources *resources, uint64_t bytes) {
     if (bytes)
-        machine->memory = MIN(machine->memory, bytes);
+        resources->memory = MIN(resources->memory, bytes);
 }
 
-static void limit_cores(struct machine *machine, uint64_t quota, uint64_t period) {
+static void limit_cores(struct resources *resources, uint64_t quota, uint64_t period) {
     if (quota && period)
-        machine->cores = (unsigned)MIN(machine->cores, (quota + period - 1) / period);
+        resources->cores = (unsigned)MIN(resources->cores, (quota + period - 1) / period);
 }
 
-static void obey_unified(struct machine *machine, const char *group) {
-    limit_memory(machine, read_number(group, "memory.max", 0));
-    limit_memory(machine, read_number(group, "memory.high", 0));
-    limit_cores(machine, read_number(group, "cpu.max", 0), read_number(group, "cpu.max", 1));
+static void obey_unified(struct resources *resources, const char *group) {
+    limit_memory(resources, read_number(group, "memory.max", 0));
+    limit_memory(resources, read_number(group, "memory.high", 0));
+    limit_cores(resources, read_number(group, "cpu.max", 0), read_number(group, "cpu.max", 1));
 }
 
-static void obey_memory(struct machine *machine, const char *group) {
-    limit_memory(machine, read_number(group, "memory.limit_in_bytes", 0));
+static void obey_memory(struct resources *resources, const char *group) {
+    limit_memory(resources, read_number(group, "memory.limit_in_bytes", 0));
 }
 
-static void obey_cpu(struct machine *machine, const char *group) {
-    limit_cores(machine, read_number(group, "cpu.cfs_quota_us", 0),
+static void obey_cpu(struct resources *resources, const char *group) {
+    limit_cores(resources, read_number(group, "cpu.cfs_quota_us", 0),
                 read_number(group, "cpu.cfs_period_us", 0));
 }
 
 static const struct controller {
     const char *name; /* also its folder; empty for v2 */
-    void (*obey)(struct machine *machine, const char *group);
+    void (*obey)(struct resources *resources, const char *group);
 } controllers[] = {{"", obey_unified}, {"memory", obey_memory}, {"cpu", obey_cpu}};
 
 /* A container may have its own group mounted as the root, where the climb ends. */
-static void climb(struct machine *machine, const struct controller *controller,
+static void climb(struct resources *resources, const struct controller *controller,
                   const char *hierarchy, const char *path) {
     char *group = string_format("%s/%s%s", hierarchy, controller->name, path);
     char *below_root = group + strlen(group) - strlen(path);
 
-    controller->obey(machine, group);
+    controller->obey(resources, group);
     for (char *slash; (slash = strrchr(below_root, '/'));) {
         *slash = '\0';
-        controller->obey(machine, group);
+        controller->obey(resources, group);
     }
     free(group);
 }
 
-void machine_confine(struct machine *machine, const char *membership, const char *hierarchy) {
+void resources_confine(struct resources *resources, const char *membership, const char *hierarchy) {
     struct buffer text = {0};
 
     file_load(membership, CONTROL_FILE_LIMIT, &text);
@@ -86,20 +86,20 @@ void machine_confine(struct machine *machine, const char *membership, const char
         for (char *name; line && (name = strsep(&names, ","));)
             for (size_t i = 0; i < COUNT_OF(controllers); i++)
                 if (strcmp(name, controllers[i].name) == 0)
-                    climb(machine, &controllers[i], hierarchy, line);
+                    climb(resources, &controllers[i], hierarchy, line);
     }
     buffer_release(&text);
 }
 
-struct machine machine_measure(void) {
-    struct machine machine = {
+struct resources resources_measure(void) {
+    struct resources resources = {
         .memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
         .cores = 1,
     };
     cpu_set_t mask[MOST_PROCESSORS / CPU_SETSIZE];
 
     if (sched_getaffinity(0, sizeof mask, mask) == 0)
-        machine.cores = (unsigned)CPU_COUNT_S(sizeof mask, mask);
-    machine_confine(&machine, "/proc/self/cgroup", "/sys/fs/cgroup");
-    return machine;
+        resources.cores = (unsigned)CPU_COUNT_S(sizeof mask, mask);
+    resources_confine(&resources, "/proc/self/cgroup", "/sys/fs/cgroup");
+    return resources;
 }

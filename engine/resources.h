@@ -3,13 +3,13 @@
 
 #include <stdint.h>
 
-struct machine {
+struct resources {
     uint64_t memory; /* bytes */
     unsigned cores;  /* at least 1 */
 };
 
 /* The RAM and the processors in our affinity mask, within the limits of our cgroups. */
-struct machine machine_measure(void);
+struct resources resources_measure(void);
 
 /* Applies cgroup limits, v1 and v2. The paths are those of /proc/self/cgroup and /sys/fs/cgroup. */
-void machine_confine(struct machine *machine, const char *membership, const char *hierarchy);
+void resources_confine(struct resources *resources, const char *membership, const char *hierarchy);

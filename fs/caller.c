@@ -42,7 +42,7 @@ static uint64_t stat_field(const char *name_end, int field) {
 }
 
 /* The name is in parentheses, and may hold any character. */
-static bool parse_stat(const char *text, struct process *process) {
+static bool parse_stat(const char *text, struct caller *process) {
     const char *opening = strchr(text, '(');
     const char *closing = strrchr(text, ')');
     if (!opening || !closing)
@@ -56,7 +56,7 @@ static bool parse_stat(const char *text, struct process *process) {
     return true;
 }
 
-bool process_read(pid_t pid, struct process *process) {
+bool caller_read(pid_t pid, struct caller *process) {
     struct buffer text = {0};
     bool known = load(pid, "stat", &text) && parse_stat(buffer_string(&text), process);
 
@@ -64,15 +64,15 @@ bool process_read(pid_t pid, struct process *process) {
     return known;
 }
 
-bool process_is_named(const struct process *process, const char *name) {
+bool caller_is_named(const struct caller *process, const char *name) {
     return strncmp(process->name, name, sizeof process->name - 1) == 0;
 }
 
-bool process_ignores(const struct process *process, int signal) {
+bool caller_ignores(const struct caller *process, int signal) {
     return process->ignored & SIGNAL_BIT(signal);
 }
 
-bool process_terminal_is_raw(const struct process *process) {
+bool caller_terminal_is_raw(const struct caller *process) {
     dev_t device = process->terminal;
     char path[PATH_SIZE];
     struct termios modes;
@@ -96,7 +96,7 @@ static uint64_t status_signals(const char *status, const char *label) {
     return line ? strtoull(line + strlen(label), NULL, 16) : 0;
 }
 
-bool process_is_told_to_stop(pid_t pid) {
+bool caller_is_told_to_stop(pid_t pid) {
     const uint64_t stopping = SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) |
                               SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGABRT);
     struct buffer text = {0};
@@ -113,6 +113,6 @@ bool process_is_told_to_stop(pid_t pid) {
     return told;
 }
 
-bool process_is_our_thread(pid_t pid) {
+bool caller_is_our_thread(pid_t pid) {
     return tgkill(getpid(), pid, 0) == 0;
 }

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct process {
+struct caller {
     char name[16];
     pid_t group;
     dev_t terminal;   /* 0 if it has none */
@@ -13,16 +13,16 @@ struct process {
 };
 
 /* Fails for a process that we cannot see, such as one from another PID namespace. */
-bool process_read(pid_t pid, struct process *process);
+bool caller_read(pid_t pid, struct caller *process);
 
 /* The kernel keeps only the start of a long name. */
-bool process_is_named(const struct process *process, const char *name);
-bool process_ignores(const struct process *process, int signal);
+bool caller_is_named(const struct caller *process, const char *name);
+bool caller_ignores(const struct caller *process, int signal);
 
 /* Whether its terminal hands over single keys, as it does for a line editor. */
-bool process_terminal_is_raw(const struct process *process);
+bool caller_terminal_is_raw(const struct caller *process);
 
 /* Whether a signal that means "stop" waits for it. True also for a process that we cannot see. */
-bool process_is_told_to_stop(pid_t pid);
+bool caller_is_told_to_stop(pid_t pid);
 
-bool process_is_our_thread(pid_t pid);
+bool caller_is_our_thread(pid_t pid);

@@ -219,7 +219,7 @@ static void on_fsync(fuse_req_t fuse, fuse_ino_t id, int data_only, struct fuse_
     reply_status(&request, applies ? edit.code : 0);
 }
 
-void editing_add_operations(struct fuse_lowlevel_ops *table) {
+void ctl_edit_add_operations(struct fuse_lowlevel_ops *table) {
     table->create = on_create;
     table->mknod = on_mknod;
     table->mkdir = on_mkdir;

@@ -3,4 +3,4 @@
 
 #include "libfuse.h"
 
-void editing_add_operations(struct fuse_lowlevel_ops *table);
+void ctl_edit_add_operations(struct fuse_lowlevel_ops *table);

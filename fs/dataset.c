@@ -76,7 +76,7 @@ static int take_lookup(struct request *request, struct node *folder, const char 
 
 static const struct node_type take_type = {.mode = S_IFDIR | 0555, .lookup = take_lookup};
 
-static const struct fixed_entry common_entries[] = {
+static const struct static_entry common_entries[] = {
     {"data", &computed_type, {.content = {.kind = CONTENT_DATA}}},
     {"count", &computed_type, {.content = {.kind = CONTENT_COUNT}}},
     {"sum", &computed_type, {.content = {.kind = CONTENT_SUM}}},
@@ -95,7 +95,7 @@ static const struct fixed_entry common_entries[] = {
     {0},
 };
 
-static const struct fixed_entry scripted_entries[] = {
+static const struct static_entry scripted_entries[] = {
     {.name = "script", .type = &script_link_type},
     {0},
 };
@@ -110,17 +110,17 @@ static bool has_script(const struct request *request, const struct node *folder)
 
 static int dataset_lookup(struct request *request, struct node *folder, const char *name,
                           struct entry *entry) {
-    int code = fixed_lookup(common_entries, request, folder, name, entry);
+    int code = static_folder_lookup(common_entries, request, folder, name, entry);
 
     if (code && has_script(request, folder))
-        code = fixed_lookup(scripted_entries, request, folder, name, entry);
+        code = static_folder_lookup(scripted_entries, request, folder, name, entry);
     return code;
 }
 
 static int dataset_list(struct request *request, struct node *folder, struct listing *listing) {
-    fixed_list(common_entries, listing);
+    static_folder_list(common_entries, listing);
     if (has_script(request, folder))
-        fixed_list(scripted_entries, listing);
+        static_folder_list(scripted_entries, listing);
     return 0;
 }
 

@@ -19,7 +19,7 @@ enum {
     MOST_IDLE_THREADS = 16
 };
 
-struct session {
+struct event_loop {
     struct mount *mount;
     struct fuse_session *fuse;
     int stop;        /* an eventfd */
@@ -68,7 +68,7 @@ static char *mount_options(const struct settings *settings) {
     return options;
 }
 
-struct session *session_new(struct mount *mount, struct error *error) {
+struct event_loop *event_loop_new(struct mount *mount, struct error *error) {
     char *options = mount_options(mount->settings);
     char *words[] = {"rddfs", "-o", options, NULL};
     struct fuse_args arguments = FUSE_ARGS_INIT(COUNT_OF(words) - 1, words);
@@ -82,17 +82,17 @@ struct session *session_new(struct mount *mount, struct error *error) {
     if (!fuse)
         return NULL;
 
-    struct session *session = NEW(struct session);
-    *session = (struct session){mount, fuse, -1, -1};
-    return session;
+    struct event_loop *loop = NEW(struct event_loop);
+    *loop = (struct event_loop){mount, fuse, -1, -1};
+    return loop;
 }
 
-void session_free(struct session *session) {
-    file_close(&session->device_copy);
-    fuse_session_unmount(session->fuse);
-    fuse_session_destroy(session->fuse);
-    file_close(&session->stop);
-    free(session);
+void event_loop_free(struct event_loop *loop) {
+    file_close(&loop->device_copy);
+    fuse_session_unmount(loop->fuse);
+    fuse_session_destroy(loop->fuse);
+    file_close(&loop->stop);
+    free(loop);
 }
 
 static void explain_refusal(struct error *error) {
@@ -115,32 +115,32 @@ static void explain_refusal(struct error *error) {
  * is dead by then. So no child may inherit the socket, and the device must be released first. Linux
  * releases a dying process's files from the highest descriptor down, and the socket is the newest.
  */
-static void order_descriptors(struct session *session) {
-    int device = fuse_session_fd(session->fuse);
+static void order_descriptors(struct event_loop *loop) {
+    int device = fuse_session_fd(loop->fuse);
 
     close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-    session->device_copy = fcntl(device, F_DUPFD_CLOEXEC, device);
+    loop->device_copy = fcntl(device, F_DUPFD_CLOEXEC, device);
 }
 
-bool session_mount(struct session *session, struct error *error) {
-    const char *mountpoint = session->mount->settings->engine.mountpoint;
+bool event_loop_mount(struct event_loop *loop, struct error *error) {
+    const char *mountpoint = loop->mount->settings->engine.mountpoint;
 
-    session->stop = eventfd(0, EFD_CLOEXEC);
-    if (session->stop < 0)
+    loop->stop = eventfd(0, EFD_CLOEXEC);
+    if (loop->stop < 0)
         return error_system(error, "cannot mount");
 
     struct capture capture = capture_begin();
-    bool mounted = fuse_session_mount(session->fuse, mountpoint) == 0;
+    bool mounted = fuse_session_mount(loop->fuse, mountpoint) == 0;
     capture_end(&capture, EIO, error);
     if (mounted)
-        order_descriptors(session);
+        order_descriptors(loop);
     else
         explain_refusal(error);
     return mounted;
 }
 
 static const int stopping_signals[] = {SIGHUP, SIGINT, SIGTERM};
-static struct session *served; /* for the signal handler */
+static struct event_loop *served; /* for the signal handler */
 
 static void on_stopping_signal(int signal) {
     int saved = errno;
@@ -160,16 +160,16 @@ static void mask_signals(int how) {
     pthread_sigmask(how, &signals, NULL);
 }
 
-void session_block_signals(void) {
+void event_loop_block_signals(void) {
     mask_signals(SIG_BLOCK);
 }
 
 /* Without SA_RESTART, since the signal must also wake libfuse's loop. nohup is respected. */
-static void catch_signals(struct session *session) {
+static void catch_signals(struct event_loop *loop) {
     struct sigaction action = {.sa_handler = on_stopping_signal};
     struct sigaction inherited;
 
-    served = session;
+    served = loop;
     for (size_t i = 0; i < COUNT_OF(stopping_signals); i++) {
         sigaction(stopping_signals[i], NULL, &inherited);
         if (stopping_signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
@@ -180,40 +180,40 @@ static void catch_signals(struct session *session) {
 
 /* The loop joins its threads before it returns, so those that wait for the engine must be freed. */
 static void *stop_engine_at_end(void *argument) {
-    const struct session *session = argument;
+    const struct event_loop *loop = argument;
     struct pollfd ends[] = {
-        {.fd = session->stop, .events = POLLIN},
-        {.fd = fuse_session_fd(session->fuse)}, /* an unmount is an error on it */
+        {.fd = loop->stop, .events = POLLIN},
+        {.fd = fuse_session_fd(loop->fuse)}, /* an unmount is an error on it */
     };
 
     TEMP_FAILURE_RETRY(poll(ends, COUNT_OF(ends), -1));
-    engine_stop(session->mount->engine);
+    engine_stop(loop->mount->engine);
     return NULL;
 }
 
-static int run_loop(struct session *session) {
+static int run_loop(struct event_loop *loop) {
     struct fuse_loop_config *config = fuse_loop_cfg_create();
     if (!config)
         return -ENOMEM;
 
     fuse_loop_cfg_set_max_threads(config, MOST_THREADS);
     fuse_loop_cfg_set_idle_threads(config, MOST_IDLE_THREADS);
-    catch_signals(session);
-    int result = fuse_session_loop_mt(session->fuse, config);
-    session_block_signals();
+    catch_signals(loop);
+    int result = fuse_session_loop_mt(loop->fuse, config);
+    event_loop_block_signals();
     fuse_loop_cfg_destroy(config);
     return result;
 }
 
-bool session_serve(struct session *session, struct error *error) {
+bool event_loop_serve(struct event_loop *loop, struct error *error) {
     pthread_t stopper;
 
-    errno = pthread_create(&stopper, NULL, stop_engine_at_end, session);
+    errno = pthread_create(&stopper, NULL, stop_engine_at_end, loop);
     if (errno)
         return error_system(error, "cannot start a thread");
 
-    int result = run_loop(session);
-    eventfd_write(session->stop, 1);
+    int result = run_loop(loop);
+    eventfd_write(loop->stop, 1);
     pthread_join(stopper, NULL);
     errno = -result;
     return result >= 0 || error_system(error, "lost the connection to the kernel");

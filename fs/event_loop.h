@@ -9,19 +9,19 @@
 
 #include "mount.h"
 
-struct session;
+struct event_loop;
 
 /* Fails with EINVAL for an option that FUSE does not know. The mount is not used until served. */
-struct session *session_new(struct mount *mount, struct error *error);
+struct event_loop *event_loop_new(struct mount *mount, struct error *error);
 
 /* Also unmounts. */
-void session_free(struct session *session);
+void event_loop_free(struct event_loop *loop);
 
-bool session_mount(struct session *session, struct error *error);
+bool event_loop_mount(struct event_loop *loop, struct error *error);
 
 /*
  * Returns after an unmount or a stopping signal, with the engine stopped. It must run on the main
- * thread, and every thread must have been started after session_block_signals().
+ * thread, and every thread must have been started after event_loop_block_signals().
  */
-bool session_serve(struct session *session, struct error *error);
-void session_block_signals(void);
+bool event_loop_serve(struct event_loop *loop, struct error *error);
+void event_loop_block_signals(void);

@@ -21,7 +21,7 @@ static void check_callers(struct interrupts *interrupts) {
     list_each (link, &interrupts->watched) {
         struct interruptible *wait = CONTAINER_OF(link, struct interruptible, link);
 
-        if (!wait->waiter.interrupted && process_is_told_to_stop(wait->caller))
+        if (!wait->waiter.interrupted && caller_is_told_to_stop(wait->caller))
             engine_interrupt(interrupts->engine, &wait->waiter);
     }
 }

@@ -49,10 +49,10 @@ static int follow_predecessor(const char *mountpoint) {
     return fd;
 }
 
-static bool start(struct mount *mount, struct session *session, struct error *error) {
+static bool start(struct mount *mount, struct event_loop *loop, struct error *error) {
     file_raise_limit();
     signal(SIGPIPE, SIG_IGN);
-    session_block_signals();
+    event_loop_block_signals();
     if (chdir("/") < 0)
         return error_system(error, "cannot enter /");
 
@@ -63,12 +63,12 @@ static bool start(struct mount *mount, struct session *session, struct error *er
     mount->engine = engine_new(&mount->settings->engine, error);
     if (mount->engine)
         mount->interrupts = interrupts_new(mount->engine, error);
-    return mount->interrupts && session_mount(session, error);
+    return mount->interrupts && event_loop_mount(loop, error);
 }
 
 /* The mount goes first, since the engine may take a while to write out its cache. */
-static void finish(struct mount *mount, struct session *session) {
-    session_free(session);
+static void finish(struct mount *mount, struct event_loop *loop) {
+    event_loop_free(loop);
     if (mount->interrupts)
         interrupts_free(mount->interrupts);
     if (mount->nodes)
@@ -80,13 +80,13 @@ static void finish(struct mount *mount, struct session *session) {
 }
 
 /* Frees the session. `command` is who waits to hear of the start, or -1. */
-static bool serve(struct mount *mount, struct session *session, int command, struct error *error) {
+static bool serve(struct mount *mount, struct event_loop *loop, int command, struct error *error) {
     int lock = follow_predecessor(mount->settings->engine.mountpoint);
-    bool started = start(mount, session, error);
+    bool started = start(mount, loop, error);
 
     daemon_report(&command, started ? NULL : error);
-    bool served = started && session_serve(session, error);
-    finish(mount, session);
+    bool served = started && event_loop_serve(loop, error);
+    finish(mount, loop);
     file_close(&lock);
     return served;
 }
@@ -96,18 +96,18 @@ static int run(struct settings *settings) {
     struct error error;
     int command = -1;
 
-    if (!folders_prepare(&settings->engine, &error))
+    if (!mount_paths_prepare(&settings->engine, &error))
         return complain(&error, EXIT_FAILURE);
 
-    struct session *session = session_new(&mount, &error);
-    if (!session)
+    struct event_loop *loop = event_loop_new(&mount, &error);
+    if (!loop)
         return complain(&error, EXIT_USAGE);
 
     bool succeeded = settings->foreground || daemon_fork(&command, &error);
     if (settings->foreground || command >= 0)
-        succeeded = serve(&mount, session, command, &error);
+        succeeded = serve(&mount, loop, command, &error);
     else
-        session_free(session);
+        event_loop_free(loop);
     return succeeded ? EXIT_SUCCESS : complain(&error, EXIT_FAILURE);
 }
 

@@ -150,7 +150,7 @@ static bool make_ctl(const char *path, struct error *error) {
     return true;
 }
 
-bool folders_prepare(struct engine_options *options, struct error *error) {
+bool mount_paths_prepare(struct engine_options *options, struct error *error) {
     clear_dead_mount(options->mountpoint);
     return check_source(options->source, error) && check_mountpoint(options->mountpoint, error) &&
            (options->ctl || choose_ctl(options, error)) && engine_options_finish(options, error) &&

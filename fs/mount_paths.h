@@ -4,4 +4,4 @@
 #include "options.h"
 
 /* Also finishes the options. Each error says what to do about it. */
-bool folders_prepare(struct engine_options *options, struct error *error);
+bool mount_paths_prepare(struct engine_options *options, struct error *error);

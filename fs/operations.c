@@ -187,6 +187,6 @@ struct fuse_lowlevel_ops operations_table(void) {
         .statfs = on_statfs,
     };
 
-    editing_add_operations(&table);
+    ctl_edit_add_operations(&table);
     return table;
 }

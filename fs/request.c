@@ -45,7 +45,7 @@ int request_outcome(const struct request *request, bool succeeded) {
 int request_admit(const struct request *request) {
     pid_t caller = request->caller;
 
-    if (caller && (process_is_our_thread(caller) || engine_owns_process(request->engine, caller)))
+    if (caller && (caller_is_our_thread(caller) || engine_owns_process(request->engine, caller)))
         return EDEADLK;
     return 0;
 }

@@ -28,7 +28,7 @@ static int steps_lookup(struct request *request, struct node *folder, const char
 
 static const struct node_type steps_type = {.mode = S_IFDIR | 0555, .lookup = steps_lookup};
 
-static const struct fixed_entry system_entries[] = {
+static const struct static_entry system_entries[] = {
     {.name = "jobs", .type = &jobs_type},
     {.name = "stats", .type = &stats_type},
     {.name = STEPS_FOLDER, .type = &steps_type},
@@ -37,13 +37,13 @@ static const struct fixed_entry system_entries[] = {
 
 static int system_lookup(struct request *request, struct node *folder, const char *name,
                          struct entry *entry) {
-    return fixed_lookup(system_entries, request, folder, name, entry);
+    return static_folder_lookup(system_entries, request, folder, name, entry);
 }
 
 static int system_list(struct request *request, struct node *folder, struct listing *listing) {
     (void)request;
     (void)folder;
-    fixed_list(system_entries, listing);
+    static_folder_list(system_entries, listing);
     return 0;
 }
 
@@ -53,7 +53,7 @@ static const struct node_type system_type = {
     .list = system_list,
 };
 
-static const struct fixed_entry root_entries[] = {
+static const struct static_entry root_entries[] = {
     {.name = CTL_FOLDER, .type = &ctl_type},
     {.name = INPUTS_FOLDER, .type = &inputs_type},
     {.name = SYSTEM_FOLDER, .type = &system_type},
@@ -71,7 +71,7 @@ static int root_lookup(struct request *request, struct node *root, const char *n
     if (code)
         return code;
 
-    if (fixed_lookup(root_entries, request, root, name, entry) == 0)
+    if (static_folder_lookup(root_entries, request, root, name, entry) == 0)
         return 0;
     if (!is_script(request->engine, name))
         return look_up_dataset(request, root, name, TARGET_SCRIPT, entry);
@@ -102,7 +102,7 @@ static int root_list(struct request *request, struct node *root, struct listing 
     struct scan scan = {request->engine, listing};
 
     (void)root;
-    fixed_list(root_entries, listing);
+    static_folder_list(root_entries, listing);
     return listing_scan(request->mount->settings->engine.ctl, list_script, &scan);
 }
 

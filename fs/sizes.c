@@ -28,16 +28,16 @@ void size_policy_release(struct size_policy *policy) {
     policy->spares_completion = false;
 }
 
-static bool is_among(const struct process *process, const void *names, size_t count) {
+static bool is_among(const struct caller *process, const void *names, size_t count) {
     const char *const *name = names;
 
     for (size_t i = 0; i < count; i++)
-        if (process_is_named(process, name[i]))
+        if (caller_is_named(process, name[i]))
             return true;
     return false;
 }
 
-static bool is_shell(const struct process *process) {
+static bool is_shell(const struct caller *process) {
     return is_among(process, shells, COUNT_OF(shells));
 }
 
@@ -46,26 +46,26 @@ static bool is_shell(const struct process *process) {
  * A script fails the first test and `[ -s file ]` at the prompt the second. Completion may run in
  * a subshell, so it is the leader of the process group that counts.
  */
-static bool is_completing(const struct process *process) {
-    struct process leader;
+static bool is_completing(const struct caller *process) {
+    struct caller leader;
 
-    return is_shell(process) && process_read(process->group, &leader) && is_shell(&leader) &&
-           process_ignores(&leader, SIGTSTP) && process_terminal_is_raw(&leader);
+    return is_shell(process) && caller_read(process->group, &leader) && is_shell(&leader) &&
+           caller_ignores(&leader, SIGTSTP) && caller_terminal_is_raw(&leader);
 }
 
-static bool is_lister(const struct size_policy *policy, const struct process *process) {
+static bool is_lister(const struct size_policy *policy, const struct caller *process) {
     return is_among(process, policy->listers.items, policy->listers.count) ||
            (policy->spares_completion && is_completing(process));
 }
 
 bool size_policy_excuses(const struct size_policy *policy, pid_t caller, enum inquiry inquiry,
                          uint64_t *shown) {
-    struct process process;
+    struct caller process;
 
     *shown = 0;
     if (inquiry == INQUIRY_ACCESS)
         return true;
-    if (inquiry == INQUIRY_SEEK || !process_read(caller, &process))
+    if (inquiry == INQUIRY_SEEK || !caller_read(caller, &process))
         return false;
 
     /* The kernel believes the last size that it heard, so a 0 must not reach an open file. */

@@ -2,9 +2,9 @@
 
 #include "listing.h"
 
-int fixed_lookup(const struct fixed_entry *table, struct request *request, struct node *folder,
-                 const char *name, struct entry *entry) {
-    for (const struct fixed_entry *row = table; row->name; row++) {
+int static_folder_lookup(const struct static_entry *table, struct request *request,
+                         struct node *folder, const char *name, struct entry *entry) {
+    for (const struct static_entry *row = table; row->name; row++) {
         if (strcmp(row->name, name) == 0) {
             entry_init(entry, request, folder, name, row->type)->detail = row->detail;
             return 0;
@@ -13,7 +13,7 @@ int fixed_lookup(const struct fixed_entry *table, struct request *request, struc
     return ENOENT;
 }
 
-void fixed_list(const struct fixed_entry *table, struct listing *listing) {
-    for (const struct fixed_entry *row = table; row->name; row++)
+void static_folder_list(const struct static_entry *table, struct listing *listing) {
+    for (const struct static_entry *row = table; row->name; row++)
         listing_add(listing, row->name, row->type->mode);
 }

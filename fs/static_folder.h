@@ -3,12 +3,12 @@
 
 #include "node.h"
 
-struct fixed_entry {
+struct static_entry {
     const char *name; /* NULL ends the table */
     const struct node_type *type;
     union detail detail;
 };
 
-int fixed_lookup(const struct fixed_entry *table, struct request *request, struct node *folder,
-                 const char *name, struct entry *entry);
-void fixed_list(const struct fixed_entry *table, struct listing *listing);
+int static_folder_lookup(const struct static_entry *table, struct request *request,
+                         struct node *folder, const char *name, struct entry *entry);
+void static_folder_list(const struct static_entry *table, struct listing *listing);

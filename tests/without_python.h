@@ -8,58 +8,58 @@
 static size_t warning_count;
 static struct error last_warning;
 
-void host_warn(const char *message) {
+void cpython_warn(const char *message) {
     warning_count++;
     error_format(&last_warning, 0, "%s", message);
 }
 
-struct object *host_import(const char *module, const char *name, struct error *error) {
+struct object *cpython_import(const char *module, const char *name, struct error *error) {
     error_format(error, EIO, "there is no Python to import %s.%s", module, name);
     return NULL;
 }
 
 /* With nothing imported, there is never an object to pass to these. */
 
-bool host_call(struct object *function, const struct value *arguments, size_t count,
-               struct arena *arena, struct value *result, struct error *error) {
+bool cpython_call(struct object *function, const struct value *arguments, size_t count,
+                  struct arena *arena, struct value *result, struct error *error) {
     (void)function, (void)arguments, (void)count, (void)arena, (void)result, (void)error;
     abort();
 }
 
-void host_retain(struct object *object) {
+void cpython_retain(struct object *object) {
     (void)object;
     abort();
 }
 
-void host_release(struct object *object) {
+void cpython_release(struct object *object) {
     (void)object;
     abort();
 }
 
-bool host_box(struct value *value, struct arena *arena, struct error *error) {
+bool cpython_box(struct value *value, struct arena *arena, struct error *error) {
     (void)value, (void)arena, (void)error;
     abort();
 }
 
-bool host_unbox(struct value *value, struct arena *arena, struct error *error) {
+bool cpython_unbox(struct value *value, struct arena *arena, struct error *error) {
     (void)value, (void)arena, (void)error;
     abort();
 }
 
-bool host_pickle(struct object *object, struct buffer *out, struct error *error) {
+bool cpython_pickle(struct object *object, struct buffer *out, struct error *error) {
     (void)object, (void)out, (void)error;
     abort();
 }
 
 /* These two may be given native values, and refuse them. */
 
-bool host_hash(struct value value, int64_t *hash, struct error *error) {
+bool cpython_hash(struct value value, int64_t *hash, struct error *error) {
     (void)value;
     *hash = -1;
     return error_set(error, EIO, "there is no Python to hash a key");
 }
 
-bool host_equal(struct value a, struct value b, bool *equal, struct error *error) {
+bool cpython_equal(struct value a, struct value b, bool *equal, struct error *error) {
     (void)a, (void)b;
     *equal = false;
     return error_set(error, EIO, "there is no Python to compare keys");

@@ -25,7 +25,7 @@ static const char usage[] = "Usage: rddfs-cache [--cache-dir DIR] info|verify|cl
 
 struct findings {
     const char *folder, *journal;
-    struct store_survey survey;
+    struct disk_tier_survey survey;
 };
 
 static bool clear_notes(const struct findings *findings, struct error *error) {
@@ -59,12 +59,12 @@ static bool finish_clear(const struct findings *findings, struct error *error) {
 
 static const struct command {
     const char *name;
-    enum store_action action;
+    enum disk_tier_action action;
     bool (*finish)(const struct findings *findings, struct error *error);
 } commands[] = {
-    {"info", STORE_COUNT, finish_info},
-    {"verify", STORE_VERIFY, finish_verify},
-    {"clear", STORE_CLEAR, finish_clear},
+    {"info", DISK_TIER_COUNT, finish_info},
+    {"verify", DISK_TIER_VERIFY, finish_verify},
+    {"clear", DISK_TIER_CLEAR, finish_clear},
 };
 
 static const struct command *find_command(const char *name) {
@@ -79,14 +79,14 @@ static bool run(const struct command *command, const char *folder, struct error 
     if ((access(folder, F_OK) == 0 || errno != ENOENT) && !cache_folder_check(folder, error))
         return false;
 
-    struct store *store = store_new(folder, UINT64_MAX);
+    struct disk_tier *disk_tier = disk_tier_new(folder, UINT64_MAX);
     char *journal = journal_path(folder);
     struct findings findings = {.folder = folder, .journal = journal};
-    bool done = store_survey(store, command->action, &findings.survey, error) &&
+    bool done = disk_tier_survey(disk_tier, command->action, &findings.survey, error) &&
                 command->finish(&findings, error);
 
     free(journal);
-    store_free(store);
+    disk_tier_free(disk_tier);
     return done;
 }
 

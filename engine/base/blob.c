@@ -43,7 +43,7 @@ void blob_release(struct blob *blob) {
     for (int place = 0; place < BLOB_PLACES; place++)
         file_close(&blob->regions[place].fd);
     buffer_release(&blob->head);
-    buffer_release(&blob->label);
+    buffer_release(&blob->meta);
     free(blob);
 }
 

@@ -30,7 +30,7 @@ struct blob {
         int fd; /* -1 while unused */
         uint64_t offset, size;
     } regions[BLOB_PLACES];
-    struct buffer label;     /* what the scheduler knows about these bytes; cached with them */
+    struct buffer meta;      /* what the scheduler knows about these bytes; cached with them */
     _Atomic(char *) mapping; /* of BLOB_MEMORY, once blob_peek() has needed it */
 };
 
@@ -54,6 +54,6 @@ bool blob_read(const struct blob *blob, uint64_t offset, void *data, size_t size
 /* The same bytes of a finished blob without a copy; NULL unless they lie together in memory. */
 const char *blob_peek(struct blob *blob, uint64_t offset, size_t size);
 
-/* One blob, without its label, as a message's fields and descriptors. */
+/* One blob, without its metadata, as a message's fields and descriptors. */
 void blob_put(const struct blob *blob, struct message *message);
 struct blob *blob_take(struct message *message, struct error *error);

@@ -112,9 +112,9 @@ enum message_type {
     MESSAGE_SOURCE,
     /* Driver: source id. Reply, for each split that does not start its file: index, path text,
      * offset of the first line that it owns, the file's size. */
-    MESSAGE_CUTS,
+    MESSAGE_SPLIT_OFFSETS,
     /* Driver: source id; for each such split: index, the offset where it is to start. Reply. */
-    MESSAGE_RECUT,
+    MESSAGE_MOVE_SPLITS,
     /* Driver or worker, no reply: digest, bytes. Keeps a body, a broadcast or a class for the run.
      */
     MESSAGE_ATTACH,
@@ -174,15 +174,16 @@ enum message_type {
     /*
      * With --master, workers are threads of the gateway, whose pid is 0. Their MESSAGE_TASK goes
      * on: for each node, a number for its step and the level at which Spark is to persist it;
-     * whether the root stands for all partitions of a scatter, which are its inputs; the scope's id
-     * and name text; count, ids of scopes that have ended; the digests of all attachments.
+     * whether the root stands for all partitions of a scatter, which are its inputs; the script
+     * run's id and name text; count, ids of script runs that have ended; the digests of all
+     * attachments.
      */
 
     /* Worker, no reply: how many tasks the cluster can run at once. */
     MESSAGE_SLOTS,
-    /* Driver. Reply: the scope's id, and as a descriptor the socket of a new worker. */
+    /* Driver. Reply: the script run's id, and as a descriptor the socket of a new worker. */
     MESSAGE_CONNECT,
-    /* Driver, to that worker: the scope's id and name text, a pickle (see rddfs/cluster/calls.py).
-     * Reply: a pickle, and text that was printed. */
+    /* Driver, to that worker: the script run's id and name text, a pickle (see
+     * rddfs/cluster/calls.py). Reply: a pickle, and text that was printed. */
     MESSAGE_CALL
 };

@@ -55,7 +55,7 @@ struct debt {
 };
 
 struct cache {
-    struct store *store; /* NULL without a disk tier */
+    struct disk_tier *disk_tier; /* NULL without a disk tier */
     uint64_t disk_limit;
     int folder;
     struct notes *notes;
@@ -66,7 +66,7 @@ struct cache {
     pthread_mutex_t lock; /* guards the rest, and the items */
     pthread_cond_t changed;
     struct map items;
-    struct tier tier;
+    struct memory_tier tier;
     struct list owed, debts, writing; /* oldest first */
     struct debt debt;
     bool notes_owed, busy, stopping;
@@ -138,7 +138,7 @@ static void settle(struct cache *cache, struct item *item, bool owed) {
     }
 }
 
-static void evicted(struct tier *tier, struct tenant *tenant) {
+static void evicted(struct memory_tier *tier, struct tenant *tenant) {
     struct cache *cache = CONTAINER_OF(tier, struct cache, tier);
     struct item *item = CONTAINER_OF(tenant, struct item, tenant);
 
@@ -152,7 +152,7 @@ static void forget(struct cache *cache, struct digest key) {
         return;
 
     if (tenant_is_resident(&item->tenant))
-        tier_remove(&cache->tier, &item->tenant);
+        memory_tier_remove(&cache->tier, &item->tenant);
     item->dropped = true;
     settle(cache, item, false);
 }
@@ -169,9 +169,9 @@ static struct item *add(struct cache *cache, struct digest key, struct blob *blo
     item->key = key;
     item->tenant.used = use.time;
     item->since = use.since;
-    item->lasting = level & STORAGE_DISK && entry_file_size(blob) <= cache->disk_limit;
+    item->lasting = level & STORAGE_DISK && disk_entry_file_size(blob) <= cache->disk_limit;
     if (level & STORAGE_MEMORY)
-        tier_admit(&cache->tier, &item->tenant, use.since, evicted);
+        memory_tier_admit(&cache->tier, &item->tenant, use.since, evicted);
     map_put(&cache->items, key, item);
     return item;
 }
@@ -234,14 +234,14 @@ static void pay(struct cache *cache, struct list *queue, bool behind) {
     item->writing = true;
 
     pthread_mutex_unlock(&cache->lock);
-    written =
-        (written && store_touch(cache->store, item->key, use.time)) ||
-        store_put(cache->store, item->key, item->tenant.blob, use, behind ? &payment.pace : NULL);
+    written = (written && disk_tier_touch(cache->disk_tier, item->key, use.time)) ||
+              disk_tier_put(cache->disk_tier, item->key, item->tenant.blob, use,
+                            behind ? &payment.pace : NULL);
     pthread_mutex_lock(&cache->lock);
 
     if (written && item->dropped) {
         pthread_mutex_unlock(&cache->lock);
-        store_remove(cache->store, item->key);
+        disk_tier_remove(cache->disk_tier, item->key);
         pthread_mutex_lock(&cache->lock);
     }
     item->written = written;
@@ -344,7 +344,7 @@ static void init_memory(struct cache *cache, uint64_t memory_limit) {
     pins_init(&cache->pins);
 
     getrlimit(RLIMIT_NOFILE, &descriptors);
-    tier_init(&cache->tier, memory_limit, descriptors.rlim_cur / RESIDENT_DESCRIPTOR_SHARE);
+    memory_tier_init(&cache->tier, memory_limit, descriptors.rlim_cur / RESIDENT_DESCRIPTOR_SHARE);
     cache->debt_limit =
         (struct debt){MAX(memory_limit / DEBT_MEMORY_SHARE, DEBT_MEMORY_LEAST), cache->disk_limit,
                       descriptors.rlim_cur / DEBT_DESCRIPTOR_SHARE};
@@ -356,7 +356,7 @@ static void destroy(struct cache *cache) {
     map_release(&cache->items, NULL);
     pins_release(&cache->pins);
     notes_free(cache->notes);
-    store_free(cache->store);
+    disk_tier_free(cache->disk_tier);
     pthread_cond_destroy(&cache->changed);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
@@ -376,8 +376,8 @@ struct cache *cache_new(const char *folder, uint64_t memory_limit, uint64_t disk
     cache->disk_limit = disk_limit;
     cache->notes = notes_new(folder, memory_limit, disk_limit);
     if (disk_limit) {
-        cache->store = store_new(folder, disk_limit);
-        store_trim(cache->store);
+        cache->disk_tier = disk_tier_new(folder, disk_limit);
+        disk_tier_trim(cache->disk_tier);
     }
     init_memory(cache, memory_limit);
     if (start_writer(cache, error))
@@ -413,7 +413,7 @@ static struct blob *use_item(struct cache *cache, struct item *item, struct use 
     item->tenant.used = use.time;
     item->since = use.since;
     if (tenant_is_resident(&item->tenant))
-        tier_refresh(&cache->tier, &item->tenant);
+        memory_tier_refresh(&cache->tier, &item->tenant);
     settle(cache, item, item->lasting);
     return blob;
 }
@@ -437,15 +437,16 @@ struct blob *cache_get(struct cache *cache, struct digest key, enum storage_leve
     struct use use = use_by(cache, job);
     struct item *item = map_get(&cache->items, key);
     struct blob *blob = item ? use_item(cache, item, use) : NULL;
-    bool look_further = !item && cache->store && !is_haunted(cache, key);
+    bool look_further = !item && cache->disk_tier && !is_haunted(cache, key);
     uint64_t removals = cache->removals;
     pthread_mutex_unlock(&cache->lock);
 
-    if (!look_further || !store_has(cache->store, key))
+    if (!look_further || !disk_tier_has(cache->disk_tier, key))
         return blob;
 
     uint64_t allowance = level & STORAGE_MEMORY ? cache_headroom(cache) : 0;
-    blob = store_get(cache->store, key, allowance - MIN(allowance, TIER_OVERHEAD), use.time);
+    blob = disk_tier_get(cache->disk_tier, key, allowance - MIN(allowance, MEMORY_TIER_OVERHEAD),
+                         use.time);
     if (blob && level & STORAGE_MEMORY)
         promote(cache, key, blob, job, removals);
     return blob;
@@ -468,7 +469,7 @@ bool cache_has(struct cache *cache, struct digest key) {
     bool at_hand = map_get(&cache->items, key), haunted = is_haunted(cache, key);
     pthread_mutex_unlock(&cache->lock);
 
-    return at_hand || (cache->store && !haunted && store_has(cache->store, key));
+    return at_hand || (cache->disk_tier && !haunted && disk_tier_has(cache->disk_tier, key));
 }
 
 void cache_drop(struct cache *cache, struct digest key) {
@@ -477,7 +478,7 @@ void cache_drop(struct cache *cache, struct digest key) {
     pthread_mutex_unlock(&cache->lock);
 
     /* A reader may have brought it back from the disk meanwhile. */
-    if (cache->store && store_remove(cache->store, key)) {
+    if (cache->disk_tier && disk_tier_remove(cache->disk_tier, key)) {
         pthread_mutex_lock(&cache->lock);
         cache->removals++;
         forget(cache, key);
@@ -524,9 +525,9 @@ struct cache_counters cache_counters(struct cache *cache) {
                                       .disk_limit = cache->disk_limit};
     pthread_mutex_unlock(&cache->lock);
 
-    if (cache->store) {
-        counters.evictions += store_evictions(cache->store);
-        counters.disk_bytes = store_bytes(cache->store);
+    if (cache->disk_tier) {
+        counters.evictions += disk_tier_evictions(cache->disk_tier);
+        counters.disk_bytes = disk_tier_bytes(cache->disk_tier);
     }
     return counters;
 }

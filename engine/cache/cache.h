@@ -18,7 +18,7 @@ struct cache *cache_new(const char *folder, uint64_t memory_limit, uint64_t disk
 /* Writes what is still owed to the disk first. */
 void cache_free(struct cache *cache);
 
-/* A reference, label included, or NULL. `level` says whether a disk entry may move to memory. */
+/* A reference, metadata included, or NULL. `level` says whether a disk entry may move to memory. */
 struct blob *cache_get(struct cache *cache, struct digest key, enum storage_level level,
                        uint64_t job);
 

@@ -17,39 +17,39 @@ struct header {
     char magic[8];
     uint64_t format;
     struct digest key;
-    uint64_t label_size, size;
-    struct digest checksum; /* of the header with zero here, the label and the bytes */
+    uint64_t meta_size, size;
+    struct digest checksum; /* of the header with zero here, the metadata and the bytes */
 };
 
-static struct header header_for(struct digest key, uint64_t label_size, uint64_t size) {
-    return (struct header){"rddfs\0\r\n", CACHE_FORMAT, key, label_size, size, {0, 0}};
+static struct header header_for(struct digest key, uint64_t meta_size, uint64_t size) {
+    return (struct header){"rddfs\0\r\n", CACHE_FORMAT, key, meta_size, size, {0, 0}};
 }
 
-static struct hasher *checksum_start(const struct header *header, struct slice label) {
+static struct hasher *checksum_start(const struct header *header, struct slice meta) {
     struct hasher *hasher = hasher_new();
 
     hasher_add(hasher, header, sizeof *header);
-    hasher_add(hasher, label.data, label.size);
+    hasher_add(hasher, meta.data, meta.size);
     return hasher;
 }
 
-uint64_t entry_file_size(const struct blob *blob) {
-    return sizeof(struct header) + blob->label.size + blob_size(blob);
+uint64_t disk_entry_file_size(const struct blob *blob) {
+    return sizeof(struct header) + blob->meta.size + blob_size(blob);
 }
 
-bool entry_write(int fd, struct digest key, const struct blob *blob, struct pace *pace) {
-    struct slice label = buffer_slice(&blob->label);
-    struct header header = header_for(key, label.size, blob_size(blob));
-    struct hasher *hasher = checksum_start(&header, label);
+bool disk_entry_write(int fd, struct digest key, const struct blob *blob, struct pace *pace) {
+    struct slice meta = buffer_slice(&blob->meta);
+    struct header header = header_for(key, meta.size, blob_size(blob));
+    struct hasher *hasher = checksum_start(&header, meta);
     char *piece = memory_resize(NULL, MIN(header.size, PIECE), 1);
-    bool written = file_write_at(fd, label.data, label.size, sizeof header);
+    bool written = file_write_at(fd, meta.data, meta.size, sizeof header);
     struct error error;
 
     for (uint64_t offset = 0; written && offset < header.size; offset += PIECE) {
         size_t size = MIN(header.size - offset, PIECE);
 
         written = (!pace || pace->proceed(pace)) && blob_read(blob, offset, piece, size, &error) &&
-                  file_write_at(fd, piece, size, sizeof header + label.size + offset);
+                  file_write_at(fd, piece, size, sizeof header + meta.size + offset);
         if (written)
             hasher_add(hasher, piece, size);
     }
@@ -83,9 +83,9 @@ static bool read_header(int fd, struct digest key, struct header *header) {
         return false;
 
     uint64_t rest = (uint64_t)status.st_size - sizeof *header;
-    struct header expected = header_for(key, header->label_size, rest - header->label_size);
+    struct header expected = header_for(key, header->meta_size, rest - header->meta_size);
 
-    return sound(header->label_size <= rest &&
+    return sound(header->meta_size <= rest &&
                  memcmp(header, &expected, offsetof(struct header, checksum)) == 0);
 }
 
@@ -118,28 +118,28 @@ static bool read_region(struct blob *blob, struct blob_region stored, bool into_
 }
 
 static bool read_contents(int fd, struct header header, uint64_t allowance, struct blob *blob) {
-    struct blob_region stored = {fd, sizeof header + header.label_size, header.size};
+    struct blob_region stored = {fd, sizeof header + header.meta_size, header.size};
     struct digest checksum = header.checksum;
 
-    if (!read_into(fd, &blob->label, header.label_size, sizeof header))
+    if (!read_into(fd, &blob->meta, header.meta_size, sizeof header))
         return false;
 
     header.checksum = (struct digest){0};
-    struct hasher *hasher = checksum_start(&header, buffer_slice(&blob->label));
+    struct hasher *hasher = checksum_start(&header, buffer_slice(&blob->meta));
     bool whole;
 
     if (stored.size <= BLOB_HEAD_LIMIT) {
         whole = read_into(fd, &blob->head, stored.size, stored.offset);
         hasher_add(hasher, buffer_slice(&blob->head).data, blob->head.size);
     } else {
-        whole = read_region(blob, stored, header.label_size + stored.size <= allowance, hasher);
+        whole = read_region(blob, stored, header.meta_size + stored.size <= allowance, hasher);
     }
     whole = whole && sound(digest_equal(hasher_digest(hasher), checksum));
     hasher_free(hasher);
     return whole;
 }
 
-struct blob *entry_read(int fd, struct digest key, uint64_t allowance) {
+struct blob *disk_entry_read(int fd, struct digest key, uint64_t allowance) {
     struct blob *blob = blob_new();
     struct header header;
 

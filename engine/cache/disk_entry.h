@@ -1,7 +1,7 @@
 /*
  * One blob as a file:
  *
- *     | header: magic, format, key, sizes, checksum | label | the blob's bytes |
+ *     | header: magic, format, key, sizes, checksum | metadata | the blob's bytes |
  */
 #pragma once
 
@@ -15,14 +15,14 @@ struct pace {
     bool (*proceed)(struct pace *pace);
 };
 
-uint64_t entry_file_size(const struct blob *blob);
+uint64_t disk_entry_file_size(const struct blob *blob);
 
 /* `pace` may be NULL. */
-bool entry_write(int fd, struct digest key, const struct blob *blob, struct pace *pace);
+bool disk_entry_write(int fd, struct digest key, const struct blob *blob, struct pace *pace);
 
 /*
  * Reads and verifies the whole file. Small contents go to the head; others of up to `allowance`
  * bytes go to memory, and the rest stay where they are, behind a duplicate of `fd`. NULL with errno
  * EBADMSG means that the file is damaged, or is not this key's.
  */
-struct blob *entry_read(int fd, struct digest key, uint64_t allowance);
+struct blob *disk_entry_read(int fd, struct digest key, uint64_t allowance);

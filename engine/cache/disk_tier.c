@@ -50,7 +50,7 @@ struct listing {
     uint64_t bytes;
 };
 
-struct store {
+struct disk_tier {
     char *path;
     uint64_t limit;
     _Atomic uint64_t evictions;
@@ -65,15 +65,15 @@ struct path {
     char text[PATH_MAX];
 };
 
-static struct path path_to(const struct store *store, const char *name) {
+static struct path path_to(const struct disk_tier *disk_tier, const char *name) {
     struct path path;
 
-    snprintf(path.text, sizeof path.text, "%s/%s", store->path, name);
+    snprintf(path.text, sizeof path.text, "%s/%s", disk_tier->path, name);
     return path;
 }
 
-static struct path path_of(const struct store *store, struct digest key) {
-    return path_to(store, digest_hex(key).text);
+static struct path path_of(const struct disk_tier *disk_tier, struct digest key) {
+    return path_to(disk_tier, digest_hex(key).text);
 }
 
 static bool parse_name(const char *name, struct digest *key) {
@@ -116,8 +116,8 @@ static int newest_first(const void *a, const void *b) {
     return (first->used < second->used) - (first->used > second->used);
 }
 
-static bool list_entries(struct store *store, struct listing *listing) {
-    DIR *folder = opendir(store->path);
+static bool list_entries(struct disk_tier *disk_tier, struct listing *listing) {
+    DIR *folder = opendir(disk_tier->path);
     if (!folder)
         return false;
 
@@ -132,7 +132,8 @@ static bool list_entries(struct store *store, struct listing *listing) {
             continue;
 
         /* Dated by a clock that has since been put back, it would otherwise never leave. */
-        if (entry.used / SECOND > now.tv_sec + CLOCK_SLACK_SECONDS && store_touch(store, key, 0))
+        if (entry.used / SECOND > now.tv_sec + CLOCK_SLACK_SECONDS &&
+            disk_tier_touch(disk_tier, key, 0))
             entry.used = 0;
         vector_push(&listing->all, entry);
         listing->bytes += entry.bytes;
@@ -144,10 +145,10 @@ static bool list_entries(struct store *store, struct listing *listing) {
     return true;
 }
 
-static bool recount(struct store *store) {
-    if (!list_entries(store, &store->candidates))
+static bool recount(struct disk_tier *disk_tier) {
+    if (!list_entries(disk_tier, &disk_tier->candidates))
         return false;
-    store->bytes = store->candidates.bytes;
+    disk_tier->bytes = disk_tier->candidates.bytes;
     return true;
 }
 
@@ -155,8 +156,8 @@ static struct digest ledger_checksum(const struct ledger *ledger) {
     return digest_of((struct slice){(const char *)ledger, offsetof(struct ledger, checksum)});
 }
 
-static bool read_ledger(const struct store *store, struct ledger *ledger) {
-    int fd = open(path_to(store, ledger_name).text, O_RDONLY | O_CLOEXEC);
+static bool read_ledger(const struct disk_tier *disk_tier, struct ledger *ledger) {
+    int fd = open(path_to(disk_tier, ledger_name).text, O_RDONLY | O_CLOEXEC);
     bool whole = fd >= 0 && file_read_at(fd, ledger, sizeof *ledger, 0) == sizeof *ledger;
 
     file_close(&fd);
@@ -164,12 +165,12 @@ static bool read_ledger(const struct store *store, struct ledger *ledger) {
 }
 
 /* If this fails, the next holder of the lock counts again. */
-static void write_ledger(const struct store *store) {
-    int fd = openat(store->folder, ledger_name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+static void write_ledger(const struct disk_tier *disk_tier) {
+    int fd = openat(disk_tier->folder, ledger_name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     struct stat status;
 
-    if (fd >= 0 && fstat(store->folder, &status) == 0) {
-        struct ledger ledger = {.bytes = store->bytes, .folder_time = time_of(&status)};
+    if (fd >= 0 && fstat(disk_tier->folder, &status) == 0) {
+        struct ledger ledger = {.bytes = disk_tier->bytes, .folder_time = time_of(&status)};
 
         ledger.checksum = ledger_checksum(&ledger);
         file_write_at(fd, &ledger, sizeof ledger, 0);
@@ -177,52 +178,53 @@ static void write_ledger(const struct store *store) {
     file_close(&fd);
 }
 
-static bool load_total(struct store *store) {
+static bool load_total(struct disk_tier *disk_tier) {
     struct ledger ledger;
     struct stat status;
 
-    if (!read_ledger(store, &ledger) || fstat(store->folder, &status) != 0 ||
+    if (!read_ledger(disk_tier, &ledger) || fstat(disk_tier->folder, &status) != 0 ||
         ledger.folder_time != time_of(&status))
-        return recount(store);
-    store->bytes = ledger.bytes;
+        return recount(disk_tier);
+    disk_tier->bytes = ledger.bytes;
     return true;
 }
 
 /* The folder is opened anew for each use, since it may have been removed. */
-static int open_folder(const struct store *store, int flags) {
-    int fd = open(store->path, flags | O_CLOEXEC, 0600);
+static int open_folder(const struct disk_tier *disk_tier, int flags) {
+    int fd = open(disk_tier->path, flags | O_CLOEXEC, 0600);
 
-    if (fd < 0 && errno == ENOENT && file_make_folders(store->path))
-        fd = open(store->path, flags | O_CLOEXEC, 0600);
+    if (fd < 0 && errno == ENOENT && file_make_folders(disk_tier->path))
+        fd = open(disk_tier->path, flags | O_CLOEXEC, 0600);
     return fd;
 }
 
 /* Takes both locks. */
-static bool begin(struct store *store) {
-    pthread_mutex_lock(&store->lock);
-    store->folder = open_folder(store, O_RDONLY | O_DIRECTORY);
-    if (store->folder >= 0 && TEMP_FAILURE_RETRY(flock(store->folder, LOCK_EX)) == 0 &&
-        load_total(store))
+static bool begin(struct disk_tier *disk_tier) {
+    pthread_mutex_lock(&disk_tier->lock);
+    disk_tier->folder = open_folder(disk_tier, O_RDONLY | O_DIRECTORY);
+    if (disk_tier->folder >= 0 && TEMP_FAILURE_RETRY(flock(disk_tier->folder, LOCK_EX)) == 0 &&
+        load_total(disk_tier))
         return true;
 
-    file_close(&store->folder);
-    pthread_mutex_unlock(&store->lock);
+    file_close(&disk_tier->folder);
+    pthread_mutex_unlock(&disk_tier->lock);
     return false;
 }
 
-static void end(struct store *store) {
-    write_ledger(store);
-    flock(store->folder, LOCK_UN); /* a child between fork and exec shares the descriptor */
-    file_close(&store->folder);
-    pthread_mutex_unlock(&store->lock);
+static void end(struct disk_tier *disk_tier) {
+    write_ledger(disk_tier);
+    flock(disk_tier->folder, LOCK_UN); /* a child between fork and exec shares the descriptor */
+    file_close(&disk_tier->folder);
+    pthread_mutex_unlock(&disk_tier->lock);
 }
 
-static bool unlink_entry(struct store *store, struct digest key) {
+static bool unlink_entry(struct disk_tier *disk_tier, struct digest key) {
     struct listed entry;
 
-    if (!look_up(store->folder, key, &entry) || unlinkat(store->folder, digest_hex(key).text, 0))
+    if (!look_up(disk_tier->folder, key, &entry) ||
+        unlinkat(disk_tier->folder, digest_hex(key).text, 0))
         return false;
-    store->bytes -= MIN(store->bytes, entry.bytes);
+    disk_tier->bytes -= MIN(disk_tier->bytes, entry.bytes);
     return true;
 }
 
@@ -238,79 +240,80 @@ static bool is_hopeless(const struct listing *listing, uint64_t wanted, int64_t 
     return false;
 }
 
-static void evict_candidates(struct store *store, uint64_t target, int64_t since) {
-    if (is_hopeless(&store->candidates, store->bytes - target, since))
+static void evict_candidates(struct disk_tier *disk_tier, uint64_t target, int64_t since) {
+    if (is_hopeless(&disk_tier->candidates, disk_tier->bytes - target, since))
         return;
 
-    while (store->bytes > target && store->candidates.all.count &&
-           vector_last(&store->candidates.all).used < since) {
-        struct listed then = vector_pop(&store->candidates.all), now;
+    while (disk_tier->bytes > target && disk_tier->candidates.all.count &&
+           vector_last(&disk_tier->candidates.all).used < since) {
+        struct listed then = vector_pop(&disk_tier->candidates.all), now;
 
-        if (look_up(store->folder, then.key, &now) && now.used == then.used &&
-            unlink_entry(store, then.key))
-            store->evictions++;
+        if (look_up(disk_tier->folder, then.key, &now) && now.used == then.used &&
+            unlink_entry(disk_tier, then.key))
+            disk_tier->evictions++;
     }
 }
 
-static bool make_room(struct store *store, uint64_t bytes, int64_t since) {
-    uint64_t target = store->limit - bytes;
+static bool make_room(struct disk_tier *disk_tier, uint64_t bytes, int64_t since) {
+    uint64_t target = disk_tier->limit - bytes;
 
-    if (store->bytes > target)
-        evict_candidates(store, target, since);
-    if (store->bytes > target && !store->candidates.all.count && recount(store) &&
-        store->bytes > target)
-        evict_candidates(store, target, since);
-    return store->bytes <= target;
+    if (disk_tier->bytes > target)
+        evict_candidates(disk_tier, target, since);
+    if (disk_tier->bytes > target && !disk_tier->candidates.all.count && recount(disk_tier) &&
+        disk_tier->bytes > target)
+        evict_candidates(disk_tier, target, since);
+    return disk_tier->bytes <= target;
 }
 
-static bool clear_room(struct store *store, uint64_t bytes, int64_t since) {
-    if (!begin(store))
+static bool clear_room(struct disk_tier *disk_tier, uint64_t bytes, int64_t since) {
+    if (!begin(disk_tier))
         return false;
 
-    bool cleared = make_room(store, bytes, since);
-    end(store);
+    bool cleared = make_room(disk_tier, bytes, since);
+    end(disk_tier);
     return cleared;
 }
 
-struct store *store_new(const char *cache_folder, uint64_t limit) {
-    struct store *store = NEW(struct store);
+struct disk_tier *disk_tier_new(const char *cache_folder, uint64_t limit) {
+    struct disk_tier *disk_tier = NEW(struct disk_tier);
     char *versioned = cache_folder_versioned(cache_folder);
 
-    store->path = string_format("%s/entries", versioned);
-    store->limit = limit;
-    store->folder = -1;
-    pthread_mutex_init(&store->lock, NULL);
+    disk_tier->path = string_format("%s/entries", versioned);
+    disk_tier->limit = limit;
+    disk_tier->folder = -1;
+    pthread_mutex_init(&disk_tier->lock, NULL);
     free(versioned);
-    return store;
+    return disk_tier;
 }
 
-void store_free(struct store *store) {
-    if (!store)
+void disk_tier_free(struct disk_tier *disk_tier) {
+    if (!disk_tier)
         return;
-    pthread_mutex_destroy(&store->lock);
-    vector_release(&store->candidates.all);
-    free(store->path);
-    free(store);
+    pthread_mutex_destroy(&disk_tier->lock);
+    vector_release(&disk_tier->candidates.all);
+    free(disk_tier->path);
+    free(disk_tier);
 }
 
-void store_trim(struct store *store) {
-    clear_room(store, 0, INT64_MAX);
+void disk_tier_trim(struct disk_tier *disk_tier) {
+    clear_room(disk_tier, 0, INT64_MAX);
 }
 
-static int open_entry(const struct store *store, struct digest key) {
-    return open(path_of(store, key).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+static int open_entry(const struct disk_tier *disk_tier, struct digest key) {
+    return open(path_of(disk_tier, key).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 }
 
-struct blob *store_get(struct store *store, struct digest key, uint64_t allowance, int64_t time) {
-    int fd = open_entry(store, key);
+struct blob *disk_tier_get(struct disk_tier *disk_tier, struct digest key, uint64_t allowance,
+                           int64_t time) {
+    int fd = open_entry(disk_tier, key);
     if (fd < 0)
         return NULL;
 
-    struct blob *blob = entry_read(fd, key, allowance);
+    struct blob *blob = disk_entry_read(fd, key, allowance);
     if (blob)
         set_time(fd, time);
     else if (errno == EBADMSG)
-        store_remove(store, key);
+        disk_tier_remove(disk_tier, key);
     file_close(&fd);
     return blob;
 }
@@ -323,82 +326,84 @@ static bool disk_can_spare(int fd, uint64_t bytes) {
            (uint64_t)status.f_bavail * status.f_frsize / 2 >= bytes;
 }
 
-static bool publish(struct store *store, int fd, struct digest key, uint64_t bytes, int64_t since) {
+static bool publish(struct disk_tier *disk_tier, int fd, struct digest key, uint64_t bytes,
+                    int64_t since) {
     char unnamed[32];
 
-    if (!begin(store))
+    if (!begin(disk_tier))
         return false;
     snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", fd);
-    unlink_entry(store, key);
+    unlink_entry(disk_tier, key);
 
     bool published =
-        make_room(store, bytes, since) &&
-        linkat(AT_FDCWD, unnamed, store->folder, digest_hex(key).text, AT_SYMLINK_FOLLOW) == 0;
+        make_room(disk_tier, bytes, since) &&
+        linkat(AT_FDCWD, unnamed, disk_tier->folder, digest_hex(key).text, AT_SYMLINK_FOLLOW) == 0;
     if (published)
-        store->bytes += bytes;
-    end(store);
+        disk_tier->bytes += bytes;
+    end(disk_tier);
     return published;
 }
 
-bool store_put(struct store *store, struct digest key, const struct blob *blob, struct use use,
-               struct pace *pace) {
-    uint64_t bytes = in_blocks(entry_file_size(blob));
+bool disk_tier_put(struct disk_tier *disk_tier, struct digest key, const struct blob *blob,
+                   struct use use, struct pace *pace) {
+    uint64_t bytes = in_blocks(disk_entry_file_size(blob));
 
     /* Only a large entry is worth taking the lock twice, so as not to write it in vain. */
-    if (bytes > store->limit || (bytes > BLOB_HEAD_LIMIT && !clear_room(store, bytes, use.since)))
+    if (bytes > disk_tier->limit ||
+        (bytes > BLOB_HEAD_LIMIT && !clear_room(disk_tier, bytes, use.since)))
         return false;
 
-    int fd = open_folder(store, O_TMPFILE | O_WRONLY);
-    bool put = fd >= 0 && disk_can_spare(fd, bytes) && entry_write(fd, key, blob, pace) &&
-               set_time(fd, use.time) && publish(store, fd, key, bytes, use.since);
+    int fd = open_folder(disk_tier, O_TMPFILE | O_WRONLY);
+    bool put = fd >= 0 && disk_can_spare(fd, bytes) && disk_entry_write(fd, key, blob, pace) &&
+               set_time(fd, use.time) && publish(disk_tier, fd, key, bytes, use.since);
 
     file_close(&fd);
     return put;
 }
 
-bool store_has(struct store *store, struct digest key) {
-    return access(path_of(store, key).text, F_OK) == 0;
+bool disk_tier_has(struct disk_tier *disk_tier, struct digest key) {
+    return access(path_of(disk_tier, key).text, F_OK) == 0;
 }
 
-bool store_touch(struct store *store, struct digest key, int64_t time) {
-    int fd = open_entry(store, key);
+bool disk_tier_touch(struct disk_tier *disk_tier, struct digest key, int64_t time) {
+    int fd = open_entry(disk_tier, key);
     bool touched = fd >= 0 && set_time(fd, time);
 
     file_close(&fd);
     return touched;
 }
 
-bool store_remove(struct store *store, struct digest key) {
-    if (!store_has(store, key))
+bool disk_tier_remove(struct disk_tier *disk_tier, struct digest key) {
+    if (!disk_tier_has(disk_tier, key))
         return false;
 
     /* Without a descriptor to spare for the lock, the entry must still go. */
-    if (!begin(store))
-        return unlink(path_of(store, key).text) == 0;
+    if (!begin(disk_tier))
+        return unlink(path_of(disk_tier, key).text) == 0;
 
-    bool removed = unlink_entry(store, key);
-    end(store);
+    bool removed = unlink_entry(disk_tier, key);
+    end(disk_tier);
     return removed;
 }
 
-uint64_t store_bytes(struct store *store) {
+uint64_t disk_tier_bytes(struct disk_tier *disk_tier) {
     struct ledger ledger;
 
     /* A read that overlaps a write may be torn. */
     for (int attempt = 0; attempt < 2; attempt++)
-        if (read_ledger(store, &ledger))
+        if (read_ledger(disk_tier, &ledger))
             return ledger.bytes;
     return 0;
 }
 
-uint64_t store_evictions(struct store *store) {
-    return store->evictions;
+uint64_t disk_tier_evictions(struct disk_tier *disk_tier) {
+    return disk_tier->evictions;
 }
 
 /* An entry that has gone meanwhile is not damaged. */
-static bool verify_entry(struct store *store, struct digest key, bool *damaged) {
-    int fd = open_entry(store, key);
-    struct blob *blob = fd >= 0 ? entry_read(fd, key, 0) : NULL;
+static bool verify_entry(struct disk_tier *disk_tier, struct digest key, bool *damaged) {
+    int fd = open_entry(disk_tier, key);
+    struct blob *blob = fd >= 0 ? disk_entry_read(fd, key, 0) : NULL;
     bool judged = blob || errno == EBADMSG || errno == ENOENT;
 
     *damaged = !blob && errno == EBADMSG;
@@ -407,30 +412,30 @@ static bool verify_entry(struct store *store, struct digest key, bool *damaged) 
     return judged;
 }
 
-bool store_survey(struct store *store, enum store_action action, struct store_survey *survey,
-                  struct error *error) {
+bool disk_tier_survey(struct disk_tier *disk_tier, enum disk_tier_action action,
+                      struct disk_tier_survey *survey, struct error *error) {
     struct listing listing = {0};
-    bool done = list_entries(store, &listing) || errno == ENOENT;
+    bool done = list_entries(disk_tier, &listing) || errno == ENOENT;
 
-    *survey = (struct store_survey){listing.all.count, listing.bytes, 0};
-    for (size_t i = 0; done && action != STORE_COUNT && i < listing.all.count; i++) {
+    *survey = (struct disk_tier_survey){listing.all.count, listing.bytes, 0};
+    for (size_t i = 0; done && action != DISK_TIER_COUNT && i < listing.all.count; i++) {
         struct digest key = listing.all.items[i].key;
         bool doomed = true;
 
-        if (action == STORE_VERIFY)
-            done = verify_entry(store, key, &doomed);
+        if (action == DISK_TIER_VERIFY)
+            done = verify_entry(disk_tier, key, &doomed);
         if (doomed) {
-            done = store_remove(store, key) || errno == ENOENT;
+            done = disk_tier_remove(disk_tier, key) || errno == ENOENT;
             survey->removed++;
         }
     }
     if (!done)
-        error_format_system(error, "cannot go through %s", store->path);
+        error_format_system(error, "cannot go through %s", disk_tier->path);
 
     /* A damaged file need not be of the size that the ledger was told. */
-    if (survey->removed && begin(store)) {
-        recount(store);
-        end(store);
+    if (survey->removed && begin(disk_tier)) {
+        recount(disk_tier);
+        end(disk_tier);
     }
     vector_release(&listing.all);
     return done;

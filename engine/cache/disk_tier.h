@@ -7,7 +7,7 @@
 
 #include "cache/disk_entry.h"
 
-struct store;
+struct disk_tier;
 
 /* When an entry was last used, and when the job began that used it. It evicts only older ones. */
 struct use {
@@ -15,38 +15,39 @@ struct use {
 };
 
 /* Touches nothing on the disk. */
-struct store *store_new(const char *cache_folder, uint64_t limit);
-void store_free(struct store *store);
+struct disk_tier *disk_tier_new(const char *cache_folder, uint64_t limit);
+void disk_tier_free(struct disk_tier *disk_tier);
 
 /* Evicts until the folder is within the limit. */
-void store_trim(struct store *store);
+void disk_tier_trim(struct disk_tier *disk_tier);
 
-/* As entry_read(), and a use of the entry. A damaged one is removed. */
-struct blob *store_get(struct store *store, struct digest key, uint64_t allowance, int64_t time);
+/* As disk_entry_read(), and a use of the entry. A damaged one is removed. */
+struct blob *disk_tier_get(struct disk_tier *disk_tier, struct digest key, uint64_t allowance,
+                           int64_t time);
 
 /* False if there was no room or the write failed, which leaves nothing behind. */
-bool store_put(struct store *store, struct digest key, const struct blob *blob, struct use use,
-               struct pace *pace);
+bool disk_tier_put(struct disk_tier *disk_tier, struct digest key, const struct blob *blob,
+                   struct use use, struct pace *pace);
 
 /* These say whether the entry was there. */
-bool store_has(struct store *store, struct digest key);
-bool store_touch(struct store *store, struct digest key, int64_t time);
-bool store_remove(struct store *store, struct digest key);
+bool disk_tier_has(struct disk_tier *disk_tier, struct digest key);
+bool disk_tier_touch(struct disk_tier *disk_tier, struct digest key, int64_t time);
+bool disk_tier_remove(struct disk_tier *disk_tier, struct digest key);
 
 /* What all who share the folder keep in it, in whole blocks. Never waits. */
-uint64_t store_bytes(struct store *store);
-uint64_t store_evictions(struct store *store); /* by this process */
+uint64_t disk_tier_bytes(struct disk_tier *disk_tier);
+uint64_t disk_tier_evictions(struct disk_tier *disk_tier); /* by this process */
 
-struct store_survey {
+struct disk_tier_survey {
     uint64_t entries, bytes; /* that were found */
     uint64_t removed;
 };
 
-enum store_action {
-    STORE_COUNT,
-    STORE_VERIFY, /* removes what is damaged */
-    STORE_CLEAR
+enum disk_tier_action {
+    DISK_TIER_COUNT,
+    DISK_TIER_VERIFY, /* removes what is damaged */
+    DISK_TIER_CLEAR
 };
 
-bool store_survey(struct store *store, enum store_action action, struct store_survey *survey,
-                  struct error *error);
+bool disk_tier_survey(struct disk_tier *disk_tier, enum disk_tier_action action,
+                      struct disk_tier_survey *survey, struct error *error);

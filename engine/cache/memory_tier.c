@@ -3,8 +3,8 @@
 
 #include "cache/pins.h"
 
-void tier_init(struct tier *tier, uint64_t byte_limit, size_t descriptor_limit) {
-    *tier = (struct tier){.byte_limit = byte_limit, .descriptor_limit = descriptor_limit};
+void memory_tier_init(struct memory_tier *tier, uint64_t byte_limit, size_t descriptor_limit) {
+    *tier = (struct memory_tier){.byte_limit = byte_limit, .descriptor_limit = descriptor_limit};
     list_init(&tier->by_use);
     list_init(&tier->by_descriptor);
 }
@@ -19,7 +19,7 @@ static bool holds_descriptor(const struct tenant *tenant) {
     return tenant->blob->regions[BLOB_MEMORY].fd >= 0;
 }
 
-static void insert(struct tier *tier, struct tenant *tenant) {
+static void insert(struct memory_tier *tier, struct tenant *tenant) {
     tier->bytes += tenant_cost(tenant);
     list_append(&tier->by_use, &tenant->by_use);
     if (holds_descriptor(tenant)) {
@@ -28,15 +28,15 @@ static void insert(struct tier *tier, struct tenant *tenant) {
     }
 }
 
-void tier_remove(struct tier *tier, struct tenant *tenant) {
+void memory_tier_remove(struct memory_tier *tier, struct tenant *tenant) {
     tier->bytes -= tenant_cost(tenant);
     tier->descriptors -= holds_descriptor(tenant);
     list_remove(&tenant->by_use);
     list_remove(&tenant->by_descriptor);
 }
 
-void tier_refresh(struct tier *tier, struct tenant *tenant) {
-    tier_remove(tier, tenant);
+void memory_tier_refresh(struct memory_tier *tier, struct tenant *tenant) {
+    memory_tier_remove(tier, tenant);
     insert(tier, tenant);
 }
 
@@ -56,7 +56,7 @@ static struct tenant *choose(struct list *order, size_t offset, int64_t since) {
     return oldest;
 }
 
-static bool can_free(const struct tier *tier, uint64_t cost, int64_t since) {
+static bool can_free(const struct memory_tier *tier, uint64_t cost, int64_t since) {
     uint64_t room = tier->byte_limit - tier->bytes;
 
     list_each (link, &tier->by_use) {
@@ -69,8 +69,8 @@ static bool can_free(const struct tier *tier, uint64_t cost, int64_t since) {
     return room >= cost;
 }
 
-bool tier_admit(struct tier *tier, struct tenant *tenant, int64_t since,
-                void (*evicted)(struct tier *tier, struct tenant *tenant)) {
+bool memory_tier_admit(struct memory_tier *tier, struct tenant *tenant, int64_t since,
+                       void (*evicted)(struct memory_tier *tier, struct tenant *tenant)) {
     uint64_t cost = tenant_cost(tenant);
 
     if (tenant->blob->regions[BLOB_DISK].size || cost > tier->byte_limit ||
@@ -88,7 +88,7 @@ bool tier_admit(struct tier *tier, struct tenant *tenant, int64_t since,
             break;
         if (!victim)
             return false;
-        tier_remove(tier, victim);
+        memory_tier_remove(tier, victim);
         evicted(tier, victim);
     }
     insert(tier, tenant);

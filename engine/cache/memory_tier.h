@@ -8,7 +8,7 @@
 #include "base/list.h"
 
 enum {
-    TIER_OVERHEAD = 384 /* what an entry costs besides its bytes and its label */
+    MEMORY_TIER_OVERHEAD = 384 /* what an entry costs besides its bytes and its metadata */
 };
 
 struct tenant {
@@ -17,18 +17,18 @@ struct tenant {
     struct list by_use, by_descriptor;
 };
 
-struct tier {
+struct memory_tier {
     uint64_t bytes, byte_limit;
     size_t descriptors, descriptor_limit;
     struct list by_use;        /* least recently used first */
     struct list by_descriptor; /* the same, of those that hold one */
 };
 
-void tier_init(struct tier *tier, uint64_t byte_limit, size_t descriptor_limit);
+void memory_tier_init(struct memory_tier *tier, uint64_t byte_limit, size_t descriptor_limit);
 void tenant_init(struct tenant *tenant, struct blob *blob);
 
 static inline uint64_t tenant_cost(const struct tenant *tenant) {
-    return TIER_OVERHEAD + tenant->blob->label.size + blob_memory_size(tenant->blob);
+    return MEMORY_TIER_OVERHEAD + tenant->blob->meta.size + blob_memory_size(tenant->blob);
 }
 
 static inline bool tenant_is_resident(const struct tenant *tenant) {
@@ -36,9 +36,9 @@ static inline bool tenant_is_resident(const struct tenant *tenant) {
 }
 
 /* Lets a tenant in if evicting those last used before `since` makes room, and else evicts none. */
-bool tier_admit(struct tier *tier, struct tenant *tenant, int64_t since,
-                void (*evicted)(struct tier *tier, struct tenant *tenant));
+bool memory_tier_admit(struct memory_tier *tier, struct tenant *tenant, int64_t since,
+                       void (*evicted)(struct memory_tier *tier, struct tenant *tenant));
 
 /* Makes a resident the most recently used. */
-void tier_refresh(struct tier *tier, struct tenant *tenant);
-void tier_remove(struct tier *tier, struct tenant *tenant);
+void memory_tier_refresh(struct memory_tier *tier, struct tenant *tenant);
+void memory_tier_remove(struct memory_tier *tier, struct tenant *tenant);

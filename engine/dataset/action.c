@@ -13,7 +13,7 @@ enum {
 struct action {
     struct step *step;
     VECTOR(uint64_t) partitions;
-    struct scan scan;
+    struct readahead readahead;
     uint64_t index, offset; /* of the next piece */
     struct map updates_sent;
 };
@@ -25,9 +25,9 @@ static struct part part_at(void *context, uint64_t index) {
 }
 
 static void action_free(struct action *action) {
-    if (action->scan.job) {
-        scan_rest(&action->scan);
-        job_close(action->scan.job);
+    if (action->readahead.job) {
+        readahead_stop(&action->readahead);
+        job_close(action->readahead.job);
     }
     vector_release(&action->partitions);
     map_release(&action->updates_sent, NULL);
@@ -65,11 +65,12 @@ bool action_start(struct request *request, struct error *error) {
         return false;
     }
 
-    action->scan = (struct scan){.job = job_new(&version->engine->scheduler, version->scope),
-                                 .count = action->partitions.count,
-                                 .part_at = part_at,
-                                 .context = action,
-                                 .eager = true};
+    action->readahead =
+        (struct readahead){.job = job_new(&version->engine->scheduler, version->run),
+                           .count = action->partitions.count,
+                           .part_at = part_at,
+                           .context = action,
+                           .eager = true};
     wire_put_number(&request->reply, session->actions.count);
     vector_push(&session->actions, action);
     return true;
@@ -87,28 +88,28 @@ static struct action **take_action(struct request *request) {
 static struct blob *await_partition(struct session *session, struct action *action,
                                     struct error *error) {
     struct waiter *waiter = &session->version->runner;
-    struct task *task = scan_seek(&action->scan, action->index, waiter);
+    struct task *task = readahead_seek(&action->readahead, action->index, waiter);
     struct blob *output;
 
-    scan_read_ahead(&action->scan, waiter);
+    readahead_fill(&action->readahead, waiter);
     do {
         waiter->deadline = clock_now() + DRIVER_CHECK_INTERVAL;
-        output = job_await(action->scan.job, task, waiter, error);
+        output = job_await(action->readahead.job, task, waiter, error);
     } while (!output && error->code == ETIMEDOUT && !process_has_ended(session->driver));
     waiter->deadline = 0;
     return output;
 }
 
 static void put_updates(struct request *request, struct action *action, const struct blob *output) {
-    struct label label;
+    struct output_meta meta;
 
-    label_read(output, &label);
-    for (struct wire in = wire_over(label.updates); wire_has_more(&in);) {
-        struct digest recipe = wire_digest(&in);
+    output_meta_read(output, &meta);
+    for (struct wire in = wire_over(meta.updates); wire_has_more(&in);) {
+        struct digest plan_digest = wire_digest(&in);
         uint64_t partition = wire_number(&in);
         struct slice bytes = wire_bytes(&in);
-        struct digest name = digest_join_number(recipe, partition);
-        size_t id_plus_one = map_get_number(&request->session->accumulating, recipe);
+        struct digest name = digest_join_number(plan_digest, partition);
+        size_t id_plus_one = map_get_number(&request->session->accumulating, plan_digest);
 
         if (id_plus_one && !map_get(&action->updates_sent, name)) {
             map_put(&action->updates_sent, name, action);

@@ -86,16 +86,16 @@ bool target_exists(struct engine *engine, struct target target) {
 void catalog_lineage(struct version *version, struct steps *lineage) {
     struct steps order = {0};
 
-    subject_walk(&(struct subject){version, NULL, true}, NULL, NULL, &order);
+    resolved_target_walk(&(struct resolved_target){version, NULL, true}, NULL, NULL, &order);
     vector_each (step, &order.all)
         if (step_is_written(*step))
             vector_push(&lineage->all, *step);
     vector_release(&order.all);
 }
 
-/* Takes over the version. With number 0 the subject is the dataset. */
-static bool choose_step(struct subject *subject, struct version *version, size_t number) {
-    *subject = (struct subject){version, NULL, number == 0};
+/* Takes over the version. With number 0 the resolved target is the dataset. */
+static bool choose_step(struct resolved_target *resolved, struct version *version, size_t number) {
+    *resolved = (struct resolved_target){version, NULL, number == 0};
     if (!version)
         return false;
 
@@ -104,112 +104,115 @@ static bool choose_step(struct subject *subject, struct version *version, size_t
 
         catalog_lineage(version, &lineage);
         if (number <= lineage.all.count)
-            subject->step = lineage.all.items[number - 1];
+            resolved->step = lineage.all.items[number - 1];
         vector_release(&lineage.all);
     } else if (version_state(version) == VERSION_COMPLETE) {
-        subject->step = version->result;
+        resolved->step = version->result;
     }
     return true;
 }
 
-static bool open_step(struct subject *subject, struct engine *engine, struct target owner,
+static bool open_step(struct resolved_target *resolved, struct engine *engine, struct target owner,
                       size_t number, struct demand demand, struct error *error) {
     struct demand outline = {DEPTH_OUTLINE, demand.waiter, demand.patience};
 
-    if (!choose_step(subject, version_get(engine, owner, outline, error), number))
+    if (!choose_step(resolved, version_get(engine, owner, outline, error), number))
         return false;
-    if (subject->step || demand.depth == DEPTH_OUTLINE ||
-        version_state(subject->version) == VERSION_COMPLETE)
+    if (resolved->step || demand.depth == DEPTH_OUTLINE ||
+        version_state(resolved->version) == VERSION_COMPLETE)
         return true;
 
-    subject_close(subject);
-    return choose_step(subject, version_get(engine, owner, demand, error), number);
+    resolved_target_close(resolved);
+    return choose_step(resolved, version_get(engine, owner, demand, error), number);
 }
 
-bool subject_open(struct subject *subject, struct engine *engine, struct target target,
-                  struct demand demand, struct error *error) {
+bool resolved_target_open(struct resolved_target *resolved, struct engine *engine,
+                          struct target target, struct demand demand, struct error *error) {
     struct target owner;
     size_t number;
 
     if (target.kind != TARGET_STEP)
-        return choose_step(subject, version_get(engine, target, demand, error), 0);
+        return choose_step(resolved, version_get(engine, target, demand, error), 0);
     if (!parse_step_id(engine, target.name, &owner, &number))
         return error_set(error, ENOENT, "there is no such step");
 
-    bool opened = open_step(subject, engine, owner, number, demand, error);
+    bool opened = open_step(resolved, engine, owner, number, demand, error);
     free((char *)owner.name);
     return opened;
 }
 
-bool subject_recall(struct subject *subject, struct engine *engine, struct target target) {
+bool resolved_target_recall(struct resolved_target *resolved, struct engine *engine,
+                            struct target target) {
     struct target owner = target;
     size_t number = 0;
 
     if (target.kind == TARGET_STEP && !parse_step_id(engine, target.name, &owner, &number))
         return false;
 
-    bool found = choose_step(subject, version_recall(engine, owner), number);
+    bool found = choose_step(resolved, version_recall(engine, owner), number);
     if (number)
         free((char *)owner.name);
-    if (found && !subject->step)
-        subject_close(subject);
-    return subject->step;
+    if (found && !resolved->step)
+        resolved_target_close(resolved);
+    return resolved->step;
 }
 
-void subject_close(struct subject *subject) {
-    version_leave(subject->version);
-    *subject = (struct subject){0};
+void resolved_target_close(struct resolved_target *resolved) {
+    version_leave(resolved->version);
+    *resolved = (struct resolved_target){0};
 }
 
-bool subject_require_step(const struct subject *subject, struct error *error) {
-    if (subject->step)
+bool resolved_target_require_step(const struct resolved_target *resolved, struct error *error) {
+    if (resolved->step)
         return true;
-    if (version_state(subject->version) != VERSION_FAILED)
+    if (version_state(resolved->version) != VERSION_FAILED)
         return error_set(error, ENOENT, "the script no longer has this step");
-    *error = *subject->version->script_failure;
+    *error = *resolved->version->script_failure;
     return false;
 }
 
-void subject_walk(const struct subject *subject, bool (*stop)(const struct step *, const void *),
-                  const void *context, struct steps *order) {
-    struct version *version = subject->version;
+void resolved_target_walk(const struct resolved_target *resolved,
+                          bool (*stop)(const struct step *, const void *), const void *context,
+                          struct steps *order) {
+    struct version *version = resolved->version;
     struct steps roots = {0};
 
-    if (subject->is_dataset) {
+    if (resolved->is_dataset) {
         monitor_lock(engine_monitor(version->engine));
         vector_each (root, version->roots.all.count ? &version->roots.all : &version->imports.all)
             vector_push(&roots.all, *root);
         monitor_unlock(engine_monitor(version->engine));
-    } else if (subject->step) {
-        vector_push(&roots.all, subject->step);
+    } else if (resolved->step) {
+        vector_push(&roots.all, resolved->step);
     }
     step_walk(roots.all.items, roots.all.count, stop, context, order);
     vector_release(&roots.all);
 }
 
 char *target_script(struct engine *engine, struct target target) {
-    struct subject subject;
+    struct resolved_target resolved;
 
     if (target.kind != TARGET_STEP)
         return target.kind == TARGET_SCRIPT ? string_copy(target.name) : NULL;
-    if (!subject_recall(&subject, engine, target))
+    if (!resolved_target_recall(&resolved, engine, target))
         return NULL;
 
-    char *script = subject.step->script ? string_copy(subject.step->script) : NULL;
-    subject_close(&subject);
+    char *script = resolved.step->script ? string_copy(resolved.step->script) : NULL;
+    resolved_target_close(&resolved);
     return script;
 }
 
 bool target_partitions(struct engine *engine, struct target target, uint64_t *partitions,
                        struct waiter *waiter, struct error *error) {
-    struct subject subject;
+    struct resolved_target resolved;
 
-    if (!subject_open(&subject, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0}, error))
+    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
+                              error))
         return false;
 
-    bool known = subject_require_step(&subject, error);
+    bool known = resolved_target_require_step(&resolved, error);
     if (known)
-        *partitions = subject.step->partitions;
-    subject_close(&subject);
+        *partitions = resolved.step->partitions;
+    resolved_target_close(&resolved);
     return known;
 }

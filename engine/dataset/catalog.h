@@ -16,7 +16,7 @@ struct engine {
     struct scheduler scheduler;
     struct map versions; /* the latest, by catalog_key() */
     size_t versions_after_sweep;
-    struct map levels; /* what users wrote to `persist`, by the step's recipe */
+    struct map levels; /* what users wrote to `persist`, by the step's plan digest */
 };
 
 static inline struct monitor *engine_monitor(struct engine *engine) {
@@ -33,26 +33,28 @@ char *catalog_path(const struct engine *engine, struct target target);
 char *catalog_generation_path(const struct engine *engine, struct target target);
 
 /* A target at one moment. */
-struct subject {
+struct resolved_target {
     struct version *version;
     struct step *step; /* NULL for a dataset whose script has not given its result */
     bool is_dataset;
 };
 
 /* Runs the script as far as asked, if need be. A script that fails is no error here. */
-bool subject_open(struct subject *subject, struct engine *engine, struct target target,
-                  struct demand demand, struct error *error);
+bool resolved_target_open(struct resolved_target *resolved, struct engine *engine,
+                          struct target target, struct demand demand, struct error *error);
 
 /* Runs nothing, and so finds only a version that is current and far enough along. */
-bool subject_recall(struct subject *subject, struct engine *engine, struct target target);
-void subject_close(struct subject *subject);
+bool resolved_target_recall(struct resolved_target *resolved, struct engine *engine,
+                            struct target target);
+void resolved_target_close(struct resolved_target *resolved);
 
 /* Fails with the script's own error unless there is a step. */
-bool subject_require_step(const struct subject *subject, struct error *error);
+bool resolved_target_require_step(const struct resolved_target *resolved, struct error *error);
 
 /* Appends the steps that it is made of, each after its parents. */
-void subject_walk(const struct subject *subject, bool (*stop)(const struct step *, const void *),
-                  const void *context, struct steps *order);
+void resolved_target_walk(const struct resolved_target *resolved,
+                          bool (*stop)(const struct step *, const void *), const void *context,
+                          struct steps *order);
 
 /* Appends those of a version's steps that the user wrote. The Kth is step K of its lineage, and a
  * script that runs further only adds to them. */

@@ -32,21 +32,21 @@ static void evict(struct engine *engine, struct part part, const struct key_effo
     monitor_unlock(&scheduler->monitor);
 
     if (digest_known(key))
-        cache_drop(scheduler->shelf.cache, key);
+        cache_drop(scheduler->results.cache, key);
 }
 
 /* Both its text and, where the step is stored, its records. */
-static bool drop_partition(const struct subject *subject, uint64_t partition, struct waiter *waiter,
-                           struct error *error) {
-    struct engine *engine = subject->version->engine;
-    struct key_effort effort = {engine->scheduler.shelf.cache, engine->options->workers, waiter};
+static bool drop_partition(const struct resolved_target *resolved, uint64_t partition,
+                           struct waiter *waiter, struct error *error) {
+    struct engine *engine = resolved->version->engine;
+    struct key_effort effort = {engine->scheduler.results.cache, engine->options->workers, waiter};
     struct layout layout;
 
-    if (partition >= subject->step->partitions)
+    if (partition >= resolved->step->partitions)
         return error_set(error, EINVAL, "there is no such partition");
 
-    struct job *job = job_new(&engine->scheduler, subject->version->scope);
-    bool laid_out = layout_init(&layout, subject, (struct content){CONTENT_PART, partition},
+    struct job *job = job_new(&engine->scheduler, resolved->version->run);
+    bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_PART, partition},
                                 (struct layout_search){true, job, waiter}, error);
     job_close(job);
 
@@ -54,7 +54,7 @@ static bool drop_partition(const struct subject *subject, uint64_t partition, st
         evict(engine, layout_part(&layout, 0, 0), &effort);
         layout_forget(&layout, layout_part(&layout, 0, 0));
     }
-    evict(engine, (struct part){subject->step, partition}, &effort);
+    evict(engine, (struct part){resolved->step, partition}, &effort);
     return laid_out;
 }
 
@@ -65,16 +65,16 @@ static void set_level(struct engine *engine, struct step *chosen, enum storage_l
 
     *written = level;
     monitor_lock(engine_monitor(engine));
-    free(map_get(&engine->levels, chosen->recipe));
-    map_put(&engine->levels, chosen->recipe, written);
+    free(map_get(&engine->levels, chosen->plan_digest));
+    map_put(&engine->levels, chosen->plan_digest, written);
     chosen->level = level;
 
     for (struct version *version; (version = map_next(&engine->versions, &position));) {
-        pthread_mutex_lock(&version->scope->lock);
-        vector_each (step, &version->scope->steps.all)
-            if (digest_equal((*step)->recipe, chosen->recipe))
+        pthread_mutex_lock(&version->run->lock);
+        vector_each (step, &version->run->steps.all)
+            if (digest_equal((*step)->plan_digest, chosen->plan_digest))
                 (*step)->level = level;
-        pthread_mutex_unlock(&version->scope->lock);
+        pthread_mutex_unlock(&version->run->lock);
     }
     monitor_unlock(engine_monitor(engine));
 }
@@ -82,24 +82,26 @@ static void set_level(struct engine *engine, struct step *chosen, enum storage_l
 bool target_persist(struct engine *engine, struct target target, const char *level,
                     struct waiter *waiter, struct error *error) {
     enum storage_level chosen = 0;
-    struct subject subject;
+    struct resolved_target resolved;
 
     while (chosen < COUNT_OF(level_names) && strcmp(level, level_names[chosen]) != 0)
         chosen++;
     if (chosen == COUNT_OF(level_names))
         return error_set(error, EINVAL, "write MEMORY_ONLY, MEMORY_AND_DISK, DISK_ONLY or NONE");
-    if (!subject_open(&subject, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0}, error))
+    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
+                              error))
         return false;
 
-    bool found = subject_require_step(&subject, error);
+    bool found = resolved_target_require_step(&resolved, error);
     if (found) {
-        bool unpersists = chosen == STORAGE_NONE && subject.step->level != STORAGE_NONE;
+        bool unpersists = chosen == STORAGE_NONE && resolved.step->level != STORAGE_NONE;
 
-        set_level(engine, subject.step, chosen);
-        for (uint64_t i = 0; unpersists && i < MIN(subject.step->partitions, STEP_MOST_INPUTS); i++)
-            unpersists = drop_partition(&subject, i, waiter, error);
+        set_level(engine, resolved.step, chosen);
+        for (uint64_t i = 0; unpersists && i < MIN(resolved.step->partitions, STEP_MOST_INPUTS);
+             i++)
+            unpersists = drop_partition(&resolved, i, waiter, error);
     }
-    subject_close(&subject);
+    resolved_target_close(&resolved);
     return found;
 }
 
@@ -124,24 +126,25 @@ static bool start_generation(struct engine *engine, struct target dataset, struc
 
 static bool drop_all(struct engine *engine, struct target target, struct waiter *waiter,
                      struct error *error) {
-    struct subject subject;
+    struct resolved_target resolved;
 
     if (target.kind != TARGET_STEP)
         return start_generation(engine, target, error);
-    if (!subject_open(&subject, engine, target, (struct demand){DEPTH_OUTLINE, waiter, 0}, error))
+    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_OUTLINE, waiter, 0},
+                              error))
         return false;
 
-    struct target owner = subject.step && subject.step->script
-                              ? (struct target){TARGET_SCRIPT, subject.step->script}
-                              : subject.version->target;
+    struct target owner = resolved.step && resolved.step->script
+                              ? (struct target){TARGET_SCRIPT, resolved.step->script}
+                              : resolved.version->target;
     bool dropped = start_generation(engine, owner, error);
-    subject_close(&subject);
+    resolved_target_close(&resolved);
     return dropped;
 }
 
 bool target_drop(struct engine *engine, struct target target, const char *which,
                  struct waiter *waiter, struct error *error) {
-    struct subject subject;
+    struct resolved_target resolved;
     char *end;
 
     if (!strcmp(which, "all"))
@@ -150,11 +153,12 @@ bool target_drop(struct engine *engine, struct target target, const char *which,
     uint64_t partition = strtoull(which, &end, 10);
     if (!isdigit((unsigned char)*which) || *end)
         return error_set(error, EINVAL, "write a partition's number, or all");
-    if (!subject_open(&subject, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0}, error))
+    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
+                              error))
         return false;
 
-    bool dropped =
-        subject_require_step(&subject, error) && drop_partition(&subject, partition, waiter, error);
-    subject_close(&subject);
+    bool dropped = resolved_target_require_step(&resolved, error) &&
+                   drop_partition(&resolved, partition, waiter, error);
+    resolved_target_close(&resolved);
     return dropped;
 }

@@ -3,7 +3,7 @@
 #include "dataset/catalog.h"
 
 const char *define_script_name(const struct version *version) {
-    return version->target.kind == TARGET_SCRIPT ? version->scope->name : NULL;
+    return version->target.kind == TARGET_SCRIPT ? version->run->name : NULL;
 }
 
 bool define_source(struct request *request, struct error *error) {
@@ -18,14 +18,14 @@ bool define_source(struct request *request, struct error *error) {
     if (request->in.failed)
         request_fail_malformed(error);
     else
-        source = source_new(&options, &place, session->version->scope->watch, error);
+        source = source_new(&options, &place, session->version->run->watch, error);
     source_options_release(&options);
     if (!source)
         return false;
 
     wire_put_number(&request->reply, session->sources.count);
     wire_put_number(&request->reply, source_split_count(source));
-    scope_add_source(session->version->scope, source);
+    script_run_add_source(session->version->run, source);
     vector_push(&session->sources, source);
     return true;
 }
@@ -36,22 +36,23 @@ static struct source *take_source(struct request *request) {
     return request->in.failed ? NULL : request->session->sources.items[id];
 }
 
-bool define_cuts(struct request *request, struct error *error) {
+bool define_split_offsets(struct request *request, struct error *error) {
     struct source *source = take_source(request);
 
-    return source ? source_put_cuts(source, &request->reply, error) : request_fail_malformed(error);
+    return source ? source_put_offsets(source, &request->reply, error)
+                  : request_fail_malformed(error);
 }
 
-bool define_recut(struct request *request, struct error *error) {
+bool define_moved_splits(struct request *request, struct error *error) {
     struct source *source = take_source(request);
 
-    return source ? source_recut(source, &request->in, error) : request_fail_malformed(error);
+    return source ? source_move_splits(source, &request->in, error) : request_fail_malformed(error);
 }
 
 /* What a user wrote to `persist` outranks the script. */
 static void set_level(struct engine *engine, struct step *step, enum storage_level level) {
     monitor_lock(engine_monitor(engine));
-    const enum storage_level *written = map_get(&engine->levels, step->recipe);
+    const enum storage_level *written = map_get(&engine->levels, step->plan_digest);
     step->level = written ? *written : level;
     monitor_unlock(engine_monitor(engine));
 }
@@ -65,8 +66,8 @@ static void seal(struct session *session, struct step *step, struct digest finge
     if (!digest_known(step->body))
         return;
 
-    size_t repeats = map_get_number(&session->repeats, step->recipe);
-    map_put_number(&session->repeats, step->recipe, repeats + 1);
+    size_t repeats = map_get_number(&session->repeats, step->plan_digest);
+    map_put_number(&session->repeats, step->plan_digest, repeats + 1);
     if (repeats)
         step_seal(step, digest_join_number(fingerprint, repeats), session->salt);
 }
@@ -76,11 +77,11 @@ static void adopt(struct session *session, struct step *step, struct digest fing
     seal(session, step, fingerprint);
     set_level(session->version->engine, step, level);
     step->script = define_script_name(session->version);
-    scope_add_step(session->version->scope, step);
+    script_run_add_step(session->version->run, step);
     vector_push(&session->steps.all, step);
 
     if (step->flags & STEP_ACCUMULATES)
-        map_put_number(&session->accumulating, step->recipe, session->steps.all.count);
+        map_put_number(&session->accumulating, step->plan_digest, session->steps.all.count);
 }
 
 struct step *define_alias(struct session *session, struct step *original) {
@@ -172,13 +173,13 @@ static bool stops_with(struct version *version, struct version *upstream) {
 static bool depend_on(struct version *version, struct version *upstream, struct error *error) {
     struct buffer watch = {0};
 
-    scope_add_upstream(version->scope, upstream->scope);
-    watchlist_encode(upstream->scope->watch, &watch);
-    bool agrees = watchlist_merge(version->scope->watch, buffer_slice(&watch), false);
+    script_run_add_upstream(version->run, upstream->run);
+    watchlist_encode(upstream->run->watch, &watch);
+    bool agrees = watchlist_merge(version->run->watch, buffer_slice(&watch), false);
 
     watch.size = 0;
-    watchlist_encode(upstream->scope->readings, &watch);
-    scope_note_readings(version->scope, buffer_slice(&watch));
+    watchlist_encode(upstream->run->readings, &watch);
+    script_run_note_readings(version->run, buffer_slice(&watch));
     buffer_release(&watch);
 
     monitor_lock(engine_monitor(version->engine));
@@ -215,7 +216,7 @@ static struct step *import(struct version *version, struct target target, struct
 }
 
 static bool check_import(struct version *version, struct target target, struct error *error) {
-    if (version->scope->on_terminal)
+    if (version->run->on_terminal)
         return error_set(error, EIO,
                          "sc.rdd() needs a mount: it reads the dataset of a script in ctl/");
     if (target_exists(version->engine, target))
@@ -223,7 +224,7 @@ static bool check_import(struct version *version, struct target target, struct e
 
     char *path = catalog_path(version->engine, target);
     if (engine_name_defines(target.name))
-        watchlist_add_content(version->scope->watch, path);
+        watchlist_add_content(version->run->watch, path);
     free(path);
     return error_set(
         error, EIO,

@@ -4,8 +4,8 @@
 #include "dataset/driver_session.h"
 
 bool define_source(struct request *request, struct error *error);
-bool define_cuts(struct request *request, struct error *error);
-bool define_recut(struct request *request, struct error *error);
+bool define_split_offsets(struct request *request, struct error *error);
+bool define_moved_splits(struct request *request, struct error *error);
 bool define_step(struct request *request, struct error *error);
 bool define_persist(struct request *request, struct error *error);
 bool define_import(struct request *request, struct error *error);

@@ -29,13 +29,13 @@ static bool on_attach(struct request *request, struct error *error) {
 
     if (request->in.failed)
         return request_fail_malformed(error);
-    scope_attach(request->session->version->scope, name, bytes);
+    script_run_attach(request->session->version->run, name, bytes);
     return true;
 }
 
 static bool on_fetch(struct request *request, struct error *error) {
-    return scope_answer_fetch(request->session->version->scope, &request->in, &request->reply,
-                              error);
+    return script_run_answer_fetch(request->session->version->run, &request->in, &request->reply,
+                                   error);
 }
 
 static bool on_printed(struct request *request, struct error *error) {
@@ -49,7 +49,7 @@ static bool on_watch(struct request *request, struct error *error) {
     struct version *version = request->session->version;
 
     (void)error;
-    if (!watchlist_merge(version->scope->watch, wire_bytes(&request->in), false)) {
+    if (!watchlist_merge(version->run->watch, wire_bytes(&request->in), false)) {
         monitor_lock(engine_monitor(version->engine));
         version->stale = true;
         monitor_unlock(engine_monitor(version->engine));
@@ -65,7 +65,7 @@ static bool on_result(struct request *request, struct error *error) {
     if (request->in.failed || result->kind == STEP_SCATTER ||
         (lines && (lines->kind == STEP_SCATTER || lines->partitions != result->partitions)))
         return request_fail_malformed(error);
-    if (version->scope->on_terminal)
+    if (version->run->on_terminal)
         return view_print(version, result, error);
 
     /* A script that only passes another's dataset on still needs a step to bear its own name. */
@@ -91,8 +91,8 @@ static bool on_connect(struct request *request, struct error *error) {
     struct version *version = request->session->version;
     struct backend *backend = version->engine->scheduler.backend;
 
-    wire_put_number(&request->reply, version->scope->id);
-    request->worker = backend->hire(backend, version->scope, error);
+    wire_put_number(&request->reply, version->run->id);
+    request->worker = backend->start_worker(backend, version->run, error);
     return request->worker;
 }
 
@@ -100,13 +100,20 @@ static const struct handler {
     bool (*handle)(struct request *request, struct error *error);
     bool replies;
 } handlers[] = {
-    [MESSAGE_SOURCE] = {define_source, true},   [MESSAGE_CUTS] = {define_cuts, true},
-    [MESSAGE_RECUT] = {define_recut, true},     [MESSAGE_STEP] = {define_step, true},
-    [MESSAGE_PERSIST] = {define_persist, true}, [MESSAGE_DATASET] = {define_import, true},
-    [MESSAGE_ACTION] = {action_start, true},    [MESSAGE_NEXT] = {action_next, true},
-    [MESSAGE_FORGET] = {action_forget, true},   [MESSAGE_ATTACH] = {on_attach, false},
-    [MESSAGE_FETCH] = {on_fetch, true},         [MESSAGE_PRINTED] = {on_printed, true},
-    [MESSAGE_WATCH] = {on_watch, false},        [MESSAGE_RESULT] = {on_result, true},
+    [MESSAGE_SOURCE] = {define_source, true},
+    [MESSAGE_SPLIT_OFFSETS] = {define_split_offsets, true},
+    [MESSAGE_MOVE_SPLITS] = {define_moved_splits, true},
+    [MESSAGE_STEP] = {define_step, true},
+    [MESSAGE_PERSIST] = {define_persist, true},
+    [MESSAGE_DATASET] = {define_import, true},
+    [MESSAGE_ACTION] = {action_start, true},
+    [MESSAGE_NEXT] = {action_next, true},
+    [MESSAGE_FORGET] = {action_forget, true},
+    [MESSAGE_ATTACH] = {on_attach, false},
+    [MESSAGE_FETCH] = {on_fetch, true},
+    [MESSAGE_PRINTED] = {on_printed, true},
+    [MESSAGE_WATCH] = {on_watch, false},
+    [MESSAGE_RESULT] = {on_result, true},
     [MESSAGE_CONNECT] = {on_connect, true},
 };
 
@@ -171,7 +178,7 @@ static bool converse(struct session *session, struct script script, struct error
 
     bool going = process_send(session->driver, error);
     while (going && !session->has_ended)
-        going = process_receive(session->driver, &session->version->scope->log, error) &&
+        going = process_receive(session->driver, &session->version->run->log, error) &&
                 serve_request(session, error);
     return going;
 }
@@ -179,7 +186,7 @@ static bool converse(struct session *session, struct script script, struct error
 /* If the driver goes without a result, the error is EPIPE and `status` says how it went. */
 static bool run(struct session *session, struct script script, int *status, struct error *error) {
     struct engine *engine = session->version->engine;
-    bool on_terminal = session->version->scope->on_terminal;
+    bool on_terminal = session->version->run->on_terminal;
 
     session->salt = digest_join(zygote_fingerprint(engine->scheduler.zygote), session->salt);
     session->driver = process_new(engine->scheduler.zygote, engine->options,
@@ -215,7 +222,7 @@ static struct digest watch_generation(struct version *version) {
     char *path = catalog_generation_path(version->engine, version->target);
     struct buffer generation = {0};
 
-    watchlist_add_content(version->scope->watch, path);
+    watchlist_add_content(version->run->watch, path);
     file_load(path, MOST_SCRIPT_BYTES, &generation);
 
     struct digest digest =
@@ -240,10 +247,10 @@ static bool run_dataset(struct version *version, int *status, struct error *erro
 
     bool ran = load_script(path, O_NONBLOCK, &text, error);
     if (ran) {
-        watchlist_add_bytes(version->scope->watch, path, buffer_slice(&text));
+        watchlist_add_bytes(version->run->watch, path, buffer_slice(&text));
         ran = run(&session, (struct script){path, buffer_slice(&text), arguments}, status, error);
     } else {
-        watchlist_add_content(version->scope->watch, path);
+        watchlist_add_content(version->run->watch, path);
     }
     buffer_release(&text);
     free(path);

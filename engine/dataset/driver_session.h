@@ -13,8 +13,8 @@ struct session {
     struct steps steps;
     VECTOR(struct action *) actions; /* NULL once forgotten */
 
-    struct map repeats;      /* by recipe: how many steps have had it */
-    struct map accumulating; /* by recipe: the step's id, plus one */
+    struct map repeats;      /* by plan digest: how many steps have had it */
+    struct map accumulating; /* by plan digest: the step's id, plus one */
     bool has_ended;
 };
 

@@ -64,12 +64,12 @@ static int compare_rows(const void *a, const void *b) {
     return (first->number - 1 > second->number - 1) - (first->number - 1 < second->number - 1);
 }
 
-static struct outline outline_of(const struct subject *subject) {
+static struct outline outline_of(const struct resolved_target *resolved) {
     struct outline outline = {0};
     struct steps order = {0};
     struct map consumed = {0};
 
-    subject_walk(subject, NULL, NULL, &order);
+    resolved_target_walk(resolved, NULL, NULL, &order);
     vector_each (step, &order.all) {
         size_t stage = 1;
 
@@ -114,8 +114,8 @@ static void put_facts(const struct row *row, struct buffer *out) {
     buffer_append_escaped(out, slice_of(row->execution));
 }
 
-void explain_as_text(const struct subject *subject, struct buffer *out) {
-    struct outline outline = outline_of(subject);
+void explain_as_text(const struct resolved_target *resolved, struct buffer *out) {
+    struct outline outline = outline_of(resolved);
     size_t stage = 0;
 
     vector_each (row, &outline.rows) {
@@ -185,8 +185,8 @@ static void put_node(const struct outline *outline, const struct row *row, struc
     buffer_release(&line);
 }
 
-void explain_as_dot(const struct subject *subject, struct buffer *out) {
-    struct outline outline = outline_of(subject);
+void explain_as_dot(const struct resolved_target *resolved, struct buffer *out) {
+    struct outline outline = outline_of(resolved);
     size_t stage = 0;
 
     buffer_format(out, "digraph lineage {\n"

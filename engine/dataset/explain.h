@@ -3,5 +3,5 @@
 
 #include "dataset/catalog.h"
 
-void explain_as_text(const struct subject *subject, struct buffer *out);
-void explain_as_dot(const struct subject *subject, struct buffer *out);
+void explain_as_text(const struct resolved_target *resolved, struct buffer *out);
+void explain_as_dot(const struct resolved_target *resolved, struct buffer *out);

@@ -11,17 +11,17 @@ struct csv_head {
     struct step *first_render, *render; /* NULL until a record is found there */
 };
 
-static enum render_format format_of(const struct subject *subject) {
+static enum render_format format_of(const struct resolved_target *resolved) {
     static const struct {
         const char *ending;
         enum render_format format;
     } endings[] = {
         {".excel.csv", RENDER_EXCEL_CSV}, {".csv", RENDER_CSV}, {".jsonl", RENDER_JSONL}};
-    const struct version *version = subject->version;
+    const struct version *version = resolved->version;
     size_t length = strlen(version->target.name);
 
-    if (!subject->is_dataset || version->target.kind != TARGET_SCRIPT ||
-        version->scope->on_terminal || version->lines)
+    if (!resolved->is_dataset || version->target.kind != TARGET_SCRIPT ||
+        version->run->on_terminal || version->lines)
         return RENDER_TEXT;
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t ending = strlen(endings[i].ending);
@@ -34,16 +34,16 @@ static enum render_format format_of(const struct subject *subject) {
 
 static struct step *derive(const struct layout *layout, struct step *parent, enum step_kind kind,
                            uint64_t option) {
-    return scope_derive(layout->version->scope, parent,
-                        (struct derivation){.kind = kind, .option = option});
+    return script_run_derive(layout->version->run, parent,
+                             (struct derivation){.kind = kind, .option = option});
 }
 
 /* Each partition's own count or sum is kept, so that an append redoes only the last. */
 static struct step *derive_total(const struct layout *layout, struct step *step,
                                  enum step_kind kind) {
     struct step *parts =
-        scope_derive(layout->version->scope, step,
-                     (struct derivation){.kind = kind, .level = STORAGE_MEMORY_AND_DISK});
+        script_run_derive(layout->version->run, step,
+                          (struct derivation){.kind = kind, .level = STORAGE_MEMORY_AND_DISK});
 
     return derive(layout, derive(layout, parts, STEP_COALESCE, 0), STEP_SUM, 0);
 }
@@ -65,18 +65,18 @@ static struct csv_head exchange_head(struct version *version, const struct step 
 }
 
 /* Moves the search on by one partition, given what that starts with. */
-static bool examine(struct csv_head *head, const struct subject *subject, const struct blob *start,
-                    struct error *error) {
-    struct derivation render = {.kind = STEP_RENDER, .option = format_of(subject)};
+static bool examine(struct csv_head *head, const struct resolved_target *resolved,
+                    const struct blob *start, struct error *error) {
+    struct derivation render = {.kind = STEP_RENDER, .option = format_of(resolved)};
     struct buffer record = {0};
     size_t size = blob_size(start);
 
     bool read = blob_read(start, 0, buffer_reserve(&record, size), size, error);
     if (read && size) {
         render.body = (struct slice){record.data, size};
-        head->render = scope_derive(subject->version->scope, subject->step, render);
+        head->render = script_run_derive(resolved->version->run, resolved->step, render);
         render.flags = STEP_FIRST_PART;
-        head->first_render = scope_derive(subject->version->scope, subject->step, render);
+        head->first_render = script_run_derive(resolved->version->run, resolved->step, render);
     }
     head->partition += read && !size;
     buffer_release(&record);
@@ -88,51 +88,52 @@ static struct part nth_partition(void *step, uint64_t index) {
 }
 
 static struct blob *find_cached(struct version *version, struct part part, struct error *error) {
-    struct shelf *shelf = &version->engine->scheduler.shelf;
-    struct digest key = key_content(part, &(struct key_effort){shelf->cache, 0, NULL});
-    struct blob *blob = digest_known(key)
-                            ? shelf_get(shelf, key, STORAGE_MEMORY_AND_DISK, version->scope, 0)
-                            : NULL;
+    struct result_cache *results = &version->engine->scheduler.results;
+    struct digest key = key_content(part, &(struct key_effort){results->cache, 0, NULL});
+    struct blob *blob =
+        digest_known(key) ? result_cache_get(results, key, STORAGE_MEMORY_AND_DISK, version->run, 0)
+                          : NULL;
 
     if (!blob)
         error_format(error, EAGAIN, "not computed yet");
     return blob;
 }
 
-static struct blob *find_start(struct version *version, struct scan *scan, uint64_t partition,
-                               struct layout_search search, struct error *error) {
+static struct blob *find_start(struct version *version, struct readahead *readahead,
+                               uint64_t partition, struct layout_search search,
+                               struct error *error) {
     if (!search.job)
-        return find_cached(version, nth_partition(scan->context, partition), error);
+        return find_cached(version, nth_partition(readahead->context, partition), error);
 
-    struct task *task = scan_seek(scan, partition, search.waiter);
-    if (scan->streak)
-        scan_read_ahead(scan, search.waiter);
+    struct task *task = readahead_seek(readahead, partition, search.waiter);
+    if (readahead->streak)
+        readahead_fill(readahead, search.waiter);
 
     struct blob *start = job_await(search.job, task, search.waiter, error);
     return start ? blob_retain(start) : NULL;
 }
 
-static bool lay_out_csv(struct layout *layout, const struct subject *subject,
+static bool lay_out_csv(struct layout *layout, const struct resolved_target *resolved,
                         struct layout_search search, struct error *error) {
-    struct csv_head head = exchange_head(layout->version, subject->step, NULL);
+    struct csv_head head = exchange_head(layout->version, resolved->step, NULL);
     uint64_t end = layout->first + layout->count;
-    struct scan scan = {.job = search.job, .count = end, .part_at = nth_partition};
+    struct readahead readahead = {.job = search.job, .count = end, .part_at = nth_partition};
     bool going = true;
 
     if (!head.render && head.partition < end && !search.job && !search.in_cache)
         return error_set(error, EAGAIN, "not computed yet");
 
-    scan.context = derive(layout, subject->step, STEP_LIMIT, 1);
+    readahead.context = derive(layout, resolved->step, STEP_LIMIT, 1);
     while (going && !head.render && head.partition < end) {
-        struct blob *start = find_start(layout->version, &scan, head.partition, search, error);
+        struct blob *start = find_start(layout->version, &readahead, head.partition, search, error);
 
-        going = start && examine(&head, subject, start, error);
+        going = start && examine(&head, resolved, start, error);
         blob_release(start);
     }
     if (search.job)
-        scan_rest(&scan);
+        readahead_stop(&readahead);
 
-    head = exchange_head(layout->version, subject->step, &head);
+    head = exchange_head(layout->version, resolved->step, &head);
     layout->first = MIN(MAX(layout->first, head.partition), end);
     layout->count = end - layout->first;
     layout->first_render = layout->first == head.partition ? head.first_render : head.render;
@@ -140,19 +141,19 @@ static bool lay_out_csv(struct layout *layout, const struct subject *subject,
     return going;
 }
 
-bool layout_init(struct layout *layout, const struct subject *subject, struct content content,
-                 struct layout_search search, struct error *error) {
-    struct step *lines = subject->is_dataset ? subject->version->lines : NULL;
-    struct step *step = lines ?: subject->step;
-    enum render_format format = format_of(subject);
+bool layout_init(struct layout *layout, const struct resolved_target *resolved,
+                 struct content content, struct layout_search search, struct error *error) {
+    struct step *lines = resolved->is_dataset ? resolved->version->lines : NULL;
+    struct step *step = lines ?: resolved->step;
+    enum render_format format = format_of(resolved);
 
-    *layout = (struct layout){subject->version, content, 0, step->partitions, NULL, step};
+    *layout = (struct layout){resolved->version, content, 0, step->partitions, NULL, step};
     switch (content.kind) {
     case CONTENT_TAKE:
         return true;
     case CONTENT_COUNT:
     case CONTENT_SUM:
-        step = derive_total(layout, subject->step,
+        step = derive_total(layout, resolved->step,
                             content.kind == CONTENT_COUNT ? STEP_COUNT : STEP_SUM);
         format = RENDER_TEXT;
         layout->count = 1;
@@ -168,7 +169,7 @@ bool layout_init(struct layout *layout, const struct subject *subject, struct co
     }
 
     if (format == RENDER_CSV || format == RENDER_EXCEL_CSV)
-        return lay_out_csv(layout, subject, search, error);
+        return lay_out_csv(layout, resolved, search, error);
     layout->first_render = layout->render = derive(layout, step, STEP_RENDER, format);
     return true;
 }
@@ -225,7 +226,7 @@ uint64_t layout_size(const struct layout *layout, struct extent *extent) {
 }
 
 static struct digest size_note_key(struct engine *engine, struct target target) {
-    struct digest key = digest_join(catalog_key(target), engine->scheduler.shelf.place);
+    struct digest key = digest_join(catalog_key(target), engine->scheduler.results.place);
 
     key = digest_join(key, zygote_fingerprint(engine->scheduler.zygote));
     vector_each (setting, &engine->options->conf)
@@ -238,16 +239,16 @@ void layout_note_size(struct version *version, uint64_t size) {
     struct buffer note = {0}, watch = {0};
 
     monitor_lock(engine_monitor(engine));
-    bool is_news = !version->size_noted && !version->stale && !version->scope->on_terminal;
+    bool is_news = !version->size_noted && !version->stale && !version->run->on_terminal;
     version->size_noted = true;
     monitor_unlock(engine_monitor(engine));
     if (!is_news)
         return;
 
-    watchlist_encode(version->scope->watch, &watch);
+    watchlist_encode(version->run->watch, &watch);
     wire_put_number(&note, size);
     wire_put_bytes(&note, buffer_slice(&watch));
-    cache_put_note(engine->scheduler.shelf.cache, size_note_key(engine, version->target),
+    cache_put_note(engine->scheduler.results.cache, size_note_key(engine, version->target),
                    buffer_slice(&note), true);
     buffer_release(&watch);
     buffer_release(&note);
@@ -257,7 +258,8 @@ static void recall_size(struct engine *engine, struct target target,
                         struct content_status *status) {
     struct buffer note = {0};
 
-    if (cache_get_note(engine->scheduler.shelf.cache, size_note_key(engine, target), true, &note)) {
+    if (cache_get_note(engine->scheduler.results.cache, size_note_key(engine, target), true,
+                       &note)) {
         struct wire in = wire_over(buffer_slice(&note));
         uint64_t size = wire_number(&in);
         struct watchlist *watch = watchlist_new();
@@ -269,13 +271,13 @@ static void recall_size(struct engine *engine, struct target target,
     buffer_release(&note);
 }
 
-struct content_status layout_peek(const struct subject *subject, struct content content) {
-    struct content_status status = {SIZE_UNKNOWN, version_modified(subject->version)};
+struct content_status layout_peek(const struct resolved_target *resolved, struct content content) {
+    struct content_status status = {SIZE_UNKNOWN, version_modified(resolved->version)};
     struct layout layout;
     struct error ignored;
 
-    if (subject->step &&
-        layout_init(&layout, subject, content, (struct layout_search){0}, &ignored))
+    if (resolved->step &&
+        layout_init(&layout, resolved, content, (struct layout_search){0}, &ignored))
         status.size = layout_size(&layout, &(struct extent){0});
     return status;
 }
@@ -283,12 +285,12 @@ struct content_status layout_peek(const struct subject *subject, struct content 
 struct content_status content_peek(struct engine *engine, struct target target,
                                    struct content content) {
     struct content_status status = {SIZE_UNKNOWN, {0}};
-    struct subject subject;
+    struct resolved_target resolved;
     struct stat file;
 
-    if (subject_recall(&subject, engine, target)) {
-        status = layout_peek(&subject, content);
-        subject_close(&subject);
+    if (resolved_target_recall(&resolved, engine, target)) {
+        status = layout_peek(&resolved, content);
+        resolved_target_close(&resolved);
     } else if (target.kind != TARGET_STEP) {
         char *path = catalog_path(engine, target);
 

@@ -27,9 +27,10 @@ struct layout_search {
     const struct waiter *waiter;
 };
 
-/* The subject must have a step. Without a job, fails with EAGAIN if the layout is not known. */
-bool layout_init(struct layout *layout, const struct subject *subject, struct content content,
-                 struct layout_search search, struct error *error);
+/* The resolved target must have a step. Without a job, fails with EAGAIN if the layout is not
+ * known. */
+bool layout_init(struct layout *layout, const struct resolved_target *resolved,
+                 struct content content, struct layout_search search, struct error *error);
 
 /* Whether the file goes on past `index` pieces, which hold `records` records. */
 bool layout_has_piece(const struct layout *layout, uint64_t index, uint64_t records);
@@ -51,5 +52,5 @@ uint64_t layout_size(const struct layout *layout, struct extent *extent);
 /* Keeps a whole dataset's size, with what it depends on, for later mounts. */
 void layout_note_size(struct version *version, uint64_t size);
 
-/* What is known of a subject's file without computing. */
-struct content_status layout_peek(const struct subject *subject, struct content content);
+/* What is known of a resolved target's file without computing. */
+struct content_status layout_peek(const struct resolved_target *resolved, struct content content);

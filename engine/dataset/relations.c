@@ -78,11 +78,11 @@ int links_number_width(size_t count) {
     return snprintf(NULL, 0, "%zu", count);
 }
 
-static void list_lineage(struct listing *listing, const struct subject *subject) {
+static void list_lineage(struct listing *listing, const struct resolved_target *resolved) {
     struct steps order = {0};
     size_t count = 0, number = 0;
 
-    subject_walk(subject, NULL, NULL, &order);
+    resolved_target_walk(resolved, NULL, NULL, &order);
     vector_each (step, &order.all)
         count += step_is_written(*step);
 
@@ -128,15 +128,15 @@ static bool is_from_elsewhere(const struct step *step, const void *script) {
     return step->script != script;
 }
 
-static void list_parents(struct listing *listing, const struct subject *subject) {
-    const char *script = subject->is_dataset || !subject->step
-                             ? define_script_name(subject->version)
-                             : subject->step->script;
+static void list_parents(struct listing *listing, const struct resolved_target *resolved) {
+    const char *script = resolved->is_dataset || !resolved->step
+                             ? define_script_name(resolved->version)
+                             : resolved->step->script;
     struct steps order = {0};
 
     if (!script)
         return;
-    subject_walk(subject, is_from_elsewhere, script, &order);
+    resolved_target_walk(resolved, is_from_elsewhere, script, &order);
     vector_each (each, &order.all) {
         const struct step *step = *each;
 
@@ -150,18 +150,18 @@ static void list_parents(struct listing *listing, const struct subject *subject)
 
 static bool list_upstream(struct engine *engine, struct target target, enum relation relation,
                           struct links *links, struct demand demand, struct error *error) {
-    struct subject subject;
+    struct resolved_target resolved;
 
-    if (!subject_open(&subject, engine, target, demand, error))
+    if (!resolved_target_open(&resolved, engine, target, demand, error))
         return false;
 
-    struct listing listing = listing_start(subject.version, links);
+    struct listing listing = listing_start(resolved.version, links);
     if (relation == RELATION_LINEAGE)
-        list_lineage(&listing, &subject);
+        list_lineage(&listing, &resolved);
     else
-        list_parents(&listing, &subject);
+        list_parents(&listing, &resolved);
     listing_release(&listing);
-    subject_close(&subject);
+    resolved_target_close(&resolved);
     return true;
 }
 
@@ -208,13 +208,13 @@ static bool list_children(struct engine *engine, struct target target, struct li
 /* Nothing but its own script can build on a step without a name. */
 static bool list_step_child(struct engine *engine, struct target target, struct links *links,
                             struct demand demand, struct error *error) {
-    struct subject subject;
+    struct resolved_target resolved;
 
-    if (!subject_open(&subject, engine, target, demand, error))
+    if (!resolved_target_open(&resolved, engine, target, demand, error))
         return false;
-    if (subject.step && subject.step->script)
-        add_child(links, subject.step->script);
-    subject_close(&subject);
+    if (resolved.step && resolved.step->script)
+        add_child(links, resolved.step->script);
+    resolved_target_close(&resolved);
     return true;
 }
 

@@ -13,7 +13,7 @@ static struct version *version_new(struct engine *engine, struct target target, 
 
     version->engine = engine;
     version->target = (struct target){target.kind, string_copy(target.name)};
-    version->scope = scope_new(target.name, on_terminal);
+    version->run = script_run_new(target.name, on_terminal);
     version->started = clock_now();
     version->references = 1;
     return version;
@@ -34,7 +34,7 @@ void version_release(struct version *version) {
     vector_release(&version->imports.all);
     map_release(&version->pieces, free);
     map_release(&version->csv_heads, free);
-    scope_release(version->scope);
+    script_run_release(version->run);
     free(version->script_failure);
     free(version->read_failure);
     free((char *)version->target.name);
@@ -133,7 +133,7 @@ static bool may_serve(const struct version *version, enum depth depth, int64_t a
 static bool is_current(struct version *version) {
     monitor_unlock(engine_monitor(version->engine));
     bool current =
-        watchlist_current(version->scope->watch) && watchlist_current(version->scope->readings);
+        watchlist_current(version->run->watch) && watchlist_current(version->run->readings);
     monitor_lock(engine_monitor(version->engine));
 
     version->stale |= !current;
@@ -280,7 +280,7 @@ static bool is_later(struct timespec a, struct timespec b) {
 
 /* A change that leaves no time of its own, such as a side file's removal, dates from its notice. */
 struct timespec version_modified(struct version *version) {
-    struct timespec newest = watchlist_newest(version->scope->watch);
+    struct timespec newest = watchlist_newest(version->run->watch);
 
     monitor_lock(engine_monitor(version->engine));
     if (is_later(newest, version->modified))

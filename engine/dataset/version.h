@@ -1,7 +1,7 @@
 /*
  * A version of a dataset is one run of its script, over one snapshot of what the script read. It is
- * current while its scope's watchlist is. After that the next open runs the script again, which
- * costs milliseconds: partitions are cached by what they are made from, not by version.
+ * current while its script run's watchlist is. After that the next open runs the script again,
+ * which costs milliseconds: partitions are cached by what they are made from, not by version.
  */
 #pragma once
 
@@ -39,7 +39,7 @@ struct read_failure {
 struct version {
     struct engine *engine;
     struct target target;
-    struct scope *scope;
+    struct script_run *run;
     int64_t started;
     int64_t asked;        /* when the open began that it runs for; all that it sees is newer */
     struct waiter runner; /* of the thread that runs the script */

@@ -17,7 +17,7 @@
 #define READ_AHEAD_DELAY (20 * MILLISECOND)
 
 struct view {
-    struct subject subject;
+    struct resolved_target resolved;
     struct content content;
 
     /* The monitor's. They admit one call at a time to the rest, in a wait that can be interrupted.
@@ -26,19 +26,19 @@ struct view {
 
     bool laid_out;
     struct layout layout;
-    struct scan scan;           /* has no job while the view rests */
+    struct readahead readahead; /* has no job while the view rests */
     VECTOR(struct piece) known; /* sizes and records count from the start of the file */
     struct task *frontier;      /* kept while unfinished, since a reader has seen its start */
     struct extent remembered;   /* how far the version's memory was last found to reach */
     bool in_demand;
 
     /* Kept through a rest, for checking what is rebuilt after it. */
-    struct blob *glimpse; /* the frontier's output */
+    struct blob *partial_output; /* the frontier's output */
     struct outcomes outcomes;
 };
 
 static struct monitor *monitor_of(const struct view *view) {
-    return engine_monitor(view->subject.version->engine);
+    return engine_monitor(view->resolved.version->engine);
 }
 
 static struct piece known_before(const struct view *view, uint64_t index) {
@@ -80,28 +80,30 @@ static void leave(struct view *view) {
 }
 
 static bool wake_up(struct view *view, const struct waiter *waiter, struct error *error) {
-    struct version *version = view->subject.version;
+    struct version *version = view->resolved.version;
 
-    if (!subject_require_step(&view->subject, error))
+    if (!resolved_target_require_step(&view->resolved, error))
         return false;
-    if (!view->scan.job) {
-        view->scan = (struct scan){.job = job_new(&version->engine->scheduler, version->scope),
-                                   .part_at = part_at,
-                                   .context = view,
-                                   .streams = true};
-        view->scan.job->outcomes = view->outcomes;
+    if (!view->readahead.job) {
+        view->readahead =
+            (struct readahead){.job = job_new(&version->engine->scheduler, version->run),
+                               .part_at = part_at,
+                               .context = view,
+                               .streams = true};
+        view->readahead.job->outcomes = view->outcomes;
         view->outcomes = (struct outcomes){0};
     }
     if (!view->laid_out)
-        view->laid_out = layout_init(&view->layout, &view->subject, view->content,
-                                     (struct layout_search){true, view->scan.job, waiter}, error);
-    view->scan.count = view->layout.count;
+        view->laid_out =
+            layout_init(&view->layout, &view->resolved, view->content,
+                        (struct layout_search){true, view->readahead.job, waiter}, error);
+    view->readahead.count = view->layout.count;
     return view->laid_out;
 }
 
 static void drop_frontier(struct view *view) {
     if (view->frontier)
-        job_leave(view->scan.job, view->frontier);
+        job_leave(view->readahead.job, view->frontier);
     view->frontier = NULL;
 }
 
@@ -111,21 +113,21 @@ static void add_known(struct view *view, struct piece piece) {
     vector_push(&view->known, (struct piece){before.size + piece.size,
                                              before.records + piece.records, piece.digest});
     drop_frontier(view);
-    blob_release(view->glimpse);
-    view->glimpse = NULL;
+    blob_release(view->partial_output);
+    view->partial_output = NULL;
 }
 
 /* How many records take/N wants of a partition depends on those before it. */
 static void read_ahead(struct view *view, const struct waiter *waiter) {
     view->in_demand = true;
     if (view->content.kind != CONTENT_TAKE)
-        scan_read_ahead(&view->scan, waiter);
+        readahead_fill(&view->readahead, waiter);
 }
 
 static struct task *seek(struct view *view, uint64_t index, const struct waiter *waiter) {
-    struct task *task = scan_seek(&view->scan, index, waiter);
+    struct task *task = readahead_seek(&view->readahead, index, waiter);
 
-    if (view->in_demand || view->scan.streak)
+    if (view->in_demand || view->readahead.streak)
         read_ahead(view, waiter);
     return task;
 }
@@ -133,22 +135,22 @@ static struct task *seek(struct view *view, uint64_t index, const struct waiter 
 /* Waits for a piece to be finished, and learns it or checks it against what was learnt. */
 static struct blob *await_piece(struct view *view, uint64_t index, struct task *task,
                                 const struct waiter *waiter, struct error *error) {
-    struct blob *output = job_await(view->scan.job, task, waiter, error);
-    struct label label;
+    struct blob *output = job_await(view->readahead.job, task, waiter, error);
+    struct output_meta meta;
 
     if (!output)
         return NULL;
-    label_read(output, &label);
+    output_meta_read(output, &meta);
 
     if (index == view->known.count) {
-        struct piece piece = {blob_size(output), label.records, label.digest};
+        struct piece piece = {blob_size(output), meta.records, meta.digest};
 
-        if (view->glimpse && !label_check_start(output, view->glimpse, error))
+        if (view->partial_output && !output_meta_check_start(output, view->partial_output, error))
             return NULL;
         layout_remember(&view->layout, part_at(view, index), piece);
         add_known(view, piece);
-    } else if (!digest_equal(view->known.items[index].digest, label.digest)) {
-        label_fail_nondeterministic(error);
+    } else if (!digest_equal(view->known.items[index].digest, meta.digest)) {
+        output_meta_fail_nondeterministic(error);
         return NULL;
     }
     return output;
@@ -194,7 +196,7 @@ static bool take_growing(struct view *view, struct task *task, uint64_t within, 
 
 static bool has_news(const struct view *view, const struct task *task, uint64_t within) {
     return task_has_ended(task) ||
-           (!view->glimpse && task->output && blob_size(task->output) > within);
+           (!view->partial_output && task->output && blob_size(task->output) > within);
 }
 
 /* Gives bytes of the first piece that is not known yet, or gets to know it. */
@@ -204,13 +206,13 @@ static bool advance(struct view *view, uint64_t offset, size_t size, struct chun
     struct monitor *monitor = monitor_of(view);
     struct piece piece;
 
-    if (!view->frontier && !view->glimpse &&
+    if (!view->frontier && !view->partial_output &&
         layout_recall(&view->layout, part_at(view, index), &piece) && within >= piece.size) {
         add_known(view, piece);
         return true;
     }
 
-    /* After a seek away and back, the scan may have another task for the same part. */
+    /* After a seek away and back, the readahead may have another task for the same part. */
     struct task *sought = seek(view, index, waiter), *task = view->frontier ?: sought;
 
     monitor_lock(monitor);
@@ -261,9 +263,9 @@ static bool read_at(struct view *view, uint64_t offset, size_t size, struct chun
         if (offset < known_size)
             return read_known(view, offset, size, chunk, waiter, error);
         if (is_complete(view)) {
-            version_note_read(view->subject.version, view->subject.step, view->content, NULL);
-            if (view->subject.is_dataset && view->content.kind == CONTENT_DATA)
-                layout_note_size(view->subject.version, known_size);
+            version_note_read(view->resolved.version, view->resolved.step, view->content, NULL);
+            if (view->resolved.is_dataset && view->content.kind == CONTENT_DATA)
+                layout_note_size(view->resolved.version, known_size);
             return true;
         }
         if (!advance(view, offset, size, chunk, waiter, error))
@@ -273,8 +275,8 @@ static bool read_at(struct view *view, uint64_t offset, size_t size, struct chun
 }
 
 static void note_failure(struct view *view, const struct error *error) {
-    if (view->subject.step && error->code != EINTR && error->code != ESHUTDOWN)
-        version_note_read(view->subject.version, view->subject.step, view->content, error);
+    if (view->resolved.step && error->code != EINTR && error->code != ESHUTDOWN)
+        version_note_read(view->resolved.version, view->resolved.step, view->content, error);
 }
 
 bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
@@ -316,7 +318,7 @@ bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, stru
 }
 
 struct content_status view_peek(struct view *view) {
-    struct content_status status = {SIZE_UNKNOWN, version_modified(view->subject.version)};
+    struct content_status status = {SIZE_UNKNOWN, version_modified(view->resolved.version)};
     struct waiter hurried = {.interrupted = true};
     struct error ignored;
 
@@ -328,27 +330,27 @@ struct content_status view_peek(struct view *view) {
     if (view->laid_out)
         status.size = layout_size(&view->layout, &view->remembered);
     else
-        status = layout_peek(&view->subject, view->content);
+        status = layout_peek(&view->resolved, view->content);
     leave(view);
     return status;
 }
 
 bool view_peek_part(struct view *view, uint64_t partition, struct content_status *status) {
-    if (!view->subject.step || partition >= view->subject.step->partitions)
+    if (!view->resolved.step || partition >= view->resolved.step->partitions)
         return false;
-    *status = layout_peek(&view->subject, (struct content){CONTENT_PART, partition});
+    *status = layout_peek(&view->resolved, (struct content){CONTENT_PART, partition});
     return true;
 }
 
 static void rest(struct view *view) {
-    if (!view->scan.job)
+    if (!view->readahead.job)
         return;
     drop_frontier(view);
-    scan_rest(&view->scan);
-    view->outcomes = view->scan.job->outcomes;
-    view->scan.job->outcomes = (struct outcomes){0};
-    job_close(view->scan.job);
-    view->scan.job = NULL;
+    readahead_stop(&view->readahead);
+    view->outcomes = view->readahead.job->outcomes;
+    view->readahead.job->outcomes = (struct outcomes){0};
+    job_close(view->readahead.job);
+    view->readahead.job = NULL;
     view->in_demand = false;
 }
 
@@ -360,7 +362,7 @@ void view_rest(struct view *view) {
         return;
     if (view->frontier) {
         monitor_lock(monitor_of(view));
-        view->glimpse = blob_copy(view->frontier->output);
+        view->partial_output = blob_copy(view->frontier->output);
         monitor_unlock(monitor_of(view));
     }
     rest(view);
@@ -369,36 +371,37 @@ void view_rest(struct view *view) {
 
 static void release(struct view *view) {
     rest(view);
-    blob_release(view->glimpse);
+    blob_release(view->partial_output);
     outcomes_release(&view->outcomes);
     vector_release(&view->known);
 }
 
 struct view *view_open(struct engine *engine, struct target target, struct content content,
                        struct waiter *waiter, struct error *error) {
-    struct subject subject;
+    struct resolved_target resolved;
 
-    if (!subject_open(&subject, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0}, error))
+    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
+                              error))
         return NULL;
 
-    bool exists = subject.step
-                      ? content.kind != CONTENT_PART || content.number < subject.step->partitions
-                      : version_state(subject.version) == VERSION_FAILED;
+    bool exists = resolved.step
+                      ? content.kind != CONTENT_PART || content.number < resolved.step->partitions
+                      : version_state(resolved.version) == VERSION_FAILED;
     if (!exists) {
-        subject_close(&subject);
+        resolved_target_close(&resolved);
         error_format(error, ENOENT, "there is no such step or partition");
         return NULL;
     }
 
     struct view *view = NEW(struct view);
-    view->subject = subject;
+    view->resolved = resolved;
     view->content = content;
     return view;
 }
 
 void view_close(struct view *view) {
     release(view);
-    subject_close(&view->subject);
+    resolved_target_close(&view->resolved);
     free(view);
 }
 
@@ -417,7 +420,7 @@ bool view_print(struct version *version, struct step *step, struct error *error)
     enum {
         CHUNK_BYTES = 1 << 20
     };
-    struct view view = {.subject = {version, step, true}, .in_demand = true};
+    struct view view = {.resolved = {version, step, true}, .in_demand = true};
     uint64_t offset = 0, before;
     struct chunk chunk;
     bool printed;

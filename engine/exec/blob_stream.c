@@ -75,7 +75,7 @@ static void stored_free(struct stream *stream) {
     free(stored);
 }
 
-struct stream *stored_stream(struct blobs blobs) {
+struct stream *blob_stream(struct blobs blobs) {
     struct stored *stored = NEW(struct stored);
 
     stored->stream = (struct stream){.next = stored_next, .free = stored_free};

@@ -12,4 +12,4 @@ struct blobs {
 void blobs_release(struct blobs *blobs);
 
 /* The records of each blob in turn. The stream takes the blobs over. */
-struct stream *stored_stream(struct blobs blobs);
+struct stream *blob_stream(struct blobs blobs);

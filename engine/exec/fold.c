@@ -33,7 +33,7 @@ static bool fold_next(struct stream *stream, struct batch *batch, struct error *
 static void fold_free(struct stream *stream) {
     struct fold *fold = CONTAINER_OF(stream, struct fold, stream);
 
-    keep_drop(&fold->reducer.kept, &fold->state);
+    owned_value_free(&fold->reducer.owned, &fold->state);
     reducer_release(&fold->reducer);
     stream_free(fold->input);
     free(fold);
@@ -54,7 +54,7 @@ static bool fold_batch(struct fold *fold, const struct batch *batch, struct erro
     if (!fold->has_state) {
         fold->state = batch->records[i++];
         fold->has_state = true;
-        keep_value(&fold->reducer.kept, &fold->state);
+        owned_value_copy(&fold->reducer.owned, &fold->state);
     }
     for (; i < batch->count; i++) {
         if (!reducer_merge(&fold->reducer, &fold->state, &batch->records[i], error)) {
@@ -144,12 +144,12 @@ static bool sum_in_python(struct fold *fold, const struct batch *batch, size_t f
     uint64_t origin = batch_origin(batch, first);
     struct value arguments[] = {{.kind = VALUE_GROUP, .group = &rest->group}, fold->state};
     struct value total;
-    bool ok =
-        host_call_named("builtins", "sum", arguments, 2, &fold->reducer.scratch, &total, error) &&
-        !rest->failed;
+    bool ok = cpython_call_named("builtins", "sum", arguments, 2, &fold->reducer.scratch, &total,
+                                 error) &&
+              !rest->failed;
 
     if (ok) {
-        keep_value(&fold->reducer.kept, &total);
+        owned_value_copy(&fold->reducer.owned, &total);
         fold->state = total;
     } else if (rest->failed) {
         *error = rest->failure;
@@ -164,7 +164,7 @@ static bool sum_in_python(struct fold *fold, const struct batch *batch, size_t f
 static bool ask_whether_sums_are_plain(struct arena *arena, bool *plain, struct error *error) {
     struct value answer;
 
-    if (!host_call_named("rddfs.runtime.keys", "sums_are_plain", NULL, 0, arena, &answer, error))
+    if (!cpython_call_named("rddfs.runtime.keys", "sums_are_plain", NULL, 0, arena, &answer, error))
         return false;
     *plain = answer.integer;
     return true;

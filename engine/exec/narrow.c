@@ -21,7 +21,7 @@ static struct stream *interpret(struct stream *input, struct node *const *steps,
             stream_free(input);
             return NULL;
         }
-        input = interpreted_step(input, steps[i]->kind, function);
+        input = python_step_stream(input, steps[i]->kind, function);
     }
     return input;
 }
@@ -29,7 +29,7 @@ static struct stream *interpret(struct stream *input, struct node *const *steps,
 static struct stream *interpret_one(void *context, struct value record, struct error *error) {
     const struct fused *fused = context;
 
-    return interpret(interpreted_record(record, error), fused->steps, fused->count, error);
+    return interpret(python_record_stream(record, error), fused->steps, fused->count, error);
 }
 
 static struct stream *fuse(struct stream *input, struct node *const *steps, size_t count,
@@ -67,8 +67,8 @@ struct stream *narrow_stream(struct stream *input, struct node *const *steps, si
         /* Leaving CPython is a loss if the records have to return to it, for a later step or
          * because the kernel can only bail out on them. */
         bool native =
-            lowered && !(stream_is_interpreted(input) &&
-                         (done + lowered < count || interpreted_starts_with_object(input)));
+            lowered && !(stream_is_python(input) &&
+                         (done + lowered < count || python_stream_starts_with_object(input)));
 
         taken = native ? MIN(lowered, MOST_FUSED_STEPS) : MAX(lowered, 1);
         input = (native ? fuse : interpret)(input, steps + done, taken, error);

@@ -13,13 +13,14 @@ enum {
 };
 
 /* Whether a batch may end because time has passed, which lets a slow function be read promptly. */
-void interpreted_allow_timed_batches(bool allowed);
+void python_stream_allow_timed_batches(bool allowed);
 
 /* Adds a step from STEP_MAP to STEP_FLAT_MAP_VALUES. It keeps its own reference to the function. */
-struct stream *interpreted_step(struct stream *input, enum step_kind kind, struct object *function);
+struct stream *python_step_stream(struct stream *input, enum step_kind kind,
+                                  struct object *function);
 
 /* One record for steps to be added to. NULL after an error. */
-struct stream *interpreted_record(struct value record, struct error *error);
+struct stream *python_record_stream(struct value record, struct error *error);
 
 /* An input that is not opened unless it is read. */
 struct lazy_input {
@@ -29,14 +30,14 @@ struct lazy_input {
 
 /* The records of function(index, an iterator per input). If an input fails so does this stream,
  * even though the function catches the exception. */
-struct stream *interpreted_partition(struct object *function, uint64_t index,
-                                     const struct lazy_input *inputs, size_t count,
-                                     struct error *error);
+struct stream *python_partition_stream(struct object *function, uint64_t index,
+                                       const struct lazy_input *inputs, size_t count,
+                                       struct error *error);
 
-bool stream_is_interpreted(const struct stream *stream);
+bool stream_is_python(const struct stream *stream);
 
-/* Looks ahead in an interpreted stream: does its first record hold something of no native kind? */
-bool interpreted_starts_with_object(struct stream *stream);
+/* Looks ahead in a Python stream: does its first record hold something of no native kind? */
+bool python_stream_starts_with_object(struct stream *stream);
 
-/* Stops an interpreted stream from computing more than `count` records. */
-void interpreted_limit(struct stream *stream, uint64_t count);
+/* Stops a Python stream from computing more than `count` records. */
+void python_stream_limit(struct stream *stream, uint64_t count);

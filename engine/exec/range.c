@@ -25,7 +25,7 @@ static bool range_next(struct stream *stream, struct batch *batch, struct error 
     for (size_t i = 0; i < count; i++, range->next += range->stride)
         range->records[i] = value_int((int64_t)range->next);
     range->left -= count;
-    tally.records += count;
+    task_metrics.records += count;
     *batch = (struct batch){range->records, count, NULL};
     return true;
 }
@@ -46,7 +46,7 @@ static bool read_bounds(struct stream *bounds, struct batch *batch, struct error
 
 struct stream *range_stream(struct stream *bounds, struct error *error) {
     struct range *range = NULL;
-    uint64_t counted = tally.records;
+    uint64_t counted = task_metrics.records;
     struct batch batch;
 
     if (bounds && read_bounds(bounds, &batch, error)) {
@@ -56,7 +56,7 @@ struct stream *range_stream(struct stream *bounds, struct error *error) {
         range->stride = (uint64_t)batch.records[BOUND_STRIDE].integer;
         range->left = (uint64_t)batch.records[BOUND_COUNT].integer;
     }
-    tally.records = counted;
+    task_metrics.records = counted;
     stream_free(bounds);
     return range ? &range->stream : NULL;
 }

@@ -184,7 +184,7 @@ static bool write_row(struct renderer *renderer, struct value record, struct err
 
 static bool unbox(struct value *record, struct arena *arena, struct error *error) {
     return LIKELY(record->kind != VALUE_OBJECT && record->kind != VALUE_PICKLED) ||
-           host_unbox(record, arena, error);
+           cpython_unbox(record, arena, error);
 }
 
 static bool write_record(struct renderer *renderer, struct value record, struct error *error) {

@@ -9,7 +9,7 @@
 
 bool render_in_python(const char *function, struct value value, struct arena *arena,
                       struct value *result, struct error *error) {
-    return host_call_named("rddfs.runtime.rendering", function, &value, 1, arena, result, error);
+    return cpython_call_named("rddfs.runtime.rendering", function, &value, 1, arena, result, error);
 }
 
 void render_number(struct buffer *out, struct value number) {
@@ -144,7 +144,7 @@ static bool put_group(const struct json_writer *writer, struct group *group, str
 
 bool render_json(const struct json_writer *writer, struct value value, struct error *error) {
     if ((value.kind == VALUE_OBJECT || value.kind == VALUE_PICKLED) &&
-        !host_unbox(&value, writer->arena, error))
+        !cpython_unbox(&value, writer->arena, error))
         return false;
 
     switch (value.kind) {

@@ -146,7 +146,7 @@ bool line_put_cell(struct line_writer *line, struct value value, struct error *e
         return true;
     case VALUE_OBJECT:
     case VALUE_PICKLED:
-        return host_unbox(&value, line->arena, error) &&
+        return cpython_unbox(&value, line->arena, error) &&
                (value.kind != VALUE_OBJECT ||
                 render_in_python("as_cell", value, line->arena, &value, error)) &&
                line_put_cell(line, value, error);
@@ -157,7 +157,7 @@ bool line_put_cell(struct line_writer *line, struct value value, struct error *e
 
 bool line_put_item(struct line_writer *line, struct value item, struct error *error) {
     if (UNLIKELY(item.kind == VALUE_OBJECT || item.kind == VALUE_PICKLED)) {
-        if (!host_unbox(&item, line->arena, error) ||
+        if (!cpython_unbox(&item, line->arena, error) ||
             (item.kind == VALUE_OBJECT &&
              !render_in_python("as_fields", item, line->arena, &item, error)))
             return false;

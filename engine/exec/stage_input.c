@@ -14,7 +14,7 @@ enum {
 
 #define ORIGIN_MASK (((uint64_t)1 << ORIGIN_BITS) - 1)
 
-struct leaf {
+struct stage_input {
     struct stream stream;
     struct node *node;
     struct stream *records;
@@ -36,7 +36,7 @@ static VECTOR(struct kept_shuffle) kept_shuffles;
 
 static bool request_open(const struct node *node, struct message *message, struct error *error) {
     wire_put_number(message_start(message, MESSAGE_OPEN), node_number(node));
-    return link_request(message, error);
+    return daemon_socket_request(message, error);
 }
 
 static void close_split(const struct node *node, struct reader *reader) {
@@ -45,7 +45,7 @@ static void close_split(const struct node *node, struct reader *reader) {
 
     wire_put_number(fields, node_number(node));
     wire_put_digest(fields, reader ? reader_digest(reader) : (struct digest){0});
-    link_send(&message);
+    daemon_socket_send(&message);
     message_release(&message);
     if (reader)
         reader_free(reader);
@@ -67,20 +67,21 @@ static struct reader *open_split(const struct node *node, struct error *error) {
 static bool receive_blobs(const struct node *node, struct blobs *blobs, struct error *error) {
     struct message message = {0};
 
-    link_acquire();
+    daemon_socket_acquire();
 
     bool ok = request_open(node, &message, error);
     struct wire in = message_fields(&message);
     for (uint64_t count = ok ? wire_number(&in) : 0; ok && count; count--) {
-        struct blob *blob =
-            link_receive(&message, MESSAGE_BLOB, error) ? blob_take(&message, error) : NULL;
+        struct blob *blob = daemon_socket_receive(&message, MESSAGE_BLOB, error)
+                                ? blob_take(&message, error)
+                                : NULL;
 
         ok = blob != NULL;
         if (ok)
             vector_push(&blobs->list, blob);
     }
 
-    link_release();
+    daemon_socket_release();
     message_release(&message);
     if (!ok)
         blobs_release(blobs);
@@ -106,7 +107,7 @@ static struct scattered *find_scattered(const struct node *stored, struct error 
     return scattered;
 }
 
-void leaf_forget_shuffles(void) {
+void stage_input_forget_shuffles(void) {
     size_t count = 0;
 
     vector_each (kept, &kept_shuffles) {
@@ -118,28 +119,28 @@ void leaf_forget_shuffles(void) {
     kept_shuffles.count = count;
 }
 
-static struct stream *open_gather(struct leaf *leaf, struct error *error) {
-    for (size_t i = 0; i < leaf->node->input_count; i++) {
-        struct scattered *side = find_scattered(leaf->node->inputs[i], error);
+static struct stream *open_gather(struct stage_input *input, struct error *error) {
+    for (size_t i = 0; i < input->node->input_count; i++) {
+        struct scattered *side = find_scattered(input->node->inputs[i], error);
 
         if (!side)
             return NULL;
-        vector_push(&leaf->sides, side);
+        vector_push(&input->sides, side);
     }
-    leaf->shuffle = node_shuffle(leaf->node);
-    return shuffle_gather(&leaf->shuffle, leaf->sides.items, leaf->sides.count, error);
+    input->shuffle = node_shuffle(input->node);
+    return shuffle_gather(&input->shuffle, input->sides.items, input->sides.count, error);
 }
 
-static struct stream *open_records(struct leaf *leaf, struct error *error) {
+static struct stream *open_records(struct stage_input *input, struct error *error) {
     struct blobs blobs = {0};
 
-    if (leaf->node->kind == STEP_GATHER)
-        return open_gather(leaf, error);
-    if (leaf->node->kind != STEP_FILES)
-        return receive_blobs(leaf->node, &blobs, error) ? stored_stream(blobs) : NULL;
+    if (input->node->kind == STEP_GATHER)
+        return open_gather(input, error);
+    if (input->node->kind != STEP_FILES)
+        return receive_blobs(input->node, &blobs, error) ? blob_stream(blobs) : NULL;
 
-    leaf->reader = open_split(leaf->node, error);
-    return leaf->reader ? reader_stream(leaf->reader) : NULL;
+    input->reader = open_split(input->node, error);
+    return input->reader ? reader_stream(input->reader) : NULL;
 }
 
 static uint64_t qualify(const struct node *node, uint64_t origin) {
@@ -148,51 +149,51 @@ static uint64_t qualify(const struct node *node, uint64_t origin) {
     return (uint64_t)node_number(node) << ORIGIN_BITS | origin;
 }
 
-static bool leaf_next(struct stream *stream, struct batch *batch, struct error *error) {
-    struct leaf *leaf = CONTAINER_OF(stream, struct leaf, stream);
-    struct task *task = leaf->node->task;
+static bool stage_input_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct stage_input *input = CONTAINER_OF(stream, struct stage_input, stream);
+    struct task *task = input->node->task;
 
     if (task->hurried && pthread_equal(task->thread, pthread_self()) &&
         !output_report_if_due(task->hurried, error))
         return false;
 
-    if (!stream_next(leaf->records, batch, error)) {
+    if (!stream_next(input->records, batch, error)) {
         if (task->split_count > 1)
-            error->origin = qualify(leaf->node, error->origin);
+            error->origin = qualify(input->node, error->origin);
         return false;
     }
 
-    tally.records += batch->count;
+    task_metrics.records += batch->count;
     if (task->split_count > 1 && batch->origins) {
-        leaf->origins.count = 0;
+        input->origins.count = 0;
         for (size_t i = 0; i < batch->count; i++)
-            vector_push(&leaf->origins, qualify(leaf->node, batch->origins[i]));
-        batch->origins = leaf->origins.items;
+            vector_push(&input->origins, qualify(input->node, batch->origins[i]));
+        batch->origins = input->origins.items;
     }
     return true;
 }
 
-static void leaf_free(struct stream *stream) {
-    struct leaf *leaf = CONTAINER_OF(stream, struct leaf, stream);
+static void stage_input_free(struct stream *stream) {
+    struct stage_input *input = CONTAINER_OF(stream, struct stage_input, stream);
 
-    stream_free(leaf->records);
-    if (leaf->reader)
-        close_split(leaf->node, leaf->reader);
-    vector_release(&leaf->origins);
-    vector_release(&leaf->sides);
-    free(leaf);
+    stream_free(input->records);
+    if (input->reader)
+        close_split(input->node, input->reader);
+    vector_release(&input->origins);
+    vector_release(&input->sides);
+    free(input);
 }
 
-struct stream *leaf_open(struct node *node, struct error *error) {
-    struct leaf *leaf = NEW(struct leaf);
+struct stream *stage_input_open(struct node *node, struct error *error) {
+    struct stage_input *input = NEW(struct stage_input);
 
-    leaf->stream = (struct stream){.next = leaf_next, .free = leaf_free};
-    leaf->node = node;
-    leaf->records = open_records(leaf, error);
-    if (leaf->records)
-        return &leaf->stream;
+    input->stream = (struct stream){.next = stage_input_next, .free = stage_input_free};
+    input->node = node;
+    input->records = open_records(input, error);
+    if (input->records)
+        return &input->stream;
 
-    leaf_free(&leaf->stream);
+    stage_input_free(&input->stream);
     return NULL;
 }
 
@@ -211,13 +212,13 @@ static struct node *split_at_fault(struct task *task, struct error *error) {
 }
 
 /* The split is opened anew, because the stage may have moved on to another by now. */
-void leaf_blame(struct task *task, struct error *error) {
+void stage_input_locate_error(struct task *task, struct error *error) {
     struct node *node = error->origin ? split_at_fault(task, error) : NULL;
     struct error lesser;
     struct reader *reader = node ? open_split(node, &lesser) : NULL;
 
     if (reader) {
-        reader_blame(reader, error);
+        reader_locate_error(reader, error);
         close_split(node, reader);
     }
 }

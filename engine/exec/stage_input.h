@@ -3,10 +3,10 @@
 
 #include "exec/worker_task.h"
 
-struct stream *leaf_open(struct node *node, struct error *error);
+struct stream *stage_input_open(struct node *node, struct error *error);
 
 /* Adds the file, line and text of the error's origin, if it has one. */
-void leaf_blame(struct task *task, struct error *error);
+void stage_input_locate_error(struct task *task, struct error *error);
 
 /* Call between tasks: lets go of the shuffle outputs that recent tasks have not read. */
-void leaf_forget_shuffles(void);
+void stage_input_forget_shuffles(void);

@@ -60,8 +60,8 @@ static bool limit_next(struct stream *stream, struct batch *batch, struct error 
         relay->input = stage_open(relay->node->inputs[relay->opened++], error);
         if (!relay->input)
             return false;
-        if (stream_is_interpreted(relay->input))
-            interpreted_limit(relay->input, wanted);
+        if (stream_is_python(relay->input))
+            python_stream_limit(relay->input, wanted);
     }
     if (!chain_next(stream, batch, error))
         return false;
@@ -129,7 +129,7 @@ static struct stream *open_partition_function(struct node *node, struct error *e
         arena_allocate(&node->task->arena, node->input_count * sizeof *inputs);
     for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = (struct lazy_input){open_lazily, node->inputs[i]};
-    return interpreted_partition(function, node->partition, inputs, node->input_count, error);
+    return python_partition_stream(function, node->partition, inputs, node->input_count, error);
 }
 
 static struct stream *open_fold(struct node *node, struct error *error) {
@@ -149,7 +149,7 @@ struct stream *stage_open(struct node *node, struct error *error) {
     case STEP_LITERAL:
     case STEP_STORED:
     case STEP_GATHER:
-        return leaf_open(node, error);
+        return stage_input_open(node, error);
     case STEP_MAP ... STEP_FLAT_MAP_VALUES:
         return open_narrow(node, error);
     case STEP_PARTITIONS:

@@ -18,7 +18,7 @@ static bool fetch(struct body *body, struct error *error) {
 
     wire_put_digest(message_start(&message, MESSAGE_FETCH), body->digest);
 
-    bool ok = link_request(&message, error);
+    bool ok = daemon_socket_request(&message, error);
     if (ok) {
         struct wire in = message_fields(&message);
         struct slice bytes = wire_bytes(&in);
@@ -65,7 +65,7 @@ struct body *body_find(struct digest digest, enum step_kind kind, bool native,
 
 static void warn_of_refusal(struct error *refusal) {
     error_format(refusal, 0, "a function runs in CPython after all: %s", refusal->message);
-    host_warn(refusal->message);
+    cpython_warn(refusal->message);
 }
 
 struct kernel *body_kernel(struct body *body, size_t function) {

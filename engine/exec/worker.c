@@ -80,7 +80,7 @@ static bool write_root(struct sink *sink, struct error *error) {
     }
 
     /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
-    interpreted_allow_timed_batches(root->kind != STEP_SCATTER);
+    python_stream_allow_timed_batches(root->kind != STEP_SCATTER);
 
     struct stream *records = stage_open(consumes ? root->inputs[0] : root, error);
     bool ok = records != NULL;
@@ -103,8 +103,8 @@ static bool begin(struct task *task, struct error *error) {
     struct value result,
         arguments[] = {value_int((int64_t)root->partition), value_int((int64_t)shown->partitions),
                        value_int((int64_t)task->attempt), value_int((int64_t)root->depth)};
-    return host_call_named("rddfs.runtime.worker", "begin_task", arguments, COUNT_OF(arguments),
-                           &task->arena, &result, error);
+    return cpython_call_named("rddfs.runtime.worker", "begin_task", arguments, COUNT_OF(arguments),
+                              &task->arena, &result, error);
 }
 
 static bool put_updates(struct node *node, struct buffer *out, struct error *error) {
@@ -116,8 +116,8 @@ static bool put_updates(struct node *node, struct buffer *out, struct error *err
             functions[loaded.size++] =
                 (struct value){.kind = VALUE_OBJECT, .object = node->functions[i].object};
 
-    if (!host_call_named("rddfs.runtime.tasks", "take_updates", &loaded, 1, &node->task->arena,
-                         &updates, error))
+    if (!cpython_call_named("rddfs.runtime.tasks", "take_updates", &loaded, 1, &node->task->arena,
+                            &updates, error))
         return false;
     wire_put_bytes(out, value_slice(updates));
     return true;
@@ -126,19 +126,19 @@ static bool put_updates(struct node *node, struct buffer *out, struct error *err
 static bool put_done(const struct sink *sink, struct slice watchlist, struct buffer *out,
                      struct error *error) {
     struct task *task = sink->task;
-    uint64_t python_records = MIN(tally.python_records, tally.records);
+    uint64_t python_records = MIN(task_metrics.python_records, task_metrics.records);
     size_t accumulating = 0;
 
     if (!task->settings->native)
-        python_records = tally.records;
+        python_records = task_metrics.records;
 
     wire_put_number(out, sink->records);
     wire_put_digest(out, output_digest(sink->output));
-    wire_put_number(out, tally.hashed_objects);
-    wire_put_number(out, tally.input_bytes);
-    wire_put_number(out, tally.records - python_records);
+    wire_put_number(out, task_metrics.hashed_objects);
+    wire_put_number(out, task_metrics.input_bytes);
+    wire_put_number(out, task_metrics.records - python_records);
     wire_put_number(out, python_records);
-    wire_put_number(out, tally.spill_bytes);
+    wire_put_number(out, task_metrics.spill_bytes);
     wire_put_bytes(out, watchlist);
 
     for (size_t i = 0; i < task->node_count; i++)
@@ -159,13 +159,13 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
 
     bool ok = begin(task, error) && write_root(&sink, error);
     if (!ok)
-        leaf_blame(task, error);
+        stage_input_locate_error(task, error);
 
     /* A reader may want no more than the records before a failure. */
     if (ok || task->awaited)
         ok &= output_report(sink.output, ok ? error : &lesser);
-    ok &= host_call_named("rddfs.runtime.worker", "end_task", NULL, 0, &task->arena, &watchlist,
-                          ok ? error : &lesser);
+    ok &= cpython_call_named("rddfs.runtime.worker", "end_task", NULL, 0, &task->arena, &watchlist,
+                             ok ? error : &lesser);
 
     ok = ok && put_done(&sink, value_slice(watchlist), message_start(answer, MESSAGE_DONE), error);
     output_free(sink.output);
@@ -176,7 +176,7 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
 static size_t node_at_fault(const struct task *task) {
     for (size_t number = 0; number < task->node_count; number++)
         for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
-            if (task->nodes[number].functions[i].object == tally.culprit)
+            if (task->nodes[number].functions[i].object == task_metrics.failed_function)
                 return number;
     return task->node_count - 1;
 }
@@ -192,17 +192,17 @@ void worker_serve(const struct worker_settings *settings) {
     for (;;) {
         struct task task = {0};
 
-        tally = (struct tally){0};
-        if (!link_receive(&message, MESSAGE_TASK, &error) ||
+        task_metrics = (struct task_metrics){0};
+        if (!daemon_socket_receive(&message, MESSAGE_TASK, &error) ||
             !task_take(&task, &message, settings, &error) || !run(&task, &message, &error)) {
             message_put_error(&message, &error);
-            if (tally.culprit)
+            if (task_metrics.failed_function)
                 wire_put_number(&message.body, node_at_fault(&task));
         }
 
         /* Finalisers run first: the engine may kill a worker as soon as it has answered. */
         task_release(&task);
-        link_send(&message);
-        leaf_forget_shuffles();
+        daemon_socket_send(&message);
+        stage_input_forget_shuffles();
     }
 }

@@ -3,5 +3,5 @@
 
 #include "exec/worker_task.h"
 
-/* Needs link_open(). It ends with the process. */
+/* Needs daemon_socket_open(). It ends with the process. */
 _Noreturn void worker_serve(const struct worker_settings *settings);

@@ -59,8 +59,8 @@ bool bridge_fail(struct error *error) {
     PyErr_Clear();
     Py_XDECREF(text);
 
-    if (!tally.culprit)
-        tally.culprit = (struct object *)describe;
+    if (!task_metrics.failed_function)
+        task_metrics.failed_function = (struct object *)describe;
 
     PyObject *previous = last_exception;
     last_exception = exception;

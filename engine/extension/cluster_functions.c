@@ -10,9 +10,9 @@ static PyObject *raise_os_error(const struct error *error) {
     return PyErr_Format(PyExc_OSError, "%s", error->message);
 }
 
-static PyObject *share_as_bytes(const struct shuffle *shuffle, const struct directory *directory) {
+static PyObject *share_as_bytes(const struct shuffle *shuffle, const struct shuffle_file *file) {
     struct error error;
-    struct blob *share = deal_share(shuffle, directory, &error);
+    struct blob *share = cluster_share(shuffle, file, &error);
     if (!share)
         return raise_os_error(&error);
 
@@ -35,20 +35,20 @@ static PyObject *deal(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
     struct blob *blob = blob_new();
     blob->regions[BLOB_DISK] = (struct blob_region){dup(fd), offset, size};
-    struct directory *directory = directory_new(&blob, 1, &error);
+    struct shuffle_file *file = shuffle_file_new(&blob, 1, &error);
     blob_release(blob);
-    if (!directory)
+    if (!file)
         return raise_os_error(&error);
 
     struct shuffle shuffle = {.kind = kind, .partitions = partitions, .memory = UINT64_MAX};
     PyObject *shares = PyList_New((Py_ssize_t)partitions);
     for (; shares && shuffle.partition < partitions; shuffle.partition++) {
-        PyObject *share = share_as_bytes(&shuffle, directory);
+        PyObject *share = share_as_bytes(&shuffle, file);
 
         if (!share || PyList_SetItem(shares, (Py_ssize_t)shuffle.partition, share) < 0)
             Py_CLEAR(shares);
     }
-    directory_free(directory);
+    shuffle_file_free(file);
     return shares;
 }
 

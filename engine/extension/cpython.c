@@ -4,15 +4,15 @@
 #include "extension/convert.h"
 #include "extension/pipeline.h"
 
-void host_retain(struct object *object) {
+void cpython_retain(struct object *object) {
     Py_INCREF(python_object(object));
 }
 
-void host_release(struct object *object) {
+void cpython_release(struct object *object) {
     Py_DECREF(python_object(object));
 }
 
-struct object *host_import(const char *module, const char *name, struct error *error) {
+struct object *cpython_import(const char *module, const char *name, struct error *error) {
     PyObject *found = bridge_import(module, name);
 
     if (!found)
@@ -52,18 +52,18 @@ static bool adopt(PyObject *object, bool deep, struct arena *arena, struct value
     return true;
 }
 
-bool host_call(struct object *function, const struct value *arguments, size_t count,
-               struct arena *arena, struct value *result, struct error *error) {
+bool cpython_call(struct object *function, const struct value *arguments, size_t count,
+                  struct arena *arena, struct value *result, struct error *error) {
     unsigned forks = bridge_forks;
     PyObject *object = call(python_object(function), arguments, count);
 
     bridge_stop_if_forked(forks);
     if (!object)
-        tally.culprit = function;
+        task_metrics.failed_function = function;
     return adopt(object, false, arena, result, error);
 }
 
-bool host_box(struct value *value, struct arena *arena, struct error *error) {
+bool cpython_box(struct value *value, struct arena *arena, struct error *error) {
     if (value->kind == VALUE_OBJECT)
         return true;
 
@@ -75,13 +75,13 @@ bool host_box(struct value *value, struct arena *arena, struct error *error) {
     return true;
 }
 
-bool host_unbox(struct value *value, struct arena *arena, struct error *error) {
+bool cpython_unbox(struct value *value, struct arena *arena, struct error *error) {
     if (value->kind != VALUE_OBJECT && value->kind != VALUE_PICKLED)
         return true;
     return adopt(convert_to_object(value), true, arena, value, error);
 }
 
-bool host_pickle(struct object *object, struct buffer *out, struct error *error) {
+bool cpython_pickle(struct object *object, struct buffer *out, struct error *error) {
     PyObject *dump = bridge_import("rddfs.runtime.closures", "dump_record");
     PyObject *pickle = dump ? PyObject_CallFunctionObjArgs(dump, object, NULL) : NULL;
     char *bytes;
@@ -94,7 +94,7 @@ bool host_pickle(struct object *object, struct buffer *out, struct error *error)
     return ok || bridge_fail(error);
 }
 
-bool host_hash(struct value value, int64_t *hash, struct error *error) {
+bool cpython_hash(struct value value, int64_t *hash, struct error *error) {
     PyObject *object = convert_to_object(&value);
 
     *hash = object ? PyObject_Hash(object) : -1;
@@ -113,14 +113,14 @@ static bool compare(struct value a, struct value b, int operation, bool *truth,
     return verdict >= 0 || bridge_fail(error);
 }
 
-bool host_equal(struct value a, struct value b, bool *equal, struct error *error) {
+bool cpython_equal(struct value a, struct value b, bool *equal, struct error *error) {
     return compare(a, b, Py_EQ, equal, error);
 }
 
-bool host_less(struct value a, struct value b, bool *less, struct error *error) {
+bool cpython_less(struct value a, struct value b, bool *less, struct error *error) {
     return compare(a, b, Py_LT, less, error);
 }
 
-void host_warn(const char *message) {
+void cpython_warn(const char *message) {
     dprintf(STDERR_FILENO, "rddfs: warning: %s\n", message);
 }

@@ -7,7 +7,7 @@
 
 bool iterator_init(void);
 
-/* New references, or NULL with an exception set. The first takes over an interpreted stream. */
+/* New references, or NULL with an exception set. The first takes over a Python stream. */
 PyObject *iterator_new(struct stream *pipeline);
 PyObject *iterator_new_lazy(struct lazy_input input);
 

@@ -71,7 +71,7 @@ static struct error *new_failure(struct pipeline *pipeline) {
 /* Ends the pipeline if an exception is pending from the last of so many steps. Returns NULL. */
 static PyObject *note_exception(struct pipeline *pipeline, size_t steps) {
     if (PyErr_Occurred()) {
-        tally.culprit =
+        task_metrics.failed_function =
             steps ? (struct object *)pipeline->steps.items[steps - 1].function : pipeline->maker;
         bridge_fail(new_failure(pipeline));
         pipeline->failure->origin = pipeline->origin;
@@ -99,7 +99,7 @@ static PyObject *take_from_stream(struct pipeline *pipeline) {
 
     size_t at = pipeline->position++;
     pipeline->origin = batch_origin(&pipeline->batch, at);
-    tally.python_records += pipeline->tallied;
+    task_metrics.python_records += pipeline->tallied;
     return convert_to_object(&pipeline->batch.records[at]);
 }
 
@@ -352,7 +352,7 @@ static struct pipeline *pipeline_new(void) {
 }
 
 static struct stream *over_stream(struct stream *input, bool tallied) {
-    if (stream_is_interpreted(input))
+    if (stream_is_python(input))
         return input;
 
     struct pipeline *pipeline = pipeline_new();
@@ -377,23 +377,23 @@ struct stream *pipeline_over_iterable(PyObject *iterable) {
     return &pipeline->stream;
 }
 
-void interpreted_allow_timed_batches(bool allowed) {
+void python_stream_allow_timed_batches(bool allowed) {
     timed_batches = allowed;
 }
 
-bool stream_is_interpreted(const struct stream *stream) {
+bool stream_is_python(const struct stream *stream) {
     return stream->next == pipeline_next;
 }
 
-struct stream *interpreted_step(struct stream *input, enum step_kind kind,
-                                struct object *function) {
+struct stream *python_step_stream(struct stream *input, enum step_kind kind,
+                                  struct object *function) {
     struct pipeline *pipeline = pipeline_of(pipeline_over(input));
 
     vector_push(&pipeline->steps, (struct step){kind, Py_NewRef(python_object(function))});
     return &pipeline->stream;
 }
 
-struct stream *interpreted_record(struct value record, struct error *error) {
+struct stream *python_record_stream(struct value record, struct error *error) {
     PyObject *object = convert_to_object(&record);
     if (!object) {
         bridge_fail(error);
@@ -402,7 +402,7 @@ struct stream *interpreted_record(struct value record, struct error *error) {
 
     struct pipeline *pipeline = pipeline_new();
     pipeline->held = object;
-    tally.python_records++;
+    task_metrics.python_records++;
     return &pipeline->stream;
 }
 
@@ -420,9 +420,9 @@ static PyObject *make_arguments(uint64_t index, const struct lazy_input *inputs,
     return arguments;
 }
 
-struct stream *interpreted_partition(struct object *function, uint64_t index,
-                                     const struct lazy_input *inputs, size_t count,
-                                     struct error *error) {
+struct stream *python_partition_stream(struct object *function, uint64_t index,
+                                       const struct lazy_input *inputs, size_t count,
+                                       struct error *error) {
     PyObject *arguments = make_arguments(index, inputs, count);
     if (!arguments) {
         bridge_fail(error);
@@ -442,7 +442,7 @@ struct stream *interpreted_partition(struct object *function, uint64_t index,
     return &pipeline->stream;
 }
 
-bool interpreted_starts_with_object(struct stream *stream) {
+bool python_stream_starts_with_object(struct stream *stream) {
     struct pipeline *pipeline = pipeline_of(stream);
     struct conversion conversion = {.arena = &pipeline->arena};
     uint64_t origin;
@@ -458,6 +458,6 @@ bool interpreted_starts_with_object(struct stream *stream) {
     return conversion.objects || first.kind == VALUE_NONE;
 }
 
-void interpreted_limit(struct stream *stream, uint64_t count) {
+void python_stream_limit(struct stream *stream, uint64_t count) {
     pipeline_of(stream)->allowed = count;
 }

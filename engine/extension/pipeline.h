@@ -6,9 +6,9 @@
 
 #include "extension/bridge.h"
 
-/* These all give interpreted streams. Any failure waits for the first read. */
+/* These all give Python streams. Any failure waits for the first read. */
 struct stream *pipeline_over(struct stream *input);        /* the same one, if it is interpreted */
-struct stream *pipeline_over_group(struct stream *values); /* whose values are not tallied */
+struct stream *pipeline_over_group(struct stream *values); /* whose values are not counted */
 struct stream *pipeline_over_iterable(PyObject *iterable);
 
 /* The next record as a new reference, and where it came from. NULL at the end or a failure. */

@@ -122,7 +122,7 @@ static PyObject *serve(PyObject *Py_UNUSED(module), PyObject *arguments) {
                           &task_memory, &native))
         return NULL;
 
-    link_open(socket, (struct link_lock){acquire_channel, release_channel});
+    daemon_socket_open(socket, (struct daemon_socket_lock){acquire_channel, release_channel});
     worker_serve(&(struct worker_settings){PyBytes_AsString(scratch), task_memory, native});
 }
 

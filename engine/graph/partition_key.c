@@ -1,8 +1,8 @@
 #include "graph/partition_key.h"
 
-/* Large files are those with a likeness. Only their notes are worth a file on the disk. */
+/* Large files are those with a head digest. Only their notes are worth a file on the disk. */
 static bool is_large(struct part split) {
-    return digest_known(source_likeness(split.step->source, split.partition));
+    return digest_known(source_head_digest(split.step->source, split.partition));
 }
 
 void key_note_split(struct part split, struct cache *notes) {
@@ -33,17 +33,17 @@ static bool recall_split(struct part split, struct cache *notes) {
 static bool was_met(struct part split, struct cache *notes) {
     static char met, new;
     struct step *step = split.step;
-    struct digest likeness = source_likeness(step->source, split.partition);
+    struct digest head_digest = source_head_digest(step->source, split.partition);
 
     pthread_mutex_lock(&step->lock);
-    char *answer = map_get(&step->files_met, likeness);
+    char *answer = map_get(&step->files_met, head_digest);
     if (!answer) {
         struct buffer note = {0};
 
-        answer = cache_get_note(notes, likeness, true, &note) ? &met : &new;
+        answer = cache_get_note(notes, head_digest, true, &note) ? &met : &new;
         if (answer == &new)
-            cache_put_note(notes, likeness, slice_of(""), true);
-        map_put(&step->files_met, likeness, answer);
+            cache_put_note(notes, head_digest, slice_of(""), true);
+        map_put(&step->files_met, head_digest, answer);
         buffer_release(&note);
     }
     pthread_mutex_unlock(&step->lock);
@@ -129,7 +129,7 @@ static struct digest own_digest(struct part part) {
 
     /* Accumulator updates are filed under these two. */
     if (step->flags & STEP_ACCUMULATES)
-        digest = digest_join_number(digest_join(digest, step->recipe), part.partition);
+        digest = digest_join_number(digest_join(digest, step->plan_digest), part.partition);
     return digest;
 }
 

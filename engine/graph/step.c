@@ -95,13 +95,13 @@ void step_seal(struct step *step, struct digest fingerprint, struct digest salt)
     operation = digest_join_number(operation, step->flags);
     step->operation = digest_join(operation, salt);
 
-    step->recipe = operation;
+    step->plan_digest = operation;
     if (step->source)
-        step->recipe = digest_join(step->recipe, source_recipe(step->source));
+        step->plan_digest = digest_join(step->plan_digest, source_plan_digest(step->source));
     vector_each (literal, &step->literals)
-        step->recipe = digest_join(step->recipe, literal->digest);
+        step->plan_digest = digest_join(step->plan_digest, literal->digest);
     vector_each (parent, &step->parents)
-        step->recipe = digest_join(step->recipe, (*parent)->recipe);
+        step->plan_digest = digest_join(step->plan_digest, (*parent)->plan_digest);
 
     if (step->kind == STEP_UNION && !step->starts.count)
         find_starts(step);

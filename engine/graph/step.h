@@ -32,7 +32,8 @@ struct step {
     uint64_t gathers;        /* STEP_SCATTER: the partitions on the other side */
 
     struct digest operation; /* what it does to its inputs */
-    struct digest recipe;    /* with its ancestors': the same when inputs change, or after a drop */
+    struct digest
+        plan_digest; /* with its ancestors': the same when inputs change, or after a drop */
     _Atomic(enum storage_level) level;
 
     /* For people. The operator is empty if the user did not write this step. */
@@ -55,8 +56,8 @@ void step_free(struct step *step);
 /* Whether its parents and partitions suit its kind. */
 bool step_is_sound(const struct step *step);
 
-/* Sets `operation` and `recipe`. The fingerprint stands for its functions. The salt stands for who
- * runs them and when, so it keeps outputs apart but is no part of the recipe. */
+/* Sets `operation` and `plan_digest`. The fingerprint stands for its functions. The salt stands for
+ * who runs them and when, so it keeps outputs apart but is no part of the plan digest. */
 void step_seal(struct step *step, struct digest fingerprint, struct digest salt);
 
 /* Whether its output is kept, so that a stage ends with it. */

@@ -146,7 +146,7 @@ static struct value bisect(const struct call *call) {
     return value_int((int64_t)low);
 }
 
-const struct primitive summary_primitives[] = {
+const struct primitive aggregate_primitives[] = {
     {"bisect_left", "v.", bisect, false},
     {"bisect_right", "v.", bisect, true},
     {"sum", "..", sum, false},

@@ -3,4 +3,4 @@
 
 #include "native/primitive.h"
 
-extern const struct primitive summary_primitives[];
+extern const struct primitive aggregate_primitives[];

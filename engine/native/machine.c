@@ -43,7 +43,8 @@ HOT enum answer less(struct value a, struct value b, bool or_equal) {
 }
 
 HOT enum answer contains(struct value a, struct value b, struct arena *arena) {
-    return both(a, b, VALUE_STR) ? answer_of(scan.find(a, b) >= 0) : sequence_contains(a, b, arena);
+    return both(a, b, VALUE_STR) ? answer_of(simd_text.find(a, b) >= 0)
+                                 : sequence_contains(a, b, arena);
 }
 
 HOT enum answer starts_with(struct value a, struct value b) {

@@ -18,10 +18,10 @@
 
 /* Each ends with a zeroed entry. */
 static const struct primitive *const TABLES[] = {
-    arithmetic_primitives, characters_primitives, compare_primitives,  cursor_primitives,
-    format_primitives,     json_primitives,       mapping_primitives,  named_primitives,
-    regex_primitives,      repr_primitives,       sequence_primitives, split_primitives,
-    summary_primitives,    text_primitives};
+    arithmetic_primitives, unicode_primitives, compare_primitives,  cursor_primitives,
+    format_primitives,     json_primitives,    mapping_primitives,  named_primitives,
+    regex_primitives,      repr_primitives,    sequence_primitives, split_primitives,
+    aggregate_primitives,  text_primitives};
 
 static bool takes(const struct primitive *primitive, size_t count) {
     size_t letters = strcspn(primitive->signature, "*");

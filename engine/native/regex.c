@@ -84,7 +84,7 @@ static pcre2_code *compile(struct value source, enum dialect dialect) {
 
 static bool is_trusted(const struct regex *regex, struct value text) {
     for (size_t at = utf8_skip_ascii(text, 0); at < text.size; at = utf8_skip_ascii(text, at)) {
-        unsigned traits = characters_traits(utf8_take(text.text, &at));
+        unsigned traits = unicode_traits(utf8_take(text.text, &at));
 
         if (!traits || (traits & regex->distrusted))
             return false;

@@ -53,7 +53,7 @@ static bool is_printable(struct printer *printer, uint32_t code) {
     if (printer->json)
         return !printer->only_ascii;
 
-    unsigned traits = characters_traits(code);
+    unsigned traits = unicode_traits(code);
     printer->out.failed |= !traits;
     return traits & TRAIT_PRINTABLE;
 }

@@ -91,7 +91,8 @@ struct value sequence_item(struct value container, struct value key) {
 
 enum answer sequence_contains(struct value container, struct value item, struct arena *arena) {
     if (container.kind == VALUE_STR)
-        return item.kind == VALUE_STR ? answer_of(scan.find(container, item) >= 0) : ANSWER_BAIL;
+        return item.kind == VALUE_STR ? answer_of(simd_text.find(container, item) >= 0)
+                                      : ANSWER_BAIL;
     if (json_can_peek(container, item))
         return answer_of(json_has_member(cell_of(container), item));
     if (container.kind == VALUE_VIEW && container.flags == VIEW_KEYS)
@@ -252,7 +253,7 @@ static struct value search(const struct call *call) {
         if (call->variant)
             return value_int(text_count(whole, wanted));
 
-        int64_t at = scan.find(whole, wanted);
+        int64_t at = simd_text.find(whole, wanted);
         return at < 0 ? BAIL : value_int((int64_t)utf8_length(value_part(whole, 0, (size_t)at)));
     }
     for (size_t i = 0; is_sequence(whole) && i < whole.size; i++) {

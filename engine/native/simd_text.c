@@ -187,9 +187,9 @@ static inline struct value word(space_mask mask_of, struct value text, size_t in
     static TARGET size_t name##_words(struct value text, struct value *out) {                      \
         return words(name##_spaces, text, SIZE_MAX, out, 1);                                       \
     }                                                                                              \
-    static const struct scanner name = {name##_find,   name##_field, name##_count_fields,          \
-                                        name##_fields, name##_word,  name##_count_words,           \
-                                        name##_words}
+    static const struct simd_text name = {name##_find,   name##_field, name##_count_fields,        \
+                                          name##_fields, name##_word,  name##_count_words,         \
+                                          name##_words}
 
 #define FLATTEN __attribute__((flatten))
 
@@ -271,12 +271,12 @@ DEFINE_SCANNER(avx2, FLATTEN CPU_AVX2);
 
 #endif
 
-struct scanner scan;
+struct simd_text simd_text;
 
 static __attribute__((constructor)) void choose_scanner(void) {
-    scan = portable;
+    simd_text = portable;
 #ifdef CPU_AVX2
     if (cpu_has_avx2())
-        scan = avx2;
+        simd_text = avx2;
 #endif
 }

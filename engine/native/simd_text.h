@@ -3,7 +3,7 @@
 
 #include "native/runtime.h"
 
-struct scanner {
+struct simd_text {
     /* The offset of the first occurrence, or -1. */
     int64_t (*find)(struct value text, struct value needle);
 
@@ -19,4 +19,4 @@ struct scanner {
 };
 
 /* Chosen as the program loads. */
-extern struct scanner scan;
+extern struct simd_text simd_text;

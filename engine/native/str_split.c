@@ -22,8 +22,8 @@ struct value split_build(struct cell *cell) {
         return BAIL;
 
     struct value *items = items_new(room, cell->arena);
-    size_t count = cell->state == CELL_FIELDS ? scan.fields(text, cell->separator, items)
-                                              : scan.words(text, items);
+    size_t count = cell->state == CELL_FIELDS ? simd_text.fields(text, cell->separator, items)
+                                              : simd_text.words(text, items);
     struct value list = value_items(VALUE_LIST, items, count);
 
     items_trim(items, count, cell->arena);
@@ -73,7 +73,7 @@ static bool cut_words(struct cell *list, struct value text, uint64_t most,
 }
 
 static int64_t find(struct value text, struct value separator, enum direction direction) {
-    return direction == FORWARD ? scan.find(text, separator) : text_find_last(text, separator);
+    return direction == FORWARD ? simd_text.find(text, separator) : text_find_last(text, separator);
 }
 
 static bool cut_fields(struct cell *list, struct value text, struct value separator, uint64_t most,
@@ -201,7 +201,7 @@ static struct value csv_row(const struct call *call) {
     for (bool more = text.size; more;) {
         bool quoted = text.size && *text.text == '"';
         struct value inside = quoted ? take_quoted(&text, call->arena) : NONE;
-        int64_t end = scan.find(text, delimiter);
+        int64_t end = simd_text.find(text, delimiter);
         struct value bare = value_part(text, 0, end < 0 ? text.size : (size_t)end);
 
         if (is_bail(inside) || (quoted && bare.size) ||

@@ -34,8 +34,8 @@ struct value split_build(struct cell *cell);
 static inline size_t split_length(const struct cell *cell) {
     struct value text = value_load(&cell->content);
 
-    return cell->state == CELL_FIELDS ? scan.count_fields(text, cell->separator)
-                                      : scan.count_words(text);
+    return cell->state == CELL_FIELDS ? simd_text.count_fields(text, cell->separator)
+                                      : simd_text.count_words(text);
 }
 
 static inline struct value split_item(struct cell *cell, int64_t index) {
@@ -46,6 +46,6 @@ static inline struct value split_item(struct cell *cell, int64_t index) {
     if (index < 0 || index > text.size)
         return BAIL;
     cell->peeks++;
-    return cell->state == CELL_FIELDS ? scan.field(text, cell->separator, (size_t)index)
-                                      : scan.word(text, (size_t)index);
+    return cell->state == CELL_FIELDS ? simd_text.field(text, cell->separator, (size_t)index)
+                                      : simd_text.word(text, (size_t)index);
 }

@@ -53,12 +53,12 @@ static void describe_ascii(uint32_t code, struct character *character) {
 
 static __attribute__((noinline)) void ask_python(uint32_t code, struct character *character) {
     struct error error;
-    struct object *describe = host_import("rddfs.runtime.unicode", "describe", &error);
+    struct object *describe = cpython_import("rddfs.runtime.unicode", "describe", &error);
     struct value argument = value_int(code);
     struct arena arena = {0};
     struct value answer;
 
-    if (describe && host_call(describe, &argument, 1, &arena, &answer, &error)) {
+    if (describe && cpython_call(describe, &argument, 1, &arena, &answer, &error)) {
         character->traits = (unsigned)answer.items[0].integer | TRAIT_KNOWN;
         for (int i = 0; i < CASES; i++) {
             struct value mapped = answer.items[1 + i];
@@ -82,7 +82,7 @@ static inline const struct character *look_up(uint32_t code) {
     return character;
 }
 
-unsigned characters_traits(uint32_t code) {
+unsigned unicode_traits(uint32_t code) {
     return look_up(code)->traits;
 }
 
@@ -90,7 +90,7 @@ static struct value all_have(const struct call *call) {
     struct value text = call->arguments[0];
 
     for (size_t at = 0; at < text.size;) {
-        unsigned traits = characters_traits(utf8_take(text.text, &at));
+        unsigned traits = unicode_traits(utf8_take(text.text, &at));
 
         if (!(traits & (unsigned)call->variant))
             return traits ? value_bool(false) : BAIL;
@@ -104,7 +104,7 @@ static struct value has_only_case(const struct call *call) {
     unsigned seen = 0;
 
     for (size_t at = 0; at < text.size;) {
-        unsigned traits = characters_traits(utf8_take(text.text, &at));
+        unsigned traits = unicode_traits(utf8_take(text.text, &at));
 
         if (!traits)
             return BAIL;
@@ -119,7 +119,7 @@ static struct value is_title(const struct call *call) {
     bool any = false;
 
     for (size_t at = 0; at < text.size;) {
-        unsigned traits = characters_traits(utf8_take(text.text, &at));
+        unsigned traits = unicode_traits(utf8_take(text.text, &at));
 
         if (!traits)
             return BAIL;
@@ -196,7 +196,7 @@ static struct value capitalize(const struct call *call) {
     return writer_finish(&out);
 }
 
-const struct primitive characters_primitives[] = {
+const struct primitive unicode_primitives[] = {
     {"isalpha", "s", all_have, TRAIT_ALPHA},
     {"isalnum", "s", all_have, TRAIT_ALPHA | TRAIT_DECIMAL | TRAIT_DIGIT | TRAIT_NUMERIC},
     {"isdecimal", "s", all_have, TRAIT_DECIMAL},

@@ -22,6 +22,6 @@ enum trait {
     TRAIT_KNOWN = 1 << 11       /* missing only if Python could not be asked */
 };
 
-extern const struct primitive characters_primitives[];
+extern const struct primitive unicode_primitives[];
 
-unsigned characters_traits(uint32_t code);
+unsigned unicode_traits(uint32_t code);

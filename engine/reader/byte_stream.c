@@ -4,52 +4,53 @@
 
 #include "base/file.h"
 
-bool feed_append(struct feed *feed, struct buffer *out, size_t size, struct error *error) {
+bool byte_stream_append(struct byte_stream *stream, struct buffer *out, size_t size,
+                        struct error *error) {
     char *data = buffer_reserve(out, size);
 
-    /* A feed gives as much as suits it, and nothing only at its end. */
+    /* A byte stream gives as much as suits it, and nothing only at its end. */
     for (size_t done = 0, got = 1; done < size && got; done += got) {
-        if (!feed->read(feed, data + done, size - done, &got, error))
+        if (!stream->read(stream, data + done, size - done, &got, error))
             return false;
-        feed->given += got;
+        stream->given += got;
         out->size += got;
     }
     return true;
 }
 
-void feed_free(struct feed *feed) {
-    if (feed)
-        feed->free(feed);
+void byte_stream_free(struct byte_stream *stream) {
+    if (stream)
+        stream->free(stream);
 }
 
-bool feed_stale(const char *name, const char *happened, struct error *error) {
+bool byte_stream_stale(const char *name, const char *happened, struct error *error) {
     return error_set(error, ESTALE,
                      "%s was %s while an earlier version was being read; read it again", name,
                      happened);
 }
 
-bool feed_read_exactly(int fd, const char *name, char *data, size_t size, uint64_t offset,
-                       struct error *error) {
+bool byte_stream_read_exactly(int fd, const char *name, char *data, size_t size, uint64_t offset,
+                              struct error *error) {
     ssize_t got = file_read_at(fd, data, size, offset);
 
     if (got < 0)
         return error_system(error, "cannot read %s", name);
-    return (size_t)got == size || feed_stale(name, "truncated", error);
+    return (size_t)got == size || byte_stream_stale(name, "truncated", error);
 }
 
 struct range {
-    struct feed feed;
+    struct byte_stream stream;
     int fd;
     uint64_t next, end;
     struct hasher *hasher;
 };
 
-static bool read_range(struct feed *feed, char *data, size_t size, size_t *got,
+static bool read_range(struct byte_stream *stream, char *data, size_t size, size_t *got,
                        struct error *error) {
-    struct range *range = CONTAINER_OF(feed, struct range, feed);
+    struct range *range = CONTAINER_OF(stream, struct range, stream);
 
     *got = MIN(size, range->end - range->next);
-    if (!feed_read_exactly(range->fd, feed->name, data, *got, range->next, error))
+    if (!byte_stream_read_exactly(range->fd, stream->name, data, *got, range->next, error))
         return false;
 
     if (range->hasher)
@@ -58,14 +59,14 @@ static bool read_range(struct feed *feed, char *data, size_t size, size_t *got,
     return true;
 }
 
-static void free_range(struct feed *feed) {
-    free(CONTAINER_OF(feed, struct range, feed));
+static void free_range(struct byte_stream *stream) {
+    free(CONTAINER_OF(stream, struct range, stream));
 }
 
-struct feed *feed_from_file(int fd, const char *name, uint64_t begin, uint64_t end,
-                            struct hasher *hasher) {
+struct byte_stream *byte_stream_from_file(int fd, const char *name, uint64_t begin, uint64_t end,
+                                          struct hasher *hasher) {
     struct range *range = NEW(struct range);
 
     *range = (struct range){{read_range, free_range, name, 0}, fd, begin, end, hasher};
-    return &range->feed;
+    return &range->stream;
 }

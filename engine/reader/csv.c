@@ -1,6 +1,6 @@
 /*
  * Most rows are plain: they have no quotes, and as many fields as the header.
- * Those are cut at the marks of one scan, and every other goes through row_parse().
+ * Those are cut at the marks of one scan, and every other goes through csv_row_parse().
  */
 #include "reader/csv.h"
 
@@ -21,10 +21,10 @@ enum {
 struct csv {
     struct parser parser;
     bool started;
-    struct layout layout; /* in UTF-8 */
+    struct csv_dialect dialect; /* in UTF-8 */
     struct slice separator;
     struct arena header_arena;
-    struct row row;
+    struct csv_row row;
 
     size_t width;       /* of a plain row: the header's, or else a recent row's */
     size_t stride;      /* values per field: 2 in a dict, 1 in a list */
@@ -51,14 +51,14 @@ static void make_pool(struct csv *csv, size_t width) {
 }
 
 static struct value text_value(struct slice text) {
-    bool ascii = scan_ascii_size(text.data, text.size) == text.size;
+    bool ascii = simd_ascii_size(text.data, text.size) == text.size;
 
     return value_str(text.data, text.size, ascii ? VALUE_ASCII : 0);
 }
 
 static bool check_names(const struct csv *csv, struct error *error) {
     struct map seen = {0};
-    struct slice *name = csv->row.fields.items, *end = name + csv->layout.columns;
+    struct slice *name = csv->row.fields.items, *end = name + csv->dialect.columns;
 
     for (; name < end && !map_get(&seen, digest_of(*name)); name++)
         map_put(&seen, digest_of(*name), name);
@@ -77,21 +77,21 @@ static bool check_names(const struct csv *csv, struct error *error) {
 }
 
 static bool take_header(struct csv *csv, struct error *error) {
-    struct slice header = buffer_slice(&csv->layout.header);
+    struct slice header = buffer_slice(&csv->dialect.header);
 
     if (utf8_valid_size(header) < header.size) {
         parser_explain_encoding(&csv->parser, error);
         return false;
     }
 
-    buffer_string(&csv->layout.header);
+    buffer_string(&csv->dialect.header);
     if (header.size)
-        row_parse(&csv->row, header, csv->separator, &csv->header_arena);
-    csv->layout.columns = MIN(csv->layout.columns, csv->row.fields.count);
-    if (csv->layout.columns && !check_names(csv, error))
+        csv_row_parse(&csv->row, header, csv->separator, &csv->header_arena);
+    csv->dialect.columns = MIN(csv->dialect.columns, csv->row.fields.count);
+    if (csv->dialect.columns && !check_names(csv, error))
         return false;
 
-    make_pool(csv, csv->layout.columns);
+    make_pool(csv, csv->dialect.columns);
     for (size_t column = 0; column < csv->width; column++) {
         struct value name = text_value(csv->row.fields.items[column]);
 
@@ -101,36 +101,38 @@ static bool take_header(struct csv *csv, struct error *error) {
     return true;
 }
 
-static bool adopt_layout(struct csv *csv, struct error *error) {
+static bool adopt_dialect(struct csv *csv, struct error *error) {
     const struct split *split = csv->parser.split;
-    struct slice header = buffer_slice(&split->layout.header);
+    struct slice header = buffer_slice(&split->dialect.header);
 
-    csv->layout = split->layout;
-    csv->layout.separator = string_copy(split->layout.separator);
-    csv->layout.header = (struct buffer){0};
-    buffer_append(&csv->layout.header, header.data, header.size);
+    csv->dialect = split->dialect;
+    csv->dialect.separator = string_copy(split->dialect.separator);
+    csv->dialect.header = (struct buffer){0};
+    buffer_append(&csv->dialect.header, header.data, header.size);
 
     if (format_needs_decoder(&split->options) &&
-        !decoder_convert(&csv->layout.header, split->options.encoding, error))
+        !decoder_convert(&csv->dialect.header, split->options.encoding, error))
         return false;
-    return split->begin > 0 || window_skip_lines(&csv->parser.window, csv->layout.lines, error);
+    return split->begin > 0 ||
+           line_window_skip_lines(&csv->parser.window, csv->dialect.lines, error);
 }
 
 static bool start(struct csv *csv, struct error *error) {
     const struct split *split = csv->parser.split;
 
-    if (split->laid_out ? !adopt_layout(csv, error)
-                        : !layout_find(&csv->layout, &csv->parser.window, &split->options, error))
+    if (split->has_dialect
+            ? !adopt_dialect(csv, error)
+            : !csv_dialect_find(&csv->dialect, &csv->parser.window, &split->options, error))
         return false;
 
     csv->started = true;
-    csv->separator = slice_of(csv->layout.separator);
+    csv->separator = slice_of(csv->dialect.separator);
     csv->stride = split->options.header ? 2 : 1;
-    csv->ascii_end = window_ascii_end(&csv->parser.window, csv->parser.window.position);
+    csv->ascii_end = line_window_ascii_end(&csv->parser.window, csv->parser.window.position);
     if (!split->options.header || take_header(csv, error))
         return true;
 
-    error_append(error, "\n  in %s, line %" PRIu64, split->name, csv->layout.header_line);
+    error_append(error, "\n  in %s, line %" PRIu64, split->name, csv->dialect.header_line);
     return false;
 }
 
@@ -138,12 +140,12 @@ static void add_row(struct csv *csv, struct value *items, size_t size) {
     struct value row = {
         .kind = csv->stride == 2 ? VALUE_DICT : VALUE_LIST, .size = (uint32_t)size, .items = items};
 
-    parser_add(&csv->parser, row, window_origin(&csv->parser.window));
+    parser_add(&csv->parser, row, line_window_origin(&csv->parser.window));
 }
 
 /* Makes the marks start at the position, and says whether there are any. */
 static bool align_marks(struct csv *csv) {
-    const struct window *window = &csv->parser.window;
+    const struct line_window *window = &csv->parser.window;
     struct marks *marks = &csv->marks;
 
     while (csv->next_mark < marks->count &&
@@ -151,11 +153,11 @@ static bool align_marks(struct csv *csv) {
         csv->next_mark++;
 
     if (marks->count - csv->next_mark < csv->width) {
-        struct slice rest = window_rest(window);
+        struct slice rest = line_window_rest(window);
 
         csv->piece = window->position;
         csv->next_mark = 0;
-        scan_delimiters(rest.data, MIN(rest.size, SCAN_PIECE), csv->separator.data[0], marks);
+        simd_delimiters(rest.data, MIN(rest.size, SIMD_CHUNK), csv->separator.data[0], marks);
     }
     return marks->count - csv->next_mark >= csv->width;
 }
@@ -167,7 +169,7 @@ static bool pass_unicode(struct csv *csv, size_t end) {
     if (utf8_valid_size(rest) < rest.size)
         return false;
 
-    csv->ascii_end = window_ascii_end(&csv->parser.window, end);
+    csv->ascii_end = line_window_ascii_end(&csv->parser.window, end);
     return true;
 }
 
@@ -185,7 +187,7 @@ static inline bool cut_fields(const char *piece, size_t start, const uint16_t *m
         start = end + 1;
     }
     *field = value_str(piece + start, *last - start, VALUE_ASCII);
-    return !others && scan_is_line_end(piece[*last]);
+    return !others && simd_is_line_end(piece[*last]);
 }
 
 /* The hot loop: takes rows for as long as they are plain and start with content. */
@@ -259,7 +261,7 @@ static bool add_parsed_row(struct csv *csv, uint16_t flags, struct error *error)
         return error_set(error, EIO,
                          "a row has %zu fields, but the header in line %" PRIu64 " has %zu: quote "
                          "fields that hold the separator, or check sep=, skip= and header=",
-                         csv->row.extent, csv->layout.header_line, csv->width);
+                         csv->row.extent, csv->dialect.header_line, csv->width);
 
     struct value *items = items_of_next_row(csv);
     for (size_t i = 0; i < csv->width; i++)
@@ -269,9 +271,9 @@ static bool add_parsed_row(struct csv *csv, uint16_t flags, struct error *error)
     return true;
 }
 
-/* Takes the row that row_parse() has just read. */
+/* Takes the row that csv_row_parse() has just read. */
 static bool take_parsed_row(struct csv *csv, struct error *error) {
-    struct window *window = &csv->parser.window;
+    struct line_window *window = &csv->parser.window;
     bool ascii = window->position + csv->row.size <= csv->ascii_end;
 
     if (!ascii && !pass_unicode(csv, window->position + csv->row.size)) {
@@ -286,23 +288,23 @@ static bool take_parsed_row(struct csv *csv, struct error *error) {
 }
 
 static bool extend(struct csv *csv, struct error *error) {
-    struct window *window = &csv->parser.window;
+    struct line_window *window = &csv->parser.window;
     bool quoted = window->position < window->limit;
 
-    if (!window_extend(window, error)) {
+    if (!line_window_extend(window, error)) {
         if (quoted && error->origin)
             error_append(error, ", or a quote in it is not closed; check sep= and skip=");
         return false;
     }
 
     csv->next_mark = csv->marks.count = 0;
-    csv->ascii_end = window_ascii_end(&csv->parser.window, 0);
+    csv->ascii_end = line_window_ascii_end(&csv->parser.window, 0);
     return true;
 }
 
 static bool fill(struct parser *parser, struct error *error) {
     struct csv *csv = (struct csv *)parser;
-    struct window *window = &parser->window;
+    struct line_window *window = &parser->window;
 
     if (!csv->started && !start(csv, error))
         return false;
@@ -314,15 +316,16 @@ static bool fill(struct parser *parser, struct error *error) {
         if (parser->count == csv->most_rows)
             return true;
 
-        struct slice rest = window_rest(window);
-        enum row_outcome outcome =
-            rest.size ? row_parse(&csv->row, rest, csv->separator, &parser->arena) : ROW_OPEN;
+        struct slice rest = line_window_rest(window);
+        enum csv_row_outcome outcome =
+            rest.size ? csv_row_parse(&csv->row, rest, csv->separator, &parser->arena)
+                      : CSV_ROW_OPEN;
 
-        if (outcome == ROW_WHOLE) {
+        if (outcome == CSV_ROW_WHOLE) {
             if (!take_parsed_row(csv, error))
                 return false;
-        } else if (outcome != ROW_OPEN || (window->ended && rest.size)) {
-            row_explain(outcome, error);
+        } else if (outcome != CSV_ROW_OPEN || (window->ended && rest.size)) {
+            csv_row_explain(outcome, error);
             return parser_fail(parser, error);
         } else if (parser->count || window->ended) {
             return true; /* extending would move the text that these records point to */
@@ -335,14 +338,14 @@ static bool fill(struct parser *parser, struct error *error) {
 static void release(struct parser *parser) {
     struct csv *csv = (struct csv *)parser;
 
-    layout_release(&csv->layout);
+    csv_dialect_release(&csv->dialect);
     arena_release(&csv->header_arena);
-    row_release(&csv->row);
+    csv_row_release(&csv->row);
     free(csv->pool);
 }
 
-struct parser *csv_parser(const struct split *split, struct feed *feed) {
-    struct parser *parser = parser_new(sizeof(struct csv), split, feed);
+struct parser *csv_parser(const struct split *split, struct byte_stream *stream) {
+    struct parser *parser = parser_new(sizeof(struct csv), split, stream);
 
     parser->fill = fill;
     parser->release = release;

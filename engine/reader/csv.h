@@ -3,4 +3,4 @@
 
 #include "reader/parser.h"
 
-struct parser *csv_parser(const struct split *split, struct feed *feed);
+struct parser *csv_parser(const struct split *split, struct byte_stream *stream);

@@ -7,7 +7,7 @@
 #include "reader/simd_lines.h"
 
 enum {
-    /* How much text to survey for want of SURVEY_ROWS rows, and for want of any at all. */
+    /* How much text to survey for want of CSV_SNIFF_ROWS rows, and for want of any at all. */
     USUAL_SURVEY = 1 << 20,
     LARGEST_SURVEY_MIB = 16
 };
@@ -19,71 +19,73 @@ static uint64_t count_lines(struct slice text) {
     uint64_t count = 0;
 
     for (size_t at = 0; at < text.size; count++) {
-        at += scan_line_size(text.data + at, text.size - at);
-        at += scan_line_end_size(text.data + at);
+        at += simd_line_size(text.data + at, text.size - at);
+        at += simd_line_end_size(text.data + at);
     }
     return count;
 }
 
 /* Excel reads a first line such as "sep=;" as naming the separator. */
-static bool take_separator_line(struct layout *layout, struct window *window, struct error *error) {
+static bool take_separator_line(struct csv_dialect *dialect, struct line_window *window,
+                                struct error *error) {
     const size_t prefix = strlen("sep=");
 
-    if (!window_extend(window, error))
+    if (!line_window_extend(window, error))
         return false;
 
-    struct slice rest = window_rest(window);
-    if (scan_line_size(rest.data, rest.size) != prefix + 1 || rest.data[prefix] == '"' ||
+    struct slice rest = line_window_rest(window);
+    if (simd_line_size(rest.data, rest.size) != prefix + 1 || rest.data[prefix] == '"' ||
         rest.data[prefix] <= '\0' || strncasecmp(rest.data, "sep=", prefix) != 0)
         return true;
 
-    if (!layout->separator)
-        layout->separator = slice_copy((struct slice){rest.data + prefix, 1});
-    layout->lines = 1;
+    if (!dialect->separator)
+        dialect->separator = slice_copy((struct slice){rest.data + prefix, 1});
+    dialect->lines = 1;
     return true;
 }
 
 /* Surveys the text with each separator that is possible. `rival` is set if two fit equally well. */
-static void choose(const struct layout *layout, struct slice text,
-                   const struct source_options *options, struct survey *best, const char **rival) {
-    enum survey_goal goal = !options->header         ? SURVEY_NO_HEADER
-                            : options->skip_plus_one ? SURVEY_HEADER_FIRST
-                                                     : SURVEY_FIND_HEADER;
+static void choose(const struct csv_dialect *dialect, struct slice text,
+                   const struct source_options *options, struct csv_sniff *best,
+                   const char **rival) {
+    enum csv_sniff_goal goal = !options->header         ? CSV_SNIFF_NO_HEADER
+                               : options->skip_plus_one ? CSV_SNIFF_HEADER_FIRST
+                                                        : CSV_SNIFF_FIND_HEADER;
 
     *rival = NULL;
-    survey_make(best, text, layout->separator ? layout->separator : separators[0], goal);
+    csv_sniff(best, text, dialect->separator ? dialect->separator : separators[0], goal);
 
-    for (size_t i = 1; !layout->separator && i < COUNT_OF(separators); i++) {
-        struct survey survey;
+    for (size_t i = 1; !dialect->separator && i < COUNT_OF(separators); i++) {
+        struct csv_sniff sniff;
 
         if (!memchr(text.data, separators[i][0], text.size))
             continue;
 
-        survey_make(&survey, text, separators[i], goal);
-        int order = survey_compare(&survey, best);
+        csv_sniff(&sniff, text, separators[i], goal);
+        int order = csv_sniff_compare(&sniff, best);
         if (order > 0) {
-            *best = survey;
+            *best = sniff;
             *rival = NULL;
-        } else if (order == 0 && survey.fitting) {
+        } else if (order == 0 && sniff.fitting) {
             *rival = separators[i];
         }
     }
 }
 
-static bool survey_enough(const struct layout *layout, struct window *window,
-                          const struct source_options *options, struct survey *survey,
-                          struct error *error) {
+static bool csv_sniff_enough(const struct csv_dialect *dialect, struct line_window *window,
+                             const struct source_options *options, struct csv_sniff *sniff,
+                             struct error *error) {
     const char *rival;
 
     for (;;) {
-        struct slice text = window_rest(window);
+        struct slice text = line_window_rest(window);
 
-        choose(layout, text, options, survey, &rival);
-        if (window->ended || survey->rows == SURVEY_ROWS ||
-            text.size >= (survey->rows ? USUAL_SURVEY : LARGEST_SURVEY_MIB << 20))
+        choose(dialect, text, options, sniff, &rival);
+        if (window->ended || sniff->rows == CSV_SNIFF_ROWS ||
+            text.size >= (sniff->rows ? USUAL_SURVEY : LARGEST_SURVEY_MIB << 20))
             break;
-        if (!window_extend(window, error)) {
-            if (error->origin && survey->outcome == ROW_WHOLE)
+        if (!line_window_extend(window, error)) {
+            if (error->origin && sniff->outcome == CSV_ROW_WHOLE)
                 error->origin += text.size; /* the rows so far were not at fault */
             return false;
         }
@@ -93,72 +95,73 @@ static bool survey_enough(const struct layout *layout, struct window *window,
         return error_set(error, EIO,
                          "%s, line %" PRIu64 ": the separator could be '%s' or '%s'; say which "
                          "with sep=",
-                         window->feed->name, layout->lines + 1, survey->separator, rival);
+                         window->stream->name, dialect->lines + 1, sniff->separator, rival);
     return true;
 }
 
-static bool take_header(struct layout *layout, struct window *window, const struct survey *survey,
-                        struct error *error) {
-    struct slice text = window_rest(window);
+static bool take_header(struct csv_dialect *dialect, struct line_window *window,
+                        const struct csv_sniff *sniff, struct error *error) {
+    struct slice text = line_window_rest(window);
 
-    layout->header_line = layout->lines + count_lines((struct slice){text.data, survey->start}) + 1;
-    if (!survey->rows && (survey->outcome != ROW_WHOLE || !window->ended)) {
-        if (survey->outcome == ROW_WHOLE)
+    dialect->header_line =
+        dialect->lines + count_lines((struct slice){text.data, sniff->start}) + 1;
+    if (!sniff->rows && (sniff->outcome != CSV_ROW_WHOLE || !window->ended)) {
+        if (sniff->outcome == CSV_ROW_WHOLE)
             error_format(error, EIO, "no header is within %d MiB; check skip=", LARGEST_SURVEY_MIB);
         else
-            row_explain(survey->outcome, error);
-        error_append(error, "\n  in %s, line %" PRIu64, window->feed->name, layout->header_line);
+            csv_row_explain(sniff->outcome, error);
+        error_append(error, "\n  in %s, line %" PRIu64, window->stream->name, dialect->header_line);
         return false;
     }
 
-    buffer_append(&layout->header, text.data + survey->start, survey->size);
-    layout->columns = survey->columns;
-    layout->lines = layout->header_line - 1 + count_lines(buffer_slice(&layout->header));
-    window->position += survey->start + survey->size;
+    buffer_append(&dialect->header, text.data + sniff->start, sniff->size);
+    dialect->columns = sniff->columns;
+    dialect->lines = dialect->header_line - 1 + count_lines(buffer_slice(&dialect->header));
+    window->position += sniff->start + sniff->size;
     return true;
 }
 
-bool layout_find(struct layout *layout, struct window *window, const struct source_options *options,
-                 struct error *error) {
-    struct survey survey;
+bool csv_dialect_find(struct csv_dialect *dialect, struct line_window *window,
+                      const struct source_options *options, struct error *error) {
+    struct csv_sniff sniff;
 
-    layout_release(layout);
+    csv_dialect_release(dialect);
     if (options->separator[0])
-        layout->separator = string_copy(options->separator);
-    if (!take_separator_line(layout, window, error))
+        dialect->separator = string_copy(options->separator);
+    if (!take_separator_line(dialect, window, error))
         return false;
 
     if (options->skip_plus_one)
-        layout->lines = MAX(layout->lines, options->skip_plus_one - 1);
-    if (!window_skip_lines(window, layout->lines, error) ||
-        !survey_enough(layout, window, options, &survey, error))
+        dialect->lines = MAX(dialect->lines, options->skip_plus_one - 1);
+    if (!line_window_skip_lines(window, dialect->lines, error) ||
+        !csv_sniff_enough(dialect, window, options, &sniff, error))
         return false;
 
-    if (!layout->separator)
-        layout->separator = string_copy(survey.separator);
-    return !options->header || take_header(layout, window, &survey, error);
+    if (!dialect->separator)
+        dialect->separator = string_copy(sniff.separator);
+    return !options->header || take_header(dialect, window, &sniff, error);
 }
 
-void layout_release(struct layout *layout) {
-    free(layout->separator);
-    buffer_release(&layout->header);
-    *layout = (struct layout){0};
+void csv_dialect_release(struct csv_dialect *dialect) {
+    free(dialect->separator);
+    buffer_release(&dialect->header);
+    *dialect = (struct csv_dialect){0};
 }
 
-void layout_put(const struct layout *layout, struct buffer *out) {
-    wire_put_text(out, layout->separator);
-    wire_put_bytes(out, buffer_slice(&layout->header));
-    wire_put_number(out, layout->columns);
-    wire_put_number(out, layout->header_line);
-    wire_put_number(out, layout->lines);
+void csv_dialect_put(const struct csv_dialect *dialect, struct buffer *out) {
+    wire_put_text(out, dialect->separator);
+    wire_put_bytes(out, buffer_slice(&dialect->header));
+    wire_put_number(out, dialect->columns);
+    wire_put_number(out, dialect->header_line);
+    wire_put_number(out, dialect->lines);
 }
 
-void layout_take(struct layout *layout, struct wire *in) {
-    layout->separator = wire_text(in);
+void csv_dialect_take(struct csv_dialect *dialect, struct wire *in) {
+    dialect->separator = wire_text(in);
 
     struct slice header = wire_bytes(in);
-    buffer_append(&layout->header, header.data, header.size);
-    layout->columns = wire_number(in);
-    layout->header_line = wire_number(in);
-    layout->lines = wire_number(in);
+    buffer_append(&dialect->header, header.data, header.size);
+    dialect->columns = wire_number(in);
+    dialect->header_line = wire_number(in);
+    dialect->lines = wire_number(in);
 }

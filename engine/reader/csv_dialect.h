@@ -4,7 +4,7 @@
 #include "reader/line_window.h"
 #include "reader/source_options.h"
 
-struct layout {
+struct csv_dialect {
     char *separator;
     struct buffer header; /* the row as it is in the file; empty if there is none */
     uint64_t columns;     /* the header's, without those at its end that have no name or data */
@@ -16,9 +16,9 @@ struct layout {
  * Works out from a file's first rows what the options leave open, and moves the window to the data.
  * The text may be in any encoding in which no other character holds an ASCII byte.
  */
-bool layout_find(struct layout *layout, struct window *window, const struct source_options *options,
-                 struct error *error);
-void layout_release(struct layout *layout);
+bool csv_dialect_find(struct csv_dialect *dialect, struct line_window *window,
+                      const struct source_options *options, struct error *error);
+void csv_dialect_release(struct csv_dialect *dialect);
 
-void layout_put(const struct layout *layout, struct buffer *out);
-void layout_take(struct layout *layout, struct wire *in);
+void csv_dialect_put(const struct csv_dialect *dialect, struct buffer *out);
+void csv_dialect_take(struct csv_dialect *dialect, struct wire *in);

@@ -19,7 +19,7 @@ static inline bool at_separator(const struct cursor *cursor, const char *at) {
 static inline struct slice take_plain(struct cursor *cursor) {
     const char *start = cursor->at, *at = start;
 
-    while (!scan_is_line_end(*at) && !at_separator(cursor, at))
+    while (!simd_is_line_end(*at) && !at_separator(cursor, at))
         at++;
     cursor->at = at;
     return (struct slice){start, (size_t)(at - start)};
@@ -35,7 +35,7 @@ static struct slice unescape(struct slice quoted, struct slice tail, struct aren
     return (struct slice){text, size + tail.size};
 }
 
-static enum row_outcome take_quoted(struct cursor *cursor, struct slice *field) {
+static enum csv_row_outcome take_quoted(struct cursor *cursor, struct slice *field) {
     const char *start = cursor->at + 1, *close = start;
     bool doubled = false;
 
@@ -44,7 +44,7 @@ static enum row_outcome take_quoted(struct cursor *cursor, struct slice *field) 
         close += 2;
     }
     if (!close)
-        return ROW_OPEN;
+        return CSV_ROW_OPEN;
 
     cursor->at = close + 1;
     *field = (struct slice){start, (size_t)(close - start)};
@@ -52,50 +52,50 @@ static enum row_outcome take_quoted(struct cursor *cursor, struct slice *field) 
     /* Python keeps what follows a closing quote. After a line end, though, that is far more
      * likely to be the opening quote of a later field, and the rows between would vanish. */
     struct slice tail = take_plain(cursor);
-    if (tail.size && scan_line_size(field->data, field->size) < field->size)
-        return ROW_MISQUOTED;
+    if (tail.size && simd_line_size(field->data, field->size) < field->size)
+        return CSV_ROW_MISQUOTED;
 
     if (doubled || tail.size)
         *field = unescape(*field, tail, cursor->arena);
-    return ROW_WHOLE;
+    return CSV_ROW_WHOLE;
 }
 
-enum row_outcome row_parse(struct row *row, struct slice text, struct slice separator,
-                           struct arena *arena) {
+enum csv_row_outcome csv_row_parse(struct csv_row *row, struct slice text, struct slice separator,
+                                   struct arena *arena) {
     struct cursor cursor = {text.data, text.data + text.size, separator, arena};
 
     row->fields.count = row->extent = 0;
-    for (; row->fields.count < ROW_MOST_FIELDS; cursor.at += separator.size) {
+    for (; row->fields.count < CSV_ROW_MOST_FIELDS; cursor.at += separator.size) {
         struct slice field;
 
         if (*cursor.at == '"') {
-            enum row_outcome outcome = take_quoted(&cursor, &field);
-            if (outcome != ROW_WHOLE)
+            enum csv_row_outcome outcome = take_quoted(&cursor, &field);
+            if (outcome != CSV_ROW_WHOLE)
                 return outcome;
         } else {
             field = take_plain(&cursor);
         }
 
         vector_push(&row->fields, field);
-        if (!row_field_is_blank(field))
+        if (!csv_row_field_is_blank(field))
             row->extent = row->fields.count;
 
-        if (scan_is_line_end(*cursor.at)) {
-            row->size = (size_t)(cursor.at - text.data) + scan_line_end_size(cursor.at);
-            return ROW_WHOLE;
+        if (simd_is_line_end(*cursor.at)) {
+            row->size = (size_t)(cursor.at - text.data) + simd_line_end_size(cursor.at);
+            return CSV_ROW_WHOLE;
         }
     }
-    return ROW_TOO_WIDE;
+    return CSV_ROW_TOO_WIDE;
 }
 
-void row_release(struct row *row) {
+void csv_row_release(struct csv_row *row) {
     vector_release(&row->fields);
 }
 
-void row_explain(enum row_outcome outcome, struct error *error) {
-    if (outcome == ROW_TOO_WIDE)
+void csv_row_explain(enum csv_row_outcome outcome, struct error *error) {
+    if (outcome == CSV_ROW_TOO_WIDE)
         error_format(error, EIO, "a row has more than %d fields, which is the limit",
-                     ROW_MOST_FIELDS);
+                     CSV_ROW_MOST_FIELDS);
     else
         error_format(error, EIO,
                      "a quoted field is not closed: close its quote, or check sep= and skip=; if "

@@ -7,32 +7,32 @@
 #include "base/vector.h"
 
 enum {
-    ROW_MOST_FIELDS = 1000 * 1000
+    CSV_ROW_MOST_FIELDS = 1000 * 1000
 };
 
 /* Zeroed, a row is ready to be parsed into, as often as needed. */
-struct row {
+struct csv_row {
     VECTOR(struct slice) fields; /* in the text, or in the arena if they had to be unescaped */
     size_t size;                 /* in bytes, with its line end */
     size_t extent;               /* how many fields there are without the blank ones at the end */
 };
 
-enum row_outcome {
-    ROW_WHOLE,
-    ROW_OPEN,      /* the text ends inside quotes */
-    ROW_MISQUOTED, /* text follows the closing quote of a field that spans lines */
-    ROW_TOO_WIDE
+enum csv_row_outcome {
+    CSV_ROW_WHOLE,
+    CSV_ROW_OPEN,      /* the text ends inside quotes */
+    CSV_ROW_MISQUOTED, /* text follows the closing quote of a field that spans lines */
+    CSV_ROW_TOO_WIDE
 };
 
 /* Parses the first row of some text that ends with a line end. */
-enum row_outcome row_parse(struct row *row, struct slice text, struct slice separator,
-                           struct arena *arena);
-void row_release(struct row *row);
+enum csv_row_outcome csv_row_parse(struct csv_row *row, struct slice text, struct slice separator,
+                                   struct arena *arena);
+void csv_row_release(struct csv_row *row);
 
-/* Starts the error for any outcome but ROW_WHOLE. */
-void row_explain(enum row_outcome outcome, struct error *error);
+/* Starts the error for any outcome but CSV_ROW_WHOLE. */
+void csv_row_explain(enum csv_row_outcome outcome, struct error *error);
 
-static inline bool row_field_is_blank(struct slice field) {
+static inline bool csv_row_field_is_blank(struct slice field) {
     for (size_t i = 0; i < field.size; i++)
         if (field.data[i] != ' ' && field.data[i] != '\t')
             return false;

@@ -10,7 +10,7 @@ struct shape {
 };
 
 struct table {
-    struct shape rows[SURVEY_ROWS];
+    struct shape rows[CSV_SNIFF_ROWS];
     size_t count;
 };
 
@@ -27,14 +27,14 @@ static bool is_number(struct slice field) {
     return digits;
 }
 
-static struct shape shape_of(const struct row *row) {
+static struct shape shape_of(const struct csv_row *row) {
     struct shape shape = {.size = row->size, .width = row->fields.count, .extent = row->extent};
 
     shape.prose = row->extent > 1;
     for (size_t i = 0; i < row->extent; i++) {
         struct slice field = row->fields.items[i];
 
-        shape.filled += !row_field_is_blank(field);
+        shape.filled += !csv_row_field_is_blank(field);
         shape.numbers += is_number(field);
         shape.prose &= i == 0 || (field.size && field.data[0] == ' ');
         shape.quoted |= memchr(field.data, '"', field.size) != NULL;
@@ -42,29 +42,29 @@ static struct shape shape_of(const struct row *row) {
     return shape;
 }
 
-static void read_table(struct table *table, struct survey *survey, struct slice text) {
-    struct row row = {0};
+static void read_table(struct table *table, struct csv_sniff *sniff, struct slice text) {
+    struct csv_row row = {0};
     struct arena arena = {0};
     bool gap = false;
 
-    for (table->count = 0; table->count < SURVEY_ROWS && survey->start < text.size;) {
-        struct slice rest = {text.data + survey->start, text.size - survey->start};
+    for (table->count = 0; table->count < CSV_SNIFF_ROWS && sniff->start < text.size;) {
+        struct slice rest = {text.data + sniff->start, text.size - sniff->start};
 
-        survey->outcome = row_parse(&row, rest, slice_of(survey->separator), &arena);
-        if (survey->outcome != ROW_WHOLE)
+        sniff->outcome = csv_row_parse(&row, rest, slice_of(sniff->separator), &arena);
+        if (sniff->outcome != CSV_ROW_WHOLE)
             break;
 
         if (row.extent) {
             struct shape *shape = &table->rows[table->count++];
 
             *shape = shape_of(&row);
-            shape->start = survey->start;
+            shape->start = sniff->start;
             shape->after_gap = gap;
         }
         gap = !row.extent;
-        survey->start += row.size;
+        sniff->start += row.size;
     }
-    row_release(&row);
+    csv_row_release(&row);
     arena_release(&arena);
 }
 
@@ -139,49 +139,49 @@ static size_t find_header(const struct table *table) {
     return wide && has_titles_above(table, wide) ? wide : 0;
 }
 
-static void score(struct survey *survey, const struct table *table, size_t first, size_t width) {
+static void score(struct csv_sniff *sniff, const struct table *table, size_t first, size_t width) {
     for (size_t i = first; i < table->count; i++) {
         const struct shape *row = &table->rows[i];
 
         if (row->extent > width)
             continue;
-        survey->columns = MAX(survey->columns, row->extent);
+        sniff->columns = MAX(sniff->columns, row->extent);
         if (row->width > 1 && width > 1) {
-            survey->fitting++;
-            survey->exact += row->width == width;
-            survey->quotes += row->quoted;
+            sniff->fitting++;
+            sniff->exact += row->width == width;
+            sniff->quotes += row->quoted;
         }
     }
 }
 
-void survey_make(struct survey *survey, struct slice text, const char *separator,
-                 enum survey_goal goal) {
+void csv_sniff(struct csv_sniff *sniff, struct slice text, const char *separator,
+               enum csv_sniff_goal goal) {
     struct table table;
 
-    *survey = (struct survey){.separator = separator};
-    read_table(&table, survey, text);
-    survey->rows = table.count;
+    *sniff = (struct csv_sniff){.separator = separator};
+    read_table(&table, sniff, text);
+    sniff->rows = table.count;
     if (!table.count)
         return;
 
-    if (goal == SURVEY_NO_HEADER) {
-        score(survey, &table, 0, usual_width(&table));
-        if (2 * survey->fitting <= table.count && separator[0] != ',')
-            survey->fitting = survey->exact = 0;
+    if (goal == CSV_SNIFF_NO_HEADER) {
+        score(sniff, &table, 0, usual_width(&table));
+        if (2 * sniff->fitting <= table.count && separator[0] != ',')
+            sniff->fitting = sniff->exact = 0;
         return;
     }
 
-    size_t header = goal == SURVEY_FIND_HEADER ? find_header(&table) : 0;
-    survey->start = table.rows[header].start;
-    survey->size = table.rows[header].size;
-    score(survey, &table, header, table.rows[header].width);
+    size_t header = goal == CSV_SNIFF_FIND_HEADER ? find_header(&table) : 0;
+    sniff->start = table.rows[header].start;
+    sniff->size = table.rows[header].size;
+    score(sniff, &table, header, table.rows[header].width);
 }
 
 static int compare_sizes(size_t a, size_t b) {
     return (a > b) - (a < b);
 }
 
-int survey_compare(const struct survey *a, const struct survey *b) {
+int csv_sniff_compare(const struct csv_sniff *a, const struct csv_sniff *b) {
     if (!a->fitting || a->fitting != b->fitting)
         return compare_sizes(a->fitting, b->fitting);
     if (a->exact != b->exact)

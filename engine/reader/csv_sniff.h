@@ -10,19 +10,19 @@
 #include "reader/csv_row.h"
 
 enum {
-    SURVEY_ROWS = 64
+    CSV_SNIFF_ROWS = 64
 };
 
-enum survey_goal {
-    SURVEY_NO_HEADER,
-    SURVEY_HEADER_FIRST,
-    SURVEY_FIND_HEADER
+enum csv_sniff_goal {
+    CSV_SNIFF_NO_HEADER,
+    CSV_SNIFF_HEADER_FIRST,
+    CSV_SNIFF_FIND_HEADER
 };
 
-struct survey {
+struct csv_sniff {
     const char *separator;
-    size_t rows;              /* that were seen and have content */
-    enum row_outcome outcome; /* of the last one tried */
+    size_t rows;                  /* that were seen and have content */
+    enum csv_row_outcome outcome; /* of the last one tried */
     size_t start, size; /* of the header in the text; without rows, `start` is where it ended */
     size_t columns;
     size_t fitting; /* rows of several fields that have no more than there are columns */
@@ -31,8 +31,8 @@ struct survey {
 };
 
 /* The text is whole lines. */
-void survey_make(struct survey *survey, struct slice text, const char *separator,
-                 enum survey_goal goal);
+void csv_sniff(struct csv_sniff *sniff, struct slice text, const char *separator,
+               enum csv_sniff_goal goal);
 
 /* Positive if the first separator is the likelier, and 0 if there is no telling. */
-int survey_compare(const struct survey *a, const struct survey *b);
+int csv_sniff_compare(const struct csv_sniff *a, const struct csv_sniff *b);

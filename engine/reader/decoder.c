@@ -5,8 +5,8 @@
 #include "record/cpython.h"
 
 struct decoder {
-    struct feed feed;
-    struct feed *input;
+    struct byte_stream stream;
+    struct byte_stream *input;
     const char *encoding;
     struct object *convert; /* NULL until the first use */
     struct buffer encoded;
@@ -19,12 +19,12 @@ static bool load(struct decoder *decoder, struct error *error) {
     struct value encoding = value_str(decoder->encoding, strlen(decoder->encoding), 0);
     struct value made;
 
-    if (!host_call_named("rddfs.runtime.decoding", "converter", &encoding, 1, &decoder->arena,
-                         &made, error))
+    if (!cpython_call_named("rddfs.runtime.decoding", "converter", &encoding, 1, &decoder->arena,
+                            &made, error))
         return false;
 
     decoder->convert = made.object;
-    host_retain(decoder->convert);
+    cpython_retain(decoder->convert);
     return true;
 }
 
@@ -34,26 +34,26 @@ static bool convert(struct decoder *decoder, struct slice bytes, struct error *e
 
     arena_reset(&decoder->arena);
     if ((!decoder->convert && !load(decoder, error)) ||
-        !host_call(decoder->convert, arguments, COUNT_OF(arguments), &decoder->arena, &converted,
-                   error))
+        !cpython_call(decoder->convert, arguments, COUNT_OF(arguments), &decoder->arena, &converted,
+                      error))
         return false;
 
     decoder->pending = value_slice(converted);
     return true;
 }
 
-static bool read_decoded(struct feed *feed, char *data, size_t size, size_t *got,
+static bool read_decoded(struct byte_stream *stream, char *data, size_t size, size_t *got,
                          struct error *error) {
-    struct decoder *decoder = CONTAINER_OF(feed, struct decoder, feed);
+    struct decoder *decoder = CONTAINER_OF(stream, struct decoder, stream);
 
     while (!decoder->pending.size && !decoder->ended) {
         decoder->encoded.size = 0;
-        if (!feed_append(decoder->input, &decoder->encoded, FEED_BLOCK, error))
+        if (!byte_stream_append(decoder->input, &decoder->encoded, BYTE_STREAM_BLOCK, error))
             return false;
 
-        decoder->ended = decoder->encoded.size < FEED_BLOCK;
+        decoder->ended = decoder->encoded.size < BYTE_STREAM_BLOCK;
         if (!convert(decoder, buffer_slice(&decoder->encoded), error))
-            return error_set(error, EIO, "cannot read %s with encoding=\"%s\": %s", feed->name,
+            return error_set(error, EIO, "cannot read %s with encoding=\"%s\": %s", stream->name,
                              decoder->encoding, error->message);
     }
 
@@ -65,26 +65,26 @@ static bool read_decoded(struct feed *feed, char *data, size_t size, size_t *got
 
 static void release(struct decoder *decoder) {
     if (decoder->convert)
-        host_release(decoder->convert);
+        cpython_release(decoder->convert);
     arena_release(&decoder->arena);
     buffer_release(&decoder->encoded);
-    feed_free(decoder->input);
+    byte_stream_free(decoder->input);
 }
 
-static void free_decoder(struct feed *feed) {
-    struct decoder *decoder = CONTAINER_OF(feed, struct decoder, feed);
+static void free_decoder(struct byte_stream *stream) {
+    struct decoder *decoder = CONTAINER_OF(stream, struct decoder, stream);
 
     release(decoder);
     free(decoder);
 }
 
-struct feed *decoder_feed(struct feed *input, const char *encoding) {
+struct byte_stream *decoder_stream(struct byte_stream *input, const char *encoding) {
     struct decoder *decoder = NEW(struct decoder);
 
-    decoder->feed = (struct feed){read_decoded, free_decoder, input->name, 0};
+    decoder->stream = (struct byte_stream){read_decoded, free_decoder, input->name, 0};
     decoder->input = input;
     decoder->encoding = encoding;
-    return &decoder->feed;
+    return &decoder->stream;
 }
 
 bool decoder_convert(struct buffer *text, const char *encoding, struct error *error) {

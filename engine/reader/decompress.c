@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 struct unpacker {
-    struct feed feed;
-    struct feed *input;
+    struct byte_stream stream;
+    struct byte_stream *input;
     enum compression compression;
     struct archive *archive; /* NULL until the first read */
     struct buffer packed;
@@ -19,7 +19,8 @@ static la_ssize_t supply(struct archive *archive, void *context, const void **da
 
     (void)archive;
     unpacker->packed.size = 0;
-    if (!feed_append(unpacker->input, &unpacker->packed, FEED_BLOCK, unpacker->error)) {
+    if (!byte_stream_append(unpacker->input, &unpacker->packed, BYTE_STREAM_BLOCK,
+                            unpacker->error)) {
         unpacker->input_failed = true;
         return ARCHIVE_FATAL;
     }
@@ -34,7 +35,7 @@ static bool damaged(const struct unpacker *unpacker, struct error *error) {
 
     const char *detail = archive_error_string(unpacker->archive);
     error_format(error, EIO, "cannot decompress %s: the %s data is truncated or damaged",
-                 unpacker->feed.name, compression_name(unpacker->compression));
+                 unpacker->stream.name, compression_name(unpacker->compression));
     if (detail)
         error_append(error, " (%s)", detail);
     return false;
@@ -52,7 +53,7 @@ static bool start(struct unpacker *unpacker, struct error *error) {
     /* Anything less than ARCHIVE_OK means that it would run a program. */
     if (!archive || enable[unpacker->compression](archive) != ARCHIVE_OK)
         return error_set(error, EIO, "cannot decompress %s: this libarchive was built without %s",
-                         unpacker->feed.name, compression_name(unpacker->compression));
+                         unpacker->stream.name, compression_name(unpacker->compression));
 
     archive_read_support_format_empty(archive);
     archive_read_support_format_raw(archive);
@@ -67,17 +68,17 @@ static bool start(struct unpacker *unpacker, struct error *error) {
 
 /* The bzip2 filter stops without complaint at bytes that start no stream. */
 static bool check_all_used(struct unpacker *unpacker, struct error *error) {
-    if (!feed_append(unpacker->input, &unpacker->packed, 1, error))
+    if (!byte_stream_append(unpacker->input, &unpacker->packed, 1, error))
         return false;
     if ((uint64_t)archive_filter_bytes(unpacker->archive, -1) == unpacker->input->given)
         return true;
     return error_set(error, EIO, "cannot decompress %s: other bytes follow the %s data",
-                     unpacker->feed.name, compression_name(unpacker->compression));
+                     unpacker->stream.name, compression_name(unpacker->compression));
 }
 
-static bool read_unpacked(struct feed *feed, char *data, size_t size, size_t *got,
+static bool read_unpacked(struct byte_stream *stream, char *data, size_t size, size_t *got,
                           struct error *error) {
-    struct unpacker *unpacker = CONTAINER_OF(feed, struct unpacker, feed);
+    struct unpacker *unpacker = CONTAINER_OF(stream, struct unpacker, stream);
 
     unpacker->error = error;
     if (!unpacker->archive && !start(unpacker, error))
@@ -92,20 +93,20 @@ static bool read_unpacked(struct feed *feed, char *data, size_t size, size_t *go
     return !unpacker->ended || check_all_used(unpacker, error);
 }
 
-static void free_unpacker(struct feed *feed) {
-    struct unpacker *unpacker = CONTAINER_OF(feed, struct unpacker, feed);
+static void free_unpacker(struct byte_stream *stream) {
+    struct unpacker *unpacker = CONTAINER_OF(stream, struct unpacker, stream);
 
     archive_read_free(unpacker->archive);
-    feed_free(unpacker->input);
+    byte_stream_free(unpacker->input);
     buffer_release(&unpacker->packed);
     free(unpacker);
 }
 
-struct feed *unpack_feed(struct feed *input, enum compression compression) {
+struct byte_stream *decompress_stream(struct byte_stream *input, enum compression compression) {
     struct unpacker *unpacker = NEW(struct unpacker);
 
-    unpacker->feed = (struct feed){read_unpacked, free_unpacker, input->name, 0};
+    unpacker->stream = (struct byte_stream){read_unpacked, free_unpacker, input->name, 0};
     unpacker->input = input;
     unpacker->compression = compression;
-    return &unpacker->feed;
+    return &unpacker->stream;
 }

@@ -4,4 +4,4 @@
 #include "reader/byte_stream.h"
 #include "reader/compression.h"
 
-struct feed *unpack_feed(struct feed *input, enum compression compression);
+struct byte_stream *decompress_stream(struct byte_stream *input, enum compression compression);

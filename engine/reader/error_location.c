@@ -25,7 +25,7 @@ static void keep(struct count *count, const char *text, size_t size) {
 static void count_piece(struct count *count, struct slice piece, struct marks *marks) {
     size_t start = 0;
 
-    scan_line_ends(piece.data, piece.size, marks);
+    simd_line_ends(piece.data, piece.size, marks);
     for (size_t i = 0; i < marks->count; i++) {
         const char *end = piece.data + marks->offsets[i];
         const char *before = end > piece.data ? end - 1 : &count->previous;
@@ -39,7 +39,7 @@ static void count_piece(struct count *count, struct slice piece, struct marks *m
 }
 
 /* Reads up to `offset`, and then the rest of that line. */
-static bool count_to(struct count *count, struct feed *feed, uint64_t offset) {
+static bool count_to(struct count *count, struct byte_stream *stream, uint64_t offset) {
     struct marks *marks = NEW(struct marks);
     struct buffer piece = {0};
     struct error ignored;
@@ -47,25 +47,26 @@ static bool count_to(struct count *count, struct feed *feed, uint64_t offset) {
 
     do {
         piece.size = 0;
-        good = feed_append(feed, &piece, MIN(offset - feed->given, SCAN_PIECE), &ignored);
+        good =
+            byte_stream_append(stream, &piece, MIN(offset - stream->given, SIMD_CHUNK), &ignored);
         if (piece.size)
             count_piece(count, buffer_slice(&piece), marks);
     } while (good && piece.size);
 
-    if (good && feed_append(feed, &piece, MOST_SHOWN + LONGEST_CHARACTER, &ignored))
-        keep(count, piece.data, scan_line_size(piece.data, piece.size));
+    if (good && byte_stream_append(stream, &piece, MOST_SHOWN + LONGEST_CHARACTER, &ignored))
+        keep(count, piece.data, simd_line_size(piece.data, piece.size));
 
     buffer_release(&piece);
     free(marks);
     return good;
 }
 
-uint64_t blame_count_lines(struct feed *feed) {
+uint64_t error_location_count_lines(struct byte_stream *stream) {
     struct count count = {0};
-    bool counted = count_to(&count, feed, UINT64_MAX);
+    bool counted = count_to(&count, stream, UINT64_MAX);
 
     buffer_release(&count.line);
-    feed_free(feed);
+    byte_stream_free(stream);
     return counted ? count.lines : 0;
 }
 
@@ -88,12 +89,13 @@ static void show(struct buffer *out, struct slice line) {
         buffer_format(out, "...");
 }
 
-void blame_append(struct feed *feed, uint64_t offset, uint64_t lines_before, struct error *error) {
+void error_location_append(struct byte_stream *stream, uint64_t offset, uint64_t lines_before,
+                           struct error *error) {
     struct count count = {.lines = lines_before};
     struct buffer text = {0};
 
-    buffer_append_escaped(&text, slice_of(feed->name));
-    if (count_to(&count, feed, offset)) {
+    buffer_append_escaped(&text, slice_of(stream->name));
+    if (count_to(&count, stream, offset)) {
         buffer_format(&text, ", line %" PRIu64 ": ", count.lines + 1);
         show(&text, buffer_slice(&count.line));
     }
@@ -102,9 +104,9 @@ void blame_append(struct feed *feed, uint64_t offset, uint64_t lines_before, str
 
     buffer_release(&text);
     buffer_release(&count.line);
-    feed_free(feed);
+    byte_stream_free(stream);
 }
 
-void blame_too_long(struct error *error) {
+void error_location_too_long(struct error *error) {
     error_format(error, EIO, "a record is longer than the limit of %d MiB", RECORD_MOST_MIB);
 }

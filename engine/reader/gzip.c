@@ -9,15 +9,15 @@ enum {
 };
 
 struct gzip {
-    struct feed feed;
-    struct feed *input;
+    struct byte_stream stream;
+    struct byte_stream *input;
     struct buffer packed;
     bool in_member;
     struct inflate_state state;
 };
 
 static bool damaged(const struct gzip *gzip, const char *how, struct error *error) {
-    return error_set(error, EIO, "cannot decompress %s: %s", gzip->feed.name, how);
+    return error_set(error, EIO, "cannot decompress %s: %s", gzip->stream.name, how);
 }
 
 /* Leaves the state without input only at the end of the file. */
@@ -26,7 +26,7 @@ static bool refill(struct gzip *gzip, struct error *error) {
         return true;
 
     gzip->packed.size = 0;
-    if (!feed_append(gzip->input, &gzip->packed, FEED_BLOCK, error))
+    if (!byte_stream_append(gzip->input, &gzip->packed, BYTE_STREAM_BLOCK, error))
         return false;
 
     gzip->state.next_in = (uint8_t *)gzip->packed.data;
@@ -91,9 +91,9 @@ static bool inflate_some(struct gzip *gzip, struct error *error) {
     return true;
 }
 
-static bool read_gzip(struct feed *feed, char *data, size_t size, size_t *got,
+static bool read_gzip(struct byte_stream *stream, char *data, size_t size, size_t *got,
                       struct error *error) {
-    struct gzip *gzip = CONTAINER_OF(feed, struct gzip, feed);
+    struct gzip *gzip = CONTAINER_OF(stream, struct gzip, stream);
     uint32_t room = (uint32_t)MIN(size, LARGEST_STEP);
 
     for (*got = 0; !*got; *got = room - gzip->state.avail_out) {
@@ -110,19 +110,19 @@ static bool read_gzip(struct feed *feed, char *data, size_t size, size_t *got,
     return true;
 }
 
-static void free_gzip(struct feed *feed) {
-    struct gzip *gzip = CONTAINER_OF(feed, struct gzip, feed);
+static void free_gzip(struct byte_stream *stream) {
+    struct gzip *gzip = CONTAINER_OF(stream, struct gzip, stream);
 
-    feed_free(gzip->input);
+    byte_stream_free(gzip->input);
     buffer_release(&gzip->packed);
     free(gzip);
 }
 
-struct feed *gzip_feed(struct feed *input) {
+struct byte_stream *gzip_stream(struct byte_stream *input) {
     struct gzip *gzip = NEW(struct gzip);
 
-    gzip->feed = (struct feed){read_gzip, free_gzip, input->name, 0};
+    gzip->stream = (struct byte_stream){read_gzip, free_gzip, input->name, 0};
     gzip->input = input;
     isal_inflate_init(&gzip->state);
-    return &gzip->feed;
+    return &gzip->stream;
 }

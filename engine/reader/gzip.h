@@ -4,4 +4,4 @@
 #include "reader/byte_stream.h"
 
 /* Any number of members, which zeros alone may follow. */
-struct feed *gzip_feed(struct feed *input);
+struct byte_stream *gzip_stream(struct byte_stream *input);

@@ -7,7 +7,7 @@
 #include "reader/source_options.h"
 
 enum {
-    LARGEST_SPARE = 4 * FEED_BLOCK,
+    LARGEST_SPARE = 4 * BYTE_STREAM_BLOCK,
     LINE_END_ROOM = 2
 };
 
@@ -23,21 +23,21 @@ static void swap_with_spare(struct buffer *buffer) {
     *buffer = other;
 }
 
-void window_init(struct window *window, struct feed *feed, bool marked) {
-    *window = (struct window){.feed = feed, .marked = marked};
+void line_window_init(struct line_window *window, struct byte_stream *stream, bool marked) {
+    *window = (struct line_window){.stream = stream, .marked = marked};
     swap_with_spare(&window->bytes);
     window->bytes.size = 0;
     buffer_reserve(&window->bytes, 0);
 }
 
-void window_release(struct window *window) {
+void line_window_release(struct line_window *window) {
     if (window->bytes.capacity <= LARGEST_SPARE)
         swap_with_spare(&window->bytes);
     buffer_release(&window->bytes);
-    feed_free(window->feed);
+    byte_stream_free(window->stream);
 }
 
-static void drop_used(struct window *window) {
+static void drop_used(struct line_window *window) {
     window->bytes.size -= window->position;
     memmove(window->bytes.data, window->bytes.data + window->position, window->bytes.size);
     window->dropped += window->position;
@@ -45,7 +45,7 @@ static void drop_used(struct window *window) {
     window->position = 0;
 }
 
-static void pass_mark(struct window *window) {
+static void pass_mark(struct line_window *window) {
     const struct slice mark = slice_of("\xef\xbb\xbf");
 
     if (window->bytes.size >= mark.size && memcmp(window->bytes.data, mark.data, mark.size) == 0) {
@@ -56,7 +56,7 @@ static void pass_mark(struct window *window) {
 }
 
 /* Moves the limit past the last line end from `from` on. A final CR may yet be followed by LF. */
-static void find_limit(struct window *window, size_t from) {
+static void find_limit(struct line_window *window, size_t from) {
     const char *text = window->bytes.data + from;
     size_t size = window->bytes.size - from;
     const char *newline = memrchr(text, '\n', size);
@@ -68,21 +68,21 @@ static void find_limit(struct window *window, size_t from) {
         window->limit = (size_t)((last ? last : newline) + 1 - window->bytes.data);
 }
 
-static void finish(struct window *window) {
+static void finish(struct line_window *window) {
     struct buffer *bytes = &window->bytes;
 
-    if (bytes->size && !scan_is_line_end(bytes->data[bytes->size - 1]))
+    if (bytes->size && !simd_is_line_end(bytes->data[bytes->size - 1]))
         buffer_append_byte(bytes, '\n');
     window->limit = bytes->size;
     window->ended = true;
 }
 
-static bool read_more(struct window *window, struct error *error) {
+static bool read_more(struct line_window *window, struct error *error) {
     size_t before = window->bytes.size;
     size_t room = RECORD_MOST_BYTES + LINE_END_ROOM - before;
-    size_t wanted = MIN(MAX(before, FEED_BLOCK), room);
+    size_t wanted = MIN(MAX(before, BYTE_STREAM_BLOCK), room);
 
-    if (room && !feed_append(window->feed, &window->bytes, wanted, error))
+    if (room && !byte_stream_append(window->stream, &window->bytes, wanted, error))
         return false;
 
     bool ended = window->bytes.size - before < wanted;
@@ -95,17 +95,17 @@ static bool read_more(struct window *window, struct error *error) {
         find_limit(window, MAX(window->limit, before ? before - 1 : 0));
 
     if (room && (window->bytes.size <= RECORD_MOST_BYTES ||
-                 scan_line_size(window->bytes.data, window->bytes.size) <= RECORD_MOST_BYTES)) {
+                 simd_line_size(window->bytes.data, window->bytes.size) <= RECORD_MOST_BYTES)) {
         buffer_string(&window->bytes); /* so that no LF seems to follow a final CR */
         return true;
     }
 
-    blame_too_long(error);
-    error->origin = window_origin(window);
+    error_location_too_long(error);
+    error->origin = line_window_origin(window);
     return false;
 }
 
-bool window_extend(struct window *window, struct error *error) {
+bool line_window_extend(struct line_window *window, struct error *error) {
     drop_used(window);
 
     for (size_t limit = window->limit; window->limit == limit && !window->ended;)
@@ -114,21 +114,21 @@ bool window_extend(struct window *window, struct error *error) {
     return true;
 }
 
-bool window_skip_lines(struct window *window, uint64_t count, struct error *error) {
+bool line_window_skip_lines(struct line_window *window, uint64_t count, struct error *error) {
     for (; count; count--) {
-        if (window->position == window->limit && !window_extend(window, error))
+        if (window->position == window->limit && !line_window_extend(window, error))
             return false;
 
-        struct slice rest = window_rest(window);
+        struct slice rest = line_window_rest(window);
         if (!rest.size)
             break;
 
-        size_t size = scan_line_size(rest.data, rest.size);
-        window->position += size + scan_line_end_size(rest.data + size);
+        size_t size = simd_line_size(rest.data, rest.size);
+        window->position += size + simd_line_end_size(rest.data + size);
     }
     return true;
 }
 
-size_t window_ascii_end(const struct window *window, size_t from) {
-    return from + scan_ascii_size(window->bytes.data + from, window->limit - from);
+size_t line_window_ascii_end(const struct line_window *window, size_t from) {
+    return from + simd_ascii_size(window->bytes.data + from, window->limit - from);
 }

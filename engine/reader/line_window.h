@@ -1,5 +1,5 @@
 /*
- * A view of whole lines that slides over a feed, so that a parser never meets half of one:
+ * A view of whole lines that slides over a byte stream, so that a parser never meets half of one:
  *
  *     | used | whole lines | the start of the next |
  *            ^ position    ^ limit                 ^ bytes.size
@@ -10,41 +10,42 @@
 
 #include "reader/byte_stream.h"
 
-struct window {
-    struct feed *feed;
+struct line_window {
+    struct byte_stream *stream;
     struct buffer bytes;
     size_t position, limit;
-    uint64_t dropped; /* how much of the feed lies before `bytes` */
+    uint64_t dropped; /* how much of the byte stream lies before `bytes` */
     bool marked;      /* a byte order mark may come next */
     bool ended;       /* nothing follows `limit` */
 };
 
-/* Takes the feed. If it is `marked`, a UTF-8 byte order mark at its start is passed over. */
-void window_init(struct window *window, struct feed *feed, bool marked);
-void window_release(struct window *window);
+/* Takes the byte stream. If it is `marked`, a UTF-8 byte order mark at its start is passed over. */
+void line_window_init(struct line_window *window, struct byte_stream *stream, bool marked);
+void line_window_release(struct line_window *window);
 
 /*
- * Drops what is used and adds at least one line, unless the feed has ended. What was not used must
- * be less than a record's limit, and it at least doubles, so parsing it again costs linear time.
+ * Drops what is used and adds at least one line, unless the byte stream has ended. What was not
+ * used must be less than a record's limit, and it at least doubles, so parsing it again costs
+ * linear time.
  */
-bool window_extend(struct window *window, struct error *error);
+bool line_window_extend(struct line_window *window, struct error *error);
 
 /* Passes over `count` lines, or all that there are. */
-bool window_skip_lines(struct window *window, uint64_t count, struct error *error);
+bool line_window_skip_lines(struct line_window *window, uint64_t count, struct error *error);
 
 /* The first byte from `from` on that is not ASCII, or else the limit. */
-size_t window_ascii_end(const struct window *window, size_t from);
+size_t line_window_ascii_end(const struct line_window *window, size_t from);
 
-static inline struct slice window_rest(const struct window *window) {
+static inline struct slice line_window_rest(const struct line_window *window) {
     return (struct slice){window->bytes.data + window->position, window->limit - window->position};
 }
 
-/* Where `position` is in the feed. */
-static inline uint64_t window_offset(const struct window *window) {
+/* Where `position` is in the byte stream. */
+static inline uint64_t line_window_offset(const struct line_window *window) {
     return window->dropped + window->position;
 }
 
 /* The origin of a record is one more than its offset, since 0 stands for none. */
-static inline uint64_t window_origin(const struct window *window) {
-    return window_offset(window) + 1;
+static inline uint64_t line_window_origin(const struct line_window *window) {
+    return line_window_offset(window) + 1;
 }

@@ -14,20 +14,20 @@ struct lines {
 
 /* Finds more line ends; there are none only at the end. */
 static bool mark_more(struct lines *lines, struct error *error) {
-    struct window *window = &lines->parser.window;
+    struct line_window *window = &lines->parser.window;
 
     lines->next_mark = lines->marks.count = 0;
     if (window->position == window->limit) {
-        if (!window_extend(window, error))
+        if (!line_window_extend(window, error))
             return false;
         lines->piece_end = 0;
-        lines->ascii_end = window_ascii_end(&lines->parser.window, 0);
+        lines->ascii_end = line_window_ascii_end(&lines->parser.window, 0);
     }
 
     while (!lines->marks.count && lines->piece_end < window->limit) {
         lines->piece = lines->piece_end;
-        lines->piece_end = MIN(lines->piece + SCAN_PIECE, window->limit);
-        scan_line_ends(window->bytes.data + lines->piece, lines->piece_end - lines->piece,
+        lines->piece_end = MIN(lines->piece + SIMD_CHUNK, window->limit);
+        simd_line_ends(window->bytes.data + lines->piece, lines->piece_end - lines->piece,
                        &lines->marks);
     }
     return true;
@@ -52,7 +52,7 @@ static size_t cut_lines(struct lines *lines, struct value model) {
         model.size = (uint32_t)(end - start);
         parser->records[count] = model;
         parser->origins[count++] = first_origin + start;
-        start = end + scan_line_end_size(text + end);
+        start = end + simd_line_end_size(text + end);
     }
 
     lines->next_mark = (size_t)(last - lines->marks.offsets);
@@ -80,7 +80,8 @@ static size_t check_encoding(struct lines *lines, size_t count) {
                 return i;
             parser_repair(parser, line, parser->origins[i]);
         }
-        lines->ascii_end = window_ascii_end(&lines->parser.window, lines->ascii_end + rest.size);
+        lines->ascii_end =
+            line_window_ascii_end(&lines->parser.window, lines->ascii_end + rest.size);
     }
     return count;
 }
@@ -128,8 +129,8 @@ static bool fill(struct parser *parser, struct error *error) {
     return true;
 }
 
-struct parser *lines_parser(const struct split *split, struct feed *feed) {
-    struct parser *parser = parser_new(sizeof(struct lines), split, feed);
+struct parser *lines_parser(const struct split *split, struct byte_stream *stream) {
+    struct parser *parser = parser_new(sizeof(struct lines), split, stream);
 
     parser->fill = fill;
     return parser;

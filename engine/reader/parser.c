@@ -4,18 +4,18 @@
 
 #include "reader/utf8_repair.h"
 
-void *parser_new(size_t size, const struct split *split, struct feed *feed) {
+void *parser_new(size_t size, const struct split *split, struct byte_stream *stream) {
     struct parser *parser = memory_new(1, size);
 
     parser->split = split;
-    window_init(&parser->window, feed, split->begin == 0);
+    line_window_init(&parser->window, stream, split->begin == 0);
     return parser;
 }
 
 void parser_free(struct parser *parser) {
     if (parser->release)
         parser->release(parser);
-    window_release(&parser->window);
+    line_window_release(&parser->window);
     arena_release(&parser->arena);
     free(parser);
 }

@@ -11,7 +11,7 @@ struct parser {
     void (*release)(struct parser *parser); /* may be NULL */
 
     const struct split *split;
-    struct window window;
+    struct line_window window;
     struct arena arena; /* the batch's */
     uint64_t repaired;  /* the origin of the first record with bytes that did not decode, or 0 */
 
@@ -20,8 +20,9 @@ struct parser {
     uint64_t origins[BATCH_RECORDS];
 };
 
-/* A zeroed struct of `size` bytes. Takes the feed, which gives UTF-8, and borrows the split. */
-void *parser_new(size_t size, const struct split *split, struct feed *feed);
+/* A zeroed struct of `size` bytes. Takes the byte stream, which gives UTF-8, and borrows the split.
+ */
+void *parser_new(size_t size, const struct split *split, struct byte_stream *stream);
 void parser_free(struct parser *parser);
 
 /* Replaces what is not UTF-8 in a str, as errors="replace" does. */
@@ -32,7 +33,7 @@ void parser_explain_encoding(const struct parser *parser, struct error *error);
 
 /* Returns false, having blamed the error on the record at the window's position. */
 static inline bool parser_fail(const struct parser *parser, struct error *error) {
-    error->origin = window_origin(&parser->window);
+    error->origin = line_window_origin(&parser->window);
     return false;
 }
 

@@ -25,12 +25,13 @@ struct records {
     struct stream stream;
     struct reader *reader;
     struct parser *parser;
-    const struct feed *bytes; /* decompressed and not yet decoded: what the tally counts */
+    const struct byte_stream *bytes; /* decompressed and not yet decoded: what the tally counts */
     bool warned;
     struct error *failure; /* held back while the records before it are given */
 };
 
-static struct parser *(*const parsers[SOURCE_FORMATS])(const struct split *, struct feed *) = {
+static struct parser *(*const parsers[SOURCE_FORMATS])(const struct split *,
+                                                       struct byte_stream *) = {
     [SOURCE_LINES] = lines_parser,
     [SOURCE_BYTE_LINES] = lines_parser,
     [SOURCE_CSV] = csv_parser,
@@ -65,31 +66,33 @@ void reader_free(struct reader *reader) {
     free(reader);
 }
 
-static struct feed *open_bytes(const struct reader *reader, struct hasher *hasher) {
+static struct byte_stream *open_bytes(const struct reader *reader, struct hasher *hasher) {
     const struct split *split = &reader->split;
-    struct feed *feed = feed_from_file(reader->fd, split->name, split->begin, split->end, hasher);
+    struct byte_stream *stream =
+        byte_stream_from_file(reader->fd, split->name, split->begin, split->end, hasher);
 
     if (split->compression == COMPRESSION_NONE)
-        return feed;
-    return split->compression == COMPRESSION_GZIP ? gzip_feed(feed)
-                                                  : unpack_feed(feed, split->compression);
+        return stream;
+    return split->compression == COMPRESSION_GZIP ? gzip_stream(stream)
+                                                  : decompress_stream(stream, split->compression);
 }
 
-static struct feed *decode(const struct reader *reader, struct feed *bytes) {
+static struct byte_stream *decode(const struct reader *reader, struct byte_stream *bytes) {
     const struct source_options *options = &reader->split.options;
 
-    return format_needs_decoder(options) ? decoder_feed(bytes, options->encoding) : bytes;
+    return format_needs_decoder(options) ? decoder_stream(bytes, options->encoding) : bytes;
 }
 
 static void locate(const struct reader *reader, struct error *error) {
     const struct split *split = &reader->split;
-    struct feed *before = feed_from_file(reader->fd, split->name, 0, split->begin, NULL);
+    struct byte_stream *before =
+        byte_stream_from_file(reader->fd, split->name, 0, split->begin, NULL);
 
-    blame_append(decode(reader, open_bytes(reader, NULL)), error->origin - 1,
-                 blame_count_lines(before), error);
+    error_location_append(decode(reader, open_bytes(reader, NULL)), error->origin - 1,
+                          error_location_count_lines(before), error);
 }
 
-void reader_blame(struct reader *reader, struct error *error) {
+void reader_locate_error(struct reader *reader, struct error *error) {
     const struct split *split = &reader->split;
 
     if (!error->origin)
@@ -120,7 +123,7 @@ static void warn_of_repairs(struct records *records) {
     error_append(&warning, ". They were read as U+FFFD");
     warning.origin = records->parser->repaired;
     locate(records->reader, &warning);
-    host_warn(warning.message);
+    cpython_warn(warning.message);
 }
 
 static bool next(struct stream *stream, struct batch *batch, struct error *error) {
@@ -135,13 +138,13 @@ static bool next(struct stream *stream, struct batch *batch, struct error *error
         *records->failure = *error;
     }
 
-    tally.input_bytes += records->bytes->given - bytes_before;
+    task_metrics.input_bytes += records->bytes->given - bytes_before;
     if (parser->repaired && !records->warned)
         warn_of_repairs(records);
 
     if (records->failure && !parser->count) {
         *error = *records->failure;
-        reader_blame(records->reader, error);
+        reader_locate_error(records->reader, error);
         return false;
     }
 
@@ -160,7 +163,7 @@ static void free_records(struct stream *stream) {
 
 struct stream *reader_stream(struct reader *reader) {
     struct records *records = NEW(struct records);
-    struct feed *bytes = open_bytes(reader, reader->hasher);
+    struct byte_stream *bytes = open_bytes(reader, reader->hasher);
 
     records->stream = (struct stream){next, free_records};
     records->reader = reader;

@@ -18,4 +18,4 @@ struct digest reader_digest(const struct reader *reader);
 
 /* Appends the file, line number and text of error->origin to the message. It reads the file again.
  */
-void reader_blame(struct reader *reader, struct error *error);
+void reader_locate_error(struct reader *reader, struct error *error);

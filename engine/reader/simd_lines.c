@@ -209,18 +209,18 @@ static const struct scanner *scanner(void) {
     return best;
 }
 
-void scan_line_ends(const char *text, size_t size, struct marks *marks) {
+void simd_line_ends(const char *text, size_t size, struct marks *marks) {
     scanner()->line_ends(text, size, marks);
 }
 
-void scan_delimiters(const char *text, size_t size, char separator, struct marks *marks) {
+void simd_delimiters(const char *text, size_t size, char separator, struct marks *marks) {
     scanner()->delimiters(text, size, separator, marks);
 }
 
-size_t scan_ascii_size(const char *text, size_t size) {
+size_t simd_ascii_size(const char *text, size_t size) {
     return scanner()->ascii_size(text, size);
 }
 
-size_t scan_line_size(const char *text, size_t size) {
+size_t simd_line_size(const char *text, size_t size) {
     return scanner()->line_size(text, size);
 }

@@ -9,33 +9,33 @@
 #include <stdint.h>
 
 enum {
-    SCAN_PIECE = 16 << 10, /* the most that is marked at once */
-    SCAN_SPARE_MARKS = 16  /* written past the last one, to save branches */
+    SIMD_CHUNK = 16 << 10, /* the most that is marked at once */
+    SIMD_SPARE_MARKS = 16  /* written past the last one, to save branches */
 };
 
 /* Where the bytes that were sought lie in one piece of text. */
 struct marks {
     size_t count;
-    uint16_t offsets[SCAN_PIECE + SCAN_SPARE_MARKS];
+    uint16_t offsets[SIMD_CHUNK + SIMD_SPARE_MARKS];
 };
 
 /* Marks CR and LF. */
-void scan_line_ends(const char *text, size_t size, struct marks *marks);
+void simd_line_ends(const char *text, size_t size, struct marks *marks);
 
 /* Marks CR, LF, the quote and the separator. */
-void scan_delimiters(const char *text, size_t size, char separator, struct marks *marks);
+void simd_delimiters(const char *text, size_t size, char separator, struct marks *marks);
 
 /* How many bytes come before the first that is not ASCII. */
-size_t scan_ascii_size(const char *text, size_t size);
+size_t simd_ascii_size(const char *text, size_t size);
 
 /* How many bytes come before the first CR or LF. */
-size_t scan_line_size(const char *text, size_t size);
+size_t simd_line_size(const char *text, size_t size);
 
-static inline bool scan_is_line_end(char byte) {
+static inline bool simd_is_line_end(char byte) {
     return byte == '\n' || byte == '\r';
 }
 
 /* The length of the line end that starts at `end`, where two bytes can be read. */
-static inline size_t scan_line_end_size(const char *end) {
+static inline size_t simd_line_end_size(const char *end) {
     return 1 + (size_t)((end[0] == '\r') & (end[1] == '\n'));
 }

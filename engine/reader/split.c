@@ -10,11 +10,11 @@ struct digest split_key(const struct split *split, struct digest bytes) {
     if (format_is_whole(&split->options))
         key = digest_join_text(key, split->options.path);
 
-    if (split->laid_out) {
-        key = digest_join_text(key, split->layout.separator);
-        key = digest_join(key, digest_of(buffer_slice(&split->layout.header)));
-        key = digest_join_number(key, split->layout.columns);
-        key = digest_join_number(key, split->begin == 0 ? split->layout.lines : 0);
+    if (split->has_dialect) {
+        key = digest_join_text(key, split->dialect.separator);
+        key = digest_join(key, digest_of(buffer_slice(&split->dialect.header)));
+        key = digest_join_number(key, split->dialect.columns);
+        key = digest_join_number(key, split->begin == 0 ? split->dialect.lines : 0);
     }
     return key;
 }
@@ -25,9 +25,9 @@ void split_put(const struct split *split, struct buffer *out) {
     wire_put_number(out, split->begin);
     wire_put_number(out, split->end);
     wire_put_number(out, split->compression);
-    wire_put_number(out, split->laid_out);
-    if (split->laid_out)
-        layout_put(&split->layout, out);
+    wire_put_number(out, split->has_dialect);
+    if (split->has_dialect)
+        csv_dialect_put(&split->dialect, out);
 }
 
 void split_take(struct split *split, struct wire *in) {
@@ -37,14 +37,14 @@ void split_take(struct split *split, struct wire *in) {
     split->begin = wire_number(in);
     split->end = wire_number(in);
     split->compression = (enum compression)wire_below(in, COMPRESSIONS);
-    split->laid_out = wire_number(in);
-    if (split->laid_out)
-        layout_take(&split->layout, in);
+    split->has_dialect = wire_number(in);
+    if (split->has_dialect)
+        csv_dialect_take(&split->dialect, in);
     in->failed |= split->begin > split->end;
 }
 
 void split_release(struct split *split) {
     source_options_release(&split->options);
     free(split->name);
-    layout_release(&split->layout);
+    csv_dialect_release(&split->dialect);
 }

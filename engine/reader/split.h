@@ -10,8 +10,8 @@ struct split {
     char *name;                    /* for messages */
     uint64_t begin, end;           /* exactly the bytes that it owns */
     enum compression compression;
-    bool laid_out; /* a CSV file of several splits, whose layout the daemon has found */
-    struct layout layout;
+    bool has_dialect; /* a CSV file of several splits, whose dialect the daemon has found */
+    struct csv_dialect dialect;
 };
 
 /* The key of a split whose bytes have this digest. */

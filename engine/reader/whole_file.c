@@ -1,4 +1,4 @@
-/* These use their window only for its feed and its buffer. */
+/* These use their window only for its byte stream and its buffer. */
 #include "reader/whole_file.h"
 
 #include "reader/utf8_repair.h"
@@ -9,8 +9,8 @@ static bool read_all(struct parser *parser, struct error *error) {
     bool too_long = split->end > RECORD_MOST_BYTES && !split->compression;
 
     for (size_t wanted = 0; !too_long && bytes->size == wanted;) {
-        wanted += FEED_BLOCK;
-        if (!feed_append(parser->window.feed, bytes, FEED_BLOCK, error))
+        wanted += BYTE_STREAM_BLOCK;
+        if (!byte_stream_append(parser->window.stream, bytes, BYTE_STREAM_BLOCK, error))
             return false;
         too_long = bytes->size > RECORD_MOST_BYTES;
     }
@@ -55,32 +55,33 @@ static bool fill_file(struct parser *parser, struct error *error) {
 }
 
 static bool fill_fixed(struct parser *parser, struct error *error) {
-    struct window *window = &parser->window;
+    struct line_window *window = &parser->window;
     size_t size = parser->split->options.record_size;
 
     if (window->position == window->bytes.size) {
         window->dropped += window->position;
         window->position = window->bytes.size = 0;
-        if (!feed_append(window->feed, &window->bytes, MAX(FEED_BLOCK / size, 1) * size, error))
+        if (!byte_stream_append(window->stream, &window->bytes,
+                                MAX(BYTE_STREAM_BLOCK / size, 1) * size, error))
             return false;
     }
 
     for (; parser->count < BATCH_RECORDS && window->bytes.size - window->position >= size;
          window->position += size)
         parser_add(parser, value_bytes((struct slice){window->bytes.data + window->position, size}),
-                   window_origin(window));
+                   line_window_origin(window));
     return true;
 }
 
-struct parser *whole_file_parser(const struct split *split, struct feed *feed) {
-    struct parser *parser = parser_new(sizeof *parser, split, feed);
+struct parser *whole_file_parser(const struct split *split, struct byte_stream *stream) {
+    struct parser *parser = parser_new(sizeof *parser, split, stream);
 
     parser->fill = fill_file;
     return parser;
 }
 
-struct parser *whole_fixed_parser(const struct split *split, struct feed *feed) {
-    struct parser *parser = parser_new(sizeof *parser, split, feed);
+struct parser *whole_fixed_parser(const struct split *split, struct byte_stream *stream) {
+    struct parser *parser = parser_new(sizeof *parser, split, stream);
 
     parser->fill = fill_fixed;
     return parser;

@@ -3,5 +3,5 @@
 
 #include "reader/parser.h"
 
-struct parser *whole_file_parser(const struct split *split, struct feed *feed);
-struct parser *whole_fixed_parser(const struct split *split, struct feed *feed);
+struct parser *whole_file_parser(const struct split *split, struct byte_stream *stream);
+struct parser *whole_fixed_parser(const struct split *split, struct byte_stream *stream);

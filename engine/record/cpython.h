@@ -8,39 +8,40 @@
 
 #include "record/stream.h"
 
-void host_retain(struct object *object);
-void host_release(struct object *object);
+void cpython_retain(struct object *object);
+void cpython_release(struct object *object);
 
 /* A function of one of our own Python modules, such as ("rddfs.runtime.keys", "canonical").
  * Borrowed. */
-struct object *host_import(const char *module, const char *name, struct error *error);
+struct object *cpython_import(const char *module, const char *name, struct error *error);
 
 /*
  * Calls a Python function. None, bools, numbers, str, bytes and tuples come back as native values,
  * copied; lists and dicts stay objects, so that they keep their identity.
  */
-bool host_call(struct object *function, const struct value *arguments, size_t count,
-               struct arena *arena, struct value *result, struct error *error);
+bool cpython_call(struct object *function, const struct value *arguments, size_t count,
+                  struct arena *arena, struct value *result, struct error *error);
 
-static inline bool host_call_named(const char *module, const char *name,
-                                   const struct value *arguments, size_t count, struct arena *arena,
-                                   struct value *result, struct error *error) {
-    struct object *function = host_import(module, name, error);
+static inline bool cpython_call_named(const char *module, const char *name,
+                                      const struct value *arguments, size_t count,
+                                      struct arena *arena, struct value *result,
+                                      struct error *error) {
+    struct object *function = cpython_import(module, name, error);
 
-    return function && host_call(function, arguments, count, arena, result, error);
+    return function && cpython_call(function, arguments, count, arena, result, error);
 }
 
 /* Makes any value a VALUE_OBJECT. */
-bool host_box(struct value *value, struct arena *arena, struct error *error);
+bool cpython_box(struct value *value, struct arena *arena, struct error *error);
 
 /* Loads a VALUE_PICKLED. Then gives an object its native kind if it has one, lists and dicts too,
  * to any depth allowed. Anything else is left as it is. */
-bool host_unbox(struct value *value, struct arena *arena, struct error *error);
+bool cpython_unbox(struct value *value, struct arena *arena, struct error *error);
 
-bool host_pickle(struct object *object, struct buffer *out, struct error *error);
-bool host_hash(struct value value, int64_t *hash, struct error *error);
-bool host_equal(struct value a, struct value b, bool *equal, struct error *error);
-bool host_less(struct value a, struct value b, bool *less, struct error *error);
+bool cpython_pickle(struct object *object, struct buffer *out, struct error *error);
+bool cpython_hash(struct value value, int64_t *hash, struct error *error);
+bool cpython_equal(struct value a, struct value b, bool *equal, struct error *error);
+bool cpython_less(struct value a, struct value b, bool *less, struct error *error);
 
 /* Adds a line to the dataset's log. */
-void host_warn(const char *message);
+void cpython_warn(const char *message);

@@ -113,7 +113,7 @@ static bool put_group(struct group *group, unsigned depth, struct buffer *out,
 
 static bool put_pickle(struct object *object, struct buffer *out, struct error *error) {
     struct buffer pickle = {0};
-    bool ok = host_pickle(object, &pickle, error);
+    bool ok = cpython_pickle(object, &pickle, error);
 
     if (ok && pickle.size > UINT32_MAX)
         ok = error_set(error, EIO, "a record is larger than 4 GiB; split it into smaller ones");
@@ -128,8 +128,8 @@ static bool put_object(struct value value, unsigned depth, struct buffer *out,
                        struct error *error) {
     scratch.users++;
 
-    bool ok = depth < VALUE_MOST_DEPTH ? host_unbox(&value, &scratch.arena, error)
-                                       : host_box(&value, &scratch.arena, error);
+    bool ok = depth < VALUE_MOST_DEPTH ? cpython_unbox(&value, &scratch.arena, error)
+                                       : cpython_box(&value, &scratch.arena, error);
     if (ok && value.kind == VALUE_OBJECT)
         ok = put_pickle(value.object, out, error);
     else if (ok)

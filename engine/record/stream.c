@@ -1,3 +1,3 @@
 #include "record/stream.h"
 
-struct tally tally;
+struct task_metrics task_metrics;

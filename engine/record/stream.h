@@ -55,11 +55,11 @@ static inline void group_release(struct group *group) {
 }
 
 /* What the running task has done. A worker runs one task at a time, on one thread. */
-extern struct tally {
+extern struct task_metrics {
     uint64_t records;        /* that entered the stage: counted by whoever wires it */
     uint64_t python_records; /* that CPython had to touch: counted where they cross over */
     uint64_t input_bytes, spill_bytes;
     bool hashed_objects; /* the output's order rests on Python's hash() of some object */
     struct object
-        *culprit; /* the Python function that failed, or one of ours; only for comparing */
-} tally;
+        *failed_function; /* the Python function that failed, or one of ours; only for comparing */
+} task_metrics;

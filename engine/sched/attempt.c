@@ -16,7 +16,7 @@ static bool fail_protocol(struct error *error) {
 static uint64_t memory_allowance(const struct attempt *attempt) {
     const struct scheduler *scheduler = scheduler_of(attempt);
     const struct engine_options *options = scheduler->options;
-    uint64_t share = cache_headroom(scheduler->shelf.cache) / options->workers;
+    uint64_t share = cache_headroom(scheduler->results.cache) / options->workers;
 
     if (!(task_level(attempt->task) & STORAGE_MEMORY))
         return 0;
@@ -60,8 +60,8 @@ static bool send_task(struct attempt *attempt, struct error *error) {
     wire_put_number(out, task->stage.nodes.count);
     vector_each (node, &task->stage.nodes)
         put_node(task, node, out);
-    if (backend->brief)
-        backend->brief(backend, task, out);
+    if (backend->extend_task)
+        backend->extend_task(backend, task, out);
     return process_send(attempt->worker, error);
 }
 
@@ -138,7 +138,7 @@ static void confirm_split(struct attempt *attempt, size_t number, struct digest 
     if (!source_confirm(split.step->source, split.partition, read, &error))
         spoil(attempt, &error);
     else if (!was_known)
-        key_note_split(split, scheduler_of(attempt)->shelf.cache);
+        key_note_split(split, scheduler_of(attempt)->results.cache);
 }
 
 static bool on_close(struct attempt *attempt, struct wire *in, struct error *error) {
@@ -189,7 +189,7 @@ static bool on_output(struct attempt *attempt, struct wire *in, struct error *er
 }
 
 static bool on_watch(struct attempt *attempt, struct wire *in, struct error *error) {
-    scope_note_readings(attempt->task->job->scope, wire_bytes(in));
+    script_run_note_readings(attempt->task->job->run, wire_bytes(in));
     return !in->failed || fail_protocol(error);
 }
 
@@ -199,15 +199,15 @@ static bool on_attach(struct attempt *attempt, struct wire *in, struct error *er
 
     if (in->failed)
         return fail_protocol(error);
-    scope_attach(attempt->task->job->scope, name, bytes);
+    script_run_attach(attempt->task->job->run, name, bytes);
     return true;
 }
 
 static bool on_fetch(struct attempt *attempt, struct wire *in, struct error *error) {
     struct message *message = &attempt->worker->message;
 
-    if (!scope_answer_fetch(attempt->task->job->scope, in, message_start(message, MESSAGE_REPLY),
-                            error))
+    if (!script_run_answer_fetch(attempt->task->job->run, in, message_start(message, MESSAGE_REPLY),
+                                 error))
         message_put_error(&attempt->worker->message, error);
     return process_send(attempt->worker, error);
 }
@@ -248,7 +248,7 @@ static bool has_line(const struct step *step) {
 }
 
 /* A built-in such as int() leaves no frame in a traceback, so its step has to say where it is. */
-static void blame_step(const struct step *step, struct error *error) {
+static void name_failed_step(const struct step *step, struct error *error) {
     while (!has_line(step) && step->parents.count)
         step = step->parents.items[0];
     if (!has_line(step))
@@ -269,7 +269,7 @@ static bool on_error(struct attempt *attempt, struct wire *in, struct error *err
 
     size_t at_fault = wire_below(in, stage->nodes.count);
     if (!in->failed)
-        blame_step(stage->nodes.items[at_fault].part.step, error);
+        name_failed_step(stage->nodes.items[at_fault].part.step, error);
     attempt->worker_is_sound = true;
     return false;
 }
@@ -282,7 +282,7 @@ static bool converse(struct attempt *attempt, struct error *error) {
     };
 
     while (!attempt->worker_is_sound) {
-        if (!process_receive(attempt->worker, &attempt->task->job->scope->log, error))
+        if (!process_receive(attempt->worker, &attempt->task->job->run->log, error))
             return false;
 
         uint32_t type = attempt->worker->message.type;

@@ -17,11 +17,12 @@ struct backend {
     /* Whether a part is a task of its own, whose output comes here. */
     stage_boundary *is_stored;
 
-    /* A worker for the tasks of one scope. */
-    struct process *(*hire)(struct backend *backend, struct scope *scope, struct error *error);
+    /* A worker for the tasks of one script run. */
+    struct process *(*start_worker)(struct backend *backend, struct script_run *run,
+                                    struct error *error);
 
     /* Appends to MESSAGE_TASK what else its workers must know. May be NULL. */
-    void (*brief)(struct backend *backend, const struct task *task, struct buffer *out);
+    void (*extend_task)(struct backend *backend, const struct task *task, struct buffer *out);
 
     /* Once its workers have been freed. */
     void (*free)(struct backend *backend);

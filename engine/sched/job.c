@@ -5,10 +5,10 @@
 #include "sched/runner.h"
 #include "sched/task.h"
 
-struct job *job_new(struct scheduler *scheduler, struct scope *scope) {
+struct job *job_new(struct scheduler *scheduler, struct script_run *run) {
     struct job *job = NEW(struct job);
 
-    *job = (struct job){.scheduler = scheduler, .scope = scope_retain(scope), .references = 1};
+    *job = (struct job){.scheduler = scheduler, .run = script_run_retain(run), .references = 1};
     job->started = clock_now();
     list_init(&job->ready);
     list_init(&job->queue_link);
@@ -24,7 +24,7 @@ void job_release(struct job *job) {
     if (--job->references)
         return;
     list_remove(&job->link);
-    scope_release(job->scope);
+    script_run_release(job->run);
     free(job);
 }
 
@@ -58,15 +58,16 @@ struct plan {
     made;
 };
 
-/* Whether another scope's task read side files as they are for this job. Not under the monitor. */
+/* Whether another script run's task read side files as they are for this job. Not under the
+ * monitor. */
 static bool may_join(struct job *job, const struct task *task, bool done) {
-    struct scope *owner = task->job->scope;
+    struct script_run *owner = task->job->run;
 
     if (done)
-        return shelf_admit(&job->scheduler->shelf, task->output, job->scope);
-    if (job->trusted_scope != owner->id && watchlist_current(owner->readings))
-        job->trusted_scope = owner->id;
-    return job->trusted_scope == owner->id;
+        return result_cache_admit(&job->scheduler->results, task->output, job->run);
+    if (job->trusted_run != owner->id && watchlist_current(owner->readings))
+        job->trusted_run = owner->id;
+    return job->trusted_run == owner->id;
 }
 
 /* Joins the task that already makes a part, or makes one. Returns it wanted, under the monitor. */
@@ -83,7 +84,7 @@ static struct task *want(struct plan *plan, struct part part, bool beneath_shuff
     if (task)
         task->wants++;
 
-    if (task && task->job->scope != plan->job->scope) {
+    if (task && task->job->run != plan->job->run) {
         bool done = task->state == TASK_DONE;
 
         monitor_unlock(&scheduler->monitor);
@@ -122,9 +123,10 @@ static struct blob *look_up(struct plan *plan, const struct task *task) {
         return NULL;
 
     struct digest key = key_content(task->part, &plan->effort);
-    struct blob *blob = digest_known(key) ? shelf_get(&scheduler->shelf, key, task_level(task),
-                                                      plan->job->scope, plan->job->id)
-                                          : NULL;
+    struct blob *blob = digest_known(key)
+                            ? result_cache_get(&scheduler->results, key, task_level(task),
+                                               plan->job->run, plan->job->id)
+                            : NULL;
     if (blob)
         scheduler->counters.cache_hits++;
     else
@@ -171,7 +173,7 @@ static void plan_task(struct plan *plan, struct planned planned) {
 struct task *job_want(struct job *job, struct part part, bool streams,
                       const struct waiter *waiter) {
     struct scheduler *scheduler = job->scheduler;
-    struct plan plan = {job, {scheduler->shelf.cache, scheduler->options->workers, waiter}, {0}};
+    struct plan plan = {job, {scheduler->results.cache, scheduler->options->workers, waiter}, {0}};
 
     struct task *root = want(&plan, part, false);
     root->watched = true;
@@ -195,14 +197,15 @@ void job_leave(struct job *job, struct task *task) {
     monitor_unlock(&job->scheduler->monitor);
 }
 
-/* A task that was joined while it ran may have read side files that this scope saw otherwise. */
+/* A task that was joined while it ran may have read side files that this script run saw otherwise.
+ */
 static bool accept_output(struct job *job, const struct task *task, struct error *error) {
-    struct label label;
+    struct output_meta meta;
 
-    label_read(task->output, &label);
-    if (task->job->scope != job->scope && !watchlist_merge(job->scope->watch, label.watch, true))
+    output_meta_read(task->output, &meta);
+    if (task->job->run != job->run && !watchlist_merge(job->run->watch, meta.watch, true))
         return error_set(error, ESTALE, "a file that the script reads has changed; read it again");
-    return outcomes_add(&job->outcomes, label.shuffles, error);
+    return outcomes_add(&job->outcomes, meta.shuffles, error);
 }
 
 struct blob *job_await(struct job *job, struct task *task, const struct waiter *waiter,

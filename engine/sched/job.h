@@ -11,7 +11,7 @@ struct task;
 
 struct job {
     struct scheduler *scheduler;
-    struct scope *scope;
+    struct script_run *run;
     uint64_t id;
     int64_t started;
     _Atomic uint64_t input_bytes, records_native, records_python;
@@ -19,7 +19,7 @@ struct job {
     /* Its user's. */
     struct map barriers; /* tasks */
     struct outcomes outcomes;
-    uint64_t trusted_scope; /* the last whose readings it found current */
+    uint64_t trusted_run; /* the last whose readings it found current */
 
     /* The monitor's. */
     size_t references; /* its user and its tasks */
@@ -31,7 +31,7 @@ struct job {
     uint64_t done, total, foreseen; /* tasks; foreseen ones are not yet asked for */
 };
 
-struct job *job_new(struct scheduler *scheduler, struct scope *scope);
+struct job *job_new(struct scheduler *scheduler, struct script_run *run);
 
 /* Its user is finished with it, and has left its tasks. Those that others want go on. */
 void job_close(struct job *job);

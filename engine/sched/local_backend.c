@@ -1,6 +1,6 @@
 #include "sched/local_backend.h"
 
-struct builtin {
+struct local_backend {
     struct backend backend;
     struct zygote *zygote;
     const struct engine_options *options;
@@ -10,20 +10,23 @@ static bool is_stored(struct part part) {
     return step_is_stored(part.step);
 }
 
-static struct process *hire(struct backend *backend, struct scope *scope, struct error *error) {
-    struct builtin *builtin = CONTAINER_OF(backend, struct builtin, backend);
+static struct process *start_worker(struct backend *backend, struct script_run *run,
+                                    struct error *error) {
+    struct local_backend *builtin = CONTAINER_OF(backend, struct local_backend, backend);
 
-    return process_new(builtin->zygote, builtin->options, ROLE_WORKER, scope->on_terminal, error);
+    return process_new(builtin->zygote, builtin->options, ROLE_WORKER, run->on_terminal, error);
 }
 
-static void builtin_free(struct backend *backend) {
-    free(CONTAINER_OF(backend, struct builtin, backend));
+static void local_backend_free(struct backend *backend) {
+    free(CONTAINER_OF(backend, struct local_backend, backend));
 }
 
-struct backend *builtin_new(struct zygote *zygote, const struct engine_options *options) {
-    struct builtin *builtin = NEW(struct builtin);
+struct backend *local_backend_new(struct zygote *zygote, const struct engine_options *options) {
+    struct local_backend *builtin = NEW(struct local_backend);
 
-    *builtin = (struct builtin){
-        {.is_stored = is_stored, .hire = hire, .free = builtin_free}, zygote, options};
+    *builtin = (struct local_backend){
+        {.is_stored = is_stored, .start_worker = start_worker, .free = local_backend_free},
+        zygote,
+        options};
     return &builtin->backend;
 }

@@ -3,4 +3,4 @@
 
 #include "sched/backend.h"
 
-struct backend *builtin_new(struct zygote *zygote, const struct engine_options *options);
+struct backend *local_backend_new(struct zygote *zygote, const struct engine_options *options);

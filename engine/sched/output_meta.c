@@ -2,42 +2,43 @@
 
 #include <stdlib.h>
 
-void label_write(const struct label *label, struct blob *blob) {
-    wire_put_number(&blob->label, label->records);
-    wire_put_digest(&blob->label, label->digest);
-    wire_put_bytes(&blob->label, label->watch);
-    wire_put_digest(&blob->label, label->place);
-    wire_put_bytes(&blob->label, label->shuffles);
-    wire_put_bytes(&blob->label, label->updates);
+void output_meta_write(const struct output_meta *meta, struct blob *blob) {
+    wire_put_number(&blob->meta, meta->records);
+    wire_put_digest(&blob->meta, meta->digest);
+    wire_put_bytes(&blob->meta, meta->watch);
+    wire_put_digest(&blob->meta, meta->place);
+    wire_put_bytes(&blob->meta, meta->shuffles);
+    wire_put_bytes(&blob->meta, meta->updates);
 }
 
-bool label_read(const struct blob *blob, struct label *label) {
-    struct wire in = wire_over(buffer_slice(&blob->label));
+bool output_meta_read(const struct blob *blob, struct output_meta *meta) {
+    struct wire in = wire_over(buffer_slice(&blob->meta));
 
-    label->records = wire_number(&in);
-    label->digest = wire_digest(&in);
-    label->watch = wire_bytes(&in);
-    label->place = wire_digest(&in);
-    label->shuffles = wire_bytes(&in);
-    label->updates = wire_bytes(&in);
+    meta->records = wire_number(&in);
+    meta->digest = wire_digest(&in);
+    meta->watch = wire_bytes(&in);
+    meta->place = wire_digest(&in);
+    meta->shuffles = wire_bytes(&in);
+    meta->updates = wire_bytes(&in);
     return !in.failed;
 }
 
-bool label_fail_nondeterministic(struct error *error) {
+bool output_meta_fail_nondeterministic(struct error *error) {
     return error_set(
         error, ESTALE,
         "a partition came out differently when it was rebuilt, so the script is not "
         "deterministic; read it again, and seed its random numbers or enlarge the cache");
 }
 
-bool label_check_start(const struct blob *whole, const struct blob *start, struct error *error) {
+bool output_meta_check_start(const struct blob *whole, const struct blob *start,
+                             struct error *error) {
     enum {
         PIECE = 32 << 10
     };
     char ours[PIECE], theirs[PIECE];
 
     if (blob_size(whole) < blob_size(start))
-        return label_fail_nondeterministic(error);
+        return output_meta_fail_nondeterministic(error);
     for (uint64_t offset = 0; offset < blob_size(start); offset += PIECE) {
         size_t size = MIN(blob_size(start) - offset, PIECE);
 
@@ -45,7 +46,7 @@ bool label_check_start(const struct blob *whole, const struct blob *start, struc
             !blob_read(start, offset, theirs, size, error))
             return false;
         if (memcmp(ours, theirs, size) != 0)
-            return label_fail_nondeterministic(error);
+            return output_meta_fail_nondeterministic(error);
     }
     return true;
 }
@@ -61,7 +62,7 @@ bool outcomes_add(struct outcomes *outcomes, struct slice shuffles, struct error
         struct outcome *known = map_get(&outcomes->by_key, key);
 
         if (known && !digest_equal(known->digest, digest))
-            return label_fail_nondeterministic(error);
+            return output_meta_fail_nondeterministic(error);
         if (!known) {
             known = NEW(struct outcome);
             *known = (struct outcome){key, digest};

@@ -6,7 +6,7 @@
 #include "base/map.h"
 
 /* The slices point into the blob. */
-struct label {
+struct output_meta {
     uint64_t records;
     struct digest digest; /* of the bytes */
 
@@ -18,25 +18,26 @@ struct label {
      * deterministic can give a shuffle two outcomes, and these keep them from being mixed. */
     struct slice shuffles;
 
-    /* Accumulator updates made by this task and those beneath it: recipe, partition, bytes. */
+    /* Accumulator updates made by this task and those beneath it: plan digest, partition, bytes. */
     struct slice updates;
 };
 
-void label_write(const struct label *label, struct blob *blob);
-bool label_read(const struct blob *blob, struct label *label);
+void output_meta_write(const struct output_meta *meta, struct blob *blob);
+bool output_meta_read(const struct blob *blob, struct output_meta *meta);
 
 /* The outcomes of the shuffles met so far. Zeroed, it is empty. */
 struct outcomes {
     struct map by_key;
 };
 
-/* Adds a label's, and fails with ESTALE if one was met with another outcome. */
+/* Adds an output's, and fails with ESTALE if one was met with another outcome. */
 bool outcomes_add(struct outcomes *outcomes, struct slice shuffles, struct error *error);
 void outcomes_encode(const struct outcomes *outcomes, struct buffer *out);
 void outcomes_release(struct outcomes *outcomes);
 
 /* Sets the error for a reader who would otherwise get a mixture of two runs. */
-bool label_fail_nondeterministic(struct error *error);
+bool output_meta_fail_nondeterministic(struct error *error);
 
 /* Fails in that way unless a rebuilt output starts with what was seen of an unfinished one. */
-bool label_check_start(const struct blob *whole, const struct blob *start, struct error *error);
+bool output_meta_check_start(const struct blob *whole, const struct blob *start,
+                             struct error *error);

@@ -6,7 +6,7 @@
 
 #include "sched/task.h"
 
-struct scan {
+struct readahead {
     struct job *job;
     uint64_t count;
     struct part (*part_at)(void *context, uint64_t index);
@@ -20,11 +20,12 @@ struct scan {
     bool small;      /* the last of them was */
 };
 
-/* Moves the window. The task is the scan's. */
-struct task *scan_seek(struct scan *scan, uint64_t index, const struct waiter *waiter);
+/* Moves the window. The task is the readahead's. */
+struct task *readahead_seek(struct readahead *readahead, uint64_t index,
+                            const struct waiter *waiter);
 
 /* Starts the parts that follow: more of them, the longer the reader has kept going. */
-void scan_read_ahead(struct scan *scan, const struct waiter *waiter);
+void readahead_fill(struct readahead *readahead, const struct waiter *waiter);
 
-/* Leaves every task. The scan may be used again. */
-void scan_rest(struct scan *scan);
+/* Leaves every task. It may be used again. */
+void readahead_stop(struct readahead *readahead);

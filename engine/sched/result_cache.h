@@ -1,6 +1,6 @@
 /*
  * Finished outputs by key: the cache, and the rule for when an entry still holds. A key covers the
- * script and its inputs. What functions turn out to read is in the entry's label, checked here.
+ * script and its inputs. What functions turn out to read is in the entry's metadata, checked here.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "sched/output_meta.h"
 #include "sched/script_run.h"
 
-struct shelf {
+struct result_cache {
     struct cache *cache;
     struct digest place; /* the folders that decide what a relative path or an import means */
 
@@ -19,17 +19,21 @@ struct shelf {
     struct map scratch;
 };
 
-bool shelf_init(struct shelf *shelf, const struct engine_options *options, struct error *error);
-void shelf_release(struct shelf *shelf);
+bool result_cache_init(struct result_cache *results, const struct engine_options *options,
+                       struct error *error);
+void result_cache_release(struct result_cache *results);
 
-/* A reference to an output that holds for this scope, which from then on watches its side files. */
-struct blob *shelf_get(struct shelf *shelf, struct digest key, enum storage_level level,
-                       struct scope *scope, uint64_t job);
-void shelf_put(struct shelf *shelf, struct digest key, struct blob *blob, enum storage_level level,
-               uint64_t job);
+/* A reference to an output that holds for this script run, which from then on watches its side
+ * files. */
+struct blob *result_cache_get(struct result_cache *results, struct digest key,
+                              enum storage_level level, struct script_run *run, uint64_t job);
+void result_cache_put(struct result_cache *results, struct digest key, struct blob *blob,
+                      enum storage_level level, uint64_t job);
 
 /* The same test, for an output that did not come from the cache. */
-bool shelf_admit(struct shelf *shelf, const struct blob *blob, struct scope *scope);
+bool result_cache_admit(struct result_cache *results, const struct blob *blob,
+                        struct script_run *run);
 
 /* From now on, outputs made from another outcome of this shuffle no longer hold. */
-void shelf_note_outcome(struct shelf *shelf, struct digest key, struct digest outcome);
+void result_cache_note_outcome(struct result_cache *results, struct digest key,
+                               struct digest outcome);

@@ -18,7 +18,7 @@ struct runner {
     struct list link;
     pthread_cond_t wake;
     struct task *task;
-    uint64_t scope_id; /* whose worker it keeps */
+    uint64_t script_run_id; /* whose worker it keeps */
     bool cancelled;
     struct process *worker; /* changed only by its own thread, under the monitor */
 };
@@ -40,24 +40,24 @@ static bool is_cancelled(struct runner *runner) {
     return cancelled;
 }
 
-static bool hire_worker(struct runner *runner, struct scope *scope, struct error *error) {
+static bool hire_worker(struct runner *runner, struct script_run *run, struct error *error) {
     struct scheduler *scheduler = runner->scheduler;
 
-    if (runner->worker && runner->scope_id == scope->id && !process_has_ended(runner->worker))
+    if (runner->worker && runner->script_run_id == run->id && !process_has_ended(runner->worker))
         return true;
     dismiss_worker(runner, NULL);
 
-    struct process *worker = scheduler->backend->hire(scheduler->backend, scope, error);
+    struct process *worker = scheduler->backend->start_worker(scheduler->backend, run, error);
     monitor_lock(&scheduler->monitor);
     runner->worker = worker;
-    runner->scope_id = scope->id;
+    runner->script_run_id = run->id;
     if (runner->cancelled)
         runner_cancel(runner);
     monitor_unlock(&scheduler->monitor);
     return worker;
 }
 
-static void blame_deaths(const struct task *task, int status, struct error *error) {
+static void explain_deaths(const struct task *task, int status, struct error *error) {
     const struct step *step = task->part.step;
 
     error_format(error, EIO, "partition %" PRIu64 " of %s failed on all %d attempts: its worker ",
@@ -71,9 +71,9 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
         struct attempt attempt = {.task = task, .number = number};
         struct blob *output = NULL;
 
-        if (hire_worker(runner, task->job->scope, error) &&
+        if (hire_worker(runner, task->job->run, error) &&
             attempt_run(&attempt, runner->worker, error))
-            output = finish_task(&attempt, error);
+            output = task_result_of_task(&attempt, error);
         attempt_release(&attempt);
         if (attempt.worker_is_sound)
             return output;
@@ -87,7 +87,7 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
         }
 
         if (died)
-            blame_deaths(task, status, error);
+            explain_deaths(task, status, error);
         else if (error->code == EPIPE)
             error_format(error, EIO, "the task was cancelled");
         return NULL;
@@ -101,13 +101,13 @@ static void run_task(struct runner *runner) {
     struct error error;
 
     monitor_unlock(&scheduler->monitor);
-    struct blob *output =
-        task_needs_worker(task) ? compute(runner, task, &error) : finish_barrier(task, &error);
+    struct blob *output = task_needs_worker(task) ? compute(runner, task, &error)
+                                                  : task_result_of_barrier(task, &error);
     monitor_lock(&scheduler->monitor);
 
     /* A cancellation that came too late has still hung up on the worker. */
     if (runner->cancelled)
-        runner->scope_id = 0;
+        runner->script_run_id = 0;
     runner->task = NULL;
     list_remove(&runner->link);
     list_prepend(&scheduler->idle_runners, &runner->link);
@@ -143,21 +143,22 @@ static void run_runner(void *argument) {
     free(runner);
 }
 
-/* Prefers one whose worker already serves the scope. A few others stay warm for their own scopes.
+/* Prefers one whose worker already serves the script run. A few others stay warm for their own
+ * script runs.
  */
-static struct runner *find_runner(struct scheduler *scheduler, const struct scope *scope,
+static struct runner *find_runner(struct scheduler *scheduler, const struct script_run *run,
                                   struct error *error) {
     struct runner *spare = NULL;
 
     list_each (link, &scheduler->idle_runners) {
         struct runner *runner = CONTAINER_OF(link, struct runner, link);
 
-        if (runner->scope_id == scope->id)
+        if (runner->script_run_id == run->id)
             return runner;
-        if (!spare || spare->scope_id)
+        if (!spare || spare->script_run_id)
             spare = runner;
     }
-    if (spare && (!spare->scope_id || scheduler->runner_count >= 2 * scheduler->slots))
+    if (spare && (!spare->script_run_id || scheduler->runner_count >= 2 * scheduler->slots))
         return spare;
 
     struct runner *runner = NEW(struct runner);
@@ -183,7 +184,7 @@ static void start_next_task(struct job *job) {
     if (!list_is_empty(&job->ready))
         list_append(&scheduler->queue, &job->queue_link);
 
-    struct runner *runner = find_runner(scheduler, job->scope, &error);
+    struct runner *runner = find_runner(scheduler, job->run, &error);
     if (!runner) {
         task_fail(task, &error);
         return;
@@ -248,7 +249,7 @@ void runners_dispatch(struct scheduler *scheduler) {
     for (struct job *job; (job = choose_job(scheduler));)
         start_next_task(job);
 
-    cache_set_busy(scheduler->shelf.cache, scheduler->running > 0);
+    cache_set_busy(scheduler->results.cache, scheduler->running > 0);
     if (!scheduler->pacing && may_starve(scheduler))
         scheduler->pacing = monitor_start_thread(&scheduler->monitor, pace, scheduler, &ignored);
 }

@@ -14,8 +14,8 @@ static bool start_python(struct scheduler *scheduler, struct error *error) {
     if (!scheduler->zygote)
         return false;
 
-    scheduler->backend =
-        options->master ? cluster_new(options, error) : builtin_new(scheduler->zygote, options);
+    scheduler->backend = options->master ? spark_backend_new(options, error)
+                                         : local_backend_new(scheduler->zygote, options);
     if (!scheduler->backend)
         zygote_free(scheduler->zygote);
     return scheduler->backend;
@@ -24,11 +24,11 @@ static bool start_python(struct scheduler *scheduler, struct error *error) {
 bool scheduler_init(struct scheduler *scheduler, const struct engine_options *options,
                     struct error *error) {
     *scheduler = (struct scheduler){.options = options, .slots = options->workers};
-    if (!shelf_init(&scheduler->shelf, options, error))
+    if (!result_cache_init(&scheduler->results, options, error))
         return false;
 
     if (!start_python(scheduler, error)) {
-        shelf_release(&scheduler->shelf);
+        result_cache_release(&scheduler->results);
         return false;
     }
 
@@ -51,7 +51,7 @@ void scheduler_stop(struct scheduler *scheduler) {
 void scheduler_release(struct scheduler *scheduler) {
     scheduler->backend->free(scheduler->backend);
     zygote_free(scheduler->zygote);
-    shelf_release(&scheduler->shelf);
+    result_cache_release(&scheduler->results);
     map_release(&scheduler->tasks, NULL);
     monitor_release(&scheduler->monitor);
 }

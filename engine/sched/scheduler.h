@@ -7,7 +7,7 @@
  *   runner.c    gives ready tasks to workers, fairly, and tries again when one dies
  *   attempt.c   talks to a worker during a task
  *   backend.h   says where workers come from
- *   task_result.c    labels an output and caches it
+ *   task_result.c    describes an output and caches it
  */
 #pragma once
 
@@ -27,7 +27,7 @@ struct scheduler {
     struct zygote *zygote;
     struct backend *backend;
     _Atomic uint64_t slots; /* tasks at once: --workers, or what a cluster says */
-    struct shelf shelf;
+    struct result_cache results;
     struct counters counters;
 
     struct monitor monitor; /* guards the rest */

@@ -1,87 +1,88 @@
 #include "sched/script_run.h"
 
-struct scope *scope_new(const char *name, bool on_terminal) {
+struct script_run *script_run_new(const char *name, bool on_terminal) {
     static _Atomic uint64_t last_id;
-    struct scope *scope = NEW(struct scope);
+    struct script_run *run = NEW(struct script_run);
 
-    scope->references = 1;
-    scope->id = ++last_id;
-    scope->name = string_copy(name);
-    scope->watch = watchlist_new();
-    scope->readings = watchlist_new();
-    scope->on_terminal = on_terminal;
-    log_init(&scope->log);
-    pthread_mutex_init(&scope->lock, NULL);
-    return scope;
+    run->references = 1;
+    run->id = ++last_id;
+    run->name = string_copy(name);
+    run->watch = watchlist_new();
+    run->readings = watchlist_new();
+    run->on_terminal = on_terminal;
+    log_init(&run->log);
+    pthread_mutex_init(&run->lock, NULL);
+    return run;
 }
 
-struct scope *scope_retain(struct scope *scope) {
-    scope->references++;
-    return scope;
+struct script_run *script_run_retain(struct script_run *run) {
+    run->references++;
+    return run;
 }
 
 static void release_attachment(void *blob) {
     blob_release(blob);
 }
 
-void scope_release(struct scope *scope) {
-    if (--scope->references)
+void script_run_release(struct script_run *run) {
+    if (--run->references)
         return;
 
-    vector_each (step, &scope->steps.all)
+    vector_each (step, &run->steps.all)
         step_free(*step);
-    vector_each (source, &scope->sources)
+    vector_each (source, &run->sources)
         source_free(*source);
-    vector_each (upstream, &scope->upstream)
-        scope_release(*upstream);
-    vector_release(&scope->steps.all);
-    vector_release(&scope->sources);
-    vector_release(&scope->upstream);
-    map_release(&scope->derived, NULL);
-    map_release(&scope->attachments, release_attachment);
-    buffer_release(&scope->attachment_names);
-    watchlist_free(scope->watch);
-    watchlist_free(scope->readings);
-    log_release(&scope->log);
-    pthread_mutex_destroy(&scope->lock);
-    free(scope->name);
-    free(scope);
+    vector_each (upstream, &run->upstream)
+        script_run_release(*upstream);
+    vector_release(&run->steps.all);
+    vector_release(&run->sources);
+    vector_release(&run->upstream);
+    map_release(&run->derived, NULL);
+    map_release(&run->attachments, release_attachment);
+    buffer_release(&run->attachment_names);
+    watchlist_free(run->watch);
+    watchlist_free(run->readings);
+    log_release(&run->log);
+    pthread_mutex_destroy(&run->lock);
+    free(run->name);
+    free(run);
 }
 
-void scope_note_readings(struct scope *scope, struct slice encoded) {
-    watchlist_merge(scope->readings, encoded, false);
+void script_run_note_readings(struct script_run *run, struct slice encoded) {
+    watchlist_merge(run->readings, encoded, false);
 }
 
-void scope_add_step(struct scope *scope, struct step *step) {
-    pthread_mutex_lock(&scope->lock);
-    vector_push(&scope->steps.all, step);
-    pthread_mutex_unlock(&scope->lock);
+void script_run_add_step(struct script_run *run, struct step *step) {
+    pthread_mutex_lock(&run->lock);
+    vector_push(&run->steps.all, step);
+    pthread_mutex_unlock(&run->lock);
 }
 
-void scope_add_source(struct scope *scope, struct source *source) {
-    pthread_mutex_lock(&scope->lock);
-    vector_push(&scope->sources, source);
-    pthread_mutex_unlock(&scope->lock);
+void script_run_add_source(struct script_run *run, struct source *source) {
+    pthread_mutex_lock(&run->lock);
+    vector_push(&run->sources, source);
+    pthread_mutex_unlock(&run->lock);
 }
 
 /* Called with the lock held. */
-static void add_upstream_once(struct scope *scope, struct scope *upstream) {
-    vector_each (known, &scope->upstream)
+static void add_upstream_once(struct script_run *run, struct script_run *upstream) {
+    vector_each (known, &run->upstream)
         if (*known == upstream)
             return;
-    vector_push(&scope->upstream, scope_retain(upstream));
+    vector_push(&run->upstream, script_run_retain(upstream));
 }
 
 /* The list is kept flat, so that looking upstream needs no walk. A finished script's is fixed. */
-void scope_add_upstream(struct scope *scope, struct scope *upstream) {
-    pthread_mutex_lock(&scope->lock);
-    add_upstream_once(scope, upstream);
+void script_run_add_upstream(struct script_run *run, struct script_run *upstream) {
+    pthread_mutex_lock(&run->lock);
+    add_upstream_once(run, upstream);
     vector_each (further, &upstream->upstream)
-        add_upstream_once(scope, *further);
-    pthread_mutex_unlock(&scope->lock);
+        add_upstream_once(run, *further);
+    pthread_mutex_unlock(&run->lock);
 }
 
-struct step *scope_derive(struct scope *scope, struct step *parent, struct derivation derivation) {
+struct step *script_run_derive(struct script_run *run, struct step *parent,
+                               struct derivation derivation) {
     struct step *step = step_new(derivation.kind, derivation.option,
                                  derivation.kind == STEP_COALESCE ? 1 : parent->partitions);
 
@@ -90,72 +91,72 @@ struct step *scope_derive(struct scope *scope, struct step *parent, struct deriv
     vector_push(&step->parents, parent);
     if (derivation.body.size) {
         step->body = digest_of(derivation.body);
-        scope_attach(scope, step->body, derivation.body);
+        script_run_attach(run, step->body, derivation.body);
     }
     step_seal(step, step->body, (struct digest){0});
 
     struct digest name = digest_join_number(step->operation, (uintptr_t)parent);
-    pthread_mutex_lock(&scope->lock);
-    struct step *known = map_get(&scope->derived, name);
+    pthread_mutex_lock(&run->lock);
+    struct step *known = map_get(&run->derived, name);
     if (known) {
         step_free(step);
         step = known;
     } else {
-        map_put(&scope->derived, name, step);
-        vector_push(&scope->steps.all, step);
+        map_put(&run->derived, name, step);
+        vector_push(&run->steps.all, step);
     }
-    pthread_mutex_unlock(&scope->lock);
+    pthread_mutex_unlock(&run->lock);
     return step;
 }
 
-void scope_attach(struct scope *scope, struct digest name, struct slice bytes) {
-    pthread_mutex_lock(&scope->lock);
-    if (!map_get(&scope->attachments, name)) {
+void script_run_attach(struct script_run *run, struct digest name, struct slice bytes) {
+    pthread_mutex_lock(&run->lock);
+    if (!map_get(&run->attachments, name)) {
         struct blob *blob = blob_new();
 
         buffer_append(&blob->head, bytes.data, bytes.size);
-        map_put(&scope->attachments, name, blob);
-        wire_put_digest(&scope->attachment_names, name);
+        map_put(&run->attachments, name, blob);
+        wire_put_digest(&run->attachment_names, name);
     }
-    pthread_mutex_unlock(&scope->lock);
+    pthread_mutex_unlock(&run->lock);
 }
 
 /* Locks nest downstream first, and datasets form no cycle. */
-bool scope_fetch(struct scope *scope, struct digest name, struct slice *bytes) {
-    pthread_mutex_lock(&scope->lock);
-    const struct blob *blob = map_get(&scope->attachments, name);
-    for (size_t i = 0; !blob && i < scope->upstream.count; i++) {
-        struct scope *upstream = scope->upstream.items[i];
+bool script_run_fetch(struct script_run *run, struct digest name, struct slice *bytes) {
+    pthread_mutex_lock(&run->lock);
+    const struct blob *blob = map_get(&run->attachments, name);
+    for (size_t i = 0; !blob && i < run->upstream.count; i++) {
+        struct script_run *upstream = run->upstream.items[i];
 
         pthread_mutex_lock(&upstream->lock);
         blob = map_get(&upstream->attachments, name);
         pthread_mutex_unlock(&upstream->lock);
     }
-    pthread_mutex_unlock(&scope->lock);
+    pthread_mutex_unlock(&run->lock);
 
     if (blob)
         *bytes = buffer_slice(&blob->head);
     return blob;
 }
 
-void scope_list_attachments(struct scope *scope, struct buffer *out) {
-    pthread_mutex_lock(&scope->lock);
-    buffer_append(out, scope->attachment_names.data, scope->attachment_names.size);
-    vector_each (each, &scope->upstream) {
-        struct scope *upstream = *each;
+void script_run_list_attachments(struct script_run *run, struct buffer *out) {
+    pthread_mutex_lock(&run->lock);
+    buffer_append(out, run->attachment_names.data, run->attachment_names.size);
+    vector_each (each, &run->upstream) {
+        struct script_run *upstream = *each;
 
         pthread_mutex_lock(&upstream->lock);
         buffer_append(out, upstream->attachment_names.data, upstream->attachment_names.size);
         pthread_mutex_unlock(&upstream->lock);
     }
-    pthread_mutex_unlock(&scope->lock);
+    pthread_mutex_unlock(&run->lock);
 }
 
-bool scope_answer_fetch(struct scope *scope, struct wire *in, struct buffer *reply,
-                        struct error *error) {
+bool script_run_answer_fetch(struct script_run *run, struct wire *in, struct buffer *reply,
+                             struct error *error) {
     struct slice bytes;
 
-    if (!scope_fetch(scope, wire_digest(in), &bytes))
+    if (!script_run_fetch(run, wire_digest(in), &bytes))
         return error_set(error, ENOENT, "a function, class or broadcast is not part of this run");
     wire_put_bytes(reply, bytes);
     return true;

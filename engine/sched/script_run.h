@@ -1,13 +1,13 @@
 /*
  * One run of a script, as tasks see it: its steps, what they need, and what they were made from.
- * A worker serves a single scope, so no state passes from one script to another. Thread-safe.
+ * A worker serves a single script run, so no state passes from one script to another. Thread-safe.
  */
 #pragma once
 
 #include "graph/step.h"
 #include "sched/log.h"
 
-struct scope {
+struct script_run {
     atomic_size_t references;
     uint64_t id;
     char *name;
@@ -20,23 +20,23 @@ struct scope {
     struct steps steps;
     struct map derived; /* steps made for views, by what they do and to which parent */
     VECTOR(struct source *) sources;
-    VECTOR(struct scope *) upstream; /* whose steps ours build on */
-    struct map attachments;          /* blobs */
-    struct buffer attachment_names;  /* as wire fields */
+    VECTOR(struct script_run *) upstream; /* whose steps ours build on */
+    struct map attachments;               /* blobs */
+    struct buffer attachment_names;       /* as wire fields */
 };
 
-struct scope *scope_new(const char *name, bool on_terminal);
-struct scope *scope_retain(struct scope *scope);
-void scope_release(struct scope *scope);
+struct script_run *script_run_new(const char *name, bool on_terminal);
+struct script_run *script_run_retain(struct script_run *run);
+void script_run_release(struct script_run *run);
 
 /* Adds an encoded watchlist to `readings`. Of two states of a path, the first stays. */
-void scope_note_readings(struct scope *scope, struct slice encoded);
+void script_run_note_readings(struct script_run *run, struct slice encoded);
 
 /* Each hands over what it is given. */
-void scope_add_step(struct scope *scope, struct step *step);
-void scope_add_source(struct scope *scope, struct source *source);
+void script_run_add_step(struct script_run *run, struct step *step);
+void script_run_add_source(struct script_run *run, struct source *source);
 
-void scope_add_upstream(struct scope *scope, struct scope *upstream);
+void script_run_add_upstream(struct script_run *run, struct script_run *upstream);
 
 /* A step of the engine's own making, made once. Only STEP_COALESCE changes the partitions: to one.
  */
@@ -47,16 +47,17 @@ struct derivation {
     struct slice body;
 };
 
-struct step *scope_derive(struct scope *scope, struct step *parent, struct derivation derivation);
+struct step *script_run_derive(struct script_run *run, struct step *parent,
+                               struct derivation derivation);
 
-void scope_attach(struct scope *scope, struct digest name, struct slice bytes);
+void script_run_attach(struct script_run *run, struct digest name, struct slice bytes);
 
-/* Looks upstream too. The bytes last as long as the scope. */
-bool scope_fetch(struct scope *scope, struct digest name, struct slice *bytes);
+/* Looks upstream too. The bytes last as long as the script run. */
+bool script_run_fetch(struct script_run *run, struct digest name, struct slice *bytes);
 
 /* Appends the name of each attachment, here or upstream. */
-void scope_list_attachments(struct scope *scope, struct buffer *out);
+void script_run_list_attachments(struct script_run *run, struct buffer *out);
 
 /* Answers MESSAGE_FETCH. */
-bool scope_answer_fetch(struct scope *scope, struct wire *in, struct buffer *reply,
-                        struct error *error);
+bool script_run_answer_fetch(struct script_run *run, struct wire *in, struct buffer *reply,
+                             struct error *error);

@@ -6,13 +6,13 @@
 static const char boot[] = "import sys; sys.path.append(sys.argv[1]); "
                            "from rddfs.cluster import gateway; gateway.main()";
 
-struct cluster {
+struct spark_backend {
     struct backend backend;
     const struct engine_options *options;
     struct zygote *gateway;
 
     pthread_mutex_t lock;
-    struct map scopes; /* retained: those for which the gateway may be keeping something */
+    struct map runs; /* retained: those for which the gateway may be keeping something */
 };
 
 /* What a script persists stays on the executors. Only each partition's total is worth fetching. */
@@ -22,74 +22,76 @@ static bool is_stored(struct part part) {
     return part.partition == PART_ALL || (is_total && part.step->level != STORAGE_NONE);
 }
 
-static struct process *hire(struct backend *backend, struct scope *scope, struct error *error) {
-    struct cluster *cluster = CONTAINER_OF(backend, struct cluster, backend);
+static struct process *start_worker(struct backend *backend, struct script_run *run,
+                                    struct error *error) {
+    struct spark_backend *cluster = CONTAINER_OF(backend, struct spark_backend, backend);
 
     pthread_mutex_lock(&cluster->lock);
-    if (!map_get(&cluster->scopes, map_key_number(scope->id)))
-        map_put(&cluster->scopes, map_key_number(scope->id), scope_retain(scope));
+    if (!map_get(&cluster->runs, map_key_number(run->id)))
+        map_put(&cluster->runs, map_key_number(run->id), script_run_retain(run));
     pthread_mutex_unlock(&cluster->lock);
-    return process_new(cluster->gateway, cluster->options, ROLE_WORKER, scope->on_terminal, error);
+    return process_new(cluster->gateway, cluster->options, ROLE_WORKER, run->on_terminal, error);
 }
 
-/* Lets go of the scopes that nobody else holds, and lists them for the gateway to do the same. */
-static void put_ended_scopes(struct cluster *cluster, struct buffer *out) {
-    VECTOR(struct scope *) ended = {0};
+/* Lets go of the script runs that nobody else holds, and lists them for the gateway to do the same.
+ */
+static void put_ended_scopes(struct spark_backend *cluster, struct buffer *out) {
+    VECTOR(struct script_run *) ended = {0};
     size_t position = 0;
 
     pthread_mutex_lock(&cluster->lock);
-    for (struct scope *scope; (scope = map_next(&cluster->scopes, &position));)
-        if (scope->references == 1)
-            vector_push(&ended, scope);
+    for (struct script_run *run; (run = map_next(&cluster->runs, &position));)
+        if (run->references == 1)
+            vector_push(&ended, run);
 
     wire_put_number(out, ended.count);
-    vector_each (scope, &ended) {
-        wire_put_number(out, (*scope)->id);
-        map_remove(&cluster->scopes, map_key_number((*scope)->id));
-        scope_release(*scope);
+    vector_each (run, &ended) {
+        wire_put_number(out, (*run)->id);
+        map_remove(&cluster->runs, map_key_number((*run)->id));
+        script_run_release(*run);
     }
     pthread_mutex_unlock(&cluster->lock);
     vector_release(&ended);
 }
 
-static void brief(struct backend *backend, const struct task *task, struct buffer *out) {
-    struct scope *scope = task->job->scope;
+static void extend_task(struct backend *backend, const struct task *task, struct buffer *out) {
+    struct script_run *run = task->job->run;
 
     vector_each (node, &task->stage.nodes) {
         wire_put_number(out, (uintptr_t)node->part.step);
         wire_put_number(out, is_stored(node->part) ? STORAGE_NONE : node->part.step->level);
     }
     wire_put_number(out, task_is_barrier(task));
-    wire_put_number(out, scope->id);
-    wire_put_text(out, scope->name);
-    put_ended_scopes(CONTAINER_OF(backend, struct cluster, backend), out);
-    scope_list_attachments(scope, out);
+    wire_put_number(out, run->id);
+    wire_put_text(out, run->name);
+    put_ended_scopes(CONTAINER_OF(backend, struct spark_backend, backend), out);
+    script_run_list_attachments(run, out);
 }
 
-static void release_scope(void *scope) {
-    scope_release(scope);
+static void release_run(void *run) {
+    script_run_release(run);
 }
 
-static void cluster_free(struct backend *backend) {
-    struct cluster *cluster = CONTAINER_OF(backend, struct cluster, backend);
+static void spark_backend_free(struct backend *backend) {
+    struct spark_backend *cluster = CONTAINER_OF(backend, struct spark_backend, backend);
 
     zygote_free(cluster->gateway);
-    map_release(&cluster->scopes, release_scope);
+    map_release(&cluster->runs, release_run);
     pthread_mutex_destroy(&cluster->lock);
     free(cluster);
 }
 
-struct backend *cluster_new(const struct engine_options *options, struct error *error) {
+struct backend *spark_backend_new(const struct engine_options *options, struct error *error) {
     struct zygote *gateway = zygote_new(options, boot, error);
     if (!gateway)
         return NULL;
 
-    struct cluster *cluster = NEW(struct cluster);
+    struct spark_backend *cluster = NEW(struct spark_backend);
     cluster->backend = (struct backend){.keeps_shuffles = true,
                                         .is_stored = is_stored,
-                                        .hire = hire,
-                                        .brief = brief,
-                                        .free = cluster_free};
+                                        .start_worker = start_worker,
+                                        .extend_task = extend_task,
+                                        .free = spark_backend_free};
     cluster->options = options;
     cluster->gateway = gateway;
     pthread_mutex_init(&cluster->lock, NULL);

@@ -7,4 +7,4 @@
 #include "sched/backend.h"
 
 /* Spark itself is not started until a task or a script needs it. */
-struct backend *cluster_new(const struct engine_options *options, struct error *error);
+struct backend *spark_backend_new(const struct engine_options *options, struct error *error);

@@ -3,7 +3,7 @@
 #include "graph/partition_key.h"
 
 /* What an output inherits from its inputs, and adds of its own. */
-struct heritage {
+struct merged_meta {
     struct watchlist *watch; /* NULL while empty, as it usually stays */
     struct slice last_watch;
     bool watch_conflicts;
@@ -12,69 +12,69 @@ struct heritage {
     struct map updated; /* the steps' partitions that are in `updates` */
 };
 
-static void heritage_release(struct heritage *heritage) {
-    if (heritage->watch)
-        watchlist_free(heritage->watch);
-    outcomes_release(&heritage->outcomes);
-    buffer_release(&heritage->updates);
-    map_release(&heritage->updated, NULL);
+static void merged_meta_release(struct merged_meta *merged) {
+    if (merged->watch)
+        watchlist_free(merged->watch);
+    outcomes_release(&merged->outcomes);
+    buffer_release(&merged->updates);
+    map_release(&merged->updated, NULL);
 }
 
-static void add_watch(struct heritage *heritage, struct slice watch) {
-    if (!watch.size || slice_equal(watch, heritage->last_watch))
+static void add_watch(struct merged_meta *merged, struct slice watch) {
+    if (!watch.size || slice_equal(watch, merged->last_watch))
         return;
-    if (!heritage->watch)
-        heritage->watch = watchlist_new();
-    heritage->watch_conflicts |= !watchlist_merge(heritage->watch, watch, false);
-    heritage->last_watch = watch;
+    if (!merged->watch)
+        merged->watch = watchlist_new();
+    merged->watch_conflicts |= !watchlist_merge(merged->watch, watch, false);
+    merged->last_watch = watch;
 }
 
-static void add_update(struct heritage *heritage, struct digest recipe, uint64_t partition,
+static void add_update(struct merged_meta *merged, struct digest plan_digest, uint64_t partition,
                        struct slice bytes) {
-    struct digest name = digest_join_number(recipe, partition);
+    struct digest name = digest_join_number(plan_digest, partition);
 
-    if (map_get(&heritage->updated, name))
+    if (map_get(&merged->updated, name))
         return;
-    map_put(&heritage->updated, name, heritage);
-    wire_put_digest(&heritage->updates, recipe);
-    wire_put_number(&heritage->updates, partition);
-    wire_put_bytes(&heritage->updates, bytes);
+    map_put(&merged->updated, name, merged);
+    wire_put_digest(&merged->updates, plan_digest);
+    wire_put_number(&merged->updates, partition);
+    wire_put_bytes(&merged->updates, bytes);
 }
 
-static bool inherit(struct heritage *heritage, const struct task *task, struct error *error) {
+static bool inherit(struct merged_meta *merged, const struct task *task, struct error *error) {
     vector_each (input, &task->inputs) {
-        struct label label;
+        struct output_meta meta;
 
-        label_read((*input)->output, &label);
-        add_watch(heritage, label.watch);
-        for (struct wire in = wire_over(label.updates); wire_has_more(&in);) {
-            struct digest recipe = wire_digest(&in);
+        output_meta_read((*input)->output, &meta);
+        add_watch(merged, meta.watch);
+        for (struct wire in = wire_over(meta.updates); wire_has_more(&in);) {
+            struct digest plan_digest = wire_digest(&in);
             uint64_t partition = wire_number(&in);
 
-            add_update(heritage, recipe, partition, wire_bytes(&in));
+            add_update(merged, plan_digest, partition, wire_bytes(&in));
         }
-        if (!outcomes_add(&heritage->outcomes, label.shuffles, error))
+        if (!outcomes_add(&merged->outcomes, meta.shuffles, error))
             return false;
     }
     return true;
 }
 
-/* Completes and writes the label, whose side files the scope watches from now on. */
-static bool seal(const struct task *task, struct heritage *heritage, struct label label,
+/* Completes and writes the metadata, whose side files the script run watches from now on. */
+static bool seal(const struct task *task, struct merged_meta *merged, struct output_meta meta,
                  struct blob *output, struct error *error) {
-    struct scope *scope = task->job->scope;
+    struct script_run *run = task->job->run;
     struct buffer watch = {0};
 
-    if (heritage->watch)
-        watchlist_encode(heritage->watch, &watch);
-    label.watch = buffer_slice(&watch);
-    label.place = task->job->scheduler->shelf.place;
-    label.updates = buffer_slice(&heritage->updates);
-    label_write(&label, output);
+    if (merged->watch)
+        watchlist_encode(merged->watch, &watch);
+    meta.watch = buffer_slice(&watch);
+    meta.place = task->job->scheduler->results.place;
+    meta.updates = buffer_slice(&merged->updates);
+    output_meta_write(&meta, output);
 
     bool consistent =
-        scope->on_terminal || !watch.size ||
-        (!heritage->watch_conflicts && watchlist_merge(scope->watch, buffer_slice(&watch), false));
+        run->on_terminal || !watch.size ||
+        (!merged->watch_conflicts && watchlist_merge(run->watch, buffer_slice(&watch), false));
     buffer_release(&watch);
     return consistent ||
            error_set(error, ESTALE,
@@ -84,46 +84,45 @@ static bool seal(const struct task *task, struct heritage *heritage, struct labe
 /* A task that stopped early, as for take(), leaves its split unhashed, and is then not cached. */
 static struct digest key_of(const struct task *task) {
     return key_content(task->part,
-                       &(struct key_effort){task->job->scheduler->shelf.cache, 0, NULL});
+                       &(struct key_effort){task->job->scheduler->results.cache, 0, NULL});
 }
 
-/* The label's digest is the shuffle's outcome, which all that read it will carry. */
-static bool seal_barrier(const struct task *barrier, struct heritage *heritage, struct label label,
-                         struct blob *output, struct error *error) {
+/* The metadata's digest is the shuffle's outcome, which all that read it will carry. */
+static bool seal_barrier(const struct task *barrier, struct merged_meta *merged,
+                         struct output_meta meta, struct blob *output, struct error *error) {
     struct digest key = key_of(barrier);
     struct buffer shuffles = {0};
 
     if (!digest_known(key))
         key = barrier->identity;
     wire_put_digest(&shuffles, key);
-    wire_put_digest(&shuffles, label.digest);
-    label.shuffles = buffer_slice(&shuffles);
+    wire_put_digest(&shuffles, meta.digest);
+    meta.shuffles = buffer_slice(&shuffles);
 
-    bool sealed = seal(barrier, heritage, label, output, error);
+    bool sealed = seal(barrier, merged, meta, output, error);
     if (sealed)
-        shelf_note_outcome(&barrier->job->scheduler->shelf, key, label.digest);
+        result_cache_note_outcome(&barrier->job->scheduler->results, key, meta.digest);
     buffer_release(&shuffles);
     return sealed;
 }
 
-struct blob *finish_barrier(struct task *barrier, struct error *error) {
-    struct heritage heritage = {0};
+struct blob *task_result_of_barrier(struct task *barrier, struct error *error) {
+    struct merged_meta merged = {0};
     struct blob *output = blob_new();
-    struct label label = {0};
+    struct output_meta meta = {0};
 
     vector_each (input, &barrier->inputs) {
-        struct label scatter;
+        struct output_meta scatter;
 
-        label_read((*input)->output, &scatter);
-        label.digest = digest_join(label.digest, scatter.digest);
+        output_meta_read((*input)->output, &scatter);
+        meta.digest = digest_join(meta.digest, scatter.digest);
     }
 
-    if (!inherit(&heritage, barrier, error) ||
-        !seal_barrier(barrier, &heritage, label, output, error)) {
+    if (!inherit(&merged, barrier, error) || !seal_barrier(barrier, &merged, meta, output, error)) {
         blob_release(output);
         output = NULL;
     }
-    heritage_release(&heritage);
+    merged_meta_release(&merged);
     return output;
 }
 
@@ -140,24 +139,25 @@ static void count_work(const struct attempt *attempt) {
     job->records_python += report->records_python;
 }
 
-static bool label_output(struct attempt *attempt, struct heritage *heritage, struct error *error) {
+static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
+                            struct error *error) {
     const struct task *task = attempt->task;
     struct attempt_report *report = &attempt->report;
     struct buffer shuffles = {0};
 
-    add_watch(heritage, report->watch);
+    add_watch(merged, report->watch);
     vector_each (node, &task->stage.nodes)
         if (!node->stored && node->part.step->flags & STEP_ACCUMULATES)
-            add_update(heritage, node->part.step->recipe, node->part.partition,
+            add_update(merged, node->part.step->plan_digest, node->part.partition,
                        wire_bytes(&report->updates));
-    if (!inherit(heritage, task, error))
+    if (!inherit(merged, task, error))
         return false;
 
-    outcomes_encode(&heritage->outcomes, &shuffles);
-    struct label label = {
+    outcomes_encode(&merged->outcomes, &shuffles);
+    struct output_meta meta = {
         .records = report->records, .digest = report->digest, .shuffles = buffer_slice(&shuffles)};
-    bool sealed = (task_is_barrier(task) ? seal_barrier : seal)(task, heritage, label,
-                                                                attempt->output, error);
+    bool sealed =
+        (task_is_barrier(task) ? seal_barrier : seal)(task, merged, meta, attempt->output, error);
     buffer_release(&shuffles);
     return sealed;
 }
@@ -170,21 +170,22 @@ static void cache_output(const struct attempt *attempt) {
     if (attempt->report.transient && task->part.step->kind == STEP_SCATTER)
         level &= STORAGE_MEMORY;
     if (digest_known(key) && !(task->part.step->flags & STEP_VOLATILE))
-        shelf_put(&task->job->scheduler->shelf, key, attempt->output, level, task->job->id);
+        result_cache_put(&task->job->scheduler->results, key, attempt->output, level,
+                         task->job->id);
 }
 
-struct blob *finish_task(struct attempt *attempt, struct error *error) {
+struct blob *task_result_of_task(struct attempt *attempt, struct error *error) {
     const struct task *task = attempt->task;
-    struct heritage heritage = {0};
+    struct merged_meta merged = {0};
 
     count_work(attempt);
 
     /* If it is not this attempt's, a reader has seen the start of an earlier one. */
     bool sound = (task->output == attempt->output ||
-                  label_check_start(attempt->output, task->output, error)) &&
-                 label_output(attempt, &heritage, error);
-    if (sound && !heritage.watch_conflicts && !task_is_barrier(task))
+                  output_meta_check_start(attempt->output, task->output, error)) &&
+                 describe_output(attempt, &merged, error);
+    if (sound && !merged.watch_conflicts && !task_is_barrier(task))
         cache_output(attempt);
-    heritage_release(&heritage);
+    merged_meta_release(&merged);
     return sound ? blob_retain(attempt->output) : NULL;
 }

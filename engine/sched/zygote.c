@@ -99,7 +99,7 @@ static void stop(struct zygote *zygote) {
 }
 
 /* The last line that it wrote says why Python would not start. */
-static void blame_start(const struct zygote *zygote, int complaints, struct error *error) {
+static void explain_start(const struct zygote *zygote, int complaints, struct error *error) {
     char text[1000];
     off_t start = MAX(lseek(complaints, 0, SEEK_END) - (off_t)sizeof text + 1, 0);
     ssize_t size = file_read_at(complaints, text, sizeof text - 1, (uint64_t)start);
@@ -119,7 +119,7 @@ static bool greet(struct zygote *zygote, int complaints, struct error *error) {
     setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     if (!channel_receive(zygote->socket, &zygote->message, error)) {
         kill(zygote->pid, SIGKILL);
-        blame_start(zygote, complaints, error);
+        explain_start(zygote, complaints, error);
         return false;
     }
     setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &endless, sizeof endless);

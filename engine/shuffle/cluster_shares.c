@@ -2,34 +2,34 @@
 
 #include "shuffle/slots.h"
 
-static struct span span_of(const struct shuffle *shuffle, const struct directory *directory) {
+static struct span span_of(const struct shuffle *shuffle, const struct shuffle_file *file) {
     bool placed = shuffle->kind == SHUFFLE_PLACE || shuffle->kind == SHUFFLE_SPREAD;
     uint64_t slots = placed ? shuffle->partitions : hash_slot_count(shuffle);
 
-    return directory_span(directory, shuffle->partition * slots / shuffle->partitions,
-                          (shuffle->partition + 1) * slots / shuffle->partitions);
+    return shuffle_file_span(file, shuffle->partition * slots / shuffle->partitions,
+                             (shuffle->partition + 1) * slots / shuffle->partitions);
 }
 
-static bool copy_span(struct span span, struct directory_writer *writer, struct error *error) {
+static bool copy_span(struct span span, struct shuffle_file_writer *writer, struct error *error) {
     struct buffer bytes = {0};
     bool ok = true;
 
-    for (const struct piece *piece = span.pieces; ok && span.count--; piece++) {
+    for (const struct segment *segment = span.segments; ok && span.count--; segment++) {
         bytes.size = 0;
-        ok =
-            block_read(piece->blob, piece->block, &bytes, error) &&
-            directory_write_piece(writer, piece->slot, buffer_slice(&bytes), piece->records, error);
+        ok = block_read(segment->blob, segment->block, &bytes, error) &&
+             shuffle_file_write_segment(writer, segment->slot, buffer_slice(&bytes),
+                                        segment->records, error);
     }
     buffer_release(&bytes);
-    return ok && directory_write_end(writer, error);
+    return ok && shuffle_file_write_end(writer, error);
 }
 
-struct blob *deal_share(const struct shuffle *shuffle, const struct directory *directory,
-                        struct error *error) {
-    struct directory_writer writer = {.output = output_new(shuffle->scratch, shuffle->memory)};
-    bool copied = copy_span(span_of(shuffle, directory), &writer, error);
+struct blob *cluster_share(const struct shuffle *shuffle, const struct shuffle_file *file,
+                           struct error *error) {
+    struct shuffle_file_writer writer = {.output = output_new(shuffle->scratch, shuffle->memory)};
+    bool copied = copy_span(span_of(shuffle, file), &writer, error);
 
-    directory_writer_release(&writer);
+    shuffle_file_writer_release(&writer);
     if (copied)
         return output_finish(writer.output, error);
     output_free(writer.output);

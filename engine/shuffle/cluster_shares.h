@@ -5,8 +5,8 @@
 #include "shuffle/shuffle_file.h"
 
 /*
- * What the gather of shuffle->partition reads of a directory, as a blob that can stand in for the
- * scatter's own. Not for a sort, whose gathers must see the notes of all scatters.
+ * What the gather of shuffle->partition reads of a shuffle file, as a blob that can stand in for
+ * the scatter's own. Not for a sort, whose gathers must see the notes of all scatters.
  */
-struct blob *deal_share(const struct shuffle *shuffle, const struct directory *directory,
-                        struct error *error);
+struct blob *cluster_share(const struct shuffle *shuffle, const struct shuffle_file *file,
+                           struct error *error);

@@ -33,11 +33,11 @@ static void combiner_init(struct combiner *combiner, const struct shuffle *shuff
 }
 
 static void drop_states(struct combiner *combiner) {
-    struct kept *kept = &combiner->reducer.kept;
+    struct owned_size *owned = &combiner->reducer.owned;
 
     for (size_t i = 0; i < combiner->table.count; i++)
         if (!value_is_scalar(&combiner->table.rows[i].value))
-            keep_drop(kept, &combiner->table.rows[i].value);
+            owned_value_free(owned, &combiner->table.rows[i].value);
 }
 
 static void combiner_release(struct combiner *combiner) {
@@ -52,7 +52,7 @@ static bool start_state(struct combiner *combiner, struct value *state, const st
         return reducer_call(&combiner->reducer, combiner->create, value, 1, state, error);
     *state = *value;
     if (!value_is_scalar(state))
-        keep_value(&combiner->reducer.kept, state);
+        owned_value_copy(&combiner->reducer.owned, state);
     return true;
 }
 
@@ -63,7 +63,7 @@ static size_t merge_values(struct combiner *combiner, size_t count, size_t next_
     struct table_row *rows = combiner->table.rows;
     bool adds = reducer_adds_scalars(&combiner->reducer);
 
-    if (combiner->reducer.kept.bytes > CACHED_STATES)
+    if (combiner->reducer.owned.bytes > CACHED_STATES)
         for (size_t i = 0; i < count; i++)
             __builtin_prefetch(rows[combiner->numbers[i]].value.items);
 
@@ -114,9 +114,9 @@ static bool weigh_state(struct scatter *scatter, size_t number, uint64_t *bytes,
                         struct error *error) {
     struct value size;
 
-    if (!host_call_named("rddfs.runtime.keys", "footprint",
-                         &scatter->combiner.table.rows[number].value, 1, &scatter->maker.arena,
-                         &size, error))
+    if (!cpython_call_named("rddfs.runtime.keys", "footprint",
+                            &scatter->combiner.table.rows[number].value, 1, &scatter->maker.arena,
+                            &size, error))
         return false;
     *bytes = (uint64_t)size.integer;
     return true;
@@ -145,12 +145,12 @@ static bool weigh_objects(struct scatter *scatter, size_t latest, struct error *
 static bool stay_within_memory(struct scatter *scatter, size_t latest, struct error *error) {
     struct combiner *combiner = &scatter->combiner;
 
-    if (combiner->reducer.kept.objects && scatter->records >= scatter->next_weighing &&
+    if (combiner->reducer.owned.objects && scatter->records >= scatter->next_weighing &&
         !weigh_objects(scatter, latest, error))
         return false;
 
     uint64_t held =
-        table_memory(&combiner->table) + combiner->reducer.kept.bytes + scatter->object_bytes;
+        table_memory(&combiner->table) + combiner->reducer.owned.bytes + scatter->object_bytes;
     if (held + scatter->writer.limit <= shuffle_memory(scatter->shuffle))
         return true;
     if (!write_table(scatter, error))
@@ -188,14 +188,14 @@ static bool scatter_batch(struct scatter *scatter, const struct batch *batch, st
 
         size_t done = split_records(scatter, batch->records + first, count, error);
         if (done < count)
-            return shuffle_blame(batch, first + done, error);
+            return shuffle_fail_at(batch, first + done, error);
 
         size_t known = combiner->table.count;
         if (!table_number(&combiner->table, scatter->keys, count, combiner->numbers, error))
             return false;
         done = merge_values(combiner, count, known, error);
         if (done < count)
-            return shuffle_blame(batch, first + done, error);
+            return shuffle_fail_at(batch, first + done, error);
 
         scatter->records += count;
         if (scatter->records % TABLE_BATCH == 0 && !stay_within_memory(scatter, count, error))
@@ -246,7 +246,7 @@ static bool merge_portion(struct gather *gather, struct span span, struct error 
     struct entries entries;
     struct value values[TABLE_BATCH];
 
-    entry_reader_start(&gather->reader, span, FULL_PIECE);
+    entry_reader_start(&gather->reader, span, FULL_SEGMENT);
     while (entry_reader_next(&gather->reader, &entries, error)) {
         if (entries.count == 0)
             return true;

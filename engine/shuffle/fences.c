@@ -16,14 +16,14 @@ enum {
 };
 
 struct fences {
-    struct span pieces;
-    struct bound *bounds;      /* one for each piece */
-    VECTOR(size_t) run_starts; /* in pieces, and the end of the last */
+    struct span segments;
+    struct bound *bounds;      /* one for each segment */
+    VECTOR(size_t) run_starts; /* in segments, and the end of the last */
     struct arena arena;
 
-    /* Made at first need: the pieces by fence, and how many records those before each hold. */
+    /* Made at first need: the segments by fence, and how many records those before each hold. */
     struct rank {
-        size_t piece;
+        size_t segment;
         uint64_t records_before;
     } * ranks;
     uint64_t records;
@@ -59,18 +59,18 @@ bool fences_note(struct buffer *notes, struct run_entry entry, bool starts_run, 
     struct value key;
 
     if (!codec_decode(&encoded, arena, &key))
-        return piece_damaged(error);
+        return segment_damaged(error);
     shorten(&key);
     buffer_append_byte(notes, starts_run);
     return codec_encode(&key, notes, error);
 }
 
 static bool read_notes(struct fences *fences, struct slice notes, struct error *error) {
-    for (size_t i = 0; i < fences->pieces.count; i++) {
+    for (size_t i = 0; i < fences->segments.count; i++) {
         struct bound *bound = &fences->bounds[i];
 
         if (notes.size == 0)
-            return piece_damaged(error);
+            return segment_damaged(error);
         if (notes.data[0] || i == 0)
             vector_push(&fences->run_starts, i);
 
@@ -79,16 +79,16 @@ static bool read_notes(struct fences *fences, struct slice notes, struct error *
             return false;
         bound->encoded.size -= notes.size;
     }
-    vector_push(&fences->run_starts, fences->pieces.count);
+    vector_push(&fences->run_starts, fences->segments.count);
     return true;
 }
 
-struct fences *fences_new(const struct directory *directory, struct error *error) {
+struct fences *fences_new(const struct shuffle_file *file, struct error *error) {
     struct fences *fences = NEW(struct fences);
 
-    fences->pieces = directory_span(directory, 0, 1);
-    fences->bounds = memory_new(fences->pieces.count, sizeof *fences->bounds);
-    if (read_notes(fences, directory_notes(directory), error))
+    fences->segments = shuffle_file_span(file, 0, 1);
+    fences->bounds = memory_new(fences->segments.count, sizeof *fences->bounds);
+    if (read_notes(fences, shuffle_file_notes(file), error))
         return fences;
     fences_free(fences);
     return NULL;
@@ -106,7 +106,7 @@ void fences_free(struct fences *fences) {
 }
 
 static bool rank_fences(struct fences *fences, struct error *error) {
-    size_t count = fences->pieces.count;
+    size_t count = fences->segments.count;
     struct value *keys = memory_new(count, sizeof *keys);
     struct sort_item *items = memory_new(2 * count, sizeof *items);
 
@@ -118,7 +118,7 @@ static bool rank_fences(struct fences *fences, struct error *error) {
         fences->ranks = memory_new(count, sizeof *fences->ranks);
         for (size_t i = 0; i < count; i++) {
             fences->ranks[i] = (struct rank){items[i].index, fences->records};
-            fences->records += fences->pieces.pieces[items[i].index].records;
+            fences->records += fences->segments.segments[items[i].index].records;
         }
     }
     free(keys);
@@ -138,7 +138,7 @@ static const struct bound *bound_before(const struct fences *fences, const struc
     uint64_t below =
         (uint64_t)(((unsigned __int128)fences->records * partition + shuffle->partitions - 1) /
                    shuffle->partitions);
-    size_t low = 0, high = fences->pieces.count - 1;
+    size_t low = 0, high = fences->segments.count - 1;
     while (low < high) {
         size_t middle = (low + high) / 2;
 
@@ -147,10 +147,10 @@ static const struct bound *bound_before(const struct fences *fences, const struc
         else
             high = middle;
     }
-    return &fences->bounds[fences->ranks[low].piece];
+    return &fences->bounds[fences->ranks[low].segment];
 }
 
-/* Finds the first of the pieces from *low to `high` whose fence has passed the bound. */
+/* Finds the first of the segments from *low to `high` whose fence has passed the bound. */
 static bool search_run(const struct fences *fences, const struct bound *bound, bool descending,
                        size_t *low, size_t high, struct error *error) {
     while (*low < high) {
@@ -168,8 +168,8 @@ static bool search_run(const struct fences *fences, const struct bound *bound, b
 }
 
 /* Sets the span of a run whose bounds are given. */
-static bool select_pieces(const struct fences *fences, size_t number, bool descending,
-                          struct run *run, struct error *error) {
+static bool select_segments(const struct fences *fences, size_t number, bool descending,
+                            struct run *run, struct error *error) {
     size_t start = fences->run_starts.items[number], end = fences->run_starts.items[number + 1];
     size_t first = start, last = run->until ? start : end;
 
@@ -179,12 +179,12 @@ static bool select_pieces(const struct fences *fences, size_t number, bool desce
     if (first > last)
         return run_has_no_order(error);
 
-    /* The piece before has not passed the bound at its start, but may have by its end. */
-    if (first > start && fences->pieces.pieces[first - 1].records > 1)
+    /* The segment before has not passed the bound at its start, but may have by its end. */
+    if (first > start && fences->segments.segments[first - 1].records > 1)
         first--;
     else
         run->from = NULL;
-    run->span = (struct span){fences->pieces.pieces + first, last - first};
+    run->span = (struct span){fences->segments.segments + first, last - first};
     return true;
 }
 
@@ -192,7 +192,7 @@ bool fences_select(struct fences *fences, const struct shuffle *shuffle, run_vec
                    struct error *error) {
     struct run range = {0};
 
-    if (!shuffle->local && shuffle->partitions > 1 && fences->pieces.count) {
+    if (!shuffle->local && shuffle->partitions > 1 && fences->segments.count) {
         if (!fences->ranks && !rank_fences(fences, error))
             return false;
         range.from = bound_before(fences, shuffle, shuffle->partition);
@@ -204,7 +204,7 @@ bool fences_select(struct fences *fences, const struct shuffle *shuffle, run_vec
     for (size_t number = 0; number + 1 < fences->run_starts.count; number++) {
         struct run run = range;
 
-        if (!select_pieces(fences, number, shuffle->kind == SHUFFLE_SORT_DESCENDING, &run, error))
+        if (!select_segments(fences, number, shuffle->kind == SHUFFLE_SORT_DESCENDING, &run, error))
             return false;
         if (run.span.count)
             vector_push(runs, run);

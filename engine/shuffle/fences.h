@@ -1,20 +1,20 @@
 /*
- * A fence is the first key of a piece of a run, kept in the directory's notes. Together they are a
- * sample of all keys, from which every gather works out the same bounds between partitions.
+ * A fence is the first key of a segment of a run, kept in the shuffle file's notes. Together they
+ * are a sample of all keys, from which every gather works out the same bounds between partitions.
  */
 #pragma once
 
 #include "shuffle/shuffle.h"
 #include "shuffle/sorted_run.h"
 
-/* Notes the fence of the piece that starts with this entry. */
+/* Notes the fence of the segment that starts with this entry. */
 bool fences_note(struct buffer *notes, struct run_entry entry, bool starts_run, struct arena *arena,
                  struct error *error);
 
 struct fences;
 
-/* The directory must outlive them. */
-struct fences *fences_new(const struct directory *directory, struct error *error);
+/* The shuffle file must outlive them. */
+struct fences *fences_new(const struct shuffle_file *file, struct error *error);
 void fences_free(struct fences *fences); /* accepts NULL */
 
 typedef VECTOR(struct run) run_vector;

@@ -1,6 +1,6 @@
 /*
  * Python may keep a group for as long as it likes, so each stands alone: an ordinary one has a copy
- * of its encoded values, and a hot key's has the list of its pieces and holds their blobs.
+ * of its encoded values, and a hot key's has the list of its segments and holds their blobs.
  */
 #include "shuffle/group_gather.h"
 
@@ -10,9 +10,9 @@
 
 struct stored_group {
     struct group group;
-    struct span pieces; /* if hot */
-    size_t size;        /* of the values, if not */
-    _Alignas(struct piece) char contents[];
+    struct span segments; /* if hot */
+    size_t size;          /* of the values, if not */
+    _Alignas(struct segment) char contents[];
 };
 
 struct group_stream {
@@ -65,11 +65,11 @@ static struct stream *open_group(struct group *group) {
 
     /* Most groups are far smaller than the room for a batch, which is not worth clearing. */
     memset(open, 0, offsetof(struct group_stream, values));
-    open->stream.next = stored->pieces.count ? next_hot_values : next_copied_values;
+    open->stream.next = stored->segments.count ? next_hot_values : next_copied_values;
     open->stream.free = close_group;
     open->stored = stored;
     open->next = stored->contents;
-    entry_reader_start(&open->reader, stored->pieces, FULL_PIECE);
+    entry_reader_start(&open->reader, stored->segments, FULL_SEGMENT);
     group->references++;
     return &open->stream;
 }
@@ -77,8 +77,8 @@ static struct stream *open_group(struct group *group) {
 static void free_group(struct group *group) {
     struct stored_group *stored = CONTAINER_OF(group, struct stored_group, group);
 
-    for (size_t i = 0; i < stored->pieces.count; i++)
-        blob_release(stored->pieces.pieces[i].blob);
+    for (size_t i = 0; i < stored->segments.count; i++)
+        blob_release(stored->segments.segments[i].blob);
     free(stored);
 }
 
@@ -106,16 +106,16 @@ static struct group *group_of_values(struct stored_values values) {
     return &stored->group;
 }
 
-static struct group *group_of_pieces(struct span span) {
-    struct stored_group *stored = new_group(span.count * sizeof *span.pieces);
-    struct piece *pieces = (struct piece *)stored->contents;
+static struct group *group_of_segments(struct span span) {
+    struct stored_group *stored = new_group(span.count * sizeof *span.segments);
+    struct segment *segments = (struct segment *)stored->contents;
 
     for (size_t i = 0; i < span.count; i++) {
-        pieces[i] = span.pieces[i];
-        blob_retain(pieces[i].blob);
-        stored->group.count += pieces[i].records;
+        segments[i] = span.segments[i];
+        blob_retain(segments[i].blob);
+        stored->group.count += segments[i].records;
     }
-    stored->pieces = (struct span){pieces, span.count};
+    stored->segments = (struct span){segments, span.count};
     return &stored->group;
 }
 
@@ -140,7 +140,7 @@ static struct value make_record(struct gather *gather, struct value key) {
     for (size_t side = 0; side < portion->side_count; side++) {
         struct group *group =
             portion->hot_key
-                ? group_of_pieces(portion->sides[side])
+                ? group_of_segments(portion->sides[side])
                 : group_of_values(grouping_values(&gather->grouping, gather->given, side));
 
         arena_defer(&gather->arena, release_group, group);

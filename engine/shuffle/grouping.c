@@ -16,7 +16,7 @@ static bool scatter_all(struct slot_writer *writer, struct key_maker *maker, str
 
             if (!items || !key_make(maker, &items[0], &key, error) ||
                 !entry_write(writer, &key, &items[1], error))
-                return shuffle_blame(&batch, i, error);
+                return shuffle_fail_at(&batch, i, error);
         }
     }
     return false;

@@ -26,7 +26,7 @@ static void *take_spare(size_t index) {
     return memory;
 }
 
-void *pages_new(size_t size) {
+void *huge_pages_new(size_t size) {
     if (size < HUGE_PAGE)
         return memory_new_aligned(size, CACHE_LINE);
 
@@ -41,7 +41,7 @@ void *pages_new(size_t size) {
     return memory;
 }
 
-void pages_free(void *memory) {
+void huge_pages_free(void *memory) {
     size_t size = malloc_usable_size(memory);
 
     if (size < HUGE_PAGE || size > MOST_SPARE_BYTES || (uintptr_t)memory % HUGE_PAGE) {
@@ -54,14 +54,14 @@ void pages_free(void *memory) {
     spare.bytes += size;
 }
 
-void pages_reserve(struct buffer *buffer, size_t capacity) {
+void huge_pages_reserve(struct buffer *buffer, size_t capacity) {
     if (buffer->capacity >= capacity)
         return;
 
-    char *data = pages_new(capacity + MEMORY_PADDING);
+    char *data = huge_pages_new(capacity + MEMORY_PADDING);
     if (buffer->size)
         memcpy(data, buffer->data, buffer->size);
-    pages_free(buffer->data);
+    huge_pages_free(buffer->data);
     buffer->data = data;
     buffer->capacity = capacity;
 }

@@ -7,8 +7,8 @@
 #include "base/buffer.h"
 
 /* Uninitialised, and aligned to a cache line. */
-void *pages_new(size_t size) __attribute__((returns_nonnull));
-void pages_free(void *memory); /* accepts anything that free() does */
+void *huge_pages_new(size_t size) __attribute__((returns_nonnull));
+void huge_pages_free(void *memory); /* accepts anything that free() does */
 
-/* Gives a buffer at least this capacity. Its data should then go to pages_free(). */
-void pages_reserve(struct buffer *buffer, size_t capacity);
+/* Gives a buffer at least this capacity. Its data should then go to huge_pages_free(). */
+void huge_pages_reserve(struct buffer *buffer, size_t capacity);

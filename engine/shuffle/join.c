@@ -53,9 +53,9 @@ static void take_chunk(struct join *join, enum side side) {
     size_t count = 0;
 
     for (uint64_t cost = 0; count < rest->count && cost < join->chunk_cost; count++)
-        cost += piece_cost(&rest->pieces[count]);
-    join->chunks[side] = (struct span){rest->pieces, count};
-    *rest = (struct span){rest->pieces + count, rest->count - count};
+        cost += segment_cost(&rest->segments[count]);
+    join->chunks[side] = (struct span){rest->segments, count};
+    *rest = (struct span){rest->segments + count, rest->count - count};
 }
 
 /* Loads the next pair of chunks or the next portion, unless there is none. */

@@ -17,7 +17,7 @@ enum {
 
 struct cursor {
     struct run rest;
-    struct buffer piece;
+    struct buffer segment;
     struct slice unread;
     struct run_entry entry;
     struct value key;
@@ -31,14 +31,14 @@ struct merge {
     struct prefix *prefixes; /* apart from the cursors, to stay in the cache */
     uint32_t *losers;        /* node 0 has the winner */
     bool started;
-    bool winner_was_given; /* and its piece is used up, but the last batch points into it */
+    bool winner_was_given; /* and its segment is used up, but the last batch points into it */
 };
 
 uint64_t merge_cost(const struct run *run) {
     uint64_t largest = 0;
 
     for (size_t i = 0; i < run->span.count; i++)
-        largest = MAX(largest, run->span.pieces[i].block.size);
+        largest = MAX(largest, run->span.segments[i].block.size);
     return largest + CURSOR_OVERHEAD;
 }
 
@@ -62,7 +62,7 @@ void merge_free(struct merge *merge) {
         return;
 
     for (size_t i = 0; i < merge->count; i++) {
-        buffer_release(&merge->cursors[i].piece);
+        buffer_release(&merge->cursors[i].segment);
         arena_release(&merge->cursors[i].arena);
     }
     free(merge->cursors);
@@ -86,12 +86,12 @@ static inline bool read_entry(struct cursor *cursor, struct slice *in, struct sl
     return true;
 }
 
-/* Finds the first entry of the cursor's piece that has passed a bound. */
+/* Finds the first entry of the cursor's segment that has passed a bound. */
 static bool find_cut(struct cursor *cursor, const struct bound *bound, bool descending, size_t *cut,
                      struct error *error) {
-    struct slice in = buffer_slice(&cursor->piece);
+    struct slice in = buffer_slice(&cursor->segment);
 
-    for (*cut = 0; in.size; *cut = cursor->piece.size - in.size) {
+    for (*cut = 0; in.size; *cut = cursor->segment.size - in.size) {
         struct bound key;
         bool passed;
 
@@ -106,13 +106,13 @@ static bool find_cut(struct cursor *cursor, const struct bound *bound, bool desc
     return true;
 }
 
-static bool load_piece(struct cursor *cursor, bool descending, struct error *error) {
+static bool load_segment(struct cursor *cursor, bool descending, struct error *error) {
     struct run *rest = &cursor->rest;
 
-    if (!span_load(&rest->span, 1, &cursor->piece, error))
+    if (!span_load(&rest->span, 1, &cursor->segment, error))
         return false;
 
-    size_t start = 0, end = cursor->piece.size;
+    size_t start = 0, end = cursor->segment.size;
     if ((rest->from && !find_cut(cursor, rest->from, descending, &start, error)) ||
         (rest->until && !rest->span.count &&
          !find_cut(cursor, rest->until, descending, &end, error)))
@@ -121,7 +121,7 @@ static bool load_piece(struct cursor *cursor, bool descending, struct error *err
         return run_has_no_order(error);
 
     rest->from = NULL;
-    cursor->unread = (struct slice){cursor->piece.data + start, end - start};
+    cursor->unread = (struct slice){cursor->segment.data + start, end - start};
     return true;
 }
 
@@ -135,7 +135,7 @@ static bool advance(struct merge *merge, uint32_t run, struct error *error) {
             merge->prefixes[run].bits = 0;
             return true;
         }
-        if (!load_piece(cursor, merge->descending, error))
+        if (!load_segment(cursor, merge->descending, error))
             return false;
     }
     if (!read_entry(cursor, &cursor->unread, &encoded, error))

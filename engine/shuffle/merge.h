@@ -5,7 +5,7 @@
 
 struct merge;
 
-/* The runs' pieces and bounds must outlive it. */
+/* The runs' segments and bounds must outlive it. */
 struct merge *merge_new(const struct run *runs, size_t count, bool descending);
 void merge_free(struct merge *merge); /* accepts NULL */
 

@@ -29,7 +29,7 @@ static bool is_text(const struct value *value) {
 
 static bool load_objects(struct value *value, struct arena *arena, struct error *error) {
     if (value->kind == VALUE_PICKLED)
-        return host_unbox(value, arena, error);
+        return cpython_unbox(value, arena, error);
     if (is_sequence(value))
         for (size_t i = 0; i < value->size; i++)
             if (!order_is_flat(&value->items[i]) && !load_objects(&value->items[i], arena, error))
@@ -39,7 +39,7 @@ static bool load_objects(struct value *value, struct arena *arena, struct error 
 
 bool order_decode(struct slice *in, struct arena *arena, struct value *key, struct error *error) {
     if (!codec_decode(in, arena, key))
-        return piece_damaged(error);
+        return segment_damaged(error);
     return order_is_flat(key) || load_objects(key, arena, error);
 }
 
@@ -91,7 +91,7 @@ bool order_less(const struct value *a, const struct value *b, bool *less, struct
     enum comparison comparison = compare(a, b);
 
     *less = comparison == LESS;
-    return comparison != ASK_PYTHON || host_less(*a, *b, less, error);
+    return comparison != ASK_PYTHON || cpython_less(*a, *b, less, error);
 }
 
 /* Values of one family can be compared by their words. The rest all have the same word. */

@@ -10,7 +10,7 @@ static const struct value *take_items(struct value pair, struct arena *arena, st
     for (int i = 0; i < 2; i++) {
         struct value arguments[] = {pair, value_int(i)};
 
-        if (!host_call_named("operator", "getitem", arguments, 2, arena, &items[i], error))
+        if (!cpython_call_named("operator", "getitem", arguments, 2, arena, &items[i], error))
             return NULL;
     }
     return items;
@@ -20,7 +20,7 @@ const struct value *pair_unpack(const struct value *record, struct arena *arena,
                                 struct error *error) {
     struct value pair;
 
-    if (!host_call_named("rddfs.runtime.keys", "unpack", record, 1, arena, &pair, error))
+    if (!cpython_call_named("rddfs.runtime.keys", "unpack", record, 1, arena, &pair, error))
         return NULL;
     return pair.kind == VALUE_TUPLE ? pair.items : take_items(pair, arena, error);
 }

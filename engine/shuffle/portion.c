@@ -17,7 +17,7 @@ enum {
 
 /* Slots that are still to be walked: the gather's own at the bottom, then those of spills. */
 struct level {
-    struct directory **sides;
+    struct shuffle_file **sides;
     size_t slot, end;
 };
 
@@ -35,7 +35,7 @@ struct portions {
 };
 
 static struct level *push_level(struct portions *portions, size_t slot, size_t end) {
-    struct directory **sides = memory_new(portions->side_count, sizeof(struct directory *));
+    struct shuffle_file **sides = memory_new(portions->side_count, sizeof(struct shuffle_file *));
 
     vector_push(&portions->levels, (struct level){sides, slot, end});
     return &vector_last(&portions->levels);
@@ -46,11 +46,11 @@ static void pop_level(struct portions *portions) {
 
     if (portions->levels.count)
         for (size_t side = 0; side < portions->side_count; side++)
-            directory_free(level.sides[side]);
+            shuffle_file_free(level.sides[side]);
     free(level.sides);
 }
 
-struct portions *portions_new(const struct shuffle *shuffle, struct directory *const *sides,
+struct portions *portions_new(const struct shuffle *shuffle, struct shuffle_file *const *sides,
                               size_t side_count) {
     struct portions *portions = NEW(struct portions);
     uint64_t share = shuffle->local ? 0 : shuffle->partition;
@@ -83,10 +83,10 @@ static uint64_t slot_cost(const struct portions *portions, const struct level *l
     uint64_t cost = 0;
 
     for (size_t side = 0; side < portions->side_count; side++) {
-        struct span span = directory_span(level->sides[side], level->slot, level->slot + 1);
+        struct span span = shuffle_file_span(level->sides[side], level->slot, level->slot + 1);
 
         for (size_t i = 0; i < span.count; i++)
-            cost += piece_cost(&span.pieces[i]);
+            cost += segment_cost(&span.segments[i]);
     }
     return cost;
 }
@@ -104,26 +104,27 @@ static uint64_t take_slots(struct portions *portions, struct level *level) {
         total += cost;
     }
     for (size_t side = 0; side < portions->side_count; side++)
-        portions->spans[side] = directory_span(level->sides[side], first, level->slot);
+        portions->spans[side] = shuffle_file_span(level->sides[side], first, level->slot);
     return total;
 }
 
-/* Makes the first key of the first piece the suspect, or that of the largest piece. */
+/* Makes the first key of the first segment the suspect, or that of the largest segment. */
 static bool choose_suspect(struct portions *portions, bool largest, struct error *error) {
-    const struct piece *chosen = NULL;
+    const struct segment *chosen = NULL;
 
     for (size_t side = 0; side < portions->side_count; side++) {
         const struct span *span = &portions->spans[side];
 
-        for (const struct piece *piece = span->pieces; piece < span->pieces + span->count; piece++)
-            if (!chosen || (largest && piece->block.size > chosen->block.size))
-                chosen = piece;
+        for (const struct segment *segment = span->segments; segment < span->segments + span->count;
+             segment++)
+            if (!chosen || (largest && segment->block.size > chosen->block.size))
+                chosen = segment;
     }
     entry_reader_start(&portions->suspect_reader, (struct span){chosen, 1}, 1);
     if (!entry_reader_next(&portions->suspect_reader, portions->entries, error))
         return false;
     portions->suspect = portions->entries->keys[0];
-    return portions->entries->count || piece_damaged(error);
+    return portions->entries->count || segment_damaged(error);
 }
 
 static bool check_for_one_key(struct portions *portions, bool *one_key, struct error *error) {
@@ -135,7 +136,7 @@ static bool check_for_one_key(struct portions *portions, bool *one_key, struct e
         return false;
 
     for (size_t side = 0; side < portions->side_count && *one_key; side++) {
-        entry_reader_start(&portions->reader, portions->spans[side], FULL_PIECE);
+        entry_reader_start(&portions->reader, portions->spans[side], FULL_SEGMENT);
         do {
             if (!entry_reader_next(&portions->reader, entries, error))
                 return false;
@@ -167,7 +168,7 @@ static bool deal_entry(struct portions *portions, struct slot_writer *writer, si
 
 static bool deal_span(struct portions *portions, struct span span, struct slot_writer *writer,
                       struct error *error) {
-    entry_reader_start(&portions->reader, span, FULL_PIECE);
+    entry_reader_start(&portions->reader, span, FULL_SEGMENT);
     while (entry_reader_next(&portions->reader, portions->entries, error)) {
         if (portions->entries->count == 0)
             return slot_writer_finish(writer, error);
@@ -178,8 +179,8 @@ static bool deal_span(struct portions *portions, struct span span, struct slot_w
     return false;
 }
 
-static struct directory *spill_span(struct portions *portions, struct span span,
-                                    struct error *error) {
+static struct shuffle_file *spill_span(struct portions *portions, struct span span,
+                                       struct error *error) {
     struct output *output = output_new(portions->shuffle->scratch, 0);
     struct slot_writer writer;
 
@@ -188,7 +189,7 @@ static struct directory *spill_span(struct portions *portions, struct span span,
     slot_writer_release(&writer);
 
     if (ok)
-        return directory_of_spill(output, error);
+        return shuffle_file_of_spill(output, error);
     output_free(output);
     return NULL;
 }

@@ -16,18 +16,18 @@ struct portion {
 
 struct portions;
 
-struct portions *portions_new(const struct shuffle *shuffle, struct directory *const *sides,
+struct portions *portions_new(const struct shuffle *shuffle, struct shuffle_file *const *sides,
                               size_t side_count);
 
 /* A portion is valid until the next call. */
 bool portions_next(struct portions *portions, struct portion *portion, struct error *error);
 void portions_free(struct portions *portions);
 
-/* Roughly the memory that it takes to work on a piece. */
-static inline uint64_t piece_cost(const struct piece *piece) {
+/* Roughly the memory that it takes to work on a segment. */
+static inline uint64_t segment_cost(const struct segment *segment) {
     enum {
         BYTES_PER_ENTRY = 96
     };
 
-    return 2 * (uint64_t)piece->block.size + (uint64_t)piece->records * BYTES_PER_ENTRY;
+    return 2 * (uint64_t)segment->block.size + (uint64_t)segment->records * BYTES_PER_ENTRY;
 }

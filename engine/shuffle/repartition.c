@@ -25,8 +25,8 @@ static bool ask_partition(struct scatter *scatter, struct value argument, struct
     if (answer.kind != VALUE_INT) {
         struct value arguments[] = {answer, value_int(partitions)};
 
-        if (!host_call_named("rddfs.runtime.keys", "place", arguments, 2, &scatter->arena, &answer,
-                             error))
+        if (!cpython_call_named("rddfs.runtime.keys", "place", arguments, 2, &scatter->arena,
+                                &answer, error))
             return false;
     }
     int64_t remainder = answer.integer % partitions;
@@ -60,13 +60,13 @@ static bool scatter_all(struct scatter *scatter, struct stream *input, struct er
             return slot_writer_finish(&scatter->writer, error);
         for (size_t i = 0; i < batch.count; i++)
             if (!add_record(scatter, batch.records[i], error))
-                return shuffle_blame(&batch, i, error);
+                return shuffle_fail_at(&batch, i, error);
     }
     return false;
 }
 
-bool place_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
-                   struct error *error) {
+bool repartition_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
+                         struct error *error) {
     struct scatter scatter = {.shuffle = shuffle};
 
     if (shuffle->partitions > MOST_SLOTS)
@@ -94,7 +94,7 @@ static bool gather_next(struct stream *stream, struct batch *batch, struct error
 
     arena_reset(&gather->arena);
     if (gather->unread.size == 0) {
-        if (!span_load(&gather->span, FULL_PIECE, &gather->loaded, error))
+        if (!span_load(&gather->span, FULL_SEGMENT, &gather->loaded, error))
             return false;
         gather->unread = buffer_slice(&gather->loaded);
     }
@@ -102,7 +102,7 @@ static bool gather_next(struct stream *stream, struct batch *batch, struct error
     *batch = (struct batch){.records = gather->records};
     for (; batch->count < BATCH_RECORDS && gather->unread.size; batch->count++)
         if (!codec_decode(&gather->unread, &gather->arena, &gather->records[batch->count]))
-            return piece_damaged(error);
+            return segment_damaged(error);
     return true;
 }
 
@@ -114,12 +114,12 @@ static void gather_free(struct stream *stream) {
     free(gather);
 }
 
-struct stream *place_gather(const struct shuffle *shuffle, const struct directory *directory) {
+struct stream *repartition_gather(const struct shuffle *shuffle, const struct shuffle_file *file) {
     struct gather *gather = NEW(struct gather);
 
     gather->stream = (struct stream){gather_next, gather_free};
     gather->span = shuffle->local
-                       ? directory_span(directory, 0, SIZE_MAX)
-                       : directory_span(directory, shuffle->partition, shuffle->partition + 1);
+                       ? shuffle_file_span(file, 0, SIZE_MAX)
+                       : shuffle_file_span(file, shuffle->partition, shuffle->partition + 1);
     return &gather->stream;
 }

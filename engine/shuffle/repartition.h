@@ -4,6 +4,6 @@
 #include "shuffle/shuffle.h"
 #include "shuffle/shuffle_file.h"
 
-bool place_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
-                   struct error *error);
-struct stream *place_gather(const struct shuffle *shuffle, const struct directory *directory);
+bool repartition_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
+                         struct error *error);
+struct stream *repartition_gather(const struct shuffle *shuffle, const struct shuffle_file *file);

@@ -11,7 +11,7 @@
 #include "shuffle/sort.h"
 
 struct scattered {
-    struct directory *directory;
+    struct shuffle_file *file;
     struct fences *fences; /* of a sort, from its first gather on */
 };
 
@@ -24,7 +24,7 @@ bool shuffle_scatter(const struct shuffle *shuffle, struct stream *input, struct
         return combine_scatter(shuffle, input, output, error);
     case SHUFFLE_PLACE:
     case SHUFFLE_SPREAD:
-        return place_scatter(shuffle, input, output, error);
+        return repartition_scatter(shuffle, input, output, error);
     case SHUFFLE_SORT:
     case SHUFFLE_SORT_DESCENDING:
         return sort_scatter(shuffle, input, output, error);
@@ -34,12 +34,12 @@ bool shuffle_scatter(const struct shuffle *shuffle, struct stream *input, struct
 }
 
 struct scattered *scattered_new(struct blob *const *blobs, size_t count, struct error *error) {
-    struct directory *directory = directory_new(blobs, count, error);
-    if (!directory)
+    struct shuffle_file *file = shuffle_file_new(blobs, count, error);
+    if (!file)
         return NULL;
 
     struct scattered *scattered = NEW(struct scattered);
-    scattered->directory = directory;
+    scattered->file = file;
     return scattered;
 }
 
@@ -48,19 +48,19 @@ void scattered_free(struct scattered *scattered) {
         return;
 
     fences_free(scattered->fences);
-    directory_free(scattered->directory);
+    shuffle_file_free(scattered->file);
     free(scattered);
 }
 
 static struct portions *portions_of(const struct shuffle *shuffle, struct scattered *const *sides,
                                     size_t side_count) {
-    struct directory **directories = memory_new(side_count, sizeof(struct directory *));
+    struct shuffle_file **files = memory_new(side_count, sizeof(struct shuffle_file *));
 
     for (size_t side = 0; side < side_count; side++)
-        directories[side] = sides[side]->directory;
+        files[side] = sides[side]->file;
 
-    struct portions *portions = portions_new(shuffle, directories, side_count);
-    free(directories);
+    struct portions *portions = portions_new(shuffle, files, side_count);
+    free(files);
     return portions;
 }
 
@@ -87,11 +87,11 @@ struct stream *shuffle_gather(const struct shuffle *shuffle, struct scattered *c
         return group_gather(portions_of(shuffle, sides, side_count));
     case SHUFFLE_PLACE:
     case SHUFFLE_SPREAD:
-        return place_gather(shuffle, sides[0]->directory);
+        return repartition_gather(shuffle, sides[0]->file);
     case SHUFFLE_SORT:
     case SHUFFLE_SORT_DESCENDING:
         if (!sides[0]->fences)
-            sides[0]->fences = fences_new(sides[0]->directory, error);
+            sides[0]->fences = fences_new(sides[0]->file, error);
         return sides[0]->fences ? sort_gather(shuffle, sides[0]->fences, error) : NULL;
     default:
         return join_gather(shuffle, portions_of(shuffle, sides, side_count));

@@ -27,7 +27,7 @@ bool shuffle_scatter(const struct shuffle *shuffle, struct stream *input, struct
                      struct error *error);
 
 /* Names the record that a scatter failed on, unless the disk is at fault, and returns false. */
-static inline bool shuffle_blame(const struct batch *batch, size_t index, struct error *error) {
+static inline bool shuffle_fail_at(const struct batch *batch, size_t index, struct error *error) {
     error->origin = error->code == ENOSPC ? 0 : batch_origin(batch, index);
     return false;
 }

@@ -71,14 +71,14 @@ static bool parse(struct entry_reader *reader, struct entries *entries, struct e
             key_set_short(&entries->keys[count], tag & KEY_FORM, at + 1, tag & KEY_SHORT_SIZE);
             at += 1 + (tag & KEY_SHORT_SIZE);
         } else if (!(at = read_any_key(at, end, &reader->arena, &entries->keys[count]))) {
-            return piece_damaged(error);
+            return segment_damaged(error);
         }
 
         const char *value = at;
         uint64_t header = varint_read(&at);
         uint64_t size = header & 1 ? 0 : header >> 1;
         if (UNLIKELY(at > end || size > (size_t)(end - at)))
-            return piece_damaged(error);
+            return segment_damaged(error);
         at += size;
         entries->values[count] = (struct slice){value, (size_t)(at - value)};
     }

@@ -1,5 +1,5 @@
 /*
- * A key and its value as a piece holds them:
+ * A key and its value as a segment holds them:
  *
  *     key:    tag [size, if long] canonical bytes [the original, by the codec]
  *     value:  2 × zigzag + 1 for most ints; else 2 × size, and that many bytes by the codec
@@ -56,7 +56,7 @@ static inline bool entry_decode_value(const char **at, struct arena *arena, stru
 
     struct slice encoded = {*at, header >> 1};
     *at += encoded.size;
-    return codec_decode(&encoded, arena, value) || piece_damaged(error);
+    return codec_decode(&encoded, arena, value) || segment_damaged(error);
 }
 
 struct entries {

@@ -3,146 +3,148 @@
 #include <stdlib.h>
 
 enum {
-    LISTED_BYTES = offsetof(struct piece, blob)
+    LISTED_BYTES = offsetof(struct segment, blob)
 };
 
 struct footer {
-    uint64_t notes_size, piece_count;
+    uint64_t notes_size, segment_count;
 };
 
-struct directory {
+struct shuffle_file {
     VECTOR(struct blob *) blobs;
-    VECTOR(struct piece) pieces;
+    VECTOR(struct segment) segments;
     size_t slot_count;
-    size_t *starts; /* of each slot's pieces, and the end of the last */
+    size_t *starts; /* of each slot's segments, and the end of the last */
     struct buffer notes;
 };
 
-bool directory_write_piece(struct directory_writer *writer, uint32_t slot, struct slice bytes,
-                           uint32_t records, struct error *error) {
-    struct piece piece = {.slot = slot, .records = records};
+bool shuffle_file_write_segment(struct shuffle_file_writer *writer, uint32_t slot,
+                                struct slice bytes, uint32_t records, struct error *error) {
+    struct segment segment = {.slot = slot, .records = records};
 
     if (bytes.size > INT32_MAX)
         return error_set(error, EIO, "a record of more than 2 GiB cannot be shuffled");
-    if (!output_write_block(writer->output, bytes, &piece.block, error))
+    if (!output_write_block(writer->output, bytes, &segment.block, error))
         return false;
-    buffer_append(&writer->listing, &piece, LISTED_BYTES);
+    buffer_append(&writer->listing, &segment, LISTED_BYTES);
     return true;
 }
 
-bool directory_write_end(struct directory_writer *writer, struct error *error) {
+bool shuffle_file_write_end(struct shuffle_file_writer *writer, struct error *error) {
     struct footer footer = {writer->notes.size, writer->listing.size / LISTED_BYTES};
 
-    if (footer.piece_count == 0)
+    if (footer.segment_count == 0)
         return true;
     buffer_append(&writer->notes, writer->listing.data, writer->listing.size);
     buffer_append(&writer->notes, &footer, sizeof footer);
     return output_write_index(writer->output, buffer_slice(&writer->notes), error);
 }
 
-void directory_writer_release(struct directory_writer *writer) {
+void shuffle_file_writer_release(struct shuffle_file_writer *writer) {
     buffer_release(&writer->notes);
     buffer_release(&writer->listing);
 }
 
-static bool add_blob(struct directory *directory, struct blob *blob, struct error *error) {
+static bool add_blob(struct shuffle_file *file, struct blob *blob, struct error *error) {
     struct footer footer;
     uint64_t size = blob_size(blob);
 
     if (size < sizeof footer)
-        return size == 0 || piece_damaged(error);
+        return size == 0 || segment_damaged(error);
     size -= sizeof footer;
     if (!blob_read(blob, size, &footer, sizeof footer, error))
         return false;
-    if (footer.notes_size > size || footer.piece_count > (size - footer.notes_size) / LISTED_BYTES)
-        return piece_damaged(error);
+    if (footer.notes_size > size ||
+        footer.segment_count > (size - footer.notes_size) / LISTED_BYTES)
+        return segment_damaged(error);
 
     /* The listing is read along with the notes, and left beyond their end. */
-    size_t trailer_size = footer.notes_size + footer.piece_count * LISTED_BYTES;
-    char *trailer = buffer_reserve(&directory->notes, trailer_size);
+    size_t trailer_size = footer.notes_size + footer.segment_count * LISTED_BYTES;
+    char *trailer = buffer_reserve(&file->notes, trailer_size);
     if (!blob_read(blob, size - trailer_size, trailer, trailer_size, error))
         return false;
-    directory->notes.size += footer.notes_size;
+    file->notes.size += footer.notes_size;
 
-    vector_push(&directory->blobs, blob_retain(blob));
-    for (size_t i = 0; i < footer.piece_count; i++) {
-        struct piece piece = {.blob = blob};
+    vector_push(&file->blobs, blob_retain(blob));
+    for (size_t i = 0; i < footer.segment_count; i++) {
+        struct segment segment = {.blob = blob};
 
-        memcpy(&piece, trailer + footer.notes_size + i * LISTED_BYTES, LISTED_BYTES);
-        if (piece.slot >= MOST_SLOTS)
-            return piece_damaged(error);
-        directory->slot_count = MAX(directory->slot_count, (size_t)piece.slot + 1);
-        vector_push(&directory->pieces, piece);
+        memcpy(&segment, trailer + footer.notes_size + i * LISTED_BYTES, LISTED_BYTES);
+        if (segment.slot >= MOST_SLOTS)
+            return segment_damaged(error);
+        file->slot_count = MAX(file->slot_count, (size_t)segment.slot + 1);
+        vector_push(&file->segments, segment);
     }
     return true;
 }
 
-static void sort_by_slot(struct directory *directory) {
-    size_t *starts = memory_new(directory->slot_count + 2, sizeof *starts);
-    struct piece *sorted = memory_resize(NULL, directory->pieces.count, sizeof *sorted);
+static void sort_by_slot(struct shuffle_file *file) {
+    size_t *starts = memory_new(file->slot_count + 2, sizeof *starts);
+    struct segment *sorted = memory_resize(NULL, file->segments.count, sizeof *sorted);
 
     /* Counted two places on, each start has moved to its own place by the time that all are set. */
-    vector_each (piece, &directory->pieces)
-        starts[(size_t)piece->slot + 2]++;
-    for (size_t slot = 2; slot <= directory->slot_count; slot++)
+    vector_each (segment, &file->segments)
+        starts[(size_t)segment->slot + 2]++;
+    for (size_t slot = 2; slot <= file->slot_count; slot++)
         starts[slot] += starts[slot - 1];
-    vector_each (piece, &directory->pieces)
-        sorted[starts[(size_t)piece->slot + 1]++] = *piece;
+    vector_each (segment, &file->segments)
+        sorted[starts[(size_t)segment->slot + 1]++] = *segment;
 
-    free(directory->pieces.items);
-    directory->pieces.items = sorted;
-    directory->pieces.capacity = directory->pieces.count;
-    directory->starts = starts;
+    free(file->segments.items);
+    file->segments.items = sorted;
+    file->segments.capacity = file->segments.count;
+    file->starts = starts;
 }
 
-struct directory *directory_new(struct blob *const *blobs, size_t count, struct error *error) {
-    struct directory *directory = NEW(struct directory);
+struct shuffle_file *shuffle_file_new(struct blob *const *blobs, size_t count,
+                                      struct error *error) {
+    struct shuffle_file *file = NEW(struct shuffle_file);
 
     for (size_t i = 0; i < count; i++) {
-        if (!add_blob(directory, blobs[i], error)) {
-            directory_free(directory);
+        if (!add_blob(file, blobs[i], error)) {
+            shuffle_file_free(file);
             return NULL;
         }
     }
-    sort_by_slot(directory);
-    return directory;
+    sort_by_slot(file);
+    return file;
 }
 
-struct directory *directory_of_spill(struct output *output, struct error *error) {
+struct shuffle_file *shuffle_file_of_spill(struct output *output, struct error *error) {
     struct blob *blob = output_finish(output, error);
-    struct directory *directory = blob ? directory_new(&blob, 1, error) : NULL;
+    struct shuffle_file *file = blob ? shuffle_file_new(&blob, 1, error) : NULL;
 
     blob_release(blob);
-    return directory;
+    return file;
 }
 
-void directory_free(struct directory *directory) {
-    if (!directory)
+void shuffle_file_free(struct shuffle_file *file) {
+    if (!file)
         return;
 
-    vector_each (blob, &directory->blobs)
+    vector_each (blob, &file->blobs)
         blob_release(*blob);
-    vector_release(&directory->blobs);
-    vector_release(&directory->pieces);
-    buffer_release(&directory->notes);
-    free(directory->starts);
-    free(directory);
+    vector_release(&file->blobs);
+    vector_release(&file->segments);
+    buffer_release(&file->notes);
+    free(file->starts);
+    free(file);
 }
 
-struct span directory_span(const struct directory *directory, size_t first, size_t end) {
-    size_t from = directory->starts[MIN(first, directory->slot_count)];
-    size_t to = directory->starts[MIN(end, directory->slot_count)];
+struct span shuffle_file_span(const struct shuffle_file *file, size_t first, size_t end) {
+    size_t from = file->starts[MIN(first, file->slot_count)];
+    size_t to = file->starts[MIN(end, file->slot_count)];
 
-    return (struct span){directory->pieces.items + from, to - from};
+    return (struct span){file->segments.items + from, to - from};
 }
 
-struct slice directory_notes(const struct directory *directory) {
-    return buffer_slice(&directory->notes);
+struct slice shuffle_file_notes(const struct shuffle_file *file) {
+    return buffer_slice(&file->notes);
 }
 
 bool span_load(struct span *span, size_t enough, struct buffer *out, struct error *error) {
-    for (out->size = 0; span->count && out->size < enough; span->pieces++, span->count--)
-        if (!block_read(span->pieces->blob, span->pieces->block, out, error))
+    for (out->size = 0; span->count && out->size < enough; span->segments++, span->count--)
+        if (!block_read(span->segments->blob, span->segments->block, out, error))
             return false;
     return true;
 }

@@ -1,9 +1,10 @@
 /*
- * What a scatter writes, and a spill too: pieces of whole records, each for one numbered slot.
+ * What a scatter writes, and a spill too: segments of whole records, each for one numbered slot.
  *
- *     | piece | piece | ... | notes | where each piece lies | size of notes:8 count of pieces:8 |
+ *     | segment | segment | ... | notes | where each segment lies | size of notes:8 count of
+ * segments:8 |
  *
- * Notes mean nothing here; a sort keeps its first keys in them. With no piece the blob is empty.
+ * Notes mean nothing here; a sort keeps its first keys in them. With no segment the blob is empty.
  */
 #pragma once
 
@@ -14,48 +15,48 @@ enum {
     MOST_SLOTS = 1 << 22
 };
 
-struct piece {
+struct segment {
     struct block block;
     uint32_t slot, records;
     struct blob *blob; /* not stored */
 };
 
-/* Pieces in the order in which they are to be read. */
+/* Segments in the order in which they are to be read. */
 struct span {
-    const struct piece *pieces;
+    const struct segment *segments;
     size_t count;
 };
 
 /* Zeroed but for its output, a writer is ready. */
-struct directory_writer {
+struct shuffle_file_writer {
     struct output *output;
     struct buffer notes, listing;
 };
 
-bool directory_write_piece(struct directory_writer *writer, uint32_t slot, struct slice bytes,
-                           uint32_t records, struct error *error);
-bool directory_write_end(struct directory_writer *writer, struct error *error);
-void directory_writer_release(struct directory_writer *writer);
+bool shuffle_file_write_segment(struct shuffle_file_writer *writer, uint32_t slot,
+                                struct slice bytes, uint32_t records, struct error *error);
+bool shuffle_file_write_end(struct shuffle_file_writer *writer, struct error *error);
+void shuffle_file_writer_release(struct shuffle_file_writer *writer);
 
-/* The pieces of several blobs, which it retains: by slot, then by blob, then as written. */
-struct directory;
+/* The segments of several blobs, which it retains: by slot, then by blob, then as written. */
+struct shuffle_file;
 
-struct directory *directory_new(struct blob *const *blobs, size_t count, struct error *error);
-void directory_free(struct directory *directory); /* accepts NULL */
+struct shuffle_file *shuffle_file_new(struct blob *const *blobs, size_t count, struct error *error);
+void shuffle_file_free(struct shuffle_file *file); /* accepts NULL */
 
 /* Reads back a spill whose end has been written, and frees the output. */
-struct directory *directory_of_spill(struct output *output, struct error *error);
+struct shuffle_file *shuffle_file_of_spill(struct output *output, struct error *error);
 
-/* The pieces of the slots from `first` up to but without `end`. */
-struct span directory_span(const struct directory *directory, size_t first, size_t end);
+/* The segments of the slots from `first` up to but without `end`. */
+struct span shuffle_file_span(const struct shuffle_file *file, size_t first, size_t end);
 
 /* Every blob's notes, end to end, with MEMORY_PADDING after them. */
-struct slice directory_notes(const struct directory *directory);
+struct slice shuffle_file_notes(const struct shuffle_file *file);
 
-/* Takes pieces off a span and puts their bytes in `out`, until those are at least `enough`. */
+/* Takes segments off a span and puts their bytes in `out`, until those are at least `enough`. */
 bool span_load(struct span *span, size_t enough, struct buffer *out, struct error *error);
 
 /* Sets the error for bytes that are not what a scatter writes, and returns false. */
-static inline bool piece_damaged(struct error *error) {
+static inline bool segment_damaged(struct error *error) {
     return error_set(error, EIO, "a shuffle's stored output is damaged");
 }

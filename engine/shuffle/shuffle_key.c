@@ -58,9 +58,9 @@ static bool make_tuple_canonical(struct search *search, struct value *value, uns
 static bool stand_in_for_deep_tuple(struct search *search, struct value *value) {
     int64_t hash;
 
-    if (!host_hash(*value, &hash, search->error))
+    if (!cpython_hash(*value, &hash, search->error))
         return false;
-    tally.hashed_objects = true;
+    task_metrics.hashed_objects = true;
     stand_in(search, value, KEY_OPAQUE, hash);
     return true;
 }
@@ -68,8 +68,8 @@ static bool stand_in_for_deep_tuple(struct search *search, struct value *value) 
 static bool make_object_canonical(struct search *search, struct value *value, unsigned depth) {
     struct value answer;
 
-    if (!host_call_named("rddfs.runtime.keys", "identify", value, 1, &search->maker->arena, &answer,
-                         search->error))
+    if (!cpython_call_named("rddfs.runtime.keys", "identify", value, 1, &search->maker->arena,
+                            &answer, search->error))
         return false;
 
     if (answer.kind != VALUE_TUPLE)
@@ -79,7 +79,7 @@ static bool make_object_canonical(struct search *search, struct value *value, un
         search->changed = true;
         return make_canonical(search, value, depth);
     }
-    tally.hashed_objects |= !answer.items[1].integer;
+    task_metrics.hashed_objects |= !answer.items[1].integer;
     stand_in(search, value, KEY_OPAQUE, answer.items[0].integer);
     return true;
 }
@@ -173,7 +173,7 @@ bool key_equal(const struct key *a, const struct key *b, bool *equal, struct err
 
     *equal = !key_is_unequal(a) && slice_equal(long_bytes(a), long_bytes(b));
     if (*equal && (key_tag(a) & KEY_OPAQUE))
-        return host_equal(*a->original, *b->original, equal, error);
+        return cpython_equal(*a->original, *b->original, equal, error);
     return true;
 }
 

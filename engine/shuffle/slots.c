@@ -3,14 +3,14 @@
 #include <stdlib.h>
 
 enum {
-    MOST_HELD = 8 << 20, /* more would make larger pieces, but fall out of the cache */
+    MOST_HELD = 8 << 20, /* more would make larger segments, but fall out of the cache */
     SHARE_OF_MEMORY = 4
 };
 
 void slot_writer_init(struct slot_writer *writer, struct output *output, size_t slot_count,
                       uint64_t memory) {
     *writer = (struct slot_writer){
-        .directory.output = output,
+        .file.output = output,
         .slots = memory_new(slot_count, sizeof *writer->slots),
         .slot_count = slot_count,
         .limit = MIN(memory / SHARE_OF_MEMORY, MOST_HELD),
@@ -22,8 +22,8 @@ static bool write_slot(struct slot_writer *writer, struct slot *slot, struct err
     uint32_t records = slot->records;
 
     slot->bytes.size = slot->records = slot->counted = 0;
-    return directory_write_piece(&writer->directory, (uint32_t)(slot - writer->slots), bytes,
-                                 records, error);
+    return shuffle_file_write_segment(&writer->file, (uint32_t)(slot - writer->slots), bytes,
+                                      records, error);
 }
 
 static bool write_all(struct slot_writer *writer, struct error *error) {
@@ -45,7 +45,7 @@ bool slot_writer_make_room(struct slot_writer *writer, struct slot *slot, struct
 }
 
 bool slot_writer_finish(struct slot_writer *writer, struct error *error) {
-    return write_all(writer, error) && directory_write_end(&writer->directory, error);
+    return write_all(writer, error) && shuffle_file_write_end(&writer->file, error);
 }
 
 void slot_writer_release(struct slot_writer *writer) {
@@ -53,5 +53,5 @@ void slot_writer_release(struct slot_writer *writer) {
         if (writer->slots[i].bytes.data)
             buffer_release(&writer->slots[i].bytes);
     free(writer->slots);
-    directory_writer_release(&writer->directory);
+    shuffle_file_writer_release(&writer->file);
 }

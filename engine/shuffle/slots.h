@@ -1,4 +1,4 @@
-/* Deals records into slots, and writes them out as pieces before they fill a share of memory. */
+/* Deals records into slots, and writes them out as segments before they fill a share of memory. */
 #pragma once
 
 #include "shuffle/shuffle.h"
@@ -8,7 +8,7 @@ enum {
     /* Keys go by their hash's top bits, however many partitions will share the slots out. */
     HASH_SLOT_BITS = 10,
     HASH_SLOTS = 1 << HASH_SLOT_BITS,
-    FULL_PIECE = 64 << 10
+    FULL_SEGMENT = 64 << 10
 };
 
 /* One slot keeps keys in the order first seen, and is enough where one gather reads everything. */
@@ -23,7 +23,7 @@ struct slot {
 };
 
 struct slot_writer {
-    struct directory_writer directory;
+    struct shuffle_file_writer file;
     struct slot *slots;
     size_t slot_count;
     size_t held, limit; /* bytes since all slots were last written */
@@ -50,6 +50,6 @@ static inline bool slot_writer_commit(struct slot_writer *writer, struct slot *s
     writer->held += slot->bytes.size - slot->counted;
     slot->counted = (uint32_t)slot->bytes.size;
     slot->records++;
-    return LIKELY(slot->bytes.size < FULL_PIECE && writer->held < writer->limit) ||
+    return LIKELY(slot->bytes.size < FULL_SEGMENT && writer->held < writer->limit) ||
            slot_writer_make_room(writer, slot, error);
 }

@@ -2,7 +2,7 @@
  * A scatter sorts its records into runs that fit in memory. A gather merges its partition's part of
  * every run, first merging neighbours into spills if there are too many to read at once.
  *
- * Where pieces are cut decides where partitions are, so that depends on encoded bytes alone.
+ * Where segments are cut decides where partitions are, so that depends on encoded bytes alone.
  */
 #include "shuffle/sort.h"
 
@@ -18,7 +18,7 @@
 enum {
     LARGEST_RUN = 24 << 20, /* with its arrays; sorting more at once only misses the cache more */
     SMALL_RUN = 256 << 10,  /* a run that outgrows this gets all its room at once */
-    PIECES_PER_RUN = 128,   /* at least, so that even few records have fences to part them by */
+    SEGMENTS_PER_RUN = 128, /* at least, so that even few records have fences to part them by */
     MOST_KEY_TRIES = 8,
     PREFETCH_AHEAD = 16
 };
@@ -61,7 +61,7 @@ static bool write_in_order(struct scatter *scatter, const struct sort_item *item
     struct run_writer *writer = &scatter->writer;
     size_t count = scatter->held.count;
 
-    writer->piece_size = MIN(scatter->bodies.size / PIECES_PER_RUN, FULL_RUN_PIECE);
+    writer->segment_size = MIN(scatter->bodies.size / SEGMENTS_PER_RUN, FULL_RUN_SEGMENT);
     for (size_t i = 0; i < count; i++) {
         struct run_entry entry = entry_at(scatter, items[i].index);
 
@@ -73,7 +73,7 @@ static bool write_in_order(struct scatter *scatter, const struct sort_item *item
             __builtin_prefetch(scatter->bodies.data + soon->start + MEMORY_PADDING);
         }
         if (writer->records == 0 &&
-            !fences_note(&writer->directory.notes, entry, i == 0, &scatter->keys_arena, error))
+            !fences_note(&writer->file.notes, entry, i == 0, &scatter->keys_arena, error))
             return false;
         if (!run_writer_add(writer, entry, error))
             return false;
@@ -88,7 +88,7 @@ static bool write_run(struct scatter *scatter, struct error *error) {
     if (count == 0)
         return true;
     if (size > scatter->arrays.capacity)
-        pages_reserve(&scatter->arrays, size + size / 8);
+        huge_pages_reserve(&scatter->arrays, size + size / 8);
 
     struct value *keys = (struct value *)scatter->arrays.data;
     struct sort_item *items = (struct sort_item *)(keys + count);
@@ -168,13 +168,13 @@ static bool scatter_all(struct scatter *scatter, struct stream *input, struct er
     for (struct batch batch; stream_next(input, &batch, error); arena_reset(&scatter->arena)) {
         if (batch.count == 0)
             return write_run(scatter, error) &&
-                   directory_write_end(&scatter->writer.directory, error);
+                   shuffle_file_write_end(&scatter->writer.file, error);
         if (scatter->bodies.size > SMALL_RUN)
-            pages_reserve(&scatter->bodies, scatter->most_cost);
+            huge_pages_reserve(&scatter->bodies, scatter->most_cost);
 
         for (size_t i = 0; i < batch.count; i++) {
             if (!add_record(scatter, &batch.records[i], error))
-                return shuffle_blame(&batch, i, error);
+                return shuffle_fail_at(&batch, i, error);
             if (scatter->cost >= scatter->most_cost && !write_run(scatter, error))
                 return false;
         }
@@ -186,7 +186,7 @@ bool sort_scatter(const struct shuffle *shuffle, struct stream *input, struct ou
                   struct error *error) {
     struct scatter scatter = {
         .shuffle = shuffle,
-        .writer.directory.output = output,
+        .writer.file.output = output,
         .most_cost = MIN(shuffle_memory(shuffle), LARGEST_RUN),
     };
     bool ok = scatter_all(&scatter, input, error);
@@ -194,8 +194,8 @@ bool sort_scatter(const struct shuffle *shuffle, struct stream *input, struct ou
     run_writer_release(&scatter.writer);
     arena_release(&scatter.arena);
     arena_release(&scatter.keys_arena);
-    pages_free(scatter.bodies.data);
-    pages_free(scatter.arrays.data);
+    huge_pages_free(scatter.bodies.data);
+    huge_pages_free(scatter.arrays.data);
     vector_release(&scatter.held);
     return ok;
 }
@@ -204,7 +204,7 @@ struct gather {
     struct stream stream;
     const struct shuffle *shuffle;
     run_vector runs;
-    struct directory *spill; /* which holds the runs, after a pass */
+    struct shuffle_file *spill; /* which holds the runs, after a pass */
     struct merge *merge;
     struct arena arena;
     struct run_entry entries[BATCH_RECORDS];
@@ -246,21 +246,22 @@ static bool write_pass(struct gather *gather, struct run_writer *writer, struct 
     size_t merged = 0;
 
     for (size_t first = 0, count; first < gather->runs.count; first += count) {
-        size_t pieces_before = writer->pieces;
+        size_t segments_before = writer->segments;
 
         count = count_that_fit(gather, first);
         start_merge(gather, first, count);
         if (!write_merged(gather, writer, error))
             return false;
-        gather->runs.items[merged++] = (struct run){.span.count = writer->pieces - pieces_before};
+        gather->runs.items[merged++] =
+            (struct run){.span.count = writer->segments - segments_before};
     }
     gather->runs.count = merged;
-    return directory_write_end(&writer->directory, error);
+    return shuffle_file_write_end(&writer->file, error);
 }
 
 static bool merge_into_spill(struct gather *gather, struct error *error) {
     struct output *output = output_new(gather->shuffle->scratch, 0);
-    struct run_writer writer = {.directory.output = output, .piece_size = FULL_RUN_PIECE};
+    struct run_writer writer = {.file.output = output, .segment_size = FULL_RUN_SEGMENT};
     bool ok = write_pass(gather, &writer, error);
 
     run_writer_release(&writer);
@@ -269,15 +270,15 @@ static bool merge_into_spill(struct gather *gather, struct error *error) {
         return false;
     }
 
-    directory_free(gather->spill);
-    gather->spill = directory_of_spill(output, error);
+    shuffle_file_free(gather->spill);
+    gather->spill = shuffle_file_of_spill(output, error);
     if (!gather->spill)
         return false;
 
-    const struct piece *pieces = directory_span(gather->spill, 0, 1).pieces;
+    const struct segment *segments = shuffle_file_span(gather->spill, 0, 1).segments;
     vector_each (run, &gather->runs) {
-        run->span.pieces = pieces;
-        pieces += run->span.count;
+        run->span.segments = segments;
+        segments += run->span.count;
     }
     return true;
 }
@@ -294,7 +295,7 @@ static bool gather_next(struct stream *stream, struct batch *batch, struct error
         struct slice body = {gather->entries[i].body, gather->entries[i].size};
 
         if (!codec_decode(&body, &gather->arena, &gather->records[i]))
-            return piece_damaged(error);
+            return segment_damaged(error);
     }
     return true;
 }
@@ -304,7 +305,7 @@ static void gather_free(struct stream *stream) {
 
     arena_release(&gather->arena);
     merge_free(gather->merge);
-    directory_free(gather->spill);
+    shuffle_file_free(gather->spill);
     vector_release(&gather->runs);
     free(gather);
 }

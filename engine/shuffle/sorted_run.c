@@ -3,19 +3,19 @@
 #include "shuffle/order.h"
 
 bool run_writer_flush(struct run_writer *writer, struct error *error) {
-    struct slice bytes = buffer_slice(&writer->piece);
+    struct slice bytes = buffer_slice(&writer->segment);
     uint32_t records = writer->records;
 
     if (records == 0)
         return true;
-    writer->piece.size = writer->records = 0;
-    writer->pieces++;
-    return directory_write_piece(&writer->directory, 0, bytes, records, error);
+    writer->segment.size = writer->records = 0;
+    writer->segments++;
+    return shuffle_file_write_segment(&writer->file, 0, bytes, records, error);
 }
 
 void run_writer_release(struct run_writer *writer) {
-    directory_writer_release(&writer->directory);
-    buffer_release(&writer->piece);
+    shuffle_file_writer_release(&writer->file);
+    buffer_release(&writer->segment);
 }
 
 bool bound_is_passed(const struct bound *bound, const struct bound *key, bool descending,

@@ -1,5 +1,5 @@
 /*
- * A run is records in order, in pieces of slot 0. Each is stored as
+ * A run is records in order, in segments of slot 0. Each is stored as
  *
  *     size of body | offset of key in body | body: the record, then the key unless it lies within
  *
@@ -12,7 +12,7 @@
 #include "shuffle/shuffle_file.h"
 
 enum {
-    FULL_RUN_PIECE = 32 << 10 /* a merge holds one for each run */
+    FULL_RUN_SEGMENT = 32 << 10 /* a merge holds one for each run */
 };
 
 struct run_entry {
@@ -30,34 +30,34 @@ static inline bool run_entry_read(struct slice *in, struct run_entry *entry, str
     uint64_t key_offset = varint_read(&at);
 
     if (UNLIKELY(at > end || size > (size_t)(end - at) || key_offset >= size))
-        return piece_damaged(error);
+        return segment_damaged(error);
     *entry = (struct run_entry){at, (uint32_t)size, (uint32_t)key_offset};
     *in = (struct slice){at + size, (size_t)(end - at) - size};
     return true;
 }
 
-/* Zeroed but for its directory's output and the size of a piece, a writer is ready. */
+/* Zeroed but for its shuffle file's output and the size of a segment, a writer is ready. */
 struct run_writer {
-    struct directory_writer directory;
-    size_t piece_size;
-    struct buffer piece;
-    uint32_t records; /* in that piece */
-    size_t pieces;    /* written so far */
+    struct shuffle_file_writer file;
+    size_t segment_size;
+    struct buffer segment;
+    uint32_t records; /* in that segment */
+    size_t segments;  /* written so far */
 };
 
-/* Writes the piece that is being filled, if any. A run ends with this. */
+/* Writes the segment that is being filled, if any. A run ends with this. */
 bool run_writer_flush(struct run_writer *writer, struct error *error);
 void run_writer_release(struct run_writer *writer);
 
 static inline bool run_writer_add(struct run_writer *writer, struct run_entry entry,
                                   struct error *error) {
-    char *at = buffer_reserve(&writer->piece, 2 * (size_t)VARINT_MOST_BYTES + entry.size);
+    char *at = buffer_reserve(&writer->segment, 2 * (size_t)VARINT_MOST_BYTES + entry.size);
 
     at = varint_write(varint_write(at, entry.size), entry.key_offset);
     memcpy(at, entry.body, entry.size);
-    writer->piece.size = (size_t)(at - writer->piece.data) + entry.size;
+    writer->segment.size = (size_t)(at - writer->segment.data) + entry.size;
     writer->records++;
-    return writer->piece.size < writer->piece_size || run_writer_flush(writer, error);
+    return writer->segment.size < writer->segment_size || run_writer_flush(writer, error);
 }
 
 /* A key with its encoding. Equal encodings tie, even where Python could not compare the keys. */
@@ -70,7 +70,7 @@ struct bound {
 bool bound_is_passed(const struct bound *bound, const struct bound *key, bool descending,
                      bool *passed, struct error *error);
 
-/* A part of a run: its pieces, less what precedes one bound in the first and follows one in the
+/* A part of a run: its segments, less what precedes one bound in the first and follows one in the
  * last.
  */
 struct run {

@@ -27,14 +27,14 @@ static uint32_t cell_for(const struct table *table, uint64_t hash, size_t number
 
 static void rebuild_index(struct table *table, size_t cells) {
     if (cells > table->capacity) {
-        struct table_row *rows = pages_new(cells / 2 * sizeof *rows);
+        struct table_row *rows = huge_pages_new(cells / 2 * sizeof *rows);
 
         if (table->count)
             memcpy(rows, table->rows, table->count * sizeof *rows);
-        pages_free(table->rows);
-        pages_free(table->index);
+        huge_pages_free(table->rows);
+        huge_pages_free(table->index);
         table->rows = rows;
-        table->index = pages_new(cells * sizeof *table->index);
+        table->index = huge_pages_new(cells * sizeof *table->index);
         table->capacity = cells;
     }
     table->mask = (uint32_t)(cells - 1);
@@ -68,7 +68,7 @@ static void grow(struct table *table) {
 static void keep_original(struct table *table, struct value original) {
     while (table->originals.count < table->count)
         vector_push(&table->originals, (struct value){.kind = VALUE_NONE});
-    keep_value(&table->kept, &original);
+    owned_value_copy(&table->owned, &original);
     vector_push(&table->originals, original);
 }
 
@@ -177,8 +177,8 @@ size_t table_memory(const struct table *table) {
         BYTES_PER_OBJECT = 256
     };
 
-    return table->count * BYTES_PER_ROW + table->byte_count + table->kept.bytes +
-           table->kept.objects * BYTES_PER_OBJECT;
+    return table->count * BYTES_PER_ROW + table->byte_count + table->owned.bytes +
+           table->owned.objects * BYTES_PER_OBJECT;
 }
 
 /* Returns how many cells those keys needed. */
@@ -191,7 +191,7 @@ static size_t forget_keys(struct table *table) {
         usual_large_index = cells;
 
     vector_each (original, &table->originals)
-        keep_drop(&table->kept, original);
+        owned_value_free(&table->owned, original);
     table->originals.count = 0;
     arena_reset(&table->bytes);
     table->byte_count = 0;
@@ -208,7 +208,7 @@ void table_release(struct table *table) {
     forget_keys(table);
     vector_release(&table->originals);
     arena_release(&table->bytes);
-    pages_free(table->rows);
-    pages_free(table->index);
+    huge_pages_free(table->rows);
+    huge_pages_free(table->index);
     *table = (struct table){0};
 }

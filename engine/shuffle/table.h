@@ -26,7 +26,7 @@ struct table {
     struct arena bytes; /* of long keys, each after its hash */
     size_t byte_count;
     VECTOR(struct value) originals; /* by row, as far as the last that has one; else None */
-    struct kept kept;
+    struct owned_size owned;
 };
 
 /* Starts to fetch what table_number() will need first. */

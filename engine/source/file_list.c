@@ -9,7 +9,7 @@
 struct search {
     const struct source_place *place;
     struct watchlist *watch;
-    struct listing *listing;
+    struct file_list *listing;
     struct path home;   /* the working folder */
     bool matched;       /* by the item in hand, if only an empty folder */
     struct map visited; /* by **: a folder and the pattern left, to its struct visit */
@@ -259,7 +259,7 @@ static int compare_paths(const void *a, const void *b) {
 }
 
 /* Sorts the files from `first` on, and drops those that overlapping patterns found again. */
-static void sort_files(struct listing *listing, size_t first) {
+static void sort_files(struct file_list *listing, size_t first) {
     struct path *files = listing->files.items;
     size_t kept = first;
 
@@ -348,8 +348,8 @@ static bool take_list(struct search *search, const char *list, struct error *err
     }
 }
 
-bool listing_make(struct listing *listing, const char *text, const struct source_place *place,
-                  struct watchlist *watch, struct error *error) {
+bool file_list_make(struct file_list *listing, const char *text, const struct source_place *place,
+                    struct watchlist *watch, struct error *error) {
     struct search search = {.place = place, .watch = watch, .listing = listing};
     int failure = path_find(NULL, place->folder, NULL, &search.home);
     bool good =
@@ -359,7 +359,7 @@ bool listing_make(struct listing *listing, const char *text, const struct source
     return good;
 }
 
-void listing_release(struct listing *listing) {
+void file_list_release(struct file_list *listing) {
     vector_each (file, &listing->files)
         path_release(file);
     vector_release(&listing->files);

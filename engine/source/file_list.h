@@ -6,11 +6,11 @@
 #include "source/source.h"
 
 /* The items of a comma list keep their order and repeats; each item's files are sorted. */
-struct listing {
+struct file_list {
     VECTOR(struct path) files;
 };
 
 /* Adds to `watch` all that would change the answer. Release the listing on failure too. */
-bool listing_make(struct listing *listing, const char *text, const struct source_place *place,
-                  struct watchlist *watch, struct error *error);
-void listing_release(struct listing *listing);
+bool file_list_make(struct file_list *listing, const char *text, const struct source_place *place,
+                    struct watchlist *watch, struct error *error);
+void file_list_release(struct file_list *listing);

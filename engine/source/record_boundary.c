@@ -32,7 +32,7 @@ static void pass(struct walk *walk, const char *text, size_t size) {
         if (walk->quoted) {
             walk->quoted = false;
             walk->past_close = offset + 1;
-        } else if (*before == walk->separator || scan_is_line_end(*before)) {
+        } else if (*before == walk->separator || simd_is_line_end(*before)) {
             walk->quoted = true;
             walk->opened_at = offset;
         } else {
@@ -49,8 +49,8 @@ static bool read_block(struct walk *walk, uint64_t size, struct error *error) {
     walk->block.size = 0;
     buffer_reserve(&walk->block, size);
     walk->block.size = size;
-    return feed_read_exactly(walk->search->fd, walk->search->name, walk->block.data, size,
-                             walk->offset, error);
+    return byte_stream_read_exactly(walk->search->fd, walk->search->name, walk->block.data, size,
+                                    walk->offset, error);
 }
 
 /* Stops just past the block's first line end outside quotes, if there is one. */
@@ -58,10 +58,10 @@ static bool pass_to_line_end(struct walk *walk) {
     const char *text = walk->block.data;
 
     for (size_t rest = walk->block.size; rest;) {
-        size_t size = MIN(scan_line_size(text, rest) + 1, rest);
+        size_t size = MIN(simd_line_size(text, rest) + 1, rest);
 
         pass(walk, text, size);
-        if (!walk->quoted && scan_is_line_end(walk->previous))
+        if (!walk->quoted && simd_is_line_end(walk->previous))
             return true;
         text += size;
         rest -= size;
@@ -83,12 +83,12 @@ static bool give_up(const struct walk *walk, struct error *error) {
     const struct boundary_search *search = walk->search;
 
     if (walk->quoted)
-        row_explain(ROW_OPEN, error);
+        csv_row_explain(CSV_ROW_OPEN, error);
     else
-        blame_too_long(error);
+        error_location_too_long(error);
 
-    blame_append(feed_from_file(search->fd, search->name, 0, search->size, NULL),
-                 walk->quoted ? walk->opened_at : search->after, 0, error);
+    error_location_append(byte_stream_from_file(search->fd, search->name, 0, search->size, NULL),
+                          walk->quoted ? walk->opened_at : search->after, 0, error);
     return false;
 }
 
@@ -96,12 +96,13 @@ static bool walk_to_boundary(struct walk *walk, struct error *error) {
     const struct boundary_search *search = walk->search;
 
     while (walk->offset < search->after) {
-        if (!read_block(walk, MIN(search->after - walk->offset, FEED_BLOCK), error))
+        if (!read_block(walk, MIN(search->after - walk->offset, BYTE_STREAM_BLOCK), error))
             return false;
         pass(walk, walk->block.data, walk->block.size);
     }
 
-    for (size_t size = FIRST_READ; walk->offset < search->size; size = MIN(2 * size, FEED_BLOCK)) {
+    for (size_t size = FIRST_READ; walk->offset < search->size;
+         size = MIN(2 * size, BYTE_STREAM_BLOCK)) {
         if (walk->offset - search->after > RECORD_MOST_BYTES)
             return give_up(walk, error);
         if (!read_block(walk, MIN(search->size - walk->offset, size), error))

@@ -51,11 +51,11 @@ static int open_input(const char *path, struct stat *status) {
 /* Reads the whole of a tiny file, or the two ends of another, into SNAPSHOT_TINY bytes. */
 static bool read_ends(const struct snapshot *snapshot, int fd, char *ends, struct error *error) {
     if (snapshot->size <= SNAPSHOT_TINY)
-        return feed_read_exactly(fd, snapshot->name, ends, snapshot->size, 0, error);
+        return byte_stream_read_exactly(fd, snapshot->name, ends, snapshot->size, 0, error);
 
-    return feed_read_exactly(fd, snapshot->name, ends, SNAPSHOT_SAMPLE, 0, error) &&
-           feed_read_exactly(fd, snapshot->name, ends + SNAPSHOT_SAMPLE, SNAPSHOT_SAMPLE,
-                             snapshot->size - SNAPSHOT_SAMPLE, error);
+    return byte_stream_read_exactly(fd, snapshot->name, ends, SNAPSHOT_SAMPLE, 0, error) &&
+           byte_stream_read_exactly(fd, snapshot->name, ends + SNAPSHOT_SAMPLE, SNAPSHOT_SAMPLE,
+                                    snapshot->size - SNAPSHOT_SAMPLE, error);
 }
 
 static struct digest digest_ends(const struct snapshot *snapshot, const char *ends) {
@@ -103,7 +103,7 @@ bool snapshot_take(struct snapshot *snapshot, struct error *error) {
     snapshot->size = (uint64_t)now.st_size;
 
     bool taken = S_ISREG(now.st_mode) ? sample(snapshot, fd, error)
-                                      : feed_stale(snapshot->name, "replaced", error);
+                                      : byte_stream_stale(snapshot->name, "replaced", error);
     file_close(&fd);
     return taken;
 }
@@ -124,7 +124,7 @@ static int open_same(const struct snapshot *snapshot, const char *path) {
 }
 
 /* Notes every file beside `path`, so that renaming them all costs one search. */
-static void survey_folder(struct renames *renames, const char *path) {
+static void csv_sniff_folder(struct renames *renames, const char *path) {
     char *folder = slice_copy((struct slice){path, (size_t)(strrchr(path, '/') + 1 - path)});
     DIR *stream = opendir(folder);
 
@@ -156,14 +156,14 @@ int snapshot_open(const struct snapshot *snapshot, struct error *error) {
         pthread_mutex_lock(&snapshot->renames->lock);
         fd = open_where_last_seen(snapshot);
         if (fd < 0) {
-            survey_folder(snapshot->renames, snapshot->path.real);
+            csv_sniff_folder(snapshot->renames, snapshot->path.real);
             fd = open_where_last_seen(snapshot);
         }
         pthread_mutex_unlock(&snapshot->renames->lock);
     }
 
     if (fd < 0 && errno == ENOENT)
-        feed_stale(snapshot->name, "removed or replaced", error);
+        byte_stream_stale(snapshot->name, "removed or replaced", error);
     else if (fd < 0)
         error_format_system(error, "cannot read %s", snapshot->name);
     return fd;

@@ -15,13 +15,13 @@ enum {
 struct input {
     struct snapshot snapshot;
     uint64_t first, count; /* its splits, among the source's */
-    struct cuts *cuts;
-    struct ledger *ledger;
+    struct split_offsets *offsets;
+    struct split_hashes *hashes;
 };
 
 struct source {
     struct source_options options; /* without the path */
-    struct digest recipe, format;
+    struct digest plan_digest, format;
     struct renames renames;
     struct input *inputs;
     size_t input_count;
@@ -65,7 +65,7 @@ static bool check_file(const struct source_options *options, const struct snapsh
     return true;
 }
 
-static bool take_snapshots(struct source *source, struct listing *listing, const char *folder,
+static bool take_snapshots(struct source *source, struct file_list *listing, const char *folder,
                            struct error *error) {
     source->inputs = memory_new(listing->files.count, sizeof *source->inputs);
 
@@ -98,20 +98,20 @@ static bool divide(struct source *source, struct error *error) {
         struct split split;
 
         input->first = source->split_count;
-        input->count = cuts_count(&source->options, &input->snapshot, split_size);
+        input->count = split_offsets_count(&source->options, &input->snapshot, split_size);
         source->split_count += input->count;
         if (source->split_count > MOST_SPLITS)
             return error_set(error, EIO,
                              "this input would have more than %d partitions; lower minPartitions",
                              MOST_SPLITS);
 
-        input->cuts = cuts_new(&source->options, &input->snapshot, split_size);
-        input->ledger = ledger_new(&input->snapshot, input->cuts, input->count);
+        input->offsets = split_offsets_new(&source->options, &input->snapshot, split_size);
+        input->hashes = split_hashes_new(&input->snapshot, input->offsets, input->count);
 
         /* The samples of a tiny file are all of it. */
         if (input->count == 1 && input->snapshot.size <= SNAPSHOT_TINY &&
-            cuts_describe(input->cuts, 0, -1, &split, error))
-            ledger_learn(input->ledger, 0, split_key(&split, input->snapshot.ends));
+            split_offsets_describe(input->offsets, 0, -1, &split, error))
+            split_hashes_learn(input->hashes, 0, split_key(&split, input->snapshot.ends));
     }
     return true;
 }
@@ -119,24 +119,24 @@ static bool divide(struct source *source, struct error *error) {
 struct source *source_new(const struct source_options *options, const struct source_place *place,
                           struct watchlist *watch, struct error *error) {
     struct source *source = NEW(struct source);
-    struct listing listing = {0};
+    struct file_list listing = {0};
 
     source->options = *options;
     source->options.path = NULL;
     source->options.encoding = string_copy(options->encoding);
     source->options.separator = string_copy(options->separator);
     source->format = format_digest(options);
-    source->recipe = digest_join_number(digest_join_text(source->format, options->path),
-                                        options->min_partitions);
+    source->plan_digest = digest_join_number(digest_join_text(source->format, options->path),
+                                             options->min_partitions);
     renames_init(&source->renames);
 
-    bool good =
-        format_check(options, error) && listing_make(&listing, options->path, place, watch, error);
+    bool good = format_check(options, error) &&
+                file_list_make(&listing, options->path, place, watch, error);
     if (good) {
         watchlist_settle(watch);
         good = take_snapshots(source, &listing, place->folder, error) && divide(source, error);
     }
-    listing_release(&listing);
+    file_list_release(&listing);
 
     if (good)
         return source;
@@ -149,8 +149,8 @@ void source_free(struct source *source) {
         return;
 
     for (size_t i = 0; i < source->input_count; i++) {
-        ledger_free(source->inputs[i].ledger);
-        cuts_free(source->inputs[i].cuts);
+        split_hashes_free(source->inputs[i].hashes);
+        split_offsets_free(source->inputs[i].offsets);
         path_release(&source->inputs[i].snapshot.path);
     }
     free(source->inputs);
@@ -171,18 +171,18 @@ uint64_t source_split_count(const struct source *source) {
     return source->split_count;
 }
 
-struct digest source_recipe(const struct source *source) {
-    return source->recipe;
+struct digest source_plan_digest(const struct source *source) {
+    return source->plan_digest;
 }
 
-static bool put_cuts(const struct input *input, struct buffer *out, struct error *error) {
+static bool put_offsets(const struct input *input, struct buffer *out, struct error *error) {
     int fd = snapshot_open(&input->snapshot, error);
     bool good = fd >= 0;
 
     for (uint64_t index = 1; good && index < input->count; index++) {
         struct split split;
 
-        good = cuts_describe(input->cuts, index, fd, &split, error);
+        good = split_offsets_describe(input->offsets, index, fd, &split, error);
         wire_put_number(out, input->first + index);
         wire_put_text(out, input->snapshot.path.written);
         wire_put_number(out, good ? split.begin : 0);
@@ -192,14 +192,14 @@ static bool put_cuts(const struct input *input, struct buffer *out, struct error
     return good;
 }
 
-bool source_put_cuts(struct source *source, struct buffer *out, struct error *error) {
+bool source_put_offsets(struct source *source, struct buffer *out, struct error *error) {
     for (size_t i = 0; i < source->input_count; i++)
-        if (source->inputs[i].count > 1 && !put_cuts(&source->inputs[i], out, error))
+        if (source->inputs[i].count > 1 && !put_offsets(&source->inputs[i], out, error))
             return false;
     return true;
 }
 
-bool source_recut(struct source *source, struct wire *in, struct error *error) {
+bool source_move_splits(struct source *source, struct wire *in, struct error *error) {
     while (wire_has_more(in)) {
         uint64_t split = wire_below(in, source->split_count);
         uint64_t offset = wire_number(in);
@@ -208,7 +208,7 @@ bool source_recut(struct source *source, struct wire *in, struct error *error) {
             break;
 
         struct part part = find_part(source, split);
-        if (!cuts_move(part.input->cuts, part.index, offset))
+        if (!split_offsets_move(part.input->offsets, part.index, offset))
             return error_set(error, EIO, "the cuts of %s are out of order",
                              part.input->snapshot.name);
     }
@@ -224,34 +224,34 @@ struct digest source_identity(const struct source *source, uint64_t split) {
     identity = digest_join(identity, file->ends);
     if (format_is_whole(&source->options))
         identity = digest_join_text(identity, file->path.written);
-    return digest_join(identity, cuts_identity(part.input->cuts, part.index));
+    return digest_join(identity, split_offsets_identity(part.input->offsets, part.index));
 }
 
 struct digest source_key(struct source *source, uint64_t split) {
     struct part part = find_part(source, split);
 
-    return ledger_key(part.input->ledger, part.index);
+    return split_hashes_key(part.input->hashes, part.index);
 }
 
 void source_learn(struct source *source, uint64_t split, struct digest key) {
     struct part part = find_part(source, split);
 
-    ledger_learn(part.input->ledger, part.index, key);
+    split_hashes_learn(part.input->hashes, part.index, key);
 }
 
 bool source_hash(struct source *source, uint64_t split, struct error *error) {
     struct part part = find_part(source, split);
 
-    if (digest_known(ledger_key(part.input->ledger, part.index)))
+    if (digest_known(split_hashes_key(part.input->hashes, part.index)))
         return true;
 
     int fd = snapshot_open(&part.input->snapshot, error);
-    bool good = fd >= 0 && ledger_hash(part.input->ledger, part.index, fd, error);
+    bool good = fd >= 0 && split_hashes_hash(part.input->hashes, part.index, fd, error);
     file_close(&fd);
     return good;
 }
 
-struct digest source_likeness(const struct source *source, uint64_t split) {
+struct digest source_head_digest(const struct source *source, uint64_t split) {
     const struct snapshot *file = &find_part(source, split).input->snapshot;
 
     return file->size > CHEAP_TO_HASH ? file->head : (struct digest){0};
@@ -263,8 +263,9 @@ bool source_open(struct source *source, uint64_t split, struct message *message,
     struct split description;
     int fd = snapshot_open(&part.input->snapshot, error);
 
-    if (fd < 0 || !ledger_check(part.input->ledger, part.index, fd, (struct digest){0}, error) ||
-        !cuts_describe(part.input->cuts, part.index, fd, &description, error)) {
+    if (fd < 0 ||
+        !split_hashes_check(part.input->hashes, part.index, fd, (struct digest){0}, error) ||
+        !split_offsets_describe(part.input->offsets, part.index, fd, &description, error)) {
         file_close(&fd);
         return false;
     }
@@ -278,11 +279,11 @@ bool source_confirm(struct source *source, uint64_t split, struct digest read,
                     struct error *error) {
     struct part part = find_part(source, split);
 
-    if (ledger_vouches(part.input->ledger, part.index, read))
+    if (split_hashes_match(part.input->hashes, part.index, read))
         return true;
 
     int fd = snapshot_open(&part.input->snapshot, error);
-    bool good = fd >= 0 && ledger_check(part.input->ledger, part.index, fd, read, error);
+    bool good = fd >= 0 && split_hashes_check(part.input->hashes, part.index, fd, read, error);
     file_close(&fd);
     return good;
 }

@@ -31,11 +31,12 @@ const char *source_file_path(const struct source *source, size_t file); /* absol
 uint64_t source_split_count(const struct source *source);
 
 /* Stands for the options, so for what the script asked and not for what it found. */
-struct digest source_recipe(const struct source *source);
+struct digest source_plan_digest(const struct source *source);
 
-/* MESSAGE_CUTS and MESSAGE_RECUT, after the source id. Only before any of the calls below. */
-bool source_put_cuts(struct source *source, struct buffer *out, struct error *error);
-bool source_recut(struct source *source, struct wire *in, struct error *error);
+/* MESSAGE_SPLIT_OFFSETS and MESSAGE_MOVE_SPLITS, after the source id. Only before any of the calls
+ * below. */
+bool source_put_offsets(struct source *source, struct buffer *out, struct error *error);
+bool source_move_splits(struct source *source, struct wire *in, struct error *error);
 
 /* Names a split without reading it: its file's identity and status, its range, the options. */
 struct digest source_identity(const struct source *source, uint64_t split);
@@ -54,7 +55,7 @@ bool source_hash(struct source *source, uint64_t split, struct error *error);
  * of its file, by which to remember having met it under any name and at any length; zero for a
  * file so small that hashing first costs nothing.
  */
-struct digest source_likeness(const struct source *source, uint64_t split);
+struct digest source_head_digest(const struct source *source, uint64_t split);
 
 /* Describes a split to reader_new(). The caller closes the descriptor that this attaches. */
 bool source_open(struct source *source, uint64_t split, struct message *message,

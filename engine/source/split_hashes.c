@@ -4,9 +4,9 @@
 
 #include "reader/simd_lines.h"
 
-struct ledger {
+struct split_hashes {
     const struct snapshot *file;
-    struct cuts *cuts;
+    struct split_offsets *offsets;
     uint64_t count;
 
     pthread_mutex_t proving; /* held while keys are taken from a file that has drifted */
@@ -20,200 +20,203 @@ struct ledger {
     struct digest keys[];
 };
 
-struct ledger *ledger_new(const struct snapshot *file, struct cuts *cuts, uint64_t count) {
-    struct ledger *ledger = memory_new(1, sizeof *ledger + count * sizeof *ledger->keys);
+struct split_hashes *split_hashes_new(const struct snapshot *file, struct split_offsets *offsets,
+                                      uint64_t count) {
+    struct split_hashes *hashes = memory_new(1, sizeof *hashes + count * sizeof *hashes->keys);
 
-    ledger->file = file;
-    ledger->cuts = cuts;
-    ledger->count = count;
-    pthread_mutex_init(&ledger->proving, NULL);
-    pthread_mutex_init(&ledger->lock, NULL);
-    return ledger;
+    hashes->file = file;
+    hashes->offsets = offsets;
+    hashes->count = count;
+    pthread_mutex_init(&hashes->proving, NULL);
+    pthread_mutex_init(&hashes->lock, NULL);
+    return hashes;
 }
 
-void ledger_free(struct ledger *ledger) {
-    if (!ledger)
+void split_hashes_free(struct split_hashes *hashes) {
+    if (!hashes)
         return;
 
-    pthread_mutex_destroy(&ledger->proving);
-    pthread_mutex_destroy(&ledger->lock);
-    free(ledger);
+    pthread_mutex_destroy(&hashes->proving);
+    pthread_mutex_destroy(&hashes->lock);
+    free(hashes);
 }
 
-struct digest ledger_key(struct ledger *ledger, uint64_t index) {
-    pthread_mutex_lock(&ledger->lock);
-    struct digest key = ledger->keys[index];
-    pthread_mutex_unlock(&ledger->lock);
+struct digest split_hashes_key(struct split_hashes *hashes, uint64_t index) {
+    pthread_mutex_lock(&hashes->lock);
+    struct digest key = hashes->keys[index];
+    pthread_mutex_unlock(&hashes->lock);
     return key;
 }
 
 /* Under the lock. */
-static void keep_first(struct ledger *ledger, uint64_t index, struct digest key) {
-    if (digest_known(key) && !digest_known(ledger->keys[index])) {
-        ledger->keys[index] = key;
-        ledger->known++;
+static void keep_first(struct split_hashes *hashes, uint64_t index, struct digest key) {
+    if (digest_known(key) && !digest_known(hashes->keys[index])) {
+        hashes->keys[index] = key;
+        hashes->known++;
     }
 }
 
-void ledger_learn(struct ledger *ledger, uint64_t index, struct digest key) {
-    pthread_mutex_lock(&ledger->lock);
-    if (!ledger->adopted)
-        keep_first(ledger, index, key);
-    pthread_mutex_unlock(&ledger->lock);
+void split_hashes_learn(struct split_hashes *hashes, uint64_t index, struct digest key) {
+    pthread_mutex_lock(&hashes->lock);
+    if (!hashes->adopted)
+        keep_first(hashes, index, key);
+    pthread_mutex_unlock(&hashes->lock);
 }
 
-bool ledger_vouches(struct ledger *ledger, uint64_t index, struct digest read) {
-    pthread_mutex_lock(&ledger->lock);
-    bool vouches = digest_known(read) && digest_equal(read, ledger->keys[index]) &&
-                   (!ledger->drifted || ledger->proved || ledger->known == 1);
-    pthread_mutex_unlock(&ledger->lock);
+bool split_hashes_match(struct split_hashes *hashes, uint64_t index, struct digest read) {
+    pthread_mutex_lock(&hashes->lock);
+    bool vouches = digest_known(read) && digest_equal(read, hashes->keys[index]) &&
+                   (!hashes->drifted || hashes->proved || hashes->known == 1);
+    pthread_mutex_unlock(&hashes->lock);
     return vouches;
 }
 
-static bool spoil(struct ledger *ledger, struct error *error) {
-    pthread_mutex_lock(&ledger->lock);
-    ledger->spoilt = true;
-    pthread_mutex_unlock(&ledger->lock);
-    return feed_stale(ledger->file->name, "overwritten", error);
+static bool spoil(struct split_hashes *hashes, struct error *error) {
+    pthread_mutex_lock(&hashes->lock);
+    hashes->spoilt = true;
+    pthread_mutex_unlock(&hashes->lock);
+    return byte_stream_stale(hashes->file->name, "overwritten", error);
 }
 
 /* Makes `key` the split's, unless it has another. */
-static bool enter(struct ledger *ledger, uint64_t index, struct digest key, struct error *error) {
-    pthread_mutex_lock(&ledger->lock);
-    keep_first(ledger, index, key);
-    bool same = digest_equal(ledger->keys[index], key);
-    pthread_mutex_unlock(&ledger->lock);
-    return same || spoil(ledger, error);
+static bool enter(struct split_hashes *hashes, uint64_t index, struct digest key,
+                  struct error *error) {
+    pthread_mutex_lock(&hashes->lock);
+    keep_first(hashes, index, key);
+    bool same = digest_equal(hashes->keys[index], key);
+    pthread_mutex_unlock(&hashes->lock);
+    return same || spoil(hashes, error);
 }
 
-static bool compute_key(struct ledger *ledger, uint64_t index, int fd, struct digest *key,
+static bool compute_key(struct split_hashes *hashes, uint64_t index, int fd, struct digest *key,
                         struct error *error) {
     struct split split;
 
-    if (!cuts_describe(ledger->cuts, index, fd, &split, error))
+    if (!split_offsets_describe(hashes->offsets, index, fd, &split, error))
         return false;
 
     struct hasher *hasher = hasher_new();
-    struct feed *feed = feed_from_file(fd, split.name, split.begin, split.end, hasher);
+    struct byte_stream *stream =
+        byte_stream_from_file(fd, split.name, split.begin, split.end, hasher);
     struct buffer block = {0};
     bool good = true;
 
     for (uint64_t rest = split.end - split.begin; good && rest; rest -= block.size) {
         block.size = 0;
-        good = feed_append(feed, &block, MIN(rest, FEED_BLOCK), error);
+        good = byte_stream_append(stream, &block, MIN(rest, BYTE_STREAM_BLOCK), error);
     }
 
     /* The cut may have been found in other contents. */
-    if (good && block.size && split.end < ledger->file->size && !format_is_binary(&split.options))
-        good = scan_is_line_end(block.data[block.size - 1]) || spoil(ledger, error);
+    if (good && block.size && split.end < hashes->file->size && !format_is_binary(&split.options))
+        good = simd_is_line_end(block.data[block.size - 1]) || spoil(hashes, error);
 
     *key = split_key(&split, hasher_digest(hasher));
     buffer_release(&block);
-    feed_free(feed);
+    byte_stream_free(stream);
     hasher_free(hasher);
     return good;
 }
 
-static bool observe(struct ledger *ledger, int fd, enum drift *drift, struct error *error) {
-    if (!snapshot_compare(ledger->file, fd, drift, error))
+static bool observe(struct split_hashes *hashes, int fd, enum drift *drift, struct error *error) {
+    if (!snapshot_compare(hashes->file, fd, drift, error))
         return false;
 
-    pthread_mutex_lock(&ledger->lock);
-    ledger->drifted |= *drift != DRIFT_NONE;
-    if (ledger->spoilt)
+    pthread_mutex_lock(&hashes->lock);
+    hashes->drifted |= *drift != DRIFT_NONE;
+    if (hashes->spoilt)
         *drift = DRIFT_REWRITTEN;
-    pthread_mutex_unlock(&ledger->lock);
+    pthread_mutex_unlock(&hashes->lock);
     return true;
 }
 
-static bool check_only_appended(struct ledger *ledger, int fd, struct error *error) {
+static bool check_only_appended(struct split_hashes *hashes, int fd, struct error *error) {
     enum drift drift;
 
-    return observe(ledger, fd, &drift, error) && (drift != DRIFT_REWRITTEN || spoil(ledger, error));
+    return observe(hashes, fd, &drift, error) && (drift != DRIFT_REWRITTEN || spoil(hashes, error));
 }
 
-static bool check_against(struct ledger *ledger, uint64_t index, int fd, struct digest expected,
-                          struct error *error) {
+static bool check_against(struct split_hashes *hashes, uint64_t index, int fd,
+                          struct digest expected, struct error *error) {
     struct digest key;
 
-    return compute_key(ledger, index, fd, &key, error) &&
-           (digest_equal(key, expected) || spoil(ledger, error));
+    return compute_key(hashes, index, fd, &key, error) &&
+           (digest_equal(key, expected) || spoil(hashes, error));
 }
 
 /* The known splits are compared last, so that they vouch for the time when the others were read. */
-static bool prove_all(struct ledger *ledger, int fd, struct error *error) {
-    struct digest *fresh = memory_new(ledger->count, sizeof *fresh);
+static bool prove_all(struct split_hashes *hashes, int fd, struct error *error) {
+    struct digest *fresh = memory_new(hashes->count, sizeof *fresh);
     bool good = true;
 
-    for (uint64_t i = 0; good && i < ledger->count; i++)
-        if (!digest_known(ledger_key(ledger, i)))
-            good = compute_key(ledger, i, fd, &fresh[i], error);
+    for (uint64_t i = 0; good && i < hashes->count; i++)
+        if (!digest_known(split_hashes_key(hashes, i)))
+            good = compute_key(hashes, i, fd, &fresh[i], error);
 
-    for (uint64_t i = 0; good && i < ledger->count; i++)
+    for (uint64_t i = 0; good && i < hashes->count; i++)
         if (!digest_known(fresh[i]))
-            good = check_against(ledger, i, fd, ledger_key(ledger, i), error);
+            good = check_against(hashes, i, fd, split_hashes_key(hashes, i), error);
 
-    good = good && check_only_appended(ledger, fd, error);
-    for (uint64_t i = 0; good && i < ledger->count; i++)
+    good = good && check_only_appended(hashes, fd, error);
+    for (uint64_t i = 0; good && i < hashes->count; i++)
         if (digest_known(fresh[i]))
-            good = enter(ledger, i, fresh[i], error);
+            good = enter(hashes, i, fresh[i], error);
 
-    pthread_mutex_lock(&ledger->lock);
-    ledger->proved = good;
-    pthread_mutex_unlock(&ledger->lock);
+    pthread_mutex_lock(&hashes->lock);
+    hashes->proved = good;
+    pthread_mutex_unlock(&hashes->lock);
     free(fresh);
     return good;
 }
 
 /* Makes sure of a key for one split of a file that seems to have been appended to. */
-static bool prove(struct ledger *ledger, uint64_t index, int fd, struct error *error) {
+static bool prove(struct split_hashes *hashes, uint64_t index, int fd, struct error *error) {
     bool good = true;
 
-    pthread_mutex_lock(&ledger->proving);
-    pthread_mutex_lock(&ledger->lock);
-    bool known = digest_known(ledger->keys[index]);
-    bool others = !ledger->proved && ledger->known > known && ledger->known < ledger->count;
-    ledger->adopted |= !known;
-    pthread_mutex_unlock(&ledger->lock);
+    pthread_mutex_lock(&hashes->proving);
+    pthread_mutex_lock(&hashes->lock);
+    bool known = digest_known(hashes->keys[index]);
+    bool others = !hashes->proved && hashes->known > known && hashes->known < hashes->count;
+    hashes->adopted |= !known;
+    pthread_mutex_unlock(&hashes->lock);
 
     if (others) {
-        good = prove_all(ledger, fd, error);
+        good = prove_all(hashes, fd, error);
     } else if (!known) {
         struct digest key;
 
-        good = compute_key(ledger, index, fd, &key, error) &&
-               check_only_appended(ledger, fd, error) && enter(ledger, index, key, error);
+        good = compute_key(hashes, index, fd, &key, error) &&
+               check_only_appended(hashes, fd, error) && enter(hashes, index, key, error);
     }
-    pthread_mutex_unlock(&ledger->proving);
+    pthread_mutex_unlock(&hashes->proving);
     return good;
 }
 
-bool ledger_check(struct ledger *ledger, uint64_t index, int fd, struct digest read,
-                  struct error *error) {
-    bool known = digest_known(ledger_key(ledger, index));
+bool split_hashes_check(struct split_hashes *hashes, uint64_t index, int fd, struct digest read,
+                        struct error *error) {
+    bool known = digest_known(split_hashes_key(hashes, index));
     enum drift drift;
 
-    if (!observe(ledger, fd, &drift, error))
+    if (!observe(hashes, fd, &drift, error))
         return false;
     if (drift == DRIFT_REWRITTEN && !known)
-        return spoil(ledger, error);
-    if (drift == DRIFT_APPENDED && !prove(ledger, index, fd, error))
+        return spoil(hashes, error);
+    if (drift == DRIFT_APPENDED && !prove(hashes, index, fd, error))
         return false;
 
     if (digest_known(read))
-        return enter(ledger, index, read, error);
+        return enter(hashes, index, read, error);
 
     /* A task's first records may reach a reader before its split is confirmed. */
     return drift == DRIFT_NONE || !known ||
-           check_against(ledger, index, fd, ledger_key(ledger, index), error);
+           check_against(hashes, index, fd, split_hashes_key(hashes, index), error);
 }
 
-bool ledger_hash(struct ledger *ledger, uint64_t index, int fd, struct error *error) {
+bool split_hashes_hash(struct split_hashes *hashes, uint64_t index, int fd, struct error *error) {
     struct digest key = {0};
 
-    if (!ledger_check(ledger, index, fd, key, error))
+    if (!split_hashes_check(hashes, index, fd, key, error))
         return false;
-    return digest_known(ledger_key(ledger, index)) ||
-           (compute_key(ledger, index, fd, &key, error) &&
-            ledger_check(ledger, index, fd, key, error));
+    return digest_known(split_hashes_key(hashes, index)) ||
+           (compute_key(hashes, index, fd, &key, error) &&
+            split_hashes_check(hashes, index, fd, key, error));
 }

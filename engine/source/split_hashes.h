@@ -12,24 +12,25 @@
 
 #include "source/split_offsets.h"
 
-struct ledger;
+struct split_hashes;
 
 /* Borrows its arguments. */
-struct ledger *ledger_new(const struct snapshot *file, struct cuts *cuts, uint64_t count);
-void ledger_free(struct ledger *ledger);
+struct split_hashes *split_hashes_new(const struct snapshot *file, struct split_offsets *offsets,
+                                      uint64_t count);
+void split_hashes_free(struct split_hashes *hashes);
 
-struct digest ledger_key(struct ledger *ledger, uint64_t index);
+struct digest split_hashes_key(struct split_hashes *hashes, uint64_t index);
 
 /* Supplies a key that is known to be the snapshot's. */
-void ledger_learn(struct ledger *ledger, uint64_t index, struct digest key);
+void split_hashes_learn(struct split_hashes *hashes, uint64_t index, struct digest key);
 
 /* Whether a reading that gave this key needs no check. */
-bool ledger_vouches(struct ledger *ledger, uint64_t index, struct digest read);
+bool split_hashes_match(struct split_hashes *hashes, uint64_t index, struct digest read);
 
 /* Checks that a split is still the snapshot's, and that so was a reading that gave a known `read`.
  */
-bool ledger_check(struct ledger *ledger, uint64_t index, int fd, struct digest read,
-                  struct error *error);
+bool split_hashes_check(struct split_hashes *hashes, uint64_t index, int fd, struct digest read,
+                        struct error *error);
 
 /* Reads a split for its key. */
-bool ledger_hash(struct ledger *ledger, uint64_t index, int fd, struct error *error);
+bool split_hashes_hash(struct split_hashes *hashes, uint64_t index, int fd, struct error *error);

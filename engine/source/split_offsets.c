@@ -13,19 +13,19 @@ struct cut {
     _Atomic uint64_t offset;
 };
 
-struct cuts {
+struct split_offsets {
     const struct source_options *options;
     const struct snapshot *file;
     uint64_t split_size, count;
     bool moved;
-    bool laid_out;        /* under the lock of the first cut */
-    struct layout layout; /* constant once laid out */
-    uint64_t rows_begin;  /* the same: where a CSV file's data starts */
-    struct cut items[];   /* count + 1; the last is the file's end */
+    bool has_dialect;           /* under the lock of the first cut */
+    struct csv_dialect dialect; /* constant once laid out */
+    uint64_t rows_begin;        /* the same: where a CSV file's data starts */
+    struct cut items[];         /* count + 1; the last is the file's end */
 };
 
-uint64_t cuts_count(const struct source_options *options, const struct snapshot *file,
-                    uint64_t split_size) {
+uint64_t split_offsets_count(const struct source_options *options, const struct snapshot *file,
+                             uint64_t split_size) {
     bool compressed = file->compression != COMPRESSION_NONE && !format_is_binary(options);
 
     if (file->size == 0)
@@ -37,84 +37,87 @@ uint64_t cuts_count(const struct source_options *options, const struct snapshot 
     return file->size / split_size + (file->size % split_size > split_size / 10);
 }
 
-struct cuts *cuts_new(const struct source_options *options, const struct snapshot *file,
-                      uint64_t split_size) {
-    uint64_t count = cuts_count(options, file, split_size);
-    struct cuts *cuts = memory_new(1, sizeof *cuts + (count + 1) * sizeof *cuts->items);
+struct split_offsets *split_offsets_new(const struct source_options *options,
+                                        const struct snapshot *file, uint64_t split_size) {
+    uint64_t count = split_offsets_count(options, file, split_size);
+    struct split_offsets *offsets =
+        memory_new(1, sizeof *offsets + (count + 1) * sizeof *offsets->items);
 
-    *cuts = (struct cuts){.options = options, .file = file, .split_size = split_size};
-    cuts->count = count;
+    *offsets = (struct split_offsets){.options = options, .file = file, .split_size = split_size};
+    offsets->count = count;
     for (uint64_t i = 0; i <= count; i++) {
-        pthread_mutex_init(&cuts->items[i].lock, NULL);
-        atomic_init(&cuts->items[i].offset, i == 0 ? 0 : i == count ? file->size : NOT_FOUND);
+        pthread_mutex_init(&offsets->items[i].lock, NULL);
+        atomic_init(&offsets->items[i].offset, i == 0 ? 0 : i == count ? file->size : NOT_FOUND);
     }
-    return cuts;
+    return offsets;
 }
 
-void cuts_free(struct cuts *cuts) {
-    if (!cuts)
+void split_offsets_free(struct split_offsets *offsets) {
+    if (!offsets)
         return;
 
-    for (uint64_t i = 0; i <= cuts->count; i++)
-        pthread_mutex_destroy(&cuts->items[i].lock);
-    layout_release(&cuts->layout);
-    free(cuts);
+    for (uint64_t i = 0; i <= offsets->count; i++)
+        pthread_mutex_destroy(&offsets->items[i].lock);
+    csv_dialect_release(&offsets->dialect);
+    free(offsets);
 }
 
-static struct feed *feed_whole_file(const struct cuts *cuts, int fd) {
-    return feed_from_file(fd, cuts->file->name, 0, cuts->file->size, NULL);
+static struct byte_stream *byte_stream_whole_file(const struct split_offsets *offsets, int fd) {
+    return byte_stream_from_file(fd, offsets->file->name, 0, offsets->file->size, NULL);
 }
 
-static bool lay_out(struct cuts *cuts, int fd, struct error *error) {
-    pthread_mutex_lock(&cuts->items[0].lock);
-    if (!cuts->laid_out) {
-        struct window window;
+static bool lay_out(struct split_offsets *offsets, int fd, struct error *error) {
+    pthread_mutex_lock(&offsets->items[0].lock);
+    if (!offsets->has_dialect) {
+        struct line_window window;
 
-        window_init(&window, feed_whole_file(cuts, fd), !format_needs_decoder(cuts->options));
-        cuts->laid_out = layout_find(&cuts->layout, &window, cuts->options, error);
-        cuts->rows_begin = MIN(window_offset(&window), cuts->file->size);
-        window_release(&window);
+        line_window_init(&window, byte_stream_whole_file(offsets, fd),
+                         !format_needs_decoder(offsets->options));
+        offsets->has_dialect =
+            csv_dialect_find(&offsets->dialect, &window, offsets->options, error);
+        offsets->rows_begin = MIN(line_window_offset(&window), offsets->file->size);
+        line_window_release(&window);
 
-        if (!cuts->laid_out && error->origin)
-            blame_append(feed_whole_file(cuts, fd), error->origin - 1, 0, error);
+        if (!offsets->has_dialect && error->origin)
+            error_location_append(byte_stream_whole_file(offsets, fd), error->origin - 1, 0, error);
     }
 
-    bool laid_out = cuts->laid_out;
-    pthread_mutex_unlock(&cuts->items[0].lock);
-    return laid_out;
+    bool has_dialect = offsets->has_dialect;
+    pthread_mutex_unlock(&offsets->items[0].lock);
+    return has_dialect;
 }
 
-static bool seek(const struct cuts *cuts, uint64_t index, int fd, uint64_t *offset,
+static bool seek(const struct split_offsets *offsets, uint64_t index, int fd, uint64_t *offset,
                  struct error *error) {
     struct boundary_search search = {.fd = fd,
-                                     .name = cuts->file->name,
-                                     .size = cuts->file->size,
-                                     .after = index * cuts->split_size};
-    uint64_t previous = cuts->items[index - 1].offset;
+                                     .name = offsets->file->name,
+                                     .size = offsets->file->size,
+                                     .after = index * offsets->split_size};
+    uint64_t previous = offsets->items[index - 1].offset;
 
-    if (cuts->options->format == SOURCE_FIXED) {
-        uint64_t size = cuts->options->record_size;
+    if (offsets->options->format == SOURCE_FIXED) {
+        uint64_t size = offsets->options->record_size;
 
         *offset = (search.after + size - 1) / size * size;
         return true;
     }
 
     /* One long record, or a CSV file's header, may cover several splits. */
-    *offset = MAX(previous, cuts->rows_begin);
+    *offset = MAX(previous, offsets->rows_begin);
     if (previous != NOT_FOUND && *offset > search.after)
         return true;
 
-    if (cuts->options->format == SOURCE_CSV)
-        return boundary_of_row(&search, *offset, cuts->layout.separator[0], offset, error);
+    if (offsets->options->format == SOURCE_CSV)
+        return boundary_of_row(&search, *offset, offsets->dialect.separator[0], offset, error);
     return boundary_of_line(&search, offset, error);
 }
 
-static bool find_one(struct cuts *cuts, uint64_t index, int fd, struct error *error) {
-    struct cut *cut = &cuts->items[index];
+static bool find_one(struct split_offsets *offsets, uint64_t index, int fd, struct error *error) {
+    struct cut *cut = &offsets->items[index];
     uint64_t offset;
 
     pthread_mutex_lock(&cut->lock);
-    if (cut->offset == NOT_FOUND && seek(cuts, index, fd, &offset, error))
+    if (cut->offset == NOT_FOUND && seek(offsets, index, fd, &offset, error))
         cut->offset = offset;
 
     bool found = cut->offset != NOT_FOUND;
@@ -122,60 +125,61 @@ static bool find_one(struct cuts *cuts, uint64_t index, int fd, struct error *er
     return found;
 }
 
-static bool find(struct cuts *cuts, uint64_t index, int fd, struct error *error) {
+static bool find(struct split_offsets *offsets, uint64_t index, int fd, struct error *error) {
     uint64_t first = index;
 
-    if (cuts->items[index].offset != NOT_FOUND)
+    if (offsets->items[index].offset != NOT_FOUND)
         return true;
 
     /* Whether a line end is inside quotes depends on all that comes before it. */
-    while (cuts->options->format == SOURCE_CSV && cuts->items[first - 1].offset == NOT_FOUND)
+    while (offsets->options->format == SOURCE_CSV && offsets->items[first - 1].offset == NOT_FOUND)
         first--;
 
     for (uint64_t i = first; i <= index; i++)
-        if (!find_one(cuts, i, fd, error))
+        if (!find_one(offsets, i, fd, error))
             return false;
     return true;
 }
 
-bool cuts_describe(struct cuts *cuts, uint64_t index, int fd, struct split *split,
-                   struct error *error) {
-    bool shares_layout = cuts->options->format == SOURCE_CSV && cuts->count > 1;
+bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int fd,
+                            struct split *split, struct error *error) {
+    bool shares_dialect = offsets->options->format == SOURCE_CSV && offsets->count > 1;
 
-    if ((shares_layout && !lay_out(cuts, fd, error)) || !find(cuts, index, fd, error) ||
-        !find(cuts, index + 1, fd, error))
+    if ((shares_dialect && !lay_out(offsets, fd, error)) || !find(offsets, index, fd, error) ||
+        !find(offsets, index + 1, fd, error))
         return false;
 
-    *split = (struct split){.options = *cuts->options,
-                            .name = (char *)cuts->file->name,
-                            .begin = cuts->items[index].offset,
-                            .end = cuts->items[index + 1].offset,
-                            .laid_out = shares_layout,
-                            .layout = cuts->layout};
-    split->options.path = cuts->file->path.written;
-    if (!format_is_binary(cuts->options))
-        split->compression = cuts->file->compression;
-    return split->begin <= split->end || feed_stale(split->name, "overwritten", error);
+    *split = (struct split){.options = *offsets->options,
+                            .name = (char *)offsets->file->name,
+                            .begin = offsets->items[index].offset,
+                            .end = offsets->items[index + 1].offset,
+                            .has_dialect = shares_dialect,
+                            .dialect = offsets->dialect};
+    split->options.path = offsets->file->path.written;
+    if (!format_is_binary(offsets->options))
+        split->compression = offsets->file->compression;
+    return split->begin <= split->end || byte_stream_stale(split->name, "overwritten", error);
 }
 
-bool cuts_move(struct cuts *cuts, uint64_t index, uint64_t offset) {
-    if (index == 0 || offset == 0 || offset < cuts->items[index - 1].offset ||
-        offset > cuts->file->size)
+bool split_offsets_move(struct split_offsets *offsets, uint64_t index, uint64_t offset) {
+    if (index == 0 || offset == 0 || offset < offsets->items[index - 1].offset ||
+        offset > offsets->file->size)
         return false;
 
-    cuts->items[index].offset = offset;
-    cuts->moved = true;
+    offsets->items[index].offset = offset;
+    offsets->moved = true;
     return true;
 }
 
-struct digest cuts_identity(const struct cuts *cuts, uint64_t index) {
-    uint64_t range[] = {index * cuts->split_size, (index + 1) * cuts->split_size, cuts->moved};
+struct digest split_offsets_identity(const struct split_offsets *offsets, uint64_t index) {
+    uint64_t range[] = {index * offsets->split_size, (index + 1) * offsets->split_size,
+                        offsets->moved};
 
-    if (index + 1 == cuts->count)
-        range[1] = cuts->file->size;
-    if (cuts->moved) {
-        range[0] = cuts->items[index].offset;
-        range[1] = cuts->items[index + 1].offset;
+    if (index + 1 == offsets->count)
+        range[1] = offsets->file->size;
+    if (offsets->moved) {
+        range[0] = offsets->items[index].offset;
+        range[1] = offsets->items[index + 1].offset;
     }
     return digest_of((struct slice){(const char *)range, sizeof range});
 }

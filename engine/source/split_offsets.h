@@ -8,23 +8,23 @@
 #include "reader/split.h"
 #include "source/snapshot.h"
 
-struct cuts;
+struct split_offsets;
 
 /* How many splits a file has. */
-uint64_t cuts_count(const struct source_options *options, const struct snapshot *file,
-                    uint64_t split_size);
+uint64_t split_offsets_count(const struct source_options *options, const struct snapshot *file,
+                             uint64_t split_size);
 
 /* Borrows its arguments. */
-struct cuts *cuts_new(const struct source_options *options, const struct snapshot *file,
-                      uint64_t split_size);
-void cuts_free(struct cuts *cuts);
+struct split_offsets *split_offsets_new(const struct source_options *options,
+                                        const struct snapshot *file, uint64_t split_size);
+void split_offsets_free(struct split_offsets *offsets);
 
-/* Reads from `fd` only if the file has several splits. The result borrows from `cuts`. */
-bool cuts_describe(struct cuts *cuts, uint64_t index, int fd, struct split *split,
-                   struct error *error);
+/* Reads from `fd` only if the file has several splits. The result borrows from `offsets`. */
+bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int fd,
+                            struct split *split, struct error *error);
 
 /* Makes a split start at `offset`. Move them in order; false if that would put them out of it. */
-bool cuts_move(struct cuts *cuts, uint64_t index, uint64_t offset);
+bool split_offsets_move(struct split_offsets *offsets, uint64_t index, uint64_t offset);
 
 /* Stands for a split's range, without finding it. */
-struct digest cuts_identity(const struct cuts *cuts, uint64_t index);
+struct digest split_offsets_identity(const struct split_offsets *offsets, uint64_t index);

@@ -5,19 +5,19 @@
 
 static struct {
     int socket;
-    struct link_lock lock;
+    struct daemon_socket_lock lock;
 } engine;
 
-void link_open(int socket, struct link_lock lock) {
+void daemon_socket_open(int socket, struct daemon_socket_lock lock) {
     engine.socket = socket;
     engine.lock = lock;
 }
 
-void link_acquire(void) {
+void daemon_socket_acquire(void) {
     engine.lock.acquire();
 }
 
-void link_release(void) {
+void daemon_socket_release(void) {
     engine.lock.release();
 }
 
@@ -28,20 +28,21 @@ static _Noreturn void give_up(const struct error *error) {
     _exit(error->code != EPIPE);
 }
 
-void link_send(const struct message *message) {
+void daemon_socket_send(const struct message *message) {
     struct error error;
 
-    link_acquire();
+    daemon_socket_acquire();
     if (!channel_send(engine.socket, message, &error))
         give_up(&error);
-    link_release();
+    daemon_socket_release();
 }
 
-bool link_receive(struct message *message, enum message_type expected, struct error *error) {
-    link_acquire();
+bool daemon_socket_receive(struct message *message, enum message_type expected,
+                           struct error *error) {
+    daemon_socket_acquire();
     if (!channel_receive(engine.socket, message, error))
         give_up(error);
-    link_release();
+    daemon_socket_release();
 
     if (message->type == expected)
         return true;
@@ -52,11 +53,11 @@ bool link_receive(struct message *message, enum message_type expected, struct er
     return error_set(error, EIO, "the engine sent a worker an unexpected message");
 }
 
-bool link_request(struct message *message, struct error *error) {
-    link_acquire();
-    link_send(message);
+bool daemon_socket_request(struct message *message, struct error *error) {
+    daemon_socket_acquire();
+    daemon_socket_send(message);
 
-    bool ok = link_receive(message, MESSAGE_REPLY, error);
-    link_release();
+    bool ok = daemon_socket_receive(message, MESSAGE_REPLY, error);
+    daemon_socket_release();
     return ok;
 }

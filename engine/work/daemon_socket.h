@@ -5,20 +5,21 @@
 #include "base/protocol.h"
 
 /* Keeps out the user's threads, which may fetch a broadcast over the same socket. Recursive. */
-struct link_lock {
+struct daemon_socket_lock {
     void (*acquire)(void), (*release)(void);
 };
 
-void link_open(int socket, struct link_lock lock);
+void daemon_socket_open(int socket, struct daemon_socket_lock lock);
 
 /* Brackets an exchange of several messages. */
-void link_acquire(void);
-void link_release(void);
+void daemon_socket_acquire(void);
+void daemon_socket_release(void);
 
-void link_send(const struct message *message);
+void daemon_socket_send(const struct message *message);
 
 /* Fails for MESSAGE_ERROR, with its code and text, and for any other type than the one expected. */
-bool link_receive(struct message *message, enum message_type expected, struct error *error);
+bool daemon_socket_receive(struct message *message, enum message_type expected,
+                           struct error *error);
 
 /* Sends a message, and replaces it with the reply. */
-bool link_request(struct message *message, struct error *error);
+bool daemon_socket_request(struct message *message, struct error *error);

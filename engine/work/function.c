@@ -8,11 +8,11 @@ struct object *function_load(struct function *function, struct error *error) {
 
     struct value pickle = value_bytes(function->pickle), loaded;
     struct arena arena = {0};
-    if (host_call_named("rddfs.runtime.closures", "load_function", &pickle, 1, &arena, &loaded,
-                        error) &&
-        host_box(&loaded, &arena, error)) {
+    if (cpython_call_named("rddfs.runtime.closures", "load_function", &pickle, 1, &arena, &loaded,
+                           error) &&
+        cpython_box(&loaded, &arena, error)) {
         function->object = loaded.object;
-        host_retain(function->object);
+        cpython_retain(function->object);
     }
     arena_release(&arena);
     return function->object;
@@ -20,7 +20,7 @@ struct object *function_load(struct function *function, struct error *error) {
 
 void function_unload(struct function *function) {
     if (function->object)
-        host_release(function->object);
+        cpython_release(function->object);
     function->object = NULL;
 }
 
@@ -28,6 +28,6 @@ bool function_call_python(struct function *function, const struct value *argumen
                           struct arena *arena, struct value *result, struct error *error) {
     struct object *object = function_load(function, error);
 
-    tally.python_records += count > 0;
-    return object && host_call(object, arguments, count, arena, result, error);
+    task_metrics.python_records += count > 0;
+    return object && cpython_call(object, arguments, count, arena, result, error);
 }

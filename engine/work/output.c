@@ -104,7 +104,7 @@ static bool extend_region(struct output *output, enum blob_place place, struct s
 
     region->size += bytes.size;
     if (place == BLOB_DISK)
-        tally.spill_bytes += bytes.size;
+        task_metrics.spill_bytes += bytes.size;
     return true;
 }
 
@@ -170,9 +170,9 @@ bool output_report(struct output *output, struct error *error) {
             message_attach(&message, region->fd);
         start += region->size;
     }
-    wire_put_number(fields, tally.input_bytes);
+    wire_put_number(fields, task_metrics.input_bytes);
 
-    link_send(&message);
+    daemon_socket_send(&message);
     message_release(&message);
     output->reported = blob_size(blob);
     output->reported_at = clock_now();

@@ -37,12 +37,12 @@ static size_t allocation_size(const struct value *value) {
 }
 
 /* Returns the end of what it used at `space`. */
-static char *copy(struct kept *kept, struct value *value, char *space) {
+static char *copy(struct owned_size *owned, struct value *value, char *space) {
     char *end = space + own_size(value);
 
     if (value->kind == VALUE_OBJECT) {
-        host_retain(value->object);
-        kept->objects++;
+        cpython_retain(value->object);
+        owned->objects++;
     } else if (value->kind == VALUE_GROUP) {
         value->group->references++;
     } else if (has_text(value)) {
@@ -53,42 +53,42 @@ static char *copy(struct kept *kept, struct value *value, char *space) {
         for (size_t i = 0, count = value_item_count(value); i < count; i++) {
             items[i] = value->items[i];
             if (!value_is_scalar(&items[i]))
-                end = copy(kept, &items[i], end);
+                end = copy(owned, &items[i], end);
         }
         value->items = items;
     }
     return end;
 }
 
-static void let_go(struct kept *kept, const struct value *value) {
+static void let_go(struct owned_size *owned, const struct value *value) {
     if (value->kind == VALUE_OBJECT) {
-        host_release(value->object);
-        kept->objects--;
+        cpython_release(value->object);
+        owned->objects--;
     } else if (value->kind == VALUE_GROUP) {
         group_release(value->group);
     }
     for (size_t i = 0, count = value_item_count(value); i < count; i++)
         if (!value_is_scalar(&value->items[i]))
-            let_go(kept, &value->items[i]);
+            let_go(owned, &value->items[i]);
 }
 
-void keep_value(struct kept *kept, struct value *value) {
+void owned_value_copy(struct owned_size *owned, struct value *value) {
     if (has_text(value) || value_has_items(value)) {
         size_t size = allocation_size(value);
 
-        kept->bytes += size + ALLOCATION_OVERHEAD;
-        copy(kept, value, memory_resize(NULL, size, 1));
+        owned->bytes += size + ALLOCATION_OVERHEAD;
+        copy(owned, value, memory_resize(NULL, size, 1));
     } else if (!value_is_scalar(value)) {
         char nothing;
 
-        copy(kept, value, &nothing);
+        copy(owned, value, &nothing);
     }
 }
 
-void keep_drop(struct kept *kept, struct value *value) {
-    let_go(kept, value);
+void owned_value_free(struct owned_size *owned, struct value *value) {
+    let_go(owned, value);
     if (has_text(value) || value_has_items(value)) {
-        kept->bytes -= allocation_size(value) + ALLOCATION_OVERHEAD;
+        owned->bytes -= allocation_size(value) + ALLOCATION_OVERHEAD;
         free(value->items);
     }
     *value = (struct value){.kind = VALUE_NONE};

@@ -18,14 +18,14 @@ static inline size_t value_item_count(const struct value *value) {
     return value->kind == VALUE_DICT ? 2 * (size_t)value->size : value->size;
 }
 
-/* What a set of kept values holds. */
-struct kept {
+/* What a set of owned values holds. */
+struct owned_size {
     size_t bytes;
     size_t objects; /* whose own size is not in `bytes` */
 };
 
 /* Makes *value a deep copy of itself. */
-void keep_value(struct kept *kept, struct value *value);
+void owned_value_copy(struct owned_size *owned, struct value *value);
 
 /* Frees such a copy, and leaves None. */
-void keep_drop(struct kept *kept, struct value *value);
+void owned_value_free(struct owned_size *owned, struct value *value);

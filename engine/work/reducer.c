@@ -31,7 +31,7 @@ static bool box_unwieldy_parts(struct value *state, unsigned depth, struct arena
 
     if (count && (depth == DEEPEST_NATIVE_STATE ||
                   (state->kind != VALUE_TUPLE && state->size > LONGEST_NATIVE_LIST)))
-        return host_box(state, arena, error);
+        return cpython_box(state, arena, error);
 
     for (size_t i = 0; i < count; i++) {
         struct value item = borrowed[i];
@@ -59,7 +59,7 @@ static bool is_tuple_of_scalars(const struct value *value) {
 }
 
 /* The result may point into the state. */
-static void replace(struct kept *kept, struct value *state, struct value result) {
+static void replace(struct owned_size *owned, struct value *state, struct value result) {
     if (value_is_scalar(state) && value_is_scalar(&result)) {
         *state = result;
     } else if (state->size == result.size && is_tuple_of_scalars(state) &&
@@ -68,8 +68,8 @@ static void replace(struct kept *kept, struct value *state, struct value result)
             state->items[i] = result.items[i];
     } else if (state->kind != result.kind || state->size != result.size ||
                state->items != result.items) {
-        keep_value(kept, &result);
-        keep_drop(kept, state);
+        owned_value_copy(owned, &result);
+        owned_value_free(owned, state);
         *state = result;
     }
 }
@@ -81,7 +81,7 @@ bool reducer_call(struct reducer *reducer, struct function *function, const stru
               box_unwieldy_parts(&result, 0, &reducer->scratch, error);
 
     if (ok)
-        replace(&reducer->kept, state, result);
+        replace(&reducer->owned, state, result);
     arena_reset(&reducer->scratch);
     return ok;
 }

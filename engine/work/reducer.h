@@ -1,6 +1,6 @@
 /*
  * Merges values into states, for folds and for tables. Numbers, and tuples of them, are updated in
- * place where the function has a known shape; all else is a call. States are kept values.
+ * place where the function has a known shape; all else is a call. States are owned values.
  */
 #pragma once
 
@@ -11,14 +11,14 @@ struct reducer {
     struct function *merge;
     bool has_shape;
     struct reducer_shape shape;
-    struct kept kept; /* all its states */
+    struct owned_size owned; /* all its states */
     struct arena scratch;
 };
 
 /* Without a function, a state stays as it began. */
 void reducer_init(struct reducer *reducer, struct function *merge);
 
-/* Its states must have been dropped, with keep_drop(). */
+/* Its states must have been dropped, with owned_value_free(). */
 void reducer_release(struct reducer *reducer);
 
 /* Replaces a state, which may be None as yet, with what any function returns. */

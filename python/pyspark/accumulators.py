@@ -40,7 +40,7 @@ def default_param(value: object) -> AccumulatorParam[Any]:
     raise TypeError(f"an accumulator of {type(value).__name__} needs an AccumulatorParam")
 
 
-class Ledger(Generic[T]):
+class DriverSide(Generic[T]):
     """The driver's side, which counts each partition of each step once.
 
     A pass that take() cut short added fewer terms than a whole one, which then replaces it.
@@ -84,10 +84,10 @@ class Ledger(Generic[T]):
                 self.total = self.param.addInPlace(self.total, closures.load_record(update.total))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Tally, (self.number, self.param, self.param.zero(self.total))
+        return _TaskSide, (self.number, self.param, self.param.zero(self.total))
 
 
-class _Tally(Generic[T]):
+class _TaskSide(Generic[T]):
     """A task's side, which starts from zero."""
 
     def __init__(self, number: int, param: AccumulatorParam[T], zero: T) -> None:
@@ -112,11 +112,11 @@ class _Tally(Generic[T]):
         self.terms += 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Tally, (self.number, self.param, self.param.zero(self.total))
+        return _TaskSide, (self.number, self.param, self.param.zero(self.total))
 
 
 class Accumulator(Generic[T]):
-    def __init__(self, side: Ledger[T] | _Tally[T]) -> None:
+    def __init__(self, side: DriverSide[T] | _TaskSide[T]) -> None:
         self._side = side
         self.aid = side.number
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NoReturn, Self
 
 import rddfs.runtime.environment
 from pyspark import paths, remote
-from pyspark.accumulators import Accumulator, AccumulatorParam, Ledger, default_param
+from pyspark.accumulators import Accumulator, AccumulatorParam, DriverSide, default_param
 from pyspark.broadcast import Broadcast
 from pyspark.conf import EXECUTOR_VARIABLE, SparkConf
 from pyspark.files import new_scratch_folder
@@ -164,7 +164,7 @@ class SparkContext(Inputs, Jobs):
 
     def accumulator(self, value: U,
                     accum_param: AccumulatorParam[U] | None = None) -> Accumulator[U]:
-        return Accumulator(Ledger(value, accum_param or default_param(value)))
+        return Accumulator(DriverSide(value, accum_param or default_param(value)))
 
     def addFile(self, path: paths.Path, recursive: bool = False) -> None:
         absolute = _existing(path)

@@ -1,4 +1,5 @@
-/* Feeds bytes to the readers of cache entries and of notes, and checks that what we write returns.
+/* Byte streams bytes to the readers of cache entries and of notes, and checks that what we write
+ * returns.
  */
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -40,15 +41,15 @@ static void fuzz_entry(struct slice input) {
     struct blob *blob = blob_new();
     int fd = memfd_create("entry", MFD_CLOEXEC);
 
-    buffer_append(&blob->label, input.data, input.size / 3);
+    buffer_append(&blob->meta, input.data, input.size / 3);
     buffer_append(&blob->head, input.data, input.size);
-    require(entry_write(fd, key, blob, NULL));
+    require(disk_entry_write(fd, key, blob, NULL));
     if (input.size)
         require(file_write_at(fd, input.data + 1, (input.size - 1) / 2, (uint8_t)input.data[0]));
 
-    struct blob *read = entry_read(fd, key, 0);
+    struct blob *read = disk_entry_read(fd, key, 0);
     require(read ? slice_equal(buffer_slice(&read->head), input) &&
-                       slice_equal(buffer_slice(&read->label), buffer_slice(&blob->label))
+                       slice_equal(buffer_slice(&read->meta), buffer_slice(&blob->meta))
                  : errno == EBADMSG && input.size > 2);
     blob_release(read);
     blob_release(blob);

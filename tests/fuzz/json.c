@@ -1,4 +1,4 @@
-/* Feeds bytes to json.loads, and checks that a lazy look-up agrees with the whole parse. */
+/* Byte streams bytes to json.loads, and checks that a lazy look-up agrees with the whole parse. */
 #include <stdlib.h>
 
 #include "../without_python.h"

@@ -1,4 +1,4 @@
-/* Feeds bytes to the readers of what the daemon and its workers send each other. */
+/* Byte streams bytes to the readers of what the daemon and its workers send each other. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -24,7 +24,7 @@ static void require(bool condition) {
 }
 
 /* The worker's link, to an engine that has no attachments. */
-bool link_request(struct message *message, struct error *error) {
+bool daemon_socket_request(struct message *message, struct error *error) {
     require(message->type == MESSAGE_FETCH);
     return error_set(error, ENOENT, "there is no such body");
 }

@@ -1,4 +1,4 @@
-/* Any bytes, as a scatter's output or as one piece of it, are read within bounds or refused. */
+/* Any bytes, as a scatter's output or as one segment of it, are read within bounds or refused. */
 #include <assert.h>
 
 #include "shuffle/shuffle_entry.h"
@@ -10,23 +10,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void read_directory(struct blob *blob) {
     struct error error;
-    struct directory *directory = directory_new(&blob, 1, &error);
+    struct shuffle_file *file = shuffle_file_new(&blob, 1, &error);
 
-    if (directory)
-        assert(directory_notes(directory).size <= blob->head.size);
-    directory_free(directory);
+    if (file)
+        assert(shuffle_file_notes(file).size <= blob->head.size);
+    shuffle_file_free(file);
 }
 
 static void read_entries(struct blob *blob) {
     uint32_t size = (uint32_t)blob->head.size;
-    struct piece piece = {.block = {0, size, size}, .blob = blob};
+    struct segment segment = {.block = {0, size, size}, .blob = blob};
     struct entry_reader reader = {0};
     struct entries entries;
     struct arena arena = {0};
     struct error error;
     struct value value;
 
-    entry_reader_start(&reader, (struct span){&piece, 1}, FULL_PIECE);
+    entry_reader_start(&reader, (struct span){&segment, 1}, FULL_SEGMENT);
     while (entry_reader_next(&reader, &entries, &error) && entries.count) {
         for (size_t i = 0; i < entries.count; i++) {
             const char *at = entries.values[i].data;

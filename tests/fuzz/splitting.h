@@ -64,14 +64,15 @@ static bool note_split(const struct split *split, int fd, struct buffer *out) {
 
 static bool note_file(const struct source_options *options, const struct snapshot *file, int fd,
                       uint64_t split_size, struct buffer *out) {
-    struct cuts *cuts = cuts_new(options, file, split_size);
+    struct split_offsets *offsets = split_offsets_new(options, file, split_size);
     struct error error;
     struct split split;
     bool good = true;
 
-    for (uint64_t i = 0; good && i < cuts_count(options, file, split_size); i++)
-        good = cuts_describe(cuts, i, fd, &split, &error) && note_split(&split, fd, out);
-    cuts_free(cuts);
+    for (uint64_t i = 0; good && i < split_offsets_count(options, file, split_size); i++)
+        good =
+            split_offsets_describe(offsets, i, fd, &split, &error) && note_split(&split, fd, out);
+    split_offsets_free(offsets);
     return good;
 }
 

@@ -15,9 +15,9 @@ enum {
     SMALL = 4000, /* one block on the disk */
     BLOCK = 4096,
     LARGE = 300 << 10,
-    LABEL = sizeof(uint64_t),
-    SMALL_COST = TIER_OVERHEAD + LABEL + SMALL,
-    LARGE_COST = TIER_OVERHEAD + LABEL + LARGE,
+    META = sizeof(uint64_t),
+    SMALL_COST = MEMORY_TIER_OVERHEAD + META + SMALL,
+    LARGE_COST = MEMORY_TIER_OVERHEAD + META + LARGE,
     PLENTY = 64 << 20
 };
 
@@ -54,13 +54,13 @@ static char *bytes_of(uint64_t seed, size_t size) {
     return bytes;
 }
 
-/* A blob whose label is the seed of its bytes. What the head cannot hold goes to `place`. */
+/* A blob whose metadata is the seed of its bytes. What the head cannot hold goes to `place`. */
 static struct blob *blob_of(uint64_t seed, size_t size, enum blob_place place) {
     struct blob *blob = blob_new();
     char *bytes = bytes_of(seed, size);
     size_t head = MIN(size, BLOB_HEAD_LIMIT);
 
-    buffer_append(&blob->label, &seed, sizeof seed);
+    buffer_append(&blob->meta, &seed, sizeof seed);
     buffer_append(&blob->head, bytes, head);
     if (size > head) {
         blob->regions[place] =
@@ -76,7 +76,7 @@ static bool is_blob_of(const struct blob *blob, uint64_t seed, size_t size) {
     struct error error;
     bool same = blob_size(blob) == size && blob_read(blob, 0, found, size, &error) &&
                 memcmp(found, expected, size) == 0 &&
-                slice_equal(buffer_slice(&blob->label), (struct slice){(char *)&seed, LABEL});
+                slice_equal(buffer_slice(&blob->meta), (struct slice){(char *)&seed, META});
 
     free(expected);
     free(found);
@@ -155,7 +155,7 @@ TEST(memory_evicts_the_least_recently_used_and_asking_is_no_use) {
 }
 
 TEST(empty_entries_are_bounded) {
-    remount(10 * (TIER_OVERHEAD + LABEL), 0);
+    remount(10 * (MEMORY_TIER_OVERHEAD + META), 0);
     for (int i = 0; i < 100; i++)
         put(i, 0);
     assert_int_equal(cache_counters(cache).evictions, 90);
@@ -309,7 +309,7 @@ TEST(a_dropped_or_replaced_entry_never_returns) {
 }
 
 TEST(damage_anywhere_in_an_entry_is_a_miss_that_removes_it) {
-    const uint64_t offsets[] = {0, 8, 16, 32, 39, 40, 47, 48, 64, 72, 64 + LABEL + LARGE - 1};
+    const uint64_t offsets[] = {0, 8, 16, 32, 39, 40, 47, 48, 64, 72, 64 + META + LARGE - 1};
     const size_t flipped = COUNT_OF(offsets);
 
     remount(0, PLENTY);

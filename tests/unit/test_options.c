@@ -80,14 +80,14 @@ TEST(a_local_master_sets_the_workers_and_any_other_is_kept) {
     assert_int_equal(options.workers, 1);
 }
 
-TEST(defaults_follow_the_machine_and_parallelism_ignores_the_workers) {
-    struct machine machine = machine_measure();
+TEST(defaults_follow_the_resources_and_parallelism_ignores_the_workers) {
+    struct resources resources = resources_measure();
 
     assert_true(set("workers", "64") && set("cache-dir", "not/yet"));
     assert_true(engine_options_finish(&options, &error));
-    assert_int_equal(options.parallelism, machine.cores);
-    assert_int_equal(options.cache_memory, machine.memory / 4);
-    assert_int_equal(options.task_memory, machine.memory / 4 / 64);
+    assert_int_equal(options.parallelism, resources.cores);
+    assert_int_equal(options.cache_memory, resources.memory / 4);
+    assert_int_equal(options.task_memory, resources.memory / 4 / 64);
     assert_in_range(options.cache_disk, 1, INT64_MAX);
 }
 
@@ -121,11 +121,11 @@ TEST(a_missing_python_or_module_is_named) {
 }
 
 static void assert_confined(uint64_t memory, unsigned cores) {
-    struct machine machine = {1 << 30, 16};
+    struct resources resources = {1 << 30, 16};
 
-    machine_confine(&machine, "membership", "groups");
-    assert_int_equal(machine.memory, memory);
-    assert_int_equal(machine.cores, cores);
+    resources_confine(&resources, "membership", "groups");
+    assert_int_equal(resources.memory, memory);
+    assert_int_equal(resources.cores, cores);
 }
 
 TEST(the_tightest_cgroup_v2_above_us_counts) {
@@ -158,7 +158,7 @@ TEST(cores_outside_the_affinity_mask_do_not_count) {
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    assert_int_equal(machine_measure().cores, 1);
+    assert_int_equal(resources_measure().cores, 1);
 }
 
 #define OPTIONS_TEST(test) cmocka_unit_test_setup_teardown(test, start, finish)
@@ -168,7 +168,7 @@ int main(void) {
         OPTIONS_TEST(sizes_take_binary_units_however_spelt),
         OPTIONS_TEST(nonsense_is_refused_in_one_line_that_names_the_option),
         OPTIONS_TEST(a_local_master_sets_the_workers_and_any_other_is_kept),
-        OPTIONS_TEST(defaults_follow_the_machine_and_parallelism_ignores_the_workers),
+        OPTIONS_TEST(defaults_follow_the_resources_and_parallelism_ignores_the_workers),
         OPTIONS_TEST(what_was_given_is_kept_even_if_zero),
         OPTIONS_TEST(paths_are_resolved_except_for_a_link_to_python),
         OPTIONS_TEST(a_missing_python_or_module_is_named),

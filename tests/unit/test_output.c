@@ -35,14 +35,14 @@ static void bytes_go_to_the_head_then_memory_then_disk(void **state) {
     struct error error;
     static char copy[TOTAL];
 
-    tally.spill_bytes = 0;
+    task_metrics.spill_bytes = 0;
     for (size_t at = 0, size = 1; at < TOTAL; at += size, size *= 2)
         assert_true(write_bytes(output, bytes.data + at, MIN(size, TOTAL - at), &error));
 
     struct blob *blob = output_finish(output, &error);
     assert_int_equal(blob->head.size, BLOB_HEAD_LIMIT);
     assert_int_equal(blob_memory_size(blob), ALLOWANCE);
-    assert_int_equal(tally.spill_bytes, TOTAL - ALLOWANCE);
+    assert_int_equal(task_metrics.spill_bytes, TOTAL - ALLOWANCE);
     assert_true(blob_read(blob, 0, copy, TOTAL, &error));
     assert_memory_equal(copy, bytes.data, TOTAL);
     blob_release(blob);

@@ -156,10 +156,10 @@ TEST(lines_are_divided_as_in_spark) {
 static void a_task_and_the_daemon_find_the_same_key(void **state) {
     struct source *hashed = snapshot("log", 4);
 
-    tally.input_bytes = 0;
+    task_metrics.input_bytes = 0;
     assert_false(digest_known(source_key(*state, 1)));
     assert_reads_log(*state, LINES);
-    assert_int_equal(tally.input_bytes, LINES * LINE);
+    assert_int_equal(task_metrics.input_bytes, LINES * LINE);
     for (uint64_t split = 0; split < 4; split++)
         assert_true(digest_equal(source_key(*state, split), hashed_key(hashed, split)));
     source_free(hashed);
@@ -195,7 +195,7 @@ TEST(a_tiny_file_has_its_key_at_once_and_may_be_touched) {
 
     struct source *source = snapshot("tiny", 1);
     assert_true(digest_known(source_key(source, 0)));
-    assert_false(digest_known(source_likeness(source, 0)));
+    assert_false(digest_known(source_head_digest(source, 0)));
     assert_int_equal(utimensat(AT_FDCWD, "tiny", NULL, 0), 0);
     assert_reads_log(source, 3);
     source_free(source);
@@ -356,7 +356,7 @@ TEST(a_cold_job_reads_its_input_once) {
     source_free(source);
 }
 
-static void blame_counts_lines_from_the_start_of_the_file(void **state) {
+static void an_error_counts_lines_from_the_start_of_the_file(void **state) {
     struct reader *reader = begin(*state, 2);
     struct stream *stream = reader_stream(reader);
     struct batch batch;
@@ -364,7 +364,7 @@ static void blame_counts_lines_from_the_start_of_the_file(void **state) {
     assert_true(stream_next(stream, &batch, &error));
     error_format(&error, EIO, "bad");
     error.origin = batch_origin(&batch, 3);
-    reader_blame(reader, &error);
+    reader_locate_error(reader, &error);
     assert_string_equal(error.message, "bad\n  in log, line 2005: 000002004");
     stream_free(stream);
     reader_free(reader);
@@ -424,7 +424,7 @@ int main(void) {
         WITH_LOG(a_split_read_in_part_is_checked_too),
         WITH_LOG(a_growing_log_is_read_in_linear_time),
         WITH_LOG(a_cold_job_reads_its_input_once),
-        WITH_LOG(blame_counts_lines_from_the_start_of_the_file),
+        WITH_LOG(an_error_counts_lines_from_the_start_of_the_file),
         WITH_LOG(invalid_text_is_replaced_with_one_warning),
     };
 

@@ -17,7 +17,7 @@ from typing import Any
 from rddfs.runtime.channel import EngineError, Setup
 from rddfs.cluster import jobs
 from rddfs.cluster.application import Application
-from rddfs.cluster.connection import Link
+from rddfs.cluster.connection import Connection
 
 _SPARK_PACKAGES = ("pyspark", "py4j")
 
@@ -47,20 +47,20 @@ def _is_sparks(value: object) -> bool:
 class Caller:
     """One script's calls, and the objects that it may refer to."""
 
-    def __init__(self, application: Application, setup: Setup, link: Link) -> None:
+    def __init__(self, application: Application, setup: Setup, link: Connection) -> None:
         self._application = application
         self._setup = setup
         self._link = link
         self._objects: list[object] = []
         self._session: Any = None
 
-    def call(self, scope: int, name: bytes, request: bytes) -> tuple[bytes, bytes]:
+    def call(self, script_run: int, name: bytes, request: bytes) -> tuple[bytes, bytes]:
         self._application.start(self._setup)
         try:
             with self._application.job(os.fsdecode(name), self._link.socket):
                 operation, arguments = self._load(request)
                 result = getattr(self, f"_do_{operation}")(*arguments)
-                return self._dump(result, scope), printed.take()
+                return self._dump(result, script_run), printed.take()
         except AttributeError as error:
             raise EngineError(errno.ENOENT, str(error)) from None
 
@@ -109,21 +109,21 @@ class Caller:
 
         return Unpickler(io.BytesIO(data)).load()
 
-    def _identify(self, value: object, scope: int) -> tuple[str, int, Any]:
+    def _identify(self, value: object, script_run: int) -> tuple[str, int, Any]:
         rdd: Any = value
         if isinstance(value, self._application.pyspark.RDD):
-            handle = jobs.scope_of(scope, self._application, self._setup).adopt(rdd)
+            handle = jobs.script_run_of(script_run, self._application, self._setup).adopt(rdd)
             return "rdd", handle, rdd.getNumPartitions()
         self._objects.append(value)
         return "object", len(self._objects) - 1, type(value).__name__
 
-    def _dump(self, result: object, scope: int) -> bytes:
+    def _dump(self, result: object, script_run: int) -> bytes:
         identify = self._identify
 
         class Pickler(pickle.Pickler):
             def persistent_id(self, value: object) -> object:
                 is_function = value is result and callable(value) and not isinstance(value, tuple)
-                return identify(value, scope) if is_function or _is_sparks(value) else None
+                return identify(value, script_run) if is_function or _is_sparks(value) else None
 
         output = io.BytesIO()
         Pickler(output, pickle.HIGHEST_PROTOCOL).dump(result)

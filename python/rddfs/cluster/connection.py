@@ -19,7 +19,7 @@ class Received(NamedTuple):
     descriptors: list[int]  # the receiver's to close
 
 
-class Link:
+class Connection:
     """Any thread may send. Raises ConnectionError once the other end has gone."""
 
     def __init__(self, socket: int) -> None:

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from rddfs import _engine
 from rddfs.runtime import modules
 from rddfs.runtime.channel import EngineError, Setup
-from rddfs.cluster.worker_host import Host, unseen
-from rddfs.cluster.scratch_file import CHUNK_BYTES, Extent, Spool
+from rddfs.cluster.worker_host import WorkerHost, unseen
+from rddfs.cluster.scratch_file import CHUNK_BYTES, Extent, ScratchFile
 from rddfs.cluster.messages import (Chunk, Failure, Feed, Node, Part, Record, Report, Work, beneath,
                                     outcome_of)
 from rddfs.runtime.protocol import Step
@@ -23,7 +23,7 @@ _MOST_PRINTED = 1 << 20
 _BATCH_RECORDS = 1024
 
 
-class Surroundings(NamedTuple):
+class WorkerSetup(NamedTuple):
     """What all the tasks of a script have in common."""
 
     setup: Setup
@@ -34,7 +34,7 @@ class Surroundings(NamedTuple):
 class _Inputs:
     """What Spark has brought to a task."""
 
-    def __init__(self, records: Iterable[Record], spool: Spool) -> None:
+    def __init__(self, records: Iterable[Record], blob_file: ScratchFile) -> None:
         self.reports: list[bytes] = []  # of persisted partitions
         self._parts: dict[Part, dict[int, tuple[bytes, Extent]]] = collections.defaultdict(dict)
         for _, item in records:
@@ -44,8 +44,8 @@ class _Inputs:
             chunk = Chunk(*item)
             blobs = self._parts[chunk.part]
             if chunk.blob not in blobs:
-                blobs[chunk.blob] = chunk.origin, spool.reserve(chunk.size)
-            spool.write(blobs[chunk.blob][1].offset + chunk.offset, chunk.data)
+                blobs[chunk.blob] = chunk.origin, blob_file.reserve(chunk.size)
+            blob_file.write(blobs[chunk.blob][1].offset + chunk.offset, chunk.data)
 
     def blobs(self, feed: Feed) -> list[Extent]:
         found = [blob for _, blob in sorted(self._parts[feed.part].items())]
@@ -56,13 +56,13 @@ class _Inputs:
         return [extent for _, extent in found]
 
 
-def _local_setup(surroundings: Surroundings, scratch: str) -> Setup:
+def _local_setup(worker_setup: WorkerSetup, scratch: str) -> Setup:
     """Adds copies of the modules that this machine lacks."""
-    setup = copy.copy(surroundings.setup)
+    setup = copy.copy(worker_setup.setup)
     if not os.access(setup.folder, os.X_OK):
         raise unseen(setup.folder, "there is no such folder, or it may not be entered")
 
-    for path, content in surroundings.modules.items():
+    for path, content in worker_setup.modules.items():
         if not os.path.exists(path):
             os.makedirs(modules.mirrored(os.path.dirname(path), scratch), exist_ok=True)
             with open(modules.mirrored(path, scratch), "wb") as file:
@@ -77,7 +77,8 @@ def _is_scatter(node: Node) -> bool:
     return node.kind == Step.SCATTER
 
 
-def _compute(work: Work, blobs: dict[int, list[Extent]], host: Host, attempt: int) -> Extent | None:
+def _compute(work: Work, blobs: dict[int, list[Extent]], host: WorkerHost,
+             attempt: int) -> Extent | None:
     """A shuffle within one partition has both sides here, and its scatter is a task of its own."""
     nodes = dict(work.nodes)
     output, root = None, work.root
@@ -100,15 +101,16 @@ def _chunks(key: int, part: Part, blob: int, origin: bytes, size: int,
         offset += len(piece)
 
 
-def _output_records(work: Work, output: Extent, digest: bytes, spool: Spool) -> Iterator[Record]:
+def _output_records(work: Work, output: Extent, digest: bytes,
+                    blob_file: ScratchFile) -> Iterator[Record]:
     root = work.root
     if not work.shuffle:
-        yield from _chunks(0, root.part, 0, digest, output.size, spool.read(output))
+        yield from _chunks(0, root.part, 0, digest, output.size, blob_file.read(output))
     elif root.partitions == 1:
         yield from _chunks(0, (work.shuffle, 0), root.partition, digest, output.size,
-                           spool.read(output))
+                           blob_file.read(output))
     else:
-        shares = _engine.deal(spool.descriptor, *output, root.option, root.partitions)
+        shares = _engine.deal(blob_file.descriptor, *output, root.option, root.partitions)
         for gather, share in enumerate(shares):
             pieces = (share[at:at + CHUNK_BYTES] for at in range(0, len(share), CHUNK_BYTES))
             yield from _chunks(gather, (work.shuffle, gather), root.partition, digest, len(share),
@@ -116,12 +118,13 @@ def _output_records(work: Work, output: Extent, digest: bytes, spool: Spool) -> 
 
 
 class _Task:
-    def __init__(self, work: Work, attachments: Sequence[Any], scratch: str, spool: Spool) -> None:
+    def __init__(self, work: Work, attachments: Sequence[Any], scratch: str,
+                 blob_file: ScratchFile) -> None:
         self.report = Report(work.root.part)
         self._work = work
         self._attachments = attachments
         self._scratch = scratch
-        self._spool = spool
+        self._blob_file = blob_file
 
     def _fetch(self, digest: bytes) -> bytes | None:
         batches = (batch.value for batch in reversed(self._attachments))
@@ -129,16 +132,16 @@ class _Task:
 
     def _blobs(self, node: Node, inputs: _Inputs) -> list[Extent]:
         if node.blob is not None:
-            return [self._spool.append([node.blob])]
+            return [self._blob_file.append([node.blob])]
         return [blob for feed in node.feeds for blob in inputs.blobs(feed)]
 
-    def run(self, surroundings: Surroundings, inputs: _Inputs, attempt: int) -> Extent | None:
+    def run(self, worker_setup: WorkerSetup, inputs: _Inputs, attempt: int) -> Extent | None:
         blobs = {number: self._blobs(node, inputs) for number, node in self._work.nodes.items()}
-        setup = _local_setup(surroundings, self._scratch)
+        setup = _local_setup(worker_setup, self._scratch)
 
         with tempfile.TemporaryFile("a+b", dir=self._scratch) as printed:
-            host = Host(setup, surroundings.library, printed.fileno(), self._spool, self.report,
-                        self._fetch)
+            host = WorkerHost(setup, worker_setup.library, printed.fileno(), self._blob_file,
+                              self.report, self._fetch)
             try:
                 return _compute(self._work, blobs, host, attempt)
             except ConnectionError:
@@ -153,7 +156,7 @@ class _Task:
         raise ChildProcessError(f"an executor's worker {ending}")
 
 
-def run(work: Work | None, surroundings: Surroundings, attachments: Sequence[Any],
+def run(work: Work | None, worker_setup: WorkerSetup, attachments: Sequence[Any],
         records: Iterable[Record], attempt: int) -> Iterator[Record]:
     """The chunks of the output, unless it failed, and then the reports. Attachments are broadcasts.
 
@@ -164,16 +167,16 @@ def run(work: Work | None, surroundings: Surroundings, attachments: Sequence[Any
 
     with tempfile.TemporaryDirectory(prefix="rddfs-", dir=_local_folder()) as scratch, \
             tempfile.TemporaryFile(dir=scratch) as file:
-        spool = Spool(file.fileno())
-        inputs = _Inputs(records, spool)
-        task = _Task(work, attachments, scratch, spool)
+        blob_file = ScratchFile(file.fileno())
+        inputs = _Inputs(records, blob_file)
+        task = _Task(work, attachments, scratch, blob_file)
         try:
             sound = not any(pickle.loads(report).failure for report in inputs.reports)
-            output = task.run(surroundings, inputs, attempt) if sound else None
+            output = task.run(worker_setup, inputs, attempt) if sound else None
         except EngineError as error:
             output, task.report.failure = None, Failure(error.errno, error.text)
         if output is not None:
-            yield from _output_records(work, output, task.report.digest, spool)
+            yield from _output_records(work, output, task.report.digest, blob_file)
 
     after_gathers = work.root.partitions if work.shuffle else 0
     for report in *inputs.reports, pickle.dumps(task.report):

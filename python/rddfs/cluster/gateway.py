@@ -11,13 +11,13 @@ from rddfs.runtime import zygote
 from rddfs.runtime.channel import EngineError, Setup
 from rddfs.cluster import calls, gateway_worker
 from rddfs.cluster.application import Application, explain
-from rddfs.cluster.connection import Link
+from rddfs.cluster.connection import Connection
 from rddfs.runtime.protocol import Message
 
 _NO_PID = 0
 
 
-def _serve_requests(link: Link, printed: int, application: Application) -> None:
+def _serve_requests(link: Connection, printed: int, application: Application) -> None:
     setup = Setup(link.receive().fields)
     caller = calls.Caller(application, setup, link)
     while True:
@@ -39,7 +39,7 @@ def _serve_worker(descriptors: list[int], application: Application) -> None:
     socket, _, _, printed = descriptors
     try:
         with contextlib.suppress(ConnectionError):
-            _serve_requests(Link(socket), printed, application)
+            _serve_requests(Connection(socket), printed, application)
     finally:
         for descriptor in descriptors:
             os.close(descriptor)
@@ -54,7 +54,7 @@ def main() -> None:
     sys.stdout = calls.printed
 
     application = Application()
-    engine = Link(zygote.SOCKET)
+    engine = Connection(zygote.SOCKET)
     try:
         engine.send(Message.HELLO, sys.version)
         while True:

@@ -12,7 +12,7 @@ from rddfs.runtime import wire
 from rddfs.runtime.channel import EngineError, Setup
 from rddfs.cluster import jobs
 from rddfs.cluster.application import Application
-from rddfs.cluster.connection import HEAD_LIMIT, Link
+from rddfs.cluster.connection import HEAD_LIMIT, Connection
 from rddfs.cluster.scratch_file import Extent, read_pieces
 from rddfs.cluster.messages import SAMPLE_BYTES, Node, Report, Split
 from rddfs.runtime.protocol import Flag, Message, Step
@@ -50,7 +50,8 @@ def _watchlist_of(reports: Iterable[Report], folder: str) -> bytes:
 class Task:
     """One MESSAGE_TASK."""
 
-    def __init__(self, message: Sequence[Any], link: Link, setup: Setup, printed: int) -> None:
+    def __init__(self, message: Sequence[Any], link: Connection, setup: Setup,
+                 printed: int) -> None:
         self._link = link
         self._setup = setup
         self._printed = printed
@@ -60,8 +61,8 @@ class Task:
         self._nodes = {number: _take_node(fields) for number in range(next(fields))}
         for node in self._nodes.values():
             node.step, node.level = itertools.islice(fields, 2)
-        self._is_shuffle, self._scope, self._name = itertools.islice(fields, 3)
-        jobs.end_scopes(_take_list(fields))
+        self._is_shuffle, self._script_run, self._name = itertools.islice(fields, 3)
+        jobs.end_script_runs(_take_list(fields))
         self._attachments = list(fields)
 
     def serve(self, application: Application) -> None:
@@ -76,10 +77,10 @@ class Task:
 
         with application.job(os.fsdecode(self._name), self._link.socket, send_slots):
             send_slots()
-            scope = jobs.scope_of(self._scope, application, self._setup)
-            scope.attach(self._attachments, self._fetch)
-            output, digest, reports = self._run(scope)
-        self._answer(scope, output, digest, reports)
+            script_run = jobs.script_run_of(self._script_run, application, self._setup)
+            script_run.attach(self._attachments, self._fetch)
+            output, digest, reports = self._run(script_run)
+        self._answer(script_run, output, digest, reports)
 
     def _fetch(self, digest: bytes) -> bytes:
         return bytes(self._link.request(Message.FETCH, digest).fields[0])
@@ -99,22 +100,22 @@ class Task:
         for descriptor in descriptors:
             os.close(descriptor)
 
-    def _run(self, scope: jobs.Scope) -> tuple[list[bytes], bytes, list[Report]]:
+    def _run(self, script_run: jobs.ScriptRun) -> tuple[list[bytes], bytes, list[Report]]:
         if self._is_shuffle:
-            shuffle = scope.run_shuffle(self._nodes)
+            shuffle = script_run.run_shuffle(self._nodes)
             return [wire.pack([shuffle.handle])], shuffle.outcome, shuffle.reports
-        output, reports = scope.run_part(self._nodes)
+        output, reports = script_run.run_part(self._nodes)
         return output, reports[-1].digest, reports
 
-    def _answer(self, scope: jobs.Scope, output: list[bytes], digest: bytes,
+    def _answer(self, script_run: jobs.ScriptRun, output: list[bytes], digest: bytes,
                 reports: list[Report]) -> None:
-        news = scope.take_news(reports)
+        news = script_run.take_news(reports)
         with open(self._printed, "wb", closefd=False) as printed:
             printed.writelines(report.printed for report in news)
 
         failure = next((report.failure for report in reports if report.failure), None)
         if failure:
-            scope.forget(self._nodes, self._is_shuffle, failure.errno == errno.ESTALE)
+            script_run.forget(self._nodes, self._is_shuffle, failure.errno == errno.ESTALE)
             at_fault = [number for number, node in self._nodes.items()
                         if node.part == failure.culprit]
             self._link.send(Message.ERROR, failure.errno, failure.text, *at_fault[:1])

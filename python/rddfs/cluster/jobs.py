@@ -19,7 +19,7 @@ from rddfs import LIBRARY
 from rddfs.runtime import wire
 from rddfs.runtime.channel import EngineError, Setup
 from rddfs.cluster.application import ARCHIVE, Application
-from rddfs.cluster.executor import Surroundings
+from rddfs.cluster.executor import WorkerSetup
 from rddfs.cluster.messages import (Chunk, Feed, Node, Nodes, Part, Record, Report, Work, beneath,
                                     outcome_of)
 from rddfs.runtime.protocol import Flag, Step, Storage
@@ -88,14 +88,14 @@ def _read_modules(import_paths: Iterable[str]) -> dict[str, bytes]:
     return found
 
 
-class Scope:
+class ScriptRun:
     """What Spark holds for one run of a script. It frees whatever we no longer refer to."""
 
     def __init__(self, application: Application, setup: Setup) -> None:
         self._pyspark = application.pyspark
         self._context = application.context
         self._surroundings = self._context.broadcast(
-            pickle.dumps(Surroundings(setup, LIBRARY, _read_modules(setup.import_paths))))
+            pickle.dumps(WorkerSetup(setup, LIBRARY, _read_modules(setup.import_paths))))
 
         self._lock = threading.Lock()  # guards the rest
         self._attachments: list[Any] = []
@@ -207,14 +207,14 @@ class Scope:
         works: Any = [pickle.dumps(plan.work) for plan in plans]
         if sum(map(len, works)) > _MOST_INLINE_BYTES:
             works = self._context.broadcast(works)
-        surroundings, attachments = self._surroundings, list(self._attachments)
+        worker_setup, attachments = self._surroundings, list(self._attachments)
 
         def bind(index: int, records: Iterator[Record]) -> tuple[Any, ...]:
             import importlib
 
             mine = getattr(works, "value", works)[index:index + 1]
             attempt = importlib.import_module("pyspark").TaskContext.get().attemptNumber()
-            return (pickle.loads(mine[0]) if mine else None, pickle.loads(surroundings.value),
+            return (pickle.loads(mine[0]) if mine else None, pickle.loads(worker_setup.value),
                     attachments, records, attempt)
 
         return self._inputs_of(plans).mapPartitionsWithIndex(_on_executors("run", bind))
@@ -251,18 +251,18 @@ class Scope:
         return self._pyspark.RDD(pruned.toJavaRDD(), self._context, rdd._jrdd_deserializer)
 
 
-_scopes: dict[int, Scope] = {}
+_script_runs: dict[int, ScriptRun] = {}
 _scopes_lock = threading.Lock()
 
 
-def scope_of(number: int, application: Application, setup: Setup) -> Scope:
+def script_run_of(number: int, application: Application, setup: Setup) -> ScriptRun:
     with _scopes_lock:
-        if number not in _scopes:
-            _scopes[number] = Scope(application, setup)
-        return _scopes[number]
+        if number not in _script_runs:
+            _script_runs[number] = ScriptRun(application, setup)
+        return _script_runs[number]
 
 
-def end_scopes(numbers: Iterable[int]) -> None:
+def end_script_runs(numbers: Iterable[int]) -> None:
     with _scopes_lock:
         for number in numbers:
-            _scopes.pop(number, None)
+            _script_runs.pop(number, None)

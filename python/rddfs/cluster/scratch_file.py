@@ -18,7 +18,7 @@ def read_pieces(descriptor: int, extent: Extent) -> Iterator[bytes]:
         yield os.pread(descriptor, min(CHUNK_BYTES, end - offset), offset)
 
 
-class Spool:
+class ScratchFile:
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
         self._end = 0

@@ -12,8 +12,8 @@ from typing import Any
 from rddfs import LIBRARY, _engine
 from rddfs.runtime import zygote
 from rddfs.runtime.channel import EngineError, Setup
-from rddfs.cluster.connection import HEAD_LIMIT, Link, Received
-from rddfs.cluster.scratch_file import Extent, Spool, read_pieces
+from rddfs.cluster.connection import HEAD_LIMIT, Connection, Received
+from rddfs.cluster.scratch_file import Extent, ScratchFile, read_pieces
 from rddfs.cluster.messages import Failure, Node, Nodes, Report, Split
 from rddfs.runtime.protocol import Flag, Message, Role, Step
 
@@ -24,14 +24,14 @@ _SETTINGS = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEP
 
 
 @functools.cache
-def _zygote(home: str) -> Link:
+def _zygote(home: str) -> Connection:
     """One for each of PySpark's own workers, which it ends with. `home`: the gateway's library."""
     ours, theirs = socket.socketpair()
     with theirs:
         os.posix_spawn(sys.executable, [sys.executable, "-c", _BOOT, LIBRARY],
                        {**os.environ, **_SETTINGS, "RDDFS_DRIVER_LIBRARY": home},
                        file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), zygote.SOCKET)])
-    link = Link(ours.detach())
+    link = Connection(ours.detach())
     link.answer()
     return link
 
@@ -54,13 +54,13 @@ def _open_split(split: Split) -> int:
     return descriptor
 
 
-class Host:
+class WorkerHost:
     """Gives tasks to a new worker, and adds what that says to a report."""
 
-    def __init__(self, setup: Setup, home: str, printed: int, spool: Spool, report: Report,
-                 fetch: Callable[[bytes], bytes | None]) -> None:
+    def __init__(self, setup: Setup, home: str, printed: int, blob_file: ScratchFile,
+                 report: Report, fetch: Callable[[bytes], bytes | None]) -> None:
         self._setup = setup
-        self._spool = spool
+        self._blob_file = blob_file
         self._report = report
         self._fetch = fetch
         self._zygote = _zygote(home)
@@ -70,7 +70,7 @@ class Host:
             streams = [theirs.fileno(), nothing.fileno(), printed, printed]
             (self._pid,) = self._zygote.request(Message.SPAWN, Role.WORKER,
                                                 descriptors=streams).fields
-        self._link = Link(ours.detach())
+        self._link = Connection(ours.detach())
         self._link.send(Message.SETUP, *setup.fields())
 
     def close(self) -> int:
@@ -103,7 +103,7 @@ class Host:
             if not self._on_end(message, in_order):
                 return None
             regions = map(read_pieces, descriptors, (Extent(0, size) for size in sizes if size))
-            return self._spool.append(itertools.chain([head], *regions))
+            return self._blob_file.append(itertools.chain([head], *regions))
         finally:
             for descriptor in descriptors:
                 os.close(descriptor)
@@ -124,10 +124,10 @@ class Host:
         self._link.send(Message.REPLY, len(blobs))
         for blob in blobs:
             if blob.size <= HEAD_LIMIT:
-                self._link.send(Message.BLOB, b"".join(self._spool.read(blob)), 0, 0, 0, 0)
+                self._link.send(Message.BLOB, b"".join(self._blob_file.read(blob)), 0, 0, 0, 0)
             else:
                 self._link.send(Message.BLOB, b"", 0, 0, *blob,
-                                descriptors=[self._spool.descriptor])
+                                descriptors=[self._blob_file.descriptor])
 
     def _on_fetch(self, digest: bytes) -> None:
         data = self._fetch(digest)

@@ -72,8 +72,8 @@ class Message(IntEnum):
     SETUP = 5
     SCRIPT = 6
     SOURCE = 7
-    CUTS = 8
-    RECUT = 9
+    SPLIT_OFFSETS = 8
+    MOVE_SPLITS = 9
     ATTACH = 10
     FETCH = 11
     STEP = 12

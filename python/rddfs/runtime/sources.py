@@ -74,7 +74,7 @@ class _RecordFiles(Files):
 
     def _count_partitions(self) -> int:
         count = super()._count_partitions()
-        cuts = self.ask(Message.CUTS, self.option)
+        cuts = self.ask(Message.SPLIT_OFFSETS, self.option)
         moved = []
         last_path, last_offset, found = b"", 0, 0
         for position in range(0, len(cuts), _CUT_FIELDS):
@@ -85,7 +85,7 @@ class _RecordFiles(Files):
             last_path, last_offset = path, offset
             moved += [index, found]
         if moved:
-            self.ask(Message.RECUT, self.option, *moved)
+            self.ask(Message.MOVE_SPLITS, self.option, *moved)
         return count
 
     def _next_start(self, path: bytes, offset: int, size: int) -> int:
