@@ -19,7 +19,7 @@ import cloudpickle
 
 import pyspark
 from rddfs.runtime import actions, audit, channel, modules, protocol, sources, steps
-from rddfs.cluster.connection import Link
+from rddfs.cluster.connection import Connection
 from rddfs.runtime.plan import Step
 from rddfs.runtime.protocol import Flag, Message, Source
 
@@ -126,7 +126,7 @@ def _dump(request: object) -> bytes:
 class _Gateway:
     def __init__(self) -> None:
         (self._scope,), descriptor = channel.request_descriptor(Message.CONNECT)
-        self._link = Link(descriptor)
+        self._link = Connection(descriptor)
         self._interrupted = False
 
         # What the script is given dies with the gateway, and it must then run again.
