@@ -130,6 +130,11 @@ END
         cmp "$MNT/row.$format" "$MNT/disguised.$format"
     done
 
+    # A lowered json.dumps has a writer of its own.
+    script dumped 'import _awkward, json
+sc.parallelize(map(_awkward.row, range(3000))).map(lambda row: json.dumps(row, ensure_ascii=False))'
+    cmp "$MNT/row.jsonl" "$MNT/dumped"
+
     PYTHONPATH=$CTL run /usr/bin/python3 -B - "$MNT/row" <<'END'
 import csv, io, json, sys
 from _awkward import row

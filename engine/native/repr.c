@@ -1,4 +1,8 @@
-/* One walk writes both Python's notation and JSON, which differ only in spelling. */
+/*
+ * One walk writes both Python's notation and JSON, which differ only in spelling. This JSON is
+ * json.dumps() with its options, as one value in an arena. exec/render_json.c cannot use it: that
+ * streams groups larger than memory, and has no Python function to bail out to.
+ */
 #include "native/repr.h"
 
 #include <math.h>

@@ -187,7 +187,11 @@ static bool has_byte(struct value text, char byte) {
     return memchr(text.text, byte, text.size) != NULL;
 }
 
-/* The row that csv.reader() makes of one whole line, given a delimiter of one byte. */
+/*
+ * The row that csv.reader() makes of one whole line, given a delimiter of one byte. It is apart
+ * from reader/csv_row.c because it answers to the csv module and not to csvFile: its text has no
+ * line end to stop at, its fields are cut lazily, and for any oddity it bails out to Python.
+ */
 static struct value csv_row(const struct call *call) {
     struct value text = call->arguments[0];
     struct value delimiter = call->arguments[1];

@@ -1,6 +1,7 @@
 /*
  * Most rows are plain: they have no quotes, and as many fields as the header.
- * Those are cut at the marks of one scan, and every other goes through csv_row_parse().
+ * Those are cut at the marks of one SIMD scan, several times faster than csv_row_parse(), which
+ * alone knows about quotes and takes every other row.
  */
 #include "reader/csv.h"
 

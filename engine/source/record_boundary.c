@@ -1,3 +1,8 @@
+/*
+ * The daemon follows a CSV file's quotes here, and does not parse its rows with csv_row_parse():
+ * each boundary depends on all before it, so this one pass is serial, and must run at the speed of
+ * memchr(). The tests and the fuzzer read files whole and in splits, and compare the two.
+ */
 #include "source/record_boundary.h"
 
 #include "reader/csv_row.h"

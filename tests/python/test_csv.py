@@ -6,6 +6,7 @@ import io
 import random
 
 import pytest
+from lowered import check_native
 from submitted import Failure
 
 PEOPLE = [{"name": "Ann", "city": "Köln", "age": "31"}, {"name": "Bo", "city": "Rome", "age": "4"}]
@@ -87,6 +88,17 @@ def test_long_files_are_pythons(each_scanner, awkward, line_end):
     assert each_scanner("csv_in(3, name).collect()", name=name) == [header, *rows]
     assert each_scanner("sc.csvFile(name).collect()", name=name) == [
         dict(zip(header, row)) for row in rows]
+
+
+def test_plain_rows_quoted_rows_and_a_lowered_csv_reader_agree(run):
+    chance = random.Random(4)
+    rows = [["x" + "".join(chance.choices('ab é,"', [9, 9, 3, 3, 1, 1], k=chance.randrange(4)))
+             for _ in range(3)] for _ in range(2000)]
+    for quoting in csv.QUOTE_MINIMAL, csv.QUOTE_ALL:
+        text = io.StringIO()
+        csv.writer(text, quoting=quoting).writerows(rows)
+        assert run("csv_in(7, name).collect()", name=run.save(text.getvalue())) == rows
+        check_native(run, "lambda x: next(csv.reader([x]))", text.getvalue().splitlines())
 
 
 def test_long_fields_and_wide_rows_are_read(run):
