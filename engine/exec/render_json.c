@@ -112,7 +112,7 @@ static bool put_group_batch(const struct json_writer *writer, const struct batch
     for (size_t i = 0; i < batch->count; i++) {
         if (i || !first) {
             put_word(writer->out, ", ");
-            if (writer->out->size >= OUTPUT_WRITE_SIZE && !writer->relieve(writer->context, error))
+            if (writer->out->size >= OUTPUT_WRITE_SIZE && !writer->flush(writer->context, error))
                 return false;
         }
         if (!render_json(writer, batch->records[i], error))
@@ -124,7 +124,7 @@ static bool put_group_batch(const struct json_writer *writer, const struct batch
 /* A group may be larger than memory, so what its values need is dropped after each batch. */
 static bool put_group(const struct json_writer *writer, struct group *group, struct error *error) {
     struct arena arena = {0};
-    struct json_writer inner = {writer->out, &arena, writer->relieve, writer->context};
+    struct json_writer inner = {writer->out, &arena, writer->flush, writer->context};
     struct stream *values = group->open(group);
     struct batch batch;
     bool ok, first = true;

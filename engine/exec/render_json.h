@@ -12,7 +12,7 @@ struct json_writer {
     struct arena *arena;
 
     /* Empties `out` when it has grown large, after a comma inside a group. */
-    bool (*relieve)(void *context, struct error *error);
+    bool (*flush)(void *context, struct error *error);
     void *context;
 };
 

@@ -89,7 +89,7 @@ void line_put_text(struct line_writer *line, struct slice text) {
 }
 
 /* Writes a piece of a large field. The first holds a comma, so CSV is sure to quote it. */
-static bool relieve_json(void *context, struct error *error) {
+static bool flush_json(void *context, struct error *error) {
     struct line_writer *line = context;
 
     if (!line->json_begun) {
@@ -108,7 +108,7 @@ static bool relieve_json(void *context, struct error *error) {
 }
 
 static bool put_json(struct line_writer *line, struct value value, struct error *error) {
-    struct json_writer writer = {&line->json, line->arena, relieve_json, line};
+    struct json_writer writer = {&line->json, line->arena, flush_json, line};
 
     line->json.size = 0;
     line->json_begun = false;
@@ -119,7 +119,7 @@ static bool put_json(struct line_writer *line, struct value value, struct error 
         line_put_text(line, buffer_slice(&line->json));
         return true;
     }
-    if (!relieve_json(line, error))
+    if (!flush_json(line, error))
         return false;
     if (line->format != RENDER_TEXT)
         buffer_append_byte(line->out, '"');

@@ -7,9 +7,9 @@
 #include "reader/simd_lines.h"
 
 enum {
-    /* How much text to survey for want of CSV_SNIFF_ROWS rows, and for want of any at all. */
-    USUAL_SURVEY = 1 << 20,
-    LARGEST_SURVEY_MIB = 16
+    /* How much text to sniff for want of CSV_SNIFF_ROWS rows, and for want of any at all. */
+    USUAL_SAMPLE = 1 << 20,
+    LARGEST_SAMPLE_MIB = 16
 };
 
 /* The usual one first, for a file that holds none of them. */
@@ -44,15 +44,15 @@ static bool take_separator_line(struct csv_dialect *dialect, struct line_window 
     return true;
 }
 
-/* Surveys the text with each separator that is possible. `rival` is set if two fit equally well. */
+/* Sniffs the text with each separator that is possible. `tied` is set if two fit equally well. */
 static void choose(const struct csv_dialect *dialect, struct slice text,
                    const struct source_options *options, struct csv_sniff *best,
-                   const char **rival) {
+                   const char **tied) {
     enum csv_sniff_goal goal = !options->header         ? CSV_SNIFF_NO_HEADER
                                : options->skip_plus_one ? CSV_SNIFF_HEADER_FIRST
                                                         : CSV_SNIFF_FIND_HEADER;
 
-    *rival = NULL;
+    *tied = NULL;
     csv_sniff(best, text, dialect->separator ? dialect->separator : separators[0], goal);
 
     for (size_t i = 1; !dialect->separator && i < COUNT_OF(separators); i++) {
@@ -65,24 +65,24 @@ static void choose(const struct csv_dialect *dialect, struct slice text,
         int order = csv_sniff_compare(&sniff, best);
         if (order > 0) {
             *best = sniff;
-            *rival = NULL;
+            *tied = NULL;
         } else if (order == 0 && sniff.fitting) {
-            *rival = separators[i];
+            *tied = separators[i];
         }
     }
 }
 
-static bool csv_sniff_enough(const struct csv_dialect *dialect, struct line_window *window,
-                             const struct source_options *options, struct csv_sniff *sniff,
-                             struct error *error) {
-    const char *rival;
+static bool sniff_sample(const struct csv_dialect *dialect, struct line_window *window,
+                         const struct source_options *options, struct csv_sniff *sniff,
+                         struct error *error) {
+    const char *tied;
 
     for (;;) {
         struct slice text = line_window_rest(window);
 
-        choose(dialect, text, options, sniff, &rival);
+        choose(dialect, text, options, sniff, &tied);
         if (window->ended || sniff->rows == CSV_SNIFF_ROWS ||
-            text.size >= (sniff->rows ? USUAL_SURVEY : LARGEST_SURVEY_MIB << 20))
+            text.size >= (sniff->rows ? USUAL_SAMPLE : LARGEST_SAMPLE_MIB << 20))
             break;
         if (!line_window_extend(window, error)) {
             if (error->origin && sniff->outcome == CSV_ROW_WHOLE)
@@ -91,11 +91,11 @@ static bool csv_sniff_enough(const struct csv_dialect *dialect, struct line_wind
         }
     }
 
-    if (rival)
+    if (tied)
         return error_set(error, EIO,
                          "%s, line %" PRIu64 ": the separator could be '%s' or '%s'; say which "
                          "with sep=",
-                         window->stream->name, dialect->lines + 1, sniff->separator, rival);
+                         window->stream->name, dialect->lines + 1, sniff->separator, tied);
     return true;
 }
 
@@ -107,7 +107,7 @@ static bool take_header(struct csv_dialect *dialect, struct line_window *window,
         dialect->lines + count_lines((struct slice){text.data, sniff->start}) + 1;
     if (!sniff->rows && (sniff->outcome != CSV_ROW_WHOLE || !window->ended)) {
         if (sniff->outcome == CSV_ROW_WHOLE)
-            error_format(error, EIO, "no header is within %d MiB; check skip=", LARGEST_SURVEY_MIB);
+            error_format(error, EIO, "no header is within %d MiB; check skip=", LARGEST_SAMPLE_MIB);
         else
             csv_row_explain(sniff->outcome, error);
         error_append(error, "\n  in %s, line %" PRIu64, window->stream->name, dialect->header_line);
@@ -134,7 +134,7 @@ bool csv_dialect_find(struct csv_dialect *dialect, struct line_window *window,
     if (options->skip_plus_one)
         dialect->lines = MAX(dialect->lines, options->skip_plus_one - 1);
     if (!line_window_skip_lines(window, dialect->lines, error) ||
-        !csv_sniff_enough(dialect, window, options, &sniff, error))
+        !sniff_sample(dialect, window, options, &sniff, error))
         return false;
 
     if (!dialect->separator)

@@ -23,8 +23,8 @@ static void swap_with_spare(struct buffer *buffer) {
     *buffer = other;
 }
 
-void line_window_init(struct line_window *window, struct byte_stream *stream, bool marked) {
-    *window = (struct line_window){.stream = stream, .marked = marked};
+void line_window_init(struct line_window *window, struct byte_stream *stream, bool expects_bom) {
+    *window = (struct line_window){.stream = stream, .expects_bom = expects_bom};
     swap_with_spare(&window->bytes);
     window->bytes.size = 0;
     buffer_reserve(&window->bytes, 0);
@@ -45,14 +45,14 @@ static void drop_used(struct line_window *window) {
     window->position = 0;
 }
 
-static void pass_mark(struct line_window *window) {
+static void skip_bom(struct line_window *window) {
     const struct slice mark = slice_of("\xef\xbb\xbf");
 
     if (window->bytes.size >= mark.size && memcmp(window->bytes.data, mark.data, mark.size) == 0) {
         window->position = window->limit = mark.size;
         drop_used(window);
     }
-    window->marked = false;
+    window->expects_bom = false;
 }
 
 /* Moves the limit past the last line end from `from` on. A final CR may yet be followed by LF. */
@@ -86,8 +86,8 @@ static bool read_more(struct line_window *window, struct error *error) {
         return false;
 
     bool ended = window->bytes.size - before < wanted;
-    if (window->marked)
-        pass_mark(window);
+    if (window->expects_bom)
+        skip_bom(window);
 
     if (ended)
         finish(window);

@@ -15,12 +15,13 @@ struct line_window {
     struct buffer bytes;
     size_t position, limit;
     uint64_t dropped; /* how much of the byte stream lies before `bytes` */
-    bool marked;      /* a byte order mark may come next */
+    bool expects_bom; /* a byte order mark may come next */
     bool ended;       /* nothing follows `limit` */
 };
 
-/* Takes the byte stream. If it is `marked`, a UTF-8 byte order mark at its start is passed over. */
-void line_window_init(struct line_window *window, struct byte_stream *stream, bool marked);
+/* Takes the byte stream. With `expects_bom`, a UTF-8 byte order mark at its start is passed over.
+ */
+void line_window_init(struct line_window *window, struct byte_stream *stream, bool expects_bom);
 void line_window_release(struct line_window *window);
 
 /*

@@ -25,7 +25,7 @@ struct records {
     struct stream stream;
     struct reader *reader;
     struct parser *parser;
-    const struct byte_stream *bytes; /* decompressed and not yet decoded: what the tally counts */
+    const struct byte_stream *bytes; /* decompressed and not yet decoded: what input_bytes counts */
     bool warned;
     struct error *failure; /* held back while the records before it are given */
 };

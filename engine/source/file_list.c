@@ -104,7 +104,7 @@ static bool take_matches(struct search *search, const struct path *folder, const
     bool good = read_entries(search, folder, &entries, error);
 
     for (int i = 0; good && i < entries.count; i++)
-        if (pattern_matches(pattern, entries.items[i]->d_name))
+        if (glob_matches(pattern, entries.items[i]->d_name))
             good = take_name(search, folder, entries.items[i]->d_name, reach, error);
     release_entries(&entries);
     return good;
@@ -178,7 +178,7 @@ static bool enter_matches(struct search *search, const struct path *folder, cons
     bool good = read_entries(search, folder, &entries, error);
 
     for (int i = 0; good && i < entries.count; i++)
-        if (may_be_folder(entries.items[i]) && pattern_matches(wildcard, entries.items[i]->d_name))
+        if (may_be_folder(entries.items[i]) && glob_matches(wildcard, entries.items[i]->d_name))
             good = enter(search, folder, entries.items[i]->d_name, reach, pattern, error);
     release_entries(&entries);
     return good;
@@ -222,7 +222,7 @@ static bool walk(struct search *search, const struct path *folder, const char *p
     char *name = slice_copy((struct slice){pattern, strcspn(pattern, "/")});
     const char *rest = pattern + strlen(name);
     bool last = !rest[strspn(rest, "/")];
-    bool literal = !pattern_has_wildcard(name) || exists(search, folder, name);
+    bool literal = !glob_has_wildcard(name) || exists(search, folder, name);
     enum reach reach = recursive ? REACH_RECURSIVE : REACH_MATCHED;
     bool good;
 
@@ -240,7 +240,7 @@ static bool walk(struct search *search, const struct path *folder, const char *p
 
 static bool take_glob(struct search *search, const char *glob, struct error *error) {
     struct patterns patterns = {0};
-    bool good = pattern_expand(glob, &patterns, error);
+    bool good = glob_expand(glob, &patterns, error);
 
     for (size_t i = 0; good && i < patterns.texts.count; i++) {
         const char *pattern = patterns.texts.items[i];
@@ -277,7 +277,7 @@ static void sort_files(struct file_list *listing, size_t first) {
 }
 
 static bool take_item(struct search *search, const char *item, struct error *error) {
-    const char *path = pattern_local_path(item);
+    const char *path = glob_local_path(item);
     size_t first = search->listing->files.count;
 
     if (!path)
@@ -294,7 +294,7 @@ static bool take_item(struct search *search, const char *item, struct error *err
         return false;
 
     if (!search->matched) {
-        bool glob = pattern_has_wildcard(path) || strchr(path, '{');
+        bool glob = glob_has_wildcard(path) || strchr(path, '{');
 
         error_format(error, EIO, glob ? "no file matches %s" : "no such file or folder: %s", path);
         if (path[0] != '/')
@@ -307,7 +307,7 @@ static bool take_item(struct search *search, const char *item, struct error *err
 
 static bool prefix_exists(struct search *search, const char *list, size_t size) {
     char *prefix = slice_copy((struct slice){list, size});
-    const char *path = pattern_local_path(prefix);
+    const char *path = glob_local_path(prefix);
     bool found = path && exists(search, &search->home, path);
 
     free(prefix);
@@ -316,17 +316,17 @@ static bool prefix_exists(struct search *search, const char *list, size_t size) 
 
 /* Where the first item ends. A comma that is part of an existing name does not end it. */
 static size_t measure_item(struct search *search, const char *list) {
-    size_t size = pattern_item_size(list);
+    size_t size = glob_item_size(list);
 
     while (list[size]) {
-        size_t next_comma = size + 1 + pattern_item_size(list + size + 1);
+        size_t next_comma = size + 1 + glob_item_size(list + size + 1);
         size_t name_end = size;
 
         while (list[name_end] && list[name_end] != '/' && name_end - size <= NAME_MAX)
             name_end++;
 
         if (prefix_exists(search, list, name_end))
-            size = name_end + pattern_item_size(list + name_end);
+            size = name_end + glob_item_size(list + name_end);
         else if (next_comma < name_end && prefix_exists(search, list, next_comma))
             size = next_comma;
         else

@@ -13,7 +13,7 @@ static const char *after(const char *prefix, const char *text) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-const char *pattern_local_path(const char *text) {
+const char *glob_local_path(const char *text) {
     const char *path = after("file://localhost", text) ?: after("file://", text);
 
     if (path)
@@ -43,7 +43,7 @@ static const char *find_outside(const char *text, const char *stops) {
     return text;
 }
 
-size_t pattern_item_size(const char *list) {
+size_t glob_item_size(const char *list) {
     return (size_t)(find_outside(list, ",") - list);
 }
 
@@ -69,7 +69,7 @@ static bool expand(const char *text, int braces, struct patterns *patterns) {
     return within_limits;
 }
 
-bool pattern_expand(const char *text, struct patterns *patterns, struct error *error) {
+bool glob_expand(const char *text, struct patterns *patterns, struct error *error) {
     if (expand(text, 0, patterns))
         return true;
     return error_set(error, EIO,
@@ -83,7 +83,7 @@ void patterns_release(struct patterns *patterns) {
     vector_release(&patterns->texts);
 }
 
-bool pattern_has_wildcard(const char *text) {
+bool glob_has_wildcard(const char *text) {
     return strpbrk(text, "*?[\\");
 }
 
@@ -94,7 +94,7 @@ static void load_locale(void) {
     unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 }
 
-bool pattern_matches(const char *pattern, const char *name) {
+bool glob_matches(const char *pattern, const char *name) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     if ((name[0] == '.' || name[0] == '_') && pattern[0] != name[0])

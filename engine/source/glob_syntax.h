@@ -10,16 +10,16 @@ struct patterns {
 };
 
 /* The path in a file: URL or a plain path; NULL for any other URL. */
-const char *pattern_local_path(const char *text);
+const char *glob_local_path(const char *text);
 
 /* The length of the first item of a comma list. A comma in braces or brackets divides nothing. */
-size_t pattern_item_size(const char *list);
+size_t glob_item_size(const char *list);
 
 /* Appends what the braces in `text` stand for, in order. */
-bool pattern_expand(const char *text, struct patterns *patterns, struct error *error);
+bool glob_expand(const char *text, struct patterns *patterns, struct error *error);
 void patterns_release(struct patterns *patterns);
 
-bool pattern_has_wildcard(const char *text);
+bool glob_has_wildcard(const char *text);
 
 /* Matches one name. One that starts with `.` or `_` needs a pattern that starts the same. */
-bool pattern_matches(const char *pattern, const char *name);
+bool glob_matches(const char *pattern, const char *name);

@@ -9,7 +9,8 @@
 #include "reader/byte_stream.h"
 
 enum {
-    WRITE_PATIENCE = 25 /* pauses, while a write that has moved the mtime may yet move the size */
+    MOST_WRITE_PAUSES =
+        25 /* pauses, while a write that has moved the mtime may yet move the size */
 };
 
 #define WRITE_PAUSE (2 * MILLISECOND)
@@ -124,7 +125,7 @@ static int open_same(const struct snapshot *snapshot, const char *path) {
 }
 
 /* Notes every file beside `path`, so that renaming them all costs one search. */
-static void csv_sniff_folder(struct renames *renames, const char *path) {
+static void index_folder(struct renames *renames, const char *path) {
     char *folder = slice_copy((struct slice){path, (size_t)(strrchr(path, '/') + 1 - path)});
     DIR *stream = opendir(folder);
 
@@ -156,7 +157,7 @@ int snapshot_open(const struct snapshot *snapshot, struct error *error) {
         pthread_mutex_lock(&snapshot->renames->lock);
         fd = open_where_last_seen(snapshot);
         if (fd < 0) {
-            csv_sniff_folder(snapshot->renames, snapshot->path.real);
+            index_folder(snapshot->renames, snapshot->path.real);
             fd = open_where_last_seen(snapshot);
         }
         pthread_mutex_unlock(&snapshot->renames->lock);
@@ -178,11 +179,11 @@ static bool is_rewritten_in_place(const struct snapshot *snapshot, const struct 
 static void await_append(const struct snapshot *snapshot, int fd, struct stat *now) {
     const struct timespec pause = clock_timespec(WRITE_PAUSE);
 
-    for (int i = 0; i < WRITE_PATIENCE && is_rewritten_in_place(snapshot, now); i++) {
+    for (int i = 0; i < MOST_WRITE_PAUSES && is_rewritten_in_place(snapshot, now); i++) {
         struct timespec time;
 
         clock_gettime(CLOCK_REALTIME, &time);
-        if (nanoseconds(time) - nanoseconds(now->st_ctim) > WRITE_PATIENCE * WRITE_PAUSE)
+        if (nanoseconds(time) - nanoseconds(now->st_ctim) > MOST_WRITE_PAUSES * WRITE_PAUSE)
             return;
         nanosleep(&pause, NULL);
         if (fstat(fd, now) != 0)
@@ -190,7 +191,7 @@ static void await_append(const struct snapshot *snapshot, int fd, struct stat *n
     }
 }
 
-bool snapshot_compare(const struct snapshot *snapshot, int fd, enum drift *drift,
+bool snapshot_compare(const struct snapshot *snapshot, int fd, enum file_change *change,
                       struct error *error) {
     struct stat now;
     char ends[SNAPSHOT_TINY];
@@ -198,19 +199,19 @@ bool snapshot_compare(const struct snapshot *snapshot, int fd, enum drift *drift
     if (fstat(fd, &now) != 0)
         return error_system(error, "cannot read %s", snapshot->name);
 
-    *drift = DRIFT_NONE;
+    *change = FILE_CHANGE_NONE;
     if (digest_equal(identity_of(&now), snapshot->identity))
         return true;
     if (!read_ends(snapshot, fd, ends, error))
         return false;
 
-    *drift = DRIFT_REWRITTEN;
+    *change = FILE_CHANGE_REWRITTEN;
     if (!digest_equal(digest_ends(snapshot, ends), snapshot->ends))
         return true;
 
     if (snapshot->size > SNAPSHOT_TINY)
         await_append(snapshot, fd, &now);
     if (snapshot->size <= SNAPSHOT_TINY || !is_rewritten_in_place(snapshot, &now))
-        *drift = DRIFT_APPENDED;
+        *change = FILE_CHANGE_APPENDED;
     return true;
 }

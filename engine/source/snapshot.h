@@ -36,11 +36,11 @@ struct snapshot {
     enum compression compression;
 };
 
-/* How a file has moved away from its snapshot. */
-enum drift {
-    DRIFT_NONE,
-    DRIFT_APPENDED, /* or only renamed, as far as its status and its ends can tell */
-    DRIFT_REWRITTEN
+/* How a file has changed since its snapshot. */
+enum file_change {
+    FILE_CHANGE_NONE,
+    FILE_CHANGE_APPENDED, /* or only renamed, as far as its status and its ends can tell */
+    FILE_CHANGE_REWRITTEN
 };
 
 /* Completes a snapshot whose first three fields are set. The status must have settled. */
@@ -50,5 +50,5 @@ bool snapshot_take(struct snapshot *snapshot, struct error *error);
 int snapshot_open(const struct snapshot *snapshot, struct error *error);
 
 /* A file that has become shorter is a failure. */
-bool snapshot_compare(const struct snapshot *snapshot, int fd, enum drift *drift,
+bool snapshot_compare(const struct snapshot *snapshot, int fd, enum file_change *change,
                       struct error *error);

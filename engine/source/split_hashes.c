@@ -9,14 +9,15 @@ struct split_hashes {
     struct split_offsets *offsets;
     uint64_t count;
 
-    pthread_mutex_t proving; /* held while keys are taken from a file that has drifted */
+    pthread_mutex_t verifying; /* held while keys are taken from a file that has changed */
 
     pthread_mutex_t lock; /* guards the rest */
     uint64_t known;       /* how many keys */
-    bool drifted;
-    bool adopted; /* a key was taken after that, so one from elsewhere might not go with it */
-    bool proved;  /* all keys are known, and were seen together */
-    bool spoilt;  /* some bytes have been seen to differ, so no new key can be trusted */
+    bool changed;
+    bool keyed_after_change; /* a key was taken after that, so one from elsewhere might not go with
+                                it */
+    bool verified;           /* all keys are known, and were seen together */
+    bool overwritten;        /* some bytes have been seen to differ, so no new key can be trusted */
     struct digest keys[];
 };
 
@@ -27,7 +28,7 @@ struct split_hashes *split_hashes_new(const struct snapshot *file, struct split_
     hashes->file = file;
     hashes->offsets = offsets;
     hashes->count = count;
-    pthread_mutex_init(&hashes->proving, NULL);
+    pthread_mutex_init(&hashes->verifying, NULL);
     pthread_mutex_init(&hashes->lock, NULL);
     return hashes;
 }
@@ -36,7 +37,7 @@ void split_hashes_free(struct split_hashes *hashes) {
     if (!hashes)
         return;
 
-    pthread_mutex_destroy(&hashes->proving);
+    pthread_mutex_destroy(&hashes->verifying);
     pthread_mutex_destroy(&hashes->lock);
     free(hashes);
 }
@@ -58,34 +59,34 @@ static void keep_first(struct split_hashes *hashes, uint64_t index, struct diges
 
 void split_hashes_learn(struct split_hashes *hashes, uint64_t index, struct digest key) {
     pthread_mutex_lock(&hashes->lock);
-    if (!hashes->adopted)
+    if (!hashes->keyed_after_change)
         keep_first(hashes, index, key);
     pthread_mutex_unlock(&hashes->lock);
 }
 
 bool split_hashes_match(struct split_hashes *hashes, uint64_t index, struct digest read) {
     pthread_mutex_lock(&hashes->lock);
-    bool vouches = digest_known(read) && digest_equal(read, hashes->keys[index]) &&
-                   (!hashes->drifted || hashes->proved || hashes->known == 1);
+    bool matches = digest_known(read) && digest_equal(read, hashes->keys[index]) &&
+                   (!hashes->changed || hashes->verified || hashes->known == 1);
     pthread_mutex_unlock(&hashes->lock);
-    return vouches;
+    return matches;
 }
 
-static bool spoil(struct split_hashes *hashes, struct error *error) {
+static bool fail_overwritten(struct split_hashes *hashes, struct error *error) {
     pthread_mutex_lock(&hashes->lock);
-    hashes->spoilt = true;
+    hashes->overwritten = true;
     pthread_mutex_unlock(&hashes->lock);
     return byte_stream_stale(hashes->file->name, "overwritten", error);
 }
 
 /* Makes `key` the split's, unless it has another. */
-static bool enter(struct split_hashes *hashes, uint64_t index, struct digest key,
-                  struct error *error) {
+static bool set_key(struct split_hashes *hashes, uint64_t index, struct digest key,
+                    struct error *error) {
     pthread_mutex_lock(&hashes->lock);
     keep_first(hashes, index, key);
     bool same = digest_equal(hashes->keys[index], key);
     pthread_mutex_unlock(&hashes->lock);
-    return same || spoil(hashes, error);
+    return same || fail_overwritten(hashes, error);
 }
 
 static bool compute_key(struct split_hashes *hashes, uint64_t index, int fd, struct digest *key,
@@ -108,7 +109,7 @@ static bool compute_key(struct split_hashes *hashes, uint64_t index, int fd, str
 
     /* The cut may have been found in other contents. */
     if (good && block.size && split.end < hashes->file->size && !format_is_binary(&split.options))
-        good = simd_is_line_end(block.data[block.size - 1]) || spoil(hashes, error);
+        good = simd_is_line_end(block.data[block.size - 1]) || fail_overwritten(hashes, error);
 
     *key = split_key(&split, hasher_digest(hasher));
     buffer_release(&block);
@@ -117,22 +118,24 @@ static bool compute_key(struct split_hashes *hashes, uint64_t index, int fd, str
     return good;
 }
 
-static bool observe(struct split_hashes *hashes, int fd, enum drift *drift, struct error *error) {
-    if (!snapshot_compare(hashes->file, fd, drift, error))
+static bool detect_change(struct split_hashes *hashes, int fd, enum file_change *change,
+                          struct error *error) {
+    if (!snapshot_compare(hashes->file, fd, change, error))
         return false;
 
     pthread_mutex_lock(&hashes->lock);
-    hashes->drifted |= *drift != DRIFT_NONE;
-    if (hashes->spoilt)
-        *drift = DRIFT_REWRITTEN;
+    hashes->changed |= *change != FILE_CHANGE_NONE;
+    if (hashes->overwritten)
+        *change = FILE_CHANGE_REWRITTEN;
     pthread_mutex_unlock(&hashes->lock);
     return true;
 }
 
 static bool check_only_appended(struct split_hashes *hashes, int fd, struct error *error) {
-    enum drift drift;
+    enum file_change change;
 
-    return observe(hashes, fd, &drift, error) && (drift != DRIFT_REWRITTEN || spoil(hashes, error));
+    return detect_change(hashes, fd, &change, error) &&
+           (change != FILE_CHANGE_REWRITTEN || fail_overwritten(hashes, error));
 }
 
 static bool check_against(struct split_hashes *hashes, uint64_t index, int fd,
@@ -140,11 +143,11 @@ static bool check_against(struct split_hashes *hashes, uint64_t index, int fd,
     struct digest key;
 
     return compute_key(hashes, index, fd, &key, error) &&
-           (digest_equal(key, expected) || spoil(hashes, error));
+           (digest_equal(key, expected) || fail_overwritten(hashes, error));
 }
 
 /* The known splits are compared last, so that they vouch for the time when the others were read. */
-static bool prove_all(struct split_hashes *hashes, int fd, struct error *error) {
+static bool verify_all(struct split_hashes *hashes, int fd, struct error *error) {
     struct digest *fresh = memory_new(hashes->count, sizeof *fresh);
     bool good = true;
 
@@ -159,55 +162,55 @@ static bool prove_all(struct split_hashes *hashes, int fd, struct error *error) 
     good = good && check_only_appended(hashes, fd, error);
     for (uint64_t i = 0; good && i < hashes->count; i++)
         if (digest_known(fresh[i]))
-            good = enter(hashes, i, fresh[i], error);
+            good = set_key(hashes, i, fresh[i], error);
 
     pthread_mutex_lock(&hashes->lock);
-    hashes->proved = good;
+    hashes->verified = good;
     pthread_mutex_unlock(&hashes->lock);
     free(fresh);
     return good;
 }
 
 /* Makes sure of a key for one split of a file that seems to have been appended to. */
-static bool prove(struct split_hashes *hashes, uint64_t index, int fd, struct error *error) {
+static bool verify(struct split_hashes *hashes, uint64_t index, int fd, struct error *error) {
     bool good = true;
 
-    pthread_mutex_lock(&hashes->proving);
+    pthread_mutex_lock(&hashes->verifying);
     pthread_mutex_lock(&hashes->lock);
     bool known = digest_known(hashes->keys[index]);
-    bool others = !hashes->proved && hashes->known > known && hashes->known < hashes->count;
-    hashes->adopted |= !known;
+    bool others = !hashes->verified && hashes->known > known && hashes->known < hashes->count;
+    hashes->keyed_after_change |= !known;
     pthread_mutex_unlock(&hashes->lock);
 
     if (others) {
-        good = prove_all(hashes, fd, error);
+        good = verify_all(hashes, fd, error);
     } else if (!known) {
         struct digest key;
 
         good = compute_key(hashes, index, fd, &key, error) &&
-               check_only_appended(hashes, fd, error) && enter(hashes, index, key, error);
+               check_only_appended(hashes, fd, error) && set_key(hashes, index, key, error);
     }
-    pthread_mutex_unlock(&hashes->proving);
+    pthread_mutex_unlock(&hashes->verifying);
     return good;
 }
 
 bool split_hashes_check(struct split_hashes *hashes, uint64_t index, int fd, struct digest read,
                         struct error *error) {
     bool known = digest_known(split_hashes_key(hashes, index));
-    enum drift drift;
+    enum file_change change;
 
-    if (!observe(hashes, fd, &drift, error))
+    if (!detect_change(hashes, fd, &change, error))
         return false;
-    if (drift == DRIFT_REWRITTEN && !known)
-        return spoil(hashes, error);
-    if (drift == DRIFT_APPENDED && !prove(hashes, index, fd, error))
+    if (change == FILE_CHANGE_REWRITTEN && !known)
+        return fail_overwritten(hashes, error);
+    if (change == FILE_CHANGE_APPENDED && !verify(hashes, index, fd, error))
         return false;
 
     if (digest_known(read))
-        return enter(hashes, index, read, error);
+        return set_key(hashes, index, read, error);
 
     /* A task's first records may reach a reader before its split is confirmed. */
-    return drift == DRIFT_NONE || !known ||
+    return change == FILE_CHANGE_NONE || !known ||
            check_against(hashes, index, fd, split_hashes_key(hashes, index), error);
 }
 

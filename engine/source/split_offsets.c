@@ -8,8 +8,8 @@
 
 #define NOT_FOUND UINT64_MAX
 
-struct cut {
-    pthread_mutex_t lock; /* held while it is sought, so that other cuts are not held up */
+struct boundary {
+    pthread_mutex_t lock; /* held while it is sought, so that other boundaries are not held up */
     _Atomic uint64_t offset;
 };
 
@@ -18,10 +18,10 @@ struct split_offsets {
     const struct snapshot *file;
     uint64_t split_size, count;
     bool moved;
-    bool has_dialect;           /* under the lock of the first cut */
-    struct csv_dialect dialect; /* constant once laid out */
+    bool has_dialect;           /* under the lock of the first boundary */
+    struct csv_dialect dialect; /* constant once found */
     uint64_t rows_begin;        /* the same: where a CSV file's data starts */
-    struct cut items[];         /* count + 1; the last is the file's end */
+    struct boundary items[];    /* count + 1; the last is the file's end */
 };
 
 uint64_t split_offsets_count(const struct source_options *options, const struct snapshot *file,
@@ -62,16 +62,16 @@ void split_offsets_free(struct split_offsets *offsets) {
     free(offsets);
 }
 
-static struct byte_stream *byte_stream_whole_file(const struct split_offsets *offsets, int fd) {
+static struct byte_stream *open_whole_file(const struct split_offsets *offsets, int fd) {
     return byte_stream_from_file(fd, offsets->file->name, 0, offsets->file->size, NULL);
 }
 
-static bool lay_out(struct split_offsets *offsets, int fd, struct error *error) {
+static bool find_dialect(struct split_offsets *offsets, int fd, struct error *error) {
     pthread_mutex_lock(&offsets->items[0].lock);
     if (!offsets->has_dialect) {
         struct line_window window;
 
-        line_window_init(&window, byte_stream_whole_file(offsets, fd),
+        line_window_init(&window, open_whole_file(offsets, fd),
                          !format_needs_decoder(offsets->options));
         offsets->has_dialect =
             csv_dialect_find(&offsets->dialect, &window, offsets->options, error);
@@ -79,7 +79,7 @@ static bool lay_out(struct split_offsets *offsets, int fd, struct error *error) 
         line_window_release(&window);
 
         if (!offsets->has_dialect && error->origin)
-            error_location_append(byte_stream_whole_file(offsets, fd), error->origin - 1, 0, error);
+            error_location_append(open_whole_file(offsets, fd), error->origin - 1, 0, error);
     }
 
     bool has_dialect = offsets->has_dialect;
@@ -113,15 +113,15 @@ static bool seek(const struct split_offsets *offsets, uint64_t index, int fd, ui
 }
 
 static bool find_one(struct split_offsets *offsets, uint64_t index, int fd, struct error *error) {
-    struct cut *cut = &offsets->items[index];
+    struct boundary *boundary = &offsets->items[index];
     uint64_t offset;
 
-    pthread_mutex_lock(&cut->lock);
-    if (cut->offset == NOT_FOUND && seek(offsets, index, fd, &offset, error))
-        cut->offset = offset;
+    pthread_mutex_lock(&boundary->lock);
+    if (boundary->offset == NOT_FOUND && seek(offsets, index, fd, &offset, error))
+        boundary->offset = offset;
 
-    bool found = cut->offset != NOT_FOUND;
-    pthread_mutex_unlock(&cut->lock);
+    bool found = boundary->offset != NOT_FOUND;
+    pthread_mutex_unlock(&boundary->lock);
     return found;
 }
 
@@ -145,7 +145,7 @@ bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int f
                             struct split *split, struct error *error) {
     bool shares_dialect = offsets->options->format == SOURCE_CSV && offsets->count > 1;
 
-    if ((shares_dialect && !lay_out(offsets, fd, error)) || !find(offsets, index, fd, error) ||
+    if ((shares_dialect && !find_dialect(offsets, fd, error)) || !find(offsets, index, fd, error) ||
         !find(offsets, index + 1, fd, error))
         return false;
 

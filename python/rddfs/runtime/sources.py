@@ -15,11 +15,11 @@ from rddfs.runtime.protocol import Message, Source
 MOST_RECORD_BYTES = 256 << 20
 
 _ASCII = bytes(range(128))
-_CUT_FIELDS = 4
+_OFFSET_FIELDS = 4
 
 
 class Options(NamedTuple):
-    """struct source_options of source/source.h."""
+    """struct source_options of reader/source_options.h."""
 
     path: str
     format: Source
@@ -74,11 +74,11 @@ class _RecordFiles(Files):
 
     def _count_partitions(self) -> int:
         count = super()._count_partitions()
-        cuts = self.ask(Message.SPLIT_OFFSETS, self.option)
+        offsets = self.ask(Message.SPLIT_OFFSETS, self.option)
         moved = []
         last_path, last_offset, found = b"", 0, 0
-        for position in range(0, len(cuts), _CUT_FIELDS):
-            index, path, offset, size = cuts[position:position + _CUT_FIELDS]
+        for position in range(0, len(offsets), _OFFSET_FIELDS):
+            index, path, offset, size = offsets[position:position + _OFFSET_FIELDS]
             # One record may span many splits, and is searched through once.
             if path != last_path or not last_offset <= offset <= found:
                 found = self._next_start(path, offset, size)
