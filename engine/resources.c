@@ -38,41 +38,42 @@ static void limit_cores(struct resources *resources, uint64_t quota, uint64_t pe
         resources->cores = (unsigned)MIN(resources->cores, (quota + period - 1) / period);
 }
 
-static void obey_unified(struct resources *resources, const char *group) {
+static void apply_unified(struct resources *resources, const char *group) {
     limit_memory(resources, read_number(group, "memory.max", 0));
     limit_memory(resources, read_number(group, "memory.high", 0));
     limit_cores(resources, read_number(group, "cpu.max", 0), read_number(group, "cpu.max", 1));
 }
 
-static void obey_memory(struct resources *resources, const char *group) {
+static void apply_memory(struct resources *resources, const char *group) {
     limit_memory(resources, read_number(group, "memory.limit_in_bytes", 0));
 }
 
-static void obey_cpu(struct resources *resources, const char *group) {
+static void apply_cpu(struct resources *resources, const char *group) {
     limit_cores(resources, read_number(group, "cpu.cfs_quota_us", 0),
                 read_number(group, "cpu.cfs_period_us", 0));
 }
 
 static const struct controller {
     const char *name; /* also its folder; empty for v2 */
-    void (*obey)(struct resources *resources, const char *group);
-} controllers[] = {{"", obey_unified}, {"memory", obey_memory}, {"cpu", obey_cpu}};
+    void (*apply)(struct resources *resources, const char *group);
+} controllers[] = {{"", apply_unified}, {"memory", apply_memory}, {"cpu", apply_cpu}};
 
-/* A container may have its own group mounted as the root, where the climb ends. */
-static void climb(struct resources *resources, const struct controller *controller,
-                  const char *hierarchy, const char *path) {
+/* A container may have its own group mounted as the root, where the walk up ends. */
+static void apply_with_ancestors(struct resources *resources, const struct controller *controller,
+                                 const char *hierarchy, const char *path) {
     char *group = string_format("%s/%s%s", hierarchy, controller->name, path);
     char *below_root = group + strlen(group) - strlen(path);
 
-    controller->obey(resources, group);
+    controller->apply(resources, group);
     for (char *slash; (slash = strrchr(below_root, '/'));) {
         *slash = '\0';
-        controller->obey(resources, group);
+        controller->apply(resources, group);
     }
     free(group);
 }
 
-void resources_confine(struct resources *resources, const char *membership, const char *hierarchy) {
+void resources_apply_cgroups(struct resources *resources, const char *membership,
+                             const char *hierarchy) {
     struct buffer text = {0};
 
     file_load(membership, CONTROL_FILE_LIMIT, &text);
@@ -86,7 +87,7 @@ void resources_confine(struct resources *resources, const char *membership, cons
         for (char *name; line && (name = strsep(&names, ","));)
             for (size_t i = 0; i < COUNT_OF(controllers); i++)
                 if (strcmp(name, controllers[i].name) == 0)
-                    climb(resources, &controllers[i], hierarchy, line);
+                    apply_with_ancestors(resources, &controllers[i], hierarchy, line);
     }
     buffer_release(&text);
 }
@@ -100,6 +101,6 @@ struct resources resources_measure(void) {
 
     if (sched_getaffinity(0, sizeof mask, mask) == 0)
         resources.cores = (unsigned)CPU_COUNT_S(sizeof mask, mask);
-    resources_confine(&resources, "/proc/self/cgroup", "/sys/fs/cgroup");
+    resources_apply_cgroups(&resources, "/proc/self/cgroup", "/sys/fs/cgroup");
     return resources;
 }

@@ -12,4 +12,5 @@ struct resources {
 struct resources resources_measure(void);
 
 /* Applies cgroup limits, v1 and v2. The paths are those of /proc/self/cgroup and /sys/fs/cgroup. */
-void resources_confine(struct resources *resources, const char *membership, const char *hierarchy);
+void resources_apply_cgroups(struct resources *resources, const char *membership,
+                             const char *hierarchy);

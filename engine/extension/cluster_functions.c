@@ -25,7 +25,7 @@ static PyObject *share_as_bytes(const struct shuffle *shuffle, const struct shuf
     return bytes;
 }
 
-static PyObject *deal(PyObject *Py_UNUSED(module), PyObject *arguments) {
+static PyObject *shuffle_shares(PyObject *Py_UNUSED(module), PyObject *arguments) {
     unsigned long long offset, size, partitions;
     struct error error;
     int fd, kind;
@@ -74,7 +74,8 @@ static PyObject *memory_file(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ar
 
 bool cluster_init(PyObject *module) {
     static PyMethodDef functions[] = {
-        {"deal", deal, METH_VARARGS, "Each gather's share of the scatter's output in a file."},
+        {"shuffle_shares", shuffle_shares, METH_VARARGS,
+         "Each gather's share of the scatter's output in a file."},
         {"is_current", is_current, METH_O, "Whether an encoded watchlist holds on this machine."},
         {"memory_file", memory_file, METH_NOARGS, "The descriptor of a new file in memory."},
         {0}};

@@ -19,7 +19,7 @@ from pyspark.conf import EXECUTOR_VARIABLE, SparkConf
 from pyspark.files import new_scratch_folder
 from pyspark.inputs import Inputs
 from pyspark.jobs import Jobs
-from pyspark.jvm import NeedsSpark, delegation, refusal, require_spark
+from pyspark.jvm import NeedsSpark, delegated, unsupported, require_spark
 from pyspark.operations.base import U, positive
 from rddfs.runtime import channel
 
@@ -84,7 +84,7 @@ class SparkContext(Inputs, Jobs):
             self.addPyFile(path)
 
     def _in_spark(self) -> Any:
-        return remote.ask("context")
+        return remote.call_spark("context")
 
     @property
     def applicationId(self) -> str:
@@ -196,18 +196,18 @@ class SparkContext(Inputs, Jobs):
         rddfs.runtime.environment.files[name or os.path.basename(absolute)] = folder
         self.listArchives.append(f"file:{absolute}")
 
-    dump_profiles = refusal("SparkContext.dump_profiles")
-    hadoopFile = delegation("SparkContext.hadoopFile")
-    hadoopRDD = delegation("SparkContext.hadoopRDD")
-    newAPIHadoopFile = delegation("SparkContext.newAPIHadoopFile")
-    newAPIHadoopRDD = delegation("SparkContext.newAPIHadoopRDD")
-    pickleFile = delegation("SparkContext.pickleFile")
-    sequenceFile = delegation("SparkContext.sequenceFile")
-    show_profiles = refusal("SparkContext.show_profiles")
-    statusTracker = delegation("SparkContext.statusTracker")
-    _gateway = property(refusal("SparkContext._gateway"))
-    _jsc = property(refusal("SparkContext._jsc"))
-    _jvm = property(refusal("SparkContext._jvm"))
+    dump_profiles = unsupported("SparkContext.dump_profiles")
+    hadoopFile = delegated("SparkContext.hadoopFile")
+    hadoopRDD = delegated("SparkContext.hadoopRDD")
+    newAPIHadoopFile = delegated("SparkContext.newAPIHadoopFile")
+    newAPIHadoopRDD = delegated("SparkContext.newAPIHadoopRDD")
+    pickleFile = delegated("SparkContext.pickleFile")
+    sequenceFile = delegated("SparkContext.sequenceFile")
+    show_profiles = unsupported("SparkContext.show_profiles")
+    statusTracker = delegated("SparkContext.statusTracker")
+    _gateway = property(unsupported("SparkContext._gateway"))
+    _jsc = property(unsupported("SparkContext._jsc"))
+    _jvm = property(unsupported("SparkContext._jvm"))
 
     def __repr__(self) -> str:
         return f"<SparkContext master={self.master} appName={self.appName}>"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pyspark import paths, urls
 from pyspark.operations.base import U, positive
-from pyspark.operations.joining import unite
+from pyspark.operations.joining import union_of
 from pyspark.rdd import RDD
 from rddfs.runtime import sources, steps
 from rddfs.runtime.plan import Dataset, Literal, Step
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MOST_BATCH_RECORDS = 1024
 
 
-def _cuts(size: int, parts: int) -> list[tuple[int, int]]:
+def _even_ranges(size: int, parts: int) -> list[tuple[int, int]]:
     return list(itertools.pairwise(index * size // parts for index in range(parts + 1)))
 
 
@@ -32,12 +32,13 @@ def _list_step(items: list[Any], parts: int) -> Step:
     """Spark deals out whole batches, which programs notice through glom() and zip()."""
     batch = max(1, min(len(items) // parts, _MOST_BATCH_RECORDS))
     batches = -(-len(items) // batch)
-    return Literal([items[first * batch:last * batch] for first, last in _cuts(batches, parts)])
+    return Literal([items[first * batch:last * batch] for first,
+                    last in _even_ranges(batches, parts)])
 
 
 def _range_step(numbers: range, parts: int) -> Step:
     size = (numbers[-1] - numbers[0]) // numbers.step + 1 if numbers else 0  # len() may overflow
-    return steps.ranges([numbers[first:last] for first, last in _cuts(size, parts)])
+    return steps.ranges([numbers[first:last] for first, last in _even_ranges(size, parts)])
 
 
 def _files(options: sources.Options) -> Step:
@@ -80,7 +81,7 @@ class Inputs:
         parents = list(rdds)
         if not parents:
             raise ValueError("union needs at least one RDD")
-        return unite(parents)
+        return union_of(parents)
 
     def rdd(self, name: str) -> RDD[Any]:
         """The dataset of the script ctl/NAME.py."""

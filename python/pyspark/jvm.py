@@ -14,10 +14,10 @@ from rddfs.runtime import channel
 
 class NeedsSpark(NotImplementedError):
     def __init__(self, what: str) -> None:
-        super().__init__(_advice(what))
+        super().__init__(_needs_spark_message(what))
 
 
-def _advice(what: str) -> str:
+def _needs_spark_message(what: str) -> str:
     if channel.setup.master:
         return f"{what} is not passed on to Spark: run this program with spark-submit"
     return (f"{what} needs Apache Spark: name a cluster with --master, "
@@ -29,7 +29,7 @@ def require_spark(what: str) -> None:
         raise NeedsSpark(what)
 
 
-def refusal(name: str) -> Callable[..., NoReturn]:
+def unsupported(name: str) -> Callable[..., NoReturn]:
     """A method that only raises."""
     def refuse(*arguments: object, **options: object) -> NoReturn:
         raise NeedsSpark(name)
@@ -37,7 +37,7 @@ def refusal(name: str) -> Callable[..., NoReturn]:
     return refuse
 
 
-def delegation(name: str) -> Callable[..., Any]:
+def delegated(name: str) -> Callable[..., Any]:
     """The method CLASS.METHOD of the object's counterpart."""
     def delegate(self: object, *arguments: object, **options: object) -> Any:
         require_spark(name)
@@ -50,7 +50,7 @@ class _Placeholder(type):
     """Can be imported and named in an annotation, as programs often do, without any Spark."""
 
     def _in_spark(cls) -> Any:
-        return remote.ask("import", cls.__module__, cls.__name__)
+        return remote.call_spark("import", cls.__module__, cls.__name__)
 
     def __call__(cls, *arguments: object, **options: object) -> Any:
         require_spark(cls.__name__)
@@ -68,7 +68,7 @@ def placeholders(module: str, names: Container[str] | None = None,
     """A module's __getattr__, for these names or else for all. It defines `own` itself."""
     def find(name: str) -> Any:
         if name == "__all__":
-            return remote.ask("exports", module) if channel.setup.master else list(own)
+            return remote.call_spark("exports", module) if channel.setup.master else list(own)
         if name.startswith("_") or (names is not None and name not in names):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return _Placeholder(name, (), {"__module__": module})
@@ -85,7 +85,7 @@ class MissingPackages:
         if not name.startswith("pyspark."):
             return None
         if not channel.setup.master:
-            raise ImportError(_advice(name), name=name)
+            raise ImportError(_needs_spark_message(name), name=name)
         return ModuleSpec(name, cast(Any, cls), is_package=True)
 
     @staticmethod

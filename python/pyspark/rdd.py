@@ -3,7 +3,7 @@
 from typing import Any
 
 from pyspark import remote
-from pyspark.jvm import delegation, refusal, require_spark
+from pyspark.jvm import delegated, unsupported, require_spark
 from pyspark.operations.base import T
 from pyspark.operations.joining import Joining
 from pyspark.operations.ordering import Ordering
@@ -18,18 +18,18 @@ __all__ = ["BoundedFloat", "Partitioner", "PipelinedRDD", "RDD", "portable_hash"
 class RDD(Joining[T], Ordering[T], Sampling[T], Statistics[T], Saving[T]):
     """A lazy, partitioned sequence of records."""
 
-    barrier = refusal("RDD.barrier")
-    saveAsHadoopDataset = delegation("RDD.saveAsHadoopDataset")
-    saveAsHadoopFile = delegation("RDD.saveAsHadoopFile")
-    saveAsNewAPIHadoopDataset = delegation("RDD.saveAsNewAPIHadoopDataset")
-    saveAsNewAPIHadoopFile = delegation("RDD.saveAsNewAPIHadoopFile")
-    saveAsPickleFile = delegation("RDD.saveAsPickleFile")
-    saveAsSequenceFile = delegation("RDD.saveAsSequenceFile")
-    withResources = refusal("RDD.withResources")
+    barrier = unsupported("RDD.barrier")
+    saveAsHadoopDataset = delegated("RDD.saveAsHadoopDataset")
+    saveAsHadoopFile = delegated("RDD.saveAsHadoopFile")
+    saveAsNewAPIHadoopDataset = delegated("RDD.saveAsNewAPIHadoopDataset")
+    saveAsNewAPIHadoopFile = delegated("RDD.saveAsNewAPIHadoopFile")
+    saveAsPickleFile = delegated("RDD.saveAsPickleFile")
+    saveAsSequenceFile = delegated("RDD.saveAsSequenceFile")
+    withResources = unsupported("RDD.withResources")
 
     def toDF(self, schema: object = None, sampleRatio: float | None = None) -> Any:
         require_spark("RDD.toDF")
-        return remote.ask("session", []).createDataFrame(self, schema, sampleRatio)
+        return remote.call_spark("session", []).createDataFrame(self, schema, sampleRatio)
 
 
 PipelinedRDD = RDD

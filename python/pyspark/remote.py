@@ -47,10 +47,10 @@ class Remote:
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         if _READING.fullmatch(self._label):
             _watch_input(arguments[0] if arguments else options.get("path", options.get("paths")))
-        return ask("call", self, arguments, options)
+        return call_spark("call", self, arguments, options)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(ask("call", ask("getattr", self, "__iter__"), (), {}))
+        return iter(call_spark("call", call_spark("getattr", self, "__iter__"), (), {}))
 
     def __reduce__(self) -> NoReturn:
         raise pickle.PicklingError(f"it refers to a {self._label}, which only the driver can use")
@@ -58,14 +58,14 @@ class Remote:
 
 def attribute(target: object, qualified_name: str) -> Any:
     """CLASS.NAME of a stand-in, or of one of our objects' counterpart."""
-    value = ask("getattr", target, qualified_name.rpartition(".")[2])
+    value = call_spark("getattr", target, qualified_name.rpartition(".")[2])
     if isinstance(value, Remote) and value._label == "method":
         value._label = qualified_name
     return value
 
 
 def _forward(name: str) -> Callable[..., Any]:
-    return lambda self, *arguments: ask("getattr", self, name)(*arguments)
+    return lambda self, *arguments: call_spark("getattr", self, name)(*arguments)
 
 
 for _name in _OPERATORS:
@@ -125,8 +125,8 @@ def _dump(request: object) -> bytes:
 
 class _Gateway:
     def __init__(self) -> None:
-        (self._scope,), descriptor = channel.request_descriptor(Message.CONNECT)
-        self._link = Connection(descriptor)
+        (self._script_run,), descriptor = channel.request_descriptor(Message.CONNECT)
+        self._connection = Connection(descriptor)
         self._interrupted = False
 
         # What the script is given dies with the gateway, and it must then run again.
@@ -137,10 +137,11 @@ class _Gateway:
         if self._interrupted:
             raise SparkError("an earlier call to Spark was interrupted")
         try:
-            answer, printed = self._link.request(Message.CALL, self._scope, name, request).fields
+            answer, printed = self._connection.request(Message.CALL, self._script_run, name,
+                                                       request).fields
         except KeyboardInterrupt:
             self._interrupted = True
-            self._link.close()  # which cancels its jobs
+            self._connection.close()  # which cancels its jobs
             raise
         sys.stdout.write(printed.decode())
         return _Unpickler(io.BytesIO(answer)).load()
@@ -157,8 +158,8 @@ def _connect() -> _Gateway:
         return _Gateway()  # That one was on its way out.
 
 
-def ask(operation: str, *arguments: object) -> Any:
-    """Does one of the operations of rddfs.cluster.calls.Caller."""
+def call_spark(operation: str, *arguments: object) -> Any:
+    """Does one of the operations of rddfs.cluster.calls.CallHandler."""
     global _gateway
     request = _dump((operation, arguments))
     actions.flush_output()

@@ -12,7 +12,7 @@ from rddfs.runtime.sources import Options
 def _read_csv(options: Options) -> Any:
     if options.skip:
         raise NeedsSpark("skip= for a URL")
-    rows = remote.ask("session", []).read.csv(
+    rows = remote.call_spark("session", []).read.csv(
         options.path, header=options.header, sep=options.separator or ",", escape='"',
         encoding=options.encoding, multiLine=True, mode="FAILFAST").rdd
     if options.header:
@@ -26,7 +26,7 @@ def _read(options: Options) -> Any:
     if options.encoding != "utf-8":
         raise NeedsSpark("encoding= for a URL")
 
-    context = remote.ask("context")
+    context = remote.call_spark("context")
     where = options.path, options.min_partitions
     match options.format:
         case Source.WHOLE_TEXT:

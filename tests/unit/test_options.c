@@ -123,7 +123,7 @@ TEST(a_missing_python_or_module_is_named) {
 static void assert_confined(uint64_t memory, unsigned cores) {
     struct resources resources = {1 << 30, 16};
 
-    resources_confine(&resources, "membership", "groups");
+    resources_apply_cgroups(&resources, "membership", "groups");
     assert_int_equal(resources.memory, memory);
     assert_int_equal(resources.cores, cores);
 }

@@ -21,7 +21,7 @@ from harness import Bench, Failure
 
 Section = Callable[[Bench], None]
 
-USUAL: dict[str, Section] = {
+DEFAULT: dict[str, Section] = {
     "peers": compare.peers,
     "native": compare.native,
     "workers": compare.workers,
@@ -35,7 +35,7 @@ USUAL: dict[str, Section] = {
     "start": scenarios.start,
 }
 LARGE: dict[str, Section] = {"scale": compare.scale, "append-scale": scenarios.append_at_scale}
-SECTIONS = USUAL | LARGE
+SECTIONS = DEFAULT | LARGE
 
 
 def positive(text: str) -> int:
@@ -66,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
 def choose_sections(names: list[str], large: bool) -> list[str]:
     sections = [name for name in names if name in SECTIONS]
     if not names:
-        sections = [*USUAL]
+        sections = [*DEFAULT]
     elif not sections:
         sections = sorted({"peers" if compare.core_of(name) else "native" for name in names})
     return [*dict.fromkeys(sections + [*LARGE] * large)]

@@ -9,7 +9,7 @@ from harness import HERE, WORKLOADS, Bench, Failure, Run, Table, repeat, require
 from memory import Peak
 
 CORE = ["logmine", "longest", "wordcount", "groupsum", "join", "sort", "regex", "jsonl", "opaque"]
-RIVALS = ["DuckDB", "Polars"]
+MAIN_PEERS = ["DuckDB", "Polars"]
 
 
 def all_names() -> list[str]:
@@ -44,7 +44,7 @@ def run_peer(bench: Bench, peer: str, name: str) -> Run:
         return Run(float(seconds), take_answer(bench.out, name == "sort"), mebibytes)
 
     # The others take so long that they run once, with the page cache already warm.
-    return repeat(run, bench.runs if peer in RIVALS else 0)
+    return repeat(run, bench.runs if peer in MAIN_PEERS else 0)
 
 
 def run_ours(bench: Bench, name: str, *options: str, scale: int = 1,
@@ -93,7 +93,7 @@ def peers(bench: Bench) -> None:
             require_same(f"{name} on rddfs and {peer}", ours.answer, run.answer)
 
         runs = results[name] = {"rddfs": ours, **theirs[core]}
-        ratio = times_faster(ours, [runs[peer] for peer in RIVALS if peer in runs])
+        ratio = times_faster(ours, [runs[peer] for peer in MAIN_PEERS if peer in runs])
         over_spark = times_faster(ours, [runs["PySpark"]] if "PySpark" in runs else [])
         table.row(name, *(f"{runs[tool].seconds:.3f}" if tool in runs else "" for tool in tools),
                   show_ratio(ratio), show_ratio(over_spark), ours.records_python)
@@ -105,8 +105,8 @@ def peers(bench: Bench) -> None:
               f"mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x.")
     show_memory(results, tools)
     if bench.chart:
-        drawn = {name: {tool: runs[tool].seconds for tool in ["rddfs", *RIVALS] if tool in runs}
-                 for name, runs in results.items() if name in CORE and runs.keys() & RIVALS}
+        drawn = {name: {tool: runs[tool].seconds for tool in ["rddfs", *MAIN_PEERS] if tool in runs}
+                 for name, runs in results.items() if name in CORE and runs.keys() & MAIN_PEERS}
         bench.chart.write_text(chart.draw(f"Seconds for {bench.mebibytes} MiB, from cold", drawn))
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from harness import WORKLOADS, Bench, require_same, shell, take_answer
 
-NOWHERE = Path(os.devnull)
-OPENINGS = 50
+DEV_NULL = Path(os.devnull)
+OPENS = 50
 
 
 def milliseconds(seconds: float) -> str:
@@ -43,7 +43,7 @@ def cached(bench: Bench) -> None:
     with bench.mount(source) as mount, tempfile.NamedTemporaryFile(dir="/dev/shm") as copy:
         mount.read("copy", Path(copy.name), bench.script('sc.textFile("text.txt")'))
         shell('cmp "$1" "$2"', copy.name, source / "text.txt")
-        ours = bench.median(lambda: mount.read("copy", NOWHERE))
+        ours = bench.median(lambda: mount.read("copy", DEV_NULL))
         theirs = bench.median(lambda: shell('cat "$1" >/dev/null', copy.name))
     print(f"rddfs {milliseconds(ours)}, tmpfs {milliseconds(theirs)}: "
           f"{theirs / ours:.2f} of its speed")
@@ -61,7 +61,7 @@ def append(bench: Bench, scale: int = 1) -> None:
     def after_append() -> float:
         os.truncate(text, size)
         with bench.mount(source) as mount:
-            mount.read(script.stem, NOWHERE, script)
+            mount.read(script.stem, DEV_NULL, script)
             with text.open("ab") as file:
                 file.write(extra)
             return mount.read(script.stem, bench.out)
@@ -93,8 +93,8 @@ def reopen(bench: Bench) -> None:
     many, count = small_files(bench, 10_000)
     for source, path, inputs in (bench.data(["app.log"]), "app.log", 1), (many, "files", count):
         with bench.mount(source) as mount:
-            mount.read("lines", NOWHERE, bench.script(f"sc.textFile({path!r})"))
-            seconds = statistics.median(time_opening(mount.path / "lines") for _ in range(OPENINGS))
+            mount.read("lines", DEV_NULL, bench.script(f"sc.textFile({path!r})"))
+            seconds = statistics.median(time_opening(mount.path / "lines") for _ in range(OPENS))
         print(f"{inputs:,} input{'s' * (inputs > 1)}: {milliseconds(seconds)}")
 
 

@@ -114,7 +114,7 @@ class Collecting(Base[T]):
         return self.reduce(f)
 
     def _partials(self, zero: U, add: Callable[[U, Any], U]) -> list[U]:
-        return actions.collect(steps.fold(self.step, add, zeros.maker(zero)))
+        return actions.collect(steps.fold(self.step, add, zeros.factory(zero)))
 
     def fold(self: Collecting[U], zeroValue: U, op: Callable[[U, U], U]) -> U:
         return self.aggregate(zeroValue, op, op)

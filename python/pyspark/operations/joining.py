@@ -34,7 +34,7 @@ def _shared_partitioner(rdds: Sequence[Base[Any]]) -> Partitioner | None:
     return first if first and all(rdd.partitioner == first for rdd in rdds) else None
 
 
-def unite(rdds: Sequence[Base[Any]]) -> RDD[Any]:
+def union_of(rdds: Sequence[Base[Any]]) -> RDD[Any]:
     """Like Spark, merges partitions one to one if all are partitioned alike."""
     parents = _steps_of(rdds)
     shared = _shared_partitioner(rdds)
@@ -79,10 +79,10 @@ class Joining(Keyed[T]):
         return self._derive(name, step, Partitioner(step, portable_hash, exact=False))
 
     def union(self, other: RDD[U]) -> RDD[T | U]:
-        return unite([self, other])
+        return union_of([self, other])
 
     def __add__(self, other: RDD[U]) -> RDD[T | U]:
-        return unite([self, other])
+        return union_of([self, other])
 
     def cartesian(self, other: RDD[U]) -> RDD[tuple[T, U]]:
         left, right = _steps_of([self, other])

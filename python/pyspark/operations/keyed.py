@@ -32,7 +32,7 @@ def _combining(create: steps.Unary, add: steps.Binary, merge: steps.Binary) -> G
 
 
 def _aggregating(zero: Any, add: steps.Binary, merge: steps.Binary) -> Gathering:
-    fresh = zeros.maker(zero)
+    fresh = zeros.factory(zero)
     return _combining(lambda value: add(fresh(), value), add, merge)
 
 

@@ -26,32 +26,32 @@ def _pipe(records: Iterator[Any], words: list[str], variables: dict[str, str],
 
 
 class Narrow(Base[T]):
-    def _in_place(self, name: str, step: Step, keeps_keys: bool) -> RDD[Any]:
+    def _narrow(self, name: str, step: Step, keeps_keys: bool) -> RDD[Any]:
         return self._derive(name, step, self.partitioner if keeps_keys else None)
 
     def map(self, f: Callable[[T], U], preservesPartitioning: bool = False) -> RDD[U]:
-        return self._in_place("map", steps.map(self.step, f), preservesPartitioning)
+        return self._narrow("map", steps.map(self.step, f), preservesPartitioning)
 
     def flatMap(self, f: Callable[[T], Iterable[U]], preservesPartitioning: bool = False) -> RDD[U]:
-        return self._in_place("flatMap", steps.flat_map(self.step, f), preservesPartitioning)
+        return self._narrow("flatMap", steps.flat_map(self.step, f), preservesPartitioning)
 
     def filter(self, f: Callable[[T], object]) -> RDD[T]:
-        return self._in_place("filter", steps.filter(self.step, f), True)
+        return self._narrow("filter", steps.filter(self.step, f), True)
 
     def mapPartitions(self, f: Callable[[Iterator[T]], Iterable[U]],
                       preservesPartitioning: bool = False) -> RDD[U]:
         step = steps.whole_or_each(self.step, f)
-        return self._in_place("mapPartitions", step, preservesPartitioning)
+        return self._narrow("mapPartitions", step, preservesPartitioning)
 
     def mapPartitionsWithIndex(self, f: Callable[[int, Iterator[T]], Iterable[U]],
                                preservesPartitioning: bool = False) -> RDD[U]:
         step = steps.indexed(self.step, f)
-        return self._in_place("mapPartitionsWithIndex", step, preservesPartitioning)
+        return self._narrow("mapPartitionsWithIndex", step, preservesPartitioning)
 
     def mapPartitionsWithSplit(self, f: Callable[[int, Iterator[T]], Iterable[U]],
                                preservesPartitioning: bool = False) -> RDD[U]:
         step = steps.indexed(self.step, f)
-        return self._in_place("mapPartitionsWithSplit", step, preservesPartitioning)
+        return self._narrow("mapPartitionsWithSplit", step, preservesPartitioning)
 
     def glom(self) -> RDD[list[T]]:
         return self._derive("glom", steps.whole(self.step, lambda records: [list(records)]))
@@ -66,10 +66,10 @@ class Narrow(Base[T]):
         return self._derive("values", steps.map(self.step, lambda pair: pair[1]))
 
     def mapValues(self: Narrow[tuple[K, V]], f: Callable[[V], U]) -> RDD[tuple[K, U]]:
-        return self._in_place("mapValues", steps.map_values(self.step, f), True)
+        return self._narrow("mapValues", steps.map_values(self.step, f), True)
 
     def flatMapValues(self: Narrow[tuple[K, V]], f: Callable[[V], Iterable[U]]) -> RDD[tuple[K, U]]:
-        return self._in_place("flatMapValues", steps.flat_map_values(self.step, f), True)
+        return self._narrow("flatMapValues", steps.flat_map_values(self.step, f), True)
 
     def pipe(self, command: str, env: dict[str, str] | None = None,
              checkCode: bool = False) -> RDD[str]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SEED_BITS = 63
 
 
-def _chosen(seed: int | None) -> int:
+def _seed_or_random(seed: int | None) -> int:
     return random.getrandbits(_SEED_BITS) if seed is None else seed
 
 
@@ -72,26 +72,27 @@ class Sampling(Narrow[T]):
                 seed: int) -> RDD[Any]:
         step = steps.indexed(self.step, lambda index, records: _draw(
             _generator(seed, index), records, replace, fraction_of))
-        return self._in_place(name, step, True)
+        return self._narrow(name, step, True)
 
     def sample(self, withReplacement: bool, fraction: float, seed: int | None = None) -> RDD[T]:
         _check_fraction(fraction)
-        return self._sample("sample", withReplacement, lambda record: fraction, _chosen(seed))
+        return self._sample("sample", withReplacement, lambda record: fraction,
+                            _seed_or_random(seed))
 
     def sampleByKey(self: Sampling[tuple[K, V]], withReplacement: bool,
                     fractions: Mapping[K, float], seed: int | None = None) -> RDD[tuple[K, V]]:
         for fraction in fractions.values():
             _check_fraction(fraction)
         return self._sample("sampleByKey", withReplacement, lambda pair: fractions[pair[0]],
-                            _chosen(seed))
+                            _seed_or_random(seed))
 
     def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list[RDD[T]]:
         if any(weight < 0 for weight in weights) or not sum(weights) > 0:
             raise ValueError("randomSplit needs weights of 0 or more, and not all 0")
-        seed = _chosen(seed)
+        seed = _seed_or_random(seed)
         totals = list(itertools.accumulate(weights, initial=0))
         edges = [total / totals[-1] for total in totals]
-        return [self._in_place("randomSplit", steps.indexed(self.step, _slice(seed, *span)), True)
+        return [self._narrow("randomSplit", steps.indexed(self.step, _slice(seed, *span)), True)
                 for span in itertools.pairwise(edges)]
 
     def takeSample(self, withReplacement: bool, num: int, seed: int | None = None) -> list[T]:
@@ -103,7 +104,7 @@ class Sampling(Narrow[T]):
         if not everything:
             return []
 
-        generator = random.Random(_chosen(seed))
+        generator = random.Random(_seed_or_random(seed))
         if withReplacement:
             positions = generator.choices(everything, k=num)
         else:

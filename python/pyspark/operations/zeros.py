@@ -11,7 +11,7 @@ def _is_immutable(value: Any) -> bool:
     return type(value) in _IMMUTABLE or (type(value) is tuple and all(map(_is_immutable, value)))
 
 
-def maker(zero: Any) -> Callable[[], Any]:
+def factory(zero: Any) -> Callable[[], Any]:
     """A function that gives a fresh zero, in a form that can run natively where there is one."""
     if _is_immutable(zero):
         return lambda: zero

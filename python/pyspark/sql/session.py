@@ -15,10 +15,10 @@ from rddfs.runtime import channel, steps
 
 
 def _session_in_spark(conf: SparkConf) -> Any:
-    return remote.ask("session", conf.getAll())
+    return remote.call_spark("session", conf.getAll())
 
 
-class _MostlyMissing:
+class _SqlStub:
     """Whatever a subclass does not define is Spark SQL's."""
 
     def __getattr__(self, name: str) -> Any:
@@ -30,7 +30,7 @@ class _MostlyMissing:
         return remote.attribute(self, qualified_name)
 
 
-class DataFrame(_MostlyMissing):
+class DataFrame(_SqlStub):
     def __init__(self, rdd: RDD[Row], read_in_spark: Callable[[], Any]) -> None:
         self.rdd = rdd
         self._read_in_spark = functools.cache(read_in_spark)
@@ -46,7 +46,7 @@ class DataFrame(_MostlyMissing):
         raise NeedsSpark("a DataFrame, other than through its .rdd,")
 
 
-class DataFrameReader(_MostlyMissing):
+class DataFrameReader(_SqlStub):
     def __init__(self, context: SparkContext, conf: SparkConf) -> None:
         self._context = context
         self._conf = conf
@@ -75,7 +75,7 @@ class DataFrameReader(_MostlyMissing):
         return DataFrame(RDD(self._context, "text", rows), read_in_spark)
 
 
-class SQLContext(_MostlyMissing):
+class SQLContext(_SqlStub):
     """Older programs often make one and never use it."""
 
     def __init__(self, sparkContext: SparkContext) -> None:
@@ -101,7 +101,7 @@ def _as_setting(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-class Builder(_MostlyMissing):
+class Builder(_SqlStub):
     def __init__(self) -> None:
         self._conf = SparkConf(loadDefaults=False)
 
@@ -135,7 +135,7 @@ class _NewBuilder:
         return Builder()
 
 
-class SparkSession(_MostlyMissing):
+class SparkSession(_SqlStub):
     builder = _NewBuilder()
 
     _active: ClassVar["SparkSession | None"] = None

@@ -29,9 +29,9 @@ ARCHIVE = "rddfs-library"  # our library, among an executor's SparkFiles
 _TIMEOUT = "spark.rddfs.timeout"
 _DEFAULTS = {"spark.app.name": "rddfs", "spark.scheduler.mode": "FAIR",
              "spark.ui.showConsoleProgress": "false", _TIMEOUT: "45"}
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _STOP_SECONDS = 5
-_MOST_LOG = 1 << 16
+_MAX_LOG_BYTES = 1 << 16
 
 
 def explain(error: BaseException) -> str:
@@ -77,22 +77,22 @@ class Application:
         self.context: Any = None
         self._folder = ""
         self._jvm: Any = None
-        self._patience = 0
+        self._timeout = 0
         self._starting = threading.Lock()
         self._failure: EngineError | None = None
-        self._leaving = threading.Lock()
+        self._exit_lock = threading.Lock()
 
         self._changed = threading.Condition()  # guards the rest
         self._users = 0
-        self._retired = False
+        self._exiting = False
 
     @contextlib.contextmanager
     def use(self) -> Iterator[None]:
         """A request that comes too late is never answered, so the engine takes it elsewhere."""
         if self.context and not self._is_alive():
-            self._retire()
+            self._exit_when_idle()
         with self._changed:
-            self._changed.wait_for(lambda: not self._retired)
+            self._changed.wait_for(lambda: not self._exiting)
             self._users += 1
         try:
             yield
@@ -110,7 +110,7 @@ class Application:
                 except Exception as error:
                     self._failure = error if isinstance(error, EngineError) else EngineError(
                         errno.EIO, f"Spark did not start on {setup.master}: {explain(error)}")
-                    self._retire()
+                    self._exit_when_idle()
             if self._failure:
                 raise self._failure
 
@@ -120,7 +120,7 @@ class Application:
         settings = {**_DEFAULTS, **setup.conf, "spark.master": setup.master}
         if not settings[_TIMEOUT].isdecimal():
             raise EngineError(errno.EIO, f"{_TIMEOUT} must be a whole number of seconds")
-        self._patience = int(settings[_TIMEOUT])
+        self._timeout = int(settings[_TIMEOUT])
 
         conf = self.pyspark.SparkConf().setAll(settings.items())
         self._launch_jvm(conf)
@@ -132,7 +132,7 @@ class Application:
         files = hadoop.FileSystem.getLocal(context._jsc.hadoopConfiguration())
         files.setWorkingDirectory(hadoop.Path("file", None, setup.folder))
         self.context = context
-        _in_background(self._mourn_jvm)
+        _in_background(self._wait_for_jvm)
 
     def _launch_jvm(self, conf: Any) -> None:
         self._folder = tempfile.mkdtemp(prefix="rddfs-spark-")
@@ -144,15 +144,16 @@ class Application:
             try:
                 self.pyspark.SparkContext._ensure_initialized(conf=conf)
             except Exception as error:
-                said = os.pread(log.fileno(), _MOST_LOG, 0).decode(errors="replace").splitlines()
-                reasons = [line for line in said if line[:1].strip() and "WARN" not in line]
+                said = os.pread(log.fileno(), _MAX_LOG_BYTES, 0).decode(errors="replace")
+                reasons = [line for line in said.splitlines()
+                           if line[:1].strip() and "WARN" not in line]
                 raise EngineError(errno.EIO, "Spark's JVM did not start: "
                                   + ("\n".join(reasons[:3]) or explain(error))) from None
         self._jvm = self.pyspark.SparkContext._gateway.proc
 
     def _connect(self, conf: Any, master: str) -> Any:
-        deadline = time.monotonic() + self._patience
-        alarm = threading.Timer(self._patience, self._jvm.kill)
+        deadline = time.monotonic() + self._timeout
+        alarm = threading.Timer(self._timeout, self._jvm.kill)
         alarm.start()
         try:
             return self.pyspark.SparkContext(conf=conf)
@@ -165,7 +166,7 @@ class Application:
             alarm.cancel()
 
     def _timed_out(self, what: str, advice: str) -> EngineError:
-        return EngineError(errno.EIO, f"{what} within {self._patience} s: {advice}, "
+        return EngineError(errno.EIO, f"{what} within {self._timeout} s: {advice}, "
                            f"or wait longer with --conf {_TIMEOUT}=SECONDS")
 
     def _pack_library(self) -> str:
@@ -196,8 +197,8 @@ class Application:
         """
         group = uuid.uuid4().hex
         done, finish = os.pipe()
-        starved = threading.Event()
-        watcher = _in_background(lambda: self._watch(group, caller, done, tick, starved))
+        no_executor = threading.Event()
+        watcher = _in_background(lambda: self._watch(group, caller, done, tick, no_executor))
         try:
             self.context.setJobGroup(group, name, interruptOnCancel=True)
             self.context.setLocalProperty("spark.scheduler.pool", name)
@@ -205,24 +206,24 @@ class Application:
         except (EngineError, ConnectionError, AttributeError):
             raise
         except Exception as error:
-            raise self._blame(error, starved.is_set()) from None
+            raise self._job_error(error, no_executor.is_set()) from None
         finally:
             os.close(finish)
             watcher.join()
             os.close(done)
 
-    def _blame(self, error: Exception, starved: bool) -> EngineError:
-        if starved:
+    def _job_error(self, error: Exception, no_executor: bool) -> EngineError:
+        if no_executor:
             return self._timed_out("Spark gave the application no executor",
                                    "check that the cluster has workers with free cores and memory")
         if self._is_alive():
             return EngineError(errno.EIO, explain(error))
-        self._retire()
+        self._exit_when_idle()
         return EngineError(errno.EIO, "the Spark application has ended, and the next read starts "
                            f"another: {explain(error)}")
 
     def _watch(self, group: str, caller: int, done: int, tick: Callable[[], None],
-               starved: threading.Event) -> None:
+               no_executor: threading.Event) -> None:
         events = select.poll()
         events.register(done, select.POLLIN)
         events.register(caller, select.POLLRDHUP)
@@ -231,40 +232,40 @@ class Application:
 
         # A JVM that has gone fails the job by itself.
         with contextlib.suppress(Exception):
-            while done not in (ready := dict(events.poll(_LOOK_SECONDS * 1000))):
+            while done not in (ready := dict(events.poll(_POLL_SECONDS * 1000))):
                 if caller in ready:
                     events.unregister(caller)
                     abandoned = True
                 if self.context._jsc.sc().getExecutorIds().nonEmpty():
                     served = time.monotonic()
-                elif time.monotonic() - served > self._patience:
-                    starved.set()
+                elif time.monotonic() - served > self._timeout:
+                    no_executor.set()
 
                 # Again and again, since the job may not have been submitted yet.
-                if abandoned or starved.is_set():
+                if abandoned or no_executor.is_set():
                     self.context.cancelJobGroup(group)
                 else:
                     with contextlib.suppress(ConnectionError):
                         tick()
 
-    def _mourn_jvm(self) -> None:
+    def _wait_for_jvm(self) -> None:
         self._jvm.wait()
-        self._retire()
+        self._exit_when_idle()
 
-    def _retire(self) -> None:
-        """Leaves, once those who are using the application have been told."""
-        def leave_when_idle() -> None:
+    def _exit_when_idle(self) -> None:
+        """Exits, once those who are using the application have been told."""
+        def wait_and_exit() -> None:
             with self._changed:
                 self._changed.wait_for(lambda: not self._users, _STOP_SECONDS)
-            self.leave()
+            self.exit()
 
         with self._changed:
-            self._retired = True
-        _in_background(leave_when_idle)
+            self._exiting = True
+        _in_background(wait_and_exit)
 
-    def leave(self) -> NoReturn:
+    def exit(self) -> NoReturn:
         """Stops the application, and kills this process with all that it started."""
-        self._leaving.acquire()
+        self._exit_lock.acquire()
         try:
             if self._jvm and self._jvm.poll() is None:
                 if self.context:

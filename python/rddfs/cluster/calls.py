@@ -22,7 +22,7 @@ from rddfs.cluster.connection import Connection
 _SPARK_PACKAGES = ("pyspark", "py4j")
 
 
-class _Printed(threading.local):
+class _ThreadStdout(threading.local):
     """Standard output, apart for each thread, so that show() reaches the script that called it."""
 
     def __init__(self) -> None:
@@ -36,28 +36,28 @@ class _Printed(threading.local):
         return text.getvalue().encode(errors="replace")
 
 
-printed: Any = _Printed()
+printed: Any = _ThreadStdout()
 
 
-def _is_sparks(value: object) -> bool:
+def _is_spark_object(value: object) -> bool:
     """Rows are data."""
     return type(value).__module__.startswith(_SPARK_PACKAGES) and not isinstance(value, tuple)
 
 
-class Caller:
+class CallHandler:
     """One script's calls, and the objects that it may refer to."""
 
-    def __init__(self, application: Application, setup: Setup, link: Connection) -> None:
+    def __init__(self, application: Application, setup: Setup, connection: Connection) -> None:
         self._application = application
         self._setup = setup
-        self._link = link
+        self._connection = connection
         self._objects: list[object] = []
         self._session: Any = None
 
     def call(self, script_run: int, name: bytes, request: bytes) -> tuple[bytes, bytes]:
         self._application.start(self._setup)
         try:
-            with self._application.job(os.fsdecode(name), self._link.socket):
+            with self._application.job(os.fsdecode(name), self._connection.socket):
                 operation, arguments = self._load(request)
                 result = getattr(self, f"_do_{operation}")(*arguments)
                 return self._dump(result, script_run), printed.take()
@@ -112,8 +112,8 @@ class Caller:
     def _identify(self, value: object, script_run: int) -> tuple[str, int, Any]:
         rdd: Any = value
         if isinstance(value, self._application.pyspark.RDD):
-            handle = jobs.script_run_of(script_run, self._application, self._setup).adopt(rdd)
-            return "rdd", handle, rdd.getNumPartitions()
+            run = jobs.script_run_of(script_run, self._application, self._setup)
+            return "rdd", run.register_rdd(rdd), rdd.getNumPartitions()
         self._objects.append(value)
         return "object", len(self._objects) - 1, type(value).__name__
 
@@ -123,7 +123,8 @@ class Caller:
         class Pickler(pickle.Pickler):
             def persistent_id(self, value: object) -> object:
                 is_function = value is result and callable(value) and not isinstance(value, tuple)
-                return identify(value, script_run) if is_function or _is_sparks(value) else None
+                stays_here = is_function or _is_spark_object(value)
+                return identify(value, script_run) if stays_here else None
 
         output = io.BytesIO()
         Pickler(output, pickle.HIGHEST_PROTOCOL).dump(result)

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 from rddfs import _engine
 from rddfs.runtime import modules
 from rddfs.runtime.channel import EngineError, Setup
-from rddfs.cluster.worker_host import WorkerHost, unseen
+from rddfs.cluster.worker_host import WorkerHost, unreachable_path
 from rddfs.cluster.scratch_file import CHUNK_BYTES, Extent, ScratchFile
-from rddfs.cluster.messages import (Chunk, Failure, Feed, Node, Part, Record, Report, Work, beneath,
-                                    outcome_of)
+from rddfs.cluster.messages import (Chunk, Failure, InputPart, Node, Part, Record, Report, Work,
+                                    dependencies_of, outcome_of)
 from rddfs.runtime.protocol import Step
 
-_MOST_PRINTED = 1 << 20
+_MAX_PRINTED_BYTES = 1 << 20
 _BATCH_RECORDS = 1024
 
 
@@ -47,9 +47,9 @@ class _Inputs:
                 blobs[chunk.blob] = chunk.origin, blob_file.reserve(chunk.size)
             blob_file.write(blobs[chunk.blob][1].offset + chunk.offset, chunk.data)
 
-    def blobs(self, feed: Feed) -> list[Extent]:
-        found = [blob for _, blob in sorted(self._parts[feed.part].items())]
-        if feed.outcome and feed.outcome != outcome_of(origin for origin, _ in found):
+    def blobs(self, input_part: InputPart) -> list[Extent]:
+        found = [blob for _, blob in sorted(self._parts[input_part.part].items())]
+        if input_part.outcome and input_part.outcome != outcome_of(origin for origin, _ in found):
             raise EngineError(
                 errno.ESTALE, "Spark lost a part of a shuffle, and it came out differently when "
                 "rebuilt: an input has changed, or the script is not deterministic; read it again")
@@ -60,7 +60,7 @@ def _local_setup(worker_setup: WorkerSetup, scratch: str) -> Setup:
     """Adds copies of the modules that this machine lacks."""
     setup = copy.copy(worker_setup.setup)
     if not os.access(setup.folder, os.X_OK):
-        raise unseen(setup.folder, "there is no such folder, or it may not be entered")
+        raise unreachable_path(setup.folder, "there is no such folder, or it may not be entered")
 
     for path, content in worker_setup.modules.items():
         if not os.path.exists(path):
@@ -84,7 +84,7 @@ def _compute(work: Work, blobs: dict[int, list[Extent]], host: WorkerHost,
     output, root = None, work.root
     for number, node in work.nodes.items():
         if _is_scatter(node) or node is root:
-            stage = {each: nodes[each] for each in beneath(nodes, number, _is_scatter)}
+            stage = {each: nodes[each] for each in dependencies_of(nodes, number, _is_scatter)}
             output = host.run(stage, blobs, attempt)
             if output is None:
                 break
@@ -110,7 +110,7 @@ def _output_records(work: Work, output: Extent, digest: bytes,
         yield from _chunks(0, (work.shuffle, 0), root.partition, digest, output.size,
                            blob_file.read(output))
     else:
-        shares = _engine.deal(blob_file.descriptor, *output, root.option, root.partitions)
+        shares = _engine.shuffle_shares(blob_file.descriptor, *output, root.option, root.partitions)
         for gather, share in enumerate(shares):
             pieces = (share[at:at + CHUNK_BYTES] for at in range(0, len(share), CHUNK_BYTES))
             yield from _chunks(gather, (work.shuffle, gather), root.partition, digest, len(share),
@@ -133,7 +133,7 @@ class _Task:
     def _blobs(self, node: Node, inputs: _Inputs) -> list[Extent]:
         if node.blob is not None:
             return [self._blob_file.append([node.blob])]
-        return [blob for feed in node.feeds for blob in inputs.blobs(feed)]
+        return [blob for input_part in node.input_parts for blob in inputs.blobs(input_part)]
 
     def run(self, worker_setup: WorkerSetup, inputs: _Inputs, attempt: int) -> Extent | None:
         blobs = {number: self._blobs(node, inputs) for number, node in self._work.nodes.items()}
@@ -148,7 +148,7 @@ class _Task:
                 pass
             finally:
                 status = host.close()
-                self.report.printed = os.pread(printed.fileno(), _MOST_PRINTED, 0)
+                self.report.printed = os.pread(printed.fileno(), _MAX_PRINTED_BYTES, 0)
 
         # Unlike a Python exception this may have been bad luck, so Spark is to try again.
         code = os.waitstatus_to_exitcode(status)
@@ -171,8 +171,8 @@ def run(work: Work | None, worker_setup: WorkerSetup, attachments: Sequence[Any]
         inputs = _Inputs(records, blob_file)
         task = _Task(work, attachments, scratch, blob_file)
         try:
-            sound = not any(pickle.loads(report).failure for report in inputs.reports)
-            output = task.run(worker_setup, inputs, attempt) if sound else None
+            inputs_succeeded = not any(pickle.loads(report).failure for report in inputs.reports)
+            output = task.run(worker_setup, inputs, attempt) if inputs_succeeded else None
         except EngineError as error:
             output, task.report.failure = None, Failure(error.errno, error.text)
         if output is not None:

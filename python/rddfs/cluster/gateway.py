@@ -17,21 +17,21 @@ from rddfs.runtime.protocol import Message
 _NO_PID = 0
 
 
-def _serve_requests(link: Connection, printed: int, application: Application) -> None:
-    setup = Setup(link.receive().fields)
-    caller = calls.Caller(application, setup, link)
+def _serve_requests(connection: Connection, printed: int, application: Application) -> None:
+    setup = Setup(connection.receive().fields)
+    handler = calls.CallHandler(application, setup, connection)
     while True:
-        kind, fields, _ = link.receive()
+        kind, fields, _ = connection.receive()
         with application.use():
             try:
                 if kind == Message.TASK:
-                    gateway_worker.Task(fields, link, setup, printed).serve(application)
+                    gateway_worker.Task(fields, connection, setup, printed).serve(application)
                 else:
-                    link.send(Message.REPLY, *caller.call(*fields))
+                    connection.send(Message.REPLY, *handler.call(*fields))
             except EngineError as error:
-                link.send(Message.ERROR, error.errno, error.text.encode(errors="replace"))
+                connection.send(Message.ERROR, error.errno, error.text.encode(errors="replace"))
             except Exception as error:
-                link.send(Message.ERROR, errno.EIO, explain(error).encode(errors="replace"))
+                connection.send(Message.ERROR, errno.EIO, explain(error).encode(errors="replace"))
 
 
 def _serve_worker(descriptors: list[int], application: Application) -> None:
@@ -62,4 +62,4 @@ def main() -> None:
             threading.Thread(target=_serve_worker, args=arguments, daemon=True).start()
             engine.send(Message.REPLY, _NO_PID)
     finally:
-        application.leave()
+        application.exit()

@@ -50,14 +50,14 @@ def _watchlist_of(reports: Iterable[Report], folder: str) -> bytes:
 class Task:
     """One MESSAGE_TASK."""
 
-    def __init__(self, message: Sequence[Any], link: Connection, setup: Setup,
+    def __init__(self, message: Sequence[Any], connection: Connection, setup: Setup,
                  printed: int) -> None:
-        self._link = link
+        self._connection = connection
         self._setup = setup
         self._printed = printed
 
         fields = iter(message)
-        _, self._allowance, _ = itertools.islice(fields, 3)
+        _, self._task_memory, _ = itertools.islice(fields, 3)
         self._nodes = {number: _take_node(fields) for number in range(next(fields))}
         for node in self._nodes.values():
             node.step, node.level = itertools.islice(fields, 2)
@@ -73,9 +73,9 @@ class Task:
                 self._open(number, node)
 
         def send_slots() -> None:
-            self._link.send(Message.SLOTS, application.slots())
+            self._connection.send(Message.SLOTS, application.slots())
 
-        with application.job(os.fsdecode(self._name), self._link.socket, send_slots):
+        with application.job(os.fsdecode(self._name), self._connection.socket, send_slots):
             send_slots()
             script_run = jobs.script_run_of(self._script_run, application, self._setup)
             script_run.attach(self._attachments, self._fetch)
@@ -83,10 +83,10 @@ class Task:
         self._answer(script_run, output, digest, reports)
 
     def _fetch(self, digest: bytes) -> bytes:
-        return bytes(self._link.request(Message.FETCH, digest).fields[0])
+        return bytes(self._connection.request(Message.FETCH, digest).fields[0])
 
     def _open(self, number: int, node: Node) -> None:
-        _, fields, descriptors = self._link.request(Message.OPEN, number)
+        _, fields, descriptors = self._connection.request(Message.OPEN, number)
         if node.kind == Step.FILES:
             with open(descriptors[0], "rb", buffering=0) as file:
                 sample = os.pread(file.fileno(), SAMPLE_BYTES, 0)
@@ -94,7 +94,7 @@ class Task:
             node.split = Split(fields, path, _engine.digest(sample), len(sample))
             return
 
-        _, (head, *regions), descriptors = self._link.answer()
+        _, (head, *regions), descriptors = self._connection.answer()
         extents = [Extent(*region) for region in zip(regions[::2], regions[1::2]) if region[1]]
         node.blob = b"".join(itertools.chain([head], *map(read_pieces, descriptors, extents)))
         for descriptor in descriptors:
@@ -109,32 +109,32 @@ class Task:
 
     def _answer(self, script_run: jobs.ScriptRun, output: list[bytes], digest: bytes,
                 reports: list[Report]) -> None:
-        news = script_run.take_news(reports)
+        new_reports = script_run.take_new_reports(reports)
         with open(self._printed, "wb", closefd=False) as printed:
-            printed.writelines(report.printed for report in news)
+            printed.writelines(report.printed for report in new_reports)
 
         failure = next((report.failure for report in reports if report.failure), None)
         if failure:
             script_run.forget(self._nodes, self._is_shuffle, failure.errno == errno.ESTALE)
-            at_fault = [number for number, node in self._nodes.items()
-                        if node.part == failure.culprit]
-            self._link.send(Message.ERROR, failure.errno, failure.text, *at_fault[:1])
+            failed_nodes = [number for number, node in self._nodes.items()
+                            if node.part == failure.failed_part]
+            self._connection.send(Message.ERROR, failure.errno, failure.text, *failed_nodes[:1])
             return
 
         self._close_splits(reports)
         watchlist = _watchlist_of(reports, self._setup.folder)
         self._send_output(b"".join(output))
-        counters = [each for report in news for each in report.counters] or [[0] * _COUNTERS]
+        counters = [each for report in new_reports for each in report.counters] or [[0] * _COUNTERS]
         updates = self._updates(reports)
-        self._link.send(Message.DONE, reports[-1].records if reports else 0, digest, False,
-                        *map(sum, zip(*counters)), watchlist, len(updates), *updates)
+        self._connection.send(Message.DONE, reports[-1].records if reports else 0, digest, False,
+                              *map(sum, zip(*counters)), watchlist, len(updates), *updates)
 
     def _close_splits(self, reports: list[Report]) -> None:
         """The engine itself checks those that were not read to their end."""
         digests = {part: digest for report in reports for part, digest in report.splits.items()}
         for number, node in self._nodes.items():
             if node.split and node.part in digests:
-                self._link.send(Message.CLOSE, number, digests[node.part])
+                self._connection.send(Message.CLOSE, number, digests[node.part])
 
     def _updates(self, reports: list[Report]) -> list[bytes]:
         found = {part: update for report in reports for part, update in report.updates.items()}
@@ -144,7 +144,7 @@ class Task:
                 if node.flags & Flag.ACCUMULATES]
 
     def _send_output(self, output: bytes) -> None:
-        whole, in_memory = memoryview(output), max(self._allowance, HEAD_LIMIT)
+        whole, in_memory = memoryview(output), max(self._task_memory, HEAD_LIMIT)
         regions = whole[HEAD_LIMIT:in_memory], whole[in_memory:]
         try:
             with open(_engine.memory_file(), "wb") as memory, \
@@ -153,8 +153,8 @@ class Task:
                     file.write(region)
                     file.flush()
                 used = [file.fileno() for file in (memory, disk) if file.tell()]
-                self._link.send(Message.OUTPUT, output[:HEAD_LIMIT], *map(len, regions), 0,
-                                descriptors=used)
+                self._connection.send(Message.OUTPUT, output[:HEAD_LIMIT], *map(len, regions), 0,
+                                      descriptors=used)
         except ConnectionError:
             raise
         except OSError as error:

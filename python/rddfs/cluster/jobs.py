@@ -20,11 +20,11 @@ from rddfs.runtime import wire
 from rddfs.runtime.channel import EngineError, Setup
 from rddfs.cluster.application import ARCHIVE, Application
 from rddfs.cluster.executor import WorkerSetup
-from rddfs.cluster.messages import (Chunk, Feed, Node, Nodes, Part, Record, Report, Work, beneath,
-                                    outcome_of)
+from rddfs.cluster.messages import (Chunk, InputPart, Node, Nodes, Part, Record, Report, Work,
+                                    dependencies_of, outcome_of)
 from rddfs.runtime.protocol import Flag, Step, Storage
 
-_MOST_INLINE_BYTES = 64 << 10
+_MAX_INLINE_BYTES = 64 << 10
 _LEVELS: dict[int, str] = {Storage.MEMORY: "MEMORY_ONLY", Storage.DISK: "DISK_ONLY",
                            Storage.MEMORY_AND_DISK: "MEMORY_AND_DISK"}
 
@@ -94,7 +94,7 @@ class ScriptRun:
     def __init__(self, application: Application, setup: Setup) -> None:
         self._pyspark = application.pyspark
         self._context = application.context
-        self._surroundings = self._context.broadcast(
+        self._worker_setup = self._context.broadcast(
             pickle.dumps(WorkerSetup(setup, LIBRARY, _read_modules(setup.import_paths))))
 
         self._lock = threading.Lock()  # guards the rest
@@ -113,7 +113,7 @@ class ScriptRun:
                 self._attachments.append(self._context.broadcast(batch))
                 self._attached.update(batch)
 
-    def adopt(self, rdd: Any) -> int:
+    def register_rdd(self, rdd: Any) -> int:
         """Gives the handle for a STEP_REMOTE."""
         source = Source()
         handle = source.handle
@@ -123,12 +123,13 @@ class ScriptRun:
             self._sources.append(source)
         return handle
 
-    def take_news(self, reports: Iterable[Report]) -> list[Report]:
+    def take_new_reports(self, reports: Iterable[Report]) -> list[Report]:
         """Those whose work has not been counted, nor their output printed, before."""
         with self._lock:
-            news = {report.id: report for report in reports if report.id not in self._reported}
-            self._reported.update(news)
-        return list(news.values())
+            new_reports = {report.id: report
+                           for report in reports if report.id not in self._reported}
+            self._reported.update(new_reports)
+        return list(new_reports.values())
 
     def forget(self, nodes: Nodes, is_shuffle: bool, is_stale: bool) -> None:
         """After a failure, which must not be kept in place of a result."""
@@ -184,30 +185,30 @@ class ScriptRun:
         chosen: dict[int, Node] = {}
         inputs: dict[Part, tuple[Any, int]] = {}
 
-        def feed(handle: int, partition: int) -> Feed:
+        def input_part(handle: int, partition: int) -> InputPart:
             source = _find_source(handle)
             inputs[handle, partition] = source.rdd, partition
-            return Feed((handle, partition), source.outcome)
+            return InputPart((handle, partition), source.outcome)
 
-        for number in beneath(nodes, root, lambda node: bool(node.level)):
+        for number in dependencies_of(nodes, root, lambda node: bool(node.level)):
             node = chosen[number] = nodes[number]
             if node.level and number != root:
                 inputs[node.part] = self._persisted[node.part], 0
-                chosen[number] = node.stored([Feed(node.part)])
+                chosen[number] = node.stored([InputPart(node.part)])
             elif node.kind == Step.REMOTE:
-                chosen[number] = node.stored([feed(node.option, node.partition)])
+                chosen[number] = node.stored([input_part(node.option, node.partition)])
             elif node.kind == Step.GATHER and not node.flags & Flag.LOCAL:
                 for side in set(node.inputs):
                     (handle,) = wire.unpack(nodes[side].blob or b"")
-                    feeds = {*chosen[side].feeds, feed(handle, node.partition)}
-                    chosen[side] = nodes[side].stored(feeds)
+                    input_parts = {*chosen[side].input_parts, input_part(handle, node.partition)}
+                    chosen[side] = nodes[side].stored(input_parts)
         return _Plan(Work(chosen, shuffle), list(inputs.values()))
 
     def _rdd_of(self, plans: Sequence[_Plan]) -> Any:
         works: Any = [pickle.dumps(plan.work) for plan in plans]
-        if sum(map(len, works)) > _MOST_INLINE_BYTES:
+        if sum(map(len, works)) > _MAX_INLINE_BYTES:
             works = self._context.broadcast(works)
-        worker_setup, attachments = self._surroundings, list(self._attachments)
+        worker_setup, attachments = self._worker_setup, list(self._attachments)
 
         def bind(index: int, records: Iterator[Record]) -> tuple[Any, ...]:
             import importlib
@@ -224,27 +225,27 @@ class ScriptRun:
         rdds = [rdd for rdd, _ in plans[0].inputs] if plans else []
         if all(plan.inputs == [(rdd, index) for rdd in rdds] for index, plan in enumerate(plans)):
             if not rdds:
-                return self._nothing(max(len(plans), 1))
+                return self._empty_rdd(max(len(plans), 1))
 
             # Spark's union of shuffles into equally many partitions joins them side by side.
             together = self._union(rdds)
             count = together.getNumPartitions()
             if len(plans) > 1 and count == rdds[0].getNumPartitions() <= len(plans) + 1:
                 return together
-        return self._union([self._gathered(plan.inputs) for plan in plans])
+        return self._union([self._one_partition_of(plan.inputs) for plan in plans])
 
-    def _nothing(self, partitions: int) -> Any:
+    def _empty_rdd(self, partitions: int) -> Any:
         return self._context.parallelize([], partitions)
 
     def _union(self, rdds: Sequence[Any]) -> Any:
         return rdds[0] if len(rdds) == 1 else self._context.union(rdds)
 
-    def _gathered(self, inputs: Sequence[tuple[Any, int]]) -> Any:
+    def _one_partition_of(self, inputs: Sequence[tuple[Any, int]]) -> Any:
         """One partition with the records of all of these."""
-        picked = [self._pick(rdd, partition) for rdd, partition in inputs] or [self._nothing(1)]
+        picked = [self._prune(rdd, partition) for rdd, partition in inputs] or [self._empty_rdd(1)]
         return picked[0] if len(picked) == 1 else self._union(picked).coalesce(1)
 
-    def _pick(self, rdd: Any, partition: int) -> Any:
+    def _prune(self, rdd: Any, partition: int) -> Any:
         jvm = self._context._jvm
         is_wanted = jvm.PythonUtils.toSeq([partition]).toSet()  # a Scala set is a predicate
         pruned = jvm.org.apache.spark.rdd.PartitionPruningRDD.create(rdd._jrdd.rdd(), is_wanted)
@@ -252,17 +253,17 @@ class ScriptRun:
 
 
 _script_runs: dict[int, ScriptRun] = {}
-_scopes_lock = threading.Lock()
+_script_runs_lock = threading.Lock()
 
 
 def script_run_of(number: int, application: Application, setup: Setup) -> ScriptRun:
-    with _scopes_lock:
+    with _script_runs_lock:
         if number not in _script_runs:
             _script_runs[number] = ScriptRun(application, setup)
         return _script_runs[number]
 
 
 def end_script_runs(numbers: Iterable[int]) -> None:
-    with _scopes_lock:
+    with _script_runs_lock:
         for number in numbers:
             _script_runs.pop(number, None)

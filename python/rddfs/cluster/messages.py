@@ -36,7 +36,7 @@ class Split(NamedTuple):
     sample_size: int
 
 
-class Feed(NamedTuple):
+class InputPart(NamedTuple):
     """A part that Spark brings to a task."""
 
     part: Part
@@ -58,16 +58,16 @@ class Node:
     level: int = 0
     split: Split | None = None
     blob: bytes | None = None
-    feeds: tuple[Feed, ...] = ()
+    input_parts: tuple[InputPart, ...] = ()
 
     @property
     def part(self) -> Part:
         return self.step, self.partition
 
-    def stored(self, feeds: Iterable[Feed] = ()) -> "Node":
+    def stored(self, input_parts: Iterable[InputPart] = ()) -> "Node":
         """A leaf that stands for this node's output."""
         return Node(Step.STORED, 0, 0, self.partition, self.partitions, bytes(len(self.body)), [],
-                    self.step, feeds=tuple(feeds))
+                    self.step, input_parts=tuple(input_parts))
 
 
 Nodes = Mapping[int, Node]
@@ -77,7 +77,7 @@ class Work(NamedTuple):
     """One Spark task."""
 
     nodes: Nodes  # each after its inputs
-    shuffle: int = 0  # the handle of the shuffle into which its output is dealt, if any
+    shuffle: int = 0  # the handle of the shuffle that its output goes into, if any
 
     @property
     def root(self) -> Node:
@@ -87,7 +87,7 @@ class Work(NamedTuple):
 class Failure(NamedTuple):
     errno: int
     text: str
-    culprit: Part | None = None
+    failed_part: Part | None = None
 
 
 @dataclasses.dataclass
@@ -110,7 +110,7 @@ def outcome_of(origins: Iterable[bytes]) -> bytes:
     return _engine.digest(b"".join(origins))
 
 
-def beneath(nodes: Nodes, root: int, is_leaf: Callable[[Node], bool]) -> list[int]:
+def dependencies_of(nodes: Nodes, root: int, is_leaf: Callable[[Node], bool]) -> list[int]:
     """The numbers of a node and of those that it draws on, in order. Stops at leaves."""
     found = {root}
     pending = [root]

@@ -24,19 +24,19 @@ _SETTINGS = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEP
 
 
 @functools.cache
-def _zygote(home: str) -> Connection:
-    """One for each of PySpark's own workers, which it ends with. `home`: the gateway's library."""
+def _zygote(gateway_library: str) -> Connection:
+    """One for each of PySpark's own workers, which it ends with."""
     ours, theirs = socket.socketpair()
     with theirs:
         os.posix_spawn(sys.executable, [sys.executable, "-c", _BOOT, LIBRARY],
-                       {**os.environ, **_SETTINGS, "RDDFS_DRIVER_LIBRARY": home},
+                       {**os.environ, **_SETTINGS, "RDDFS_DRIVER_LIBRARY": gateway_library},
                        file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), zygote.SOCKET)])
-    link = Connection(ours.detach())
-    link.answer()
-    return link
+    connection = Connection(ours.detach())
+    connection.answer()
+    return connection
 
 
-def unseen(path: str, reason: str | None) -> EngineError:
+def unreachable_path(path: str, reason: str | None) -> EngineError:
     return EngineError(
         errno.EIO, f"Spark's executors cannot see {path}: {reason} (on {socket.gethostname()}). "
         "Mount the folder at the same path on every machine, or name the input by a URL.")
@@ -46,7 +46,7 @@ def _open_split(split: Split) -> int:
     try:
         descriptor = os.open(split.path, os.O_RDONLY | os.O_NONBLOCK)
     except OSError as error:
-        raise unseen(split.path, error.strerror) from None
+        raise unreachable_path(split.path, error.strerror) from None
     if _engine.digest(os.pread(descriptor, split.sample_size, 0)) != split.sample:
         os.close(descriptor)
         raise EngineError(errno.ESTALE, f"{split.path} has just been overwritten, or else the "
@@ -57,37 +57,38 @@ def _open_split(split: Split) -> int:
 class WorkerHost:
     """Gives tasks to a new worker, and adds what that says to a report."""
 
-    def __init__(self, setup: Setup, home: str, printed: int, blob_file: ScratchFile,
+    def __init__(self, setup: Setup, gateway_library: str, printed: int, blob_file: ScratchFile,
                  report: Report, fetch: Callable[[bytes], bytes | None]) -> None:
         self._setup = setup
         self._blob_file = blob_file
         self._report = report
         self._fetch = fetch
-        self._zygote = _zygote(home)
+        self._zygote = _zygote(gateway_library)
 
         ours, theirs = socket.socketpair()
         with theirs, open(os.devnull, "rb") as nothing:
             streams = [theirs.fileno(), nothing.fileno(), printed, printed]
             (self._pid,) = self._zygote.request(Message.SPAWN, Role.WORKER,
                                                 descriptors=streams).fields
-        self._link = Connection(ours.detach())
-        self._link.send(Message.SETUP, *setup.fields())
+        self._connection = Connection(ours.detach())
+        self._connection.send(Message.SETUP, *setup.fields())
 
     def close(self) -> int:
         """Ends the worker, and gives its wait status."""
-        self._link.close()
+        self._connection.close()
         return int(self._zygote.request(Message.REAP, self._pid, True).fields[0])
 
     def run(self, nodes: Nodes, blobs: dict[int, list[Extent]], attempt: int) -> Extent | None:
         """Computes the last node. `blobs` has what the leaves read. None if it fails."""
         numbers, in_order = list(nodes), list(nodes.values())
-        self._link.send(Message.TASK, attempt, self._setup.task_memory, False, *_fields(nodes))
+        self._connection.send(Message.TASK, attempt, self._setup.task_memory, False,
+                              *_fields(nodes))
 
         head = b""
         descriptors: list[int] = []
         sizes: list[int] = []
         try:
-            while (message := self._link.receive()).kind not in (Message.DONE, Message.ERROR):
+            while (message := self._connection.receive()).kind not in (Message.DONE, Message.ERROR):
                 match message:
                     case Message.OPEN, [position], _:
                         self._on_open(in_order[position], blobs.get(numbers[position], []))
@@ -115,34 +116,35 @@ class WorkerHost:
         try:
             descriptor = _open_split(node.split)
         except EngineError as error:
-            self._link.send(Message.ERROR, error.errno, error.text)
+            self._connection.send(Message.ERROR, error.errno, error.text)
             return
-        self._link.send(Message.REPLY, *node.split.description, descriptors=[descriptor])
+        self._connection.send(Message.REPLY, *node.split.description, descriptors=[descriptor])
         os.close(descriptor)
 
     def _send_blobs(self, blobs: list[Extent]) -> None:
-        self._link.send(Message.REPLY, len(blobs))
+        self._connection.send(Message.REPLY, len(blobs))
         for blob in blobs:
             if blob.size <= HEAD_LIMIT:
-                self._link.send(Message.BLOB, b"".join(self._blob_file.read(blob)), 0, 0, 0, 0)
+                self._connection.send(Message.BLOB, b"".join(self._blob_file.read(blob)), 0, 0, 0,
+                                      0)
             else:
-                self._link.send(Message.BLOB, b"", 0, 0, *blob,
-                                descriptors=[self._blob_file.descriptor])
+                self._connection.send(Message.BLOB, b"", 0, 0, *blob,
+                                      descriptors=[self._blob_file.descriptor])
 
     def _on_fetch(self, digest: bytes) -> None:
         data = self._fetch(digest)
         if data is None:
-            self._link.send(Message.ERROR, errno.ENOENT,
-                            "a function, class or broadcast is not part of this run")
+            self._connection.send(Message.ERROR, errno.ENOENT,
+                                  "a function, class or broadcast is not part of this run")
         else:
-            self._link.send(Message.REPLY, data)
+            self._connection.send(Message.REPLY, data)
 
     def _on_end(self, message: Received, nodes: list[Node]) -> bool:
         report = self._report
         if message.kind == Message.ERROR:
-            code, text, *at_fault = message.fields
+            code, text, *failed_nodes = message.fields
             report.failure = Failure(code, text.decode(errors="replace"),
-                                     nodes[at_fault[0]].part if at_fault else None)
+                                     nodes[failed_nodes[0]].part if failed_nodes else None)
             return False
 
         report.records, report.digest, _, *rest = message.fields
