@@ -27,7 +27,7 @@ static struct part part_at(void *context, uint64_t index) {
 static void action_free(struct action *action) {
     if (action->readahead.job) {
         readahead_stop(&action->readahead);
-        job_close(action->readahead.job);
+        planner_close_job(action->readahead.job);
     }
     vector_release(&action->partitions);
     map_release(&action->updates_sent, NULL);
@@ -94,7 +94,7 @@ static struct blob *await_partition(struct session *session, struct action *acti
     readahead_fill(&action->readahead, waiter);
     do {
         waiter->deadline = clock_now() + DRIVER_CHECK_INTERVAL;
-        output = job_await(action->readahead.job, task, waiter, error);
+        output = planner_await(action->readahead.job, task, waiter, error);
     } while (!output && error->code == ETIMEDOUT && !process_has_ended(session->driver));
     waiter->deadline = 0;
     return output;

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "dataset/layout.h"
 #include "graph/partition_key.h"
-#include "sched/task.h"
+#include "sched/planner.h"
 
 static const char *const level_names[] = {
     [STORAGE_NONE] = "NONE",
@@ -48,7 +48,7 @@ static bool drop_partition(const struct resolved_target *resolved, uint64_t part
     struct job *job = job_new(&engine->scheduler, resolved->version->run);
     bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_PART, partition},
                                 (struct layout_search){true, job, waiter}, error);
-    job_close(job);
+    planner_close_job(job);
 
     if (laid_out && layout.count) {
         evict(engine, layout_part(&layout, 0, 0), &effort);

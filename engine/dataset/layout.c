@@ -109,7 +109,7 @@ static struct blob *find_start(struct version *version, struct readahead *readah
     if (readahead->streak)
         readahead_fill(readahead, search.waiter);
 
-    struct blob *start = job_await(search.job, task, search.waiter, error);
+    struct blob *start = planner_await(search.job, task, search.waiter, error);
     return start ? blob_retain(start) : NULL;
 }
 

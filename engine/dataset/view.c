@@ -103,7 +103,7 @@ static bool wake_up(struct view *view, const struct waiter *waiter, struct error
 
 static void drop_frontier(struct view *view) {
     if (view->frontier)
-        job_leave(view->readahead.job, view->frontier);
+        planner_leave(view->readahead.job, view->frontier);
     view->frontier = NULL;
 }
 
@@ -135,7 +135,7 @@ static struct task *seek(struct view *view, uint64_t index, const struct waiter 
 /* Waits for a piece to be finished, and learns it or checks it against what was learnt. */
 static struct blob *await_piece(struct view *view, uint64_t index, struct task *task,
                                 const struct waiter *waiter, struct error *error) {
-    struct blob *output = job_await(view->readahead.job, task, waiter, error);
+    struct blob *output = planner_await(view->readahead.job, task, waiter, error);
     struct output_meta meta;
 
     if (!output)
@@ -349,7 +349,7 @@ static void rest(struct view *view) {
     readahead_stop(&view->readahead);
     view->outcomes = view->readahead.job->outcomes;
     view->readahead.job->outcomes = (struct outcomes){0};
-    job_close(view->readahead.job);
+    planner_close_job(view->readahead.job);
     view->readahead.job = NULL;
     view->in_demand = false;
 }

@@ -1,8 +1,7 @@
 /* One try at a task: sends it to a worker, hands over its inputs, and collects its output. */
 #pragma once
 
-#include "sched/child_process.h"
-#include "sched/task.h"
+#include "sched/task_inputs.h"
 
 /* What MESSAGE_DONE said. The slices point into the worker's message. */
 struct attempt_report {
@@ -17,6 +16,7 @@ struct attempt_report {
 struct attempt {
     struct task *task;
     unsigned number;
+    void (*set_slots)(struct scheduler *scheduler, uint64_t slots); /* for MESSAGE_SLOTS */
 
     struct blob *output;
     struct attempt_report report;
@@ -24,9 +24,7 @@ struct attempt {
 
     struct process *worker;
     uint64_t input_bytes; /* counted so far */
-    size_t *times_open;   /* for each node */
-    bool spoilt;          /* an input failed, which outranks whatever the worker makes of that */
-    struct error input_error;
+    struct task_inputs inputs;
 };
 
 /* Not under the monitor. EPIPE means that the worker has gone. */

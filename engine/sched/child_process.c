@@ -12,7 +12,7 @@
 
 enum {
     PIPE_BYTES = 64 << 10, /* the kernel's default capacity */
-    LAST_WORDS_MILLISECONDS = 200
+    EXIT_GRACE_MILLISECONDS = 200
 };
 
 static bool open_streams(struct process *process, bool on_terminal, int theirs[MESSAGE_MOST_FDS]) {
@@ -93,7 +93,7 @@ struct process *process_new(struct zygote *zygote, const struct engine_options *
 
 void process_free(struct process *process, int *status) {
     bool on_terminal = process->role == ROLE_SUBMITTER && process->pidfd >= 0;
-    int patience = on_terminal ? -1 : LAST_WORDS_MILLISECONDS;
+    int patience = on_terminal ? -1 : EXIT_GRACE_MILLISECONDS;
 
     /* Its socket closes a moment before it ends, and our kill must not pass for the cause. */
     if (status)
@@ -174,6 +174,10 @@ bool process_receive(struct process *process, struct log *log, struct error *err
         if (events[SOCKET].revents && (!more || events[DEATH].revents))
             return channel_receive(process->socket, &process->message, error);
     }
+}
+
+bool process_fail_malformed(struct error *error) {
+    return error_set(error, EIO, "a worker sent a malformed message");
 }
 
 void process_describe_end(int status, struct error *error) {

@@ -39,5 +39,8 @@ bool process_has_ended(const struct process *process);
 bool process_send(struct process *process, struct error *error);
 bool process_receive(struct process *process, struct log *log, struct error *error);
 
+/* Sets the error for a worker that does not keep to the protocol. */
+bool process_fail_malformed(struct error *error);
+
 /* Appends how a process ended, such as "was killed by SIGSEGV". */
 void process_describe_end(int status, struct error *error);

@@ -1,13 +1,11 @@
 /*
  * A job is one reader's or one action's demand for parts. It is the unit of fairness and of
  * progress, and it pins the shuffles that it reads, so that a small cache cannot make it redo them.
- * One thread at a time uses a job, and not under the monitor.
+ * One thread at a time uses a job, through planner.h.
  */
 #pragma once
 
-#include "sched/scheduler.h"
-
-struct task;
+#include "sched/scheduler_state.h"
 
 struct job {
     struct scheduler *scheduler;
@@ -33,17 +31,6 @@ struct job {
 
 struct job *job_new(struct scheduler *scheduler, struct script_run *run);
 
-/* Its user is finished with it, and has left its tasks. Those that others want go on. */
-void job_close(struct job *job);
-
 /* Under the monitor. */
 void job_release(struct job *job);
 bool job_has_work_left(const struct job *job);
-
-/* Starts whatever it takes to make a part. The waiter only cuts hashing short. */
-struct task *job_want(struct job *job, struct part part, bool streams, const struct waiter *waiter);
-void job_leave(struct job *job, struct task *task);
-
-/* Waits for a task to end. The output is the task's. */
-struct blob *job_await(struct job *job, struct task *task, const struct waiter *waiter,
-                       struct error *error);

@@ -37,40 +37,40 @@ bool monitor_wait(struct monitor *monitor, const struct waiter *waiter, struct e
     return true;
 }
 
-struct errand {
+struct thread_start {
     struct monitor *monitor;
     void (*run)(void *);
     void *argument;
 };
 
-static void *run_errand(void *argument) {
-    struct errand errand = *(struct errand *)argument;
+static void *run_thread(void *argument) {
+    struct thread_start start = *(struct thread_start *)argument;
 
     free(argument);
-    errand.run(errand.argument);
+    start.run(start.argument);
 
-    monitor_lock(errand.monitor);
-    if (--errand.monitor->threads == 0)
-        monitor_wake(errand.monitor);
-    monitor_unlock(errand.monitor);
+    monitor_lock(start.monitor);
+    if (--start.monitor->threads == 0)
+        monitor_wake(start.monitor);
+    monitor_unlock(start.monitor);
     return NULL;
 }
 
 bool monitor_start_thread(struct monitor *monitor, void (*run)(void *), void *argument,
                           struct error *error) {
-    struct errand *errand = NEW(struct errand);
+    struct thread_start *start = NEW(struct thread_start);
     sigset_t all, before;
     pthread_t thread;
 
     /* Signals are for the command's own threads. */
-    *errand = (struct errand){monitor, run, argument};
+    *start = (struct thread_start){monitor, run, argument};
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&thread, NULL, run_errand, errand);
+    int failure = pthread_create(&thread, NULL, run_thread, start);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     if (failure) {
-        free(errand);
+        free(start);
         errno = failure;
         return error_system(error, "cannot start a thread");
     }

@@ -18,7 +18,7 @@ static void leave_first(struct readahead *readahead, size_t count) {
 static void widen(struct readahead *readahead, const struct waiter *waiter) {
     struct part part =
         readahead->part_at(readahead->context, readahead->first + readahead->window.count);
-    struct task *task = job_want(readahead->job, part, readahead->streams, waiter);
+    struct task *task = planner_want(readahead->job, part, readahead->streams, waiter);
 
     vector_push(&readahead->window, task);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sched/task.h"
+#include "sched/planner.h"
 
 struct readahead {
     struct job *job;

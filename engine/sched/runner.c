@@ -19,15 +19,16 @@ struct runner {
     pthread_cond_t wake;
     struct task *task;
     uint64_t script_run_id; /* whose worker it keeps */
-    bool cancelled;
     struct process *worker; /* changed only by its own thread, under the monitor */
 };
 
-static void dismiss_worker(struct runner *runner, int *status) {
+static void stop_worker(struct runner *runner, int *status) {
     struct process *worker = runner->worker;
 
     monitor_lock(&runner->scheduler->monitor);
     runner->worker = NULL;
+    if (runner->task)
+        runner->task->worker = NULL;
     monitor_unlock(&runner->scheduler->monitor);
     if (worker)
         process_free(worker, status);
@@ -35,24 +36,24 @@ static void dismiss_worker(struct runner *runner, int *status) {
 
 static bool is_cancelled(struct runner *runner) {
     monitor_lock(&runner->scheduler->monitor);
-    bool cancelled = runner->cancelled;
+    bool cancelled = runner->task->cancelled;
     monitor_unlock(&runner->scheduler->monitor);
     return cancelled;
 }
 
-static bool hire_worker(struct runner *runner, struct script_run *run, struct error *error) {
+static bool ensure_worker(struct runner *runner, struct script_run *run, struct error *error) {
     struct scheduler *scheduler = runner->scheduler;
 
     if (runner->worker && runner->script_run_id == run->id && !process_has_ended(runner->worker))
         return true;
-    dismiss_worker(runner, NULL);
+    stop_worker(runner, NULL);
 
     struct process *worker = scheduler->backend->start_worker(scheduler->backend, run, error);
     monitor_lock(&scheduler->monitor);
-    runner->worker = worker;
+    runner->worker = runner->task->worker = worker;
     runner->script_run_id = run->id;
-    if (runner->cancelled)
-        runner_cancel(runner);
+    if (runner->task->cancelled)
+        task_cancel(runner->task);
     monitor_unlock(&scheduler->monitor);
     return worker;
 }
@@ -65,13 +66,20 @@ static void explain_deaths(const struct task *task, int status, struct error *er
     process_describe_end(status, error);
 }
 
+static void set_slots(struct scheduler *scheduler, uint64_t slots) {
+    monitor_lock(&scheduler->monitor);
+    scheduler->slots = slots;
+    runners_dispatch(scheduler);
+    monitor_unlock(&scheduler->monitor);
+}
+
 /* A Python exception would only happen again. A worker's death may have been bad luck. */
 static struct blob *compute(struct runner *runner, struct task *task, struct error *error) {
     for (unsigned number = 0;; number++) {
-        struct attempt attempt = {.task = task, .number = number};
+        struct attempt attempt = {.task = task, .number = number, .set_slots = set_slots};
         struct blob *output = NULL;
 
-        if (hire_worker(runner, task->job->run, error) &&
+        if (ensure_worker(runner, task->job->run, error) &&
             attempt_run(&attempt, runner->worker, error))
             output = task_result_of_task(&attempt, error);
         attempt_release(&attempt);
@@ -80,7 +88,7 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
 
         int status = 0;
         bool died = error->code == EPIPE && !is_cancelled(runner);
-        dismiss_worker(runner, died ? &status : NULL);
+        stop_worker(runner, died ? &status : NULL);
         if (died && number + 1 < MOST_ATTEMPTS) {
             runner->scheduler->counters.task_retries++;
             continue;
@@ -106,9 +114,10 @@ static void run_task(struct runner *runner) {
     monitor_lock(&scheduler->monitor);
 
     /* A cancellation that came too late has still hung up on the worker. */
-    if (runner->cancelled)
+    if (task->cancelled)
         runner->script_run_id = 0;
     runner->task = NULL;
+    task->worker = NULL;
     list_remove(&runner->link);
     list_prepend(&scheduler->idle_runners, &runner->link);
     scheduler->running--;
@@ -138,7 +147,7 @@ static void run_runner(void *argument) {
     scheduler->runner_count--;
     monitor_unlock(&scheduler->monitor);
 
-    dismiss_worker(runner, NULL);
+    stop_worker(runner, NULL);
     pthread_cond_destroy(&runner->wake);
     free(runner);
 }
@@ -191,9 +200,8 @@ static void start_next_task(struct job *job) {
     }
 
     task->state = TASK_RUNNING;
-    task->runner = runner;
+    task->worker = runner->worker;
     runner->task = task;
-    runner->cancelled = false;
     list_remove(&runner->link);
     list_append(&scheduler->busy_runners, &runner->link);
     scheduler->running++;
@@ -218,7 +226,7 @@ static struct job *choose_job(struct scheduler *scheduler) {
     return best;
 }
 
-static void pace(void *argument) {
+static void run_starvation_timer(void *argument) {
     struct scheduler *scheduler = argument;
     struct error ignored;
 
@@ -230,7 +238,7 @@ static void pace(void *argument) {
             continue;
         runners_dispatch(scheduler);
     }
-    scheduler->pacing = false;
+    scheduler->has_starvation_timer = false;
     monitor_unlock(&scheduler->monitor);
 }
 
@@ -250,19 +258,14 @@ void runners_dispatch(struct scheduler *scheduler) {
         start_next_task(job);
 
     cache_set_busy(scheduler->results.cache, scheduler->running > 0);
-    if (!scheduler->pacing && may_starve(scheduler))
-        scheduler->pacing = monitor_start_thread(&scheduler->monitor, pace, scheduler, &ignored);
-}
-
-void runner_cancel(struct runner *runner) {
-    runner->cancelled = true;
-    if (runner->worker)
-        process_hang_up(runner->worker);
+    if (!scheduler->has_starvation_timer && may_starve(scheduler))
+        scheduler->has_starvation_timer =
+            monitor_start_thread(&scheduler->monitor, run_starvation_timer, scheduler, &ignored);
 }
 
 void runners_stop(struct scheduler *scheduler) {
     list_each (link, &scheduler->busy_runners)
-        runner_cancel(CONTAINER_OF(link, struct runner, link));
+        task_cancel(CONTAINER_OF(link, struct runner, link)->task);
     list_each (link, &scheduler->idle_runners)
         pthread_cond_signal(&CONTAINER_OF(link, struct runner, link)->wake);
 }

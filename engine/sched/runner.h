@@ -9,9 +9,7 @@
  */
 #pragma once
 
-#include "sched/scheduler.h"
-
-struct runner;
+#include "sched/scheduler_state.h"
 
 /* Starts as many ready tasks as may run. */
 void runners_dispatch(struct scheduler *scheduler);
@@ -19,6 +17,3 @@ void runners_stop(struct scheduler *scheduler);
 
 /* Appends each worker's pid, after a space. */
 void runners_list_pids(struct scheduler *scheduler, struct buffer *out);
-
-/* Kills its worker, and with it the task. */
-void runner_cancel(struct runner *runner);

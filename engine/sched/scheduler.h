@@ -1,44 +1,31 @@
 /*
- * What jobs, tasks and runners share. The parts, from the caller down:
+ * The scheduler's life. This is the order of the folder, and a file uses only those below it:
  *
- *   readahead.c      reads a sequence of parts in order, with read-ahead
- *   job.c       turns a wanted part into tasks: decides between cache and compute
- *   task.c      counts who wants each task, and passes on results, failures and cancellation
- *   runner.c    gives ready tasks to workers, fairly, and tries again when one dies
- *   attempt.c   talks to a worker during a task
- *   backend.h   says where workers come from
- *   task_result.c    describes an output and caches it
+ *   scheduler        starts and stops the rest
+ *   local_backend    workers on this machine
+ *   spark_backend    workers that stand for a Spark cluster
+ *   readahead        reads a sequence of parts in order, and keeps ahead of the reader
+ *   planner          turns a wanted part into tasks: decides between cache and compute
+ *   runner           gives ready tasks to workers, fairly, and tries again when one dies
+ *   task_result      describes an output and caches it
+ *   attempt          talks to a worker during a task
+ *   task_inputs      hands a worker the splits and blobs that it asks for
+ *   task_message     describes a task to a worker
+ *   task             counts who wants each task, and passes on results, failures and cancellation
+ *   job              one reader's or one action's demand
+ *   scheduler_state  what all of those share
+ *   backend          where workers come from
+ *   result_cache     finished outputs, and when they still hold
+ *   child_process    one driver or worker
+ *   script_run       one run of a script: its steps, and what they were made from
+ *   output_meta      what is known about an output besides its bytes
+ *   zygote           the process that the others are forked from
+ *   log              what a script prints
+ *   monitor          the one lock
  */
 #pragma once
 
-#include "base/list.h"
-#include "sched/backend.h"
-#include "sched/monitor.h"
-#include "sched/result_cache.h"
-#include "sched/zygote.h"
-
-struct counters {
-    _Atomic uint64_t partitions_computed, input_bytes_read, cache_hits, cache_misses, spill_bytes,
-        records_native, records_python, task_retries;
-};
-
-struct scheduler {
-    const struct engine_options *options;
-    struct zygote *zygote;
-    struct backend *backend;
-    _Atomic uint64_t slots; /* tasks at once: --workers, or what a cluster says */
-    struct result_cache results;
-    struct counters counters;
-
-    struct monitor monitor; /* guards the rest */
-    struct map tasks;       /* by identity: those that others may join */
-    struct list jobs;       /* oldest first */
-    struct list queue;      /* of jobs that have a ready task */
-    struct list idle_runners, busy_runners;
-    size_t running, runner_count;
-    uint64_t last_serial;
-    bool pacing; /* a thread is watching for jobs that starve */
-};
+#include "sched/scheduler_state.h"
 
 bool scheduler_init(struct scheduler *scheduler, const struct engine_options *options,
                     struct error *error);

@@ -35,7 +35,7 @@ static struct process *start_worker(struct backend *backend, struct script_run *
 
 /* Lets go of the script runs that nobody else holds, and lists them for the gateway to do the same.
  */
-static void put_ended_scopes(struct spark_backend *cluster, struct buffer *out) {
+static void put_ended_runs(struct spark_backend *cluster, struct buffer *out) {
     VECTOR(struct script_run *) ended = {0};
     size_t position = 0;
 
@@ -64,7 +64,7 @@ static void extend_task(struct backend *backend, const struct task *task, struct
     wire_put_number(out, task_is_barrier(task));
     wire_put_number(out, run->id);
     wire_put_text(out, run->name);
-    put_ended_scopes(CONTAINER_OF(backend, struct spark_backend, backend), out);
+    put_ended_runs(CONTAINER_OF(backend, struct spark_backend, backend), out);
     script_run_list_attachments(run, out);
 }
 

@@ -1,10 +1,9 @@
 #include "sched/task.h"
 
 #include "base/clock.h"
-#include "sched/runner.h"
 
 /* Lineages are too deep for recursion, so whatever spreads along them goes through one of these. */
-struct backlog {
+struct worklist {
     VECTOR(struct task *) tasks;
 };
 
@@ -34,6 +33,12 @@ void task_withdraw(struct task *task) {
         map_remove(tasks, task->identity);
 }
 
+void task_cancel(struct task *task) {
+    task->cancelled = true;
+    if (task->worker)
+        process_hang_up(task->worker);
+}
+
 static void stop_waiting(struct task *task, struct task *input) {
     for (size_t i = input->dependents.count; i--;) {
         if (input->dependents.items[i] == task) {
@@ -43,7 +48,7 @@ static void stop_waiting(struct task *task, struct task *input) {
     }
 }
 
-static void drop_inputs(struct task *task, struct backlog *unwanted) {
+static void drop_inputs(struct task *task, struct worklist *unwanted) {
     vector_each (input, &task->inputs) {
         stop_waiting(task, *input);
         vector_push(&unwanted->tasks, *input);
@@ -52,7 +57,7 @@ static void drop_inputs(struct task *task, struct backlog *unwanted) {
     stage_release(&task->stage);
 }
 
-static void destroy(struct task *task, struct backlog *unwanted) {
+static void destroy(struct task *task, struct worklist *unwanted) {
     struct job *job = task->job;
 
     job->total -= task->counted && !task_has_ended(task);
@@ -68,7 +73,7 @@ static void destroy(struct task *task, struct backlog *unwanted) {
     job_release(job);
 }
 
-static void unwant_all(struct backlog *unwanted) {
+static void unwant_all(struct worklist *unwanted) {
     while (unwanted->tasks.count) {
         struct task *task = vector_pop(&unwanted->tasks);
 
@@ -76,7 +81,7 @@ static void unwant_all(struct backlog *unwanted) {
             continue;
         task_withdraw(task);
         if (task->state == TASK_RUNNING)
-            runner_cancel(task->runner);
+            task_cancel(task);
         else
             destroy(task, unwanted);
     }
@@ -84,7 +89,7 @@ static void unwant_all(struct backlog *unwanted) {
 }
 
 void task_unwant(struct task *task) {
-    struct backlog unwanted = {0};
+    struct worklist unwanted = {0};
 
     vector_push(&unwanted.tasks, task);
     unwant_all(&unwanted);
@@ -136,7 +141,7 @@ void task_submit(struct task *task) {
 }
 
 /* Holds it for the moment, so that letting go of it is what frees it if it was cancelled. */
-static void end(struct task *task, enum task_state state, struct backlog *unwanted) {
+static void end(struct task *task, enum task_state state, struct worklist *unwanted) {
     task->state = state;
     task->wants++;
     vector_push(&unwanted->tasks, task);
@@ -147,7 +152,7 @@ static void end(struct task *task, enum task_state state, struct backlog *unwant
 }
 
 void task_succeed(struct task *task, struct blob *output) {
-    struct backlog unwanted = {0};
+    struct worklist unwanted = {0};
 
     blob_release(task->output);
     task->output = output;
@@ -162,11 +167,11 @@ void task_succeed(struct task *task, struct blob *output) {
 }
 
 void task_fail(struct task *task, const struct error *error) {
-    struct backlog doomed = {0}, unwanted = {0};
+    struct worklist failing = {0}, unwanted = {0};
 
-    vector_push(&doomed.tasks, task);
-    while (doomed.tasks.count) {
-        struct task *next = vector_pop(&doomed.tasks);
+    vector_push(&failing.tasks, task);
+    while (failing.tasks.count) {
+        struct task *next = vector_pop(&failing.tasks);
 
         if (next->state == TASK_FAILED)
             continue;
@@ -177,9 +182,9 @@ void task_fail(struct task *task, const struct error *error) {
         end(next, TASK_FAILED, &unwanted);
 
         vector_each (dependent, &next->dependents)
-            vector_push(&doomed.tasks, *dependent);
+            vector_push(&failing.tasks, *dependent);
         vector_release(&next->dependents);
     }
-    vector_release(&doomed.tasks);
+    vector_release(&failing.tasks);
     unwant_all(&unwanted);
 }

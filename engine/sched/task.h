@@ -35,7 +35,8 @@ struct task {
     size_t wants, missing_inputs;
     VECTOR(struct task *) dependents; /* that wait for it */
     struct list link;                 /* in its job's ready list */
-    struct runner *runner;
+    struct process *worker;           /* while it runs; killed to cancel it */
+    bool cancelled;
     bool counted; /* in its job's total */
     bool watched; /* someone may sleep until it ends */
     bool streams; /* a reader takes its output as it grows */
@@ -47,6 +48,9 @@ struct task {
 /* Wanted once, and open to be joined unless it is run for its effects. */
 struct task *task_new(struct job *job, struct part part, struct digest identity);
 void task_unwant(struct task *task);
+
+/* Kills the worker of a running task. Whoever runs it still ends it. */
+void task_cancel(struct task *task);
 
 /* Lets nobody else join it. */
 void task_withdraw(struct task *task);

@@ -52,7 +52,7 @@ static char **environment_new(void) {
 }
 
 /* In a mount it leads a session, by which its descendants are known. */
-static bool launch(struct zygote *zygote, int socket, int complaints, struct error *error) {
+static bool launch(struct zygote *zygote, int socket, int stderr_file, struct error *error) {
     const struct engine_options *options = zygote->options;
     char *arguments[] = {options->python, "-c", (char *)zygote->boot, options->library, NULL};
     char **environment = environment_new();
@@ -62,8 +62,8 @@ static bool launch(struct zygote *zygote, int socket, int complaints, struct err
     pid_t pid;
 
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, complaints, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, stderr_file, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, stderr_file, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, ZYGOTE_SOCKET);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addchdir_np(&actions, "/");
@@ -99,10 +99,10 @@ static void stop(struct zygote *zygote) {
 }
 
 /* The last line that it wrote says why Python would not start. */
-static void explain_start(const struct zygote *zygote, int complaints, struct error *error) {
+static void explain_start(const struct zygote *zygote, int stderr_file, struct error *error) {
     char text[1000];
-    off_t start = MAX(lseek(complaints, 0, SEEK_END) - (off_t)sizeof text + 1, 0);
-    ssize_t size = file_read_at(complaints, text, sizeof text - 1, (uint64_t)start);
+    off_t start = MAX(lseek(stderr_file, 0, SEEK_END) - (off_t)sizeof text + 1, 0);
+    ssize_t size = file_read_at(stderr_file, text, sizeof text - 1, (uint64_t)start);
 
     while (size > 0 && text[size - 1] == '\n')
         size--;
@@ -113,13 +113,13 @@ static void explain_start(const struct zygote *zygote, int complaints, struct er
                  zygote->options->python, *text ? ": " : "", newline ? newline + 1 : text);
 }
 
-static bool greet(struct zygote *zygote, int complaints, struct error *error) {
+static bool greet(struct zygote *zygote, int stderr_file, struct error *error) {
     struct timeval patience = {GREETING_SECONDS, 0}, endless = {0};
 
     setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     if (!channel_receive(zygote->socket, &zygote->message, error)) {
         kill(zygote->pid, SIGKILL);
-        explain_start(zygote, complaints, error);
+        explain_start(zygote, stderr_file, error);
         return false;
     }
     setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &endless, sizeof endless);
@@ -133,15 +133,15 @@ static bool start(struct zygote *zygote, struct error *error) {
         return error_system(error, "cannot start Python");
     zygote->socket = sockets[0];
 
-    int complaints = memfd_create("rddfs-python", MFD_CLOEXEC);
-    bool started = complaints >= 0 ? launch(zygote, sockets[1], complaints, error)
-                                   : error_system(error, "cannot start Python");
+    int stderr_file = memfd_create("rddfs-python", MFD_CLOEXEC);
+    bool started = stderr_file >= 0 ? launch(zygote, sockets[1], stderr_file, error)
+                                    : error_system(error, "cannot start Python");
     file_close(&sockets[1]);
 
-    started = started && greet(zygote, complaints, error);
+    started = started && greet(zygote, stderr_file, error);
     if (!started)
         stop(zygote);
-    file_close(&complaints);
+    file_close(&stderr_file);
     return started;
 }
 

@@ -1,0 +1,195 @@
+#include "sched/planner.h"
+
+#include "graph/partition_key.h"
+#include "sched/runner.h"
+
+static void unwant_barrier(void *task) {
+    task_unwant(task);
+}
+
+void planner_close_job(struct job *job) {
+    struct monitor *monitor = &job->scheduler->monitor;
+
+    outcomes_release(&job->outcomes);
+    monitor_lock(monitor);
+    map_release(&job->barriers, unwant_barrier);
+    job->foreseen = 0;
+    job_release(job);
+    monitor_unlock(monitor);
+}
+
+/* The tasks that one request has made. It wants each until all are planned, to plan none twice. */
+struct plan {
+    struct job *job;
+    struct key_effort effort;
+    VECTOR(struct planned {
+        struct task *task;
+        bool beneath_shuffle;
+    })
+    made;
+};
+
+/* Whether another script run's task read side files as they are for this job. Not under the
+ * monitor. */
+static bool may_join(struct job *job, const struct task *task, bool done) {
+    struct script_run *owner = task->job->run;
+
+    if (done)
+        return result_cache_admit(&job->scheduler->results, task->output, job->run);
+    if (job->trusted_run != owner->id && watchlist_current(owner->readings))
+        job->trusted_run = owner->id;
+    return job->trusted_run == owner->id;
+}
+
+/* Joins the task that already makes a part, or makes one. Returns it wanted, under the monitor. */
+static struct task *want(struct plan *plan, struct part part, bool beneath_shuffle) {
+    struct scheduler *scheduler = plan->job->scheduler;
+    struct digest identity = key_identity(part);
+
+    /* A shuffle that is kept elsewhere has been dealt to its gathers. */
+    if (part.partition == PART_ALL && scheduler->backend->keeps_shuffles)
+        identity = digest_join_number(identity, part.step->gathers);
+
+    monitor_lock(&scheduler->monitor);
+    struct task *task = map_get(&scheduler->tasks, identity);
+    if (task)
+        task->wants++;
+
+    if (task && task->job->run != plan->job->run) {
+        bool done = task->state == TASK_DONE;
+
+        monitor_unlock(&scheduler->monitor);
+        bool holds = may_join(plan->job, task, done);
+        monitor_lock(&scheduler->monitor);
+
+        if (!holds) {
+            task_unwant(task);
+            task = NULL;
+        }
+    }
+
+    if (!task) {
+        task = task_new(plan->job, part, identity);
+        task->wants++;
+        vector_push(&plan->made, (struct planned){task, beneath_shuffle});
+    } else if (task->state == TASK_DONE && !task_is_barrier(task)) {
+        scheduler->counters.cache_hits++;
+    }
+    return task;
+}
+
+static void pin_barrier(struct job *job, struct task *barrier) {
+    struct digest name = map_key_number(barrier->serial);
+
+    if (!map_get(&job->barriers, name)) {
+        barrier->wants++;
+        map_put(&job->barriers, name, barrier);
+    }
+}
+
+static struct blob *look_up(struct plan *plan, const struct task *task) {
+    struct scheduler *scheduler = plan->job->scheduler;
+
+    if (task_is_barrier(task) || task->part.step->flags & STEP_VOLATILE)
+        return NULL;
+
+    struct digest key = key_content(task->part, &plan->effort);
+    struct blob *blob = digest_known(key)
+                            ? result_cache_get(&scheduler->results, key, task_level(task),
+                                               plan->job->run, plan->job->id)
+                            : NULL;
+    if (blob)
+        scheduler->counters.cache_hits++;
+    else
+        scheduler->counters.cache_misses++;
+    return blob;
+}
+
+static void want_inputs(struct plan *plan, struct task *task, bool beneath_shuffle) {
+    vector_each (node, &task->stage.nodes) {
+        if (!node->stored)
+            continue;
+
+        struct task *input = want(plan, node->part, beneath_shuffle || task_is_barrier(task));
+        task_add_input(task, input);
+        if (task_is_barrier(input) && !beneath_shuffle)
+            pin_barrier(plan->job, input);
+        monitor_unlock(&plan->job->scheduler->monitor);
+    }
+}
+
+/* The one place that decides between the cache and computing. */
+static void plan_task(struct plan *plan, struct planned planned) {
+    struct scheduler *scheduler = plan->job->scheduler;
+    struct task *task = planned.task;
+    struct error error;
+
+    struct blob *cached = look_up(plan, task);
+    bool staged =
+        !cached && stage_init(&task->stage, task->part, scheduler->backend->is_stored, &error);
+    if (staged)
+        want_inputs(plan, task, planned.beneath_shuffle);
+
+    monitor_lock(&scheduler->monitor);
+    if (cached)
+        task_succeed(task, cached);
+    else if (staged)
+        task_submit(task);
+    else
+        task_fail(task, &error);
+    runners_dispatch(scheduler);
+    monitor_unlock(&scheduler->monitor);
+}
+
+struct task *planner_want(struct job *job, struct part part, bool streams,
+                          const struct waiter *waiter) {
+    struct scheduler *scheduler = job->scheduler;
+    struct plan plan = {job, {scheduler->results.cache, scheduler->options->workers, waiter}, {0}};
+
+    struct task *root = want(&plan, part, false);
+    root->watched = true;
+    root->streams |= streams;
+    monitor_unlock(&scheduler->monitor);
+
+    for (size_t i = 0; i < plan.made.count; i++)
+        plan_task(&plan, plan.made.items[i]);
+
+    monitor_lock(&scheduler->monitor);
+    vector_each (planned, &plan.made)
+        task_unwant(planned->task);
+    monitor_unlock(&scheduler->monitor);
+    vector_release(&plan.made);
+    return root;
+}
+
+void planner_leave(struct job *job, struct task *task) {
+    monitor_lock(&job->scheduler->monitor);
+    task_unwant(task);
+    monitor_unlock(&job->scheduler->monitor);
+}
+
+/* A task that was joined while it ran may have read side files that this script run saw otherwise.
+ */
+static bool accept_output(struct job *job, const struct task *task, struct error *error) {
+    struct output_meta meta;
+
+    output_meta_read(task->output, &meta);
+    if (task->job->run != job->run && !watchlist_merge(job->run->watch, meta.watch, true))
+        return error_set(error, ESTALE, "a file that the script reads has changed; read it again");
+    return outcomes_add(&job->outcomes, meta.shuffles, error);
+}
+
+struct blob *planner_await(struct job *job, struct task *task, const struct waiter *waiter,
+                           struct error *error) {
+    struct monitor *monitor = &job->scheduler->monitor;
+
+    monitor_lock(monitor);
+    while (!task_has_ended(task) && monitor_wait(monitor, waiter, error))
+        continue;
+    enum task_state state = task->state;
+    monitor_unlock(monitor);
+
+    if (state == TASK_FAILED)
+        *error = *task->failure;
+    return state == TASK_DONE && accept_output(job, task, error) ? task->output : NULL;
+}

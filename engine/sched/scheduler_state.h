@@ -1,0 +1,31 @@
+/* What jobs, tasks and runners share. */
+#pragma once
+
+#include "base/list.h"
+#include "sched/backend.h"
+#include "sched/monitor.h"
+#include "sched/result_cache.h"
+#include "sched/zygote.h"
+
+struct counters {
+    _Atomic uint64_t partitions_computed, input_bytes_read, cache_hits, cache_misses, spill_bytes,
+        records_native, records_python, task_retries;
+};
+
+struct scheduler {
+    const struct engine_options *options;
+    struct zygote *zygote;
+    struct backend *backend;
+    _Atomic uint64_t slots; /* tasks at once: --workers, or what a cluster says */
+    struct result_cache results;
+    struct counters counters;
+
+    struct monitor monitor; /* guards the rest */
+    struct map tasks;       /* by identity: those that others may join */
+    struct list jobs;       /* oldest first */
+    struct list queue;      /* of jobs that have a ready task */
+    struct list idle_runners, busy_runners;
+    size_t running, runner_count;
+    uint64_t last_serial;
+    bool has_starvation_timer;
+};

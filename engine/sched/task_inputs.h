@@ -1,0 +1,22 @@
+/* Hands a worker the splits and blobs that it asks for, and checks each split once it was read. */
+#pragma once
+
+#include "sched/task.h"
+
+struct task_inputs {
+    const struct task *task;
+    struct process *worker;
+    size_t *times_open; /* for each node */
+    bool failed;        /* which outranks whatever the worker makes of that */
+    struct error failure;
+};
+
+void task_inputs_init(struct task_inputs *inputs, const struct task *task, struct process *worker);
+void task_inputs_release(struct task_inputs *inputs);
+
+/* MESSAGE_OPEN and MESSAGE_CLOSE. They fail only if the worker does. */
+bool task_inputs_open(struct task_inputs *inputs, struct wire *in, struct error *error);
+bool task_inputs_close(struct task_inputs *inputs, struct wire *in, struct error *error);
+
+/* Checks the splits that the worker left open. */
+void task_inputs_close_all(struct task_inputs *inputs);

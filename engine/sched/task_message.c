@@ -1,0 +1,42 @@
+#include "sched/task_message.h"
+
+/* How much of its output a task may keep in memory. The rest goes to a scratch file. */
+static uint64_t memory_allowance(const struct task *task) {
+    const struct scheduler *scheduler = task->job->scheduler;
+    const struct engine_options *options = scheduler->options;
+    uint64_t share = cache_headroom(scheduler->results.cache) / options->workers;
+
+    if (!(task_level(task) & STORAGE_MEMORY))
+        return 0;
+    return task->part.step->kind == STEP_SCATTER ? MIN(share, options->task_memory) : share;
+}
+
+static void put_node(const struct task *task, const struct stage_node *node, struct buffer *out) {
+    const struct step *step = node->part.step;
+
+    wire_put_number(out, node->stored ? STEP_STORED : step->kind);
+    wire_put_number(out,
+                    node->stored ? task->inputs.items[node->stored_index]->serial : step->option);
+    wire_put_number(out, node->stored ? 0 : step->flags);
+    wire_put_number(out, node->part.partition == PART_ALL ? 0 : node->part.partition);
+    wire_put_number(out, step->kind == STEP_SCATTER ? step->gathers : step->partitions);
+    wire_put_digest(out, node->stored ? (struct digest){0} : step->body);
+    wire_put_number(out, node->edge_count);
+    for (size_t i = 0; i < node->edge_count; i++)
+        wire_put_number(out, task->stage.edges.items[node->first_edge + i]);
+}
+
+void task_message_write(const struct task *task, unsigned attempt, bool streams,
+                        struct message *message) {
+    struct backend *backend = task->job->scheduler->backend;
+    struct buffer *out = message_start(message, MESSAGE_TASK);
+
+    wire_put_number(out, attempt);
+    wire_put_number(out, memory_allowance(task));
+    wire_put_number(out, streams);
+    wire_put_number(out, task->stage.nodes.count);
+    vector_each (node, &task->stage.nodes)
+        put_node(task, node, out);
+    if (backend->extend_task)
+        backend->extend_task(backend, task, out);
+}
