@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "dataset/catalog.h"
 #include "dataset/status.h"
 #include "sched/job.h"
 #include "sched/runner.h"

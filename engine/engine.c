@@ -3,13 +3,14 @@
 
 #include <sys/wait.h>
 
-#include "dataset/catalog.h"
 #include "dataset/driver_session.h"
+#include "sched/scheduler.h"
 
 struct engine *engine_new(const struct engine_options *options, struct error *error) {
     struct engine *engine = NEW(struct engine);
 
     engine->options = options;
+    engine->run_script = session_run_script;
     if (scheduler_init(&engine->scheduler, options, error))
         return engine;
     free(engine);

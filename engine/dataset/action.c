@@ -1,7 +1,6 @@
 #include "dataset/action.h"
 
 #include "base/clock.h"
-#include "dataset/catalog.h"
 #include "sched/readahead.h"
 
 enum {

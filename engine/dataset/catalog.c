@@ -1,218 +1,204 @@
 #include "dataset/catalog.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <sys/stat.h>
+#include "base/clock.h"
+#include "dataset/target.h"
 
-/* A step's ID holds its dataset's key, so keys are kept short. */
-struct digest catalog_key(struct target target) {
-    return map_key_number(digest_join_number(map_key_text(target.name), target.kind).low);
+enum {
+    VERSIONS_BEFORE_SWEEPING = 256
+};
+
+static void run_script(void *argument) {
+    struct version *version = argument;
+
+    version->engine->run_script(version);
+    version_leave(version);
 }
 
-char *catalog_path(const struct engine *engine, struct target target) {
-    return target.kind == TARGET_SCRIPT
-               ? string_format("%s/%s.py", engine->options->ctl, target.name)
-               : string_format("%s/%s", engine->options->source, target.name);
+static void inherit(struct version *version, const struct version *older) {
+    version->modified = older->modified;
+    version->replaced = older->replaced;
+    if (older->stale)
+        clock_gettime(CLOCK_REALTIME_COARSE, &version->replaced);
+
+    /* The failure of an old handle is still news when the next version has begun. */
+    if (older->read_failure && older->read_failure->error.code == ESTALE) {
+        version->read_failure = NEW(struct read_failure);
+        *version->read_failure = *older->read_failure;
+        version->read_failure->step = NULL;
+    }
 }
 
-char *catalog_generation_path(const struct engine *engine, struct target target) {
-    char *path = catalog_path(engine, target);
-    char *generation = string_format("%s/generations/%s", engine->options->cache_dir,
-                                     digest_hex(map_key_text(path)).text);
+/* Makes it the latest. Under the monitor. */
+static struct version *start(struct engine *engine, struct target target, int64_t asked) {
+    struct version *version = version_new(engine, target, false);
+    struct version *older = map_get(&engine->versions, target_key(target));
+    struct error error;
 
-    free(path);
-    return generation;
-}
+    version->asked = asked;
+    if (older)
+        inherit(version, older);
+    version_release(older);
+    map_put(&engine->versions, target_key(target), version);
 
-char *catalog_step_id(const struct version *version, size_t number) {
-    return string_format("%016" PRIx64 "-%zu", catalog_key(version->target).low, number);
-}
-
-/* Finds the dataset in a step's ID, whose name the caller frees, and the step's number. */
-static bool parse_step_id(struct engine *engine, const char *id, struct target *owner,
-                          size_t *number) {
-    char *end;
-    uint64_t key = strtoull(id, &end, 16);
-
-    *number = *end == '-' ? strtoull(end + 1, &end, 10) : 0;
-    if (!*number || *end)
-        return false;
-
-    monitor_lock(engine_monitor(engine));
-    const struct version *version = map_get(&engine->versions, map_key_number(key));
-    if (version)
-        *owner = (struct target){version->target.kind, string_copy(version->target.name)};
-    monitor_unlock(engine_monitor(engine));
+    if (monitor_start_thread(engine_monitor(engine), run_script, version, &error)) {
+        version->references++;
+    } else {
+        version->state = VERSION_FAILED;
+        version->script_failure = NEW(struct error);
+        *version->script_failure = error;
+    }
     return version;
 }
 
-bool engine_name_is_reserved(const char *name) {
-    const char *dot = strrchr(name, '.');
-
-    return !strcmp(name, "ctl") || !strcmp(name, "in") || !strcmp(name, "sys") ||
-           (dot && !strcmp(dot, ".rdd"));
+static bool has_reached(const struct version *version, enum depth depth) {
+    return version->state != VERSION_RUNNING || (depth == DEPTH_OUTLINE && version->outlined);
 }
 
-bool engine_name_defines(const char *name) {
-    return *name && *name != '.' && *name != '_' && !strchr(name, '/') &&
-           strlen(name) + strlen(".rdd") <= NAME_MAX && !engine_name_is_reserved(name);
-}
-
-static bool dataset_exists(struct engine *engine, struct target target) {
-    if (target.kind == TARGET_SCRIPT && !engine_name_defines(target.name))
+/* A script that failed is tried again by whoever wants its result, and explains itself to others.
+ */
+static bool may_serve(const struct version *version, enum depth depth, int64_t asked) {
+    if (version->stale && version->asked < asked)
         return false;
-
-    struct stat status;
-    char *path = catalog_path(engine, target);
-    bool exists = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    free(path);
-    return exists;
+    if (version->state == VERSION_RUNNING || version->state == VERSION_COMPLETE)
+        return true;
+    return depth == DEPTH_OUTLINE && (version->outlined || version->state == VERSION_FAILED);
 }
 
-bool target_exists(struct engine *engine, struct target target) {
-    struct target owner;
-    size_t number;
+/* Called, and returns, under the monitor. The caller holds the version. */
+static bool is_current(struct version *version) {
+    monitor_unlock(engine_monitor(version->engine));
+    bool current =
+        watchlist_current(version->run->watch) && watchlist_current(version->run->readings);
+    monitor_lock(engine_monitor(version->engine));
 
-    if (target.kind != TARGET_STEP)
-        return dataset_exists(engine, target);
-    if (!parse_step_id(engine, target.name, &owner, &number))
-        return false;
-
-    bool exists = dataset_exists(engine, owner);
-    free((char *)owner.name);
-    return exists;
+    version->stale |= !current;
+    return !version->stale;
 }
 
-void catalog_lineage(struct version *version, struct steps *lineage) {
-    struct steps order = {0};
+/* Under the monitor. */
+static bool await(struct version *version, struct demand demand, struct error *error) {
+    struct monitor *monitor = engine_monitor(version->engine);
 
-    resolved_target_walk(&(struct resolved_target){version, NULL, true}, NULL, NULL, &order);
-    vector_each (step, &order.all)
-        if (step_is_written(*step))
-            vector_push(&lineage->all, *step);
-    vector_release(&order.all);
+    version->wanted[demand.depth]++;
+    demand.waiter->deadline = demand.patience ? version->started + demand.patience : 0;
+    while (!has_reached(version, demand.depth) && monitor_wait(monitor, demand.waiter, error))
+        continue;
+    demand.waiter->deadline = 0;
+
+    bool served = has_reached(version, demand.depth) || error->code == ETIMEDOUT;
+    if (monitor->stopping)
+        served = monitor_wait(monitor, demand.waiter, error);
+    version->wanted[demand.depth]--;
+    version_abandon_if_unwanted(version);
+    return served;
 }
 
-/* Takes over the version. With number 0 the resolved target is the dataset. */
-static bool choose_step(struct resolved_target *resolved, struct version *version, size_t number) {
-    *resolved = (struct resolved_target){version, NULL, number == 0};
-    if (!version)
-        return false;
-
-    if (number) {
-        struct steps lineage = {0};
-
-        catalog_lineage(version, &lineage);
-        if (number <= lineage.all.count)
-            resolved->step = lineage.all.items[number - 1];
-        vector_release(&lineage.all);
-    } else if (version_state(version) == VERSION_COMPLETE) {
-        resolved->step = version->result;
+/*
+ * Fails if `upstream` leads back to the importer. It follows the runs themselves, since the catalog
+ * forgets a run whose script has been replaced while others still wait for it. Under the monitor.
+ */
+static bool begin_import(struct version *importer, struct version *upstream, struct error *error) {
+    error_format(error, EIO, "datasets form a cycle through sc.rdd(): %s", importer->target.name);
+    for (const struct version *next = upstream; next;
+         next = next->state == VERSION_RUNNING ? next->importing : NULL) {
+        error_append(error, " -> %s", next->target.name);
+        if (!strcmp(next->target.name, importer->target.name))
+            return false;
     }
+    version_set_importing(importer, upstream);
     return true;
 }
 
-static bool open_step(struct resolved_target *resolved, struct engine *engine, struct target owner,
-                      size_t number, struct demand demand, struct error *error) {
-    struct demand outline = {DEPTH_OUTLINE, demand.waiter, demand.patience};
+/* Forgets inputs' datasets and deleted scripts, whenever the catalog has doubled. */
+static void sweep(struct engine *engine) {
+    VECTOR(struct version *) idle = {0};
+    size_t position = 0;
 
-    if (!choose_step(resolved, version_get(engine, owner, outline, error), number))
-        return false;
-    if (resolved->step || demand.depth == DEPTH_OUTLINE ||
-        version_state(resolved->version) == VERSION_COMPLETE)
-        return true;
+    if (engine->versions.count < 2 * engine->versions_after_sweep + VERSIONS_BEFORE_SWEEPING)
+        return;
+    engine->versions_after_sweep = engine->versions.count;
+    for (struct version *version; (version = map_next(&engine->versions, &position));)
+        if (version->references++ == 1)
+            vector_push(&idle, version);
+        else
+            version->references--;
 
-    resolved_target_close(resolved);
-    return choose_step(resolved, version_get(engine, owner, demand, error), number);
-}
+    vector_each (each, &idle) {
+        struct version *version = *each;
+        struct digest key = target_key(version->target);
 
-bool resolved_target_open(struct resolved_target *resolved, struct engine *engine,
-                          struct target target, struct demand demand, struct error *error) {
-    struct target owner;
-    size_t number;
+        monitor_unlock(engine_monitor(engine));
+        bool keep =
+            version->target.kind == TARGET_SCRIPT && target_is_defined(engine, version->target);
+        monitor_lock(engine_monitor(engine));
 
-    if (target.kind != TARGET_STEP)
-        return choose_step(resolved, version_get(engine, target, demand, error), 0);
-    if (!parse_step_id(engine, target.name, &owner, &number))
-        return error_set(error, ENOENT, "there is no such step");
-
-    bool opened = open_step(resolved, engine, owner, number, demand, error);
-    free((char *)owner.name);
-    return opened;
-}
-
-bool resolved_target_recall(struct resolved_target *resolved, struct engine *engine,
-                            struct target target) {
-    struct target owner = target;
-    size_t number = 0;
-
-    if (target.kind == TARGET_STEP && !parse_step_id(engine, target.name, &owner, &number))
-        return false;
-
-    bool found = choose_step(resolved, version_recall(engine, owner), number);
-    if (number)
-        free((char *)owner.name);
-    if (found && !resolved->step)
-        resolved_target_close(resolved);
-    return resolved->step;
-}
-
-void resolved_target_close(struct resolved_target *resolved) {
-    version_leave(resolved->version);
-    *resolved = (struct resolved_target){0};
-}
-
-bool resolved_target_require_step(const struct resolved_target *resolved, struct error *error) {
-    if (resolved->step)
-        return true;
-    if (version_state(resolved->version) != VERSION_FAILED)
-        return error_set(error, ENOENT, "the script no longer has this step");
-    *error = *resolved->version->script_failure;
-    return false;
-}
-
-void resolved_target_walk(const struct resolved_target *resolved,
-                          bool (*stop)(const struct step *, const void *), const void *context,
-                          struct steps *order) {
-    struct version *version = resolved->version;
-    struct steps roots = {0};
-
-    if (resolved->is_dataset) {
-        monitor_lock(engine_monitor(version->engine));
-        vector_each (root, version->roots.all.count ? &version->roots.all : &version->imports.all)
-            vector_push(&roots.all, *root);
-        monitor_unlock(engine_monitor(version->engine));
-    } else if (resolved->step) {
-        vector_push(&roots.all, resolved->step);
+        if (!keep && version->references == 2 && map_get(&engine->versions, key) == version) {
+            map_remove(&engine->versions, key);
+            version->references--;
+        }
+        version_release(version);
     }
-    step_walk(roots.all.items, roots.all.count, stop, context, order);
-    vector_release(&roots.all);
+    engine->versions_after_sweep = engine->versions.count;
+    vector_release(&idle);
 }
 
-char *target_script(struct engine *engine, struct target target) {
-    struct resolved_target resolved;
+/*
+ * A run that was asked for no earlier than this is current enough by definition. An earlier one is
+ * checked, and checked again if it was still running, since it had not yet said all that it reads.
+ */
+static struct version *get_current(struct engine *engine, struct target target,
+                                   struct demand demand, struct version *importer,
+                                   struct error *error) {
+    int64_t asked = importer ? importer->asked : clock_now();
 
-    if (target.kind != TARGET_STEP)
-        return target.kind == TARGET_SCRIPT ? string_copy(target.name) : NULL;
-    if (!resolved_target_recall(&resolved, engine, target))
-        return NULL;
+    monitor_lock(engine_monitor(engine));
+    sweep(engine);
+    for (;;) {
+        struct version *version = map_get(&engine->versions, target_key(target));
 
-    char *script = resolved.step->script ? string_copy(resolved.step->script) : NULL;
-    resolved_target_close(&resolved);
-    return script;
+        if (!version || !may_serve(version, demand.depth, asked))
+            version = start(engine, target, asked);
+        version->references++;
+
+        bool fresh = version->asked >= asked;
+        bool was_running = !has_reached(version, demand.depth);
+        bool good = fresh || (is_current(version) && may_serve(version, demand.depth, asked));
+
+        if (good && ((importer && !begin_import(importer, version, error)) ||
+                     !await(version, demand, error))) {
+            version_release(version);
+            version = NULL;
+        } else if (!good || (!fresh && was_running && !is_current(version))) {
+            version_release(version);
+            continue;
+        }
+        monitor_unlock(engine_monitor(engine));
+        return version;
+    }
 }
 
-bool target_partitions(struct engine *engine, struct target target, uint64_t *partitions,
-                       struct waiter *waiter, struct error *error) {
-    struct resolved_target resolved;
+struct version *catalog_get(struct engine *engine, struct target target, struct demand demand,
+                            struct error *error) {
+    return get_current(engine, target, demand, NULL, error);
+}
 
-    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
-                              error))
-        return false;
+struct version *catalog_get_upstream(struct version *version, struct target target,
+                                     enum depth depth, struct error *error) {
+    return get_current(version->engine, target, (struct demand){depth, &version->runner, 0},
+                       version, error);
+}
 
-    bool known = resolved_target_require_step(&resolved, error);
-    if (known)
-        *partitions = resolved.step->partitions;
-    resolved_target_close(&resolved);
-    return known;
+struct version *catalog_recall(struct engine *engine, struct target target) {
+    monitor_lock(engine_monitor(engine));
+    struct version *version = map_get(&engine->versions, target_key(target));
+
+    if (version) {
+        version->references++;
+        if (version->stale || !is_current(version)) {
+            version_release(version);
+            version = NULL;
+        }
+    }
+    monitor_unlock(engine_monitor(engine));
+    return version;
 }

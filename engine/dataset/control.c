@@ -5,7 +5,8 @@
 #include <sys/random.h>
 
 #include "base/file.h"
-#include "dataset/layout.h"
+#include "dataset/known_sizes.h"
+#include "dataset/target.h"
 #include "graph/partition_key.h"
 #include "sched/planner.h"
 
@@ -47,12 +48,12 @@ static bool drop_partition(const struct resolved_target *resolved, uint64_t part
 
     struct job *job = job_new(&engine->scheduler, resolved->version->run);
     bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_PART, partition},
-                                (struct layout_search){true, job, waiter}, error);
+                                (struct header_search){true, job, waiter}, error);
     planner_close_job(job);
 
     if (laid_out && layout.count) {
         evict(engine, layout_part(&layout, 0, 0), &effort);
-        layout_forget(&layout, layout_part(&layout, 0, 0));
+        piece_forget(&layout, layout_part(&layout, 0, 0));
     }
     evict(engine, (struct part){resolved->step, partition}, &effort);
     return laid_out;
@@ -108,7 +109,7 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
 /* The generation is in every key of the script, and watched by it and by all that derives from it.
  */
 static bool start_generation(struct engine *engine, struct target dataset, struct error *error) {
-    char *path = catalog_generation_path(engine, dataset), *slash = strrchr(path, '/');
+    char *path = target_generation_path(engine, dataset), *slash = strrchr(path, '/');
     struct digest generation;
 
     *slash = '\0';

@@ -4,24 +4,14 @@
 
 #include "base/file.h"
 #include "dataset/action.h"
-#include "dataset/catalog.h"
 #include "dataset/define.h"
+#include "dataset/target.h"
+#include "dataset/upstream.h"
 #include "dataset/view.h"
 
 #define MOST_SCRIPT_BYTES ((size_t)16 << 20)
 
 static const char input_script[] = "import sys\nsc.textFile(sys.argv[1])\n";
-
-bool request_fail_malformed(struct error *error) {
-    return error_set(error, EIO, "the script's driver sent a malformed request");
-}
-
-struct step *request_step(struct request *request) {
-    const struct steps *steps = &request->session->steps;
-    size_t id = wire_below(&request->in, steps->all.count);
-
-    return request->in.failed ? NULL : steps->all.items[id];
-}
 
 static bool on_attach(struct request *request, struct error *error) {
     struct digest name = wire_digest(&request->in);
@@ -69,7 +59,7 @@ static bool on_result(struct request *request, struct error *error) {
         return view_print(version, result, error);
 
     /* A script that only passes another's dataset on still needs a step to bear its own name. */
-    if (result->script != define_script_name(version))
+    if (result->script != version_script_name(version))
         result = define_alias(request->session, result);
     result->is_result = true;
 
@@ -105,7 +95,7 @@ static const struct handler {
     [MESSAGE_MOVE_SPLITS] = {define_moved_splits, true},
     [MESSAGE_STEP] = {define_step, true},
     [MESSAGE_PERSIST] = {define_persist, true},
-    [MESSAGE_DATASET] = {define_import, true},
+    [MESSAGE_DATASET] = {upstream_import, true},
     [MESSAGE_ACTION] = {action_start, true},
     [MESSAGE_NEXT] = {action_next, true},
     [MESSAGE_FORGET] = {action_forget, true},
@@ -219,7 +209,7 @@ static bool load_script(const char *path, int flags, struct buffer *text, struct
 }
 
 static struct digest watch_generation(struct version *version) {
-    char *path = catalog_generation_path(version->engine, version->target);
+    char *path = target_generation_path(version->engine, version->target);
     struct buffer generation = {0};
 
     watchlist_add_content(version->run->watch, path);
@@ -241,7 +231,7 @@ static bool run_dataset(struct version *version, int *status, struct error *erro
         return run(&session, (struct script){"", slice_of(input_script), arguments}, status, error);
     }
 
-    char *path = catalog_path(version->engine, version->target);
+    char *path = target_path(version->engine, version->target);
     char *arguments[] = {path, NULL};
     struct buffer text = {0};
 

@@ -3,39 +3,9 @@
 
 #include "dataset/version.h"
 
-struct session {
-    struct version *version;
-    struct process *driver;
-    struct digest salt; /* in every step's operation: the interpreter, and the drop generation */
-
-    /* Ids are places in these. */
-    VECTOR(struct source *) sources;
-    struct steps steps;
-    VECTOR(struct action *) actions; /* NULL once forgotten */
-
-    struct map repeats;      /* by plan digest: how many steps have had it */
-    struct map accumulating; /* by plan digest: the step's id, plus one */
-    bool has_ended;
-};
-
 /* Runs a dataset's script, and leaves the version complete, failed or abandoned. */
 void session_run_script(struct version *version);
 
 /* Runs a submitted program, and gives its wait status. */
 bool session_run_program(struct version *version, char *const *arguments, int *status,
                          struct error *error);
-
-/*
- * Handlers of a driver's requests read `in` and write `reply`. If one fails, the script gets its
- * error as an exception.
- */
-struct request {
-    struct session *session;
-    struct wire in;
-    struct buffer reply;
-    struct process *worker; /* whose socket goes to the driver with the reply */
-};
-
-/* Reads a step's id. NULL if there is no such step. */
-struct step *request_step(struct request *request);
-bool request_fail_malformed(struct error *error);

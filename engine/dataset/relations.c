@@ -4,8 +4,8 @@
 #include <limits.h>
 
 #include "base/clock.h"
-#include "dataset/catalog.h"
-#include "dataset/define.h"
+#include "dataset/resolved_target.h"
+#include "dataset/target.h"
 
 /* children/ runs every script. One that is slower than this counts by what it has imported so far.
  */
@@ -23,7 +23,7 @@ static struct listing listing_start(struct version *version, struct links *links
     struct listing listing = {.links = links, .version = version};
     struct steps lineage = {0};
 
-    catalog_lineage(version, &lineage);
+    version_lineage(version, &lineage);
     for (size_t i = 0; i < lineage.all.count; i++)
         map_put_number(&listing.step_numbers, map_key_address(lineage.all.items[i]), i + 1);
     vector_release(&lineage.all);
@@ -55,9 +55,9 @@ static char *unique_name(struct listing *listing, const char *wanted) {
 }
 
 static void add_link(struct listing *listing, const char *name, struct target target) {
-    if (map_get(&listing->targets, catalog_key(target)))
+    if (map_get(&listing->targets, target_key(target)))
         return;
-    map_put(&listing->targets, catalog_key(target), listing);
+    map_put(&listing->targets, target_key(target), listing);
 
     target.name = string_copy(target.name);
     vector_push(&listing->links->all, (struct link){unique_name(listing, name), target});
@@ -68,7 +68,7 @@ static struct target target_of(const struct listing *listing, const struct step 
     size_t number = map_get_number(&listing->step_numbers, map_key_address(step));
 
     if (!step->is_result)
-        return (struct target){TARGET_STEP, catalog_step_id(listing->version, number)};
+        return (struct target){TARGET_STEP, version_step_id(listing->version, number)};
     if (step->script)
         return (struct target){TARGET_SCRIPT, string_copy(step->script)};
     return (struct target){TARGET_INPUT, string_copy(listing->version->target.name)};
@@ -130,7 +130,7 @@ static bool is_from_elsewhere(const struct step *step, const void *script) {
 
 static void list_parents(struct listing *listing, const struct resolved_target *resolved) {
     const char *script = resolved->is_dataset || !resolved->step
-                             ? define_script_name(resolved->version)
+                             ? version_script_name(resolved->version)
                              : resolved->step->script;
     struct steps order = {0};
 

@@ -45,7 +45,7 @@ static uint64_t list_cached(const struct resolved_target *resolved, struct buffe
     uint64_t count = 0;
 
     bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_DATA, 0},
-                                (struct layout_search){.in_cache = true}, &ignored);
+                                (struct header_search){.in_cache = true}, &ignored);
     for (uint64_t i = 0; step->partitions <= STEP_MOST_INPUTS && i < step->partitions; i++) {
         if (i < layout.first ||
             (laid_out && is_cached(engine, layout_part(&layout, i - layout.first, 0))) ||

@@ -5,20 +5,12 @@
  */
 #pragma once
 
-#include "engine.h"
-#include "sched/child_process.h"
-#include "sched/scheduler.h"
+#include "dataset/engine_state.h"
 
 enum depth {
     DEPTH_OUTLINE, /* as far as the first action: enough for the lineage, and computes nothing */
     DEPTH_WHOLE,
     DEPTHS
-};
-
-struct demand {
-    enum depth depth;
-    struct waiter *waiter;
-    int64_t patience; /* if not 0: settle for what a script has done once it is this old */
 };
 
 enum version_state {
@@ -57,31 +49,22 @@ struct version {
     struct step *lines;           /* likewise: the result's text, if the script chose that */
     struct error *script_failure; /* fixed once failed */
     struct read_failure *read_failure;
-    struct map pieces, csv_heads; /* see layout.c */
+    struct map pieces, csv_headers; /* see known_sizes.c and csv_header.c */
     bool size_noted;
     struct timespec modified; /* the latest that has been reported, by an older version at first */
     struct timespec replaced; /* when it took the place of an outdated version, until reported */
 };
 
-/* The current version, run as far as asked. Fails only if the waiter or the engine stops. */
-struct version *version_get(struct engine *engine, struct target target, struct demand demand,
-                            struct error *error);
-
-/*
- * The same for sc.rdd(), which also fails on a cycle. One open runs each script once, even if their
- * inputs never stand still. `version` is left importing the other, until the caller ends that.
- */
-struct version *version_get_upstream(struct version *version, struct target target,
-                                     enum depth depth, struct error *error);
-
-/* The latest version if it is current; otherwise NULL. */
-struct version *version_recall(struct engine *engine, struct target target);
+struct version *version_new(struct engine *engine, struct target target, bool on_terminal);
 
 /* One that is in no catalog, and wanted whole: a submitted program. */
 struct version *version_new_submitted(struct engine *engine, const char *name);
 
 void version_leave(struct version *version);
 enum version_state version_state(struct version *version);
+
+/* What `script` is in the version's own steps. The address tells them from those of other runs. */
+const char *version_script_name(const struct version *version);
 
 /* The latest change to what it depends on. It never goes back, and moves with every change. */
 struct timespec version_modified(struct version *version);

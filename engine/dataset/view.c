@@ -3,14 +3,14 @@
  * and then holds every piece to the digest that it learnt. So its offsets never move, even when a
  * piece is evicted and rebuilt.
  *
- *     | known | known | frontier: read while it is being written | not looked at ...
+ *     | known | known | growing: read while it is being written | not looked at ...
  */
 #include "dataset/view.h"
 
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "dataset/layout.h"
+#include "dataset/known_sizes.h"
 #include "sched/readahead.h"
 
 /* A reader that is served sooner, and asks for no more, as `head`, starts no other partition. */
@@ -28,12 +28,12 @@ struct view {
     struct layout layout;
     struct readahead readahead; /* has no job while the view rests */
     VECTOR(struct piece) known; /* sizes and records count from the start of the file */
-    struct task *frontier;      /* kept while unfinished, since a reader has seen its start */
+    struct task *growing;       /* kept while unfinished, since a reader has seen its start */
     struct extent remembered;   /* how far the version's memory was last found to reach */
     bool in_demand;
 
     /* Kept through a rest, for checking what is rebuilt after it. */
-    struct blob *partial_output; /* the frontier's output */
+    struct blob *partial_output; /* of the growing piece */
     struct outcomes outcomes;
 };
 
@@ -79,7 +79,7 @@ static void leave(struct view *view) {
     monitor_unlock(monitor);
 }
 
-static bool wake_up(struct view *view, const struct waiter *waiter, struct error *error) {
+static bool resume(struct view *view, const struct waiter *waiter, struct error *error) {
     struct version *version = view->resolved.version;
 
     if (!resolved_target_require_step(&view->resolved, error))
@@ -96,15 +96,15 @@ static bool wake_up(struct view *view, const struct waiter *waiter, struct error
     if (!view->laid_out)
         view->laid_out =
             layout_init(&view->layout, &view->resolved, view->content,
-                        (struct layout_search){true, view->readahead.job, waiter}, error);
+                        (struct header_search){true, view->readahead.job, waiter}, error);
     view->readahead.count = view->layout.count;
     return view->laid_out;
 }
 
-static void drop_frontier(struct view *view) {
-    if (view->frontier)
-        planner_leave(view->readahead.job, view->frontier);
-    view->frontier = NULL;
+static void drop_growing(struct view *view) {
+    if (view->growing)
+        planner_leave(view->readahead.job, view->growing);
+    view->growing = NULL;
 }
 
 static void add_known(struct view *view, struct piece piece) {
@@ -112,7 +112,7 @@ static void add_known(struct view *view, struct piece piece) {
 
     vector_push(&view->known, (struct piece){before.size + piece.size,
                                              before.records + piece.records, piece.digest});
-    drop_frontier(view);
+    drop_growing(view);
     blob_release(view->partial_output);
     view->partial_output = NULL;
 }
@@ -147,7 +147,7 @@ static struct blob *await_piece(struct view *view, uint64_t index, struct task *
 
         if (view->partial_output && !output_meta_check_start(output, view->partial_output, error))
             return NULL;
-        layout_remember(&view->layout, part_at(view, index), piece);
+        piece_remember(&view->layout, part_at(view, index), piece);
         add_known(view, piece);
     } else if (!digest_equal(view->known.items[index].digest, meta.digest)) {
         output_meta_fail_nondeterministic(error);
@@ -188,13 +188,13 @@ static bool take_growing(struct view *view, struct task *task, uint64_t within, 
         memcpy(chunk->copy.data, output->head.data + within, size);
 
     task->exposed = true;
-    task->wants += !view->frontier;
-    view->frontier = task;
+    task->wants += !view->growing;
+    view->growing = task;
     monitor_unlock(monitor_of(view));
     return in_head || blob_read(&files, within, chunk->copy.data, size, error);
 }
 
-static bool has_news(const struct view *view, const struct task *task, uint64_t within) {
+static bool can_read(const struct view *view, const struct task *task, uint64_t within) {
     return task_has_ended(task) ||
            (!view->partial_output && task->output && blob_size(task->output) > within);
 }
@@ -206,23 +206,23 @@ static bool advance(struct view *view, uint64_t offset, size_t size, struct chun
     struct monitor *monitor = monitor_of(view);
     struct piece piece;
 
-    if (!view->frontier && !view->partial_output &&
-        layout_recall(&view->layout, part_at(view, index), &piece) && within >= piece.size) {
+    if (!view->growing && !view->partial_output &&
+        piece_recall(&view->layout, part_at(view, index), &piece) && within >= piece.size) {
         add_known(view, piece);
         return true;
     }
 
     /* After a seek away and back, the readahead may have another task for the same part. */
-    struct task *sought = seek(view, index, waiter), *task = view->frontier ?: sought;
+    struct task *sought = seek(view, index, waiter), *task = view->growing ?: sought;
 
     monitor_lock(monitor);
     waiter->deadline = view->in_demand ? 0 : clock_now() + READ_AHEAD_DELAY;
-    while (!has_news(view, task, within) && monitor_wait(monitor, waiter, error))
+    while (!can_read(view, task, within) && monitor_wait(monitor, waiter, error))
         continue;
     waiter->deadline = 0;
 
     bool ended = task_has_ended(task);
-    if (!ended && has_news(view, task, within))
+    if (!ended && can_read(view, task, within))
         return take_growing(view, task, within, size, chunk, error);
     monitor_unlock(monitor);
 
@@ -254,7 +254,7 @@ static bool read_known(struct view *view, uint64_t offset, size_t size, struct c
 
 static bool read_at(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
                     struct waiter *waiter, struct error *error) {
-    if (!wake_up(view, waiter, error))
+    if (!resume(view, waiter, error))
         return false;
 
     while (!chunk->bytes.size) {
@@ -265,7 +265,7 @@ static bool read_at(struct view *view, uint64_t offset, size_t size, struct chun
         if (is_complete(view)) {
             version_note_read(view->resolved.version, view->resolved.step, view->content, NULL);
             if (view->resolved.is_dataset && view->content.kind == CONTENT_DATA)
-                layout_note_size(view->resolved.version, known_size);
+                known_size_save(view->resolved.version, known_size);
             return true;
         }
         if (!advance(view, offset, size, chunk, waiter, error))
@@ -319,18 +319,18 @@ bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, stru
 
 struct content_status view_peek(struct view *view) {
     struct content_status status = {SIZE_UNKNOWN, version_modified(view->resolved.version)};
-    struct waiter hurried = {.interrupted = true};
+    struct waiter no_wait = {.interrupted = true};
     struct error ignored;
 
-    if (!enter(view, &hurried, &ignored))
+    if (!enter(view, &no_wait, &ignored))
         return status;
     if (view->remembered.pieces <= view->known.count)
         view->remembered =
             (struct extent){view->known.count, known_before(view, view->known.count)};
     if (view->laid_out)
-        status.size = layout_size(&view->layout, &view->remembered);
+        status.size = known_size_of(&view->layout, &view->remembered);
     else
-        status = layout_peek(&view->resolved, view->content);
+        status = known_size_peek(&view->resolved, view->content);
     leave(view);
     return status;
 }
@@ -338,14 +338,14 @@ struct content_status view_peek(struct view *view) {
 bool view_peek_part(struct view *view, uint64_t partition, struct content_status *status) {
     if (!view->resolved.step || partition >= view->resolved.step->partitions)
         return false;
-    *status = layout_peek(&view->resolved, (struct content){CONTENT_PART, partition});
+    *status = known_size_peek(&view->resolved, (struct content){CONTENT_PART, partition});
     return true;
 }
 
 static void rest(struct view *view) {
     if (!view->readahead.job)
         return;
-    drop_frontier(view);
+    drop_growing(view);
     readahead_stop(&view->readahead);
     view->outcomes = view->readahead.job->outcomes;
     view->readahead.job->outcomes = (struct outcomes){0};
@@ -355,14 +355,14 @@ static void rest(struct view *view) {
 }
 
 void view_rest(struct view *view) {
-    struct waiter hurried = {.interrupted = true};
+    struct waiter no_wait = {.interrupted = true};
     struct error ignored;
 
-    if (!enter(view, &hurried, &ignored))
+    if (!enter(view, &no_wait, &ignored))
         return;
-    if (view->frontier) {
+    if (view->growing) {
         monitor_lock(monitor_of(view));
-        view->partial_output = blob_copy(view->frontier->output);
+        view->partial_output = blob_copy(view->growing->output);
         monitor_unlock(monitor_of(view));
     }
     rest(view);

@@ -1,0 +1,46 @@
+/*
+ * The engine's state above the scheduler, whose monitor guards it.
+ *
+ * This is the order of the folder, and a file uses only those below it:
+ *
+ *   driver_session   talks to a run's driver, from the script's text to its result
+ *   action           serves a driver's actions
+ *   upstream         serves sc.rdd()
+ *   define           takes a driver's steps
+ *   driver_request   what those three are given
+ *   status           `status`, `error` and `log`
+ *   explain          `explain` and `lineage.dot`
+ *   relations        parents/, children/ and lineage/
+ *   control          `persist` and `drop`
+ *   view             reads one version of a computed file
+ *   known_sizes      the sizes of what has been computed
+ *   layout           which parts make up a computed file
+ *   csv_header       finds the record that fixes a CSV file's columns
+ *   resolved_target  the version and the step that a target refers to
+ *   catalog          the latest version of each dataset
+ *   version          one run of a script, shared by all who want it, and cancelled when none does
+ *   target           scripts and inputs by name
+ *   engine_state     what all of those share
+ */
+#pragma once
+
+#include "engine.h"
+#include "sched/scheduler_state.h"
+
+struct version;
+
+struct engine {
+    const struct engine_options *options;
+    struct scheduler scheduler;
+
+    /* session_run_script(). A script asks the catalog for other datasets, so it lies above it. */
+    void (*run_script)(struct version *version);
+
+    struct map versions; /* the latest, by target_key() */
+    size_t versions_after_sweep;
+    struct map levels; /* what users wrote to `persist`, by the step's plan digest */
+};
+
+static inline struct monitor *engine_monitor(struct engine *engine) {
+    return &engine->scheduler.monitor;
+}
