@@ -14,7 +14,7 @@ static int computed_open(struct request *request, struct handle *handle, int fla
 }
 
 /* A caller who was interrupted may keep the file open, but wants no more work done on it. */
-static int give_up(const struct request *request, struct view *view) {
+static int failure_code(const struct request *request, struct view *view) {
     if (request->error.code == EINTR)
         view_rest(view);
     return request->error.code;
@@ -33,7 +33,7 @@ static int measure(struct request *request, struct handle *handle, struct conten
     uint64_t size;
 
     if (!view_measure(handle->view, &size, request_waiter(request), &request->error))
-        return give_up(request, handle->view);
+        return failure_code(request, handle->view);
     handle->size = size;
     *status = peek(handle);
     return 0;
@@ -53,10 +53,10 @@ static int measure_current(struct request *request, struct node *node,
 
 static bool peek_listed_part(const struct request *request, const struct node *part,
                              struct content_status *status) {
-    struct handle *keeper = listing_recall(request, part->parent);
-    bool found = keeper && view_peek_part(keeper->view, part->detail.content.number, status);
+    struct handle *memo = listing_recall(request, part->parent);
+    bool found = memo && view_peek_part(memo->view, part->detail.content.number, status);
 
-    nodes_close_handle(request->mount->nodes, keeper);
+    nodes_close_handle(request->mount->nodes, memo);
     return found;
 }
 
@@ -85,7 +85,8 @@ static int computed_describe(struct request *request, struct node *node, struct 
     uint64_t shown;
     int code = 0;
 
-    if (!size_policy_excuses(&request->mount->settings->sizes, request->caller, inquiry, &shown))
+    if (!size_policy_allows_unknown(&request->mount->settings->sizes, request->caller, inquiry,
+                                    &shown))
         code = handle ? measure(request, handle, &status) : measure_current(request, node, &status);
     else if (handle)
         status = peek(handle);
@@ -134,7 +135,7 @@ static int computed_read(struct request *request, struct handle *handle, uint64_
 
     if (readable && got > 0 && got < size && needs_filling(handle, offset + got, partial))
         readable = fill(request, view, offset, size, chunk);
-    return readable ? 0 : give_up(request, view);
+    return readable ? 0 : failure_code(request, view);
 }
 
 const struct node_type computed_type = {

@@ -12,25 +12,25 @@ bool ctl_is_top(const struct node *node) {
     return !digest_known(node->origin);
 }
 
-int ctl_reach(const struct request *request, struct node *node, struct reach *reach) {
+int ctl_file_open(const struct request *request, struct node *node, struct ctl_file *real_file) {
     struct nodes *nodes = request->mount->nodes;
     struct handle *handle = nodes_share_handle(nodes, node);
     char *path = nodes_path(nodes, node, request->mount->settings->engine.ctl);
 
     if (handle && handle->fd >= 0)
-        reach->fd = fcntl(handle->fd, F_DUPFD_CLOEXEC, 0);
+        real_file->fd = fcntl(handle->fd, F_DUPFD_CLOEXEC, 0);
     else
-        reach->fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    int code = reach->fd < 0 ? errno : 0;
+        real_file->fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int code = real_file->fd < 0 ? errno : 0;
 
-    snprintf(reach->path, sizeof reach->path, "/proc/self/fd/%d", reach->fd);
+    snprintf(real_file->path, sizeof real_file->path, "/proc/self/fd/%d", real_file->fd);
     nodes_close_handle(nodes, handle);
     free(path);
     return code;
 }
 
-void reach_release(struct reach *reach) {
-    file_close(&reach->fd);
+void ctl_file_close(struct ctl_file *real_file) {
+    file_close(&real_file->fd);
 }
 
 void ctl_entry_init(struct entry *entry, const struct request *request, struct node *folder,
@@ -48,14 +48,14 @@ int ctl_open_flags(int flags) {
 
 static int ctl_describe(struct request *request, struct node *node, struct handle *handle,
                         enum inquiry inquiry, struct stat *attributes) {
-    struct reach reach;
-    int code = ctl_reach(request, node, &reach);
+    struct ctl_file real_file;
+    int code = ctl_file_open(request, node, &real_file);
 
     (void)handle;
     (void)inquiry;
-    if (!code && fstat(reach.fd, attributes) < 0)
+    if (!code && fstat(real_file.fd, attributes) < 0)
         code = errno;
-    reach_release(&reach);
+    ctl_file_close(&real_file);
 
     /* The real folder is private, but ctl/ itself is as open as the rest of the mount. */
     if (ctl_is_top(node)) {
@@ -67,17 +67,17 @@ static int ctl_describe(struct request *request, struct node *node, struct handl
 
 static int ctl_lookup(struct request *request, struct node *folder, const char *name,
                       struct entry *entry) {
-    struct reach reach;
+    struct ctl_file real_file;
     struct stat real;
-    int code = ctl_reach(request, folder, &reach);
+    int code = ctl_file_open(request, folder, &real_file);
 
-    if (!code && fstatat(reach.fd, name, &real, AT_SYMLINK_NOFOLLOW) < 0)
+    if (!code && fstatat(real_file.fd, name, &real, AT_SYMLINK_NOFOLLOW) < 0)
         code = errno;
     if (!code && S_ISDIR(real.st_mode) && !request_may_read(request, real.st_mode))
         code = EACCES;
     if (!code)
         ctl_entry_init(entry, request, folder, name, &real);
-    reach_release(&reach);
+    ctl_file_close(&real_file);
     return code;
 }
 
@@ -86,23 +86,23 @@ static void list_real(void *listing, const struct dirent *real) {
 }
 
 static int ctl_list(struct request *request, struct node *folder, struct listing *listing) {
-    struct reach reach;
-    int code = ctl_reach(request, folder, &reach);
+    struct ctl_file real_file;
+    int code = ctl_file_open(request, folder, &real_file);
 
     if (!code)
-        code = listing_scan(reach.path, list_real, listing);
-    reach_release(&reach);
+        code = listing_scan(real_file.path, list_real, listing);
+    ctl_file_close(&real_file);
     return code;
 }
 
 static int ctl_follow(struct request *request, struct node *link, struct buffer *path) {
-    struct reach reach;
-    int code = ctl_reach(request, link, &reach);
+    struct ctl_file real_file;
+    int code = ctl_file_open(request, link, &real_file);
     if (code)
         return code;
 
-    ssize_t size = readlinkat(reach.fd, "", buffer_reserve(path, PATH_MAX), PATH_MAX);
-    reach_release(&reach);
+    ssize_t size = readlinkat(real_file.fd, "", buffer_reserve(path, PATH_MAX), PATH_MAX);
+    ctl_file_close(&real_file);
     if (size < 0)
         return errno;
     path->size += (size_t)size;
@@ -110,17 +110,17 @@ static int ctl_follow(struct request *request, struct node *link, struct buffer 
 }
 
 static int ctl_open(struct request *request, struct handle *handle, int flags) {
-    struct reach reach;
+    struct ctl_file real_file;
     struct stat real;
-    int code = ctl_reach(request, handle->node, &reach);
+    int code = ctl_file_open(request, handle->node, &real_file);
 
-    if (!code && (fstat(reach.fd, &real) < 0 || !request_may_read(request, real.st_mode)))
+    if (!code && (fstat(real_file.fd, &real) < 0 || !request_may_read(request, real.st_mode)))
         code = EACCES;
     if (!code) {
-        handle->fd = open(reach.path, ctl_open_flags(flags));
+        handle->fd = open(real_file.path, ctl_open_flags(flags));
         code = handle->fd < 0 ? errno : 0;
     }
-    reach_release(&reach);
+    ctl_file_close(&real_file);
     return code;
 }
 

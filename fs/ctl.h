@@ -15,13 +15,13 @@ extern const struct node_type ctl_type;
 bool ctl_is_top(const struct node *node);
 
 /* A way to a node's real file, even one that was unlinked while open. */
-struct reach {
+struct ctl_file {
     int fd;        /* good for *at() calls, but not for reading or writing */
     char path[32]; /* in /proc, for calls that take no descriptor */
 };
 
-int ctl_reach(const struct request *request, struct node *node, struct reach *reach);
-void reach_release(struct reach *reach);
+int ctl_file_open(const struct request *request, struct node *node, struct ctl_file *real_file);
+void ctl_file_close(struct ctl_file *real_file);
 
 /* Makes the entry for a real file in a folder of ctl/. */
 void ctl_entry_init(struct entry *entry, const struct request *request, struct node *folder,

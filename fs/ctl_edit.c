@@ -13,7 +13,7 @@
 /* A node that a request is about to change. The first failure stays in `code`. */
 struct edit {
     struct node *node;
-    struct reach reach;
+    struct ctl_file real_file;
     int code;
 };
 
@@ -21,7 +21,7 @@ static struct edit edit_begin(const struct request *request, fuse_ino_t id) {
     struct edit edit = {nodes_get(request->mount->nodes, id), {.fd = -1}, EACCES};
 
     if (edit.node->type == &ctl_type && request->from_owner)
-        edit.code = ctl_reach(request, edit.node, &edit.reach);
+        edit.code = ctl_file_open(request, edit.node, &edit.real_file);
     return edit;
 }
 
@@ -33,7 +33,7 @@ static struct edit edit_begin(const struct request *request, fuse_ino_t id) {
     } while (0)
 
 static int edit_end(struct edit *edit) {
-    reach_release(&edit->reach);
+    ctl_file_close(&edit->real_file);
     return edit->code;
 }
 
@@ -69,7 +69,7 @@ static void on_create(fuse_req_t fuse, fuse_ino_t id, const char *name, mode_t m
     int flags = ctl_open_flags(file->flags) | O_CREAT | O_NOFOLLOW;
     int fd = -1;
     struct stat real;
-    EDIT_TRY(&folder, fd = openat(folder.reach.fd, name, flags, mode));
+    EDIT_TRY(&folder, fd = openat(folder.real_file.fd, name, flags, mode));
     EDIT_TRY(&folder, fstat(fd, &real));
     if (edit_end(&folder)) {
         file_close(&fd);
@@ -87,7 +87,7 @@ static void on_mknod(fuse_req_t fuse, fuse_ino_t id, const char *name, mode_t mo
     request_begin(&request, fuse);
 
     struct edit folder = edit_begin_naming(&request, id, name);
-    EDIT_TRY(&folder, mknodat(folder.reach.fd, name, mode, device));
+    EDIT_TRY(&folder, mknodat(folder.real_file.fd, name, mode, device));
     reply_made(&request, &folder, name);
 }
 
@@ -96,7 +96,7 @@ static void on_mkdir(fuse_req_t fuse, fuse_ino_t id, const char *name, mode_t mo
     request_begin(&request, fuse);
 
     struct edit folder = edit_begin_naming(&request, id, name);
-    EDIT_TRY(&folder, mkdirat(folder.reach.fd, name, mode));
+    EDIT_TRY(&folder, mkdirat(folder.real_file.fd, name, mode));
     reply_made(&request, &folder, name);
 }
 
@@ -105,7 +105,7 @@ static void on_symlink(fuse_req_t fuse, const char *path, fuse_ino_t id, const c
     request_begin(&request, fuse);
 
     struct edit folder = edit_begin_naming(&request, id, name);
-    EDIT_TRY(&folder, symlinkat(path, folder.reach.fd, name));
+    EDIT_TRY(&folder, symlinkat(path, folder.real_file.fd, name));
     reply_made(&request, &folder, name);
 }
 
@@ -117,7 +117,8 @@ static void on_link(fuse_req_t fuse, fuse_ino_t file_id, fuse_ino_t id, const ch
     struct edit folder = edit_begin_naming(&request, id, name);
     if (!folder.code)
         folder.code = file.code;
-    EDIT_TRY(&folder, linkat(AT_FDCWD, file.reach.path, folder.reach.fd, name, AT_SYMLINK_FOLLOW));
+    EDIT_TRY(&folder,
+             linkat(AT_FDCWD, file.real_file.path, folder.real_file.fd, name, AT_SYMLINK_FOLLOW));
     edit_end(&file);
     reply_made(&request, &folder, name);
 }
@@ -127,7 +128,7 @@ static void remove_entry(fuse_req_t fuse, fuse_ino_t id, const char *name, int f
     request_begin(&request, fuse);
 
     struct edit folder = edit_begin(&request, id);
-    EDIT_TRY(&folder, unlinkat(folder.reach.fd, name, flags));
+    EDIT_TRY(&folder, unlinkat(folder.real_file.fd, name, flags));
     if (!folder.code)
         nodes_unlink(request.mount->nodes, folder.node, name);
     reply_status(&request, edit_end(&folder));
@@ -150,7 +151,7 @@ static void on_rename(fuse_req_t fuse, fuse_ino_t from_id, const char *old_name,
     struct edit to = edit_begin_naming(&request, to_id, new_name);
     if (!to.code)
         to.code = from.code;
-    EDIT_TRY(&to, renameat2(from.reach.fd, old_name, to.reach.fd, new_name, flags));
+    EDIT_TRY(&to, renameat2(from.real_file.fd, old_name, to.real_file.fd, new_name, flags));
     if (!to.code)
         nodes_move(request.mount->nodes, from.node, old_name, to.node, new_name,
                    flags & RENAME_EXCHANGE);
@@ -166,7 +167,7 @@ static struct timespec time_to_set(struct timespec time, bool given, bool now) {
 
 static void set_attributes(struct edit *edit, const struct stat *wanted, int which,
                            const struct fuse_file_info *file) {
-    const char *path = edit->reach.path;
+    const char *path = edit->real_file.path;
     uid_t owner = which & FUSE_SET_ATTR_UID ? wanted->st_uid : (uid_t)-1;
     gid_t group = which & FUSE_SET_ATTR_GID ? wanted->st_gid : (gid_t)-1;
     struct timespec times[] = {
@@ -212,7 +213,7 @@ static void on_fsync(fuse_req_t fuse, fuse_ino_t id, int data_only, struct fuse_
     int fd = handle_of(file)->fd;
     int folder_fd = -1;
     if (fd < 0)
-        EDIT_TRY(&edit, fd = folder_fd = open(edit.reach.path, O_RDONLY | O_CLOEXEC));
+        EDIT_TRY(&edit, fd = folder_fd = open(edit.real_file.path, O_RDONLY | O_CLOEXEC));
     EDIT_TRY(&edit, data_only ? fdatasync(fd) : fsync(fd));
     file_close(&folder_fd);
     edit_end(&edit);

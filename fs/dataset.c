@@ -50,12 +50,12 @@ static int parts_list(struct request *request, struct node *folder, struct listi
     for (uint64_t partition = 0; partition < partitions; partition++)
         listing_add(listing, part_name(partition).text, computed_type.mode);
 
-    struct handle *keeper = listing_keeper(listing);
-    if (!keeper)
+    struct handle *memo = listing_memo(listing);
+    if (!memo)
         return 0;
-    keeper->view = view_open(request->engine, folder->target, (struct content){CONTENT_DATA, 0},
-                             request_waiter(request), &request->error);
-    return request_outcome(request, keeper->view != NULL);
+    memo->view = view_open(request->engine, folder->target, (struct content){CONTENT_DATA, 0},
+                           request_waiter(request), &request->error);
+    return request_outcome(request, memo->view != NULL);
 }
 
 static const struct node_type parts_type = {

@@ -73,14 +73,14 @@ static int follow_among(const struct links *links, const struct node *node, stru
 }
 
 static int relative_follow(struct request *request, struct node *link, struct buffer *path) {
-    struct handle *keeper = listing_recall(request, link->parent);
+    struct handle *memo = listing_recall(request, link->parent);
     struct links fresh = {0};
-    int code = keeper ? 0 : find_relatives(request, link->parent, &fresh);
+    int code = memo ? 0 : find_relatives(request, link->parent, &fresh);
 
     if (!code)
-        code = follow_among(keeper ? &keeper->links : &fresh, link, path);
+        code = follow_among(memo ? &memo->links : &fresh, link, path);
     links_release(&fresh);
-    nodes_close_handle(request->mount->nodes, keeper);
+    nodes_close_handle(request->mount->nodes, memo);
     return code;
 }
 
@@ -98,9 +98,9 @@ static int relatives_lookup(struct request *request, struct node *folder, const 
 }
 
 static int relatives_list(struct request *request, struct node *folder, struct listing *listing) {
-    struct handle *keeper = listing_keeper(listing);
+    struct handle *memo = listing_memo(listing);
     struct links unkept = {0};
-    struct links *links = keeper ? &keeper->links : &unkept;
+    struct links *links = memo ? &memo->links : &unkept;
     int code = find_relatives(request, folder, links);
 
     vector_each (link, &links->all)

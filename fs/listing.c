@@ -37,7 +37,7 @@ int listing_take(struct request *request, struct handle *handle) {
     return folder->type->list ? folder->type->list(request, folder, &listing) : 0;
 }
 
-struct handle *listing_keeper(const struct listing *listing) {
+struct handle *listing_memo(const struct listing *listing) {
     return listing->handle->lister ? listing->handle : NULL;
 }
 

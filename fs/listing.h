@@ -14,12 +14,12 @@ void listing_add_real(struct listing *listing, const struct dirent *real);
 
 /*
  * `ls -l` examines each entry while it has the folder open, and asking the engine afresh for each
- * would take quadratic time. So a folder's type may leave what it learnt in the keeper, which is
+ * would take quadratic time. So a folder's type may leave what it learnt in the memo, which is
  * NULL after a rewind, and answer the thread that opened the folder from there.
  */
-struct handle *listing_keeper(const struct listing *listing);
+struct handle *listing_memo(const struct listing *listing);
 
-/* The keeper of this caller's listing, for nodes_close_handle(); NULL if there is none. */
+/* The memo of this caller's listing, for nodes_close_handle(); NULL if there is none. */
 struct handle *listing_recall(const struct request *request, struct node *folder);
 
 /* Calls `visit` for each entry of a real folder except . and .., and returns 0 or an errno. */

@@ -96,7 +96,7 @@ struct handle {
 
     /* Of a folder. */
     bool listed;
-    _Atomic pid_t lister; /* see listing_keeper() */
+    _Atomic pid_t lister; /* see listing_memo() */
     struct links links;
 
     /* Guarded by the table's lock. */

@@ -47,7 +47,8 @@ static int text_describe(struct request *request, struct node *node, struct hand
         describe_copy(handle, attributes);
         return 0;
     }
-    if (size_policy_excuses(&request->mount->settings->sizes, request->caller, inquiry, &shown)) {
+    if (size_policy_allows_unknown(&request->mount->settings->sizes, request->caller, inquiry,
+                                   &shown)) {
         attributes_set_size(attributes, shown);
         return 0;
     }
@@ -81,8 +82,8 @@ typedef bool command_function(struct engine *engine, struct target target, const
                               struct waiter *waiter, struct error *error);
 
 /* A blank write is a mistake, unless it is the line end of an earlier one. */
-static int obey(struct request *request, const struct handle *handle, uint64_t offset,
-                struct slice bytes, command_function *command) {
+static int run_commands(struct request *request, const struct handle *handle, uint64_t offset,
+                        struct slice bytes, command_function *command) {
     if (memchr(bytes.data, '\0', bytes.size))
         return EINVAL;
 
@@ -102,12 +103,12 @@ static int obey(struct request *request, const struct handle *handle, uint64_t o
 
 static int persist_write(struct request *request, struct handle *handle, uint64_t offset,
                          struct slice bytes) {
-    return obey(request, handle, offset, bytes, target_persist);
+    return run_commands(request, handle, offset, bytes, target_persist);
 }
 
 static int drop_write(struct request *request, struct handle *handle, uint64_t offset,
                       struct slice bytes) {
-    return obey(request, handle, offset, bytes, target_drop);
+    return run_commands(request, handle, offset, bytes, target_drop);
 }
 
 #define TEXT_FILE(permissions)                                                                     \

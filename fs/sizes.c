@@ -11,7 +11,7 @@ static const char *const known_streamers[] = {"cat", "sed"};
 static const char *const shells[] = {"bash", "zsh", "fish", "ksh", "mksh", "tcsh", "sh"};
 
 void size_policy_init(struct size_policy *policy) {
-    *policy = (struct size_policy){.spares_completion = true};
+    *policy = (struct size_policy){.exempts_completion = true};
     for (size_t i = 0; i < COUNT_OF(known_listers); i++)
         vector_push(&policy->listers, string_copy(known_listers[i]));
     for (size_t i = 0; i < COUNT_OF(known_streamers); i++)
@@ -25,7 +25,7 @@ void size_policy_release(struct size_policy *policy) {
         free(*name);
     vector_release(&policy->listers);
     vector_release(&policy->streamers);
-    policy->spares_completion = false;
+    policy->exempts_completion = false;
 }
 
 static bool is_among(const struct caller *process, const void *names, size_t count) {
@@ -55,11 +55,11 @@ static bool is_completing(const struct caller *process) {
 
 static bool is_lister(const struct size_policy *policy, const struct caller *process) {
     return is_among(process, policy->listers.items, policy->listers.count) ||
-           (policy->spares_completion && is_completing(process));
+           (policy->exempts_completion && is_completing(process));
 }
 
-bool size_policy_excuses(const struct size_policy *policy, pid_t caller, enum inquiry inquiry,
-                         uint64_t *shown) {
+bool size_policy_allows_unknown(const struct size_policy *policy, pid_t caller,
+                                enum inquiry inquiry, uint64_t *shown) {
     struct caller process;
 
     *shown = 0;

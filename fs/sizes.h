@@ -20,7 +20,7 @@
 struct size_policy {
     VECTOR(char *) listers;   /* show sizes, and read no file */
     VECTOR(char *) streamers; /* read to the end, whatever the size */
-    bool spares_completion;   /* a shell is a lister while it completes a name */
+    bool exempts_completion;  /* a shell is a lister while it completes a name */
 };
 
 void size_policy_init(struct size_policy *policy);
@@ -37,5 +37,5 @@ enum inquiry {
 };
 
 /* Whether a size that is not yet known may be left so, and then what to show instead. */
-bool size_policy_excuses(const struct size_policy *policy, pid_t caller, enum inquiry inquiry,
-                         uint64_t *shown);
+bool size_policy_allows_unknown(const struct size_policy *policy, pid_t caller,
+                                enum inquiry inquiry, uint64_t *shown);

@@ -2,11 +2,11 @@
  * Joins the two tiers. An item is an entry whose blob is at hand, for either of two reasons:
  *
  *     resident   it is in the memory tier
- *     owed       the disk has yet to get it, or to hear of its last use
+ *     dirty      the disk has yet to get it, or to hear of its last use
  *
- * A thread at idle priority pays what is owed while the engine rests. An item that is owed and not
- * resident is debt, held outside the limits: that thread pays it at once, and past a bound so does
- * whoever adds to it.
+ * A thread at idle priority writes dirty items back while the engine is idle. An item that is dirty
+ * and not resident is overflow, held outside the limits: that thread writes it at once, and past a
+ * bound so does whoever adds to it.
  *
  * A job evicts only what was last used before it first came here. The weakness is that a job which
  * lasts while others refill the cache can no longer add to it.
@@ -26,31 +26,31 @@
 #include "cache/notes.h"
 #include "cache/pins.h"
 
-#define REST (100 * MILLISECOND) /* the engine's, before writing starts */
-#define PATIENCE (30 * SECOND)   /* with an engine that never rests */
+#define IDLE_DELAY (100 * MILLISECOND) /* the engine's, before writing starts */
+#define LONGEST_DELAY (30 * SECOND)    /* with an engine that is never idle */
 #define SWEEP_INTERVAL (500 * MILLISECOND)
 
 enum {
     JOBS_REMEMBERED = 1024,
     RESIDENT_DESCRIPTOR_SHARE = 4, /* of RLIMIT_NOFILE */
-    DEBT_DESCRIPTOR_SHARE = 32,
-    DEBT_MEMORY_SHARE = 8, /* of the memory tier's limit */
-    DEBT_MEMORY_LEAST = 8 << 20
+    OVERFLOW_DESCRIPTOR_SHARE = 32,
+    OVERFLOW_MEMORY_SHARE = 8, /* of the memory tier's limit */
+    OVERFLOW_MEMORY_LEAST = 8 << 20
 };
 
 struct item {
-    struct tenant tenant;
+    struct memory_entry entry;
     struct digest key;
     int64_t since;     /* when the job that last used it began */
-    struct list queue; /* in `owed`, `debts` or `writing`, or in none */
+    struct list queue; /* in `dirty`, `overflowed` or `writing`, or in none */
     bool lasting;      /* it belongs on the disk */
     bool written;      /* it has been there, so may need only its time set */
-    bool writing;      /* whoever is writing it will settle it */
-    bool in_debt;
+    bool writing;      /* whoever is writing it will requeue it */
+    bool in_overflow;
     bool dropped; /* out of the index */
 };
 
-struct debt {
+struct overflow {
     uint64_t memory, scratch, descriptors;
 };
 
@@ -60,17 +60,17 @@ struct cache {
     int folder;
     struct notes *notes;
     struct pins pins;
-    struct debt debt_limit;
+    struct overflow overflow_limit;
     pthread_t writer;
 
     pthread_mutex_t lock; /* guards the rest, and the items */
     pthread_cond_t changed;
     struct map items;
     struct memory_tier tier;
-    struct list owed, debts, writing; /* oldest first */
-    struct debt debt;
-    bool notes_owed, busy, stopping;
-    int64_t owing_since, resting_since; /* the first is 0 while nothing is owed */
+    struct list dirty, overflowed, writing; /* oldest first */
+    struct overflow overflow;
+    bool notes_dirty, busy, stopping;
+    int64_t dirty_since, idle_since; /* the first is 0 while nothing is dirty */
     int64_t last_tick;
     uint64_t evictions, removals; /* from memory; from the disk, by request */
     struct job {
@@ -97,53 +97,53 @@ static struct use use_by(struct cache *cache, uint64_t job) {
     return (struct use){now, job ? known->since : now};
 }
 
-static void start_owing(struct cache *cache) {
-    if (cache->owing_since)
+static void mark_dirty(struct cache *cache) {
+    if (cache->dirty_since)
         return;
-    cache->owing_since = clock_now();
-    cache_folder_owe(cache->folder, true);
+    cache->dirty_since = clock_now();
+    cache_folder_set_dirty(cache->folder, true);
     pthread_cond_signal(&cache->changed);
 }
 
-static void set_in_debt(struct cache *cache, struct item *item, bool in_debt) {
-    const struct blob_region *regions = item->tenant.blob->regions;
-    uint64_t sign = (uint64_t)(in_debt - item->in_debt);
+static void set_in_overflow(struct cache *cache, struct item *item, bool in_overflow) {
+    const struct blob_region *regions = item->entry.blob->regions;
+    uint64_t sign = (uint64_t)(in_overflow - item->in_overflow);
 
-    cache->debt.memory += sign * tenant_cost(&item->tenant);
-    cache->debt.scratch += sign * regions[BLOB_DISK].size;
+    cache->overflow.memory += sign * memory_entry_cost(&item->entry);
+    cache->overflow.scratch += sign * regions[BLOB_DISK].size;
     for (int place = 0; place < BLOB_PLACES; place++)
-        cache->debt.descriptors += sign * (regions[place].fd >= 0);
-    item->in_debt = in_debt;
+        cache->overflow.descriptors += sign * (regions[place].fd >= 0);
+    item->in_overflow = in_overflow;
 }
 
-/* Puts an item where it now belongs, which frees one that is neither resident nor owed. */
-static void settle(struct cache *cache, struct item *item, bool owed) {
-    bool resident = tenant_is_resident(&item->tenant);
+/* Puts an item where it now belongs, which frees one that is neither resident nor dirty. */
+static void requeue(struct cache *cache, struct item *item, bool dirty) {
+    bool resident = memory_entry_is_resident(&item->entry);
 
-    set_in_debt(cache, item, !resident && (owed || item->writing));
+    set_in_overflow(cache, item, !resident && (dirty || item->writing));
     if (!resident)
         pthread_cond_signal(&cache->changed);
     if (item->writing)
         return;
 
     list_remove(&item->queue);
-    if (owed) {
-        list_append(resident ? &cache->owed : &cache->debts, &item->queue);
-        start_owing(cache);
+    if (dirty) {
+        list_append(resident ? &cache->dirty : &cache->overflowed, &item->queue);
+        mark_dirty(cache);
     } else if (!resident) {
         if (!item->dropped)
             map_remove(&cache->items, item->key);
-        pins_let_go(&cache->pins, item->tenant.blob);
+        pins_drop(&cache->pins, item->entry.blob);
         free(item);
     }
 }
 
-static void evicted(struct memory_tier *tier, struct tenant *tenant) {
+static void evicted(struct memory_tier *tier, struct memory_entry *entry) {
     struct cache *cache = CONTAINER_OF(tier, struct cache, tier);
-    struct item *item = CONTAINER_OF(tenant, struct item, tenant);
+    struct item *item = CONTAINER_OF(entry, struct item, entry);
 
     cache->evictions++;
-    settle(cache, item, !list_is_empty(&item->queue));
+    requeue(cache, item, !list_is_empty(&item->queue));
 }
 
 static void forget(struct cache *cache, struct digest key) {
@@ -151,33 +151,33 @@ static void forget(struct cache *cache, struct digest key) {
     if (!item)
         return;
 
-    if (tenant_is_resident(&item->tenant))
-        memory_tier_remove(&cache->tier, &item->tenant);
+    if (memory_entry_is_resident(&item->entry))
+        memory_tier_remove(&cache->tier, &item->entry);
     item->dropped = true;
-    settle(cache, item, false);
+    requeue(cache, item, false);
 }
 
-/* The caller settles the item. */
+/* The caller requeues the item. */
 static struct item *add(struct cache *cache, struct digest key, struct blob *blob,
                         enum storage_level level, uint64_t job) {
     struct item *item = NEW(struct item);
     struct use use = use_by(cache, job);
 
     pins_hold(&cache->pins, blob);
-    tenant_init(&item->tenant, blob);
+    memory_entry_init(&item->entry, blob);
     list_init(&item->queue);
     item->key = key;
-    item->tenant.used = use.time;
+    item->entry.used = use.time;
     item->since = use.since;
     item->lasting = level & STORAGE_DISK && disk_entry_file_size(blob) <= cache->disk_limit;
     if (level & STORAGE_MEMORY)
-        memory_tier_admit(&cache->tier, &item->tenant, use.since, evicted);
+        memory_tier_admit(&cache->tier, &item->entry, use.since, evicted);
     map_put(&cache->items, key, item);
     return item;
 }
 
 /* Whether the disk may hold, for a moment, an entry that was dropped while it was being written. */
-static bool is_haunted(const struct cache *cache, struct digest key) {
+static bool has_stale_write(const struct cache *cache, struct digest key) {
     list_each (link, &cache->writing) {
         const struct item *item = CONTAINER_OF(link, struct item, queue);
 
@@ -189,11 +189,11 @@ static bool is_haunted(const struct cache *cache, struct digest key) {
 
 /* When the writer may next work; it is not later than now if it may now. */
 static int64_t writing_time(const struct cache *cache) {
-    int64_t overdue = cache->owing_since + PATIENCE;
+    int64_t overdue = cache->dirty_since + LONGEST_DELAY;
 
-    if (cache->debt.memory)
+    if (cache->overflow.memory)
         return 0;
-    return cache->busy ? overdue : MIN(overdue, cache->resting_since + REST);
+    return cache->busy ? overdue : MIN(overdue, cache->idle_since + IDLE_DELAY);
 }
 
 static void wait_until(struct cache *cache, int64_t time) {
@@ -202,31 +202,31 @@ static void wait_until(struct cache *cache, int64_t time) {
     pthread_cond_timedwait(&cache->changed, &cache->lock, &deadline);
 }
 
-struct payment {
-    struct pace pace;
+struct write_back {
+    struct throttle throttle;
     struct cache *cache;
     struct item *item;
     bool interrupted;
 };
 
 /* Lets the writer give way to the engine in the middle of a large entry. */
-static bool proceed(struct pace *pace) {
-    struct payment *payment = CONTAINER_OF(pace, struct payment, pace);
-    struct cache *cache = payment->cache;
+static bool proceed(struct throttle *throttle) {
+    struct write_back *write_back = CONTAINER_OF(throttle, struct write_back, throttle);
+    struct cache *cache = write_back->cache;
 
     pthread_mutex_lock(&cache->lock);
-    while (!cache->stopping && !payment->item->dropped && clock_now() < writing_time(cache))
+    while (!cache->stopping && !write_back->item->dropped && clock_now() < writing_time(cache))
         wait_until(cache, writing_time(cache));
-    payment->interrupted = cache->stopping || payment->item->dropped;
+    write_back->interrupted = cache->stopping || write_back->item->dropped;
     pthread_mutex_unlock(&cache->lock);
-    return !payment->interrupted;
+    return !write_back->interrupted;
 }
 
-/* Pays for the first item of a queue. The lock is released meanwhile. */
-static void pay(struct cache *cache, struct list *queue, bool behind) {
+/* Writes back the first item of a queue. The lock is released meanwhile. */
+static void flush(struct cache *cache, struct list *queue, bool behind) {
     struct item *item = CONTAINER_OF(queue->next, struct item, queue);
-    struct payment payment = {{proceed}, cache, item, false};
-    struct use use = {item->tenant.used, item->since};
+    struct write_back write_back = {{proceed}, cache, item, false};
+    struct use use = {item->entry.used, item->since};
     bool written = item->written;
 
     list_remove(&item->queue);
@@ -235,8 +235,8 @@ static void pay(struct cache *cache, struct list *queue, bool behind) {
 
     pthread_mutex_unlock(&cache->lock);
     written = (written && disk_tier_touch(cache->disk_tier, item->key, use.time)) ||
-              disk_tier_put(cache->disk_tier, item->key, item->tenant.blob, use,
-                            behind ? &payment.pace : NULL);
+              disk_tier_put(cache->disk_tier, item->key, item->entry.blob, use,
+                            behind ? &write_back.throttle : NULL);
     pthread_mutex_lock(&cache->lock);
 
     if (written && item->dropped) {
@@ -246,22 +246,22 @@ static void pay(struct cache *cache, struct list *queue, bool behind) {
     }
     item->written = written;
     item->writing = false;
-    if (payment.interrupted && !item->dropped) {
+    if (write_back.interrupted && !item->dropped) {
         list_remove(&item->queue);
         list_prepend(queue, &item->queue);
     } else {
-        settle(cache, item, !item->dropped && item->tenant.used != use.time);
+        requeue(cache, item, !item->dropped && item->entry.used != use.time);
     }
 }
 
-/* Pays one thing that is owed, and returns false if there was none. */
-static bool pay_next(struct cache *cache, bool behind) {
-    if (!list_is_empty(&cache->debts)) {
-        pay(cache, &cache->debts, behind);
-    } else if (!list_is_empty(&cache->owed)) {
-        pay(cache, &cache->owed, behind);
-    } else if (cache->notes_owed) {
-        cache->notes_owed = false;
+/* Writes back one thing that is dirty, and returns false if there was none. */
+static bool flush_next(struct cache *cache, bool behind) {
+    if (!list_is_empty(&cache->overflowed)) {
+        flush(cache, &cache->overflowed, behind);
+    } else if (!list_is_empty(&cache->dirty)) {
+        flush(cache, &cache->dirty, behind);
+    } else if (cache->notes_dirty) {
+        cache->notes_dirty = false;
         pthread_mutex_unlock(&cache->lock);
         notes_flush(cache->notes);
         pthread_mutex_lock(&cache->lock);
@@ -272,18 +272,18 @@ static bool pay_next(struct cache *cache, bool behind) {
 }
 
 static void sweep(struct cache *cache) {
-    if (pins_have_strays(&cache->pins))
+    if (pins_have_unowned(&cache->pins))
         pins_sweep(&cache->pins);
 }
 
 /* Ends a call that may have evicted something. */
 static void unlock_within_bounds(struct cache *cache) {
-    const struct debt *debt = &cache->debt, *limit = &cache->debt_limit;
+    const struct overflow *overflow = &cache->overflow, *limit = &cache->overflow_limit;
 
-    while (!list_is_empty(&cache->debts) &&
-           (debt->memory > limit->memory || debt->scratch > limit->scratch ||
-            debt->descriptors > limit->descriptors))
-        pay(cache, &cache->debts, false);
+    while (!list_is_empty(&cache->overflowed) &&
+           (overflow->memory > limit->memory || overflow->scratch > limit->scratch ||
+            overflow->descriptors > limit->descriptors))
+        flush(cache, &cache->overflowed, false);
     pthread_mutex_unlock(&cache->lock);
     sweep(cache);
 }
@@ -296,14 +296,14 @@ static void *write_behind(void *argument) {
     while (!cache->stopping) {
         int64_t now = clock_now();
 
-        if (cache->owing_since && now >= writing_time(cache)) {
-            if (!pay_next(cache, true)) {
-                cache->owing_since = 0;
-                cache_folder_owe(cache->folder, false);
+        if (cache->dirty_since && now >= writing_time(cache)) {
+            if (!flush_next(cache, true)) {
+                cache->dirty_since = 0;
+                cache_folder_set_dirty(cache->folder, false);
             }
-        } else if (cache->owing_since) {
+        } else if (cache->dirty_since) {
             wait_until(cache, MIN(writing_time(cache), now + SWEEP_INTERVAL));
-        } else if (pins_have_strays(&cache->pins)) {
+        } else if (pins_have_unowned(&cache->pins)) {
             wait_until(cache, now + SWEEP_INTERVAL);
         } else {
             pthread_cond_wait(&cache->changed, &cache->lock);
@@ -338,21 +338,21 @@ static void init_memory(struct cache *cache, uint64_t memory_limit) {
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&cache->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    list_init(&cache->owed);
-    list_init(&cache->debts);
+    list_init(&cache->dirty);
+    list_init(&cache->overflowed);
     list_init(&cache->writing);
     pins_init(&cache->pins);
 
     getrlimit(RLIMIT_NOFILE, &descriptors);
     memory_tier_init(&cache->tier, memory_limit, descriptors.rlim_cur / RESIDENT_DESCRIPTOR_SHARE);
-    cache->debt_limit =
-        (struct debt){MAX(memory_limit / DEBT_MEMORY_SHARE, DEBT_MEMORY_LEAST), cache->disk_limit,
-                      descriptors.rlim_cur / DEBT_DESCRIPTOR_SHARE};
+    cache->overflow_limit =
+        (struct overflow){MAX(memory_limit / OVERFLOW_MEMORY_SHARE, OVERFLOW_MEMORY_LEAST),
+                          cache->disk_limit, descriptors.rlim_cur / OVERFLOW_DESCRIPTOR_SHARE};
 }
 
 static void destroy(struct cache *cache) {
     while (!list_is_empty(&cache->tier.by_use))
-        forget(cache, CONTAINER_OF(cache->tier.by_use.next, struct item, tenant.by_use)->key);
+        forget(cache, CONTAINER_OF(cache->tier.by_use.next, struct item, entry.by_use)->key);
     map_release(&cache->items, NULL);
     pins_release(&cache->pins);
     notes_free(cache->notes);
@@ -400,7 +400,7 @@ void cache_free(struct cache *cache) {
     pthread_join(cache->writer, NULL);
 
     pthread_mutex_lock(&cache->lock);
-    while (pay_next(cache, false))
+    while (flush_next(cache, false))
         continue;
     pthread_mutex_unlock(&cache->lock);
     file_close(&cache->folder);
@@ -408,13 +408,13 @@ void cache_free(struct cache *cache) {
 }
 
 static struct blob *use_item(struct cache *cache, struct item *item, struct use use) {
-    struct blob *blob = blob_retain(item->tenant.blob);
+    struct blob *blob = blob_retain(item->entry.blob);
 
-    item->tenant.used = use.time;
+    item->entry.used = use.time;
     item->since = use.since;
-    if (tenant_is_resident(&item->tenant))
-        memory_tier_refresh(&cache->tier, &item->tenant);
-    settle(cache, item, item->lasting);
+    if (memory_entry_is_resident(&item->entry))
+        memory_tier_refresh(&cache->tier, &item->entry);
+    requeue(cache, item, item->lasting);
     return blob;
 }
 
@@ -426,7 +426,7 @@ static void promote(struct cache *cache, struct digest key, struct blob *blob, u
         struct item *item = add(cache, key, blob, STORAGE_MEMORY_AND_DISK, job);
 
         item->written = true;
-        settle(cache, item, false);
+        requeue(cache, item, false);
     }
     unlock_within_bounds(cache);
 }
@@ -437,7 +437,7 @@ struct blob *cache_get(struct cache *cache, struct digest key, enum storage_leve
     struct use use = use_by(cache, job);
     struct item *item = map_get(&cache->items, key);
     struct blob *blob = item ? use_item(cache, item, use) : NULL;
-    bool look_further = !item && cache->disk_tier && !is_haunted(cache, key);
+    bool look_further = !item && cache->disk_tier && !has_stale_write(cache, key);
     uint64_t removals = cache->removals;
     pthread_mutex_unlock(&cache->lock);
 
@@ -460,16 +460,16 @@ void cache_put(struct cache *cache, struct digest key, struct blob *blob, enum s
     forget(cache, key);
 
     struct item *item = add(cache, key, blob, level, job);
-    settle(cache, item, item->lasting);
+    requeue(cache, item, item->lasting);
     unlock_within_bounds(cache);
 }
 
 bool cache_has(struct cache *cache, struct digest key) {
     pthread_mutex_lock(&cache->lock);
-    bool at_hand = map_get(&cache->items, key), haunted = is_haunted(cache, key);
+    bool at_hand = map_get(&cache->items, key), stale_write = has_stale_write(cache, key);
     pthread_mutex_unlock(&cache->lock);
 
-    return at_hand || (cache->disk_tier && !haunted && disk_tier_has(cache->disk_tier, key));
+    return at_hand || (cache->disk_tier && !stale_write && disk_tier_has(cache->disk_tier, key));
 }
 
 void cache_drop(struct cache *cache, struct digest key) {
@@ -496,7 +496,7 @@ uint64_t cache_headroom(struct cache *cache) {
 void cache_set_busy(struct cache *cache, bool busy) {
     pthread_mutex_lock(&cache->lock);
     if (cache->busy && !busy) {
-        cache->resting_since = clock_now();
+        cache->idle_since = clock_now();
         pthread_cond_signal(&cache->changed);
     }
     cache->busy = busy;
@@ -508,8 +508,8 @@ void cache_put_note(struct cache *cache, struct digest key, struct slice note, b
         return;
 
     pthread_mutex_lock(&cache->lock);
-    cache->notes_owed = true;
-    start_owing(cache);
+    cache->notes_dirty = true;
+    mark_dirty(cache);
     pthread_mutex_unlock(&cache->lock);
 }
 

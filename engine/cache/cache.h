@@ -15,7 +15,7 @@ struct cache;
 struct cache *cache_new(const char *folder, uint64_t memory_limit, uint64_t disk_limit,
                         struct error *error);
 
-/* Writes what is still owed to the disk first. */
+/* Writes what the disk has yet to get first. */
 void cache_free(struct cache *cache);
 
 /* A reference, metadata included, or NULL. `level` says whether a disk entry may move to memory. */

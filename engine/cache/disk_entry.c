@@ -37,7 +37,8 @@ uint64_t disk_entry_file_size(const struct blob *blob) {
     return sizeof(struct header) + blob->meta.size + blob_size(blob);
 }
 
-bool disk_entry_write(int fd, struct digest key, const struct blob *blob, struct pace *pace) {
+bool disk_entry_write(int fd, struct digest key, const struct blob *blob,
+                      struct throttle *throttle) {
     struct slice meta = buffer_slice(&blob->meta);
     struct header header = header_for(key, meta.size, blob_size(blob));
     struct hasher *hasher = checksum_start(&header, meta);
@@ -48,7 +49,8 @@ bool disk_entry_write(int fd, struct digest key, const struct blob *blob, struct
     for (uint64_t offset = 0; written && offset < header.size; offset += PIECE) {
         size_t size = MIN(header.size - offset, PIECE);
 
-        written = (!pace || pace->proceed(pace)) && blob_read(blob, offset, piece, size, &error) &&
+        written = (!throttle || throttle->proceed(throttle)) &&
+                  blob_read(blob, offset, piece, size, &error) &&
                   file_write_at(fd, piece, size, sizeof header + meta.size + offset);
         if (written)
             hasher_add(hasher, piece, size);

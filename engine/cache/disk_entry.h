@@ -11,14 +11,15 @@
 #define CACHE_FORMAT 1
 
 /* Asked before each piece of a long write. It may wait, and ends the write by returning false. */
-struct pace {
-    bool (*proceed)(struct pace *pace);
+struct throttle {
+    bool (*proceed)(struct throttle *throttle);
 };
 
 uint64_t disk_entry_file_size(const struct blob *blob);
 
-/* `pace` may be NULL. */
-bool disk_entry_write(int fd, struct digest key, const struct blob *blob, struct pace *pace);
+/* `throttle` may be NULL. */
+bool disk_entry_write(int fd, struct digest key, const struct blob *blob,
+                      struct throttle *throttle);
 
 /*
  * Reads and verifies the whole file. Small contents go to the head; others of up to `allowance`

@@ -229,7 +229,7 @@ static bool unlink_entry(struct disk_tier *disk_tier, struct digest key) {
 }
 
 /* Whether the listing shows that evicting all that is older than `since` would be in vain. */
-static bool is_hopeless(const struct listing *listing, uint64_t wanted, int64_t since) {
+static bool cannot_free(const struct listing *listing, uint64_t wanted, int64_t since) {
     uint64_t found = 0;
 
     for (size_t i = listing->all.count; i-- > 0 && found < wanted;) {
@@ -241,7 +241,7 @@ static bool is_hopeless(const struct listing *listing, uint64_t wanted, int64_t 
 }
 
 static void evict_candidates(struct disk_tier *disk_tier, uint64_t target, int64_t since) {
-    if (is_hopeless(&disk_tier->candidates, disk_tier->bytes - target, since))
+    if (cannot_free(&disk_tier->candidates, disk_tier->bytes - target, since))
         return;
 
     while (disk_tier->bytes > target && disk_tier->candidates.all.count &&
@@ -345,7 +345,7 @@ static bool publish(struct disk_tier *disk_tier, int fd, struct digest key, uint
 }
 
 bool disk_tier_put(struct disk_tier *disk_tier, struct digest key, const struct blob *blob,
-                   struct use use, struct pace *pace) {
+                   struct use use, struct throttle *throttle) {
     uint64_t bytes = in_blocks(disk_entry_file_size(blob));
 
     /* Only a large entry is worth taking the lock twice, so as not to write it in vain. */
@@ -354,7 +354,7 @@ bool disk_tier_put(struct disk_tier *disk_tier, struct digest key, const struct 
         return false;
 
     int fd = open_folder(disk_tier, O_TMPFILE | O_WRONLY);
-    bool put = fd >= 0 && disk_can_spare(fd, bytes) && disk_entry_write(fd, key, blob, pace) &&
+    bool put = fd >= 0 && disk_can_spare(fd, bytes) && disk_entry_write(fd, key, blob, throttle) &&
                set_time(fd, use.time) && publish(disk_tier, fd, key, bytes, use.since);
 
     file_close(&fd);
@@ -420,11 +420,11 @@ bool disk_tier_survey(struct disk_tier *disk_tier, enum disk_tier_action action,
     *survey = (struct disk_tier_survey){listing.all.count, listing.bytes, 0};
     for (size_t i = 0; done && action != DISK_TIER_COUNT && i < listing.all.count; i++) {
         struct digest key = listing.all.items[i].key;
-        bool doomed = true;
+        bool to_remove = true;
 
         if (action == DISK_TIER_VERIFY)
-            done = verify_entry(disk_tier, key, &doomed);
-        if (doomed) {
+            done = verify_entry(disk_tier, key, &to_remove);
+        if (to_remove) {
             done = disk_tier_remove(disk_tier, key) || errno == ENOENT;
             survey->removed++;
         }

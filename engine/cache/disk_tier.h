@@ -27,7 +27,7 @@ struct blob *disk_tier_get(struct disk_tier *disk_tier, struct digest key, uint6
 
 /* False if there was no room or the write failed, which leaves nothing behind. */
 bool disk_tier_put(struct disk_tier *disk_tier, struct digest key, const struct blob *blob,
-                   struct use use, struct pace *pace);
+                   struct use use, struct throttle *throttle);
 
 /* These say whether the entry was there. */
 bool disk_tier_has(struct disk_tier *disk_tier, struct digest key);

@@ -52,7 +52,7 @@ static bool check_unnamed_files(const char *folder, struct error *error) {
 }
 
 /* Unmounting does not wait for the daemon, so its successor may start while it is still writing. */
-static void await_debtors(int joined) {
+static void await_writers(int joined) {
     const struct timespec interval = clock_timespec(JOIN_INTERVAL);
     int64_t deadline = clock_now() + JOIN_PATIENCE;
 
@@ -70,12 +70,12 @@ int cache_folder_join(const char *folder, struct error *error) {
         if (joined < 0)
             error_format_system(error, "cannot open the cache folder %s", path);
         else
-            await_debtors(joined);
+            await_writers(joined);
     }
     free(path);
     return joined;
 }
 
-void cache_folder_owe(int joined, bool owing) {
-    flock(joined, owing ? LOCK_SH | LOCK_NB : LOCK_UN);
+void cache_folder_set_dirty(int joined, bool dirty) {
+    flock(joined, dirty ? LOCK_SH | LOCK_NB : LOCK_UN);
 }

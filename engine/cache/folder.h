@@ -3,7 +3,7 @@
  *
  *     FOLDER/               tasks' scratch files, which have no names
  *       v1/                 locked shared by each mount that has something still to write
- *         entries/          see store.h
+ *         entries/          see disk_tier.h
  *         notes  notes.old  see journal.h
  */
 #pragma once
@@ -19,8 +19,8 @@ bool cache_folder_make(const char *folder, struct error *error);
 /* The path of this format's subfolder, for free(). */
 char *cache_folder_versioned(const char *folder);
 
-/* Makes and opens that subfolder, once other mounts have written what they owe or a while is up. */
+/* Makes and opens that subfolder, once other mounts have written their entries or a while is up. */
 int cache_folder_join(const char *folder, struct error *error);
 
 /* Tells mounts that join later whether there is anything to wait for. */
-void cache_folder_owe(int joined, bool owing);
+void cache_folder_set_dirty(int joined, bool dirty);

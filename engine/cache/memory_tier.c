@@ -9,49 +9,49 @@ void memory_tier_init(struct memory_tier *tier, uint64_t byte_limit, size_t desc
     list_init(&tier->by_descriptor);
 }
 
-void tenant_init(struct tenant *tenant, struct blob *blob) {
-    *tenant = (struct tenant){.blob = blob};
-    list_init(&tenant->by_use);
-    list_init(&tenant->by_descriptor);
+void memory_entry_init(struct memory_entry *entry, struct blob *blob) {
+    *entry = (struct memory_entry){.blob = blob};
+    list_init(&entry->by_use);
+    list_init(&entry->by_descriptor);
 }
 
-static bool holds_descriptor(const struct tenant *tenant) {
-    return tenant->blob->regions[BLOB_MEMORY].fd >= 0;
+static bool holds_descriptor(const struct memory_entry *entry) {
+    return entry->blob->regions[BLOB_MEMORY].fd >= 0;
 }
 
-static void insert(struct memory_tier *tier, struct tenant *tenant) {
-    tier->bytes += tenant_cost(tenant);
-    list_append(&tier->by_use, &tenant->by_use);
-    if (holds_descriptor(tenant)) {
+static void insert(struct memory_tier *tier, struct memory_entry *entry) {
+    tier->bytes += memory_entry_cost(entry);
+    list_append(&tier->by_use, &entry->by_use);
+    if (holds_descriptor(entry)) {
         tier->descriptors++;
-        list_append(&tier->by_descriptor, &tenant->by_descriptor);
+        list_append(&tier->by_descriptor, &entry->by_descriptor);
     }
 }
 
-void memory_tier_remove(struct memory_tier *tier, struct tenant *tenant) {
-    tier->bytes -= tenant_cost(tenant);
-    tier->descriptors -= holds_descriptor(tenant);
-    list_remove(&tenant->by_use);
-    list_remove(&tenant->by_descriptor);
+void memory_tier_remove(struct memory_tier *tier, struct memory_entry *entry) {
+    tier->bytes -= memory_entry_cost(entry);
+    tier->descriptors -= holds_descriptor(entry);
+    list_remove(&entry->by_use);
+    list_remove(&entry->by_descriptor);
 }
 
-void memory_tier_refresh(struct memory_tier *tier, struct tenant *tenant) {
-    memory_tier_remove(tier, tenant);
-    insert(tier, tenant);
+void memory_tier_refresh(struct memory_tier *tier, struct memory_entry *entry) {
+    memory_tier_remove(tier, entry);
+    insert(tier, entry);
 }
 
-/* The next to leave from one of the two lists, whose links lie at `offset` in a tenant. */
-static struct tenant *choose(struct list *order, size_t offset, int64_t since) {
-    struct tenant *oldest = NULL;
+/* The next to leave from one of the two lists, whose links lie at `offset` in an entry. */
+static struct memory_entry *choose(struct list *order, size_t offset, int64_t since) {
+    struct memory_entry *oldest = NULL;
 
     list_each (link, order) {
-        struct tenant *tenant = (struct tenant *)((char *)link - offset);
+        struct memory_entry *entry = (struct memory_entry *)((char *)link - offset);
 
-        if (tenant->used >= since)
+        if (entry->used >= since)
             break;
-        if (!blob_is_pinned(tenant->blob))
-            return tenant;
-        oldest = oldest ?: tenant;
+        if (!blob_is_pinned(entry->blob))
+            return entry;
+        oldest = oldest ?: entry;
     }
     return oldest;
 }
@@ -60,30 +60,31 @@ static bool can_free(const struct memory_tier *tier, uint64_t cost, int64_t sinc
     uint64_t room = tier->byte_limit - tier->bytes;
 
     list_each (link, &tier->by_use) {
-        const struct tenant *tenant = CONTAINER_OF(link, struct tenant, by_use);
+        const struct memory_entry *entry = CONTAINER_OF(link, struct memory_entry, by_use);
 
-        if (room >= cost || tenant->used >= since)
+        if (room >= cost || entry->used >= since)
             break;
-        room += tenant_cost(tenant);
+        room += memory_entry_cost(entry);
     }
     return room >= cost;
 }
 
-bool memory_tier_admit(struct memory_tier *tier, struct tenant *tenant, int64_t since,
-                       void (*evicted)(struct memory_tier *tier, struct tenant *tenant)) {
-    uint64_t cost = tenant_cost(tenant);
+bool memory_tier_admit(struct memory_tier *tier, struct memory_entry *entry, int64_t since,
+                       void (*evicted)(struct memory_tier *tier, struct memory_entry *entry)) {
+    uint64_t cost = memory_entry_cost(entry);
 
-    if (tenant->blob->regions[BLOB_DISK].size || cost > tier->byte_limit ||
+    if (entry->blob->regions[BLOB_DISK].size || cost > tier->byte_limit ||
         !can_free(tier, cost, since))
         return false;
 
     for (;;) {
-        struct tenant *victim;
+        struct memory_entry *victim;
 
-        if (holds_descriptor(tenant) && tier->descriptors >= tier->descriptor_limit)
-            victim = choose(&tier->by_descriptor, offsetof(struct tenant, by_descriptor), since);
+        if (holds_descriptor(entry) && tier->descriptors >= tier->descriptor_limit)
+            victim =
+                choose(&tier->by_descriptor, offsetof(struct memory_entry, by_descriptor), since);
         else if (tier->byte_limit - tier->bytes < cost)
-            victim = choose(&tier->by_use, offsetof(struct tenant, by_use), since);
+            victim = choose(&tier->by_use, offsetof(struct memory_entry, by_use), since);
         else
             break;
         if (!victim)
@@ -91,6 +92,6 @@ bool memory_tier_admit(struct memory_tier *tier, struct tenant *tenant, int64_t 
         memory_tier_remove(tier, victim);
         evicted(tier, victim);
     }
-    insert(tier, tenant);
+    insert(tier, entry);
     return true;
 }

@@ -11,7 +11,7 @@ enum {
     MEMORY_TIER_OVERHEAD = 384 /* what an entry costs besides its bytes and its metadata */
 };
 
-struct tenant {
+struct memory_entry {
     struct blob *blob;
     int64_t used;
     struct list by_use, by_descriptor;
@@ -25,20 +25,20 @@ struct memory_tier {
 };
 
 void memory_tier_init(struct memory_tier *tier, uint64_t byte_limit, size_t descriptor_limit);
-void tenant_init(struct tenant *tenant, struct blob *blob);
+void memory_entry_init(struct memory_entry *entry, struct blob *blob);
 
-static inline uint64_t tenant_cost(const struct tenant *tenant) {
-    return MEMORY_TIER_OVERHEAD + tenant->blob->meta.size + blob_memory_size(tenant->blob);
+static inline uint64_t memory_entry_cost(const struct memory_entry *entry) {
+    return MEMORY_TIER_OVERHEAD + entry->blob->meta.size + blob_memory_size(entry->blob);
 }
 
-static inline bool tenant_is_resident(const struct tenant *tenant) {
-    return !list_is_empty(&tenant->by_use);
+static inline bool memory_entry_is_resident(const struct memory_entry *entry) {
+    return !list_is_empty(&entry->by_use);
 }
 
-/* Lets a tenant in if evicting those last used before `since` makes room, and else evicts none. */
-bool memory_tier_admit(struct memory_tier *tier, struct tenant *tenant, int64_t since,
-                       void (*evicted)(struct memory_tier *tier, struct tenant *tenant));
+/* Lets an entry in if evicting those last used before `since` makes room, and else evicts none. */
+bool memory_tier_admit(struct memory_tier *tier, struct memory_entry *entry, int64_t since,
+                       void (*evicted)(struct memory_tier *tier, struct memory_entry *entry));
 
 /* Makes a resident the most recently used. */
-void memory_tier_refresh(struct memory_tier *tier, struct tenant *tenant);
-void memory_tier_remove(struct memory_tier *tier, struct tenant *tenant);
+void memory_tier_refresh(struct memory_tier *tier, struct memory_entry *entry);
+void memory_tier_remove(struct memory_tier *tier, struct memory_entry *entry);

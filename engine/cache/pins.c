@@ -45,13 +45,13 @@ void pins_hold(struct pins *pins, struct blob *blob) {
         map_put(&pins->index, key_of(blob), hold);
         list_append(&pins->holds, &hold->link);
     } else if (!hold->entries) {
-        pins->strays--;
+        pins->unowned--;
     }
     hold->entries++;
     pthread_mutex_unlock(&pins->lock);
 }
 
-void pins_let_go(struct pins *pins, struct blob *blob) {
+void pins_drop(struct pins *pins, struct blob *blob) {
     if (!blob->regions[BLOB_MEMORY].size) {
         blob_release(blob);
         return;
@@ -60,7 +60,7 @@ void pins_let_go(struct pins *pins, struct blob *blob) {
     pthread_mutex_lock(&pins->lock);
     struct hold *hold = map_get(&pins->index, key_of(blob));
     if (--hold->entries == 0)
-        pins->strays++;
+        pins->unowned++;
     pthread_mutex_unlock(&pins->lock);
 }
 
@@ -81,7 +81,7 @@ uint64_t pins_sweep(struct pins *pins) {
         map_remove(&pins->index, key_of((*hold)->blob));
         list_remove(&(*hold)->link);
     }
-    pins->strays -= unused.count;
+    pins->unowned -= unused.count;
     pthread_mutex_unlock(&pins->lock);
 
     vector_each (hold, &unused)
@@ -90,9 +90,9 @@ uint64_t pins_sweep(struct pins *pins) {
     return pinned;
 }
 
-bool pins_have_strays(struct pins *pins) {
+bool pins_have_unowned(struct pins *pins) {
     pthread_mutex_lock(&pins->lock);
-    bool any = pins->strays > 0;
+    bool any = pins->unowned > 0;
     pthread_mutex_unlock(&pins->lock);
     return any;
 }

@@ -15,21 +15,21 @@ struct pins {
     pthread_mutex_t lock; /* guards the rest */
     struct map index;
     struct list holds;
-    size_t strays; /* blobs that only their pins keep */
+    size_t unowned; /* blobs that only their pins keep */
 };
 
 void pins_init(struct pins *pins);
 void pins_release(struct pins *pins);
 
 void pins_hold(struct pins *pins, struct blob *blob);
-void pins_let_go(struct pins *pins, struct blob *blob);
+void pins_drop(struct pins *pins, struct blob *blob);
 
-/* Frees what has been let go and is not pinned, which is slow. Returns the bytes that are pinned.
+/* Frees what has been dropped and is not pinned, which is slow. Returns the bytes that are pinned.
  */
 uint64_t pins_sweep(struct pins *pins);
 
 /* Whether a later sweep may have something to free. */
-bool pins_have_strays(struct pins *pins);
+bool pins_have_unowned(struct pins *pins);
 
 static inline bool blob_is_pinned(const struct blob *blob) {
     return blob->references > 1;
