@@ -47,7 +47,8 @@ UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
 
 .PHONY: all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan test-spark \
-	fuzz soak lint lint-format lint-shell lint-python lint-man lint-tidy install uninstall deb
+	fuzz soak lint lint-format lint-shell lint-python lint-man lint-layers lint-tidy \
+	install uninstall deb
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -198,7 +199,7 @@ SHELL_SOURCES = .ci/run tests/spark/run tools/package/mount.fuse.rddfs \
 lint:
 	@tools/setup.sh build test lint
 	@+$(AGAIN) -k BUILD=$(BUILD)/strict WERROR=-Werror \
-		lint-format lint-shell lint-python lint-man all units lint-tidy
+		lint-format lint-shell lint-python lint-man lint-layers all units lint-tidy
 
 lint-format:
 	clang-format --dry-run --Werror $(C_SOURCES)
@@ -209,11 +210,14 @@ lint-shell:
 lint-python:
 	$(PYTHON) -m flake8
 	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy python/rddfs python/pyspark
-	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy-bench $(wildcard tools/bench/*.py)
+	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy-bench $(wildcard tools/bench/*.py tools/*.py)
 
 # Lesser remarks include that our own pages are not installed.
 lint-man:
 	mandoc -T lint -W warning man/*
+
+lint-layers:
+	$(PYTHON) -B tools/check_layers.py
 
 lint-tidy: $(addprefix tidy/,$(filter %.c,$(C_SOURCES)))
 
