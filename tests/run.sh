@@ -1,6 +1,6 @@
 #!/bin/bash
-# Runs files of tests side by side, shows what failed, and adds up the results. `make test` and its
-# kin call this from the top folder, once $RDDFS_BUILD is built:
+# Runs files of tests side by side, shows what failed and why any was skipped, and adds up the
+# results. `make test` and its kin call this from the top folder, once $RDDFS_BUILD is built:
 #
 #   tests/run.sh tests/NAME.bats tests/python/test_NAME.py tests/unit/test_NAME.c tests/fuzz/NAME.c
 #
@@ -31,7 +31,7 @@ run_file() {
     *.bats) bats --tap --print-output-on-failure "$1" ;;
     *.py)
         PYTHONPATH=$build/lib/rddfs HYPOTHESIS_STORAGE_DIRECTORY=$results/hypothesis \
-            "$PYTHON" -B -m pytest -q -p no:cacheprovider "$1"
+            "$PYTHON" -B -m pytest -q -rfEs -p no:cacheprovider "$1"
         ;;
     */fuzz/*.c) fuzz "$name" ;;
     *) CMOCKA_MESSAGE_OUTPUT=TAP "$build/unit/$name" ;;
@@ -70,6 +70,9 @@ judge_file() {
         $((SECONDS - started))
     if ((failed)); then
         grep -av '^ok [0-9]' "$log" | sed 's/^/    /'
+    elif ((skipped)); then
+        sed -nE 's/^ok [0-9]+ (.*) # (skip|SKIP)/    skipped: \1:/p
+            s/^SKIPPED \[[0-9]+\]/    skipped:/p' "$log"
     fi
 }
 

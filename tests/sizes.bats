@@ -137,7 +137,7 @@ counts_rows() {
     local python=${BENCH_PYTHON:-/usr/bin/python3}
 
     "$python" -c "import importlib.util as u; exit(not u.find_spec('${1%.*}'))" ||
-        skip "$python has no $1; BENCH_PYTHON names another"
+        skip "$python has no $1; BENCH_PYTHON names another, as in make test-spark"
     mount_rddfs
     script rows.csv 'sc.range(200000, numSlices=3).map(lambda n: {"n": n, "text": f"row {n}"})'
     run --separate-stderr -0 "$python" -c "import $1; path = 'mnt/rows.csv'; print($2)"
