@@ -71,6 +71,15 @@ struct slice wire_bytes(struct wire *in) {
     return require(in, size <= in->rest.size) ? (struct slice){take(in, size), size} : slice_of("");
 }
 
+struct buffer wire_buffer(struct wire *in) {
+    struct slice bytes = wire_bytes(in);
+    struct buffer copy = {0};
+
+    if (bytes.size)
+        buffer_append(&copy, bytes.data, bytes.size);
+    return copy;
+}
+
 char *wire_text(struct wire *in) {
     return slice_copy(wire_bytes(in));
 }

@@ -32,5 +32,6 @@ uint64_t wire_number(struct wire *in);
 uint64_t wire_below(struct wire *in, uint64_t limit); /* a number that must be less than limit */
 size_t wire_count(struct wire *in);                   /* a number of fields that are to follow */
 struct slice wire_bytes(struct wire *in);
-char *wire_text(struct wire *in); /* a copy, for free() */
+struct buffer wire_buffer(struct wire *in); /* a copy of bytes */
+char *wire_text(struct wire *in);           /* a copy, for free() */
 struct digest wire_digest(struct wire *in);

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+    ASCII_CHARACTERS = 128
+};
+
 void source_options_put(const struct source_options *options, struct buffer *out) {
     wire_put_text(out, options->path);
     wire_put_number(out, options->format);
@@ -9,9 +13,20 @@ void source_options_put(const struct source_options *options, struct buffer *out
     wire_put_text(out, options->encoding);
     wire_put_number(out, options->splittable);
     wire_put_number(out, options->record_size);
+    wire_put_bytes(out, buffer_slice(&options->line_separator));
+    wire_put_bytes(out, buffer_slice(&options->names));
+    wire_put_number(out, options->with_path);
+    wire_put_number(out, options->skip_bad_lines);
+    wire_put_number(out, options->skip_damaged_files);
+    wire_put_number(out, options->lists_rejects);
     wire_put_number(out, options->header);
     wire_put_text(out, options->separator);
     wire_put_number(out, options->skip_plus_one);
+    wire_put_number(out, options->quoting_given);
+    wire_put_number(out, (unsigned char)options->quote);
+    wire_put_number(out, (unsigned char)options->escape);
+    wire_put_number(out, options->comment_given);
+    wire_put_bytes(out, buffer_slice(&options->comment));
 }
 
 void source_options_take(struct source_options *options, struct wire *in) {
@@ -21,15 +36,38 @@ void source_options_take(struct source_options *options, struct wire *in) {
     options->encoding = wire_text(in);
     options->splittable = wire_number(in);
     options->record_size = wire_number(in);
+    options->line_separator = wire_buffer(in);
+    options->names = wire_buffer(in);
+    options->with_path = wire_number(in);
+    options->skip_bad_lines = wire_number(in);
+    options->skip_damaged_files = wire_number(in);
+    options->lists_rejects = wire_number(in);
     options->header = wire_number(in);
     options->separator = wire_text(in);
     options->skip_plus_one = wire_number(in);
+    options->quoting_given = wire_number(in);
+    options->quote = (char)wire_below(in, ASCII_CHARACTERS);
+    options->escape = (char)wire_below(in, ASCII_CHARACTERS);
+    options->comment_given = wire_number(in);
+    options->comment = wire_buffer(in);
+}
+
+void source_options_copy(struct source_options *copy, const struct source_options *options) {
+    struct buffer fields = {0};
+
+    source_options_put(options, &fields);
+    struct wire in = wire_over(buffer_slice(&fields));
+    source_options_take(copy, &in);
+    buffer_release(&fields);
 }
 
 void source_options_release(struct source_options *options) {
     free(options->path);
     free(options->encoding);
     free(options->separator);
+    buffer_release(&options->line_separator);
+    buffer_release(&options->names);
+    buffer_release(&options->comment);
     *options = (struct source_options){0};
 }
 
@@ -43,11 +81,20 @@ bool format_check(const struct source_options *options, struct error *error) {
 }
 
 struct digest format_digest(const struct source_options *options) {
-    const uint64_t numbers[] = {options->format, options->record_size, options->header,
-                                options->skip_plus_one};
-    struct digest digest = digest_of((struct slice){(const char *)numbers, sizeof numbers});
+    struct source_options shaping = *options;
+    struct buffer fields = {0};
 
-    return digest_join_text(digest_join_text(digest, options->encoding), options->separator);
+    shaping.path = "";
+    shaping.min_partitions = 0;
+    source_options_put(&shaping, &fields);
+
+    struct digest digest = digest_of(buffer_slice(&fields));
+    buffer_release(&fields);
+    return digest;
+}
+
+bool format_shows_path(const struct source_options *options) {
+    return format_is_whole(options) || options->with_path || options->lists_rejects;
 }
 
 bool format_is_whole(const struct source_options *options) {

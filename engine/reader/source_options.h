@@ -27,14 +27,26 @@ struct source_options {
     char *encoding;  /* Python's canonical name for it */
     bool splittable; /* it is UTF-8, or ASCII with one byte for each other character */
     uint64_t record_size;
-    bool header;            /* CSV */
-    char *separator;        /* CSV; empty to work it out */
-    uint64_t skip_plus_one; /* CSV; 0 to work it out */
+    struct buffer line_separator; /* empty for LF, CRLF and CR */
+    struct buffer names;          /* as wire fields: CSV's columns, or those to read of Parquet */
+    bool with_path;               /* each record is paired with its file's path */
+    bool skip_bad_lines, skip_damaged_files;
+    bool lists_rejects; /* gives what those two leave out, in place of the records */
+
+    /* CSV */
+    bool header;
+    char *separator;        /* empty to work it out */
+    uint64_t skip_plus_one; /* 0 to work it out */
+    bool quoting_given;     /* otherwise the next two are Python's, and doubts are reported */
+    char quote, escape;     /* 0 for none */
+    bool comment_given;     /* otherwise a line that looks like a comment is reported */
+    struct buffer comment;  /* what such a line starts with; empty for none */
 };
 
 /* The wire fields, in the order above. */
 void source_options_put(const struct source_options *options, struct buffer *out);
 void source_options_take(struct source_options *options, struct wire *in);
+void source_options_copy(struct source_options *copy, const struct source_options *options);
 void source_options_release(struct source_options *options);
 
 bool format_check(const struct source_options *options, struct error *error);
@@ -42,7 +54,10 @@ bool format_check(const struct source_options *options, struct error *error);
 /* Stands for the options that shape records, so for all but the path and the partitions. */
 struct digest format_digest(const struct source_options *options);
 
-/* Whether a file is one record, which shows its path. */
+/* Whether records depend on the path of their file. */
+bool format_shows_path(const struct source_options *options);
+
+/* Whether a file is one record. */
 bool format_is_whole(const struct source_options *options);
 
 /* Whether bytes are given as stored, even those of a compressed file. */

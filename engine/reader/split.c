@@ -7,7 +7,7 @@ struct digest split_key(const struct split *split, struct digest bytes) {
 
     /* Only the start of a file has a byte order mark or a header to drop. */
     key = digest_join_number(key, split->begin == 0);
-    if (format_is_whole(&split->options))
+    if (format_shows_path(&split->options))
         key = digest_join_text(key, split->options.path);
 
     if (split->has_dialect) {

@@ -20,7 +20,7 @@ struct input {
 };
 
 struct source {
-    struct source_options options; /* without the path */
+    struct source_options options;
     struct digest plan_digest, format;
     struct renames renames;
     struct input *inputs;
@@ -121,10 +121,7 @@ struct source *source_new(const struct source_options *options, const struct sou
     struct source *source = NEW(struct source);
     struct file_list listing = {0};
 
-    source->options = *options;
-    source->options.path = NULL;
-    source->options.encoding = string_copy(options->encoding);
-    source->options.separator = string_copy(options->separator);
+    source_options_copy(&source->options, options);
     source->format = format_digest(options);
     source->plan_digest = digest_join_number(digest_join_text(source->format, options->path),
                                              options->min_partitions);
@@ -222,7 +219,7 @@ struct digest source_identity(const struct source *source, uint64_t split) {
 
     /* The samples are there anyway, and guard against a filesystem with coarse times. */
     identity = digest_join(identity, file->ends);
-    if (format_is_whole(&source->options))
+    if (format_shows_path(&source->options))
         identity = digest_join_text(identity, file->path.written);
     return digest_join(identity, split_offsets_identity(part.input->offsets, part.index));
 }

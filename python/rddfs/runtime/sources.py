@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, AnyStr, NamedTuple
 
-from rddfs.runtime import audit, protocol, steps
+from rddfs.runtime import audit, protocol, steps, wire
 from rddfs.runtime.plan import Step
 from rddfs.runtime.protocol import Message, Source
 
@@ -26,14 +26,30 @@ class Options(NamedTuple):
     min_partitions: int
     encoding: str = "utf-8"
     record_size: int = 0
+    line_separator: str = ""
+    names: tuple[str, ...] = ()
+    with_path: bool = False
+    skip_bad_lines: bool = False
+    skip_damaged_files: bool = False
+    lists_rejects: bool = False
     header: bool = False
     separator: str = ""
     skip: int | None = None
+    quote: str | None = None
+    escape: str | None = None
+    comment: str | None = None
 
-    def fields(self) -> list[int | str]:
-        return [self.path, self.format, self.min_partitions, self.encoding,
-                _is_splittable(self.encoding), self.record_size, self.header, self.separator,
-                0 if self.skip is None else self.skip + 1]
+    def fields(self) -> list[int | str | bytes]:
+        quote = '"' if self.quote is None else self.quote
+        escape = "" if self.escape == quote else self.escape  # how Spark says "doubled quotes"
+        return [
+            self.path, self.format, self.min_partitions, self.encoding,
+            _is_splittable(self.encoding), self.record_size, self.line_separator,
+            wire.pack(self.names), self.with_path, self.skip_bad_lines, self.skip_damaged_files,
+            self.lists_rejects, self.header, self.separator,
+            0 if self.skip is None else self.skip + 1,
+            self.quote is not None or self.escape is not None, ord(quote or "\0"),
+            ord(escape or "\0"), self.comment is not None, self.comment or ""]
 
 
 def canonical_encoding(name: str) -> str:
