@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "dataset/status.h"
+#include "dataset/warnings.h"
 #include "sched/job.h"
 #include "sched/runner.h"
 
@@ -114,6 +115,19 @@ static void put_version(const struct version *version, struct buffer *out) {
     put_text(out, failure ? failure->message : "", '\n');
 }
 
+static void put_warnings(const struct version *version, struct buffer *out) {
+    struct buffer first = {0};
+    uint64_t count = warnings_count(version->run, &first);
+
+    if (count) {
+        put_text(out, "warned", '\t');
+        put_text(out, version->run->name, '\t');
+        buffer_format(out, "-\t-\t%" PRIu64 "\t-\t-\t-\t", count);
+        put_text(out, buffer_string(&first), '\n');
+    }
+    buffer_release(&first);
+}
+
 void engine_report_jobs(struct engine *engine, struct buffer *out) {
     size_t position = 0;
 
@@ -123,8 +137,10 @@ void engine_report_jobs(struct engine *engine, struct buffer *out) {
     list_each (link, &engine->scheduler.jobs)
         if (job_has_work_left(CONTAINER_OF(link, struct job, link)))
             put_job(CONTAINER_OF(link, struct job, link), out);
-    for (const struct version *version; (version = map_next(&engine->versions, &position));)
+    for (const struct version *version; (version = map_next(&engine->versions, &position));) {
         if (!version->stale)
             put_version(version, out);
+        put_warnings(version, out);
+    }
     monitor_unlock(engine_monitor(engine));
 }

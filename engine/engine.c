@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "dataset/driver_session.h"
+#include "dataset/warnings.h"
 #include "sched/scheduler.h"
 
 struct engine *engine_new(const struct engine_options *options, struct error *error) {
@@ -49,6 +50,14 @@ void engine_interrupt(struct engine *engine, struct waiter *waiter) {
     monitor_unlock(engine_monitor(engine));
 }
 
+static void print_warnings(const struct version *version) {
+    struct buffer text = {0};
+
+    warnings_print(version->run, &text);
+    fputs(buffer_string(&text), stderr);
+    buffer_release(&text);
+}
+
 bool engine_submit(struct engine *engine, char *const *arguments, int *status,
                    struct error *error) {
     enum {
@@ -59,6 +68,7 @@ bool engine_submit(struct engine *engine, char *const *arguments, int *status,
 
     bool ran = session_run_program(version, arguments, &ending, error);
     *status = WIFSIGNALED(ending) ? SHELL_SIGNAL_BASE + WTERMSIG(ending) : WEXITSTATUS(ending);
+    print_warnings(version);
     version_leave(version);
     return ran;
 }

@@ -5,14 +5,6 @@
 
 #include "record/cpython.h"
 
-static size_t warning_count;
-static struct error last_warning;
-
-void cpython_warn(const char *message) {
-    warning_count++;
-    error_format(&last_warning, 0, "%s", message);
-}
-
 struct object *cpython_import(const char *module, const char *name, struct error *error) {
     error_format(error, EIO, "there is no Python to import %s.%s", module, name);
     return NULL;

@@ -41,7 +41,7 @@ struct job {
 
 struct sample {
     struct buffer stats, table;
-    VECTOR(struct job) running, failed; /* they point into `table` */
+    VECTOR(struct job) running, failed, warned; /* they point into `table` */
 };
 
 struct row {
@@ -86,6 +86,8 @@ static void parse_jobs(struct sample *sample) {
             job.fields[column] = strsep(&line, "\t") ?: "-";
         if (strcmp(job.fields[COLUMN_STATE], "failed") == 0)
             vector_push(&sample->failed, job);
+        else if (strcmp(job.fields[COLUMN_STATE], "warned") == 0)
+            vector_push(&sample->warned, job);
         else
             vector_push(&sample->running, job);
     }
@@ -104,6 +106,7 @@ static void sample_release(struct sample *sample) {
     buffer_release(&sample->table);
     vector_release(&sample->running);
     vector_release(&sample->failed);
+    vector_release(&sample->warned);
 }
 
 /* NAN stands for an unknown number, here and below. */
@@ -273,6 +276,18 @@ static void add_failed(struct frame *frame, struct sample *sample) {
     }
 }
 
+static void add_warned(struct frame *frame, struct sample *sample) {
+    buffer_format(add_row(frame, A_REVERSE), "WARNINGS");
+    vector_each (job, &sample->warned) {
+        struct buffer *text = add_row(frame, A_NORMAL);
+        double count = number_of(job->fields[COLUMN_TOTAL]);
+
+        append_visible(text, job->fields[COLUMN_NAME], INT32_MAX);
+        buffer_format(text, ": %.0f %s ", count, count == 1 ? "warning:" : "warnings, the first:");
+        append_visible(text, job->fields[COLUMN_MESSAGE], INT32_MAX);
+    }
+}
+
 static bool frame_build(struct frame *frame, const char *mountpoint, struct error *error) {
     struct sample sample = {0};
     bool taken = sample_take(&sample, mountpoint, error);
@@ -289,6 +304,10 @@ static bool frame_build(struct frame *frame, const char *mountpoint, struct erro
     if (sample.failed.count) {
         add_row(frame, A_NORMAL);
         add_failed(frame, &sample);
+    }
+    if (sample.warned.count) {
+        add_row(frame, A_NORMAL);
+        add_warned(frame, &sample);
     }
     sample_release(&sample);
     return taken;

@@ -159,7 +159,8 @@ enum message_type {
      * its descriptor. For the others: count; then that many MESSAGE_BLOB follow. */
     MESSAGE_OPEN,
     MESSAGE_BLOB, /* see blob_put() */
-    /* Worker, no reply, on leaving a split: node, digest of its bytes (zero if not read whole). */
+    /* Worker, no reply, on leaving a split: node, digest of its bytes (zero if not read whole),
+     * its diagnostics (see reader/diagnostic.h). */
     MESSAGE_CLOSE,
     /* Worker, no reply: more bytes for the head, the size of BLOB_MEMORY, the size of BLOB_DISK,
      * input bytes so far.

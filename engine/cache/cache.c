@@ -464,12 +464,16 @@ void cache_put(struct cache *cache, struct digest key, struct blob *blob, enum s
     unlock_within_bounds(cache);
 }
 
-bool cache_has(struct cache *cache, struct digest key) {
+bool cache_peek(struct cache *cache, struct digest key, struct buffer *meta) {
     pthread_mutex_lock(&cache->lock);
-    bool at_hand = map_get(&cache->items, key), stale_write = has_stale_write(cache, key);
+    const struct item *item = map_get(&cache->items, key);
+    bool stale_write = has_stale_write(cache, key);
+    if (item)
+        buffer_append(meta, item->entry.blob->meta.data, item->entry.blob->meta.size);
     pthread_mutex_unlock(&cache->lock);
 
-    return at_hand || (cache->disk_tier && !stale_write && disk_tier_has(cache->disk_tier, key));
+    return item ||
+           (cache->disk_tier && !stale_write && disk_tier_peek(cache->disk_tier, key, meta));
 }
 
 void cache_drop(struct cache *cache, struct digest key) {

@@ -29,8 +29,8 @@ struct blob *cache_get(struct cache *cache, struct digest key, enum storage_leve
 void cache_put(struct cache *cache, struct digest key, struct blob *blob, enum storage_level level,
                uint64_t job);
 
-/* Whether it is in either tier. This is no use of the entry, and does not verify it. */
-bool cache_has(struct cache *cache, struct digest key);
+/* Whether it is in either tier, and then its metadata. This is no use, and verifies nothing. */
+bool cache_peek(struct cache *cache, struct digest key, struct buffer *meta);
 void cache_drop(struct cache *cache, struct digest key);
 
 /* How many more bytes running tasks may together put in memory: the limit less what is pinned. */

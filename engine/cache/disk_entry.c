@@ -141,6 +141,12 @@ static bool read_contents(int fd, struct header header, uint64_t allowance, stru
     return whole;
 }
 
+bool disk_entry_read_meta(int fd, struct digest key, struct buffer *meta) {
+    struct header header;
+
+    return read_header(fd, key, &header) && read_into(fd, meta, header.meta_size, sizeof header);
+}
+
 struct blob *disk_entry_read(int fd, struct digest key, uint64_t allowance) {
     struct blob *blob = blob_new();
     struct header header;

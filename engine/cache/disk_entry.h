@@ -21,6 +21,9 @@ uint64_t disk_entry_file_size(const struct blob *blob);
 bool disk_entry_write(int fd, struct digest key, const struct blob *blob,
                       struct throttle *throttle);
 
+/* Only the checksum of the whole file could verify the metadata, so this does not. */
+bool disk_entry_read_meta(int fd, struct digest key, struct buffer *meta);
+
 /*
  * Reads and verifies the whole file. Small contents go to the head; others of up to `allowance`
  * bytes go to memory, and the rest stay where they are, behind a duplicate of `fd`. NULL with errno

@@ -318,6 +318,14 @@ struct blob *disk_tier_get(struct disk_tier *disk_tier, struct digest key, uint6
     return blob;
 }
 
+bool disk_tier_peek(struct disk_tier *disk_tier, struct digest key, struct buffer *meta) {
+    int fd = open_entry(disk_tier, key);
+    bool found = fd >= 0 && disk_entry_read_meta(fd, key, meta);
+
+    file_close(&fd);
+    return found;
+}
+
 /* Running tasks need the disk's last free space more than the cache does. */
 static bool disk_can_spare(int fd, uint64_t bytes) {
     struct statvfs status;

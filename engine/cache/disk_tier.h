@@ -31,6 +31,7 @@ bool disk_tier_put(struct disk_tier *disk_tier, struct digest key, const struct 
 
 /* These say whether the entry was there. */
 bool disk_tier_has(struct disk_tier *disk_tier, struct digest key);
+bool disk_tier_peek(struct disk_tier *disk_tier, struct digest key, struct buffer *meta);
 bool disk_tier_touch(struct disk_tier *disk_tier, struct digest key, int64_t time);
 bool disk_tier_remove(struct disk_tier *disk_tier, struct digest key);
 

@@ -9,6 +9,7 @@
  *   define           takes a driver's steps
  *   driver_request   what those three are given
  *   status           `status`, `error` and `log`
+ *   warnings         what readers found wrong with a run's inputs
  *   explain          `explain` and `lineage.dot`
  *   relations        parents/, children/ and lineage/
  *   control          `persist` and `drop`

@@ -6,6 +6,7 @@
 #include "dataset/control.h"
 #include "dataset/explain.h"
 #include "dataset/layout.h"
+#include "dataset/warnings.h"
 #include "graph/partition_key.h"
 
 /* Long enough for a script to show its syntax error or its partitions; not for an endless one. */
@@ -29,16 +30,22 @@ static void report_error(const struct resolved_target *resolved, struct buffer *
     monitor_unlock(monitor);
 }
 
-static bool is_cached(struct engine *engine, struct part part) {
-    struct cache *cache = engine->scheduler.results.cache;
+/* Notes the entry's diagnostics too, so that they show before anyone has read it. */
+static bool is_cached(struct version *version, struct part part) {
+    struct cache *cache = version->engine->scheduler.results.cache;
     struct digest key = key_content(part, &(struct key_effort){cache, 0, NULL});
+    struct blob entry = {0};
+    struct output_meta meta;
 
-    return digest_known(key) && cache_has(cache, key);
+    bool cached = digest_known(key) && cache_peek(cache, key, &entry.meta);
+    if (cached && output_meta_read(&entry, &meta))
+        script_run_note_diagnostics(version->run, meta.diagnostics);
+    buffer_release(&entry.meta);
+    return cached;
 }
 
 /* A partition is cached if its text is, or its stored records are. */
 static uint64_t list_cached(const struct resolved_target *resolved, struct buffer *numbers) {
-    struct engine *engine = resolved->version->engine;
     struct step *step = resolved->step;
     struct layout layout;
     struct error ignored;
@@ -48,8 +55,8 @@ static uint64_t list_cached(const struct resolved_target *resolved, struct buffe
                                 (struct header_search){.in_cache = true}, &ignored);
     for (uint64_t i = 0; step->partitions <= STEP_MOST_INPUTS && i < step->partitions; i++) {
         if (i < layout.first ||
-            (laid_out && is_cached(engine, layout_part(&layout, i - layout.first, 0))) ||
-            (step_is_stored(step) && is_cached(engine, (struct part){step, i}))) {
+            (laid_out && is_cached(resolved->version, layout_part(&layout, i - layout.first, 0))) ||
+            (step_is_stored(step) && is_cached(resolved->version, (struct part){step, i}))) {
             buffer_format(numbers, "%s%" PRIu64, count ? " " : "", i);
             count++;
         }
@@ -106,7 +113,19 @@ static void report_status(const struct resolved_target *resolved, uint64_t size,
     put_number(out, "cached", cached, true);
     buffer_format(out, "cached_parts: %s\n", buffer_string(&numbers));
     put_number(out, "bytes", size, size != SIZE_UNKNOWN);
+    put_number(out, "warnings", warnings_count(version->run, NULL), true);
     buffer_release(&numbers);
+}
+
+static void report_log(const struct resolved_target *resolved, struct buffer *out) {
+    struct buffer numbers = {0};
+
+    if (resolved->step)
+        list_cached(resolved, &numbers); /* for the diagnostics that it finds */
+    buffer_release(&numbers);
+
+    warnings_print(resolved->version->run, out);
+    log_read(&resolved->version->run->log, out);
 }
 
 bool target_report(struct engine *engine, struct target target, enum report report,
@@ -133,7 +152,7 @@ bool target_report(struct engine *engine, struct target target, enum report repo
         report_error(&resolved, out);
         break;
     case REPORT_LOG:
-        log_read(&resolved.version->run->log, out);
+        report_log(&resolved, out);
         break;
     case REPORT_PERSIST:
         buffer_format(out, "%s\n",

@@ -45,6 +45,7 @@ static void close_split(const struct node *node, struct reader *reader) {
 
     wire_put_number(fields, node_number(node));
     wire_put_digest(fields, reader ? reader_digest(reader) : (struct digest){0});
+    wire_put_bytes(fields, reader ? reader_diagnostics(reader) : slice_of(""));
     daemon_socket_send(&message);
     message_release(&message);
     if (reader)

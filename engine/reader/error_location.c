@@ -89,22 +89,30 @@ static void show(struct buffer *out, struct slice line) {
         buffer_format(out, "...");
 }
 
-void error_location_append(struct byte_stream *stream, uint64_t offset, uint64_t lines_before,
-                           struct error *error) {
-    struct count count = {.lines = lines_before};
-    struct buffer text = {0};
+uint64_t error_location_find(struct byte_stream *stream, uint64_t offset, struct buffer *shown) {
+    struct count count = {0};
+    bool found = count_to(&count, stream, offset);
 
-    buffer_append_escaped(&text, slice_of(stream->name));
-    if (count_to(&count, stream, offset)) {
-        buffer_format(&text, ", line %" PRIu64 ": ", count.lines + 1);
-        show(&text, buffer_slice(&count.line));
-    }
-    error_append(error, "\n  in %s", buffer_string(&text));
-    error->origin = 0;
-
-    buffer_release(&text);
+    if (found)
+        show(shown, buffer_slice(&count.line));
     buffer_release(&count.line);
     byte_stream_free(stream);
+    return found ? count.lines + 1 : 0;
+}
+
+void error_location_append(struct byte_stream *stream, uint64_t offset, uint64_t lines_before,
+                           struct error *error) {
+    struct buffer name = {0}, shown = {0};
+
+    buffer_append_escaped(&name, slice_of(stream->name));
+    error_append(error, "\n  in %s", buffer_string(&name));
+
+    uint64_t line = error_location_find(stream, offset, &shown);
+    if (line)
+        error_append(error, ", line %" PRIu64 ": %s", lines_before + line, buffer_string(&shown));
+    error->origin = 0;
+    buffer_release(&name);
+    buffer_release(&shown);
 }
 
 void error_location_too_long(struct error *error) {

@@ -9,6 +9,9 @@
 /* The number of line ends in a byte stream; 0 if it cannot be read. */
 uint64_t error_location_count_lines(struct byte_stream *stream);
 
+/* The number of the line that holds `offset`, whose start it appends; 0 if it cannot be read. */
+uint64_t error_location_find(struct byte_stream *stream, uint64_t offset, struct buffer *shown);
+
 /* Adds a line to the message: the file, the line that holds `offset`, and that line's start. */
 void error_location_append(struct byte_stream *stream, uint64_t offset, uint64_t lines_before,
                            struct error *error);

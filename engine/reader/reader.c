@@ -4,21 +4,21 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/map.h"
 #include "reader/csv.h"
 #include "reader/decoder.h"
 #include "reader/decompress.h"
+#include "reader/diagnostic.h"
 #include "reader/error_location.h"
 #include "reader/gzip.h"
 #include "reader/lines.h"
 #include "reader/whole_file.h"
-#include "record/cpython.h"
 
 struct reader {
     struct split split;
     int fd;
     struct hasher *hasher;
     bool finished;
+    struct buffer diagnostics;
 };
 
 struct records {
@@ -63,6 +63,7 @@ void reader_free(struct reader *reader) {
     split_release(&reader->split);
     file_close(&reader->fd);
     hasher_free(reader->hasher);
+    buffer_release(&reader->diagnostics);
     free(reader);
 }
 
@@ -108,22 +109,21 @@ void reader_locate_error(struct reader *reader, struct error *error) {
     error->origin = 0;
 }
 
-/* Once for each file in each worker, since finding the line reads all that comes before it. */
 static void warn_of_repairs(struct records *records) {
-    static struct map warned;
-    struct digest file = map_key_text(records->reader->split.options.path);
-    struct error warning;
+    struct reader *reader = records->reader;
+    struct buffer text = {0};
+    struct error reason;
 
+    parser_explain_encoding(records->parser, &reason);
+    error_append(&reason, ". They were read as U+FFFD");
+
+    uint64_t line = error_location_find(decode(reader, open_bytes(reader, NULL)),
+                                        records->parser->repaired - 1, &text);
+    diagnostic_put(&(struct diagnostic){DIAGNOSTIC_WARNING, line, slice_of(reason.message),
+                                        buffer_slice(&text)},
+                   &reader->diagnostics);
     records->warned = true;
-    if (map_get(&warned, file))
-        return;
-    map_put(&warned, file, &warned);
-
-    parser_explain_encoding(records->parser, &warning);
-    error_append(&warning, ". They were read as U+FFFD");
-    warning.origin = records->parser->repaired;
-    locate(records->reader, &warning);
-    cpython_warn(warning.message);
+    buffer_release(&text);
 }
 
 static bool next(struct stream *stream, struct batch *batch, struct error *error) {
@@ -170,6 +170,10 @@ struct stream *reader_stream(struct reader *reader) {
     records->bytes = bytes;
     records->parser = parsers[reader->split.options.format](&reader->split, decode(reader, bytes));
     return &records->stream;
+}
+
+struct slice reader_diagnostics(const struct reader *reader) {
+    return buffer_slice(&reader->diagnostics);
 }
 
 struct digest reader_digest(const struct reader *reader) {

@@ -13,6 +13,9 @@ void reader_free(struct reader *reader);
 /* The records, once. Freeing the stream leaves the reader. */
 struct stream *reader_stream(struct reader *reader);
 
+/* What was wrong with the records given so far, for diagnostic_take(). */
+struct slice reader_diagnostics(const struct reader *reader);
+
 /* For source_confirm(): zero unless the stream has reached its end. */
 struct digest reader_digest(const struct reader *reader);
 

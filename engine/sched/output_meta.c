@@ -9,6 +9,7 @@ void output_meta_write(const struct output_meta *meta, struct blob *blob) {
     wire_put_digest(&blob->meta, meta->place);
     wire_put_bytes(&blob->meta, meta->shuffles);
     wire_put_bytes(&blob->meta, meta->updates);
+    wire_put_bytes(&blob->meta, meta->diagnostics);
 }
 
 bool output_meta_read(const struct blob *blob, struct output_meta *meta) {
@@ -20,6 +21,7 @@ bool output_meta_read(const struct blob *blob, struct output_meta *meta) {
     meta->place = wire_digest(&in);
     meta->shuffles = wire_bytes(&in);
     meta->updates = wire_bytes(&in);
+    meta->diagnostics = wire_bytes(&in);
     return !in.failed;
 }
 

@@ -20,6 +20,9 @@ struct output_meta {
 
     /* Accumulator updates made by this task and those beneath it: plan digest, partition, bytes. */
     struct slice updates;
+
+    /* Of the splits that this task or those beneath it read: see split_diagnostics.h. */
+    struct slice diagnostics;
 };
 
 void output_meta_write(const struct output_meta *meta, struct blob *blob);

@@ -176,6 +176,7 @@ static bool accept_output(struct job *job, const struct task *task, struct error
     output_meta_read(task->output, &meta);
     if (task->job->run != job->run && !watchlist_merge(job->run->watch, meta.watch, true))
         return error_set(error, ESTALE, "a file that the script reads has changed; read it again");
+    script_run_note_diagnostics(job->run, meta.diagnostics);
     return outcomes_add(&job->outcomes, meta.shuffles, error);
 }
 

@@ -40,6 +40,7 @@ void script_run_release(struct script_run *run) {
     map_release(&run->derived, NULL);
     map_release(&run->attachments, release_attachment);
     buffer_release(&run->attachment_names);
+    split_diagnostics_release(&run->diagnostics);
     watchlist_free(run->watch);
     watchlist_free(run->readings);
     log_release(&run->log);
@@ -50,6 +51,46 @@ void script_run_release(struct script_run *run) {
 
 void script_run_note_readings(struct script_run *run, struct slice encoded) {
     watchlist_merge(run->readings, encoded, false);
+}
+
+void script_run_note_diagnostics(struct script_run *run, struct slice encoded) {
+    if (!encoded.size)
+        return;
+    pthread_mutex_lock(&run->lock);
+    split_diagnostics_merge(&run->diagnostics, encoded);
+    pthread_mutex_unlock(&run->lock);
+}
+
+/* Calls `visit` on each run upstream and then on this one, holding the lock of that run. */
+static void visit_runs(struct script_run *run, void (*visit)(struct script_run *, void *),
+                       void *context) {
+    pthread_mutex_lock(&run->lock);
+    vector_each (upstream, &run->upstream) {
+        pthread_mutex_lock(&(*upstream)->lock);
+        visit(*upstream, context);
+        pthread_mutex_unlock(&(*upstream)->lock);
+    }
+    visit(run, context);
+    pthread_mutex_unlock(&run->lock);
+}
+
+static void append_diagnostics(struct script_run *run, void *copy) {
+    split_diagnostics_merge(copy, buffer_slice(&run->diagnostics.encoded));
+}
+
+void script_run_copy_diagnostics(struct script_run *run, struct split_diagnostics *copy) {
+    visit_runs(run, append_diagnostics, copy);
+}
+
+static void append_sources(struct script_run *run, void *context) {
+    struct sources *sources = context;
+
+    vector_each (source, &run->sources)
+        vector_push(&sources->all, *source);
+}
+
+void script_run_list_sources(struct script_run *run, struct sources *sources) {
+    visit_runs(run, append_sources, sources);
 }
 
 void script_run_add_step(struct script_run *run, struct step *step) {
@@ -139,17 +180,12 @@ bool script_run_fetch(struct script_run *run, struct digest name, struct slice *
     return blob;
 }
 
-void script_run_list_attachments(struct script_run *run, struct buffer *out) {
-    pthread_mutex_lock(&run->lock);
+static void append_attachment_names(struct script_run *run, void *out) {
     buffer_append(out, run->attachment_names.data, run->attachment_names.size);
-    vector_each (each, &run->upstream) {
-        struct script_run *upstream = *each;
+}
 
-        pthread_mutex_lock(&upstream->lock);
-        buffer_append(out, upstream->attachment_names.data, upstream->attachment_names.size);
-        pthread_mutex_unlock(&upstream->lock);
-    }
-    pthread_mutex_unlock(&run->lock);
+void script_run_list_attachments(struct script_run *run, struct buffer *out) {
+    visit_runs(run, append_attachment_names, out);
 }
 
 bool script_run_answer_fetch(struct script_run *run, struct wire *in, struct buffer *reply,

@@ -6,6 +6,11 @@
 
 #include "graph/step.h"
 #include "sched/log.h"
+#include "sched/split_diagnostics.h"
+
+struct sources {
+    VECTOR(struct source *) all;
+};
 
 struct script_run {
     atomic_size_t references;
@@ -23,6 +28,7 @@ struct script_run {
     VECTOR(struct script_run *) upstream; /* whose steps ours build on */
     struct map attachments;               /* blobs */
     struct buffer attachment_names;       /* as wire fields */
+    struct split_diagnostics diagnostics;
 };
 
 struct script_run *script_run_new(const char *name, bool on_terminal);
@@ -31,6 +37,13 @@ void script_run_release(struct script_run *run);
 
 /* Adds an encoded watchlist to `readings`. Of two states of a path, the first stays. */
 void script_run_note_readings(struct script_run *run, struct slice encoded);
+
+/* Adds encoded split diagnostics, and gives all that were added. */
+void script_run_note_diagnostics(struct script_run *run, struct slice encoded);
+void script_run_copy_diagnostics(struct script_run *run, struct split_diagnostics *copy);
+
+/* Appends its sources and those upstream, which last as long as the script run. */
+void script_run_list_sources(struct script_run *run, struct sources *sources);
 
 /* Each hands over what it is given. */
 void script_run_add_step(struct script_run *run, struct step *step);

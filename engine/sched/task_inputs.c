@@ -7,10 +7,12 @@ void task_inputs_init(struct task_inputs *inputs, const struct task *task, struc
     inputs->worker = worker;
     inputs->times_open = memory_new(task->stage.nodes.count, sizeof *inputs->times_open);
     inputs->failed = false;
+    inputs->diagnostics = (struct split_diagnostics){0};
 }
 
 void task_inputs_release(struct task_inputs *inputs) {
     free(inputs->times_open);
+    split_diagnostics_release(&inputs->diagnostics);
 }
 
 static void note_failure(struct task_inputs *inputs, const struct error *error) {
@@ -91,10 +93,16 @@ static void confirm_split(struct task_inputs *inputs, size_t number, struct dige
 bool task_inputs_close(struct task_inputs *inputs, struct wire *in, struct error *error) {
     size_t number = wire_below(in, inputs->task->stage.nodes.count);
     struct digest read = wire_digest(in);
+    struct slice diagnostics = wire_bytes(in);
 
     if (in->failed || !inputs->times_open[number])
         return process_fail_malformed(error);
     confirm_split(inputs, number, read);
+
+    struct part split = inputs->task->stage.nodes.items[number].part;
+    if (diagnostics.size && !inputs->failed)
+        split_diagnostics_add(&inputs->diagnostics, split.step->source, split.partition,
+                              diagnostics);
     return true;
 }
 
@@ -102,4 +110,7 @@ void task_inputs_close_all(struct task_inputs *inputs) {
     for (size_t number = 0; number < inputs->task->stage.nodes.count; number++)
         if (inputs->times_open[number])
             confirm_split(inputs, number, (struct digest){0});
+
+    /* They may explain a failure, which leaves no output to carry them. */
+    script_run_note_diagnostics(inputs->task->job->run, buffer_slice(&inputs->diagnostics.encoded));
 }

@@ -9,6 +9,7 @@ struct task_inputs {
     size_t *times_open; /* for each node */
     bool failed;        /* which outranks whatever the worker makes of that */
     struct error failure;
+    struct split_diagnostics diagnostics;
 };
 
 void task_inputs_init(struct task_inputs *inputs, const struct task *task, struct process *worker);
@@ -18,5 +19,5 @@ void task_inputs_release(struct task_inputs *inputs);
 bool task_inputs_open(struct task_inputs *inputs, struct wire *in, struct error *error);
 bool task_inputs_close(struct task_inputs *inputs, struct wire *in, struct error *error);
 
-/* Checks the splits that the worker left open. */
+/* Checks the splits that the worker left open, and tells the script run of the diagnostics. */
 void task_inputs_close_all(struct task_inputs *inputs);

@@ -10,6 +10,7 @@ struct merged_meta {
     struct outcomes outcomes;
     struct buffer updates;
     struct map updated; /* the steps' partitions that are in `updates` */
+    struct split_diagnostics diagnostics;
 };
 
 static void merged_meta_release(struct merged_meta *merged) {
@@ -18,6 +19,7 @@ static void merged_meta_release(struct merged_meta *merged) {
     outcomes_release(&merged->outcomes);
     buffer_release(&merged->updates);
     map_release(&merged->updated, NULL);
+    split_diagnostics_release(&merged->diagnostics);
 }
 
 static void add_watch(struct merged_meta *merged, struct slice watch) {
@@ -47,6 +49,7 @@ static bool inherit(struct merged_meta *merged, const struct task *task, struct 
 
         output_meta_read((*input)->output, &meta);
         add_watch(merged, meta.watch);
+        split_diagnostics_merge(&merged->diagnostics, meta.diagnostics);
         for (struct wire in = wire_over(meta.updates); wire_has_more(&in);) {
             struct digest plan_digest = wire_digest(&in);
             uint64_t partition = wire_number(&in);
@@ -70,6 +73,7 @@ static bool seal(const struct task *task, struct merged_meta *merged, struct out
     meta.watch = buffer_slice(&watch);
     meta.place = task->job->scheduler->results.place;
     meta.updates = buffer_slice(&merged->updates);
+    meta.diagnostics = buffer_slice(&merged->diagnostics.encoded);
     output_meta_write(&meta, output);
 
     bool consistent =
@@ -146,6 +150,8 @@ static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
     struct buffer shuffles = {0};
 
     add_watch(merged, report->watch);
+    split_diagnostics_merge(&merged->diagnostics,
+                            buffer_slice(&attempt->inputs.diagnostics.encoded));
     vector_each (node, &task->stage.nodes)
         if (!node->stored && node->part.step->flags & STEP_ACCUMULATES)
             add_update(merged, node->part.step->plan_digest, node->part.partition,

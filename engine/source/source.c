@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "reader/error_location.h"
 #include "source/file_list.h"
 #include "source/split_hashes.h"
 
@@ -166,6 +167,25 @@ const char *source_file_path(const struct source *source, size_t file) {
 
 uint64_t source_split_count(const struct source *source) {
     return source->split_count;
+}
+
+const char *source_split_name(const struct source *source, uint64_t split) {
+    return find_part(source, split).input->snapshot.name;
+}
+
+bool source_lines_before(struct source *source, uint64_t split, uint64_t *lines) {
+    struct part part = find_part(source, split);
+    struct split description;
+    struct error ignored;
+    int fd = snapshot_open(&part.input->snapshot, &ignored);
+    bool found = fd >= 0 && split_offsets_describe(part.input->offsets, part.index, fd,
+                                                   &description, &ignored);
+
+    if (found)
+        *lines = error_location_count_lines(
+            byte_stream_from_file(fd, description.name, 0, description.begin, NULL));
+    file_close(&fd);
+    return found;
 }
 
 struct digest source_plan_digest(const struct source *source) {

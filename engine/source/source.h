@@ -30,6 +30,10 @@ size_t source_file_count(const struct source *source);
 const char *source_file_path(const struct source *source, size_t file); /* absolute */
 uint64_t source_split_count(const struct source *source);
 
+/* For messages: the name of a split's file, and how many lines it has before the split. */
+const char *source_split_name(const struct source *source, uint64_t split);
+bool source_lines_before(struct source *source, uint64_t split, uint64_t *lines);
+
 /* Stands for the options, so for what the script asked and not for what it found. */
 struct digest source_plan_digest(const struct source *source);
 

@@ -103,12 +103,20 @@ static void assert_hit(uint64_t number, size_t size) {
     blob_release(blob);
 }
 
+static bool has(uint64_t number) {
+    struct buffer meta = {0};
+    bool found = cache_peek(cache, key(number), &meta);
+
+    buffer_release(&meta);
+    return found;
+}
+
 /* `expected` has a digit for each of the keys from 0 that is there, and a dot for the others. */
 static void assert_kept(const char *expected) {
     char found[11] = {0};
 
     for (size_t i = 0; expected[i]; i++)
-        found[i] = cache_has(cache, key(i)) ? (char)('0' + i) : '.';
+        found[i] = has(i) ? (char)('0' + i) : '.';
     assert_string_equal(found, expected);
 }
 
@@ -146,7 +154,7 @@ TEST(memory_evicts_the_least_recently_used_and_asking_is_no_use) {
     for (int i = 0; i < 3; i++)
         put(i, SMALL);
     assert_hit(0, SMALL);
-    assert_true(cache_has(cache, key(1)));
+    assert_true(has(1));
     put(3, SMALL);
 
     assert_kept("0.23");
@@ -351,7 +359,7 @@ TEST(two_mounts_share_entries_and_one_limit) {
     /* Which five depends on how the two writers overlap. */
     int kept = 0;
     for (int i = 0; i < 40; i++) {
-        if (cache_has(cache, key(i))) {
+        if (has(i)) {
             assert_hit(i, SMALL);
             kept++;
         }

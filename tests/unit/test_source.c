@@ -370,21 +370,6 @@ static void an_error_counts_lines_from_the_start_of_the_file(void **state) {
     reader_free(reader);
 }
 
-TEST(invalid_text_is_replaced_with_one_warning) {
-    scratch_write("latin", "fine\r\n\tcaf\xe9\r\nna\xefve\r\n");
-
-    struct source *source = snapshot("latin", 20);
-    text.size = warning_count = 0;
-    for (uint64_t split = 0; split < source_split_count(source); split++)
-        assert_int_equal(read_split(source, split), 0);
-
-    assert_string_equal(buffer_string(&text), "fine\n\tcaf\uFFFD\nna\uFFFDve\n");
-    assert_int_equal(warning_count, 1);
-    assert_non_null(strstr(last_warning.message, "encoding="));
-    assert_non_null(strstr(last_warning.message, "latin, line 2: \\tcaf\\xe9"));
-    source_free(source);
-}
-
 /* Every test starts in a new folder, with a source of four splits over "log". */
 static int set_up(void **state) {
     if (scratch_enter(&folder) != 0)
@@ -425,7 +410,6 @@ int main(void) {
         WITH_LOG(a_growing_log_is_read_in_linear_time),
         WITH_LOG(a_cold_job_reads_its_input_once),
         WITH_LOG(an_error_counts_lines_from_the_start_of_the_file),
-        WITH_LOG(invalid_text_is_replaced_with_one_warning),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -131,10 +131,10 @@ class Task:
 
     def _close_splits(self, reports: list[Report]) -> None:
         """The engine itself checks those that were not read to their end."""
-        digests = {part: digest for report in reports for part, digest in report.splits.items()}
+        splits = {part: read for report in reports for part, read in report.splits.items()}
         for number, node in self._nodes.items():
-            if node.split and node.part in digests:
-                self._connection.send(Message.CLOSE, number, digests[node.part])
+            if node.split and node.part in splits:
+                self._connection.send(Message.CLOSE, number, *splits[node.part])
 
     def _updates(self, reports: list[Report]) -> list[bytes]:
         found = {part: update for report in reports for part, update in report.updates.items()}

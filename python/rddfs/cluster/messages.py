@@ -100,7 +100,8 @@ class Report:
     digest: bytes = b""
     counters: list[list[int]] = dataclasses.field(default_factory=list)  # of each MESSAGE_DONE
     watchlist: bytes = b""
-    splits: dict[Part, bytes] = dataclasses.field(default_factory=dict)  # digests of those read
+    # The digest and the diagnostics of each split that was read.
+    splits: dict[Part, tuple[bytes, bytes]] = dataclasses.field(default_factory=dict)
     updates: dict[Part, bytes] = dataclasses.field(default_factory=dict)
     printed: bytes = b""
     failure: Failure | None = None

@@ -92,8 +92,8 @@ class WorkerHost:
                 match message:
                     case Message.OPEN, [position], _:
                         self._on_open(in_order[position], blobs.get(numbers[position], []))
-                    case Message.CLOSE, [position, digest], _ if any(digest):
-                        self._report.splits[in_order[position].part] = digest
+                    case Message.CLOSE, [position, digest, found], _ if any(digest) or found:
+                        self._report.splits[in_order[position].part] = digest, found
                     case Message.FETCH, [digest], _:
                         self._on_fetch(digest)
                     case Message.OUTPUT, [more, *sizes, _], opened:

@@ -1,0 +1,90 @@
+#include "dataset/warnings.h"
+
+#include <inttypes.h>
+
+#include "reader/diagnostic.h"
+
+struct warning {
+    struct source *source;
+    uint64_t split;
+    struct diagnostic diagnostic;
+};
+
+struct warnings {
+    struct split_diagnostics diagnostics; /* a copy of the run's, which `all` points into */
+    VECTOR(struct warning) all;
+    struct map given; /* by file and reason */
+};
+
+static void add_split(struct warnings *warnings, struct source *source, uint64_t split) {
+    struct wire in = wire_over(split_diagnostics_find(&warnings->diagnostics, source, split));
+
+    for (struct diagnostic diagnostic; diagnostic_take(&diagnostic, &in);) {
+        struct digest name =
+            digest_join_text(digest_of(diagnostic.reason), source_split_name(source, split));
+
+        if (diagnostic.kind == DIAGNOSTIC_WARNING && !map_get(&warnings->given, name)) {
+            map_put(&warnings->given, name, warnings);
+            vector_push(&warnings->all, (struct warning){source, split, diagnostic});
+        }
+    }
+}
+
+static struct warnings gather(struct script_run *run) {
+    struct warnings warnings = {0};
+    struct sources sources = {0};
+
+    script_run_copy_diagnostics(run, &warnings.diagnostics);
+    if (warnings.diagnostics.encoded.size)
+        script_run_list_sources(run, &sources);
+    vector_each (source, &sources.all)
+        for (uint64_t split = 0; split < source_split_count(*source); split++)
+            add_split(&warnings, *source, split);
+    vector_release(&sources.all);
+    return warnings;
+}
+
+static void release(struct warnings *warnings) {
+    split_diagnostics_release(&warnings->diagnostics);
+    vector_release(&warnings->all);
+    map_release(&warnings->given, NULL);
+}
+
+uint64_t warnings_count(struct script_run *run, struct buffer *first) {
+    struct warnings warnings = gather(run);
+    uint64_t count = warnings.all.count;
+
+    if (count && first) {
+        const struct warning *warning = warnings.all.items;
+
+        buffer_format(first, "%s: ", source_split_name(warning->source, warning->split));
+        buffer_append(first, warning->diagnostic.reason.data, warning->diagnostic.reason.size);
+    }
+    release(&warnings);
+    return count;
+}
+
+static void print(const struct warning *warning, struct buffer *out) {
+    const struct diagnostic *diagnostic = &warning->diagnostic;
+    uint64_t before;
+
+    buffer_format(out, "rddfs: warning: ");
+    buffer_append(out, diagnostic->reason.data, diagnostic->reason.size);
+    buffer_format(out, "\n  in ");
+    buffer_append_escaped(out, slice_of(source_split_name(warning->source, warning->split)));
+    if (diagnostic->line) {
+        if (source_lines_before(warning->source, warning->split, &before))
+            buffer_format(out, ", line %" PRIu64, before + diagnostic->line);
+        buffer_format(out, ": ");
+        buffer_append(out, diagnostic->text.data, diagnostic->text.size);
+    }
+    buffer_append_byte(out, '\n');
+}
+
+void warnings_print(struct script_run *run, struct buffer *out) {
+    struct warnings warnings = gather(run);
+
+    vector_each (warning, &warnings.all)
+        print(warning, out);
+    release(&warnings);
+}

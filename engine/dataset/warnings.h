@@ -1,0 +1,10 @@
+/* What readers found wrong with a run's inputs, as far as its results have been read or cached. */
+#pragma once
+
+#include "sched/script_run.h"
+
+/* Counts them, and appends the first to `first` if that is given. Does no I/O. */
+uint64_t warnings_count(struct script_run *run, struct buffer *first);
+
+/* Appends each with its line, which takes reading the file up to there. */
+void warnings_print(struct script_run *run, struct buffer *out);
