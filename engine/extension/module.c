@@ -81,7 +81,7 @@ static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *path) {
     if (!PyUnicode_FSConverter(path, &encoded))
         return NULL;
     struct buffer news = {0};
-    watchlist_add_reading(watchlist, PyBytes_AsString(encoded), &news);
+    watchlist_add_reading(watchlist, STAMP_CONTENT, PyBytes_AsString(encoded), &news);
     Py_DECREF(encoded);
 
     PyObject *result = bytes_of(buffer_slice(&news));

@@ -1,49 +1,17 @@
-/*
- * A watchlist is a set of stamps, each saying how one path was first seen.
- *
- * A content stamp also remembers a status under which the path was hashed, so that hashing is
- * repeated only when that moves. A status is no proof while a write could still leave it the same,
- * so a recent one is not remembered until a later look.
- */
+/* A watchlist is a set of stamps, each saying how one path was first seen. */
 #include "source/watchlist.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/map.h"
 #include "base/vector.h"
 #include "base/wire.h"
 
-/* The longest that the clock which dates files stands still. */
-#define KERNEL_TICK (10 * MILLISECOND)
-/* A write moves the times before it moves the bytes. */
-#define LONG_WRITE (50 * MILLISECOND)
-
-enum {
-    HASH_PIECE = 256 << 10,
-    HASH_LIMIT = 1 << 30 /* a larger side file is known by its status */
-};
-
-enum stamp_kind {
-    STAMP_STATUS,
-    STAMP_CONTENT,
-    STAMP_KINDS
-};
-
-struct sighting {
-    struct digest state; /* the status or the content, by the stamp's kind */
-    struct digest proof; /* a status that implies this content, or zero */
-    int64_t changed;     /* nanoseconds since 1970 */
-};
-
 struct stamp {
     enum stamp_kind kind;
     char *path;
-    struct sighting seen; /* under the list's lock */
+    struct sighting seen; /* under the list's lock, as is the next */
+    bool withdrawn;       /* it no longer counts, and is not in the index */
 };
 
 struct stamps {
@@ -59,120 +27,19 @@ struct watchlist {
     int64_t settled_wait; /* by our own, for files dated by a clock that is ahead */
 };
 
-static int64_t nanoseconds(struct timespec time) {
-    const int64_t latest = INT64_MAX / SECOND / 2;
+/* In place of a state. The first is of a path that was seen in two, and matches nothing. */
+static const struct digest unsteady = {1, 0};
+static const struct digest withdrawal = {2, 0};
 
-    return MAX(MIN(time.tv_sec, latest), 0) * SECOND + time.tv_nsec;
-}
-
-static int64_t file_clock(void) {
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    return nanoseconds(now);
-}
-
-/* How finely the filesystem keeps time, to judge by a time that it kept. FAT counts in twos. */
-static int64_t granule(const struct stat *status) {
-    if (status->st_ctim.tv_nsec == 0)
-        return 2 * SECOND;
-    return status->st_ctim.tv_nsec % KERNEL_TICK == 0 ? KERNEL_TICK : 1;
-}
-
-/* From when a write is sure to change this status. */
-static int64_t settling_time(const struct stat *status) {
-    return nanoseconds(status->st_ctim) + granule(status);
-}
-
-static struct sighting sight_status(const struct stat *status) {
-    if (!status)
-        return (struct sighting){.state = digest_of(slice_of("absent"))};
-
-    int64_t modified = nanoseconds(status->st_mtim), changed = nanoseconds(status->st_ctim);
-    uint64_t fields[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
-                         (uint64_t)modified, (uint64_t)changed};
-
-    return (struct sighting){.state =
-                                 digest_of((struct slice){(const char *)fields, sizeof fields}),
-                             .changed = MAX(modified, changed)};
-}
-
-static struct digest of_kind(struct digest content, mode_t mode) {
-    return digest_join_number(content, mode & S_IFMT);
-}
-
-/* Stops at `size`, so that neither a growing file nor one in /proc is endless. */
-static bool hash_file(const char *path, uint64_t size, struct digest *digest) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0)
-        return false;
-
-    struct hasher *hasher = hasher_new();
-    char *piece = memory_resize(NULL, MIN(size, HASH_PIECE), 1);
-    ssize_t got = 0;
-
-    for (uint64_t offset = 0; offset < size; offset += (uint64_t)got) {
-        got = file_read_at(fd, piece, MIN(size - offset, HASH_PIECE), offset);
-        if (got <= 0)
-            break;
-        hasher_add(hasher, piece, (size_t)got);
-    }
-    *digest = hasher_digest(hasher);
-    free(piece);
-    hasher_free(hasher);
-    file_close(&fd);
-    return got >= 0;
-}
-
-/* A sum, since the order of a listing means nothing. */
-static bool hash_folder(const char *path, struct digest *digest) {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return false;
-
-    errno = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct digest name = digest_join_number(map_key_text(entry->d_name), entry->d_type);
-
-        digest->low += name.low;
-        digest->high += name.high;
-    }
-
-    bool whole = errno == 0;
-    closedir(folder);
-    return whole;
-}
-
-/* How a path is now. `before` may spare the hashing. */
-static struct sighting sight(enum stamp_kind kind, const char *path, struct sighting before) {
-    int64_t started = file_clock();
-    struct stat status;
-
-    if (stat(path, &status) != 0)
-        return sight_status(NULL);
-
-    struct sighting now = sight_status(&status);
-    if (kind == STAMP_STATUS || (S_ISREG(status.st_mode) && status.st_size > HASH_LIMIT))
-        return now;
-    if (digest_equal(now.state, before.proof))
-        return before;
-
-    /* Devices and pipes are never opened. */
-    struct digest content = {0};
-    bool read = S_ISREG(status.st_mode)   ? hash_file(path, (uint64_t)status.st_size, &content)
-                : S_ISDIR(status.st_mode) ? hash_folder(path, &content)
-                                          : true;
-
-    if (read && started >= settling_time(&status) + LONG_WRITE)
-        now.proof = now.state;
-    now.state = read ? of_kind(content, status.st_mode) : digest_of(slice_of("unreadable"));
-    return now;
+/* Whether a result that saw two states of it would be a mixture. Statuses move all the time. */
+static bool is_exact(enum stamp_kind kind) {
+    return kind == STAMP_STATUS || kind == STAMP_CONTENT;
 }
 
 static struct stamp *stamp_new(enum stamp_kind kind, struct slice path, struct sighting seen) {
     struct stamp *stamp = NEW(struct stamp);
 
-    *stamp = (struct stamp){kind, slice_copy(path), seen};
+    *stamp = (struct stamp){kind, slice_copy(path), seen, false};
     return stamp;
 }
 
@@ -216,17 +83,20 @@ void watchlist_free(struct watchlist *list) {
     free(list);
 }
 
-/* Takes the stamp, under the lock. Of two for one path, the first stays. */
-static void adopt(struct watchlist *list, struct stamp *stamp) {
+/* Takes the stamp, under the lock. Of two for one path the first stays, or else neither holds. */
+static void adopt(struct watchlist *list, struct stamp *stamp, bool first_stays) {
     struct digest key = key_of(stamp->kind, stamp->path);
+    struct stamp *ours = map_get(&list->index, key);
 
     list->newest = MAX(list->newest, stamp->seen.changed);
-    if (map_get(&list->index, key)) {
-        stamp_free(stamp);
+    if (!ours) {
+        map_put(&list->index, key, stamp);
+        vector_push(&list->stamps.all, stamp);
         return;
     }
-    map_put(&list->index, key, stamp);
-    vector_push(&list->stamps.all, stamp);
+    if (!first_stays && !digest_equal(ours->seen.state, stamp->seen.state))
+        ours->seen = (struct sighting){.state = unsteady};
+    stamp_free(stamp);
 }
 
 static void add(struct watchlist *list, enum stamp_kind kind, const char *path,
@@ -234,7 +104,7 @@ static void add(struct watchlist *list, enum stamp_kind kind, const char *path,
     struct stamp *stamp = stamp_new(kind, slice_of(path), seen);
 
     pthread_mutex_lock(&list->lock);
-    adopt(list, stamp);
+    adopt(list, stamp, true);
     pthread_mutex_unlock(&list->lock);
 }
 
@@ -246,13 +116,14 @@ static bool lists(struct watchlist *list, enum stamp_kind kind, const char *path
 }
 
 void watchlist_add_status(struct watchlist *list, const char *path, const struct stat *status) {
-    add(list, STAMP_STATUS, path, sight_status(status));
-    if (!status || settling_time(status) <= file_clock())
+    add(list, STAMP_STATUS, path, sighting_of_status(status));
+    if (!status || sighting_settling_time(status) <= sighting_clock())
         return;
 
     pthread_mutex_lock(&list->lock);
-    list->settled_at = MAX(list->settled_at, settling_time(status));
-    list->settled_wait = MAX(list->settled_wait, clock_now() + granule(status) + KERNEL_TICK);
+    list->settled_at = MAX(list->settled_at, sighting_settling_time(status));
+    list->settled_wait =
+        MAX(list->settled_wait, clock_now() + sighting_granule(status) + KERNEL_TICK);
     pthread_mutex_unlock(&list->lock);
 }
 
@@ -263,47 +134,62 @@ void watchlist_settle(struct watchlist *list) {
     int64_t settled_at = list->settled_at, settled_wait = list->settled_wait;
     pthread_mutex_unlock(&list->lock);
 
-    while (file_clock() < settled_at && clock_now() < settled_wait)
+    while (sighting_clock() < settled_at && clock_now() < settled_wait)
         nanosleep(&moment, NULL);
 }
 
 void watchlist_add_content(struct watchlist *list, const char *path) {
     if (!lists(list, STAMP_CONTENT, path))
-        add(list, STAMP_CONTENT, path, sight(STAMP_CONTENT, path, (struct sighting){0}));
+        add(list, STAMP_CONTENT, path, sighting_take(STAMP_CONTENT, path, (struct sighting){0}));
 }
 
-void watchlist_add_reading(struct watchlist *list, const char *path, struct buffer *news) {
-    const struct sighting unsteady = {.state = digest_of(slice_of("unsteady"))};
+void watchlist_add_bytes(struct watchlist *list, const char *path, struct slice content) {
+    add(list, STAMP_CONTENT, path, sighting_of_bytes(path, content));
+}
 
+void watchlist_add_reading(struct watchlist *list, enum stamp_kind kind, const char *path,
+                           struct buffer *news) {
     pthread_mutex_lock(&list->lock);
-    struct stamp *stamp = map_get(&list->index, key_of(STAMP_CONTENT, path));
+    struct stamp *stamp = map_get(&list->index, key_of(kind, path));
     struct sighting before = stamp ? stamp->seen : (struct sighting){0};
     pthread_mutex_unlock(&list->lock);
-    if (digest_equal(before.state, unsteady.state))
+    if (digest_equal(before.state, unsteady))
         return;
 
-    struct sighting now = sight(STAMP_CONTENT, path, before);
+    struct sighting now = sighting_take(kind, path, before);
 
     pthread_mutex_lock(&list->lock);
     if (!stamp) {
-        stamp = stamp_new(STAMP_CONTENT, slice_of(path), now);
+        stamp = stamp_new(kind, slice_of(path), now);
         stamp_encode(stamp, news);
-        adopt(list, stamp);
+        adopt(list, stamp, true);
     } else if (digest_equal(now.state, stamp->seen.state)) {
         stamp->seen = now;
     } else {
-        stamp->seen = unsteady;
+        stamp->seen = (struct sighting){.state = unsteady};
         stamp_encode(stamp, news);
     }
     pthread_mutex_unlock(&list->lock);
 }
 
-void watchlist_add_bytes(struct watchlist *list, const char *path, struct slice content) {
-    /* The status may be newer than the bytes, so it gives a time but no proof. */
-    struct sighting seen = sight(STAMP_STATUS, path, (struct sighting){0});
+/* Under the lock. */
+static void withdraw(struct watchlist *list, enum stamp_kind kind, const char *path) {
+    struct stamp *stamp = map_remove(&list->index, key_of(kind, path));
 
-    seen.state = of_kind(digest_of(content), S_IFREG);
-    add(list, STAMP_CONTENT, path, seen);
+    if (stamp)
+        stamp->withdrawn = true;
+}
+
+void watchlist_withdraw(struct watchlist *list, enum stamp_kind kind, const char *path,
+                        struct buffer *news) {
+    pthread_mutex_lock(&list->lock);
+    const struct stamp *stamp = map_get(&list->index, key_of(kind, path));
+
+    if (stamp && !sighting_is_absent(stamp->seen)) {
+        stamp_encode(&(struct stamp){kind, stamp->path, {.state = withdrawal}, true}, news);
+        withdraw(list, kind, path);
+    }
+    pthread_mutex_unlock(&list->lock);
 }
 
 bool watchlist_current(struct watchlist *list) {
@@ -314,13 +200,15 @@ bool watchlist_current(struct watchlist *list) {
         struct stamp *stamp = list->stamps.all.items[i];
         struct sighting before = stamp->seen;
 
+        if (stamp->withdrawn)
+            continue;
         pthread_mutex_unlock(&list->lock);
-        struct sighting now = sight(stamp->kind, stamp->path, before);
+        struct sighting now = sighting_take(stamp->kind, stamp->path, before);
         pthread_mutex_lock(&list->lock);
 
         list->newest = MAX(list->newest, now.changed);
         current = digest_equal(now.state, before.state);
-        if (current)
+        if (current && digest_equal(now.state, stamp->seen.state))
             stamp->seen = now;
     }
     pthread_mutex_unlock(&list->lock);
@@ -337,7 +225,8 @@ struct timespec watchlist_newest(struct watchlist *list) {
 void watchlist_encode(struct watchlist *list, struct buffer *out) {
     pthread_mutex_lock(&list->lock);
     vector_each (stamp, &list->stamps.all)
-        stamp_encode(*stamp, out);
+        if (!(*stamp)->withdrawn)
+            stamp_encode(*stamp, out);
     pthread_mutex_unlock(&list->lock);
 }
 
@@ -359,14 +248,14 @@ static bool decode(struct slice encoded, struct stamps *stamps) {
 }
 
 /* Looks at those of the stamps that are new to the list. */
-static bool verify_new(struct watchlist *list, struct stamps *stamps) {
+static bool verify_new(struct watchlist *list, struct stamps *stamps, bool tolerant) {
     vector_each (each, &stamps->all) {
         struct stamp *stamp = *each;
 
-        if (lists(list, stamp->kind, stamp->path))
+        if ((tolerant && !is_exact(stamp->kind)) || lists(list, stamp->kind, stamp->path))
             continue;
 
-        struct sighting now = sight(stamp->kind, stamp->path, stamp->seen);
+        struct sighting now = sighting_take(stamp->kind, stamp->path, stamp->seen);
         if (!digest_equal(now.state, stamp->seen.state))
             return false;
         stamp->seen = now;
@@ -374,27 +263,58 @@ static bool verify_new(struct watchlist *list, struct stamps *stamps) {
     return true;
 }
 
-static bool agrees(const struct watchlist *list, struct stamps *stamps) {
-    vector_each (stamp, &stamps->all) {
-        const struct stamp *ours = map_get(&list->index, key_of((*stamp)->kind, (*stamp)->path));
+static bool agrees(const struct watchlist *list, struct stamps *stamps, bool tolerant) {
+    vector_each (each, &stamps->all) {
+        const struct stamp *stamp = *each;
+        const struct stamp *ours = map_get(&list->index, key_of(stamp->kind, stamp->path));
 
-        if (ours && !digest_equal(ours->seen.state, (*stamp)->seen.state))
+        if (!ours || (tolerant && !is_exact(stamp->kind)))
+            continue;
+        if (!digest_equal(ours->seen.state, stamp->seen.state) ||
+            (!tolerant && digest_equal(ours->seen.state, unsteady)))
             return false;
     }
     return true;
 }
 
-bool watchlist_merge(struct watchlist *list, struct slice encoded, bool verify) {
+static bool merge(struct watchlist *list, struct slice encoded, bool verify, bool tolerant) {
     struct stamps stamps = {0};
-    bool merged = decode(encoded, &stamps) && (!verify || verify_new(list, &stamps));
+    bool merged = decode(encoded, &stamps) && (!verify || verify_new(list, &stamps, tolerant));
 
     pthread_mutex_lock(&list->lock);
-    merged = merged && agrees(list, &stamps);
+    merged = merged && agrees(list, &stamps, tolerant);
     for (size_t i = 0; merged && i < stamps.all.count; i++) {
-        adopt(list, stamps.all.items[i]);
+        adopt(list, stamps.all.items[i], is_exact(stamps.all.items[i]->kind));
         stamps.all.items[i] = NULL;
     }
     pthread_mutex_unlock(&list->lock);
     stamps_release(&stamps);
     return merged;
+}
+
+bool watchlist_merge(struct watchlist *list, struct slice encoded, bool verify) {
+    return merge(list, encoded, verify, !verify);
+}
+
+bool watchlist_join(struct watchlist *list, struct slice encoded) {
+    return merge(list, encoded, true, true);
+}
+
+void watchlist_apply(struct watchlist *list, struct slice news) {
+    struct stamps stamps = {0};
+    bool whole = decode(news, &stamps);
+
+    pthread_mutex_lock(&list->lock);
+    for (size_t i = 0; whole && i < stamps.all.count; i++) {
+        struct stamp *stamp = stamps.all.items[i];
+
+        if (digest_equal(stamp->seen.state, withdrawal)) {
+            withdraw(list, stamp->kind, stamp->path);
+        } else {
+            adopt(list, stamp, false);
+            stamps.all.items[i] = NULL;
+        }
+    }
+    pthread_mutex_unlock(&list->lock);
+    stamps_release(&stamps);
 }

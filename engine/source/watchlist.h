@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include <sys/stat.h>
-
-#include "base/digest.h"
+#include "source/sighting.h"
 
 struct watchlist;
 
@@ -30,10 +28,18 @@ void watchlist_add_content(struct watchlist *list, const char *path);
 void watchlist_add_bytes(struct watchlist *list, const char *path, struct slice content);
 
 /*
- * watchlist_add_content() for a path that may be read many times. Once it has been read in two
- * states, it matches none. Appends what this changed in the list to `news`, encoded.
+ * Something that may be read many times. Once it has been read in two states, it matches none.
+ * Appends what this changed in the list to `news`, for watchlist_apply() to repeat in another.
  */
-void watchlist_add_reading(struct watchlist *list, const char *path, struct buffer *news);
+void watchlist_add_reading(struct watchlist *list, enum stamp_kind kind, const char *path,
+                           struct buffer *news);
+
+/* Takes a reading back, unless it found the path absent. */
+void watchlist_withdraw(struct watchlist *list, enum stamp_kind kind, const char *path,
+                        struct buffer *news);
+
+/* Also takes an encoded list. What the two saw otherwise then matches no state. */
+void watchlist_apply(struct watchlist *list, struct slice news);
 
 /* Whether nothing has changed. Costs a stat per path unless a status moved or was too recent. */
 bool watchlist_current(struct watchlist *list);
@@ -47,5 +53,11 @@ void watchlist_encode(struct watchlist *list, struct buffer *out);
 /*
  * Adds an encoded list. Returns false, and adds nothing, if it is malformed, if it saw some path
  * otherwise than `list` did, or with `verify` if a path new to `list` has changed since.
+ *
+ * Without `verify`, only inputs and STAMP_CONTENT have to agree. Any other difference, such as in
+ * the status of a growing log, leaves the list outdated but fails nobody.
  */
 bool watchlist_merge(struct watchlist *list, struct slice encoded, bool verify);
+
+/* For a result that has been waited for: it verifies, but only what has to agree. */
+bool watchlist_join(struct watchlist *list, struct slice encoded);
