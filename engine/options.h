@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-#define RDDFS_VERSION "0.1.0"
+#define RDDFS_VERSION "0.2.0"
 
 struct engine_options {
     char *source;     /* the working folder of scripts */

@@ -166,7 +166,7 @@ HOT struct value call(const struct instruction *at, struct value *registers, str
                       struct value *arguments) {
     for (size_t i = 0; i < at->count; i++) {
         struct value argument = value_load(register_at(registers, at->operands[i].offset));
-        uint32_t kinds = at->operands[i].kinds;
+        uint64_t kinds = at->operands[i].kinds;
 
         if (UNLIKELY(!(kinds >> argument.kind & 1))) {
             argument = cell_open(argument);

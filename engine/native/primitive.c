@@ -16,6 +16,8 @@
 #include "native/text.h"
 #include "native/unicode.h"
 
+#define KIND(kind) (UINT64_C(1) << (kind))
+
 /* Each ends with a zeroed entry. */
 static const struct primitive *const TABLES[] = {
     arithmetic_primitives, unicode_primitives, compare_primitives,  cursor_primitives,
@@ -37,28 +39,28 @@ const struct primitive *primitive_find(struct slice name, size_t count) {
     return NULL;
 }
 
-uint32_t primitive_kinds(const struct primitive *primitive, size_t argument) {
-    const uint32_t integers = 1U << VALUE_INT | 1U << VALUE_BOOL;
+uint64_t primitive_kinds(const struct primitive *primitive, size_t argument) {
+    const uint64_t integers = KIND(VALUE_INT) | KIND(VALUE_BOOL);
     size_t last = strcspn(primitive->signature, "*") - 1;
 
     switch (primitive->signature[MIN(argument, last)]) {
     case 's':
-        return 1U << VALUE_STR;
+        return KIND(VALUE_STR);
     case 'S':
-        return 1U << VALUE_STR | 1U << VALUE_NONE;
+        return KIND(VALUE_STR) | KIND(VALUE_NONE);
     case 'i':
         return integers;
     case 'I':
-        return integers | 1U << VALUE_NONE;
+        return integers | KIND(VALUE_NONE);
     case 'n':
-        return integers | 1U << VALUE_FLOAT;
+        return integers | KIND(VALUE_FLOAT);
     case 'p':
-        return 1U << VALUE_PATTERN;
+        return KIND(VALUE_PATTERN);
     case 'm':
-        return 1U << VALUE_MATCH;
+        return KIND(VALUE_MATCH);
     case 'v':
-        return ~(1U << VALUE_CELL | 1U << VALUE_BAIL);
+        return ~(KIND(VALUE_CELL) | KIND(VALUE_BAIL));
     default:
-        return ~0U;
+        return UINT64_MAX;
     }
 }

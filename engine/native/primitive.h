@@ -33,4 +33,4 @@ struct primitive {
 const struct primitive *primitive_find(struct slice name, size_t count);
 
 /* A bit for each kind that an argument may have. */
-uint32_t primitive_kinds(const struct primitive *primitive, size_t argument);
+uint64_t primitive_kinds(const struct primitive *primitive, size_t argument);

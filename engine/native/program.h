@@ -66,7 +66,7 @@ enum opcode {
 
 struct operand {
     uint32_t offset;
-    uint32_t kinds; /* that the primitive takes */
+    uint64_t kinds; /* that the primitive takes */
 };
 
 /* Registers are named by their offsets in bytes. */

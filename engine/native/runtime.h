@@ -32,6 +32,22 @@ enum {
     MOST_ITEMS = RECORD_MEMORY / sizeof(struct value)
 };
 
+/*
+ * A failure may say what Python is sure to raise for it, in the flags of its VALUE_BAIL. A handler
+ * that only catches the exception then runs without CPython.
+ */
+enum raised {
+    RAISED_UNKNOWN,
+    RAISED_VALUE_ERROR,
+    RAISED_KEY_ERROR,
+    RAISED_INDEX_ERROR,
+    RAISED_TYPE_ERROR,
+    RAISED_ATTRIBUTE_ERROR,
+    RAISED_ZERO_DIVISION_ERROR,
+    RAISED_JSON_ERROR,       /* json.JSONDecodeError */
+    RAISED_INVALID_OPERATION /* decimal.InvalidOperation */
+};
+
 /* The outcome of a test. */
 enum answer {
     ANSWER_NO,
@@ -42,6 +58,7 @@ enum answer {
 #define HOT static inline __attribute__((always_inline))
 
 #define BAIL ((struct value){.kind = VALUE_BAIL})
+#define RAISE(what) ((struct value){.kind = VALUE_BAIL, .flags = RAISED_##what})
 #define NONE ((struct value){.kind = VALUE_NONE})
 
 static inline bool is_bail(struct value value) {

@@ -21,11 +21,12 @@ enum value_kind {
     VALUE_BYTES,
     VALUE_TUPLE, /* items, size */
     VALUE_LIST,
-    VALUE_DICT,    /* items: key, value, key ...; size counts pairs; keys are distinct */
-    VALUE_OBJECT,  /* object: any Python object, kept alive by the arena that it came with */
-    VALUE_PICKLED, /* text, size: an object that nobody has needed since it was stored */
-    VALUE_GROUP,   /* group: one key's values, perhaps more than fit in memory */
-    VALUE_PRIVATE  /* the native machine's own kinds start here, and never leave it */
+    VALUE_DICT,     /* items: key, value, key ...; size counts pairs; keys are distinct */
+    VALUE_INSTANCE, /* items, size: its fields; flags: the number of its shape (shape.h) */
+    VALUE_OBJECT,   /* object: any Python object, kept alive by the arena that it came with */
+    VALUE_PICKLED,  /* text, size: an object that nobody has needed since it was stored */
+    VALUE_GROUP,    /* group: one key's values, perhaps more than fit in memory */
+    VALUE_PRIVATE   /* the native machine's own kinds start here, and never leave it */
 };
 
 enum value_flag {

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from rddfs.compiler import library, methods, named, operators, outside, templates
+from rddfs.compiler import library, methods, named, operators, outside, stdlib, templates
 from rddfs.compiler.frames import Frame, bound_names
 from rddfs.compiler.graph import Label, as_set, static_items
 from rddfs.compiler.operands import (NONE, Body, Constant, Inline, Items, Keywords, Lazy, Operand,
@@ -269,6 +269,8 @@ class Expressions(Frame, abc.ABC):
         if not isinstance(owner, Constant):
             if node.attr in named.fields_seen:
                 return self.graph.emit("attribute", owner, Constant(node.attr))
+            for handler in stdlib.attributes(node.attr):
+                return methods.apply(handler, node.attr, self.graph, [owner], {})
             if node.attr not in methods.METHODS:
                 raise Unsupported(f"it reads the attribute {node.attr}")
         return self._member(self.graph.copy(owner), node.attr)

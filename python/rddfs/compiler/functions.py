@@ -7,7 +7,7 @@ from types import (BuiltinFunctionType, FunctionType, MethodDescriptorType, Meth
                    MethodWrapperType, WrapperDescriptorType)
 from typing import Any
 
-from rddfs.compiler import library, methods, named, operators, outside, source
+from rddfs.compiler import library, methods, named, operators, outside, source, stdlib
 from rddfs.compiler.graph import Graph, discard
 from rddfs.compiler.operands import (Constant, Inline, Items, Keywords, Lazy, Operand, Unsupported,
                                      describe)
@@ -56,6 +56,8 @@ class Lowering(Graph):
         if kind in (type, FunctionType, BuiltinFunctionType) and function in library.FUNCTIONS:
             return methods.apply(library.FUNCTIONS[function], f"{describe(function)}()", self,
                                  arguments, keywords)
+        if handler := stdlib.function(function):
+            return methods.apply(handler, f"{describe(function)}()", self, arguments, keywords)
         if kind is FunctionType:
             return self._inline(function, arguments, keywords)
         if named.is_tuple_class(function):

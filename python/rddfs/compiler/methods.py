@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rddfs.compiler import operators, patterns, templates
+from rddfs.compiler import operators, patterns, stdlib, templates
 from rddfs.compiler.graph import Graph, as_set
 from rddfs.compiler.operands import (FALSE, MISSING, NONE, ZERO, Constant, Items, Keywords, Operand,
                                      Unsupported, constant_of, is_none)
@@ -212,6 +212,9 @@ def has_methods(value: Any) -> bool:
 def call(graph: Graph, receiver: Operand, name: str, arguments: Sequence[Operand],
          keywords: Keywords) -> Operand:
     handler = (PATTERN_METHODS if _is_pattern(receiver) else METHODS).get(name)
+    for other in stdlib.methods(name):
+        if handler is None or keywords:
+            handler = other
     if handler is None:
         raise Unsupported(f"it calls the method {name}()")
     if isinstance(receiver, Constant) and name in ("keys", "values", "items"):

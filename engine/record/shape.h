@@ -1,0 +1,57 @@
+/*
+ * The shape of a VALUE_INSTANCE: its class and the names of its fields. Each is described by bytes
+ * that mean the same in every process, and is interned under a number that holds in this one:
+ *
+ *     enum shape_kind, the class as rddfs.runtime.instances names it, then a NUL and a name each
+ *
+ * Shapes last as long as the process, and only the thread that holds Python's lock may use them.
+ */
+#pragma once
+
+#include "record/value.h"
+
+enum shape_kind {
+    SHAPE_TUPLE = 't',  /* a named tuple: equal to the tuple of its fields */
+    SHAPE_ROW = 'r',    /* the same, and a field's name is a key too */
+    SHAPE_OBJECT = 'o', /* its fields are its __dict__, and may change */
+    SHAPE_FROZEN = 'f', /* a frozen dataclass, which is equal and hashes by class and fields */
+    SHAPE_MEMBER = 'e', /* an enum's member, with the fields `name` and `value` */
+    SHAPE_VALUE = 'v'   /* of the standard library: never changes, and equal by shape and fields */
+};
+
+struct shape {
+    enum shape_kind kind;
+    uint16_t number;
+    const struct shape *bare; /* the same class without fields */
+    struct slice description;
+    size_t field_count;
+    struct value *names;  /* each a str */
+    struct object *maker; /* for whoever turns instances into objects; NULL at first */
+};
+
+extern struct shape **shapes; /* by number */
+
+/* NULL if the description is malformed, or there are too many shapes. */
+struct shape *shape_intern(struct slice description);
+
+/* The same with one more field. */
+struct shape *shape_extend(const struct shape *shape, struct value name);
+
+/* A field's position, or -1. */
+int shape_find(const struct shape *shape, struct value name);
+
+static inline struct shape *shape_of(struct value instance) {
+    return shapes[instance.flags];
+}
+
+static inline bool shape_is_tuple(const struct shape *shape) {
+    return shape->kind == SHAPE_TUPLE || shape->kind == SHAPE_ROW;
+}
+
+/* An instance whose fields the caller fills in. */
+static inline struct value value_instance(const struct shape *shape, struct arena *arena) {
+    struct value instance = value_sequence(VALUE_INSTANCE, shape->field_count, arena);
+
+    instance.flags = shape->number;
+    return instance;
+}

@@ -1,0 +1,47 @@
+"""What the machine knows of the standard library, a module for each area.
+
+A handler has the signature of what it stands for, after the graph. It writes instructions that
+have no effect, and gives the result. If one of them fails, or the handler raises Unsupported,
+CPython does the call instead. So a handler need only be right where it succeeds.
+
+An area has these tables, and imports nothing that a script may not need:
+
+    FUNCTIONS   by "module:path", such as "datetime:datetime.strptime"
+    METHODS     by name; the handler is given the receiver first, and fails on another type
+    ATTRIBUTES  the same, for attributes that are read
+"""
+
+import functools
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+Handler = Callable[..., Any]  # gives an Operand
+
+_AREAS: tuple[ModuleType, ...] = ()
+
+
+def _resolve(path: str) -> object:
+    module, _, names = path.partition(":")
+    return functools.reduce(lambda owner, name: getattr(owner, name, None), names.split("."),
+                            sys.modules.get(module))
+
+
+def function(value: object) -> Handler | None:
+    """By identity: a script may define its own function of the same name."""
+    for area in _AREAS:
+        for path, handler in area.FUNCTIONS.items():
+            known = _resolve(path)
+            if type(known) is type(value) and known == value and value is not None:
+                found: Handler = handler
+                return found
+    return None
+
+
+def methods(name: str) -> list[Handler]:
+    return [area.METHODS[name] for area in _AREAS if name in area.METHODS]
+
+
+def attributes(name: str) -> list[Handler]:
+    return [area.ATTRIBUTES[name] for area in _AREAS if name in area.ATTRIBUTES]
