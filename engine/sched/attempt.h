@@ -17,6 +17,7 @@ struct attempt {
     struct task *task;
     unsigned number;
     void (*set_slots)(struct scheduler *scheduler, uint64_t slots); /* for MESSAGE_SLOTS */
+    uint64_t (*await_room)(struct task *task);                      /* for MESSAGE_ROOM */
 
     struct blob *output;
     struct attempt_report report;

@@ -23,8 +23,8 @@ struct job {
     size_t references; /* its user and its tasks */
     struct list link, queue_link;
     struct list ready;
-    size_t running;
-    int64_t last_served;
+    size_t running, paused;
+    int64_t last_served, express_time;
     const struct step *stage;       /* of the latest task to start */
     uint64_t done, total, foreseen; /* tasks; foreseen ones are not yet asked for */
 };

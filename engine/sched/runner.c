@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "sched/admission.h"
 #include "sched/attempt.h"
 #include "sched/task_result.h"
 
@@ -10,7 +11,7 @@ enum {
     MOST_ATTEMPTS = 4
 };
 
-#define STARVING (250 * MILLISECOND)
+#define REVIEW_INTERVAL (60 * MILLISECOND)
 #define IDLE_LIFETIME (5 * SECOND)
 
 struct runner {
@@ -34,11 +35,11 @@ static void stop_worker(struct runner *runner, int *status) {
         process_free(worker, status);
 }
 
-static bool is_cancelled(struct runner *runner) {
+static bool is_killed(struct runner *runner) {
     monitor_lock(&runner->scheduler->monitor);
-    bool cancelled = runner->task->cancelled;
+    bool killed = task_is_killed(runner->task);
     monitor_unlock(&runner->scheduler->monitor);
-    return cancelled;
+    return killed;
 }
 
 static bool ensure_worker(struct runner *runner, struct script_run *run, struct error *error) {
@@ -52,8 +53,8 @@ static bool ensure_worker(struct runner *runner, struct script_run *run, struct 
     monitor_lock(&scheduler->monitor);
     runner->worker = runner->task->worker = worker;
     runner->script_run_id = run->id;
-    if (runner->task->cancelled)
-        task_cancel(runner->task);
+    if (worker && task_is_killed(runner->task))
+        process_hang_up(worker);
     monitor_unlock(&scheduler->monitor);
     return worker;
 }
@@ -73,10 +74,30 @@ static void set_slots(struct scheduler *scheduler, uint64_t slots) {
     monitor_unlock(&scheduler->monitor);
 }
 
+static uint64_t await_room(struct task *task) {
+    struct scheduler *scheduler = task->job->scheduler;
+    pthread_cond_t resumed = PTHREAD_COND_INITIALIZER;
+
+    monitor_lock(&scheduler->monitor);
+    if (task->room <= blob_size(task->output) && !task_is_killed(task)) {
+        admission_leave(task);
+        task_pause(task, &resumed);
+        runners_dispatch(scheduler);
+    }
+    while (task->paused)
+        monitor_sleep(&scheduler->monitor, &resumed, 0);
+    uint64_t room = task->room;
+    monitor_unlock(&scheduler->monitor);
+
+    pthread_cond_destroy(&resumed);
+    return room;
+}
+
 /* A Python exception would only happen again. A worker's death may have been bad luck. */
 static struct blob *compute(struct runner *runner, struct task *task, struct error *error) {
     for (unsigned number = 0;; number++) {
-        struct attempt attempt = {.task = task, .number = number, .set_slots = set_slots};
+        struct attempt attempt = {
+            .task = task, .number = number, .set_slots = set_slots, .await_room = await_room};
         struct blob *output = NULL;
 
         if (ensure_worker(runner, task->job->run, error) &&
@@ -87,7 +108,7 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
             return output;
 
         int status = 0;
-        bool died = error->code == EPIPE && !is_cancelled(runner);
+        bool died = error->code == EPIPE && !is_killed(runner);
         stop_worker(runner, died ? &status : NULL);
         if (died && number + 1 < MOST_ATTEMPTS) {
             runner->scheduler->counters.task_retries++;
@@ -114,18 +135,18 @@ static void run_task(struct runner *runner) {
     monitor_lock(&scheduler->monitor);
 
     /* A cancellation that came too late has still hung up on the worker. */
-    if (task->cancelled)
+    if (task_is_killed(task))
         runner->script_run_id = 0;
     runner->task = NULL;
     task->worker = NULL;
     list_remove(&runner->link);
     list_prepend(&scheduler->idle_runners, &runner->link);
-    scheduler->running--;
-    task->job->running--;
-    task->job->last_served = clock_now();
+    admission_leave(task);
 
     if (output)
         task_succeed(task, output);
+    else if (task->preempted && !task->cancelled)
+        task_requeue(task);
     else
         task_fail(task, &error);
     runners_dispatch(scheduler);
@@ -183,18 +204,18 @@ static struct runner *find_runner(struct scheduler *scheduler, const struct scri
     return runner;
 }
 
-static void start_next_task(struct job *job) {
-    struct scheduler *scheduler = job->scheduler;
-    struct task *task = CONTAINER_OF(job->ready.next, struct task, link);
+static void start_task(struct task *task) {
+    struct scheduler *scheduler = task->job->scheduler;
     struct error error;
 
-    list_remove(&task->link);
-    list_remove(&job->queue_link);
-    if (!list_is_empty(&job->ready))
-        list_append(&scheduler->queue, &job->queue_link);
+    if (task->paused) {
+        task_resume(task);
+        return;
+    }
 
-    struct runner *runner = find_runner(scheduler, job->run, &error);
+    struct runner *runner = find_runner(scheduler, task->job->run, &error);
     if (!runner) {
+        admission_leave(task);
         task_fail(task, &error);
         return;
     }
@@ -204,26 +225,7 @@ static void start_next_task(struct job *job) {
     runner->task = task;
     list_remove(&runner->link);
     list_append(&scheduler->busy_runners, &runner->link);
-    scheduler->running++;
-    job->running++;
-    job->stage = task->part.step;
     pthread_cond_signal(&runner->wake);
-}
-
-/* Among equals, the queue's order makes them take turns. */
-static struct job *choose_job(struct scheduler *scheduler) {
-    bool full = scheduler->running >= scheduler->slots;
-    struct job *best = NULL;
-
-    list_each (link, &scheduler->queue) {
-        struct job *job = CONTAINER_OF(link, struct job, queue_link);
-
-        if (full && (job->running || clock_now() - job->last_served < STARVING))
-            continue;
-        if (!best || job->running < best->running)
-            best = job;
-    }
-    return best;
 }
 
 static void run_starvation_timer(void *argument) {
@@ -231,22 +233,16 @@ static void run_starvation_timer(void *argument) {
     struct error ignored;
 
     monitor_lock(&scheduler->monitor);
-    while (!list_is_empty(&scheduler->queue) && !scheduler->monitor.stopping) {
-        struct waiter tick = {.deadline = clock_now() + STARVING / 4};
+    while (admission_may_starve(scheduler) && !scheduler->monitor.stopping) {
+        struct waiter tick = {.deadline = clock_now() + REVIEW_INTERVAL};
 
         while (monitor_wait(&scheduler->monitor, &tick, &ignored))
             continue;
+        admission_review(scheduler);
         runners_dispatch(scheduler);
     }
     scheduler->has_starvation_timer = false;
     monitor_unlock(&scheduler->monitor);
-}
-
-static bool may_starve(struct scheduler *scheduler) {
-    list_each (link, &scheduler->queue)
-        if (!CONTAINER_OF(link, struct job, queue_link)->running)
-            return true;
-    return false;
 }
 
 void runners_dispatch(struct scheduler *scheduler) {
@@ -254,11 +250,11 @@ void runners_dispatch(struct scheduler *scheduler) {
 
     if (scheduler->monitor.stopping)
         return;
-    for (struct job *job; (job = choose_job(scheduler));)
-        start_next_task(job);
+    for (struct task *task; (task = admission_next(scheduler));)
+        start_task(task);
 
     cache_set_busy(scheduler->results.cache, scheduler->running > 0);
-    if (!scheduler->has_starvation_timer && may_starve(scheduler))
+    if (!scheduler->has_starvation_timer && admission_may_starve(scheduler))
         scheduler->has_starvation_timer =
             monitor_start_thread(&scheduler->monitor, run_starvation_timer, scheduler, &ignored);
 }

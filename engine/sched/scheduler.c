@@ -35,6 +35,7 @@ bool scheduler_init(struct scheduler *scheduler, const struct engine_options *op
     monitor_init(&scheduler->monitor);
     list_init(&scheduler->jobs);
     list_init(&scheduler->queue);
+    list_init(&scheduler->placed);
     list_init(&scheduler->idle_runners);
     list_init(&scheduler->busy_runners);
     return true;

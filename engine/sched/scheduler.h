@@ -6,7 +6,8 @@
  *   spark_backend    workers that stand for a Spark cluster
  *   readahead        reads a sequence of parts in order, and keeps ahead of the reader
  *   planner          turns a wanted part into tasks: decides between cache and compute
- *   runner           gives ready tasks to workers, fairly, and tries again when one dies
+ *   runner           gives tasks to workers, and tries again when one dies
+ *   admission        decides which ready task may run
  *   task_result      describes an output and caches it
  *   attempt          talks to a worker during a task
  *   task_inputs      hands a worker the splits and blobs that it asks for

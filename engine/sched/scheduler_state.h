@@ -24,8 +24,10 @@ struct scheduler {
     struct map tasks;       /* by identity: those that others may join */
     struct list jobs;       /* oldest first */
     struct list queue;      /* of jobs that have a ready task */
+    struct list placed;     /* the tasks that are running */
+    struct task *express;   /* the one of them that may be pre-empted, or NULL */
     struct list idle_runners, busy_runners;
-    size_t running, runner_count;
+    size_t running, paused, runner_count;
     uint64_t last_serial;
     bool has_starvation_timer;
 };

@@ -33,8 +33,45 @@ void task_withdraw(struct task *task) {
         map_remove(tasks, task->identity);
 }
 
+static void unlink_task(struct task *task) {
+    list_remove(&task->link);
+    if (list_is_empty(&task->job->ready))
+        list_remove(&task->job->queue_link);
+}
+
+void task_dequeue(struct task *task) {
+    struct job *job = task->job;
+
+    list_remove(&job->queue_link);
+    list_append(&job->scheduler->queue, &job->queue_link);
+    unlink_task(task);
+}
+
+void task_pause(struct task *task, pthread_cond_t *condition) {
+    task->paused = condition;
+    task->job->paused++;
+    task->job->scheduler->paused++;
+}
+
+void task_resume(struct task *task) {
+    pthread_cond_signal(task->paused);
+    task->paused = NULL;
+    task->job->paused--;
+    task->job->scheduler->paused--;
+}
+
 void task_cancel(struct task *task) {
     task->cancelled = true;
+    if (task->worker)
+        process_hang_up(task->worker);
+    if (task->paused) {
+        unlink_task(task);
+        task_resume(task);
+    }
+}
+
+void task_preempt(struct task *task) {
+    task->preempted = true;
     if (task->worker)
         process_hang_up(task->worker);
 }
@@ -61,10 +98,7 @@ static void destroy(struct task *task, struct worklist *unwanted) {
     struct job *job = task->job;
 
     job->total -= task->counted && !task_has_ended(task);
-    list_remove(&task->link);
-    if (list_is_empty(&job->ready))
-        list_remove(&job->queue_link);
-
+    unlink_task(task);
     drop_inputs(task, unwanted);
     vector_release(&task->dependents);
     blob_release(task->output);
@@ -101,7 +135,7 @@ void task_add_input(struct task *task, struct task *input) {
 
 /* Jobs run their tasks in the order asked for. A task that was waiting goes first, by age: it frees
  * the outputs that it pins. */
-static void make_ready(struct task *task, bool was_waiting) {
+static void enqueue(struct task *task, bool was_waiting) {
     struct job *job = task->job;
     struct list *before = &job->ready;
 
@@ -116,7 +150,22 @@ static void make_ready(struct task *task, bool was_waiting) {
             before = before->next;
     }
     list_append(before, &task->link);
+}
+
+static void make_ready(struct task *task, bool was_waiting) {
+    enqueue(task, was_waiting);
     task->state = TASK_READY;
+}
+
+void task_requeue(struct task *task) {
+    task->preempted = false;
+    make_ready(task, true);
+}
+
+void task_allow(struct task *task, uint64_t room) {
+    task->room = MAX(task->room, room);
+    if (task->paused && list_is_empty(&task->link) && task->room > blob_size(task->output))
+        enqueue(task, true);
 }
 
 void task_submit(struct task *task) {

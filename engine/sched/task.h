@@ -4,6 +4,9 @@
  *
  *     PLANNING -> WAITING -> READY -> RUNNING -> DONE or FAILED
  *
+ * A pre-empted task goes back to READY. One that is too far ahead of its readers is paused: it
+ * stays RUNNING and keeps its worker, but gives up its place and later queues for another.
+ *
  * A cache hit goes from PLANNING to DONE. A task for PART_ALL is the barrier of a shuffle: it is
  * never cached, and keeps its inputs' outputs pinned. Everything here is called under the monitor.
  */
@@ -34,12 +37,16 @@ struct task {
     enum task_state state;
     size_t wants, missing_inputs;
     VECTOR(struct task *) dependents; /* that wait for it */
-    struct list link;                 /* in its job's ready list */
+    struct list link;                 /* in its job's ready list, or among the placed */
     struct process *worker;           /* while it runs; killed to cancel it */
-    bool cancelled;
+    int64_t placed_at;                /* 0 while it has no place */
+    pthread_cond_t *paused;           /* while it is, what its runner sleeps on */
+    uint64_t room;                    /* how much it may write, if it streams */
+    bool cancelled, preempted;
     bool counted; /* in its job's total */
     bool watched; /* someone may sleep until it ends */
     bool streams; /* a reader takes its output as it grows */
+    bool awaited; /* and has come to it */
     bool exposed; /* and has taken some */
     struct blob *output;
     struct error *failure;
@@ -51,6 +58,20 @@ void task_unwant(struct task *task);
 
 /* Kills the worker of a running task. Whoever runs it still ends it. */
 void task_cancel(struct task *task);
+
+/* The same, but whoever runs it then hands it to task_requeue(). */
+void task_preempt(struct task *task);
+void task_requeue(struct task *task);
+
+/* Takes it off its job's ready list, and sends the job to the back of the queue. */
+void task_dequeue(struct task *task);
+
+/* The condition is signalled when the task is resumed, which cancelling it does too. */
+void task_pause(struct task *task, pthread_cond_t *condition);
+void task_resume(struct task *task);
+
+/* Raises `room`. A paused task that may then go on becomes ready. */
+void task_allow(struct task *task, uint64_t room);
 
 /* Lets nobody else join it. */
 void task_withdraw(struct task *task);
@@ -67,6 +88,10 @@ void task_fail(struct task *task, const struct error *error);
 
 static inline bool task_has_ended(const struct task *task) {
     return task->state >= TASK_DONE;
+}
+
+static inline bool task_is_killed(const struct task *task) {
+    return task->cancelled || task->preempted;
 }
 
 static inline bool task_is_barrier(const struct task *task) {

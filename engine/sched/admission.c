@@ -1,0 +1,150 @@
+#include "sched/admission.h"
+
+#include "base/clock.h"
+
+enum {
+    PLACES_PER_WORKER = 3
+};
+
+#define STARVING (250 * MILLISECOND)
+#define STUCK SECOND
+#define EXPRESS_TURN (500 * MILLISECOND)
+
+/* A paused task keeps its worker, so a job that is far ahead of its reader starts no more. */
+static bool is_held_back(const struct task *task) {
+    const struct job *job = task->job;
+
+    return task->streams && !task->awaited && !task->paused && job->paused &&
+           job->running + job->paused >= job->scheduler->slots;
+}
+
+static struct task *first_ready(struct job *job) {
+    list_each (link, &job->ready)
+        if (!is_held_back(CONTAINER_OF(link, struct task, link)))
+            return CONTAINER_OF(link, struct task, link);
+    return NULL;
+}
+
+/* Whether as many tasks as there are workers have been running for long. */
+static bool is_clogged(struct scheduler *scheduler, int64_t now) {
+    uint64_t stuck = 0;
+
+    list_each (link, &scheduler->placed)
+        stuck += now - CONTAINER_OF(link, struct task, link)->placed_at >= STUCK;
+    return stuck >= scheduler->slots;
+}
+
+/* Among equals, the queue's order makes them take turns. */
+static struct task *choose_ordinary(struct scheduler *scheduler) {
+    bool full = scheduler->running >= scheduler->slots;
+    int64_t now = clock_now();
+    struct task *best = NULL;
+
+    list_each (link, &scheduler->queue) {
+        struct job *job = CONTAINER_OF(link, struct job, queue_link);
+
+        if (full &&
+            (job->running || (now - job->last_served < STARVING && !is_clogged(scheduler, now))))
+            continue;
+        if (!best || job->running < best->job->running)
+            best = first_ready(job) ?: best;
+    }
+    return best;
+}
+
+/* Of the jobs that have had the fewest turns, the newest: the likeliest to be a short one. */
+static bool outranks(const struct job *job, const struct job *other) {
+    int64_t turns = job->express_time / EXPRESS_TURN, theirs = other->express_time / EXPRESS_TURN;
+
+    return turns != theirs ? turns < theirs : job->id > other->id;
+}
+
+/* A task that is run for its effects must not be run twice, so it waits for another place. */
+static struct task *choose_express(struct scheduler *scheduler) {
+    struct task *best = NULL;
+
+    list_each (link, &scheduler->queue) {
+        struct job *job = CONTAINER_OF(link, struct job, queue_link);
+        struct task *task = job->running ? NULL : first_ready(job);
+
+        if (task && !(task->part.step->flags & STEP_VOLATILE) &&
+            (!best || outranks(job, best->job)))
+            best = task;
+    }
+    return best;
+}
+
+static struct task *place(struct task *task) {
+    struct job *job = task->job;
+
+    task_dequeue(task);
+    list_append(&job->scheduler->placed, &task->link);
+    task->placed_at = clock_now();
+    job->scheduler->running++;
+    job->running++;
+    job->stage = task->part.step;
+    return task;
+}
+
+struct task *admission_next(struct scheduler *scheduler) {
+    size_t ordinary = scheduler->running - (scheduler->express != NULL);
+    struct task *task = NULL;
+
+    if (ordinary + 1 < PLACES_PER_WORKER * scheduler->slots) {
+        task = choose_ordinary(scheduler);
+
+        /* An ordinary place that nobody wants saves the express task from being killed. */
+        if (!task)
+            scheduler->express = NULL;
+    } else if (!scheduler->express) {
+        task = scheduler->express = choose_express(scheduler);
+    }
+    return task ? place(task) : NULL;
+}
+
+void admission_leave(struct task *task) {
+    struct job *job = task->job;
+
+    if (!task->placed_at)
+        return;
+    job->last_served = clock_now();
+    if (task == job->scheduler->express) {
+        job->express_time += job->last_served - task->placed_at;
+        job->scheduler->express = NULL;
+    }
+    list_remove(&task->link);
+    task->placed_at = 0;
+    job->scheduler->running--;
+    job->running--;
+}
+
+bool admission_may_starve(struct scheduler *scheduler) {
+    list_each (link, &scheduler->queue) {
+        struct job *job = CONTAINER_OF(link, struct job, queue_link);
+
+        if (!job->running && first_ready(job))
+            return true;
+    }
+    return false;
+}
+
+/* A killed task normally ends at once, but its runner may be stuck on an input that has stalled. */
+static void reclaim_places(struct scheduler *scheduler) {
+    for (struct list *link = scheduler->placed.next; link != &scheduler->placed;) {
+        struct task *task = CONTAINER_OF(link, struct task, link);
+
+        link = link->next;
+        if (task_is_killed(task))
+            admission_leave(task);
+    }
+}
+
+/* Turns grow with each round, so a task of any length is given enough in the end. */
+void admission_review(struct scheduler *scheduler) {
+    reclaim_places(scheduler);
+
+    struct task *holder = scheduler->express, *rival = holder ? choose_express(scheduler) : NULL;
+    if (rival && holder->job->express_time + clock_now() - holder->placed_at >=
+                     EXPRESS_TURN + 2 * rival->job->express_time)
+        task_preempt(holder);
+}
