@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "dataset/status.h"
+#include "dataset/version.h"
 #include "dataset/warnings.h"
 #include "sched/job.h"
 #include "sched/runner.h"
@@ -103,16 +103,23 @@ static bool has_busy_job(const struct version *version) {
     return false;
 }
 
+/* `progress` is the columns stage, done and total. */
+static void put_row(struct buffer *out, const char *state, const struct version *version,
+                    const char *progress, const char *message) {
+    put_text(out, state, '\t');
+    put_text(out, version->run->name, '\t');
+    buffer_format(out, "%s\t-\t-\t-\t", progress);
+    put_text(out, message, '\n');
+}
+
 /* A script that is busy in its own code has no job, but is running all the same. */
 static void put_version(const struct version *version, struct buffer *out) {
-    const struct error *failure = status_failure(version, version->result);
+    const struct error *failure = version_failure(version, version->result);
 
-    if (!failure && (version->state != VERSION_RUNNING || has_busy_job(version)))
-        return;
-    put_text(out, failure ? "failed" : "running", '\t');
-    put_text(out, version->run->name, '\t');
-    buffer_format(out, "%s\t-\t-\t-\t-\t-\t", failure ? "-" : "script");
-    put_text(out, failure ? failure->message : "", '\n');
+    if (version->state == VERSION_RUNNING && !version->stale && !has_busy_job(version))
+        put_row(out, "running", version, "script\t-\t-", "");
+    if (failure)
+        put_row(out, "failed", version, "-\t-\t-", failure->message);
 }
 
 static void put_warnings(const struct version *version, struct buffer *out) {
@@ -120,10 +127,10 @@ static void put_warnings(const struct version *version, struct buffer *out) {
     uint64_t count = warnings_count(version->run, &first);
 
     if (count) {
-        put_text(out, "warned", '\t');
-        put_text(out, version->run->name, '\t');
-        buffer_format(out, "-\t-\t%" PRIu64 "\t-\t-\t-\t", count);
-        put_text(out, buffer_string(&first), '\n');
+        char *progress = string_format("-\t-\t%" PRIu64, count);
+
+        put_row(out, "warned", version, progress, buffer_string(&first));
+        free(progress);
     }
     buffer_release(&first);
 }
@@ -138,8 +145,7 @@ void engine_report_jobs(struct engine *engine, struct buffer *out) {
         if (job_has_work_left(CONTAINER_OF(link, struct job, link)))
             put_job(CONTAINER_OF(link, struct job, link), out);
     for (const struct version *version; (version = map_next(&engine->versions, &position));) {
-        if (!version->stale)
-            put_version(version, out);
+        put_version(version, out);
         put_warnings(version, out);
     }
     monitor_unlock(engine_monitor(engine));

@@ -127,6 +127,9 @@ struct content_status {
 struct content_status content_peek(struct engine *engine, struct target target,
                                    struct content content);
 
+/* Whether its `error` tells of a failure. Runs nothing. */
+bool target_has_failed(struct engine *engine, struct target target);
+
 /* One version of a computed file: the one that was current when it was opened. */
 struct view;
 
@@ -146,7 +149,7 @@ struct content_status view_peek(struct view *view);
 /* The same for one part of the view's version, without checking its inputs again. */
 bool view_peek_part(struct view *view, uint64_t partition, struct content_status *status);
 
-/* Computes whatever it takes to know the size. */
+/* Computes whatever it takes to know the size. A failure gives how much was read before it. */
 bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, struct error *error);
 
 /* Some bytes of a view, held until chunk_release(). */

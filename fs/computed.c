@@ -4,6 +4,18 @@
 
 #include "listing.h"
 
+enum {
+    LARGEST_PAGE = 64 << 10
+};
+
+/*
+ * A file that cannot be computed must still be there for a glob, and whoever trusts its size must
+ * read as far as the failure. `wc -c` reads only if the size is a whole number of pages.
+ */
+static uint64_t size_of_failure(uint64_t readable) {
+    return (readable / LARGEST_PAGE + 1) * LARGEST_PAGE;
+}
+
 static int computed_open(struct request *request, struct handle *handle, int flags) {
     const struct node *node = handle->node;
 
@@ -30,11 +42,9 @@ static struct content_status peek(struct handle *handle) {
 }
 
 static int measure(struct request *request, struct handle *handle, struct content_status *status) {
-    uint64_t size;
-
-    if (!view_measure(handle->view, &size, request_waiter(request), &request->error))
+    if (!view_measure(handle->view, &status->size, request_waiter(request), &request->error))
         return failure_code(request, handle->view);
-    handle->size = size;
+    handle->size = status->size;
     *status = peek(handle);
     return 0;
 }
@@ -47,6 +57,11 @@ static int measure_current(struct request *request, struct node *node,
 
     if (!code)
         code = measure(request, trial, status);
+    if (code == EIO || code == ESTALE || code == ENOSPC) {
+        status->size = size_of_failure(status->size);
+        clock_gettime(CLOCK_REALTIME, &status->modified); /* so that make does not pass it over */
+        code = 0;
+    }
     nodes_close_handle(request->mount->nodes, trial);
     return code;
 }
@@ -93,6 +108,8 @@ static int computed_describe(struct request *request, struct node *node, struct 
     else
         code = peek_current(request, node, &status);
 
+    if (status.size == SIZE_UNKNOWN && !shown && target_has_failed(request->engine, node->target))
+        shown = size_of_failure(0);
     attributes_set_size(attributes, status.size == SIZE_UNKNOWN ? shown : status.size);
     attributes_set_time(attributes, status.modified);
     return code;

@@ -120,7 +120,6 @@ names_in() {
 
     run -1 cat mnt/faulty
     assert_output --partial "Input/output error"
-    run -1 stat mnt/faulty
     assert [ -s mnt/faulty.rdd/error ]
     assert_regex "$(cat mnt/faulty.rdd/error)" ZeroDivisionError
     assert_regex "$(cat mnt/faulty.rdd/log)" starting

@@ -11,6 +11,7 @@ static void run_script(void *argument) {
     struct version *version = argument;
 
     version->engine->run_script(version);
+    version_note_end(version);
     version_leave(version);
 }
 
@@ -19,13 +20,7 @@ static void inherit(struct version *version, const struct version *older) {
     version->replaced = older->replaced;
     if (older->stale)
         clock_gettime(CLOCK_REALTIME_COARSE, &version->replaced);
-
-    /* The failure of an old handle is still news when the next version has begun. */
-    if (older->read_failure && older->read_failure->error.code == ESTALE) {
-        version->read_failure = NEW(struct read_failure);
-        *version->read_failure = *older->read_failure;
-        version->read_failure->step = NULL;
-    }
+    version_inherit_failure(version, older);
 }
 
 /* Makes it the latest. Under the monitor. */

@@ -6,25 +6,26 @@
 #include "dataset/control.h"
 #include "dataset/explain.h"
 #include "dataset/layout.h"
+#include "dataset/target.h"
 #include "dataset/warnings.h"
 #include "graph/partition_key.h"
 
 /* Long enough for a script to show its syntax error or its partitions; not for an endless one. */
 #define BRIEFLY (750 * MILLISECOND)
 
-const struct error *status_failure(const struct version *version, const struct step *step) {
-    const struct read_failure *failure = version->read_failure;
-
-    if (version->state == VERSION_FAILED)
-        return version->script_failure;
-    return failure && (!failure->step || failure->step == step) ? &failure->error : NULL;
+bool target_has_failed(struct engine *engine, struct target target) {
+    monitor_lock(engine_monitor(engine));
+    const struct version *version = map_get(&engine->versions, target_key(target));
+    bool failed = version && version_failure(version, version->result);
+    monitor_unlock(engine_monitor(engine));
+    return failed;
 }
 
 static void report_error(const struct resolved_target *resolved, struct buffer *out) {
     struct monitor *monitor = engine_monitor(resolved->version->engine);
 
     monitor_lock(monitor);
-    const struct error *failure = status_failure(resolved->version, resolved->step);
+    const struct error *failure = version_failure(resolved->version, resolved->step);
     if (failure)
         buffer_format(out, "%s\n", failure->message);
     monitor_unlock(monitor);
@@ -79,9 +80,9 @@ static bool is_running(const struct version *version, int64_t since) {
 static const char *state_of(const struct resolved_target *resolved, uint64_t cached,
                             uint64_t size) {
     const struct version *version = resolved->version;
-    bool failed = status_failure(version, resolved->step);
+    bool failed = version_failure(version, resolved->step);
 
-    if (is_running(version, failed && version->read_failure ? version->read_failure->time : 0))
+    if (is_running(version, failed && version->failure ? version->failure->time : 0))
         return "running";
     if (failed)
         return "failed";

@@ -35,7 +35,7 @@ void version_release(struct version *version) {
     map_release(&version->csv_headers, free);
     script_run_release(version->run);
     free(version->script_failure);
-    free(version->read_failure);
+    free(version->failure);
     free((char *)version->target.name);
     free(version);
 }
@@ -99,33 +99,96 @@ struct timespec version_modified(struct version *version) {
     return newest;
 }
 
-static bool is_cleared_by(const struct read_failure *failure, const struct step *step,
-                          struct content content) {
-    bool same = failure->content.kind == content.kind && failure->content.number == content.number;
+static void set_failure(struct version *version, const struct failure *failure) {
+    free(version->failure);
+    version->failure = failure ? NEW(struct failure) : NULL;
+    if (failure)
+        *version->failure = *failure;
+}
 
-    return (!failure->step || failure->step == step) && (same || content.kind == CONTENT_DATA);
+const struct error *version_failure(const struct version *version, const struct step *step) {
+    const struct failure *failure = version->failure;
+
+    if (version->state == VERSION_FAILED)
+        return version->script_failure;
+    if (!failure || (failure->of_script && version->state == VERSION_COMPLETE))
+        return NULL;
+    return !failure->step || failure->step == step ? &failure->error : NULL;
+}
+
+void version_inherit_failure(struct version *version, const struct version *older) {
+    if (older->state == VERSION_FAILED) {
+        set_failure(version, &(struct failure){.of_script = true,
+                                               .run = older->run->id,
+                                               .time = clock_now(),
+                                               .error = *older->script_failure});
+    } else if (version_failure(older, older->result)) {
+        set_failure(version, older->failure);
+        version->failure->step = NULL;
+    }
+}
+
+/* The version that has taken its place, or NULL. */
+static struct version *successor_of(const struct version *version) {
+    struct version *latest = map_get(&version->engine->versions, target_key(version->target));
+
+    return latest == version ? NULL : latest;
+}
+
+/* Whether it would be no news to a version how an older one has fared. */
+static bool knows_better(const struct version *latest, const struct version *older) {
+    return latest->has_succeeded || (latest->failure && latest->failure->run > older->run->id);
+}
+
+void version_note_end(struct version *version) {
+    monitor_lock(engine_monitor(version->engine));
+    struct version *latest = successor_of(version);
+
+    if (latest && !knows_better(latest, version)) {
+        if (version->state == VERSION_FAILED)
+            version_inherit_failure(latest, version);
+        else if (version->state == VERSION_COMPLETE && latest->failure &&
+                 latest->failure->of_script)
+            set_failure(latest, NULL);
+    }
+    monitor_unlock(engine_monitor(version->engine));
+}
+
+/* `step` is NULL for the dataset itself, as an older version read it. */
+static void note_success(struct version *version, const struct step *step, struct content content) {
+    const struct failure *failure = version->failure;
+    bool of_dataset = !step || step == version->result;
+
+    version->has_succeeded |= step && of_dataset && content.kind == CONTENT_DATA;
+    if (!failure || (failure->step ? failure->step != step : !of_dataset))
+        return;
+    if (content.kind == CONTENT_DATA ||
+        (failure->content.kind == content.kind && failure->content.number == content.number))
+        set_failure(version, NULL);
 }
 
 void version_note_read(struct version *version, const struct step *step, struct content content,
                        const struct error *error) {
-    struct engine *engine = version->engine;
-
-    monitor_lock(engine_monitor(engine));
-    if (error && error->code == ESTALE) {
-        struct version *latest = map_get(&engine->versions, target_key(version->target));
-
-        version->stale = true;
-        version = latest ? latest : version;
-        step = NULL;
-    }
+    monitor_lock(engine_monitor(version->engine));
+    struct version *latest = successor_of(version);
+    bool is_news = latest && step == version->result && !knows_better(latest, version);
 
     if (error) {
-        free(version->read_failure);
-        version->read_failure = NEW(struct read_failure);
-        *version->read_failure = (struct read_failure){step, content, clock_now(), *error};
-    } else if (version->read_failure && is_cleared_by(version->read_failure, step, content)) {
-        free(version->read_failure);
-        version->read_failure = NULL;
+        struct failure failure = {false, step, content, version->run->id, clock_now(), *error};
+
+        /* That an old handle has lost its bytes is news whatever has happened since. */
+        version->stale |= error->code == ESTALE;
+        if (error->code == ESTALE)
+            failure.step = NULL;
+        set_failure(version, &failure);
+
+        failure.step = NULL;
+        if (is_news || (latest && error->code == ESTALE))
+            set_failure(latest, &failure);
+    } else {
+        note_success(version, step, content);
+        if (is_news)
+            note_success(latest, NULL, content);
     }
-    monitor_unlock(engine_monitor(engine));
+    monitor_unlock(engine_monitor(version->engine));
 }

@@ -20,10 +20,12 @@ enum version_state {
     VERSION_FAILED
 };
 
-/* Why a computed file could not be read. */
-struct read_failure {
+/* Why a script failed, or a computed file could not be read. Later versions inherit it. */
+struct failure {
+    bool of_script;
     const struct step *step; /* NULL if it was an older version's */
     struct content content;
+    uint64_t run; /* the id of the script run */
     int64_t time;
     struct error error;
 };
@@ -48,8 +50,9 @@ struct version {
     struct step *result;          /* fixed once complete */
     struct step *lines;           /* likewise: the result's text, if the script chose that */
     struct error *script_failure; /* fixed once failed */
-    struct read_failure *read_failure;
+    struct failure *failure;
     struct map pieces, csv_headers; /* see known_sizes.c and csv_header.c */
+    bool has_succeeded;             /* the whole dataset has been computed */
     bool size_noted;
     struct timespec modified; /* the latest that has been reported, by an older version at first */
     struct timespec replaced; /* when it took the place of an outdated version, until reported */
@@ -73,7 +76,15 @@ struct timespec version_modified(struct version *version);
 void version_note_read(struct version *version, const struct step *step, struct content content,
                        const struct error *error);
 
+/* Once its run is over: a version that has taken its place meanwhile learns how it ended. */
+void version_note_end(struct version *version);
+
 /* The rest are called under the monitor. */
+
+/* The last failure of the dataset, or with a step that step's, unless a success has followed. */
+const struct error *version_failure(const struct version *version, const struct step *step);
+void version_inherit_failure(struct version *version, const struct version *older);
+
 void version_release(struct version *version);
 void version_set_importing(struct version *version, struct version *upstream);
 

@@ -30,6 +30,7 @@ struct view {
     VECTOR(struct piece) known; /* sizes and records count from the start of the file */
     struct task *growing;       /* kept while unfinished, since a reader has seen its start */
     struct extent remembered;   /* how far the version's memory was last found to reach */
+    uint64_t failed_piece_size; /* how much a piece gave before it failed */
     bool in_demand;
 
     /* Kept through a rest, for checking what is rebuilt after it. */
@@ -222,6 +223,8 @@ static bool advance(struct view *view, uint64_t offset, size_t size, struct chun
     waiter->deadline = 0;
 
     bool ended = task_has_ended(task);
+    if (task->state == TASK_FAILED && task->output)
+        view->failed_piece_size = blob_size(task->output);
     if (!ended && can_read(view, task, within))
         return take_growing(view, task, within, size, chunk, error);
     monitor_unlock(monitor);
@@ -309,9 +312,8 @@ bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, stru
 
     view->in_demand = true;
     bool measured = read_at(view, UINT64_MAX, 1, &none, waiter, error);
-    if (measured)
-        *size = known_before(view, view->known.count).size;
-    else
+    *size = known_before(view, view->known.count).size + (measured ? 0 : view->failed_piece_size);
+    if (!measured)
         note_failure(view, error);
     leave(view);
     return measured;

@@ -4,6 +4,7 @@
 #include "exec/blob_stream.h"
 #include "reader/reader.h"
 #include "work/daemon_socket.h"
+#include "work/failed_value.h"
 
 enum {
     /* In a task of several splits, an origin's bits above these hold the number of its node. */
@@ -14,6 +15,9 @@ enum {
 
 #define ORIGIN_MASK (((uint64_t)1 << ORIGIN_BITS) - 1)
 
+/* Marks the origin of a record that comes from no file: its place among its node's, from 1. */
+#define ORIGIN_COUNTED ((uint64_t)1 << 63)
+
 struct stage_input {
     struct stream stream;
     struct node *node;
@@ -21,6 +25,7 @@ struct stage_input {
 
     struct reader *reader;
     VECTOR(uint64_t) origins;
+    uint64_t given; /* records, unless there is a reader */
 
     struct shuffle shuffle;
     VECTOR(struct scattered *) sides;
@@ -145,9 +150,19 @@ static struct stream *open_records(struct stage_input *input, struct error *erro
 }
 
 static uint64_t qualify(const struct node *node, uint64_t origin) {
-    if (!origin || origin > ORIGIN_MASK || node_number(node) > UINT64_MAX >> ORIGIN_BITS)
+    if (!origin || origin > ORIGIN_MASK || node_number(node) >= ORIGIN_COUNTED >> ORIGIN_BITS)
         return 0;
     return (uint64_t)node_number(node) << ORIGIN_BITS | origin;
+}
+
+static void count_origins(struct stage_input *input, struct batch *batch) {
+    uint64_t first = qualify(input->node, input->given + 1);
+
+    input->given += batch->count;
+    input->origins.count = 0;
+    for (size_t i = 0; first && i < batch->count; i++)
+        vector_push(&input->origins, ORIGIN_COUNTED | (first + i));
+    batch->origins = first ? input->origins.items : NULL;
 }
 
 static bool stage_input_next(struct stream *stream, struct batch *batch, struct error *error) {
@@ -165,7 +180,9 @@ static bool stage_input_next(struct stream *stream, struct batch *batch, struct 
     }
 
     task_metrics.records += batch->count;
-    if (task->split_count > 1 && batch->origins) {
+    if (!input->reader) {
+        count_origins(input, batch);
+    } else if (task->split_count > 1 && batch->origins) {
         input->origins.count = 0;
         for (size_t i = 0; i < batch->count; i++)
             vector_push(&input->origins, qualify(input->node, batch->origins[i]));
@@ -212,8 +229,29 @@ static struct node *split_at_fault(struct task *task, struct error *error) {
     return NULL;
 }
 
-/* The split is opened anew, because the stage may have moved on to another by now. */
+static void show_counted(struct task *task, struct error *error) {
+    uint64_t origin = error->origin & ~ORIGIN_COUNTED, before = (origin & ORIGIN_MASK) - 1;
+    struct error lesser;
+    struct stream *records = stage_input_open(&task->nodes[origin >> ORIGIN_BITS], &lesser);
+
+    for (struct batch batch; records && stream_next(records, &batch, &lesser) && batch.count;
+         before -= batch.count) {
+        if (before < batch.count) {
+            failed_value_append("in the record", batch.records[before], error);
+            break;
+        }
+    }
+    stream_free(records);
+    error->origin = 0;
+}
+
+/* The input is opened anew, because the stage may have moved on by now. */
 void stage_input_locate_error(struct task *task, struct error *error) {
+    if (error->origin & ORIGIN_COUNTED) {
+        show_counted(task, error);
+        return;
+    }
+
     struct node *node = error->origin ? split_at_fault(task, error) : NULL;
     struct error lesser;
     struct reader *reader = node ? open_split(node, &lesser) : NULL;

@@ -5,7 +5,7 @@
 
 struct stream *stage_input_open(struct node *node, struct error *error);
 
-/* Adds the file, line and text of the error's origin, if it has one. */
+/* Adds the error's origin, if it has one: a file, line and text, or else the record itself. */
 void stage_input_locate_error(struct task *task, struct error *error);
 
 /* Call between tasks: lets go of the shuffle outputs that recent tasks have not read. */

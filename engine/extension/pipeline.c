@@ -105,8 +105,9 @@ static PyObject *take_from_stream(struct pipeline *pipeline) {
 
 /* After a partition function has run: an input's failure outranks whatever it made of it. */
 static PyObject *review(struct pipeline *pipeline, PyObject *result) {
-    Py_ssize_t count = PyTuple_Size(pipeline->arguments);
+    Py_ssize_t count = PyTuple_Size(pipeline->arguments), being_read = 0;
 
+    pipeline->origin = 0;
     for (Py_ssize_t i = 1; i < count; i++) {
         PyObject *input = PyTuple_GetItem(pipeline->arguments, i);
         const struct error *failure = iterator_failure(input);
@@ -117,8 +118,11 @@ static PyObject *review(struct pipeline *pipeline, PyObject *result) {
             *new_failure(pipeline) = *failure;
             return NULL;
         }
-        if (count == 2)
-            pipeline->origin = iterator_take_origin(input, result == NULL);
+
+        /* A record can be blamed while only one input is being read, as in a union. */
+        uint64_t origin = iterator_take_origin(input, result == NULL);
+        if (origin)
+            pipeline->origin = being_read++ ? 0 : origin;
     }
     return result;
 }

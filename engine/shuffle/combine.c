@@ -12,6 +12,7 @@
 #include "record/cpython.h"
 #include "shuffle/pair.h"
 #include "shuffle/shuffle_entry.h"
+#include "work/failed_value.h"
 #include "work/reducer.h"
 
 enum {
@@ -241,6 +242,15 @@ struct gather {
     struct arena arena;
 };
 
+static bool fail_at_key(struct gather *gather, const struct key *key, struct error *error) {
+    struct value value;
+    struct error lesser;
+
+    if (key_value(key, &gather->arena, &value, &lesser))
+        failed_value_append("for the key", value, error);
+    return false;
+}
+
 static bool merge_portion(struct gather *gather, struct span span, struct error *error) {
     struct combiner *combiner = &gather->combiner;
     struct entries entries;
@@ -259,10 +269,12 @@ static bool merge_portion(struct gather *gather, struct span span, struct error 
         }
 
         size_t known = combiner->table.count;
-        if (!table_number(&combiner->table, entries.keys, entries.count, combiner->numbers,
-                          error) ||
-            merge_values(combiner, entries.count, known, error) < entries.count)
+        if (!table_number(&combiner->table, entries.keys, entries.count, combiner->numbers, error))
             return false;
+
+        size_t done = merge_values(combiner, entries.count, known, error);
+        if (done < entries.count)
+            return fail_at_key(gather, &entries.keys[done], error);
     }
     return false;
 }

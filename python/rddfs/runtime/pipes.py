@@ -4,6 +4,7 @@ import itertools
 import os
 import selectors
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterator
 from typing import IO
@@ -58,6 +59,10 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
         yield b"".join(unfinished).decode()
 
 
+def describe_signal(number: int) -> str:
+    return f"was killed by signal {number} ({signal.strsignal(number)})"
+
+
 def run(records: Iterator[object], words: list[str], variables: dict[str, str],
         check: bool) -> Iterator[str]:
     program = shutil.which(words[0], path=variables.get("PATH"))
@@ -69,5 +74,7 @@ def run(records: Iterator[object], words: list[str], variables: dict[str, str],
         except BaseException:
             process.kill()
             raise
+    if process.returncode < 0:
+        raise RuntimeError(f"the piped command {words[0]} {describe_signal(-process.returncode)}")
     if check and process.returncode:
         raise RuntimeError(f"the piped command {words[0]} ended with status {process.returncode}")
