@@ -101,7 +101,8 @@ enum message_type {
 
     /* To a new driver or worker: working folder text, scratch folder text, task memory, whether
      * native, default parallelism, master text (empty for the built-in engine); count, import path
-     * texts (they go last); count, KEY=VALUE texts.
+     * texts (they go last); count, KEY=VALUE texts. The descriptor, which a submitter and the
+     * gateway do not get, is the socket of its observer.
      */
     MESSAGE_SETUP,
 
@@ -140,9 +141,7 @@ enum message_type {
     MESSAGE_FORGET,
     /* Driver in a mount. Reply: all that it has written to standard output. */
     MESSAGE_PRINTED,
-    /* No reply: an encoded watchlist. A driver sends all of its own before any request that follows
-     * a change, and a worker each addition as it is made. */
-    MESSAGE_WATCH,
+    MESSAGE_WATCH, /* no longer sent */
     /* Driver: step id; perhaps that of a step which gives its lines, in any format. In a mount this
      * is the dataset, and the last message; a driver that fails sends MESSAGE_ERROR instead. A
      * submitter's is rendered to standard output. Reply. */
@@ -168,8 +167,8 @@ enum message_type {
     MESSAGE_OUTPUT,
     /* Worker, ending a task (as does MESSAGE_ERROR, which may add the node at fault): records
      * written, digest of the output, whether it holds only for this zygote's processes, input
-     * bytes, native records, Python records, spilt bytes, encoded watchlist of all that the worker
-     * has opened; count, accumulator updates of each STEP_ACCUMULATES node in order. */
+     * bytes, native records, Python records, spilt bytes, encoded watchlist (empty from a worker
+     * that has an observer); count, accumulator updates of each STEP_ACCUMULATES node in order. */
     MESSAGE_DONE,
 
     /*

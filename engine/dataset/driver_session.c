@@ -34,19 +34,6 @@ static bool on_printed(struct request *request, struct error *error) {
     return true;
 }
 
-/* A run that saw one file in two states still ends, but serves no later open. */
-static bool on_watch(struct request *request, struct error *error) {
-    struct version *version = request->session->version;
-
-    (void)error;
-    if (!watchlist_merge(version->run->watch, wire_bytes(&request->in), false)) {
-        monitor_lock(engine_monitor(version->engine));
-        version->stale = true;
-        monitor_unlock(engine_monitor(version->engine));
-    }
-    return true;
-}
-
 static bool on_result(struct request *request, struct error *error) {
     struct version *version = request->session->version;
     struct step *result = request_step(request);
@@ -102,7 +89,6 @@ static const struct handler {
     [MESSAGE_ATTACH] = {on_attach, false},
     [MESSAGE_FETCH] = {on_fetch, true},
     [MESSAGE_PRINTED] = {on_printed, true},
-    [MESSAGE_WATCH] = {on_watch, false},
     [MESSAGE_RESULT] = {on_result, true},
     [MESSAGE_CONNECT] = {on_connect, true},
 };
@@ -174,13 +160,16 @@ static bool converse(struct session *session, struct script script, struct error
 }
 
 /* If the driver goes without a result, the error is EPIPE and `status` says how it went. */
-static bool run(struct session *session, struct script script, int *status, struct error *error) {
+static bool run(const struct session *blank, struct script script, int *status,
+                struct error *error) {
+    struct session copy = *blank, *session = &copy;
     struct engine *engine = session->version->engine;
     bool on_terminal = session->version->run->on_terminal;
 
     session->salt = digest_join(zygote_fingerprint(engine->scheduler.zygote), session->salt);
-    session->driver = process_new(engine->scheduler.zygote, engine->options,
-                                  on_terminal ? ROLE_SUBMITTER : ROLE_DRIVER, on_terminal, error);
+    session->driver =
+        process_new(engine->scheduler.zygote, engine->options,
+                    on_terminal ? ROLE_SUBMITTER : ROLE_DRIVER, session->version->run, error);
     if (!session->driver) {
         error->code = EIO;
         return false;
@@ -190,13 +179,14 @@ static bool run(struct session *session, struct script script, int *status, stru
     bool ended = converse(session, script, error);
     set_driver(session, NULL);
 
+    bool restarts = !ended && process_needs_restart(session->driver);
     actions_release(session);
     process_free(session->driver, !ended && error->code == EPIPE ? status : NULL);
     vector_release(&session->sources);
     vector_release(&session->steps.all);
     map_release(&session->repeats, NULL);
     map_release(&session->accumulating, NULL);
-    return ended;
+    return restarts ? run(blank, script, status, error) : ended;
 }
 
 static bool load_script(const char *path, int flags, struct buffer *text, struct error *error) {

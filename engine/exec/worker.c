@@ -123,8 +123,7 @@ static bool put_updates(struct node *node, struct buffer *out, struct error *err
     return true;
 }
 
-static bool put_done(const struct sink *sink, struct slice watchlist, struct buffer *out,
-                     struct error *error) {
+static bool put_done(const struct sink *sink, struct buffer *out, struct error *error) {
     struct task *task = sink->task;
     uint64_t python_records = MIN(task_metrics.python_records, task_metrics.records);
     size_t accumulating = 0;
@@ -139,7 +138,7 @@ static bool put_done(const struct sink *sink, struct slice watchlist, struct buf
     wire_put_number(out, task_metrics.records - python_records);
     wire_put_number(out, python_records);
     wire_put_number(out, task_metrics.spill_bytes);
-    wire_put_bytes(out, watchlist);
+    wire_put_text(out, ""); /* our observer has the watchlist */
 
     for (size_t i = 0; i < task->node_count; i++)
         accumulating += (task->nodes[i].flags & STEP_ACCUMULATES) != 0;
@@ -154,7 +153,7 @@ static bool put_done(const struct sink *sink, struct slice watchlist, struct buf
 static bool run(struct task *task, struct message *answer, struct error *error) {
     struct sink sink = {task, output_new_reported(task->settings->scratch, task->allowance), NULL,
                         0};
-    struct value watchlist;
+    struct value nothing;
     struct error lesser;
 
     bool ok = begin(task, error) && write_root(&sink, error);
@@ -164,10 +163,10 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     /* A reader may want no more than the records before a failure. */
     if (ok || task->awaited)
         ok &= output_report(sink.output, ok ? error : &lesser);
-    ok &= cpython_call_named("rddfs.runtime.worker", "end_task", NULL, 0, &task->arena, &watchlist,
+    ok &= cpython_call_named("rddfs.runtime.worker", "end_task", NULL, 0, &task->arena, &nothing,
                              ok ? error : &lesser);
 
-    ok = ok && put_done(&sink, value_slice(watchlist), message_start(answer, MESSAGE_DONE), error);
+    ok = ok && put_done(&sink, message_start(answer, MESSAGE_DONE), error);
     output_free(sink.output);
     return ok;
 }

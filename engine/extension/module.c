@@ -1,15 +1,14 @@
 /* The extension rddfs._engine; rddfs/_engine.pyi has its signatures. */
 #include "extension/bridge.h"
 
+#include "base/digest.h"
 #include "extension/cluster_functions.h"
 #include "extension/convert.h"
 #include "extension/group_object.h"
 #include "extension/iterator.h"
+#include "extension/observe_functions.h"
 #include "extension/process_functions.h"
 #include "record/codec.h"
-#include "source/watchlist.h"
-
-static struct watchlist *watchlist;
 
 static PyObject *bytes_of(struct slice bytes) {
     return PyBytes_FromStringAndSize(bytes.data, (Py_ssize_t)bytes.size);
@@ -75,30 +74,6 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *data) {
     return Py_BuildValue("Nn", records, used);
 }
 
-static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *path) {
-    PyObject *encoded;
-
-    if (!PyUnicode_FSConverter(path, &encoded))
-        return NULL;
-    struct buffer news = {0};
-    watchlist_add_reading(watchlist, STAMP_CONTENT, PyBytes_AsString(encoded), &news);
-    Py_DECREF(encoded);
-
-    PyObject *result = bytes_of(buffer_slice(&news));
-    buffer_release(&news);
-    return result;
-}
-
-static PyObject *watched(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
-    struct buffer out = {0};
-
-    watchlist_encode(watchlist, &out);
-
-    PyObject *encoded = bytes_of(buffer_slice(&out));
-    buffer_release(&out);
-    return encoded;
-}
-
 PyMODINIT_FUNC PyInit__engine(void);
 
 PyMODINIT_FUNC PyInit__engine(void) {
@@ -106,16 +81,13 @@ PyMODINIT_FUNC PyInit__engine(void) {
         {"digest", digest, METH_O, "The 16 bytes that stand for these bytes."},
         {"encode", encode, METH_O, "Records as bytes."},
         {"decode", decode, METH_O, "The whole records at the front, and the bytes that they took."},
-        {"watch", watch, METH_O, "Notes a reading of an absolute path, and gives what is new."},
-        {"watched", watched, METH_NOARGS, "The encoded watchlist."},
         {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rddfs._engine", .m_size = -1,
                                      .m_methods = functions};
 
     PyObject *module = PyModule_Create(&definition);
     if (module && !(bridge_init(module) && group_init(module) && iterator_init() &&
-                    process_init(module) && cluster_init(module)))
+                    process_init(module) && cluster_init(module) && observe_init(module)))
         Py_CLEAR(module);
-    watchlist = watchlist_new();
     return module;
 }

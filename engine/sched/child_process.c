@@ -44,7 +44,20 @@ static bool open_streams(struct process *process, bool on_terminal, int theirs[M
     return true;
 }
 
-static bool send_setup(struct process *process, const struct engine_options *options,
+static bool observe(struct process *process, const struct engine_options *options,
+                    struct script_run *run, int *socket, struct error *error) {
+    if (process->role == ROLE_SUBMITTER || !process->pid)
+        return true;
+
+    struct observer_client client = observation_client(
+        run->observation, process->role == ROLE_DRIVER ? run->watch : run->readings);
+    client.ignored = options->mountpoint;
+    process->observation = observation_retain(run->observation);
+    process->observer = observer_new(process->pid, client, socket, error);
+    return process->observer;
+}
+
+static bool send_setup(struct process *process, const struct engine_options *options, int observer,
                        struct error *error) {
     struct buffer *out = message_start(&process->message, MESSAGE_SETUP);
 
@@ -64,17 +77,19 @@ static bool send_setup(struct process *process, const struct engine_options *opt
     wire_put_number(out, options->conf.count);
     vector_each (setting, &options->conf)
         wire_put_text(out, *setting);
+    if (observer >= 0)
+        message_attach(&process->message, observer);
     return process_send(process, error);
 }
 
 struct process *process_new(struct zygote *zygote, const struct engine_options *options,
-                            enum process_role role, bool on_terminal, struct error *error) {
+                            enum process_role role, struct script_run *run, struct error *error) {
     struct process *process = NEW(struct process);
     int theirs[MESSAGE_MOST_FDS] = {-1, -1, -1, -1};
 
     *process = (struct process){
         .zygote = zygote, .role = role, .socket = -1, .pidfd = -1, .pipes = {-1, -1}};
-    bool started = open_streams(process, on_terminal, theirs)
+    bool started = open_streams(process, run->on_terminal, theirs)
                        ? zygote_spawn(zygote, role, theirs, &process->pid, error)
                        : error_system(error, "cannot start a Python process");
     for (size_t i = 0; i < COUNT_OF(theirs); i++)
@@ -85,7 +100,11 @@ struct process *process_new(struct zygote *zygote, const struct engine_options *
     else /* The socket alone would not show its death, if a child of its own held it open. */
         process->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
 
-    if (started && send_setup(process, options, error))
+    int observer = -1;
+    started = started && observe(process, options, run, &observer, error) &&
+              send_setup(process, options, observer, error);
+    file_close(&observer);
+    if (started)
         return process;
     process_free(process, NULL);
     return NULL;
@@ -98,6 +117,8 @@ void process_free(struct process *process, int *status) {
     /* Its socket closes a moment before it ends, and our kill must not pass for the cause. */
     if (status)
         TEMP_FAILURE_RETRY(poll(&(struct pollfd){process->pidfd, POLLIN, 0}, 1, patience));
+    observer_free(process->observer);
+    observation_release(process->observation);
     if (process->pid)
         zygote_reap(process->zygote, process->pid, status);
 
@@ -118,6 +139,10 @@ void process_hang_up(struct process *process) {
 
 bool process_has_ended(const struct process *process) {
     return poll(&(struct pollfd){process->pidfd, POLLIN, 0}, 1, 0) > 0;
+}
+
+bool process_needs_restart(const struct process *process) {
+    return process->observer && observer_has_killed(process->observer);
 }
 
 bool process_send(struct process *process, struct error *error) {

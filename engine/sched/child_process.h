@@ -18,13 +18,15 @@ struct process {
     enum process_role role;
     pid_t pid; /* 0 for a thread of the gateway, which ends when its socket does */
     int socket, pidfd, pipes[PROCESS_PIPES];
+    struct observer *observer; /* NULL for a submitter, whose result is not kept, and the gateway */
+    struct observation *observation;
     struct buffer printed; /* a driver's standard output */
     struct message message;
 };
 
 /* Forks it and sends MESSAGE_SETUP. */
 struct process *process_new(struct zygote *zygote, const struct engine_options *options,
-                            enum process_role role, bool on_terminal, struct error *error);
+                            enum process_role role, struct script_run *run, struct error *error);
 
 /* Kills it, with all that it started, and gives its wait status unless `status` is NULL. */
 void process_free(struct process *process, int *status);
@@ -33,6 +35,9 @@ void process_free(struct process *process, int *status);
 void process_hang_up(struct process *process);
 
 bool process_has_ended(const struct process *process);
+
+/* Whether its observer has killed it, so that its work is to be done again by another. */
+bool process_needs_restart(const struct process *process);
 
 /* Both use process->message, and fail with EPIPE if the process has gone. Whatever it prints
  * meanwhile is logged. */

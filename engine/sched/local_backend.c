@@ -14,7 +14,7 @@ static struct process *start_worker(struct backend *backend, struct script_run *
                                     struct error *error) {
     struct local_backend *builtin = CONTAINER_OF(backend, struct local_backend, backend);
 
-    return process_new(builtin->zygote, builtin->options, ROLE_WORKER, run->on_terminal, error);
+    return process_new(builtin->zygote, builtin->options, ROLE_WORKER, run, error);
 }
 
 static void local_backend_free(struct backend *backend) {

@@ -174,7 +174,7 @@ static bool accept_output(struct job *job, const struct task *task, struct error
     struct output_meta meta;
 
     output_meta_read(task->output, &meta);
-    if (task->job->run != job->run && !watchlist_merge(job->run->watch, meta.watch, true))
+    if (task->job->run != job->run && !watchlist_join(job->run->watch, meta.watch))
         return error_set(error, ESTALE, "a file that the script reads has changed; read it again");
     script_run_note_diagnostics(job->run, meta.diagnostics);
     return outcomes_add(&job->outcomes, meta.shuffles, error);

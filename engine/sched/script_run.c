@@ -8,7 +8,8 @@ struct script_run *script_run_new(const char *name, bool on_terminal) {
     run->id = ++last_id;
     run->name = string_copy(name);
     run->watch = watchlist_new();
-    run->readings = watchlist_new();
+    run->observation = observation_new();
+    run->readings = run->observation->readings;
     run->on_terminal = on_terminal;
     log_init(&run->log);
     pthread_mutex_init(&run->lock, NULL);
@@ -42,7 +43,7 @@ void script_run_release(struct script_run *run) {
     buffer_release(&run->attachment_names);
     split_diagnostics_release(&run->diagnostics);
     watchlist_free(run->watch);
-    watchlist_free(run->readings);
+    observation_release(run->observation);
     log_release(&run->log);
     pthread_mutex_destroy(&run->lock);
     free(run->name);
@@ -50,7 +51,7 @@ void script_run_release(struct script_run *run) {
 }
 
 void script_run_note_readings(struct script_run *run, struct slice encoded) {
-    watchlist_merge(run->readings, encoded, false);
+    watchlist_apply(run->readings, encoded);
 }
 
 void script_run_note_diagnostics(struct script_run *run, struct slice encoded) {

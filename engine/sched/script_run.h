@@ -6,6 +6,7 @@
 
 #include "graph/step.h"
 #include "sched/log.h"
+#include "sched/observation.h"
 #include "sched/split_diagnostics.h"
 
 struct sources {
@@ -17,7 +18,8 @@ struct script_run {
     uint64_t id;
     char *name;
     struct watchlist *watch;    /* what its results were made from */
-    struct watchlist *readings; /* the side files of its tasks, unfinished and failed ones too */
+    struct watchlist *readings; /* the observation's */
+    struct observation *observation;
     struct log log;
     bool on_terminal; /* a submitted program: it prints to our streams, and may change its files */
 
@@ -35,7 +37,7 @@ struct script_run *script_run_new(const char *name, bool on_terminal);
 struct script_run *script_run_retain(struct script_run *run);
 void script_run_release(struct script_run *run);
 
-/* Adds an encoded watchlist to `readings`. Of two states of a path, the first stays. */
+/* Adds an encoded watchlist to `readings`.  */
 void script_run_note_readings(struct script_run *run, struct slice encoded);
 
 /* Adds encoded split diagnostics, and gives all that were added. */

@@ -30,7 +30,7 @@ static struct process *start_worker(struct backend *backend, struct script_run *
     if (!map_get(&cluster->runs, map_key_number(run->id)))
         map_put(&cluster->runs, map_key_number(run->id), script_run_retain(run));
     pthread_mutex_unlock(&cluster->lock);
-    return process_new(cluster->gateway, cluster->options, ROLE_WORKER, run->on_terminal, error);
+    return process_new(cluster->gateway, cluster->options, ROLE_WORKER, run, error);
 }
 
 /* Lets go of the script runs that nobody else holds, and lists them for the gateway to do the same.

@@ -6,6 +6,7 @@
 struct merged_meta {
     struct watchlist *watch; /* NULL while empty, as it usually stays */
     struct slice last_watch;
+    struct buffer observed; /* its worker's own watchlist */
     bool watch_conflicts;
     struct outcomes outcomes;
     struct buffer updates;
@@ -16,6 +17,7 @@ struct merged_meta {
 static void merged_meta_release(struct merged_meta *merged) {
     if (merged->watch)
         watchlist_free(merged->watch);
+    buffer_release(&merged->observed);
     outcomes_release(&merged->outcomes);
     buffer_release(&merged->updates);
     map_release(&merged->updated, NULL);
@@ -149,6 +151,9 @@ static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
     struct attempt_report *report = &attempt->report;
     struct buffer shuffles = {0};
 
+    if (attempt->worker->observer)
+        observer_encode(attempt->worker->observer, &merged->observed);
+    add_watch(merged, buffer_slice(&merged->observed));
     add_watch(merged, report->watch);
     split_diagnostics_merge(&merged->diagnostics,
                             buffer_slice(&attempt->inputs.diagnostics.encoded));

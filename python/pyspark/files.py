@@ -2,7 +2,7 @@
 
 import os
 
-from rddfs.runtime import audit, channel, environment
+from rddfs.runtime import channel, environment, observed
 
 
 def new_scratch_folder() -> str:
@@ -25,7 +25,7 @@ class SparkFiles:
     @classmethod
     def getRootDirectory(cls) -> str:
         """A folder with a link to each file."""
-        with audit.paused():
+        with observed.paused():
             if cls._root is None:
                 cls._root = new_scratch_folder()
             for name in environment.files.keys() - os.listdir(cls._root):

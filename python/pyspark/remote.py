@@ -18,7 +18,7 @@ from typing import Any, NoReturn
 import cloudpickle
 
 import pyspark
-from rddfs.runtime import actions, audit, channel, modules, protocol, sources, steps
+from rddfs.runtime import actions, channel, modules, observed, protocol, sources, steps
 from rddfs.cluster.connection import Connection
 from rddfs.runtime.plan import Step
 from rddfs.runtime.protocol import Flag, Message, Source
@@ -79,7 +79,7 @@ def _watch_input(path: object) -> None:
             _watch_input(each)
     elif isinstance(path, str) and not pyspark.paths.is_url(path):
         local = pyspark.paths.local(path)
-        with audit.paused():
+        with observed.paused():
             pattern = os.path.join(local, "**") if os.path.isdir(local) else local
 
         # Whether there is anything to read is for Spark to say.
@@ -130,7 +130,7 @@ class _Gateway:
         self._interrupted = False
 
         # What the script is given dies with the gateway, and it must then run again.
-        audit.watch(f"/proc/{self.exchange(_dump(('pid', ())))}/exe")
+        observed.report(observed.Access.REQUIRE, f"/proc/{self.exchange(_dump(('pid', ())))}/exe")
 
     def exchange(self, request: bytes) -> Any:
         name = os.path.basename(sys.argv[0])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rddfs.runtime import protocol
+from rddfs.runtime import observed, protocol
 
 ENGINE = Path(__file__).parents[2] / "engine"
 
@@ -18,6 +18,8 @@ ENGINE = Path(__file__).parents[2] / "engine"
     (protocol.Role, "base/protocol.h", "process_role"),
     (protocol.Message, "base/protocol.h", "message_type"),
     (protocol.Source, "reader/source_options.h", "source_format"),
+    (observed.Access, "observe/access.h", "access_kind"),
+    (observed.Place, "observe/access.h", "place"),
 ])
 def test_both_languages_use_the_same_numbers(python, header, name):
     text = re.sub(r"/\*.*?\*/", "", (ENGINE / header).read_text(), flags=re.DOTALL)

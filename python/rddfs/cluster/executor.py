@@ -150,6 +150,9 @@ class _Task:
                 status = host.close()
                 self.report.printed = os.pread(printed.fileno(), _MAX_PRINTED_BYTES, 0)
 
+        if status is None:
+            return self.run(worker_setup, inputs, attempt)
+
         # Unlike a Python exception this may have been bad luck, so Spark is to try again.
         code = os.waitstatus_to_exitcode(status)
         ending = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"

@@ -19,6 +19,7 @@ from rddfs.runtime.protocol import Flag, Message, Step
 
 _COUNTERS = 4  # of MESSAGE_DONE
 _STAMP_FIELDS = 5  # of each path in an encoded watchlist
+_STAMP_CONTENT = 1
 
 
 def _take_list(fields: Iterator[Any]) -> list[Any]:
@@ -32,18 +33,20 @@ def _take_node(fields: Iterator[Any]) -> Node:
 
 def _watchlist_of(reports: Iterable[Report], folder: str) -> bytes:
     """All that executors read in the shared folder. Elsewhere, what is the same on this machine."""
-    stamps: dict[bytes, list[Any]] = {}
+    stamps: dict[tuple[int, bytes, bytes], list[Any]] = {}
+    contents: dict[bytes, bytes] = {}
     shared = os.path.join(os.fsencode(folder), b"")
     for watchlist in dict.fromkeys(report.watchlist for report in reports):
         fields = wire.unpack(watchlist)
         for start in range(0, len(fields), _STAMP_FIELDS):
-            _, path, state, *_ = stamp = fields[start:start + _STAMP_FIELDS]
-            if (path + b"/").startswith(shared):
-                if stamps.setdefault(path, stamp)[2] != state:
-                    raise EngineError(errno.ESTALE, f"{os.fsdecode(path)} was not the same for "
-                                      "all of Spark's tasks; read it again")
-            elif path not in stamps and _engine.is_current(wire.pack(stamp)):
-                stamps[path] = stamp
+            kind, path, state, *_ = stamp = fields[start:start + _STAMP_FIELDS]
+            is_shared = (path + b"/").startswith(shared)
+            if is_shared and kind == _STAMP_CONTENT and contents.setdefault(path, state) != state:
+                raise EngineError(errno.ESTALE, f"{os.fsdecode(path)} was not the same for "
+                                  "all of Spark's tasks; read it again")
+            if (kind, path, state) not in stamps and (is_shared
+                                                      or _engine.is_current(wire.pack(stamp))):
+                stamps[kind, path, state] = stamp
     return b"".join(map(wire.pack, stamps.values()))
 
 

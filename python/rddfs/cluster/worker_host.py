@@ -57,6 +57,8 @@ def _open_split(split: Split) -> int:
 class WorkerHost:
     """Gives tasks to a new worker, and adds what that says to a report."""
 
+    _may_filter = True  # until a worker runs a set-uid program
+
     def __init__(self, setup: Setup, gateway_library: str, printed: int, blob_file: ScratchFile,
                  report: Report, fetch: Callable[[bytes], bytes | None]) -> None:
         self._setup = setup
@@ -71,12 +73,18 @@ class WorkerHost:
             (self._pid,) = self._zygote.request(Message.SPAWN, Role.WORKER,
                                                 descriptors=streams).fields
         self._connection = Connection(ours.detach())
-        self._connection.send(Message.SETUP, *setup.fields())
+        self._observer, observed = _engine.observe(self._pid, WorkerHost._may_filter)
+        self._connection.send(Message.SETUP, *setup.fields(), descriptors=[observed])
+        os.close(observed)
 
-    def close(self) -> int:
-        """Ends the worker, and gives its wait status."""
+    def close(self) -> int | None:
+        """Ends the worker, and gives its wait status. None if another has to take its place."""
+        needs_restart = _engine.observations(self._observer)[1]
+        WorkerHost._may_filter &= not needs_restart
+        del self._observer
         self._connection.close()
-        return int(self._zygote.request(Message.REAP, self._pid, True).fields[0])
+        (status,) = self._zygote.request(Message.REAP, self._pid, True).fields
+        return None if needs_restart else int(status)
 
     def run(self, nodes: Nodes, blobs: dict[int, list[Extent]], attempt: int) -> Extent | None:
         """Computes the last node. `blobs` has what the leaves read. None if it fails."""
@@ -99,8 +107,6 @@ class WorkerHost:
                     case Message.OUTPUT, [more, *sizes, _], opened:
                         head += more
                         descriptors += opened
-                    case Message.WATCH, _, _:
-                        pass  # MESSAGE_DONE has the whole list
             if not self._on_end(message, in_order):
                 return None
             regions = map(read_pieces, descriptors, (Extent(0, size) for size in sizes if size))
@@ -148,7 +154,8 @@ class WorkerHost:
             return False
 
         report.records, report.digest, _, *rest = message.fields
-        input_bytes, native, python, spilt, report.watchlist, _, *updates = rest
+        input_bytes, native, python, spilt, _, _, *updates = rest
+        report.watchlist = _engine.observations(self._observer)[0]
         report.counters.append([input_bytes, native, python, spilt])
         accumulating = (node.part for node in nodes if node.flags & Flag.ACCUMULATES)
         report.updates.update(zip(accumulating, updates))

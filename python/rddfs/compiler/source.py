@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Iterator
 from types import CodeType
 
-from rddfs.runtime import audit, bytecode
+from rddfs.runtime import bytecode, observed
 from rddfs.compiler.operands import Unsupported
 
 Definition = ast.Lambda | ast.FunctionDef
@@ -24,7 +24,7 @@ _trees: dict[tuple[str, CodeType], Definition] = {}
 
 
 def lines_of(path: str) -> list[str]:
-    with audit.paused():
+    with observed.paused():
         return linecache.getlines(path)
 
 

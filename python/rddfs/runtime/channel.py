@@ -6,7 +6,7 @@ from threading import RLock
 from typing import Any
 
 from rddfs import _engine
-from rddfs.runtime import audit, wire
+from rddfs.runtime import wire
 from rddfs.runtime.protocol import Message
 
 
@@ -47,19 +47,20 @@ class Setup:
 setup: Setup
 socket = -1
 
-_reports_watches = False
 _unusable = "this process is not connected to the engine"
 
 _lock = RLock()
 acquire, release = _lock.acquire, _lock.release  # for work/daemon_socket.c, which shares the socket
 
 
-def connect(descriptor: int, reports_watches: bool) -> None:
-    """Adopts a socket and reads `setup` from it."""
-    global setup, socket, _reports_watches, _unusable
-    socket, _reports_watches, _unusable = descriptor, reports_watches, ""
+def connect(descriptor: int) -> list[int]:
+    """Adopts a socket and reads `setup` from it. Gives the descriptors that came with that."""
+    global setup, socket, _unusable
+    socket, _unusable = descriptor, ""
     os.register_at_fork(after_in_child=_disconnect_child)
-    setup = Setup(receive()[1])
+    answer = _exchange(None, b"", True)
+    setup = Setup(_parse(*answer)[1])
+    return answer[2]
 
 
 def _disconnect_child() -> None:
@@ -76,8 +77,6 @@ def _exchange(kind: int | None, body: bytes, answered: bool) -> tuple[int, bytes
         if _unusable:
             raise EngineError(errno.EPIPE, _unusable)
         try:
-            if _reports_watches and (watched := audit.take()):
-                _engine.exchange(socket, Message.WATCH, wire.pack([watched]), False)
             return _engine.exchange(socket, kind, body, answered)
         except BaseException as failure:
             # An answer may still come, and would be taken for that of the next request.

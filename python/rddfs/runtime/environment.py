@@ -4,6 +4,8 @@ import os
 import sys
 from typing import NamedTuple
 
+from rddfs.runtime import observed
+
 # Added by SparkContext: SparkFiles' names with their paths, executors' variables, local properties.
 files: dict[str, str] = {}
 variables: dict[str, str] = {}
@@ -28,9 +30,10 @@ class Environment(NamedTuple):
 def mark_start() -> None:
     """Variables that differ from now on are the script's own doing."""
     _inherited.clear()
-    _inherited.update(os.environ)
+    _inherited.update(observed.all_variables())
 
 
 def current() -> Environment:
-    changed = {name: text for name, text in os.environ.items() if _inherited.get(name) != text}
+    changed = {name: text for name, text in observed.all_variables().items()
+               if _inherited.get(name) != text}
     return Environment(list(sys.path), changed | variables, dict(files), dict(properties))

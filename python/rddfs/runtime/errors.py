@@ -4,7 +4,7 @@ import linecache
 import os
 from types import TracebackType
 
-from rddfs.runtime import audit, error_hints
+from rddfs.runtime import error_hints, observed
 
 ENGINE_SCRIPT = "<rddfs>"  # the path of the script behind an input's dataset
 
@@ -21,7 +21,7 @@ def remember_source(path: str, text: str) -> None:
 
 def describe(exception: BaseException) -> str:
     """A few lines without a final newline: the exception, then its places, innermost first."""
-    with audit.paused():
+    with observed.paused():
         lines = [_headline(exception)]
         if next_step := error_hints.about(exception):
             lines.append("  " + next_step)
@@ -54,7 +54,7 @@ def _user_frames(traceback: TracebackType | None) -> list[tuple[str, int]]:
     frames = []
     while traceback:
         path = traceback.tb_frame.f_code.co_filename
-        if not audit.is_installed(path) and not path.startswith(("<frozen ", ENGINE_SCRIPT)):
+        if not observed.is_installed(path) and not path.startswith(("<frozen ", ENGINE_SCRIPT)):
             frames.append((path, traceback.tb_lineno))
         traceback = traceback.tb_next
 

@@ -15,7 +15,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, resolve_name, spec_from_file_location
 from types import CodeType, ModuleType
 
-from rddfs.runtime import audit, bytecode, channel
+from rddfs.runtime import bytecode, channel, observed
 
 _checked: dict[str, CodeType] = {}
 
@@ -52,7 +52,7 @@ def _locate(name: str) -> ModuleSpec | None:
     parent = _locate(package)
     if parent is None or parent.submodule_search_locations is None:
         return None
-    with audit.paused():
+    with observed.paused():
         return PathFinder.find_spec(leaf, list(parent.submodule_search_locations))
 
 
@@ -61,7 +61,7 @@ def _source_path(name: str) -> str | None:
     spec = _locate(name)
     if spec is None or spec.origin is None or not isinstance(spec.loader, SourceFileLoader):
         return None
-    return None if audit.is_installed(spec.origin) else spec.origin
+    return None if observed.is_installed(spec.origin) else spec.origin
 
 
 @functools.cache
@@ -69,7 +69,7 @@ def _read(name: str, path: str) -> Module | None:
     try:
         return Module(name, path)
     except SyntaxError:
-        return None  # Whoever does import it gets the error, and the audit hook sees the file.
+        return None  # Whoever does import it gets the error, and the observer sees the file.
 
 
 def imported_by(code: CodeType, package: str) -> Iterator[str]:
@@ -154,7 +154,7 @@ class _CheckedFinder:
                   target: ModuleType | None = None) -> ModuleSpec | None:
         if name in sys.builtin_module_names:
             return None
-        with audit.paused():
+        with observed.paused():
             spec = PathFinder.find_spec(name, path)
         if spec is None or spec.origin not in _checked:
             return None
@@ -169,12 +169,13 @@ def mirrored(path: str, scratch: str) -> str:
 
 def check(path: str, digest: bytes) -> None:
     """Makes sure that importing the module at `path` runs the code that `digest` stands for."""
-    if not os.path.exists(path) and channel.setup.master:
-        path = mirrored(path, channel.setup.scratch)
+    with observed.paused():
+        if not os.path.exists(path) and channel.setup.master:
+            path = mirrored(path, channel.setup.scratch)
     if path in _checked:
         return
     try:
-        with audit.paused():
+        with observed.paused():
             code = _compile(path)
     except (OSError, SyntaxError):
         code = None
@@ -183,4 +184,4 @@ def check(path: str, digest: bytes) -> None:
     if not _checked:
         sys.meta_path.insert(0, _CheckedFinder)
     _checked[path] = code
-    audit.vouch(path)
+    observed.vouch(path)

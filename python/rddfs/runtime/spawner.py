@@ -16,7 +16,7 @@ import sys
 from typing import NoReturn
 
 from rddfs import _engine
-from rddfs.runtime import audit, channel, driver, errors, wire, worker
+from rddfs.runtime import audit, channel, driver, errors, import_finder, observed, wire, worker
 from rddfs.runtime.protocol import Message, Role
 
 _SWEEP_SECONDS = 0.01
@@ -138,13 +138,18 @@ def _standard_stream(descriptor: int, by_line: bool) -> io.TextIOWrapper:
                 closefd=False)
 
 
+def _move_up(descriptor: int) -> int:
+    lowest = min(_HIGH_DESCRIPTOR, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
+    moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, lowest)
+    os.close(descriptor)
+    return moved
+
+
 def _adopt_descriptors(role: Role, descriptors: list[int]) -> int:
     """Installs the standard streams, and gives the socket."""
-    lowest = min(_HIGH_DESCRIPTOR, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
-    socket = fcntl.fcntl(descriptors[0], fcntl.F_DUPFD_CLOEXEC, lowest)
+    socket = _move_up(descriptors[0])
     for number, descriptor in enumerate(descriptors[1:]):
         os.dup2(descriptor, number)
-    for descriptor in descriptors:
         os.close(descriptor)
 
     # Workers share their output, so they write whole lines.
@@ -154,6 +159,13 @@ def _adopt_descriptors(role: Role, descriptors: list[int]) -> int:
         setattr(sys, name, stream)
         setattr(sys, f"__{name}__", stream)
     return socket
+
+
+def _be_observed(socket: int) -> None:
+    setup = channel.setup
+    import_finder.install()
+    if not observed.connect(socket, setup.scratch, [setup.folder, *setup.import_paths]):
+        audit.install()
 
 
 def _become(role: Role, descriptors: list[int], zygote: int) -> NoReturn:
@@ -167,10 +179,11 @@ def _become(role: Role, descriptors: list[int], zygote: int) -> NoReturn:
         for number in _TERMINAL_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
 
-        channel.connect(_adopt_descriptors(role, descriptors), role != Role.WORKER)
+        observers = channel.connect(_adopt_descriptors(role, descriptors))
         os.chdir(channel.setup.folder)
         sys.path += channel.setup.import_paths
-        audit.install(channel.setup.scratch)
+        if observers:
+            _be_observed(_move_up(observers[0]))
 
         if role == Role.WORKER:
             worker.main()

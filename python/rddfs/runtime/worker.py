@@ -5,28 +5,20 @@ import gc
 import sys
 
 from rddfs import _engine
-from rddfs.runtime import audit, channel, tasks
-from rddfs.runtime.protocol import Message
+from rddfs.runtime import channel, tasks
 
 # Records die by reference counting, so looking for cycles every 700 allocations is wasted.
 _YOUNG_OBJECTS = 20_000
 _FRAMES_PER_STEP = 3
 
-_watchlist = b""
 _deepest = 0
 
 
 def main() -> None:
     """Serves tasks until the engine goes."""
     gc.set_threshold(_YOUNG_OBJECTS)
-    audit.listen(_report_reading)
     setup = channel.setup
     _engine.serve(channel.socket, setup.scratch, setup.task_memory, setup.native)
-
-
-def _report_reading(news: bytes) -> None:
-    with contextlib.suppress(channel.EngineError):  # in a process that a function has forked
-        channel.send(Message.WATCH, news)
 
 
 def begin_task(partition: int, partitions: int, attempt: int, depth: int) -> None:
@@ -38,12 +30,8 @@ def begin_task(partition: int, partitions: int, attempt: int, depth: int) -> Non
     tasks.begin(partition, partitions, attempt)
 
 
-def end_task() -> bytes:
-    """Gives the encoded watchlist of all that this worker has opened."""
-    global _watchlist
+def end_task() -> None:
     for stream in sys.stdout, sys.stderr:
         # A function may have closed or replaced it, which is no reason to lose the result.
         with contextlib.suppress(OSError, ValueError, AttributeError):
             stream.flush()
-    _watchlist = audit.take() or _watchlist
-    return _watchlist

@@ -1,0 +1,26 @@
+/*
+ * What a process and its children depend on, worked out from their accesses. Each is noted before
+ * it takes effect, so a change that comes between the two only makes the result look outdated.
+ */
+#pragma once
+
+#include "observe/places.h"
+#include "source/watchlist.h"
+
+/* One thread notes accesses. Any may read `watch`. */
+struct dependencies {
+    struct watchlist *watch;
+    struct buffer news; /* what has changed in it, for the caller to pass on and empty */
+
+    pid_t process;
+    struct places places;
+    struct map marks;   /* by path: what the process has done to it */
+    struct map samples; /* by installed package: how many of its files are watched */
+    struct buffer path, target;
+};
+
+void dependencies_init(struct dependencies *dependencies, pid_t process);
+void dependencies_release(struct dependencies *dependencies);
+
+/* Takes the accesses to paths and variables, and ACCESS_PLACE. */
+void dependencies_note(struct dependencies *dependencies, const struct access *access);

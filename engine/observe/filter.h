@@ -1,0 +1,36 @@
+/*
+ * The seccomp filter that stops a process at each system call that names a path, until its observer
+ * has looked, and the reading of such a call. It needs Linux 5.19.
+ */
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include "base/buffer.h"
+#include "observe/access.h"
+
+/*
+ * For the calling thread and all that it goes on to start, for good. Gives the listener, or -1 with
+ * errno set. Without CAP_SYS_ADMIN the kernel demands no_new_privs, which `restricted` reports.
+ */
+int filter_install(bool *restricted);
+
+/* Whether this process may read the other's memory, where its paths are. Sets errno if not. */
+bool filter_can_read(pid_t pid);
+
+/* A call, with room for its paths. Zeroed, it is ready for use. */
+struct filter_call {
+    struct access access;
+    bool inherits_environment; /* of ACCESS_EXECUTE */
+    struct buffer text, target;
+};
+
+enum filter_result {
+    FILTER_ACCESS,
+    FILTER_NOTHING,   /* it reads nothing, or is bound to fail */
+    FILTER_UNREADABLE /* the caller's memory is closed to us */
+};
+
+enum filter_result filter_decode(const struct seccomp_notif *notification,
+                                 struct filter_call *call);
+void filter_call_release(struct filter_call *call);

@@ -1,0 +1,47 @@
+/*
+ * A thread that follows what one driver or worker reads, with its threads and children.
+ *
+ * Over a socket of its own, the process is first told whether to install the filter. It sends back
+ * the listener, and then whatever the kernel cannot tell (see access.h). Without a filter that is
+ * everything, as far as Python knows of it. rddfs/runtime/observed.py is the other end.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "source/watchlist.h"
+
+enum observer_notice {
+    OBSERVER_UNFILTERED, /* the text says why the kernel does not report */
+    OBSERVER_UNREADABLE, /* it names a program whose calls cannot be read */
+    OBSERVER_PRIVILEGED, /* it names a set-uid program, which the filter would keep from its rights.
+                            The process is killed, to be run again without one */
+    OBSERVER_CLOCK,      /* it says who reads that */
+    OBSERVER_NETWORK,
+    OBSERVER_NOTICES
+};
+
+/* Neither `watch` nor `notify` is used once observer_free() has returned. */
+struct observer_client {
+    struct watchlist *watch; /* gets each reading before it is made; may be NULL */
+    const char *ignored;     /* a folder that the observer must not enter, or NULL */
+    bool may_filter;
+    void (*notify)(void *context, enum observer_notice notice, const char *text); /* or NULL */
+    void *context;
+};
+
+struct observer;
+
+/* `theirs` is the socket to hand to the process, a descendant of ours, and to close. */
+struct observer *observer_new(pid_t pid, struct observer_client client, int *theirs,
+                              struct error *error);
+
+/* Call it while the pid is still taken. It does not wait for a stalled filesystem. */
+void observer_free(struct observer *observer);
+
+/* Appends the watchlist of all that has been read so far. */
+void observer_encode(struct observer *observer, struct buffer *out);
+
+/* Whether it has killed the process, after OBSERVER_PRIVILEGED. */
+bool observer_has_killed(const struct observer *observer);

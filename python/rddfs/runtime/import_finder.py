@@ -1,0 +1,60 @@
+"""Makes an import depend on the module that it finds, and on whatever would take its place.
+
+Left to itself, the import system lists whole folders, and a script must not depend on which other
+scripts exist.
+"""
+
+import functools
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+
+from rddfs.runtime import observed
+from rddfs.runtime.observed import Access
+
+
+def install() -> None:
+    sys.meta_path[sys.meta_path.index(PathFinder)] = _ObservedFinder  # type: ignore[assignment]
+
+
+@functools.cache
+def _watch_site(folder: str) -> None:
+    observed.report(Access.LIST, folder)
+
+
+def _candidates(folder: str, stem: str) -> list[str]:
+    if os.path.isdir(folder):
+        return [stem + ".py", stem, os.path.join(stem, "__init__.py")]
+
+    # A single module, a zip or a folder inside one; or nothing yet.
+    existing = folder
+    while existing != os.sep and not os.path.exists(existing):
+        existing = os.path.dirname(existing)
+    return [existing if os.path.isfile(existing) else folder]
+
+
+class _ObservedFinder(PathFinder):
+    @classmethod
+    def find_spec(cls, fullname: str, path: Sequence[str] | None = None,
+                  target: ModuleType | None = None) -> ModuleSpec | None:
+        watched = []
+        with observed.paused():
+            spec = PathFinder.find_spec(fullname, path, target)
+            origin = spec.origin if spec and spec.origin else ""
+
+            for entry in sys.path if path is None else path:
+                folder = observed.absolute(entry) if isinstance(entry, str) else ""
+                stem = os.path.join(folder, fullname.rpartition(".")[2])
+                if folder in observed.SITES:
+                    _watch_site(folder)
+                elif folder and not observed.is_installed(folder):
+                    watched += _candidates(folder, stem)
+                if origin.startswith((stem + ".", stem + os.sep)):
+                    break
+
+        if origin:
+            watched.append(observed.absolute(origin))
+        observed.report_all(Access.OPEN, [(os.O_RDONLY, each) for each in watched])
+        return spec
