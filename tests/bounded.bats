@@ -64,3 +64,10 @@ has_jobs() {
     assert_equal "$(timeout 60 cat "$MNT/slow")" 7
     kill "${readers[@]}"
 }
+
+@test "children/ waits for a script that is slow to name its parent" {
+    mount_small
+    script base 'sc.range(3)'
+    script late $'import time\ntime.sleep(2.5)\nsc.rdd("base")'
+    assert_equal "$(ls "$MNT/base.rdd/children")" late
+}

@@ -7,9 +7,9 @@
 #include "dataset/resolved_target.h"
 #include "dataset/target.h"
 
-/* children/ runs every script. One that is slower than this counts by what it has imported so far.
+/* children/ runs every script, and fails if one takes longer than this to show what it builds on.
  */
-#define CHILD_PATIENCE (2 * SECOND)
+#define CHILD_PATIENCE (15 * SECOND)
 
 struct listing {
     struct links *links;
@@ -148,21 +148,33 @@ static void list_parents(struct listing *listing, const struct resolved_target *
     vector_release(&order.all);
 }
 
+static void list_resolved(const struct resolved_target *resolved, enum relation relation,
+                          struct links *links) {
+    struct listing listing = listing_start(resolved->version, links);
+
+    if (relation == RELATION_LINEAGE)
+        list_lineage(&listing, resolved);
+    else
+        list_parents(&listing, resolved);
+    listing_release(&listing);
+}
+
 static bool list_upstream(struct engine *engine, struct target target, enum relation relation,
                           struct links *links, struct demand demand, struct error *error) {
     struct resolved_target resolved;
 
     if (!resolved_target_open(&resolved, engine, target, demand, error))
         return false;
-
-    struct listing listing = listing_start(resolved.version, links);
-    if (relation == RELATION_LINEAGE)
-        list_lineage(&listing, &resolved);
-    else
-        list_parents(&listing, &resolved);
-    listing_release(&listing);
+    list_resolved(&resolved, relation, links);
     resolved_target_close(&resolved);
     return true;
+}
+
+static bool has_shown_its_parents(struct version *version) {
+    monitor_lock(engine_monitor(version->engine));
+    bool shown = version->outlined || version->state == VERSION_FAILED;
+    monitor_unlock(engine_monitor(version->engine));
+    return shown;
 }
 
 static void add_child(struct links *links, const char *name) {
@@ -172,14 +184,23 @@ static void add_child(struct links *links, const char *name) {
 static bool add_if_child(struct engine *engine, struct target parent, struct target candidate,
                          struct links *links, struct waiter *waiter, struct error *error) {
     struct demand demand = {DEPTH_OUTLINE, waiter, CHILD_PATIENCE};
+    struct resolved_target resolved;
     struct links parents = {0};
+    bool is_child = false;
 
-    bool listed = list_upstream(engine, candidate, RELATION_PARENTS, &parents, demand, error);
+    if (!resolved_target_open(&resolved, engine, candidate, demand, error))
+        return false;
+
+    bool complete = has_shown_its_parents(resolved.version);
+    list_resolved(&resolved, RELATION_PARENTS, &parents);
     vector_each (link, &parents.all)
-        if (link->target.kind == parent.kind && !strcmp(link->target.name, parent.name))
-            add_child(links, candidate.name);
+        is_child |= link->target.kind == parent.kind && !strcmp(link->target.name, parent.name);
+    if (is_child)
+        add_child(links, candidate.name);
     links_release(&parents);
-    return listed;
+    resolved_target_close(&resolved);
+    return complete || is_child ||
+           error_set(error, ETIMEDOUT, "%s has yet to show what it builds on", candidate.name);
 }
 
 static bool list_children(struct engine *engine, struct target target, struct links *links,
