@@ -16,13 +16,14 @@
 
 enum {
     MOST_THREADS = 10000,
-    MOST_IDLE_THREADS = 16
+    MOST_IDLE_THREADS = 16,
+    LAST_REQUEST_MILLISECONDS = 3000
 };
 
 struct event_loop {
     struct mount *mount;
     struct fuse_session *fuse;
-    int stop;        /* an eventfd */
+    int stop, ended; /* eventfds */
     int device_copy; /* see order_descriptors() */
 };
 
@@ -83,7 +84,7 @@ struct event_loop *event_loop_new(struct mount *mount, struct error *error) {
         return NULL;
 
     struct event_loop *loop = NEW(struct event_loop);
-    *loop = (struct event_loop){mount, fuse, -1, -1};
+    *loop = (struct event_loop){mount, fuse, -1, -1, -1};
     return loop;
 }
 
@@ -92,6 +93,7 @@ void event_loop_free(struct event_loop *loop) {
     fuse_session_unmount(loop->fuse);
     fuse_session_destroy(loop->fuse);
     file_close(&loop->stop);
+    file_close(&loop->ended);
     free(loop);
 }
 
@@ -126,7 +128,8 @@ bool event_loop_mount(struct event_loop *loop, struct error *error) {
     const char *mountpoint = loop->mount->settings->engine.mountpoint;
 
     loop->stop = eventfd(0, EFD_CLOEXEC);
-    if (loop->stop < 0)
+    loop->ended = eventfd(0, EFD_CLOEXEC);
+    if (loop->stop < 0 || loop->ended < 0)
         return error_system(error, "cannot mount");
 
     struct capture capture = capture_begin();
@@ -178,7 +181,10 @@ static void catch_signals(struct event_loop *loop) {
     mask_signals(SIG_UNBLOCK);
 }
 
-/* The loop joins its threads before it returns, so those that wait for the engine must be freed. */
+/*
+ * The loop joins its threads before it returns, so those that wait for the engine must be freed.
+ * One that waits for a stalled input cannot be, and only leaving the process ends it.
+ */
 static void *stop_engine_at_end(void *argument) {
     const struct event_loop *loop = argument;
     struct pollfd ends[] = {
@@ -188,6 +194,13 @@ static void *stop_engine_at_end(void *argument) {
 
     TEMP_FAILURE_RETRY(poll(ends, COUNT_OF(ends), -1));
     engine_stop(loop->mount->engine);
+
+    struct pollfd ended = {.fd = loop->ended, .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&ended, 1, LAST_REQUEST_MILLISECONDS)) == 0) {
+        fputs("rddfs: ending without the requests that wait for a stalled input\n", stderr);
+        fuse_session_unmount(loop->fuse);
+        _exit(EXIT_FAILURE);
+    }
     return NULL;
 }
 
@@ -213,6 +226,7 @@ bool event_loop_serve(struct event_loop *loop, struct error *error) {
         return error_system(error, "cannot start a thread");
 
     int result = run_loop(loop);
+    eventfd_write(loop->ended, 1);
     eventfd_write(loop->stop, 1);
     pthread_join(stopper, NULL);
     errno = -result;

@@ -1,6 +1,8 @@
 #include "inputs.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <sys/sysmacros.h>
 
 #include "dataset.h"
 #include "links.h"
@@ -73,6 +75,19 @@ static enum input_kind examine_link(const struct visit *visit, const char *link,
     return kind_of(real->st_mode);
 }
 
+/* lstat() of a network filesystem's mountpoint would ask its server, and stall the whole folder. */
+static bool identify(const char *path, struct stat *real) {
+    struct statx found;
+
+    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC,
+              STATX_MODE | STATX_TYPE | STATX_INO, &found) != 0)
+        return false;
+    *real = (struct stat){.st_mode = found.stx_mode,
+                          .st_ino = found.stx_ino,
+                          .st_dev = makedev(found.stx_dev_major, found.stx_dev_minor)};
+    return true;
+}
+
 /* A known `type` saves a listing the stat; `real` then holds no more than that. */
 static enum input_kind examine(const struct visit *visit, const char *name, unsigned char type,
                                struct stat *real) {
@@ -80,7 +95,7 @@ static enum input_kind examine(const struct visit *visit, const char *name, unsi
     enum input_kind kind = INPUT_ABSENT;
 
     real->st_mode = DTTOIF(type);
-    if (!is_left_out(visit, path) && (type != DT_UNKNOWN || lstat(path, real) == 0))
+    if (!is_left_out(visit, path) && (type != DT_UNKNOWN || identify(path, real)))
         kind = S_ISLNK(real->st_mode) ? examine_link(visit, path, real) : kind_of(real->st_mode);
     free(path);
     return kind;

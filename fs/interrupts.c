@@ -6,6 +6,7 @@
 #include "caller.h"
 
 #define CHECK_INTERVAL (20 * MILLISECOND)
+#define PATIENCE (500 * MILLISECOND) /* with a thread that has been interrupted */
 
 struct interrupts {
     struct engine *engine;
@@ -17,12 +18,27 @@ struct interrupts {
     bool stopping;
 };
 
+static void abandon(struct interruptible *wait) {
+    fuse_req_t fuse = atomic_exchange(&wait->unanswered, NULL);
+
+    if (fuse)
+        fuse_reply_err(fuse, EINTR);
+}
+
 static void check_callers(struct interrupts *interrupts) {
-    list_each (link, &interrupts->watched) {
+    for (struct list *link = interrupts->watched.next, *next; link != &interrupts->watched;
+         link = next) {
         struct interruptible *wait = CONTAINER_OF(link, struct interruptible, link);
 
-        if (!wait->waiter.interrupted && caller_is_told_to_stop(wait->caller))
+        next = link->next;
+        if (!wait->interrupted_at && caller_is_told_to_stop(wait->caller)) {
+            wait->interrupted_at = clock_now();
             engine_interrupt(interrupts->engine, &wait->waiter);
+        } else if (wait->interrupted_at && clock_now() - wait->interrupted_at >= PATIENCE) {
+            list_remove(link);
+            if (wait->may_abandon)
+                abandon(wait);
+        }
     }
 }
 
@@ -73,8 +89,8 @@ void interrupts_free(struct interrupts *interrupts) {
     free(interrupts);
 }
 
-void interruptible_init(struct interruptible *wait, pid_t caller) {
-    *wait = (struct interruptible){.caller = caller};
+void interruptible_init(struct interruptible *wait, fuse_req_t fuse, pid_t caller) {
+    *wait = (struct interruptible){.caller = caller, .unanswered = fuse};
     list_init(&wait->link);
 }
 

@@ -191,6 +191,19 @@ void nodes_forget(struct nodes *nodes, fuse_ino_t id, uint64_t lookups) {
     pthread_mutex_unlock(&nodes->lock);
 }
 
+void nodes_hold(struct nodes *nodes, struct node *node, struct handle *handle) {
+    pthread_mutex_lock(&nodes->lock);
+    node->references++;
+    if (handle)
+        handle->references++;
+    pthread_mutex_unlock(&nodes->lock);
+}
+
+void nodes_let_go(struct nodes *nodes, struct node *node, struct handle *handle) {
+    nodes_close_handle(nodes, handle);
+    nodes_forget(nodes, (uintptr_t)node, 1);
+}
+
 void nodes_unlink(struct nodes *nodes, struct node *folder, const char *name) {
     pthread_mutex_lock(&nodes->lock);
     map_remove(&nodes->by_name, key_of(folder, name));

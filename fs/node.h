@@ -122,6 +122,10 @@ struct node *nodes_get(struct nodes *nodes, fuse_ino_t id);
 fuse_ino_t nodes_adopt(struct nodes *nodes, struct node *node);
 void nodes_forget(struct nodes *nodes, fuse_ino_t id, uint64_t lookups);
 
+/* Keeps a node and, unless it is NULL, a handle, whatever the kernel releases meanwhile. */
+void nodes_hold(struct nodes *nodes, struct node *node, struct handle *handle);
+void nodes_let_go(struct nodes *nodes, struct node *node, struct handle *handle);
+
 /* A later file of this name gets a node of its own, even if it reuses the inode number. */
 void nodes_unlink(struct nodes *nodes, struct node *folder, const char *name);
 

@@ -16,12 +16,33 @@ static void on_init(void *mount, struct fuse_conn_info *connection) {
     connection->want &= ~(FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO);
 }
 
-static void on_lookup(fuse_req_t fuse, fuse_ino_t id, const char *name) {
+/* A request that may be abandoned, and what it is about, which therefore lasts until end(). */
+struct call {
     struct request request;
-    struct node *folder = node_begin(&request, fuse, id);
+    struct node *node;
+    struct handle *handle;
+};
+
+static struct request *begin(struct call *call, fuse_req_t fuse, fuse_ino_t id,
+                             const struct fuse_file_info *opened) {
+    call->node = node_begin(&call->request, fuse, id);
+    call->handle = opened ? handle_of(opened) : NULL;
+    nodes_hold(call->request.mount->nodes, call->node, call->handle);
+    request_allow_abandoning(&call->request);
+    return &call->request;
+}
+
+static void end(struct call *call) {
+    nodes_let_go(call->request.mount->nodes, call->node, call->handle);
+}
+
+static void on_lookup(fuse_req_t fuse, fuse_ino_t id, const char *name) {
+    struct call call;
+    struct request *request = begin(&call, fuse, id, NULL);
     struct entry entry;
 
-    reply_entry(&request, folder->type->lookup(&request, folder, name, &entry), &entry);
+    reply_entry(request, call.node->type->lookup(request, call.node, name, &entry), &entry);
+    end(&call);
 }
 
 static void on_forget_multi(fuse_req_t fuse, size_t count, struct fuse_forget_data *forgotten) {
@@ -38,10 +59,11 @@ static void on_forget(fuse_req_t fuse, fuse_ino_t id, uint64_t lookups) {
 
 /* The kernel names the handle when it seeks, but not for fstat(). */
 static void on_getattr(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
-    struct request request;
-    struct node *node = node_begin(&request, fuse, id);
+    struct call call;
+    struct request *request = begin(&call, fuse, id, NULL);
 
-    reply_attributes(&request, 0, node, file ? INQUIRY_SEEK : INQUIRY_STAT);
+    reply_attributes(request, 0, call.node, file ? INQUIRY_SEEK : INQUIRY_STAT);
+    end(&call);
 }
 
 /* R_OK, W_OK and X_OK have the values of a mode's lowest three bits. */
@@ -50,24 +72,26 @@ static int rights_of(const struct request *request, mode_t mode) {
 }
 
 static void on_access(fuse_req_t fuse, fuse_ino_t id, int wanted) {
-    struct request request;
-    struct node *node = node_begin(&request, fuse, id);
+    struct call call;
+    struct request *request = begin(&call, fuse, id, NULL);
     struct stat attributes;
 
-    int code = describe_node(&request, node, INQUIRY_ACCESS, &attributes);
-    if (!code && (wanted & ~rights_of(&request, attributes.st_mode)))
+    int code = describe_node(request, call.node, INQUIRY_ACCESS, &attributes);
+    if (!code && (wanted & ~rights_of(request, attributes.st_mode)))
         code = EACCES;
-    reply_status(&request, code);
+    reply_status(request, code);
+    end(&call);
 }
 
 static void on_readlink(fuse_req_t fuse, fuse_ino_t id) {
-    struct request request;
-    struct node *link = node_begin(&request, fuse, id);
+    struct call call;
+    struct request *request = begin(&call, fuse, id, NULL);
     struct buffer path = {0};
 
-    if (request_end(&request, link->type->follow(&request, link, &path)))
+    if (request_end(request, call.node->type->follow(request, call.node, &path)))
         fuse_reply_readlink(fuse, buffer_string(&path));
     buffer_release(&path);
+    end(&call);
 }
 
 static int open_file(struct request *request, struct node *node, int flags,
@@ -87,37 +111,39 @@ static int open_file(struct request *request, struct node *node, int flags,
 }
 
 static void on_open(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
-    struct request request;
-    struct node *node = node_begin(&request, fuse, id);
+    struct call call;
+    struct request *request = begin(&call, fuse, id, NULL);
     struct handle *handle = NULL;
-    int code = open_file(&request, node, file->flags, &handle);
+    int code = open_file(request, call.node, file->flags, &handle);
 
     /* Reads then go by what we return, and not by the size that the kernel last heard. */
-    file->direct_io = node->type->generated;
-    reply_open(&request, code, handle, file);
+    file->direct_io = call.node->type->generated;
+    reply_open(request, code, handle, file);
+    end(&call);
 }
 
 static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
                     struct fuse_file_info *file) {
-    struct request request;
-    struct node *node = node_begin(&request, fuse, id);
+    struct call call;
+    struct request *request = begin(&call, fuse, id, file);
     struct chunk chunk = {0};
 
     /* A read with no owner is for the page cache, which takes a short one for the end. */
     bool partial = file->lock_owner != 0;
-    int code = node->type->read(&request, handle_of(file), (uint64_t)offset, size, partial, &chunk);
-    reply_chunk(&request, code, &chunk);
+    int code = call.node->type->read(request, call.handle, (uint64_t)offset, size, partial, &chunk);
+    reply_chunk(request, code, &chunk);
+    end(&call);
 }
 
 static void on_write(fuse_req_t fuse, fuse_ino_t id, const char *data, size_t size, off_t offset,
                      struct fuse_file_info *file) {
-    struct request request;
-    struct node *node = node_begin(&request, fuse, id);
+    struct call call;
+    struct request *request = begin(&call, fuse, id, file);
     struct slice bytes = {data, size};
 
-    if (request_end(&request,
-                    node->type->write(&request, handle_of(file), (uint64_t)offset, bytes)))
+    if (request_end(request, call.node->type->write(request, call.handle, (uint64_t)offset, bytes)))
         fuse_reply_write(fuse, size);
+    end(&call);
 }
 
 static void on_release(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
@@ -130,30 +156,32 @@ static void on_release(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *fi
 
 /* A listing that needs a script waits here: during READDIR the kernel holds the folder's lock. */
 static void on_opendir(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
-    struct request request;
-    struct handle *handle = handle_new(node_begin(&request, fuse, id));
+    struct call call;
+    struct request *request = begin(&call, fuse, id, NULL);
+    struct handle *handle = handle_new(call.node);
 
-    int code = request_admit(&request);
+    int code = request_admit(request);
     if (!code)
-        code = listing_take(&request, handle);
-    reply_open(&request, code, handle, file);
+        code = listing_take(request, handle);
+    reply_open(request, code, handle, file);
+    end(&call);
 }
 
 /* The kernel sends one at a time for a handle, and drops an entry that the size cuts short. */
 static void on_readdir(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
                        struct fuse_file_info *file) {
-    struct request request;
-    struct handle *handle = handle_of(file);
+    struct call call;
+    struct request *request = begin(&call, fuse, id, file);
+    struct handle *handle = call.handle;
     bool rewound = offset == 0 && handle->listed;
 
-    (void)id;
-    request_begin(&request, fuse);
-    int code = rewound ? listing_take(&request, handle) : 0;
+    int code = rewound ? listing_take(request, handle) : 0;
     handle->listed = true;
 
     struct chunk entries = {0};
     handle_read_text(handle, (uint64_t)offset, size, &entries);
-    reply_chunk(&request, code, &entries);
+    reply_chunk(request, code, &entries);
+    end(&call);
 }
 
 /* The only room that a user can fill through the mount is that of ctl/. */

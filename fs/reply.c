@@ -14,11 +14,13 @@ static struct fuse_entry_param adopt(struct nodes *nodes, const struct entry *en
 void reply_entry(struct request *request, int code, const struct entry *entry) {
     struct nodes *nodes = request->mount->nodes;
 
-    if (!request_end(request, code))
+    if (code) {
+        request_end(request, code);
         return;
+    }
 
     struct fuse_entry_param found = adopt(nodes, entry);
-    if (fuse_reply_entry(request->fuse, &found) != 0)
+    if (!request_end(request, 0) || fuse_reply_entry(request->fuse, &found) != 0)
         nodes_forget(nodes, found.ino, 1);
 }
 

@@ -10,19 +10,22 @@ void request_begin(struct request *request, fuse_req_t fuse) {
     request->engine = request->mount->engine;
     request->caller = context->pid;
     request->from_owner = context->uid == request->mount->owner;
-    request->signalled = false;
-    interruptible_init(&request->wait, context->pid);
+    request->listening = request->signalled = false;
+    interruptible_init(&request->wait, fuse, context->pid);
 }
 
 bool request_end(struct request *request, int code) {
+    bool unanswered = atomic_exchange(&request->wait.unanswered, NULL);
+
     /* This also waits for an on_interrupt() that is under way. */
-    fuse_req_interrupt_func(request->fuse, NULL, NULL);
+    if (unanswered)
+        fuse_req_interrupt_func(request->fuse, NULL, NULL);
     if (request->signalled)
         interrupts_ignore(request->mount->interrupts, &request->wait);
 
-    if (code)
+    if (unanswered && code)
         fuse_reply_err(request->fuse, code);
-    return !code;
+    return unanswered && !code;
 }
 
 static void on_interrupt(fuse_req_t fuse, void *argument) {
@@ -34,8 +37,15 @@ static void on_interrupt(fuse_req_t fuse, void *argument) {
 }
 
 struct waiter *request_waiter(struct request *request) {
-    fuse_req_interrupt_func(request->fuse, on_interrupt, request);
+    if (!request->listening)
+        fuse_req_interrupt_func(request->fuse, on_interrupt, request);
+    request->listening = true;
     return &request->wait.waiter;
+}
+
+void request_allow_abandoning(struct request *request) {
+    request->wait.may_abandon = true;
+    request_waiter(request);
 }
 
 int request_outcome(const struct request *request, bool succeeded) {

@@ -21,11 +21,17 @@ struct request {
     bool from_owner; /* under allow_other, anyone else may only read */
 
     struct interruptible wait;
-    bool signalled;
+    bool listening, signalled;
     struct error error; /* for calls to the engine */
 };
 
 void request_begin(struct request *request, fuse_req_t fuse);
+
+/*
+ * For a request that may meet a stalled input: if its caller is told to stop, it may be answered
+ * before request_end(). The kernel is then free to release whatever the request was about.
+ */
+void request_allow_abandoning(struct request *request);
 
 /* Replies with the error, if there is one. True means that the caller must reply. */
 bool request_end(struct request *request, int code);

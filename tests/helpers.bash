@@ -88,6 +88,12 @@ has_ended() {
     ! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
+# Whether a process sleeps until the daemon answers.
+is_blocked() {
+    grep -q request_wait_answer "/proc/$1/wchan" && sleep 0.02 &&
+        grep -q request_wait_answer "/proc/$1/wchan"
+}
+
 is_mounted_or_ended() {
     is_mounted "$MNT" || has_ended "$DAEMON_JOB"
 }

@@ -23,12 +23,6 @@ start() {
     READER=$!
 }
 
-# Whether a process sleeps until the daemon answers.
-is_blocked() {
-    grep -q request_wait_answer "/proc/$1/wchan" && sleep 0.02 &&
-        grep -q request_wait_answer "/proc/$1/wchan"
-}
-
 as_stranger() {
     setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
 }
