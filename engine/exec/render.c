@@ -55,7 +55,9 @@ static void write_verbatim(struct buffer *out, struct slice text) {
 static bool expose_items(struct value *record, struct arena *arena, struct error *error) {
     struct value items;
 
-    if (record->kind != VALUE_OBJECT)
+    if (value_is_tuple(*record))
+        record->kind = VALUE_TUPLE;
+    if (!render_is_foreign(*record))
         return true;
     if (!render_in_python("as_items", *record, arena, &items, error))
         return false;
@@ -93,7 +95,7 @@ static bool write_text(struct renderer *renderer, struct value record, struct er
     case VALUE_BOOL ... VALUE_FLOAT:
         return write_fields(&renderer->line, (struct value){.size = 1, .items = &record}, error);
     default:
-        if (record.kind == VALUE_OBJECT &&
+        if (render_is_foreign(record) &&
             !render_in_python("as_line", record, &renderer->arena, &record, error))
             return false;
         write_verbatim(renderer->line.out, value_slice(record));
@@ -105,7 +107,9 @@ static bool write_text(struct renderer *renderer, struct value record, struct er
 static bool expose_columns(struct value *record, struct arena *arena, struct error *error) {
     struct value named;
 
-    if (record->kind != VALUE_OBJECT)
+    if (record->kind == VALUE_INSTANCE && value_is_tuple(*record) && record->size)
+        *record = render_named_fields(*record, arena);
+    if (!render_is_foreign(*record))
         return true;
     if (!render_in_python("as_columns", *record, arena, &named, error))
         return false;

@@ -12,6 +12,17 @@ bool render_in_python(const char *function, struct value value, struct arena *ar
     return cpython_call_named("rddfs.runtime.rendering", function, &value, 1, arena, result, error);
 }
 
+struct value render_named_fields(struct value instance, struct arena *arena) {
+    struct value named = value_sequence(VALUE_DICT, 2 * (size_t)instance.size, arena);
+
+    named.size = instance.size;
+    for (size_t i = 0; i < instance.size; i++) {
+        named.items[2 * i] = shape_of(instance)->names[i];
+        named.items[2 * i + 1] = instance.items[i];
+    }
+    return named;
+}
+
 void render_number(struct buffer *out, struct value number) {
     char *room = buffer_reserve(out, NUMBER_ROOM);
 
@@ -159,6 +170,10 @@ bool render_json(const struct json_writer *writer, struct value value, struct er
         return put_array(writer, value, error);
     case VALUE_DICT:
         return put_dict(writer, value, error);
+    case VALUE_INSTANCE:
+        if (shape_of(value)->kind == SHAPE_ROW)
+            return put_dict(writer, render_named_fields(value, writer->arena), error);
+        return (value_is_tuple(value) ? put_array : put_by_python)(writer, value, error);
     case VALUE_GROUP:
         return put_group(writer, value.group, error);
     default:

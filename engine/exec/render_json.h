@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "record/shape.h"
 #include "record/stream.h"
 
 struct json_writer {
@@ -20,6 +21,14 @@ bool render_json(const struct json_writer *writer, struct value value, struct er
 
 /* Appends str() of an int or a float. */
 void render_number(struct buffer *out, struct value number);
+
+/* Whether a value that has been unboxed is of a type that only Python knows all about. */
+static inline bool render_is_foreign(struct value value) {
+    return value.kind == VALUE_OBJECT || value.kind == VALUE_INSTANCE;
+}
+
+/* Name, value, name, value ... of an instance, as a VALUE_DICT. */
+struct value render_named_fields(struct value instance, struct arena *arena);
 
 /* Calls a function of rddfs/runtime/rendering.py. */
 bool render_in_python(const char *function, struct value value, struct arena *arena,

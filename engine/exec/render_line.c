@@ -146,12 +146,16 @@ bool line_put_cell(struct line_writer *line, struct value value, struct error *e
         return true;
     case VALUE_OBJECT:
     case VALUE_PICKLED:
-        return cpython_unbox(&value, line->arena, error) &&
-               (value.kind != VALUE_OBJECT ||
-                render_in_python("as_cell", value, line->arena, &value, error)) &&
-               line_put_cell(line, value, error);
+        if (!cpython_unbox(&value, line->arena, error))
+            return false;
+        if (value.kind != VALUE_OBJECT)
+            return line_put_cell(line, value, error);
+        /* fallthrough */
     default:
-        return put_json(line, value, error);
+        if (!render_is_foreign(value) || value_is_tuple(value))
+            return put_json(line, value, error);
+        return render_in_python("as_cell", value, line->arena, &value, error) &&
+               line_put_cell(line, value, error);
     }
 }
 
@@ -162,7 +166,7 @@ bool line_put_item(struct line_writer *line, struct value item, struct error *er
              !render_in_python("as_fields", item, line->arena, &item, error)))
             return false;
     }
-    if (item.kind != VALUE_TUPLE)
+    if (!value_is_tuple(item))
         return line_put_cell(line, item, error);
 
     for (size_t i = 0; i < item.size; i++)

@@ -1,6 +1,8 @@
 #include "extension/convert.h"
 
+#include "base/map.h"
 #include "extension/group_object.h"
+#include "extension/instance_class.h"
 
 static PyObject *load_pickle(const struct value *pickle) {
     PyObject *load = bridge_import("rddfs.runtime.closures", "load_record");
@@ -9,7 +11,7 @@ static PyObject *load_pickle(const struct value *pickle) {
 }
 
 static PyObject *make_sequence(const struct value *value) {
-    bool is_tuple = value->kind == VALUE_TUPLE;
+    bool is_tuple = value->kind != VALUE_LIST;
     PyObject *sequence = (is_tuple ? PyTuple_New : PyList_New)(value->size);
 
     for (uint32_t i = 0; sequence && i < value->size; i++) {
@@ -62,6 +64,14 @@ static PyObject *make_dict(const struct value *value) {
     return dict;
 }
 
+static PyObject *make_instance(const struct value *value) {
+    PyObject *fields = make_sequence(value);
+    PyObject *object = fields ? instance_assemble(shape_of(*value), fields) : NULL;
+
+    Py_XDECREF(fields);
+    return object;
+}
+
 PyObject *convert_to_object(const struct value *value) {
     switch (value->kind) {
     case VALUE_NONE:
@@ -81,6 +91,8 @@ PyObject *convert_to_object(const struct value *value) {
         return make_sequence(value);
     case VALUE_DICT:
         return make_dict(value);
+    case VALUE_INSTANCE:
+        return make_instance(value);
     case VALUE_OBJECT:
         return Py_NewRef(python_object(value->object));
     case VALUE_PICKLED:
@@ -129,11 +141,34 @@ static struct value convert_str(struct conversion *conversion, PyObject *object)
 }
 
 /*
- * These return false when nesting is too deep. They run no Python code that could change a
- * container, so its items can be borrowed.
+ * These return false when nesting is too deep, or when the instance that they are within has to
+ * stay an object. They run no Python code that could change a container, so its items can be
+ * borrowed.
  */
 static bool convert(struct conversion *conversion, PyObject *object, unsigned depth,
                     struct value *value);
+
+/* What can change, among the parts of the outermost instance. */
+struct visited {
+    PyObject *first; /* mostly the only one */
+    struct map others;
+};
+
+/* Pickle would keep two references to one thing together, where a copy parts them. */
+static bool visit(struct conversion *conversion, PyObject *object) {
+    struct visited *visited = conversion->visited;
+
+    if (!visited)
+        return true;
+    if (!visited->first) {
+        visited->first = object;
+        return true;
+    }
+    if (visited->first == object || map_get(&visited->others, map_key_address(object)))
+        return false;
+    map_put(&visited->others, map_key_address(object), object);
+    return true;
+}
 
 static bool convert_sequence(struct conversion *conversion, PyObject *object, enum value_kind kind,
                              unsigned depth, struct value *value) {
@@ -145,11 +180,23 @@ static bool convert_sequence(struct conversion *conversion, PyObject *object, en
     *value = value_sequence(kind, (size_t)size, conversion->arena);
     conversion->text_bytes += (size_t)size * sizeof *value;
     for (Py_ssize_t i = 0; i < size; i++) {
-        PyObject *item = (kind == VALUE_TUPLE ? PyTuple_GetItem : PyList_GetItem)(object, i);
+        PyObject *item = (kind == VALUE_LIST ? PyList_GetItem : PyTuple_GetItem)(object, i);
 
         if (!convert(conversion, item, depth + 1, &value->items[i]))
             return false;
     }
+    return true;
+}
+
+/* An object that can change may be equal to anything, and may hash by its identity. */
+static bool is_plain_key(const struct value *key) {
+    if (key->kind != VALUE_TUPLE && key->kind != VALUE_INSTANCE)
+        return true;
+    if (key->kind == VALUE_INSTANCE && shape_of(*key)->kind == SHAPE_OBJECT)
+        return false;
+    for (size_t i = 0; i < key->size; i++)
+        if (!is_plain_key(&key->items[i]))
+            return false;
     return true;
 }
 
@@ -170,7 +217,7 @@ static bool convert_dict(struct conversion *conversion, PyObject *object, unsign
 
         if (!convert(conversion, key, depth + 1, &pair[0]))
             return false;
-        if (conversion->objects != objects) {
+        if (conversion->objects != objects || !is_plain_key(&pair[0])) {
             /* Only Python knows what such a key is equal to. */
             *value = keep(conversion, object);
             return true;
@@ -181,22 +228,61 @@ static bool convert_dict(struct conversion *conversion, PyObject *object, unsign
     return true;
 }
 
-static struct value convert_other(struct conversion *conversion, PyObject *object) {
+/* An instance is native with all its parts or not at all: an object might lead back to it. */
+static bool convert_fields(struct conversion *conversion, PyObject *object, PyObject *fields,
+                           const struct shape *shape, unsigned depth, struct value *value) {
+    size_t objects = conversion->objects;
+
+    if ((shape->kind == SHAPE_OBJECT && !visit(conversion, object)) ||
+        !convert_sequence(conversion, fields, VALUE_INSTANCE, depth, value))
+        return false;
+    value->flags = shape->number;
+    return conversion->objects == objects;
+}
+
+static bool convert_instance(struct conversion *conversion, PyObject *object, unsigned depth,
+                             struct value *value) {
+    const struct shape *shape;
+    PyObject *fields = instance_take_apart(object, conversion->deep, &shape);
+    bool native = fields != NULL, outermost = !conversion->visited;
+
+    if (fields) {
+        struct visited visited = {0};
+        struct conversion trial = *conversion;
+
+        if (outermost)
+            trial.visited = &visited;
+        native = convert_fields(&trial, object, fields, shape, depth, value);
+        if (native)
+            conversion->text_bytes = trial.text_bytes;
+        if (visited.others.count)
+            map_release(&visited.others, NULL);
+        Py_DECREF(fields);
+    }
+    if (!native && outermost)
+        *value = keep(conversion, object);
+    return native || outermost;
+}
+
+static bool convert_other(struct conversion *conversion, PyObject *object, unsigned depth,
+                          struct value *value) {
     PyTypeObject *type = Py_TYPE(object);
+    struct group *group;
 
-    if (object == Py_None)
-        return (struct value){.kind = VALUE_NONE};
-    if (type == &PyBool_Type)
-        return value_bool(object == Py_True);
-    if (type == &PyBytes_Type && (size_t)Py_SIZE(object) <= UINT32_MAX)
-        return copy_text(conversion, VALUE_BYTES, PyBytes_AsString(object), Py_SIZE(object));
-
-    struct group *group = group_from_object(object, conversion->deep, conversion->arena);
-    if (!group)
-        return keep(conversion, object);
-
-    conversion->text_bytes += group->count * sizeof(struct value);
-    return (struct value){.kind = VALUE_GROUP, .group = group};
+    if (object == Py_None) {
+        *value = (struct value){.kind = VALUE_NONE};
+    } else if (type == &PyBool_Type) {
+        *value = value_bool(object == Py_True);
+    } else if (type == &PyBytes_Type && (size_t)Py_SIZE(object) <= UINT32_MAX) {
+        *value = copy_text(conversion, VALUE_BYTES, PyBytes_AsString(object), Py_SIZE(object));
+    } else if (!conversion->visited &&
+               (group = group_from_object(object, conversion->deep, conversion->arena))) {
+        conversion->text_bytes += group->count * sizeof(struct value);
+        *value = (struct value){.kind = VALUE_GROUP, .group = group};
+    } else {
+        return convert_instance(conversion, object, depth, value);
+    }
+    return true;
 }
 
 static bool convert(struct conversion *conversion, PyObject *object, unsigned depth,
@@ -215,11 +301,12 @@ static bool convert(struct conversion *conversion, PyObject *object, unsigned de
     } else if (type == &PyTuple_Type) {
         return convert_sequence(conversion, object, VALUE_TUPLE, depth, value);
     } else if (type == &PyList_Type && conversion->deep) {
-        return convert_sequence(conversion, object, VALUE_LIST, depth, value);
+        return visit(conversion, object) &&
+               convert_sequence(conversion, object, VALUE_LIST, depth, value);
     } else if (type == &PyDict_Type && conversion->deep) {
-        return convert_dict(conversion, object, depth, value);
+        return visit(conversion, object) && convert_dict(conversion, object, depth, value);
     } else {
-        *value = convert_other(conversion, object);
+        return convert_other(conversion, object, depth, value);
     }
     return true;
 }

@@ -8,11 +8,13 @@ PyObject *convert_to_object(const struct value *value);
 
 struct conversion {
     struct arena *arena;
-    bool deep; /* lists and dicts too; otherwise they stay objects, and keep their identity */
+    bool deep; /* what can change too; otherwise that stays an object, and keeps its identity */
 
     /* What was met, added up over calls. */
     size_t text_bytes, objects;
     bool shared; /* an object that someone else holds, and might change */
+
+    struct visited *visited; /* while an instance is being converted */
 };
 
 /* Copies what has a native kind, and has the arena hold a reference to the rest. Cannot fail. */

@@ -5,6 +5,7 @@
 #include "base/varint.h"
 #include "record/codec.h"
 #include "record/encoding.h"
+#include "record/shape.h"
 
 /* A group has its own copy of its bytes, because Python may keep it after the batch has gone. */
 struct stored_group {
@@ -131,6 +132,21 @@ static const char *take_group(const char *at, const char *end, struct arena *are
     return at + size;
 }
 
+static const char *take_instance(const char *at, const char *end, unsigned depth,
+                                 struct arena *arena, struct value *value) {
+    struct value description;
+
+    at = take_size(at, end, &description.size);
+    at = at ? take_text(at, end, &description) : NULL;
+
+    const struct shape *shape = at ? shape_intern(value_slice(description)) : NULL;
+    if (!shape)
+        return NULL;
+    *value = (struct value){
+        .kind = VALUE_INSTANCE, .flags = shape->number, .size = (uint32_t)shape->field_count};
+    return take_items(at, end, depth, arena, value);
+}
+
 static const char *take_sized(enum tag tag, const char *at, const char *end, unsigned depth,
                               struct arena *arena, struct value *value) {
     static const uint16_t kinds[] = {
@@ -169,6 +185,8 @@ static const char *decode(const char *at, const char *end, unsigned depth, struc
         return take_sized(tag, at, end, depth, arena, value);
     case TAG_GROUP:
         return take_group(at, end, arena, value);
+    case TAG_INSTANCE:
+        return take_instance(at, end, depth, arena, value);
     case TAG_FALSE:
     case TAG_TRUE:
         *value = value_bool(tag == TAG_TRUE);

@@ -5,6 +5,7 @@
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "record/encoding.h"
+#include "record/shape.h"
 
 /* Holds unboxed objects. Pickling runs Python, which may encode too, hence the count. */
 static struct {
@@ -76,6 +77,8 @@ static bool put_items(const struct value *value, unsigned depth, struct buffer *
     if (value->kind == VALUE_DICT) {
         put_size(out, TAG_DICT, value->size);
         count *= 2;
+    } else if (value->kind == VALUE_INSTANCE) {
+        put_bytes(out, TAG_INSTANCE, shape_of(*value)->description);
     } else if (value->kind == VALUE_TUPLE && count < TAG_SMALL_INT - TAG_SHORT_TUPLE) {
         buffer_append_byte(out, (char)(TAG_SHORT_TUPLE + count));
     } else {

@@ -6,6 +6,7 @@
  *     TAG_SHORT_TUPLE + size   items          TAG_ASCII ... TAG_PICKLED  size, bytes
  *     TAG_NONE, TAG_FALSE, TAG_TRUE           TAG_TUPLE ... TAG_DICT     size, items
  *                                             TAG_GROUP                  count:8 bytes:8 values
+ *     TAG_INSTANCE  size, its shape's description, fields
  *
  * A size is a varint.
  */
@@ -24,6 +25,7 @@ enum tag {
     TAG_LIST,
     TAG_DICT,
     TAG_GROUP,
+    TAG_INSTANCE,
     TAG_INT = 0x18,
     TAG_SHORT_TUPLE = 0x20,
     TAG_SMALL_INT = 0x40,

@@ -3,6 +3,10 @@
 #include "base/map.h"
 #include "base/vector.h"
 
+enum {
+    LONGEST_DESCRIPTION = 16384 /* bounds the search for repeated names */
+};
+
 struct shape **shapes;
 
 static VECTOR(struct shape *) all;
@@ -26,6 +30,7 @@ static void read_names(struct shape *shape) {
     for (size_t i = 0; i < shape->field_count; i++) {
         at += strnlen(at, (size_t)(end - at)) + 1;
         shape->names[i] = value_str(at, strnlen(at, (size_t)(end - at)), 0);
+        shape->repeats_a_name |= shape_find(shape, shape->names[i]) < (int)i;
     }
 }
 
@@ -53,19 +58,24 @@ static struct shape *add(struct slice description) {
     return shape;
 }
 
-struct shape *shape_intern(struct slice description) {
+struct shape *shape_lookup(struct slice description) {
     static struct shape *latest; /* records mostly follow one another in the same shape */
 
-    if (latest && slice_equal(latest->description, description))
-        return latest;
-    if (description.size == 0 || !is_kind(description.data[0]))
-        return NULL;
-
-    struct digest key = digest_of(description);
-    latest = map_get(&by_description, key);
-    if (!latest && (latest = add(description)))
-        map_put(&by_description, key, latest);
+    if (!latest || !slice_equal(latest->description, description))
+        latest = map_get(&by_description, digest_of(description));
     return latest;
+}
+
+struct shape *shape_intern(struct slice description) {
+    struct shape *shape = shape_lookup(description);
+
+    if (shape || description.size == 0 || description.size > LONGEST_DESCRIPTION ||
+        !is_kind(description.data[0]))
+        return shape;
+    shape = add(description);
+    if (shape)
+        map_put(&by_description, digest_of(description), shape);
+    return shape;
 }
 
 struct shape *shape_extend(const struct shape *shape, struct value name) {

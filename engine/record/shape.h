@@ -25,7 +25,8 @@ struct shape {
     const struct shape *bare; /* the same class without fields */
     struct slice description;
     size_t field_count;
-    struct value *names;  /* each a str */
+    struct value *names; /* each a str */
+    bool repeats_a_name;
     struct object *maker; /* for whoever turns instances into objects; NULL at first */
 };
 
@@ -33,6 +34,9 @@ extern struct shape **shapes; /* by number */
 
 /* NULL if the description is malformed, or there are too many shapes. */
 struct shape *shape_intern(struct slice description);
+
+/* NULL unless it has been interned. */
+struct shape *shape_lookup(struct slice description);
 
 /* The same with one more field. */
 struct shape *shape_extend(const struct shape *shape, struct value name);
@@ -46,6 +50,12 @@ static inline struct shape *shape_of(struct value instance) {
 
 static inline bool shape_is_tuple(const struct shape *shape) {
     return shape->kind == SHAPE_TUPLE || shape->kind == SHAPE_ROW;
+}
+
+/* Whether it is a tuple to Python, perhaps with named fields. */
+static inline bool value_is_tuple(struct value value) {
+    return value.kind == VALUE_TUPLE ||
+           (value.kind == VALUE_INSTANCE && shape_is_tuple(shape_of(value)));
 }
 
 /* An instance whose fields the caller fills in. */

@@ -4,6 +4,7 @@
 
 #include "record/codec.h"
 #include "record/cpython.h"
+#include "record/shape.h"
 #include "shuffle/shuffle_file.h"
 
 enum comparison {
@@ -28,8 +29,13 @@ static bool is_text(const struct value *value) {
 }
 
 static bool load_objects(struct value *value, struct arena *arena, struct error *error) {
-    if (value->kind == VALUE_PICKLED)
-        return cpython_unbox(value, arena, error);
+    if (value->kind == VALUE_PICKLED && !cpython_unbox(value, arena, error))
+        return false;
+    if (value->kind == VALUE_INSTANCE) {
+        if (!value_is_tuple(*value))
+            return cpython_box(value, arena, error);
+        *value = (struct value){.kind = VALUE_TUPLE, .size = value->size, .items = value->items};
+    }
     if (is_sequence(value))
         for (size_t i = 0; i < value->size; i++)
             if (!order_is_flat(&value->items[i]) && !load_objects(&value->items[i], arena, error))

@@ -8,7 +8,10 @@
 
 #include "record/stream.h"
 
-/* Decodes a key from the front of `in`, and loads its objects once for all comparisons. */
+/*
+ * Decodes a key from the front of `in`, only for comparing: its objects are loaded once and for
+ * all, and its named tuples become plain.
+ */
 bool order_decode(struct slice *in, struct arena *arena, struct value *key, struct error *error);
 
 bool order_less(const struct value *a, const struct value *b, bool *less, struct error *error);

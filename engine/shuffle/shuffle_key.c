@@ -9,6 +9,7 @@
 
 #include "record/codec.h"
 #include "record/cpython.h"
+#include "record/shape.h"
 
 enum {
     DEEPEST_CANONICAL = VALUE_MOST_DEPTH / 2 /* tuples below this are treated as objects */
@@ -43,10 +44,10 @@ static void make_float_canonical(struct search *search, struct value *value) {
     }
 }
 
-static bool make_tuple_canonical(struct search *search, struct value *value, unsigned depth) {
+static bool make_items_canonical(struct search *search, struct value *value, unsigned depth) {
     const struct value *items = value->items;
 
-    *value = value_sequence(VALUE_TUPLE, value->size, &search->maker->arena);
+    value->items = arena_allocate(&search->maker->arena, value->size * sizeof *items);
     for (size_t i = 0; i < value->size; i++) {
         value->items[i] = items[i];
         if (items[i].kind != VALUE_INT && !make_canonical(search, &value->items[i], depth + 1))
@@ -65,6 +66,25 @@ static bool stand_in_for_deep_tuple(struct search *search, struct value *value) 
     return true;
 }
 
+/* An enum's member is equal to itself alone, whatever its value. */
+static bool make_fields_canonical(struct search *search, struct value *value, unsigned depth) {
+    return shape_of(*value)->kind == SHAPE_MEMBER || make_items_canonical(search, value, depth);
+}
+
+/* From what keys.identify() says of an object: a description, and a tuple of fields. */
+static bool make_twin_canonical(struct search *search, struct value *value,
+                                const struct value *parts, unsigned depth) {
+    const struct shape *shape = shape_intern(value_slice(parts[0]));
+
+    if (!shape)
+        return error_set(search->error, EIO, "the keys are of too many classes");
+    *value = parts[1];
+    value->kind = VALUE_INSTANCE;
+    value->flags = shape->number;
+    search->changed = true;
+    return make_fields_canonical(search, value, depth);
+}
+
 static bool make_object_canonical(struct search *search, struct value *value, unsigned depth) {
     struct value answer;
 
@@ -79,9 +99,23 @@ static bool make_object_canonical(struct search *search, struct value *value, un
         search->changed = true;
         return make_canonical(search, value, depth);
     }
+    if (answer.items[0].kind == VALUE_BYTES)
+        return make_twin_canonical(search, value, answer.items, depth);
     task_metrics.hashed_objects |= !answer.items[1].integer;
     stand_in(search, value, KEY_OPAQUE, answer.items[0].integer);
     return true;
+}
+
+static bool make_instance_canonical(struct search *search, struct value *value, unsigned depth) {
+    if (shape_of(*value)->kind == SHAPE_OBJECT)
+        return make_object_canonical(search, value, depth);
+    if (!value_is_tuple(*value))
+        return make_fields_canonical(search, value, depth);
+
+    value->kind = VALUE_TUPLE;
+    value->flags = 0;
+    search->changed = true;
+    return make_items_canonical(search, value, depth);
 }
 
 static bool make_canonical(struct search *search, struct value *value, unsigned depth) {
@@ -102,7 +136,9 @@ static bool make_canonical(struct search *search, struct value *value, unsigned 
         make_float_canonical(search, value);
         return true;
     case VALUE_TUPLE:
-        return make_tuple_canonical(search, value, depth);
+        return make_items_canonical(search, value, depth);
+    case VALUE_INSTANCE:
+        return make_instance_canonical(search, value, depth);
     default:
         return make_object_canonical(search, value, depth);
     }

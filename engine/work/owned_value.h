@@ -9,7 +9,7 @@ static inline bool value_is_scalar(const struct value *value) {
 }
 
 static inline bool value_has_items(const struct value *value) {
-    return value->kind == VALUE_TUPLE || value->kind == VALUE_LIST || value->kind == VALUE_DICT;
+    return value->kind >= VALUE_TUPLE && value->kind <= VALUE_INSTANCE;
 }
 
 static inline size_t value_item_count(const struct value *value) {

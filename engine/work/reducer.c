@@ -23,6 +23,10 @@ void reducer_release(struct reducer *reducer) {
     arena_release(&reducer->scratch);
 }
 
+static bool is_collection(const struct value *value) {
+    return value->kind == VALUE_LIST || value->kind == VALUE_DICT;
+}
+
 /* Hands Python the parts of a state that it grows better: long lists, and deep nests. */
 static bool box_unwieldy_parts(struct value *state, unsigned depth, struct arena *arena,
                                struct error *error) {
@@ -30,7 +34,7 @@ static bool box_unwieldy_parts(struct value *state, unsigned depth, struct arena
     const struct value *borrowed = state->items;
 
     if (count && (depth == DEEPEST_NATIVE_STATE ||
-                  (state->kind != VALUE_TUPLE && state->size > LONGEST_NATIVE_LIST)))
+                  (is_collection(state) && state->size > LONGEST_NATIVE_LIST)))
         return cpython_box(state, arena, error);
 
     for (size_t i = 0; i < count; i++) {
@@ -49,8 +53,8 @@ static bool box_unwieldy_parts(struct value *state, unsigned depth, struct arena
     return true;
 }
 
-static bool is_tuple_of_scalars(const struct value *value) {
-    if (value->kind != VALUE_TUPLE)
+static bool has_scalar_fields(const struct value *value) {
+    if (value->kind != VALUE_TUPLE && value->kind != VALUE_INSTANCE)
         return false;
     for (size_t i = 0; i < value->size; i++)
         if (!value_is_scalar(&value->items[i]))
@@ -62,12 +66,14 @@ static bool is_tuple_of_scalars(const struct value *value) {
 static void replace(struct owned_size *owned, struct value *state, struct value result) {
     if (value_is_scalar(state) && value_is_scalar(&result)) {
         *state = result;
-    } else if (state->size == result.size && is_tuple_of_scalars(state) &&
-               is_tuple_of_scalars(&result)) {
+    } else if (state->size == result.size && has_scalar_fields(state) &&
+               has_scalar_fields(&result)) {
+        state->kind = result.kind;
+        state->flags = result.flags;
         for (size_t i = 0; i < result.size; i++)
             state->items[i] = result.items[i];
     } else if (state->kind != result.kind || state->size != result.size ||
-               state->items != result.items) {
+               state->flags != result.flags || state->items != result.items) {
         owned_value_copy(owned, &result);
         owned_value_free(owned, state);
         *state = result;

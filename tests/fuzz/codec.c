@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "record/codec.h"
+#include "record/shape.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -27,7 +28,8 @@ static void visit(struct value value, struct slice whole) {
     case VALUE_PICKLED:
         assert(value.text > whole.data && value.text + value.size <= whole.data + whole.size);
         break;
-    case VALUE_TUPLE ... VALUE_DICT:
+    case VALUE_TUPLE ... VALUE_INSTANCE:
+        assert(value.kind != VALUE_INSTANCE || value.size == shape_of(value)->field_count);
         for (size_t i = 0; i < (size_t)value.size * (value.kind == VALUE_DICT ? 2 : 1); i++)
             visit(value.items[i], whole);
         break;

@@ -30,6 +30,11 @@ def is_known(cls: type) -> bool:
     return cls in _identities
 
 
+def is_attached(cls: type) -> bool:
+    """Whether any process can find it by its identity alone. The driver makes it so."""
+    return (in_driver or is_known(cls)) and identify(cls) in _attached
+
+
 def identify(cls: type) -> bytes:
     with _lock:
         if cls not in _identities:

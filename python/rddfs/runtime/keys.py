@@ -10,6 +10,8 @@ import sys
 import types
 from typing import Any
 
+from rddfs.runtime import instances
+
 _BASES: dict[Any, Any] = {
     tuple: lambda key: tuple(tuple.__iter__(key)),
     str: str.__str__,
@@ -25,10 +27,11 @@ _SAMPLED_ITEMS = 8
 _SAMPLED_DEPTH = 4
 
 
-def identify(key: Any) -> tuple[Any] | tuple[int, bool]:
+def identify(key: Any) -> tuple[Any] | tuple[bytes, tuple[Any, ...]] | tuple[int, bool]:
     """Return `(twin,)` if a value with a native form is the same dict key as this one.
 
-    Otherwise return its hash, and whether every run of this interpreter agrees on that.
+    If that value is an instance, return its description and its fields. Otherwise return the
+    key's hash, and whether every run of this interpreter agrees on that.
     """
     kind: Any = type(key)
     if kind in _CALENDAR:
@@ -38,7 +41,7 @@ def identify(key: Any) -> tuple[Any] | tuple[int, bool]:
     twin = _twin(key)
     if twin is not _NO_TWIN:
         return (twin,)
-    return hash(key), _has_stable_hash(key)
+    return instances.as_key(key) or (hash(key), _has_stable_hash(key))
 
 
 @functools.lru_cache
