@@ -105,7 +105,7 @@ def _is_plain_enum(cls: Any) -> bool:
 def _slots(cls: type) -> tuple[str, ...]:
     """Not by __slots__, which a class keeps when cloudpickle makes it again without them."""
     return tuple(name for base in reversed(_bases(cls)) for name, member in vars(base).items()
-                 if type(member) is types.MemberDescriptorType)
+                 if isinstance(member, types.MemberDescriptorType))
 
 
 def _dataclass_fields(cls: Any) -> list[Any]:
@@ -129,7 +129,7 @@ def _object_kind(cls: type) -> str | None:
             return None
     slots = _slots(cls)
     if slots and (cls.__dictoffset__ or len(set(slots)) < len(slots) or any(
-            type(getattr(cls, name)) is not types.MemberDescriptorType for name in slots)):
+            not isinstance(getattr(cls, name), types.MemberDescriptorType) for name in slots)):
         return None
     return "f" if frozen else "o"
 

@@ -62,6 +62,8 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             return _shared_generator, ()
         if type(value) is _CACHED_FUNCTION and not _is_importable(value):
             return _reduce_cached(value)
+        if type(value) is functools.cached_property:  # which holds a lock before Python 3.12
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if type(value).__module__ == "dataclasses":
             # These are compared by identity.
             dataclasses = sys.modules["dataclasses"]
