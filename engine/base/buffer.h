@@ -19,6 +19,14 @@ static inline bool slice_equal(struct slice a, struct slice b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+static inline bool slice_starts_with(struct slice text, struct slice start) {
+    return text.size >= start.size && slice_equal((struct slice){text.data, start.size}, start);
+}
+
+static inline struct slice slice_after(struct slice text, size_t skipped) {
+    return (struct slice){text.data + skipped, text.size - skipped};
+}
+
 /* A NUL-terminated copy, for free(). */
 char *slice_copy(struct slice slice);
 

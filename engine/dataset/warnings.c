@@ -13,7 +13,8 @@ struct warning {
 struct warnings {
     struct split_diagnostics diagnostics; /* a copy of the run's, which `all` points into */
     VECTOR(struct warning) all;
-    struct map given; /* by file and reason */
+    struct map given; /* by file and reason, and the splits whose rejects are counted */
+    uint64_t rejects[DIAGNOSTIC_KINDS];
 };
 
 static void add_split(struct warnings *warnings, struct source *source, uint64_t split) {
@@ -23,10 +24,16 @@ static void add_split(struct warnings *warnings, struct source *source, uint64_t
         struct digest name =
             digest_join_text(digest_of(diagnostic.reason), source_split_name(source, split));
 
-        if (diagnostic.kind == DIAGNOSTIC_WARNING && !map_get(&warnings->given, name)) {
-            map_put(&warnings->given, name, warnings);
+        name = diagnostic.kind == DIAGNOSTIC_WARNING
+                   ? digest_join(name, digest_of(diagnostic.member))
+                   : digest_join(name, source_identity(source, split));
+        if (map_get(&warnings->given, name))
+            continue;
+
+        map_put(&warnings->given, name, warnings);
+        warnings->rejects[diagnostic.kind] += diagnostic.count;
+        if (diagnostic.kind == DIAGNOSTIC_WARNING)
             vector_push(&warnings->all, (struct warning){source, split, diagnostic});
-        }
     }
 }
 
@@ -64,6 +71,14 @@ uint64_t warnings_count(struct script_run *run, struct buffer *first) {
     return count;
 }
 
+uint64_t warnings_count_rejects(struct script_run *run) {
+    struct warnings warnings = gather(run);
+    uint64_t count = MAX(warnings.rejects[DIAGNOSTIC_SKIPPED], warnings.rejects[DIAGNOSTIC_LISTED]);
+
+    release(&warnings);
+    return count;
+}
+
 static void print(const struct warning *warning, struct buffer *out) {
     const struct diagnostic *diagnostic = &warning->diagnostic;
     uint64_t before;
@@ -72,6 +87,7 @@ static void print(const struct warning *warning, struct buffer *out) {
     buffer_append(out, diagnostic->reason.data, diagnostic->reason.size);
     buffer_format(out, "\n  in ");
     buffer_append_escaped(out, slice_of(source_split_name(warning->source, warning->split)));
+    buffer_append_escaped(out, diagnostic->member);
     if (diagnostic->line) {
         if (source_lines_before(warning->source, warning->split, &before))
             buffer_format(out, ", line %" PRIu64, before + diagnostic->line);

@@ -6,5 +6,8 @@
 /* Counts them, and appends the first to `first` if that is given. Does no I/O. */
 uint64_t warnings_count(struct script_run *run, struct buffer *first);
 
+/* How many lines and files have been skipped. Does no I/O. */
+uint64_t warnings_count_rejects(struct script_run *run);
+
 /* Appends each with its line, which takes reading the file up to there. */
 void warnings_print(struct script_run *run, struct buffer *out);

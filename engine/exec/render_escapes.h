@@ -26,7 +26,3 @@ static inline size_t scan_special(struct slice text, uint8_t below, uint8_t one,
     }
     return text.size;
 }
-
-static inline struct slice slice_after(struct slice text, size_t skipped) {
-    return (struct slice){text.data + skipped, text.size - skipped};
-}

@@ -18,6 +18,18 @@ bool byte_stream_append(struct byte_stream *stream, struct buffer *out, size_t s
     return true;
 }
 
+bool byte_stream_drain(struct byte_stream *stream, struct error *error) {
+    struct buffer block = {0};
+    bool good;
+
+    do {
+        block.size = 0;
+        good = byte_stream_append(stream, &block, BYTE_STREAM_BLOCK, error);
+    } while (good && block.size);
+    buffer_release(&block);
+    return good;
+}
+
 void byte_stream_free(struct byte_stream *stream) {
     if (stream)
         stream->free(stream);
@@ -69,4 +81,46 @@ struct byte_stream *byte_stream_from_file(int fd, const char *name, uint64_t beg
 
     *range = (struct range){{read_range, free_range, name, 0}, fd, begin, end, hasher};
     return &range->stream;
+}
+
+struct peeked {
+    struct byte_stream stream;
+    struct byte_stream *input;
+    struct buffer head;
+};
+
+static bool read_peeked(struct byte_stream *stream, char *data, size_t size, size_t *got,
+                        struct error *error) {
+    struct peeked *peeked = CONTAINER_OF(stream, struct peeked, stream);
+
+    if (stream->given < peeked->head.size) {
+        *got = MIN(size, peeked->head.size - stream->given);
+        memcpy(data, peeked->head.data + stream->given, *got);
+        return true;
+    }
+    if (!peeked->input->read(peeked->input, data, size, got, error))
+        return false;
+    peeked->input->given += *got;
+    return true;
+}
+
+static void free_peeked(struct byte_stream *stream) {
+    struct peeked *peeked = CONTAINER_OF(stream, struct peeked, stream);
+
+    byte_stream_free(peeked->input);
+    buffer_release(&peeked->head);
+    free(peeked);
+}
+
+struct byte_stream *byte_stream_peek(struct byte_stream *input, size_t size, struct slice *head,
+                                     struct error *error) {
+    struct peeked *peeked = NEW(struct peeked);
+
+    *peeked = (struct peeked){{read_peeked, free_peeked, input->name, 0}, input, {0}};
+    if (!byte_stream_append(input, &peeked->head, size, error)) {
+        free_peeked(&peeked->stream);
+        return NULL;
+    }
+    *head = buffer_slice(&peeked->head);
+    return &peeked->stream;
 }

@@ -5,9 +5,11 @@
 static const struct {
     const char *name, *suffix;
 } compressions[COMPRESSIONS] = {
-    [COMPRESSION_NONE] = {"plain", ""},      [COMPRESSION_GZIP] = {"gzip", ".gz"},
-    [COMPRESSION_BZIP2] = {"bzip2", ".bz2"}, [COMPRESSION_XZ] = {"xz", ".xz"},
-    [COMPRESSION_ZSTD] = {"zstd", ".zst"},
+    [COMPRESSION_NONE] = {"plain", ""},          [COMPRESSION_GZIP] = {"gzip", ".gz"},
+    [COMPRESSION_BZIP2] = {"bzip2", ".bz2"},     [COMPRESSION_XZ] = {"xz", ".xz"},
+    [COMPRESSION_ZSTD] = {"zstd", ".zst"},       [COMPRESSION_LZ4] = {"lz4", ".lz4"},
+    [COMPRESSION_COMPRESS] = {"compress", ".Z"}, [COMPRESSION_TAR] = {"tar", ".tar"},
+    [COMPRESSION_ZIP] = {"zip", ".zip"},         [COMPRESSION_7Z] = {"7z", ".7z"},
 };
 
 /* A question mark is any byte. "BZh" alone could be text, so the mark of a block must follow. */
@@ -15,19 +17,28 @@ static const struct signature {
     enum compression compression;
     uint8_t size;
     const char *bytes;
+    uint16_t offset;
 } signatures[] = {
-    {COMPRESSION_GZIP, 2, "\x1f\x8b"},
-    {COMPRESSION_BZIP2, 10, "BZh?1AY&SY"},
-    {COMPRESSION_BZIP2, 10, "BZh?\x17\x72\x45\x38\x50\x90"}, /* of no blocks */
-    {COMPRESSION_XZ, 6, "\xfd\x37zXZ\0"},
-    {COMPRESSION_ZSTD, 4, "\x28\xb5\x2f\xfd"},
-    {COMPRESSION_ZSTD, 4, "P*M\x18"}, /* a skippable frame, as pzstd writes first */
+    {COMPRESSION_GZIP, 2, "\x1f\x8b", 0},
+    {COMPRESSION_BZIP2, 10, "BZh?1AY&SY", 0},
+    {COMPRESSION_BZIP2, 10, "BZh?\x17\x72\x45\x38\x50\x90", 0}, /* of no blocks */
+    {COMPRESSION_XZ, 6, "\xfd\x37zXZ\0", 0},
+    {COMPRESSION_ZSTD, 4, "\x28\xb5\x2f\xfd", 0},
+    {COMPRESSION_ZSTD, 4, "P*M\x18", 0}, /* a skippable frame, as pzstd writes first */
+    {COMPRESSION_LZ4, 4, "\x04\x22\x4d\x18", 0},
+    {COMPRESSION_COMPRESS, 2, "\x1f\x9d", 0},
+    {COMPRESSION_ZIP, 4, "PK\x03\x04", 0},
+    {COMPRESSION_ZIP, 4, "PK\x05\x06", 0}, /* of no members */
+    {COMPRESSION_7Z, 6, "7z\xbc\xaf\x27\x1c", 0},
+    {COMPRESSION_TAR, 6, "ustar\0", 257},
+    {COMPRESSION_TAR, 8, "ustar  \0", 257}, /* GNU's */
 };
 
-static bool begins_with(struct slice head, const struct signature *signature) {
-    if (head.size < signature->size)
+static bool has_signature(struct slice head, const struct signature *signature) {
+    if (head.size < (size_t)signature->offset + signature->size)
         return false;
 
+    head = slice_after(head, signature->offset);
     for (size_t i = 0; i < signature->size; i++)
         if (signature->bytes[i] != '?' && signature->bytes[i] != head.data[i])
             return false;
@@ -36,7 +47,7 @@ static bool begins_with(struct slice head, const struct signature *signature) {
 
 enum compression compression_of(struct slice head) {
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
-        if (begins_with(head, &signatures[i]))
+        if (has_signature(head, &signatures[i]))
             return signatures[i].compression;
     return COMPRESSION_NONE;
 }

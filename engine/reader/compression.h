@@ -1,4 +1,4 @@
-/* Telling compressed files by their first bytes. */
+/* Telling compressed files and archives by their first bytes. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,10 +9,23 @@ enum compression {
     COMPRESSION_BZIP2,
     COMPRESSION_XZ,
     COMPRESSION_ZSTD,
+    COMPRESSION_LZ4,
+    COMPRESSION_COMPRESS,
+    COMPRESSION_TAR, /* this and the rest are archives, which hold files */
+    COMPRESSION_ZIP,
+    COMPRESSION_7Z,
     COMPRESSIONS
 };
 
+enum {
+    COMPRESSION_HEAD = 512 /* the bytes that it takes to tell */
+};
+
 enum compression compression_of(struct slice head);
+
+static inline bool compression_is_archive(enum compression compression) {
+    return compression >= COMPRESSION_TAR;
+}
 
 /* What a file's suffix claims, which serves only to notice a damaged start. */
 enum compression compression_claimed(const char *path);

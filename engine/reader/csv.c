@@ -7,10 +7,9 @@
 
 #include <inttypes.h>
 
-#include "base/map.h"
-#include "reader/csv_row.h"
-#include "reader/decoder.h"
-#include "reader/error_location.h"
+#include "reader/csv_directives.h"
+#include "reader/csv_doubts.h"
+#include "reader/csv_names.h"
 #include "reader/simd_lines.h"
 #include "reader/utf8_repair.h"
 
@@ -22,9 +21,11 @@ enum {
 struct csv {
     struct parser parser;
     bool started;
-    struct csv_dialect dialect; /* in UTF-8 */
-    struct slice separator;
-    struct arena header_arena;
+    const struct csv_dialect *dialect; /* the split's, or else: */
+    struct csv_dialect found;
+    struct csv_syntax syntax;
+    struct csv_names header; /* the file's, or without one those given */
+    struct csv_names given;  /* by names=, in place of the header's */
     struct csv_row row;
 
     size_t width;       /* of a plain row: the header's, or else a recent row's */
@@ -57,84 +58,98 @@ static struct value text_value(struct slice text) {
     return value_str(text.data, text.size, ascii ? VALUE_ASCII : 0);
 }
 
-static bool check_names(const struct csv *csv, struct error *error) {
-    struct map seen = {0};
-    struct slice *name = csv->row.fields.items, *end = name + csv->dialect.columns;
+static bool check_header(const struct csv *csv, struct error *error) {
+    size_t columns = csv->header.all.count, given = csv->given.all.count;
+    struct buffer shown = {0};
 
-    for (; name < end && !map_get(&seen, digest_of(*name)); name++)
-        map_put(&seen, digest_of(*name), name);
-    map_release(&seen, NULL);
-    if (name == end)
+    vector_each (name, &csv->header.all) {
+        if (utf8_valid_size(*name) < name->size) {
+            parser_explain_encoding(&csv->parser, error);
+            return false;
+        }
+    }
+    if (given && columns && given != columns)
+        return error_set(error, EIO, "names= has %zu names, but the header has %zu", given,
+                         columns);
+    if (given || !csv->header.repeated.data)
         return true;
 
-    struct buffer shown = {0};
-    buffer_append_escaped(&shown, *name);
+    buffer_append_escaped(&shown, csv->header.repeated);
     error_format(error, EIO,
-                 "the column name \"%.200s\" is repeated: give header=False to read rows as lists, "
-                 "or skip= if the header is further down",
+                 "the column name \"%.200s\" is repeated: give names= with header=True to rename "
+                 "the columns, header=False to read rows as lists, or skip= if the header is "
+                 "further down",
                  buffer_string(&shown));
     buffer_release(&shown);
     return false;
 }
 
-static bool take_header(struct csv *csv, struct error *error) {
-    struct slice header = buffer_slice(&csv->dialect.header);
-
-    if (utf8_valid_size(header) < header.size) {
-        parser_explain_encoding(&csv->parser, error);
-        return false;
-    }
-
-    buffer_string(&csv->dialect.header);
-    if (header.size)
-        csv_row_parse(&csv->row, header, csv->separator, &csv->header_arena);
-    csv->dialect.columns = MIN(csv->dialect.columns, csv->row.fields.count);
-    if (csv->dialect.columns && !check_names(csv, error))
-        return false;
-
-    make_pool(csv, csv->dialect.columns);
+static void write_keys(struct csv *csv, const struct csv_names *names) {
+    make_pool(csv, names->all.count);
     for (size_t column = 0; column < csv->width; column++) {
-        struct value name = text_value(csv->row.fields.items[column]);
+        struct value name = text_value(names->all.items[column]);
 
         for (size_t row = 0; row < csv->most_rows; row++)
             csv->pool[2 * (row * csv->width + column)] = name;
     }
+}
+
+static bool take_names(struct csv *csv, struct error *error) {
+    const struct split *split = csv->parser.split;
+    const struct source_options *options = &split->options;
+    struct slice given = buffer_slice(&options->names);
+
+    /* The daemon found its dialect in the file's own bytes. */
+    const char *encoding =
+        split->has_dialect && format_needs_decoder(options) ? options->encoding : NULL;
+
+    if (!csv_names_take(&csv->given, given, NULL, error) ||
+        !csv_names_take(&csv->header, options->header ? buffer_slice(&csv->dialect->names) : given,
+                        options->header ? encoding : NULL, error))
+        return false;
+
+    if (!check_header(csv, error)) {
+        error_append(error, "\n  in %s, line %" PRIu64, split->name, csv->dialect->header_line);
+        return false;
+    }
+    write_keys(csv, given.size ? &csv->given : &csv->header);
     return true;
 }
 
-static bool adopt_dialect(struct csv *csv, struct error *error) {
-    const struct split *split = csv->parser.split;
-    struct slice header = buffer_slice(&split->dialect.header);
+static void warn_of_titles(struct csv *csv) {
+    uint64_t first = csv->dialect->title_line, last = csv->dialect->header_line - 1;
+    struct buffer reason = {0};
 
-    csv->dialect = split->dialect;
-    csv->dialect.separator = string_copy(split->dialect.separator);
-    csv->dialect.header = (struct buffer){0};
-    buffer_append(&csv->dialect.header, header.data, header.size);
-
-    if (format_needs_decoder(&split->options) &&
-        !decoder_convert(&csv->dialect.header, split->options.encoding, error))
-        return false;
-    return split->begin > 0 ||
-           line_window_skip_lines(&csv->parser.window, csv->dialect.lines, error);
+    if (first == last)
+        buffer_format(&reason, "line %" PRIu64 " was skipped as a title", first);
+    else
+        buffer_format(&reason, "lines %" PRIu64 " to %" PRIu64 " were skipped as titles", first,
+                      last);
+    buffer_format(&reason,
+                  "; give skip=%" PRIu64 " if that is right, or else the number of lines "
+                  "above the header",
+                  last);
+    parser_warn(&csv->parser, 0, buffer_string(&reason));
+    buffer_release(&reason);
 }
 
 static bool start(struct csv *csv, struct error *error) {
     const struct split *split = csv->parser.split;
+    struct line_window *window = &csv->parser.window;
 
+    csv->dialect = split->has_dialect ? &split->dialect : &csv->found;
     if (split->has_dialect
-            ? !adopt_dialect(csv, error)
-            : !csv_dialect_find(&csv->dialect, &csv->parser.window, &split->options, error))
+            ? split->begin == 0 && !line_window_skip_lines(window, csv->dialect->lines, error)
+            : !csv_dialect_find(&csv->found, window, &split->options, error))
         return false;
+    if (split->begin == 0 && csv->dialect->title_line)
+        warn_of_titles(csv);
 
     csv->started = true;
-    csv->separator = slice_of(csv->dialect.separator);
-    csv->stride = split->options.header ? 2 : 1;
-    csv->ascii_end = line_window_ascii_end(&csv->parser.window, csv->parser.window.position);
-    if (!split->options.header || take_header(csv, error))
-        return true;
-
-    error_append(error, "\n  in %s, line %" PRIu64, split->name, csv->dialect.header_line);
-    return false;
+    csv->syntax = csv_dialect_syntax(csv->dialect, &split->options);
+    csv->stride = split->options.header || split->options.names.size ? 2 : 1;
+    csv->ascii_end = line_window_ascii_end(window, window->position);
+    return csv->stride == 1 || take_names(csv, error);
 }
 
 static void add_row(struct csv *csv, struct value *items, size_t size) {
@@ -142,6 +157,24 @@ static void add_row(struct csv *csv, struct value *items, size_t size) {
         .kind = csv->stride == 2 ? VALUE_DICT : VALUE_LIST, .size = (uint32_t)size, .items = items};
 
     parser_add(&csv->parser, row, line_window_origin(&csv->parser.window));
+}
+
+static size_t size_before(struct slice text, char byte) {
+    const char *found = memchr(text.data, byte, text.size);
+
+    return found ? (size_t)(found - text.data) : text.size;
+}
+
+/* The scan knows only the usual quote, and the hot loop the usual comment. It stops at others. */
+static size_t size_to_scan(const struct csv_syntax *syntax, struct slice text) {
+    text.size = MIN(text.size, SIMD_CHUNK);
+    if (syntax->quote && syntax->quote != '"')
+        text.size = size_before(text, syntax->quote);
+    if (syntax->escape)
+        text.size = size_before(text, syntax->escape);
+    if (syntax->comment.size && syntax->comment.data[0] != '#')
+        text.size = size_before(text, syntax->comment.data[0]);
+    return text.size;
 }
 
 /* Makes the marks start at the position, and says whether there are any. */
@@ -158,7 +191,8 @@ static bool align_marks(struct csv *csv) {
 
         csv->piece = window->position;
         csv->next_mark = 0;
-        simd_delimiters(rest.data, MIN(rest.size, SIMD_CHUNK), csv->separator.data[0], marks);
+        simd_delimiters(rest.data, size_to_scan(&csv->syntax, rest), csv->syntax.separator.data[0],
+                        marks);
     }
     return marks->count - csv->next_mark >= csv->width;
 }
@@ -170,6 +204,7 @@ static bool pass_unicode(struct csv *csv, size_t end) {
     if (utf8_valid_size(rest) < rest.size)
         return false;
 
+    parser_check_nuls(&csv->parser, rest);
     csv->ascii_end = line_window_ascii_end(&csv->parser.window, end);
     return true;
 }
@@ -191,7 +226,8 @@ static inline bool cut_fields(const char *piece, size_t start, const uint16_t *m
     return !others && simd_is_line_end(piece[*last]);
 }
 
-/* The hot loop: takes rows for as long as they are plain and start with content. */
+/* The hot loop: takes rows for as long as they are plain, and cannot be blanks, comments or
+ * headers. */
 static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum value_kind kind) {
     struct parser *parser = &csv->parser;
     const char *piece = parser->window.bytes.data + csv->piece;
@@ -200,19 +236,26 @@ static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum
     const size_t width = csv->width, stride = kind == VALUE_DICT ? 2 : 1;
     const size_t most_rows = csv->most_rows;
     const uint64_t first_origin = parser->window.dropped + csv->piece + 1;
-    const char separator = csv->separator.data[0];
+    const size_t header_size = csv->header.line_size;
+    const char separator = csv->syntax.separator.data[0];
     struct value row = {.kind = kind, .size = (uint32_t)width, .items = items_of_next_row(csv)};
     size_t start = parser->window.position - csv->piece, count = parser->count;
 
     for (; count < most_rows && marks_end - mark >= (ptrdiff_t)width; count++) {
         size_t end = mark[width - 1];
 
-        if ((unsigned char)piece[start] <= ' ' || piece[start] == separator ||
+        if ((unsigned char)piece[start] <= '#' || piece[start] == separator ||
             !cut_fields(piece, start, mark, width, separator, row.items + stride - 1, stride))
             break;
 
+        if (kind == VALUE_DICT && UNLIKELY(end - start == header_size) &&
+            csv->header.initials[(unsigned char)piece[start]] &&
+            csv_names_has(&csv->header, value_slice(row.items[1])))
+            break;
+
         if (UNLIKELY(csv->piece + end > csv->ascii_end)) {
-            if (!pass_unicode(csv, csv->piece + end))
+            if (slice_starts_with((struct slice){piece + start, end - start}, BYTE_ORDER_MARK) ||
+                !pass_unicode(csv, csv->piece + end))
                 break;
             for (size_t i = stride - 1; i < stride * width; i += stride)
                 row.items[i].flags = 0;
@@ -235,7 +278,7 @@ static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum
 }
 
 static void cut_plain_rows(struct csv *csv) {
-    if (!csv->width || csv->separator.size > 1 || !align_marks(csv))
+    if (!csv->width || csv->syntax.separator.size > 1 || !align_marks(csv))
         return;
 
     if (csv->stride == 2)
@@ -258,11 +301,18 @@ static bool add_parsed_row(struct csv *csv, uint16_t flags, struct error *error)
         return true;
     }
 
-    if (csv->row.extent > csv->width)
-        return error_set(error, EIO,
-                         "a row has %zu fields, but the header in line %" PRIu64 " has %zu: quote "
-                         "fields that hold the separator, or check sep=, skip= and header=",
-                         csv->row.extent, csv->dialect.header_line, csv->width);
+    if (csv->row.extent > csv->width) {
+        error_format(error, EIO, "a row has too many fields, %zu where ", csv->row.extent);
+        if (csv->parser.split->options.header)
+            error_append(error, "the header in line %" PRIu64, csv->dialect->header_line);
+        else
+            error_append(error, "names=");
+        error_append(
+            error,
+            " has %zu: quote fields that hold the separator, or check sep=, skip= and header=",
+            csv->width);
+        return false;
+    }
 
     struct value *items = items_of_next_row(csv);
     for (size_t i = 0; i < csv->width; i++)
@@ -272,35 +322,114 @@ static bool add_parsed_row(struct csv *csv, uint16_t flags, struct error *error)
     return true;
 }
 
+/* Files that were joined bring their headers, each perhaps after a byte order mark. */
+static enum csv_likeness compare_with_header(struct csv *csv, struct slice text) {
+    if (!slice_starts_with(text, BYTE_ORDER_MARK))
+        return csv_names_compare(&csv->header, &csv->row);
+
+    struct csv_row row = {0};
+    enum csv_likeness likeness = CSV_UNLIKE;
+
+    text = slice_after(text, BYTE_ORDER_MARK.size);
+    if (csv_row_parse(&row, text, &csv->syntax, &csv->parser.arena) == CSV_ROW_WHOLE)
+        likeness = csv_names_compare(&csv->header, &row);
+    csv_row_release(&row);
+    return likeness;
+}
+
+static bool fail_other_columns(struct csv *csv, struct error *error) {
+    error_format(error, EIO,
+                 "a second header has other columns, or another order: divide the file there, and "
+                 "read the parts with a wildcard");
+    return parser_fail(&csv->parser, error);
+}
+
+static bool changes_fields(const struct csv *csv, struct slice text) {
+    struct buffer names = {0};
+
+    text.size = simd_line_size(text.data, text.size);
+    bool changes = csv_directive_names(text, &names) &&
+                   !slice_equal(buffer_slice(&names), buffer_slice(&csv->dialect->names));
+    buffer_release(&names);
+    return changes;
+}
+
+static bool add_data_row(struct csv *csv, struct slice text, uint16_t flags, struct error *error) {
+    struct parser *parser = &csv->parser;
+    struct csv_doubt doubt = csv_doubt_about(&csv->row, text, csv->stride == 2 ? csv->width : 0,
+                                             &csv->syntax, &parser->split->options);
+
+    if (doubt.fatal)
+        return error_set(error, EIO, "%s", doubt.reason);
+    if (!add_parsed_row(csv, flags, error))
+        return false;
+    if (doubt.reason)
+        parser_warn(parser, line_window_origin(&parser->window), doubt.reason);
+    return true;
+}
+
+static bool reject(struct csv *csv, size_t size, struct error *error) {
+    struct line_window *window = &csv->parser.window;
+    struct slice text = {line_window_rest(window).data, size};
+
+    if (!parser_reject(&csv->parser, text, error))
+        return false;
+    window->position += size;
+    if (csv->ascii_end < window->position)
+        csv->ascii_end = line_window_ascii_end(window, window->position);
+    return true;
+}
+
 /* Takes the row that csv_row_parse() has just read. */
 static bool take_parsed_row(struct csv *csv, struct error *error) {
-    struct line_window *window = &csv->parser.window;
-    bool ascii = window->position + csv->row.size <= csv->ascii_end;
+    struct parser *parser = &csv->parser;
+    struct line_window *window = &parser->window;
+    struct slice text = {line_window_rest(window).data, csv->row.size};
+    bool ascii = window->position + text.size <= csv->ascii_end;
 
-    if (!ascii && !pass_unicode(csv, window->position + csv->row.size)) {
-        parser_explain_encoding(&csv->parser, error);
-        return parser_fail(&csv->parser, error);
+    if (!ascii && !pass_unicode(csv, window->position + text.size)) {
+        parser_explain_encoding(parser, error);
+        return reject(csv, text.size, error);
     }
-    if (csv->row.extent && !add_parsed_row(csv, ascii ? VALUE_ASCII : 0, error))
-        return parser_fail(&csv->parser, error);
 
-    window->position += csv->row.size;
+    enum csv_likeness likeness = csv->row.extent ? compare_with_header(csv, text) : CSV_UNLIKE;
+    if (likeness == CSV_REORDERED_NAMES ||
+        (csv->dialect->has_directives && csv->stride == 2 && changes_fields(csv, text)))
+        return fail_other_columns(csv, error);
+
+    /* In a single column, the name is as likely to be a value. */
+    bool repeated = likeness == CSV_SAME_NAMES && csv->width > 1;
+    if (likeness == CSV_SAME_NAMES)
+        parser_warn(
+            parser, line_window_origin(window),
+            repeated
+                ? "a row repeats the header, and was skipped; header=False keeps it"
+                : "a row repeats the header, and was kept; filter it out if files were joined");
+
+    if (csv->row.extent && !repeated && !add_data_row(csv, text, ascii ? VALUE_ASCII : 0, error))
+        return reject(csv, text.size, error);
+    window->position += text.size;
     return true;
+}
+
+static bool reject_first_line(struct csv *csv, struct error *error) {
+    struct slice rest = line_window_rest(&csv->parser.window);
+
+    return reject(csv, simd_ended_line_size(rest.data, rest.size), error);
 }
 
 static bool extend(struct csv *csv, struct error *error) {
     struct line_window *window = &csv->parser.window;
     bool quoted = window->position < window->limit;
-
-    if (!line_window_extend(window, error)) {
-        if (quoted && error->origin)
-            error_append(error, ", or a quote in it is not closed; check sep= and skip=");
-        return false;
-    }
+    bool extended = line_window_extend(window, error);
 
     csv->next_mark = csv->marks.count = 0;
-    csv->ascii_end = line_window_ascii_end(&csv->parser.window, 0);
-    return true;
+    csv->ascii_end = line_window_ascii_end(window, 0);
+    if (extended || !quoted || !error->origin)
+        return extended;
+
+    error_append(error, ", or a quote in it is not closed; check sep= and skip=");
+    return reject_first_line(csv, error);
 }
 
 static bool fill(struct parser *parser, struct error *error) {
@@ -309,7 +438,7 @@ static bool fill(struct parser *parser, struct error *error) {
 
     if (!csv->started && !start(csv, error))
         return false;
-    if (!parser->split->options.header)
+    if (csv->stride == 1)
         make_pool(csv, csv->row.fields.count);
 
     for (;;) {
@@ -319,15 +448,15 @@ static bool fill(struct parser *parser, struct error *error) {
 
         struct slice rest = line_window_rest(window);
         enum csv_row_outcome outcome =
-            rest.size ? csv_row_parse(&csv->row, rest, csv->separator, &parser->arena)
-                      : CSV_ROW_OPEN;
+            rest.size ? csv_row_parse(&csv->row, rest, &csv->syntax, &parser->arena) : CSV_ROW_OPEN;
 
         if (outcome == CSV_ROW_WHOLE) {
             if (!take_parsed_row(csv, error))
                 return false;
         } else if (outcome != CSV_ROW_OPEN || (window->ended && rest.size)) {
             csv_row_explain(outcome, error);
-            return parser_fail(parser, error);
+            if (!reject_first_line(csv, error))
+                return false;
         } else if (parser->count || window->ended) {
             return true; /* extending would move the text that these records point to */
         } else if (!extend(csv, error)) {
@@ -339,8 +468,9 @@ static bool fill(struct parser *parser, struct error *error) {
 static void release(struct parser *parser) {
     struct csv *csv = (struct csv *)parser;
 
-    csv_dialect_release(&csv->dialect);
-    arena_release(&csv->header_arena);
+    csv_dialect_release(&csv->found);
+    csv_names_release(&csv->header);
+    csv_names_release(&csv->given);
     csv_row_release(&csv->row);
     free(csv->pool);
 }

@@ -5,7 +5,9 @@
 struct cursor {
     const char *at, *end;
     struct slice separator;
+    char quote, escape;
     struct arena *arena;
+    struct csv_row *row;
 };
 
 static inline bool at_separator(const struct cursor *cursor, const char *at) {
@@ -25,55 +27,110 @@ static inline struct slice take_plain(struct cursor *cursor) {
     return (struct slice){start, (size_t)(at - start)};
 }
 
-static struct slice unescape(struct slice quoted, struct slice tail, struct arena *arena) {
-    char *text = arena_allocate(arena, quoted.size + tail.size);
-    size_t size = 0;
+/* These two return NULL if the text ends first. */
+static const char *find_plain_end(const struct cursor *cursor, const char *at) {
+    while (at < cursor->end && !simd_is_line_end(*at) && !at_separator(cursor, at))
+        at += *at == cursor->escape ? 2 : 1;
+    return at < cursor->end ? at : NULL;
+}
 
-    for (size_t i = 0; i < quoted.size; i += quoted.data[i] == '"' ? 2 : 1)
-        text[size++] = quoted.data[i];
-    memcpy(text + size, tail.data, tail.size);
-    return (struct slice){text, size + tail.size};
+static const char *find_close(const struct cursor *cursor, const char *at, bool *escaped) {
+    for (; at < cursor->end; at += 2) {
+        if (!cursor->escape)
+            at = memchr(at, cursor->quote, (size_t)(cursor->end - at)) ?: cursor->end;
+        while (at < cursor->end && *at != cursor->quote && *at != cursor->escape)
+            at++;
+
+        if (at == cursor->end)
+            break;
+        if (*at == cursor->quote && at[1] != cursor->quote)
+            return at;
+        *escaped = true;
+    }
+    return NULL;
+}
+
+/* Copies text without the escapes, or the first of each two quotes. Returns the end of the copy. */
+static char *unescape(char *out, struct slice text, char quote, char escape) {
+    for (size_t i = 0; i < text.size; i++) {
+        i += text.data[i] && (text.data[i] == quote || text.data[i] == escape);
+        *out++ = text.data[i];
+    }
+    return out;
+}
+
+static struct slice join(const struct cursor *cursor, struct slice quoted, struct slice plain) {
+    char *text = arena_allocate(cursor->arena, quoted.size + plain.size);
+    char *end = unescape(text, quoted, cursor->quote, cursor->escape);
+
+    end = unescape(end, plain, 0, cursor->escape);
+    return (struct slice){text, (size_t)(end - text)};
+}
+
+/* Takes the rest of a field, with any escapes still in it. */
+static inline bool take_unquoted(struct cursor *cursor, struct slice *text) {
+    if (LIKELY(!cursor->escape)) {
+        *text = take_plain(cursor);
+        return true;
+    }
+
+    const char *end = find_plain_end(cursor, cursor->at);
+    if (!end)
+        return false;
+    *text = (struct slice){cursor->at, (size_t)(end - cursor->at)};
+    cursor->at = end;
+    return true;
 }
 
 static enum csv_row_outcome take_quoted(struct cursor *cursor, struct slice *field) {
-    const char *start = cursor->at + 1, *close = start;
-    bool doubled = false;
+    bool escaped = false;
+    const char *start = cursor->at + 1, *close = find_close(cursor, start, &escaped);
+    struct slice tail;
 
-    while ((close = memchr(close, '"', (size_t)(cursor->end - close))) && close[1] == '"') {
-        doubled = true;
-        close += 2;
-    }
     if (!close)
         return CSV_ROW_OPEN;
 
     cursor->at = close + 1;
     *field = (struct slice){start, (size_t)(close - start)};
+    if (!take_unquoted(cursor, &tail))
+        return CSV_ROW_OPEN;
 
     /* Python keeps what follows a closing quote. After a line end, though, that is far more
      * likely to be the opening quote of a later field, and the rows between would vanish. */
-    struct slice tail = take_plain(cursor);
     if (tail.size && simd_line_size(field->data, field->size) < field->size)
         return CSV_ROW_MISQUOTED;
+    if (!cursor->row->inner_quote && !csv_row_field_is_blank(tail))
+        cursor->row->inner_quote = close;
 
-    if (doubled || tail.size)
-        *field = unescape(*field, tail, cursor->arena);
+    if (escaped || tail.size)
+        *field = join(cursor, *field, tail);
     return CSV_ROW_WHOLE;
 }
 
-enum csv_row_outcome csv_row_parse(struct csv_row *row, struct slice text, struct slice separator,
-                                   struct arena *arena) {
-    struct cursor cursor = {text.data, text.data + text.size, separator, arena};
+enum csv_row_outcome csv_row_parse(struct csv_row *row, struct slice text,
+                                   const struct csv_syntax *syntax, struct arena *arena) {
+    struct cursor cursor = {
+        text.data, text.data + text.size, syntax->separator, syntax->quote, syntax->escape, arena,
+        row};
 
     row->fields.count = row->extent = 0;
-    for (; row->fields.count < CSV_ROW_MOST_FIELDS; cursor.at += separator.size) {
+    row->inner_quote = NULL;
+    if (syntax->comment.size && slice_starts_with(text, syntax->comment)) {
+        row->size = simd_ended_line_size(text.data, text.size);
+        return CSV_ROW_WHOLE;
+    }
+
+    for (; row->fields.count < CSV_ROW_MOST_FIELDS; cursor.at += cursor.separator.size) {
         struct slice field;
 
-        if (*cursor.at == '"') {
+        if (*cursor.at == cursor.quote && cursor.quote) {
             enum csv_row_outcome outcome = take_quoted(&cursor, &field);
             if (outcome != CSV_ROW_WHOLE)
                 return outcome;
-        } else {
-            field = take_plain(&cursor);
+        } else if (!take_unquoted(&cursor, &field)) {
+            return CSV_ROW_OPEN;
+        } else if (cursor.escape && memchr(field.data, cursor.escape, field.size)) {
+            field = join(&cursor, (struct slice){0}, field);
         }
 
         vector_push(&row->fields, field);
@@ -98,6 +155,7 @@ void csv_row_explain(enum csv_row_outcome outcome, struct error *error) {
                      CSV_ROW_MOST_FIELDS);
     else
         error_format(error, EIO,
-                     "a quoted field is not closed: close its quote, or check sep= and skip=; if "
-                     "quotes mean nothing in this file, split the lines of sc.textFile");
+                     "a quoted field is not closed: close its quote, or check sep= and skip=; give "
+                     "quote=\"\" if quotes mean nothing in this file, or escape=\"\\\\\" if a "
+                     "backslash escapes them");
 }

@@ -10,11 +10,18 @@ enum {
     CSV_ROW_MOST_FIELDS = 1000 * 1000
 };
 
-/* Zeroed, a row is ready to be parsed into, as often as needed. */
+struct csv_syntax {
+    struct slice separator;
+    char quote, escape;   /* 0 for none */
+    struct slice comment; /* what such a line starts with; empty for none */
+};
+
+/* Zeroed, a row is ready to be parsed into, as often as needed. A comment has no fields. */
 struct csv_row {
     VECTOR(struct slice) fields; /* in the text, or in the arena if they had to be unescaped */
     size_t size;                 /* in bytes, with its line end */
     size_t extent;               /* how many fields there are without the blank ones at the end */
+    const char *inner_quote;     /* a closing quote that more of its field follows, or NULL */
 };
 
 enum csv_row_outcome {
@@ -25,8 +32,8 @@ enum csv_row_outcome {
 };
 
 /* Parses the first row of some text that ends with a line end. */
-enum csv_row_outcome csv_row_parse(struct csv_row *row, struct slice text, struct slice separator,
-                                   struct arena *arena);
+enum csv_row_outcome csv_row_parse(struct csv_row *row, struct slice text,
+                                   const struct csv_syntax *syntax, struct arena *arena);
 void csv_row_release(struct csv_row *row);
 
 /* Starts the error for any outcome but CSV_ROW_WHOLE. */

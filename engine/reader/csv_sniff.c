@@ -4,7 +4,9 @@ struct shape {
     size_t start, size;
     size_t width, extent; /* fields, with and without the blank ones at the end */
     size_t filled, numbers;
-    bool prose;     /* a space follows every separator */
+    bool prose;     /* a space follows every separator, or it starts with "# " */
+    bool labelled;  /* it starts as "Date:" does */
+    bool numbered;  /* its first field is digits alone */
     bool quoted;    /* a quote is left in some field */
     bool after_gap; /* a row without content comes just before it */
 };
@@ -27,10 +29,25 @@ static bool is_number(struct slice field) {
     return digits;
 }
 
+static bool is_label(struct slice field) {
+    return field.size &&
+           (field.data[field.size - 1] == ':' || memmem(field.data, field.size, ": ", 2));
+}
+
+static bool is_digits(struct slice field) {
+    size_t digits = 0;
+
+    while (digits < field.size && field.data[digits] >= '0' && field.data[digits] <= '9')
+        digits++;
+    return digits && digits == field.size;
+}
+
 static struct shape shape_of(const struct csv_row *row) {
     struct shape shape = {.size = row->size, .width = row->fields.count, .extent = row->extent};
 
     shape.prose = row->extent > 1;
+    shape.labelled = is_label(row->fields.items[0]);
+    shape.numbered = is_digits(row->fields.items[0]);
     for (size_t i = 0; i < row->extent; i++) {
         struct slice field = row->fields.items[i];
 
@@ -39,6 +56,7 @@ static struct shape shape_of(const struct csv_row *row) {
         shape.prose &= i == 0 || (field.size && field.data[0] == ' ');
         shape.quoted |= memchr(field.data, '"', field.size) != NULL;
     }
+    shape.prose |= slice_starts_with(row->fields.items[0], slice_of("# "));
     return shape;
 }
 
@@ -50,7 +68,7 @@ static void read_table(struct table *table, struct csv_sniff *sniff, struct slic
     for (table->count = 0; table->count < CSV_SNIFF_ROWS && sniff->start < text.size;) {
         struct slice rest = {text.data + sniff->start, text.size - sniff->start};
 
-        sniff->outcome = csv_row_parse(&row, rest, slice_of(sniff->separator), &arena);
+        sniff->outcome = csv_row_parse(&row, rest, &sniff->syntax, &arena);
         if (sniff->outcome != CSV_ROW_WHOLE)
             break;
 
@@ -61,7 +79,7 @@ static void read_table(struct table *table, struct csv_sniff *sniff, struct slic
             shape->start = sniff->start;
             shape->after_gap = gap;
         }
-        gap = !row.extent;
+        gap = !row.extent && (gap || row.fields.count);
         sniff->start += row.size;
     }
     csv_row_release(&row);
@@ -98,6 +116,27 @@ static size_t usual_extent(const struct table *table, size_t width) {
     return extent;
 }
 
+/* Whether a row has cells, as a table's do, and is no caption, sentence or labelled value. */
+static bool is_tabular(const struct shape *row, const struct shape *names) {
+    return row->filled > 1 && !row->labelled && (!row->prose || names->prose);
+}
+
+/* Whether the rows above `header` may be data, or the real header of rows that have too much. */
+static bool has_data_above(const struct table *table, size_t header) {
+    const struct shape *names = &table->rows[header];
+
+    for (size_t i = 0; i < header; i++) {
+        const struct shape *row = &table->rows[i], *next = row + 1;
+        bool tabular = is_tabular(row, names);
+
+        if (row->numbered && (tabular || (i && !names->after_gap)))
+            return true;
+        if (tabular && !row->numbers && !next->after_gap && is_tabular(next, names))
+            return true;
+    }
+    return false;
+}
+
 /* Whether to believe that the rows above `header` are titles. */
 static bool has_titles_above(const struct table *table, size_t header) {
     const struct shape *names = &table->rows[header];
@@ -112,7 +151,7 @@ static bool has_titles_above(const struct table *table, size_t header) {
         numbers_below |= table->rows[i].numbers > 0;
     }
 
-    if (names->numbers == names->filled || 2 * divided < below)
+    if (names->numbers == names->filled || 2 * divided < below || has_data_above(table, header))
         return false;
     if (names->after_gap && (lone_cells || !names->numbers))
         return true;
@@ -154,11 +193,11 @@ static void score(struct csv_sniff *sniff, const struct table *table, size_t fir
     }
 }
 
-void csv_sniff(struct csv_sniff *sniff, struct slice text, const char *separator,
+void csv_sniff(struct csv_sniff *sniff, struct slice text, struct csv_syntax syntax,
                enum csv_sniff_goal goal) {
     struct table table;
 
-    *sniff = (struct csv_sniff){.separator = separator};
+    *sniff = (struct csv_sniff){.syntax = syntax};
     read_table(&table, sniff, text);
     sniff->rows = table.count;
     if (!table.count)
@@ -166,12 +205,13 @@ void csv_sniff(struct csv_sniff *sniff, struct slice text, const char *separator
 
     if (goal == CSV_SNIFF_NO_HEADER) {
         score(sniff, &table, 0, usual_width(&table));
-        if (2 * sniff->fitting <= table.count && separator[0] != ',')
+        if (2 * sniff->fitting <= table.count && syntax.separator.data[0] != ',')
             sniff->fitting = sniff->exact = 0;
         return;
     }
 
     size_t header = goal == CSV_SNIFF_FIND_HEADER ? find_header(&table) : 0;
+    sniff->first = table.rows[0].start;
     sniff->start = table.rows[header].start;
     sniff->size = table.rows[header].size;
     score(sniff, &table, header, table.rows[header].width);
@@ -190,5 +230,5 @@ int csv_sniff_compare(const struct csv_sniff *a, const struct csv_sniff *b) {
         return compare_sizes(b->quotes, a->quotes);
 
     /* The others are common in text, and a tab is not. */
-    return (a->separator[0] == '\t') - (b->separator[0] == '\t');
+    return (a->syntax.separator.data[0] == '\t') - (b->syntax.separator.data[0] == '\t');
 }

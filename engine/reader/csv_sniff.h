@@ -20,10 +20,11 @@ enum csv_sniff_goal {
 };
 
 struct csv_sniff {
-    const char *separator;
+    struct csv_syntax syntax;
     size_t rows;                  /* that were seen and have content */
     enum csv_row_outcome outcome; /* of the last one tried */
     size_t start, size; /* of the header in the text; without rows, `start` is where it ended */
+    size_t first;       /* where the first of those rows starts: before the header, at a title */
     size_t columns;
     size_t fitting; /* rows of several fields that have no more than there are columns */
     size_t exact;   /* those that have just as many */
@@ -31,7 +32,7 @@ struct csv_sniff {
 };
 
 /* The text is whole lines. */
-void csv_sniff(struct csv_sniff *sniff, struct slice text, const char *separator,
+void csv_sniff(struct csv_sniff *sniff, struct slice text, struct csv_syntax syntax,
                enum csv_sniff_goal goal);
 
 /* Positive if the first separator is the likelier, and 0 if there is no telling. */

@@ -78,12 +78,15 @@ static void free_decoder(struct byte_stream *stream) {
     free(decoder);
 }
 
-struct byte_stream *decoder_stream(struct byte_stream *input, const char *encoding) {
-    struct decoder *decoder = NEW(struct decoder);
+struct byte_stream *decoder_stream_for(struct byte_stream *input,
+                                       const struct source_options *options) {
+    if (!format_needs_decoder(options))
+        return input;
 
+    struct decoder *decoder = NEW(struct decoder);
     decoder->stream = (struct byte_stream){read_decoded, free_decoder, input->name, 0};
     decoder->input = input;
-    decoder->encoding = encoding;
+    decoder->encoding = options->encoding;
     return &decoder->stream;
 }
 

@@ -1,4 +1,4 @@
-/* Decompressing bzip2, xz and zstd, with libarchive. */
+/* Decompressing any format but gzip, with libarchive. */
 #pragma once
 
 #include "reader/byte_stream.h"

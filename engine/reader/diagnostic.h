@@ -8,6 +8,8 @@
 
 enum diagnostic_kind {
     DIAGNOSTIC_WARNING, /* a file has one for each reason, at the first line that it applies to */
+    DIAGNOSTIC_SKIPPED, /* how many rejects were left out of the records */
+    DIAGNOSTIC_LISTED,  /* how many were given in their place */
     DIAGNOSTIC_KINDS
 };
 
@@ -16,6 +18,9 @@ struct diagnostic {
     uint64_t line; /* from 1, or 0 if it is not known */
     struct slice reason;
     struct slice text; /* of that line, fit to be shown */
+    struct slice
+        member; /* in an archive, "/" and the file's name; lines then count from its start */
+    uint64_t count;
 };
 
 void diagnostic_put(const struct diagnostic *diagnostic, struct buffer *out);

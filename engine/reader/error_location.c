@@ -96,12 +96,10 @@ uint64_t error_location_find(struct byte_stream *stream, uint64_t offset, struct
     if (found)
         show(shown, buffer_slice(&count.line));
     buffer_release(&count.line);
-    byte_stream_free(stream);
     return found ? count.lines + 1 : 0;
 }
 
-void error_location_append(struct byte_stream *stream, uint64_t offset, uint64_t lines_before,
-                           struct error *error) {
+void error_location_append(struct byte_stream *stream, uint64_t offset, struct error *error) {
     struct buffer name = {0}, shown = {0};
 
     buffer_append_escaped(&name, slice_of(stream->name));
@@ -109,10 +107,11 @@ void error_location_append(struct byte_stream *stream, uint64_t offset, uint64_t
 
     uint64_t line = error_location_find(stream, offset, &shown);
     if (line)
-        error_append(error, ", line %" PRIu64 ": %s", lines_before + line, buffer_string(&shown));
+        error_append(error, ", line %" PRIu64 ": %s", line, buffer_string(&shown));
     error->origin = 0;
     buffer_release(&name);
     buffer_release(&shown);
+    byte_stream_free(stream);
 }
 
 void error_location_too_long(struct error *error) {

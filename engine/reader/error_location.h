@@ -1,6 +1,6 @@
 /*
  * Saying where in a file something went wrong. Nobody counts lines while all goes well, so this
- * reads the file again. Each call takes its byte stream.
+ * reads the file again. Each call but error_location_find() takes its byte stream.
  */
 #pragma once
 
@@ -13,8 +13,7 @@ uint64_t error_location_count_lines(struct byte_stream *stream);
 uint64_t error_location_find(struct byte_stream *stream, uint64_t offset, struct buffer *shown);
 
 /* Adds a line to the message: the file, the line that holds `offset`, and that line's start. */
-void error_location_append(struct byte_stream *stream, uint64_t offset, uint64_t lines_before,
-                           struct error *error);
+void error_location_append(struct byte_stream *stream, uint64_t offset, struct error *error);
 
 /* Starts the error for a record that is past the limit. */
 void error_location_too_long(struct error *error);

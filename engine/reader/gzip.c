@@ -17,7 +17,7 @@ struct gzip {
 };
 
 static bool damaged(const struct gzip *gzip, const char *how, struct error *error) {
-    return error_set(error, EIO, "cannot decompress %s: %s", gzip->stream.name, how);
+    return error_set(error, EDAMAGED, "cannot decompress %s: %s", gzip->stream.name, how);
 }
 
 /* Leaves the state without input only at the end of the file. */

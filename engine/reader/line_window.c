@@ -37,7 +37,21 @@ void line_window_release(struct line_window *window) {
     byte_stream_free(window->stream);
 }
 
+uint64_t line_window_lines_before(struct line_window *window, uint64_t origin) {
+    for (; window->dropped + window->counted + 1 < origin; window->counted++) {
+        char byte = window->bytes.data[window->counted];
+
+        window->lines += byte == '\r' || (byte == '\n' && !window->after_cr);
+        window->after_cr = byte == '\r';
+    }
+    return window->lines;
+}
+
 static void drop_used(struct line_window *window) {
+    if (window->counts_lines)
+        line_window_lines_before(window, line_window_origin(window));
+    window->counted = 0;
+
     window->bytes.size -= window->position;
     memmove(window->bytes.data, window->bytes.data + window->position, window->bytes.size);
     window->dropped += window->position;
@@ -46,10 +60,8 @@ static void drop_used(struct line_window *window) {
 }
 
 static void skip_bom(struct line_window *window) {
-    const struct slice mark = slice_of("\xef\xbb\xbf");
-
-    if (window->bytes.size >= mark.size && memcmp(window->bytes.data, mark.data, mark.size) == 0) {
-        window->position = window->limit = mark.size;
+    if (slice_starts_with(buffer_slice(&window->bytes), BYTE_ORDER_MARK)) {
+        window->position = window->limit = BYTE_ORDER_MARK.size;
         drop_used(window);
     }
     window->expects_bom = false;
@@ -77,6 +89,12 @@ static void finish(struct line_window *window) {
     window->ended = true;
 }
 
+static bool fail_too_long(const struct line_window *window, struct error *error) {
+    error_location_too_long(error);
+    error->origin = line_window_origin(window);
+    return false;
+}
+
 static bool read_more(struct line_window *window, struct error *error) {
     size_t before = window->bytes.size;
     size_t room = RECORD_MOST_BYTES + LINE_END_ROOM - before;
@@ -99,10 +117,7 @@ static bool read_more(struct line_window *window, struct error *error) {
         buffer_string(&window->bytes); /* so that no LF seems to follow a final CR */
         return true;
     }
-
-    error_location_too_long(error);
-    error->origin = line_window_origin(window);
-    return false;
+    return fail_too_long(window, error);
 }
 
 bool line_window_extend(struct line_window *window, struct error *error) {
@@ -111,6 +126,25 @@ bool line_window_extend(struct line_window *window, struct error *error) {
     for (size_t limit = window->limit; window->limit == limit && !window->ended;)
         if (!read_more(window, error))
             return false;
+    return true;
+}
+
+bool line_window_extend_bytes(struct line_window *window, struct error *error) {
+    drop_used(window);
+
+    size_t before = window->bytes.size;
+    if (before > RECORD_MOST_BYTES)
+        return fail_too_long(window, error);
+
+    size_t wanted = MAX(MIN(before, RECORD_MOST_BYTES - before), BYTE_STREAM_BLOCK);
+    if (!byte_stream_append(window->stream, &window->bytes, wanted, error))
+        return false;
+
+    window->ended = window->bytes.size - before < wanted;
+    if (window->expects_bom)
+        skip_bom(window);
+    window->limit = window->bytes.size;
+    buffer_string(&window->bytes);
     return true;
 }
 
@@ -123,8 +157,7 @@ bool line_window_skip_lines(struct line_window *window, uint64_t count, struct e
         if (!rest.size)
             break;
 
-        size_t size = simd_line_size(rest.data, rest.size);
-        window->position += size + simd_line_end_size(rest.data + size);
+        window->position += simd_ended_line_size(rest.data, rest.size);
     }
     return true;
 }

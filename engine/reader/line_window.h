@@ -10,6 +10,8 @@
 
 #include "reader/byte_stream.h"
 
+#define BYTE_ORDER_MARK ((struct slice){"\xef\xbb\xbf", 3})
+
 struct line_window {
     struct byte_stream *stream;
     struct buffer bytes;
@@ -17,6 +19,11 @@ struct line_window {
     uint64_t dropped; /* how much of the byte stream lies before `bytes` */
     bool expects_bom; /* a byte order mark may come next */
     bool ended;       /* nothing follows `limit` */
+
+    bool counts_lines; /* set it before the first read, for line_window_lines_before() */
+    bool after_cr;
+    size_t counted;
+    uint64_t lines;
 };
 
 /* Takes the byte stream. With `expects_bom`, a UTF-8 byte order mark at its start is passed over.
@@ -31,10 +38,16 @@ void line_window_release(struct line_window *window);
  */
 bool line_window_extend(struct line_window *window, struct error *error);
 
+/* The same for records that are not lines: adds any bytes, and the limit is the last of them. */
+bool line_window_extend_bytes(struct line_window *window, struct error *error);
+
+/* The line ends in the byte stream before an origin that is in the window. Origins must ascend. */
+uint64_t line_window_lines_before(struct line_window *window, uint64_t origin);
+
 /* Passes over `count` lines, or all that there are. */
 bool line_window_skip_lines(struct line_window *window, uint64_t count, struct error *error);
 
-/* The first byte from `from` on that is not ASCII, or else the limit. */
+/* The first byte from `from` on that is NUL or not ASCII, or else the limit. */
 size_t line_window_ascii_end(const struct line_window *window, size_t from);
 
 static inline struct slice line_window_rest(const struct line_window *window) {

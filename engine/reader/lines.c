@@ -1,5 +1,6 @@
 #include "reader/lines.h"
 
+#include "reader/json_records.h"
 #include "reader/simd_lines.h"
 #include "reader/utf8_repair.h"
 
@@ -9,6 +10,7 @@ struct lines {
     size_t piece, piece_end; /* what `marks` covers */
     size_t next_mark;
     size_t ascii_end; /* the first byte from the position on that is not ASCII, or the limit */
+    bool begun;
     struct marks marks;
 };
 
@@ -60,8 +62,8 @@ static size_t cut_lines(struct lines *lines, struct value model) {
     return count;
 }
 
-/* Takes VALUE_ASCII from the lines that are not. Returns how many precede one that is refused. */
-static size_t check_encoding(struct lines *lines, size_t count) {
+/* Takes VALUE_ASCII from the lines that are not. A JSON line that does not decode becomes bytes. */
+static void check_encoding(struct lines *lines) {
     struct parser *parser = &lines->parser;
     const char *text = parser->window.bytes.data;
 
@@ -75,28 +77,50 @@ static size_t check_encoding(struct lines *lines, size_t count) {
         struct slice rest = {high, (size_t)(line->text + line->size - high)};
 
         line->flags = 0;
-        if (utf8_valid_size(rest) < rest.size) {
-            if (parser->split->options.format == SOURCE_JSON_LINES)
-                return i;
-            parser_repair(parser, line, parser->origins[i]);
+        bool valid = utf8_valid_size(rest) == rest.size;
+        if (parser->split->options.format == SOURCE_JSON_LINES) {
+            line->kind = valid ? VALUE_STR : VALUE_BYTES;
+        } else {
+            parser_check_nuls(parser, rest);
+            if (!valid)
+                parser_repair(parser, line, parser->origins[i]);
         }
         lines->ascii_end =
             line_window_ascii_end(&lines->parser.window, lines->ascii_end + rest.size);
     }
-    return count;
 }
 
 static bool is_blank(struct value line) {
     return strspn(line.text, " \t\v\f") >= line.size;
 }
 
-static void drop_blank_lines(struct parser *parser) {
+/* An array that is all of a file was more likely meant as its records than as one. */
+static void check_lone_array(struct parser *parser) {
+    const char *text = parser->records[0].text;
+
+    if (text[0] == '[' && text[1 + strspn(text + 1, " ")] == '{')
+        parser_warn(parser, parser->origins[0],
+                    "an array of objects was read as one record; multiLine=True makes its items "
+                    "the records");
+}
+
+static bool take_json_lines(struct lines *lines, struct error *error) {
+    struct parser *parser = &lines->parser;
     size_t count = parser->count;
 
+    if (!lines->begun && count == 1 && parser->split->begin == 0)
+        check_lone_array(parser);
+    lines->begun = true;
+
     parser->count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (parser->records[i].text[0] == '{' || !is_blank(parser->records[i]))
-            parser_add(parser, parser->records[i], parser->origins[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct value line = parser->records[i];
+
+        if ((line.text[0] == '{' || !is_blank(line)) &&
+            !json_record_add(parser, line, parser->origins[i], error))
+            return false;
+    }
+    return true;
 }
 
 static bool fill(struct parser *parser, struct error *error) {
@@ -114,17 +138,10 @@ static bool fill(struct parser *parser, struct error *error) {
             continue;
         }
 
-        size_t count = cut_lines(lines, value_str(NULL, 0, VALUE_ASCII));
-        size_t good = parser->count = check_encoding(lines, count);
-        uint64_t refused = good < count ? parser->origins[good] : 0;
-
-        if (format == SOURCE_JSON_LINES)
-            drop_blank_lines(parser);
-        if (refused) {
-            parser_explain_encoding(parser, error);
-            error->origin = refused;
+        parser->count = cut_lines(lines, value_str(NULL, 0, VALUE_ASCII));
+        check_encoding(lines);
+        if (format == SOURCE_JSON_LINES && !take_json_lines(lines, error))
             return false;
-        }
     }
     return true;
 }

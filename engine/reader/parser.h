@@ -4,6 +4,11 @@
 #include "reader/split.h"
 #include "record/stream.h"
 
+struct parser_warning {
+    char *reason;
+    uint64_t origin; /* of the first record that it applies to, or 0 for the file */
+};
+
 /* The first member of each format's own struct, which parser_free() frees. */
 struct parser {
     /* Adds some records, or none at the end. Those added before a failure are still given. */
@@ -12,8 +17,10 @@ struct parser {
 
     const struct split *split;
     struct line_window window;
-    struct arena arena; /* the batch's */
-    uint64_t repaired;  /* the origin of the first record with bytes that did not decode, or 0 */
+    struct arena arena;                     /* the batch's */
+    VECTOR(struct parser_warning) warnings; /* each reason once */
+    uint64_t rejects;
+    bool repaired, has_nuls;
 
     size_t count;
     struct value records[BATCH_RECORDS];
@@ -25,6 +32,18 @@ struct parser {
 void *parser_new(size_t size, const struct split *split, struct byte_stream *stream);
 void parser_free(struct parser *parser);
 
+/* Notes something about the input that does not stop its reading. */
+void parser_warn(struct parser *parser, uint64_t origin, const char *reason);
+
+/* Warns if some text of the window holds a NUL. */
+void parser_check_nuls(struct parser *parser, struct slice text);
+
+/*
+ * Deals with a bad record in the window, for which `error` has been started: skips it if the
+ * options allow, and otherwise fails. Where rejects are listed, adds the record (reason, bytes).
+ */
+bool parser_reject(struct parser *parser, struct slice text, struct error *error);
+
 /* Replaces what is not UTF-8 in a str, as errors="replace" does. */
 void parser_repair(struct parser *parser, struct value *text, uint64_t origin);
 
@@ -35,6 +54,10 @@ void parser_explain_encoding(const struct parser *parser, struct error *error);
 static inline bool parser_fail(const struct parser *parser, struct error *error) {
     error->origin = line_window_origin(&parser->window);
     return false;
+}
+
+static inline uint64_t parser_origin_of(const struct parser *parser, const char *text) {
+    return parser->window.dropped + (uint64_t)(text - parser->window.bytes.data) + 1;
 }
 
 static inline void parser_add(struct parser *parser, struct value record, uint64_t origin) {

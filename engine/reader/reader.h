@@ -13,7 +13,7 @@ void reader_free(struct reader *reader);
 /* The records, once. Freeing the stream leaves the reader. */
 struct stream *reader_stream(struct reader *reader);
 
-/* What was wrong with the records given so far, for diagnostic_take(). */
+/* What was wrong with the records given so far, for diagnostic_take(). Free the stream first. */
 struct slice reader_diagnostics(const struct reader *reader);
 
 /* For source_confirm(): zero unless the stream has reached its end. */

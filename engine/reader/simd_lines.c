@@ -109,7 +109,7 @@ TEMPLATE uint64_t words_mask_high(const char *chunk, char separator) {
 
     (void)separator;
     for (size_t at = 0; at < CHUNK; at += sizeof mask)
-        mask |= word_gather(word_at(chunk, at), at);
+        mask |= word_gather(word_at(chunk, at) | word_equals(word_at(chunk, at), '\0'), at);
     return mask;
 }
 
@@ -168,8 +168,11 @@ TEMPLATE CPU_AVX2 uint64_t avx2_mask_delimiters(const char *chunk, char separato
 }
 
 TEMPLATE CPU_AVX2 uint64_t avx2_mask_high(const char *chunk, char separator) {
+    const __m256i one = _mm256_set1_epi8(1); /* the comparison is signed */
+
     (void)separator;
-    return avx2_gather(avx2_half(chunk, 0), avx2_half(chunk, 1));
+    return avx2_gather(_mm256_cmpgt_epi8(one, avx2_half(chunk, 0)),
+                       _mm256_cmpgt_epi8(one, avx2_half(chunk, 1)));
 }
 
 static CPU_AVX2 void avx2_line_ends(const char *text, size_t size, struct marks *marks) {

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "reader/simd_lines.h"
+
 enum {
     ASCII_CHARACTERS = 128
 };
@@ -112,5 +114,19 @@ bool format_needs_decoder(const struct source_options *options) {
 }
 
 bool format_can_be_cut(const struct source_options *options) {
-    return options->splittable && !format_is_whole(options) && strlen(options->separator) <= 1;
+    struct slice ending = buffer_slice(&options->line_separator);
+
+    if (ending.size && format_needs_decoder(options) &&
+        simd_ascii_size(ending.data, ending.size) < ending.size)
+        return false;
+    return options->splittable && !format_is_whole(options) &&
+           options->format != SOURCE_JSON_VALUES && strlen(options->separator) <= 1;
+}
+
+bool format_may_end_record(const struct source_options *options, char byte) {
+    const struct buffer *ending = &options->line_separator;
+
+    if (ending->size)
+        return byte == ending->data[ending->size - 1];
+    return format_is_binary(options) || simd_is_line_end(byte);
 }

@@ -11,7 +11,8 @@ enum source_format {
     SOURCE_JSON_LINES, /* a str per non-blank line, strictly decoded; a later step parses it */
     SOURCE_WHOLE_TEXT, /* ("file:" + path, str) per file */
     SOURCE_WHOLE_BYTES,
-    SOURCE_FIXED, /* bytes per record_size */
+    SOURCE_FIXED,       /* bytes per record_size */
+    SOURCE_JSON_VALUES, /* the same as JSON lines, for each value or item of an array */
     SOURCE_FORMATS
 };
 
@@ -19,6 +20,8 @@ enum {
     RECORD_MOST_MIB = 256,
     RECORD_MOST_BYTES = RECORD_MOST_MIB << 20
 };
+
+#define ADVICE_ON_BAD_LINES ". With on_bad_lines=\"skip\", such lines go to NAME.rdd/rejects"
 
 struct source_options {
     char *path; /* a file, folder, glob or comma list */
@@ -68,3 +71,6 @@ bool format_needs_decoder(const struct source_options *options);
 
 /* Whether the places where records start can be found in a plain file without decoding it. */
 bool format_can_be_cut(const struct source_options *options);
+
+/* Whether the bytes of a record, with what ends it, may have this one last. */
+bool format_may_end_record(const struct source_options *options, char byte);

@@ -5,17 +5,15 @@
 struct digest split_key(const struct split *split, struct digest bytes) {
     struct digest key = digest_join(format_digest(&split->options), bytes);
 
+    key = digest_join_number(key, split->compression);
+
     /* Only the start of a file has a byte order mark or a header to drop. */
     key = digest_join_number(key, split->begin == 0);
     if (format_shows_path(&split->options))
-        key = digest_join_text(key, split->options.path);
+        key = digest_join_text(digest_join_text(key, split->options.path), split->name);
 
-    if (split->has_dialect) {
-        key = digest_join_text(key, split->dialect.separator);
-        key = digest_join(key, digest_of(buffer_slice(&split->dialect.header)));
-        key = digest_join_number(key, split->dialect.columns);
-        key = digest_join_number(key, split->begin == 0 ? split->dialect.lines : 0);
-    }
+    if (split->has_dialect)
+        key = digest_join(key, csv_dialect_digest(&split->dialect, split->begin == 0));
     return key;
 }
 

@@ -33,7 +33,7 @@ size_t utf8_valid_size(struct slice text) {
 
     while (at < text.size) {
         bool valid = true;
-        size_t size = bytes[at] < 0x80 ? simd_ascii_size(text.data + at, text.size - at)
+        size_t size = bytes[at] < 0x80 ? 1 + simd_ascii_size(text.data + at + 1, text.size - at - 1)
                                        : measure(bytes + at, text.size - at, &valid);
         if (!valid)
             break;

@@ -47,10 +47,11 @@ static bool fill_file(struct parser *parser, struct error *error) {
 
         contents.kind = VALUE_STR;
         if (valid < bytes.size)
-            parser_repair(parser, &contents, valid + 1);
+            parser_repair(parser, &contents, line_window_origin(&parser->window) + valid);
     }
 
-    parser_add(parser, value_pair(path_value(parser), contents, &parser->arena), 1);
+    parser_add(parser, value_pair(path_value(parser), contents, &parser->arena),
+               line_window_origin(&parser->window));
     return true;
 }
 

@@ -2,11 +2,12 @@
  * The daemon follows a CSV file's quotes here, and does not parse its rows with csv_row_parse():
  * each boundary depends on all before it, so this one pass is serial, and must run at the speed of
  * memchr(). The tests and the fuzzer read files whole and in splits, and compare the two.
+ * Only the rarer syntaxes, and files whose bad lines are skipped, have their quoted rows parsed.
  */
 #include "source/record_boundary.h"
 
-#include "reader/csv_row.h"
 #include "reader/error_location.h"
+#include "reader/line_window.h"
 #include "reader/simd_lines.h"
 #include "reader/source_options.h"
 
@@ -87,13 +88,15 @@ static bool pass_crlf(struct walk *walk, struct error *error) {
 static bool give_up(const struct walk *walk, struct error *error) {
     const struct boundary_search *search = walk->search;
 
-    if (walk->quoted)
+    if (walk->quoted) {
         csv_row_explain(CSV_ROW_OPEN, error);
-    else
+        error_append(error, ADVICE_ON_BAD_LINES);
+    } else {
         error_location_too_long(error);
+    }
 
     error_location_append(byte_stream_from_file(search->fd, search->name, 0, search->size, NULL),
-                          walk->quoted ? walk->opened_at : search->after, 0, error);
+                          walk->quoted ? walk->opened_at : search->after, error);
     return false;
 }
 
@@ -118,8 +121,8 @@ static bool walk_to_boundary(struct walk *walk, struct error *error) {
     return !walk->quoted || give_up(walk, error);
 }
 
-bool boundary_of_row(const struct boundary_search *search, uint64_t from, char separator,
-                     uint64_t *found, struct error *error) {
+static bool walk_from(const struct boundary_search *search, uint64_t from, char separator,
+                      uint64_t *found, struct error *error) {
     struct walk walk = {.search = search, .separator = separator, .offset = from, .previous = '\n'};
     bool good = walk_to_boundary(&walk, error);
 
@@ -129,5 +132,124 @@ bool boundary_of_row(const struct boundary_search *search, uint64_t from, char s
 }
 
 bool boundary_of_line(const struct boundary_search *search, uint64_t *found, struct error *error) {
-    return boundary_of_row(search, search->after, '\0', found, error);
+    return walk_from(search, search->after, '\0', found, error);
+}
+
+static void open_window(struct line_window *window, const struct boundary_search *search,
+                        uint64_t from) {
+    line_window_init(
+        window, byte_stream_from_file(search->fd, search->name, from, search->size, NULL), false);
+    window->dropped = from;
+}
+
+static bool close_window(struct line_window *window, const struct boundary_search *search,
+                         bool good, uint64_t *found, struct error *error) {
+    *found = MIN(line_window_offset(window), search->size);
+    line_window_release(window);
+    if (!good && error->origin)
+        error_location_append(
+            byte_stream_from_file(search->fd, search->name, 0, search->size, NULL),
+            error->origin - 1, error);
+    return good;
+}
+
+/* Of endings that overlap, as "\n\n" does in "\n\n\n", only the first is sure to be one. */
+static bool pass_record(struct line_window *window, struct slice ending, uint64_t after,
+                        struct error *error) {
+    uint64_t free_from = 0; /* where an ending may start that overlaps none before it */
+
+    for (size_t at = 0;;) {
+        struct slice rest = slice_after(line_window_rest(window), at);
+        const char *end = memmem(rest.data, rest.size, ending.data, ending.size);
+
+        if (end) {
+            at += (size_t)(end - rest.data);
+
+            uint64_t start = line_window_offset(window) + at;
+            if (start >= free_from && start + ending.size > after) {
+                window->position += at + ending.size;
+                return true;
+            }
+            free_from = start + ending.size;
+            at++;
+        } else if (window->ended) {
+            window->position = window->limit;
+            return true;
+        } else if (!line_window_extend_bytes(window, error)) {
+            return false;
+        }
+    }
+}
+
+bool boundary_of_record(const struct boundary_search *search, struct slice ending, uint64_t *found,
+                        struct error *error) {
+    struct line_window window;
+
+    open_window(&window, search, search->after - MIN(search->after, 2 * ending.size));
+    bool good = pass_record(&window, ending, search->after, error);
+    return close_window(&window, search, good, found, error);
+}
+
+/* Passes the whole lines within `most` bytes that come before any quote or escape. */
+static void pass_plain_lines(struct line_window *window, const struct csv_syntax *syntax,
+                             uint64_t most) {
+    struct slice rest = line_window_rest(window);
+    size_t size = MIN(MIN(rest.size, most), SIMD_CHUNK);
+    const char *special;
+
+    if (syntax->escape && (special = memchr(rest.data, syntax->escape, size)))
+        size = (size_t)(special - rest.data);
+    if (syntax->quote && (special = memchr(rest.data, syntax->quote, size)))
+        size = (size_t)(special - rest.data);
+
+    const char *last = memrchr(rest.data, '\n', size);
+    window->position += last ? (size_t)(last + 1 - rest.data) : 0;
+}
+
+/* As the reader does, this goes on from the line after one that starts no row. */
+static bool parse_past(struct line_window *window, const struct csv_syntax *syntax, uint64_t after,
+                       struct error *error) {
+    struct csv_row row = {0};
+    struct arena arena = {0};
+    bool good = true;
+
+    while (good && line_window_offset(window) <= after) {
+        pass_plain_lines(window, syntax, after - line_window_offset(window));
+        arena_reset(&arena);
+
+        struct slice rest = line_window_rest(window);
+        enum csv_row_outcome outcome =
+            rest.size ? csv_row_parse(&row, rest, syntax, &arena) : CSV_ROW_OPEN;
+
+        if (outcome == CSV_ROW_WHOLE) {
+            window->position += row.size;
+            continue;
+        }
+        if (outcome == CSV_ROW_OPEN && !window->ended) {
+            good = line_window_extend(window, error);
+            if (good || !error->origin || !rest.size)
+                continue;
+        }
+        if (!rest.size)
+            break;
+        good = line_window_skip_lines(window, 1, error);
+    }
+    csv_row_release(&row);
+    arena_release(&arena);
+    return good;
+}
+
+bool boundary_of_row(const struct boundary_search *search, uint64_t from,
+                     const struct csv_syntax *syntax, bool skips_bad_lines, uint64_t *found,
+                     struct error *error) {
+    struct line_window window;
+
+    if (!syntax->quote && !syntax->escape)
+        return boundary_of_line(search, found, error);
+    if (syntax->quote == '"' && !syntax->escape && !syntax->comment.size && !skips_bad_lines)
+        return walk_from(search, from, syntax->separator.data[0], found, error);
+
+    open_window(&window, search, from);
+    return close_window(&window, search, parse_past(&window, syntax, search->after, error), found,
+                        error);
 }

@@ -1,7 +1,7 @@
-/* Finding where the next record starts in a plain file, in constant memory. */
+/* Finding where the next record starts in a plain file. */
 #pragma once
 
-#include "base/error.h"
+#include "reader/csv_row.h"
 
 struct boundary_search {
     int fd;
@@ -12,6 +12,11 @@ struct boundary_search {
 
 bool boundary_of_line(const struct boundary_search *search, uint64_t *found, struct error *error);
 
+/* For records that end with `ending`. */
+bool boundary_of_record(const struct boundary_search *search, struct slice ending, uint64_t *found,
+                        struct error *error);
+
 /* Follows a CSV file's quotes, starting at the row at offset `from`. */
-bool boundary_of_row(const struct boundary_search *search, uint64_t from, char separator,
-                     uint64_t *found, struct error *error);
+bool boundary_of_row(const struct boundary_search *search, uint64_t from,
+                     const struct csv_syntax *syntax, bool skips_bad_lines, uint64_t *found,
+                     struct error *error);

@@ -85,6 +85,7 @@ static bool sample(struct snapshot *snapshot, int fd, struct error *error) {
     snapshot->head = digest_of(head);
     snapshot->ends = digest_ends(snapshot, ends);
     snapshot->compression = compression_of(head);
+    snapshot->kind = snapshot->compression ? FILE_TEXT : file_kind_of(head);
     return snapshot->size || check_empty(snapshot, fd, error);
 }
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "reader/compression.h"
+#include "reader/file_kind.h"
 #include "source/path.h"
 
 enum {
@@ -34,6 +35,7 @@ struct snapshot {
     struct digest head;
     struct digest ends; /* for a tiny file, the digest of all its bytes */
     enum compression compression;
+    enum file_kind kind;
 };
 
 /* How a file has changed since its snapshot. */

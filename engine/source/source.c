@@ -49,7 +49,7 @@ static struct part find_part(const struct source *source, uint64_t split) {
     return (struct part){&source->inputs[low], split - source->inputs[low].first};
 }
 
-static bool check_file(const struct source_options *options, const struct snapshot *file,
+static bool check_file(const struct source_options *options, struct snapshot *file,
                        struct error *error) {
     enum compression claimed = compression_claimed(file->name);
 
@@ -58,12 +58,15 @@ static bool check_file(const struct source_options *options, const struct snapsh
                          "%s has %" PRIu64 " bytes, which is no multiple of recordLength=%" PRIu64,
                          file->name, file->size, options->record_size);
 
-    if (claimed && !file->compression && file->size && !format_is_binary(options))
-        return error_set(error, EIO,
-                         "%s does not start as %s files do: it is damaged, or else plain text "
-                         "that needs another name",
-                         file->name, compression_name(claimed));
-    return true;
+    if (!claimed || file->compression || !file->size || format_is_binary(options))
+        return file_kind_check(file->kind, file->name, options, error);
+
+    file->compression = claimed; /* so that its reader finds it damaged, and may skip it */
+    return options->skip_damaged_files ||
+           error_set(error, EIO,
+                     "%s does not start as %s files do: it is damaged, or else plain text that "
+                     "needs another name",
+                     file->name, compression_name(claimed));
 }
 
 static bool take_snapshots(struct source *source, struct file_list *listing, const char *folder,

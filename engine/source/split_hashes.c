@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "reader/simd_lines.h"
-
 struct split_hashes {
     const struct snapshot *file;
     struct split_offsets *offsets;
@@ -108,8 +106,9 @@ static bool compute_key(struct split_hashes *hashes, uint64_t index, int fd, str
     }
 
     /* The cut may have been found in other contents. */
-    if (good && block.size && split.end < hashes->file->size && !format_is_binary(&split.options))
-        good = simd_is_line_end(block.data[block.size - 1]) || fail_overwritten(hashes, error);
+    if (good && block.size && split.end < hashes->file->size)
+        good = format_may_end_record(&split.options, block.data[block.size - 1]) ||
+               fail_overwritten(hashes, error);
 
     *key = split_key(&split, hasher_digest(hasher));
     buffer_release(&block);

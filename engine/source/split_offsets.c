@@ -79,7 +79,7 @@ static bool find_dialect(struct split_offsets *offsets, int fd, struct error *er
         line_window_release(&window);
 
         if (!offsets->has_dialect && error->origin)
-            error_location_append(open_whole_file(offsets, fd), error->origin - 1, 0, error);
+            error_location_append(open_whole_file(offsets, fd), error->origin - 1, error);
     }
 
     bool has_dialect = offsets->has_dialect;
@@ -107,8 +107,15 @@ static bool seek(const struct split_offsets *offsets, uint64_t index, int fd, ui
     if (previous != NOT_FOUND && *offset > search.after)
         return true;
 
-    if (offsets->options->format == SOURCE_CSV)
-        return boundary_of_row(&search, *offset, offsets->dialect.separator[0], offset, error);
+    if (offsets->options->format == SOURCE_CSV) {
+        struct csv_syntax syntax = csv_dialect_syntax(&offsets->dialect, offsets->options);
+
+        return boundary_of_row(&search, *offset, &syntax, offsets->options->skip_bad_lines, offset,
+                               error);
+    }
+    if (offsets->options->line_separator.size)
+        return boundary_of_record(&search, buffer_slice(&offsets->options->line_separator), offset,
+                                  error);
     return boundary_of_line(&search, offset, error);
 }
 

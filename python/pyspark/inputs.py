@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import itertools
-import json
 import operator
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, cast
 
 from pyspark import paths, urls
+from pyspark.conf import SparkConf
 from pyspark.operations.base import U, positive
 from pyspark.operations.joining import union_of
 from pyspark.rdd import RDD
-from rddfs.runtime import sources, steps
+from rddfs.runtime import json_records, sources, steps
 from rddfs.runtime.plan import Dataset, Literal, Step
 from rddfs.runtime.protocol import Source
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from pyspark.context import SparkContext
 
 _MOST_BATCH_RECORDS = 1024
+_RECORD_DELIMITER = "spark.hadoop.textinputformat.record.delimiter"
+_IGNORE_CORRUPT = "spark.files.ignoreCorruptFiles", "spark.sql.files.ignoreCorruptFiles"
 
 
 def _even_ranges(size: int, parts: int) -> list[tuple[int, int]]:
@@ -45,8 +48,41 @@ def _files(options: sources.Options) -> Step:
     return urls.files(options) if paths.is_url(options.path) else sources.Files(options)
 
 
+def _skips(on_bad_lines: str) -> bool:
+    if on_bad_lines not in ("error", "skip"):
+        raise ValueError(f'on_bad_lines must be "error" or "skip", not {on_bad_lines!r}')
+    return on_bad_lines == "skip"
+
+
+def _names(names: Sequence[str] | None, option: str) -> tuple[str, ...]:
+    if names is None:
+        return ()
+    given = tuple(names)
+    if isinstance(names, str) or not given or not all(isinstance(name, str) for name in given):
+        raise TypeError(f"{option} must be a list of one or more strings, not {names!r}")
+    if len(set(given)) < len(given):
+        raise ValueError(f"{option} has a name twice: {names!r}")
+    return given
+
+
+def _check_csv_syntax(sep: str | None, quote: str | None, escape: str | None,
+                      comment: str | None) -> None:
+    if sep is not None and (not isinstance(sep, str) or len(sep) != 1 or sep in '"\r\n\0'):
+        raise ValueError(f"sep must be one character, and no quote or line end, not {sep!r}")
+    taken = sep or ",\t;|"
+    for option, text in ("quote", quote), ("escape", escape):
+        if text not in (None, "") and not (isinstance(text, str) and len(text) == 1
+                                           and " " < text <= "~" and text not in taken):
+            raise ValueError(f'{option} must be "" or one ASCII character, other than a separator, '
+                             f"not {text!r}")
+    if comment is not None and not (isinstance(comment, str) and comment.isascii()
+                                    and comment.isprintable()):
+        raise ValueError(f"comment must be printable ASCII, not {comment!r}")
+
+
 class Inputs:
     defaultParallelism: int
+    _conf: SparkConf
 
     @property
     def defaultMinPartitions(self) -> int:
@@ -62,7 +98,9 @@ class Inputs:
                  encoding: str = "utf-8") -> sources.Options:
         least = positive(least, "minPartitions") if least else self.defaultMinPartitions
         where = os.fsdecode(path) if paths.is_url(path) else paths.local(path)
-        return sources.Options(where, format, least, sources.canonical_encoding(encoding))
+        lenient = any(str(self._conf.get(key)).strip().lower() == "true" for key in _IGNORE_CORRUPT)
+        return sources.Options(where, format, least, sources.canonical_encoding(encoding),
+                               skip_damaged_files=lenient)
 
     def parallelize(self, c: Iterable[U], numSlices: int | None = None) -> RDD[U]:
         parts = self._slices(numSlices)
@@ -91,10 +129,18 @@ class Inputs:
         return self._make("", steps.union([Dataset(name)]))
 
     def textFile(self, name: paths.Path, minPartitions: int | None = None, use_unicode: bool = True,
-                 *, encoding: str = "utf-8",
-                 record_start: str | re.Pattern[str] | None = None) -> RDD[str]:
+                 *, encoding: str = "utf-8", record_start: str | re.Pattern[str] | None = None,
+                 lineSep: str | None = None, with_path: bool = False) -> RDD[Any]:
+        if lineSep is not None and (not isinstance(lineSep, str) or not lineSep):
+            raise ValueError(f"lineSep must be one or more characters, not {lineSep!r}")
+        ending = lineSep or self._conf.get(_RECORD_DELIMITER) or ""
+        if ending and record_start is not None:
+            raise ValueError("record_start joins lines, so it cannot go with lineSep or "
+                             f"{_RECORD_DELIMITER}")
+
         format = Source.LINES if use_unicode else Source.BYTE_LINES
         options = self._options(name, format, minPartitions, encoding)
+        options = options._replace(line_separator=ending, with_path=bool(with_path))
         if record_start is None:
             step: Step = _files(options)
         else:
@@ -102,20 +148,28 @@ class Inputs:
             step = sources.multiline_records(options, record_start)
         return self._make("textFile", step).setName(options.path)
 
-    def csvFile(self, path: paths.Path, *, header: bool = True, sep: str | None = None,
-                skip: int | None = None, encoding: str = "utf-8") -> RDD[Any]:
-        """A dict of strings for each row, or a list without a header."""
-        if sep is not None and (not isinstance(sep, str) or len(sep) != 1 or sep in '"\r\n\0'):
-            raise ValueError(f"sep must be one character, and no quote or line end, not {sep!r}")
+    def csvFile(self, path: paths.Path, *, header: bool | EllipsisType = ...,
+                sep: str | None = None, skip: int | None = None, encoding: str = "utf-8",
+                quote: str | None = None, escape: str | None = None, comment: str | None = None,
+                names: Sequence[str] | None = None, on_bad_lines: str = "error",
+                with_path: bool = False) -> RDD[Any]:
+        """A dict of strings for each row, or a list without a header or names."""
+        _check_csv_syntax(sep, quote, escape, comment)
         if skip is not None and operator.index(skip) < 0:
             raise ValueError(f"skip is a number of lines, and cannot be {skip}")
-        options = self._options(path, Source.CSV, encoding=encoding)
-        options = options._replace(header=bool(header), separator=sep or "", skip=skip)
+        options = self._options(path, Source.CSV, encoding=encoding)._replace(
+            header=names is None if header is ... else bool(header), names=_names(names, "names"),
+            separator=sep or "", skip=skip, quote=quote, escape=escape, comment=comment,
+            skip_bad_lines=_skips(on_bad_lines), with_path=bool(with_path))
         return self._make("csvFile", _files(options))
 
-    def jsonFile(self, path: paths.Path, *, encoding: str = "utf-8") -> RDD[Any]:
-        lines = _files(self._options(path, Source.JSON_LINES, encoding=encoding))
-        return self._make("jsonFile", steps.map(lines, json.loads))
+    def jsonFile(self, path: paths.Path, *, encoding: str = "utf-8", multiLine: bool = False,
+                 on_bad_lines: str = "error", with_path: bool = False) -> RDD[Any]:
+        format = Source.JSON_VALUES if multiLine else Source.JSON_LINES
+        texts = _files(self._options(path, format, encoding=encoding)._replace(
+            skip_bad_lines=_skips(on_bad_lines), with_path=bool(with_path)))
+        parse = json_records.parse_value if multiLine else json_records.parse_line
+        return self._make("jsonFile", (steps.map_values if with_path else steps.map)(texts, parse))
 
     def wholeTextFiles(self, path: paths.Path, minPartitions: int | None = None,
                        use_unicode: bool = True) -> RDD[tuple[str, str]]:

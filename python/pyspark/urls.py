@@ -10,8 +10,6 @@ from rddfs.runtime.sources import Options
 
 
 def _read_csv(options: Options) -> Any:
-    if options.skip:
-        raise NeedsSpark("skip= for a URL")
     rows = remote.call_spark("session", []).read.csv(
         options.path, header=options.header, sep=options.separator or ",", escape='"',
         encoding=options.encoding, multiLine=True, mode="FAILFAST").rdd
@@ -20,7 +18,19 @@ def _read_csv(options: Options) -> Any:
     return rows.map(lambda row: [text or "" for text in row])
 
 
+def _refuse_local_options(options: Options) -> None:
+    given = {
+        "skip=": options.skip, "names=": options.names, "quote=": options.quote is not None,
+        "escape=": options.escape, "comment=": options.comment, "with_path=": options.with_path,
+        "lineSep=": options.line_separator, "on_bad_lines=": options.skip_bad_lines,
+        "multiLine=": options.format == Source.JSON_VALUES}
+    for option, value in given.items():
+        if value:
+            raise NeedsSpark(f"{option} for a URL")
+
+
 def _read(options: Options) -> Any:
+    _refuse_local_options(options)
     if options.format == Source.CSV:
         return _read_csv(options)
     if options.encoding != "utf-8":

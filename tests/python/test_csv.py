@@ -57,8 +57,8 @@ def test_rows_are_pythons_at_every_split_position(each_scanner):
         rows = csv.DictReader(io.StringIO(text, newline=""), delimiter=separator)
         expected = [row for row in rows if has_content(row.values())]
         for partitions in 1, 2, 7, len(text.encode()):
-            assert each_scanner("csv_in(n, name, header=True).collect()", n=partitions,
-                                name=name) == expected, text
+            assert each_scanner("csv_in(n, name, header=True, quote=quote).collect()",
+                                n=partitions, name=name, quote='"') == expected, text
 
 
 def test_stray_quotes_are_pythons_or_an_error_at_every_split_position(run):
@@ -77,6 +77,35 @@ def test_stray_quotes_are_pythons_or_an_error_at_every_split_position(run):
                 with pytest.raises(csv.Error):
                     list(csv.reader(io.StringIO(text, newline=""), strict=True))
     assert agreed > len(texts)
+
+
+@pytest.mark.parametrize("quote, escape", [("'", ""), ('"', "\\"), ("", "\\"), ("", "")])
+def test_other_quotes_and_escapes_are_pythons_at_every_split_position(run, quote, escape):
+    chance = random.Random(5)
+    dialect = {"quotechar": quote or None, "escapechar": escape or None, "lineterminator": "\n",
+               "quoting": csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE, "doublequote": not escape}
+    pieces = "x\"'\\" + (",\n" if quote or escape else "")
+    rows = [["x" + "".join(chance.choices(pieces, k=chance.randrange(4))) for _ in range(3)]
+            for _ in range(12)]
+    text = io.StringIO()
+    for row in rows:
+        csv.writer(text, **dialect).writerow(row)
+        text.write(chance.choice(["", "", "#,'it,\"is\\\n"]))
+
+    name = run.save(text.getvalue())
+    for partitions in 1, 5, len(text.getvalue()):
+        assert run("csv_in(n, name, quote=quote, escape=escape, comment='#').collect()",
+                   n=partitions, name=name, quote=quote, escape=escape) == rows
+
+
+def test_skipping_bad_lines_gives_the_same_rows_at_every_split_position(run):
+    chance = random.Random(6)
+    for _ in range(20):
+        name = run.save("a,b\n" + "".join(chance.choices('"",,ab\n\n', k=40)) + "\n1,2\n")
+        options = {"header": True, "skip": 0, "separator": ",", "skip_bad_lines": True}
+        whole, *divided = (run("csv_in(n, name, **options).collect()", n=partitions, name=name,
+                               options=options) for partitions in (1, 3, 50))
+        assert whole[-1] == {"a": "1", "b": "2"} and divided == [whole, whole]
 
 
 @pytest.mark.parametrize("awkward", [0.01, 0.5])
@@ -106,7 +135,9 @@ def test_long_fields_and_wide_rows_are_read(run):
     assert read(run, f'a,b\n1,"{field}"\n2,x') == [{"a": "1", "b": field}, {"a": "2", "b": "x"}]
 
     names = [f"c{number}" for number in range(20_000)]
-    assert read(run, (",".join(names) + "\n") * 3) == [dict(zip(names, names))] * 2
+    values = [name.upper() for name in names]
+    text = ",".join(names) + "\n" + (",".join(values) + "\n") * 2
+    assert read(run, text) == [dict(zip(names, values))] * 2
 
 
 @pytest.mark.parametrize("text", [
@@ -126,6 +157,13 @@ def test_long_fields_and_wide_rows_are_read(run):
     CLEAN.replace("\nBo", "\n\n,,\n  \n\"\", ,\nBo") + ",,\n\n",
     CLEAN.replace("\n", ",,\n"),
     CLEAN.replace("31", "31,"),
+    "# People\n# name, city, age\n" + CLEAN,
+    CLEAN.replace("Bo", "name,city,age\nBo"),
+    CLEAN.replace("Bo", '\ufeff"name","city","age"\r\nBo'),
+    CLEAN.replace("Bo", "\ufeffname,city,age\nBo"),
+    "#Software: IIS\n#Fields: name city age\nAnn Köln 31\n#Fields: name city age\nBo Rome 4\n",
+    "#separator \\x09\n#fields\tname\tcity\tage\nAnn\tKöln\t31\nBo\tRome\t4\n#close\t1\n",
+    "#Version: 15\n#Fields: " + CLEAN,
 ])
 def test_a_file_as_people_save_it_reads_as_a_clean_one(run, text):
     assert read(run, text) == PEOPLE
@@ -140,6 +178,16 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(run, text):
     ("a;b\n1,5;2,5\n", {}, [{"a": "1,5", "b": "2,5"}]),
     ("id,tags\n1,a|b|c\n2,d|e|f\n", {}, [{"id": "1", "tags": "a|b|c"},
                                          {"id": "2", "tags": "d|e|f"}]),
+    ("word\nword\n", {}, [{"word": "word"}]),
+    ("#id,a\n#1,x\n", {}, [{"#id": "#1", "a": "x"}]),
+    ("a,b\n#1\n", {"comment": ""}, [{"a": "#1", "b": None}]),
+    ("// x,y\na,b\n//1,2\n3,/4\n", {"comment": "//"}, [{"a": "3", "b": "/4"}]),
+    ('a,b\n1,"C:\\"\n', {}, [{"a": "1", "b": "C:\\"}]),
+    ('a,b\n1,"x""y"\n', {"escape": '"'}, [{"a": "1", "b": 'x"y'}]),
+    ('a,b\n1,"Main St\nSalem, OR"\n', {}, [{"a": "1", "b": "Main St\nSalem, OR"}]),
+    ("1;2\na;b\n3\n", {"names": ["a", "b"], "sep": ";"},
+     [{"a": "1", "b": "2"}, {"a": "3", "b": None}]),
+    ("x,x\n1,2\nx,x\n", {"names": ["a", "b"], "header": True}, [{"a": "1", "b": "2"}]),
     ("a, b\n1, 2\n", {}, [{"a": "1", " b": " 2"}]),
     ('x\ty\n"title\na,b\n1,2\n', {"skip": 2}, [{"a": "1", "b": "2"}]),
     ("a§b\n1,2§3\n", {"sep": "§"}, [{"a": "1,2", "b": "3"}]),
@@ -164,6 +212,17 @@ def test_each_file_has_its_own_header_and_separator(run):
     ("a,b\n1,2,3\n4,5,6\n", 2, "skip="),
     ("a,b\nx,y,z\n1,2\n3,4,5\n", 2, "skip="),
     ("name,city\nAnn,Rome,x\nBo,Oslo,y\n", 2, "skip="),
+    ("id,item\nx,ink,blue\n3,pad,red\n4,cap,red\n", 2, "too many fields"),
+    ("id, item\n1, pen\nx, ink, blue\n3, pad, red\n4, cap, red\n", 3, "too many fields"),
+    ("item,n\npen,1\n\nx,ink,blue\n3,pad,red\n4,cap,red\n", 4, "too many fields"),
+    ("id\n1\nx,ink\n3,pad\n4,cap\n", 3, "too many fields"),
+    ('a\tb\tc\n"x\t1\t2\ny\t3\t4"\n', 2, "quote="),
+    ('a,b\n1,"x\\", y"\n', 2, "escape="),
+    ('a,b\n1,"5\\""\n2,"x"\n', 2, "escape="),
+    ("a,b\n1,2\n# x, y, z\n", 3, "comment="),
+    ("a,b\n1,2\n// x\n", 3, "comment="),
+    ("a,b\n1,2\nb,a\n3,4\n", 3, "second header"),
+    ("#Fields: a b\n1 2\n#Fields: a c\n3 4\n", 3, "second header"),
     ("name\nSmith, Ann\nJones, Bo\n", 2, "sep="),
     ("price\n1,5\n2,5\n", 2, "sep="),
     ('a,b\n"x\ny",1\n2,"open\n3,4\n5,6\n7,8\n', 4, "sep="),

@@ -104,3 +104,4 @@ class Source(IntEnum):
     WHOLE_TEXT = 4
     WHOLE_BYTES = 5
     FIXED = 6
+    JSON_VALUES = 7

@@ -3,6 +3,7 @@
 import codecs
 import errno
 import functools
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -147,6 +148,13 @@ def _join_lines(lines: Iterator[AnyStr], start: re.Pattern[AnyStr],
         yield newline.join(record)
 
 
+def _join_lines_by_path(lines: Iterator[tuple[str, AnyStr]], start: re.Pattern[AnyStr],
+                        newline: AnyStr) -> Iterator[tuple[str, AnyStr]]:
+    for path, pairs in itertools.groupby(lines, lambda pair: pair[0]):
+        for record in _join_lines((line for _, line in pairs), start, newline):
+            yield path, record
+
+
 def multiline_records(options: Options, record_start: str | bytes | re.Pattern[Any]) -> Step:
     """Each line that matches `record_start`, joined with the lines that follow it."""
     start: re.Pattern[Any] = re.compile(record_start)
@@ -158,4 +166,5 @@ def multiline_records(options: Options, record_start: str | bytes | re.Pattern[A
     elif isinstance(start.pattern, bytes):
         raise TypeError("record_start must be text, unless use_unicode is False")
     lines = _RecordFiles(options, start)
-    return steps.whole(lines, lambda records: _join_lines(records, start, newline))
+    join: Any = _join_lines_by_path if options.with_path else _join_lines
+    return steps.whole(lines, lambda records: join(records, start, newline))

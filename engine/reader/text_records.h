@@ -1,0 +1,22 @@
+/* The records of a split in any format that a parser reads: those of each file in it, in turn. */
+#pragma once
+
+#include "reader/split.h"
+#include "record/stream.h"
+
+/* What reading a split leaves behind. */
+struct reading {
+    struct hasher *hasher;     /* of the split's bytes */
+    bool finished;             /* so that it has had them all */
+    struct buffer diagnostics; /* whole once the stream is freed */
+};
+
+/*
+ * Borrows its arguments. Where the options list rejects, the records are instead
+ *
+ *     (name, line, starts_file, reason, text)     for each reject, with text as bytes
+ *     (None, lines, starts_file, None, None)      after each file, or part of one
+ *
+ * in which lines count from the start of the split or member, and a whole file's line is 0.
+ */
+struct stream *text_records_stream(const struct split *split, int fd, struct reading *reading);
