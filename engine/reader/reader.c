@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "reader/parquet_records.h"
 #include "reader/split_location.h"
 #include "reader/text_records.h"
 
@@ -48,12 +49,17 @@ void reader_locate_error(struct reader *reader, struct error *error) {
     if (split->options.format == SOURCE_FIXED)
         error_append(error, "\n  in %s, at byte %" PRIu64, split->name,
                      split->begin + error->origin - 1);
+    else if (split->options.format == SOURCE_PARQUET)
+        error_append(error, "\n  in %s, row %" PRIu64, split->name,
+                     split->run.first_row + error->origin);
     else
         split_location_append(split, reader->fd, error);
     error->origin = 0;
 }
 
 struct stream *reader_stream(struct reader *reader) {
+    if (reader->split.options.format == SOURCE_PARQUET)
+        return parquet_records_stream(&reader->split, reader->fd, &reader->reading);
     return text_records_stream(&reader->split, reader->fd, &reader->reading);
 }
 

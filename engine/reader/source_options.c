@@ -104,7 +104,8 @@ bool format_is_whole(const struct source_options *options) {
 }
 
 bool format_is_binary(const struct source_options *options) {
-    return options->format == SOURCE_WHOLE_BYTES || options->format == SOURCE_FIXED;
+    return options->format == SOURCE_WHOLE_BYTES || options->format == SOURCE_FIXED ||
+           options->format == SOURCE_PARQUET;
 }
 
 bool format_needs_decoder(const struct source_options *options) {

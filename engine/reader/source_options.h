@@ -13,6 +13,7 @@ enum source_format {
     SOURCE_WHOLE_BYTES,
     SOURCE_FIXED,       /* bytes per record_size */
     SOURCE_JSON_VALUES, /* the same as JSON lines, for each value or item of an array */
+    SOURCE_PARQUET,     /* a dict per row */
     SOURCE_FORMATS
 };
 

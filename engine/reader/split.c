@@ -2,6 +2,28 @@
 
 #include <stdlib.h>
 
+static void put_run(const struct parquet_run *run, struct buffer *out) {
+    wire_put_digest(out, run->footer);
+    wire_put_number(out, run->first_group);
+    wire_put_number(out, run->groups);
+    wire_put_number(out, run->first_row);
+    wire_put_bytes(out, buffer_slice(&run->folders));
+}
+
+static void take_run(struct parquet_run *run, struct wire *in) {
+    run->footer = wire_digest(in);
+    run->first_group = wire_number(in);
+    run->groups = wire_number(in);
+    run->first_row = wire_number(in);
+    run->folders = wire_buffer(in);
+}
+
+struct digest parquet_run_digest(const struct parquet_run *run) {
+    struct digest digest = digest_join(run->footer, digest_of(buffer_slice(&run->folders)));
+
+    return digest_join_number(digest_join_number(digest, run->first_group), run->groups);
+}
+
 struct digest split_key(const struct split *split, struct digest bytes) {
     struct digest key = digest_join(format_digest(&split->options), bytes);
 
@@ -14,6 +36,8 @@ struct digest split_key(const struct split *split, struct digest bytes) {
 
     if (split->has_dialect)
         key = digest_join(key, csv_dialect_digest(&split->dialect, split->begin == 0));
+    if (split->options.format == SOURCE_PARQUET)
+        key = digest_join(key, parquet_run_digest(&split->run));
     return key;
 }
 
@@ -26,6 +50,8 @@ void split_put(const struct split *split, struct buffer *out) {
     wire_put_number(out, split->has_dialect);
     if (split->has_dialect)
         csv_dialect_put(&split->dialect, out);
+    if (split->options.format == SOURCE_PARQUET)
+        put_run(&split->run, out);
 }
 
 void split_take(struct split *split, struct wire *in) {
@@ -38,6 +64,8 @@ void split_take(struct split *split, struct wire *in) {
     split->has_dialect = wire_number(in);
     if (split->has_dialect)
         csv_dialect_take(&split->dialect, in);
+    if (split->options.format == SOURCE_PARQUET)
+        take_run(&split->run, in);
     in->failed |= split->begin > split->end;
 }
 
@@ -45,4 +73,5 @@ void split_release(struct split *split) {
     source_options_release(&split->options);
     free(split->name);
     csv_dialect_release(&split->dialect);
+    buffer_release(&split->run.folders);
 }

@@ -5,6 +5,15 @@
 #include "reader/csv_dialect.h"
 #include "reader/source_options.h"
 
+/* What a split of a Parquet file holds. */
+struct parquet_run {
+    struct digest footer;
+    uint64_t first_group, groups, first_row;
+    struct buffer folders; /* as wire fields: key, value, whether all of that key's are integers */
+};
+
+struct digest parquet_run_digest(const struct parquet_run *run);
+
 struct split {
     struct source_options options; /* whose path is this one file's, absolute */
     char *name;                    /* for messages */
@@ -12,6 +21,7 @@ struct split {
     enum compression compression;
     bool has_dialect; /* a CSV file of several splits, whose dialect the daemon has found */
     struct csv_dialect dialect;
+    struct parquet_run run;
 };
 
 /* The key of a split whose bytes have this digest. */

@@ -156,13 +156,7 @@ static bool skip_if_damaged(struct text_records *records, struct batch *batch,
     *batch = (struct batch){&records->notice, split->options.lists_rejects, NULL};
     warn(records, "a damaged file was skipped, which NAME.rdd/rejects lists", 0, "");
     records->rejects++;
-    records->unpacker.started = true;
-
-    struct byte_stream *bytes = byte_stream_from_file(records->unpacker.fd, split->name, 0,
-                                                      split->end, records->reading->hasher);
-    bool hashed = byte_stream_drain(bytes, error);
-    byte_stream_free(bytes);
-    return hashed;
+    return reading_finish(records->reading, split, records->unpacker.fd, error);
 }
 
 static bool next_file(struct text_records *records, struct batch *batch, struct error *error) {
@@ -172,6 +166,8 @@ static bool next_file(struct text_records *records, struct batch *batch, struct 
     if (!records->unpacker.started && split->compression && split->options.skip_damaged_files &&
         !skip_if_damaged(records, batch, error))
         return false;
+    if (records->reading->finished)
+        return true;
     if (!unpacker_next(&records->unpacker, &bytes, error))
         return false;
 

@@ -1,15 +1,8 @@
 /* The records of a split in any format that a parser reads: those of each file in it, in turn. */
 #pragma once
 
-#include "reader/split.h"
+#include "reader/reading.h"
 #include "record/stream.h"
-
-/* What reading a split leaves behind. */
-struct reading {
-    struct hasher *hasher;     /* of the split's bytes */
-    bool finished;             /* so that it has had them all */
-    struct buffer diagnostics; /* whole once the stream is freed */
-};
 
 /*
  * Borrows its arguments. Where the options list rejects, the records are instead

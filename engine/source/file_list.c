@@ -123,6 +123,8 @@ static bool take(struct search *search, struct path *path, enum reach reach, str
                              "path with /**",
                              name);
         search->matched = true;
+        if (search->listing->enters_folders)
+            return walk(search, path, "**", false, error);
         return take_matches(search, path, "*", REACH_CONTAINED, error);
     }
 
@@ -250,7 +252,6 @@ static bool take_glob(struct search *search, const char *glob, struct error *err
                          error);
     }
     patterns_release(&patterns);
-    map_release(&search->visited, free);
     return good;
 }
 
@@ -342,6 +343,7 @@ static bool take_list(struct search *search, const char *list, struct error *err
         bool good = take_item(search, item, error);
 
         free(item);
+        map_release(&search->visited, free);
         if (!good || !list[size])
             return good;
         list += size + 1;

@@ -7,6 +7,7 @@
 
 /* The items of a comma list keep their order and repeats; each item's files are sorted. */
 struct file_list {
+    bool enters_folders; /* set by the caller: a folder stands for every file beneath it */
     VECTOR(struct path) files;
 };
 

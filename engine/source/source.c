@@ -16,6 +16,7 @@ enum {
 struct input {
     struct snapshot snapshot;
     uint64_t first, count; /* its splits, among the source's */
+    struct parquet_splits parquet;
     struct split_offsets *offsets;
     struct split_hashes *hashes;
 };
@@ -94,22 +95,44 @@ static uint64_t choose_split_size(const struct source *source) {
     return MAX(1, MIN(total / MAX(source->options.min_partitions, 1), LARGEST_SPLIT));
 }
 
+static bool find_row_groups(struct source *source, uint64_t split_size, struct error *error) {
+    struct input *end = source->inputs + source->input_count;
+    struct text_keys keys = {0};
+    bool good = true;
+
+    for (struct input *input = source->inputs; input < end; input++)
+        text_keys_add(&keys, input->snapshot.name);
+    for (struct input *input = source->inputs; good && input < end; input++)
+        good = parquet_splits_find(&input->parquet, &input->snapshot, split_size, &keys, error);
+    text_keys_release(&keys);
+    return good;
+}
+
 static bool divide(struct source *source, struct error *error) {
     uint64_t split_size = choose_split_size(source);
+    bool is_parquet = source->options.format == SOURCE_PARQUET;
+
+    if (is_parquet && !find_row_groups(source, split_size, error))
+        return false;
 
     for (size_t i = 0; i < source->input_count; i++) {
         struct input *input = &source->inputs[i];
         struct split split;
 
         input->first = source->split_count;
-        input->count = split_offsets_count(&source->options, &input->snapshot, split_size);
+        input->count = is_parquet
+                           ? input->parquet.all.count
+                           : split_offsets_count(&source->options, &input->snapshot, split_size);
         source->split_count += input->count;
         if (source->split_count > MOST_SPLITS)
             return error_set(error, EIO,
                              "this input would have more than %d partitions; lower minPartitions",
                              MOST_SPLITS);
 
-        input->offsets = split_offsets_new(&source->options, &input->snapshot, split_size);
+        input->offsets =
+            is_parquet
+                ? split_offsets_of_parquet(&source->options, &input->snapshot, &input->parquet)
+                : split_offsets_new(&source->options, &input->snapshot, split_size);
         input->hashes = split_hashes_new(&input->snapshot, input->offsets, input->count);
 
         /* The samples of a tiny file are all of it. */
@@ -123,7 +146,7 @@ static bool divide(struct source *source, struct error *error) {
 struct source *source_new(const struct source_options *options, const struct source_place *place,
                           struct watchlist *watch, struct error *error) {
     struct source *source = NEW(struct source);
-    struct file_list listing = {0};
+    struct file_list listing = {.enters_folders = options->format == SOURCE_PARQUET};
 
     source_options_copy(&source->options, options);
     source->format = format_digest(options);
@@ -152,6 +175,7 @@ void source_free(struct source *source) {
     for (size_t i = 0; i < source->input_count; i++) {
         split_hashes_free(source->inputs[i].hashes);
         split_offsets_free(source->inputs[i].offsets);
+        parquet_splits_release(&source->inputs[i].parquet);
         path_release(&source->inputs[i].snapshot.path);
     }
     free(source->inputs);

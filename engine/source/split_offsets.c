@@ -17,6 +17,7 @@ struct split_offsets {
     const struct source_options *options;
     const struct snapshot *file;
     uint64_t split_size, count;
+    const struct parquet_splits *parquet; /* or NULL */
     bool moved;
     bool has_dialect;           /* under the lock of the first boundary */
     struct csv_dialect dialect; /* constant once found */
@@ -37,9 +38,8 @@ uint64_t split_offsets_count(const struct source_options *options, const struct 
     return file->size / split_size + (file->size % split_size > split_size / 10);
 }
 
-struct split_offsets *split_offsets_new(const struct source_options *options,
-                                        const struct snapshot *file, uint64_t split_size) {
-    uint64_t count = split_offsets_count(options, file, split_size);
+static struct split_offsets *make(const struct source_options *options, const struct snapshot *file,
+                                  uint64_t split_size, uint64_t count) {
     struct split_offsets *offsets =
         memory_new(1, sizeof *offsets + (count + 1) * sizeof *offsets->items);
 
@@ -49,6 +49,22 @@ struct split_offsets *split_offsets_new(const struct source_options *options,
         pthread_mutex_init(&offsets->items[i].lock, NULL);
         atomic_init(&offsets->items[i].offset, i == 0 ? 0 : i == count ? file->size : NOT_FOUND);
     }
+    return offsets;
+}
+
+struct split_offsets *split_offsets_new(const struct source_options *options,
+                                        const struct snapshot *file, uint64_t split_size) {
+    return make(options, file, split_size, split_offsets_count(options, file, split_size));
+}
+
+struct split_offsets *split_offsets_of_parquet(const struct source_options *options,
+                                               const struct snapshot *file,
+                                               const struct parquet_splits *splits) {
+    struct split_offsets *offsets = make(options, file, 0, splits->all.count);
+
+    offsets->parquet = splits;
+    for (size_t i = 1; i < splits->all.count; i++)
+        offsets->items[i].offset = splits->all.items[i].begin;
     return offsets;
 }
 
@@ -162,6 +178,8 @@ bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int f
                             .end = offsets->items[index + 1].offset,
                             .has_dialect = shares_dialect,
                             .dialect = offsets->dialect};
+    if (offsets->parquet)
+        split->run = offsets->parquet->all.items[index].run;
     split->options.path = offsets->file->path.written;
     if (!format_is_binary(offsets->options))
         split->compression = offsets->file->compression;
@@ -182,6 +200,8 @@ struct digest split_offsets_identity(const struct split_offsets *offsets, uint64
     uint64_t range[] = {index * offsets->split_size, (index + 1) * offsets->split_size,
                         offsets->moved};
 
+    if (offsets->parquet)
+        return parquet_run_digest(&offsets->parquet->all.items[index].run);
     if (index + 1 == offsets->count)
         range[1] = offsets->file->size;
     if (offsets->moved) {

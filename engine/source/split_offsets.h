@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "reader/split.h"
-#include "source/snapshot.h"
+#include "source/parquet_splits.h"
 
 struct split_offsets;
 
@@ -14,9 +13,12 @@ struct split_offsets;
 uint64_t split_offsets_count(const struct source_options *options, const struct snapshot *file,
                              uint64_t split_size);
 
-/* Borrows its arguments. */
+/* These two borrow their arguments. */
 struct split_offsets *split_offsets_new(const struct source_options *options,
                                         const struct snapshot *file, uint64_t split_size);
+struct split_offsets *split_offsets_of_parquet(const struct source_options *options,
+                                               const struct snapshot *file,
+                                               const struct parquet_splits *splits);
 void split_offsets_free(struct split_offsets *offsets);
 
 /* Reads from `fd` only if the file has several splits. The result borrows from `offsets`. */

@@ -15,7 +15,7 @@ from pyspark.conf import SparkConf
 from pyspark.operations.base import U, positive
 from pyspark.operations.joining import union_of
 from pyspark.rdd import RDD
-from rddfs.runtime import json_records, sources, steps
+from rddfs.runtime import arrow, json_records, sources, steps
 from rddfs.runtime.plan import Dataset, Literal, Step
 from rddfs.runtime.protocol import Source
 
@@ -170,6 +170,15 @@ class Inputs:
             skip_bad_lines=_skips(on_bad_lines), with_path=bool(with_path)))
         parse = json_records.parse_value if multiLine else json_records.parse_line
         return self._make("jsonFile", (steps.map_values if with_path else steps.map)(texts, parse))
+
+    def parquetFile(self, path: paths.Path,
+                    columns: Sequence[str] | None = None) -> RDD[dict[str, Any]]:
+        """A dict for each row, with the keys and values of its key=value folders too."""
+        options = self._options(path, Source.PARQUET)._replace(
+            names=_names(columns, "columns"), skip_damaged_files=False)
+        if not paths.is_url(path):
+            arrow.require("sc.parquetFile")
+        return self._make("parquetFile", _files(options))
 
     def wholeTextFiles(self, path: paths.Path, minPartitions: int | None = None,
                        use_unicode: bool = True) -> RDD[tuple[str, str]]:

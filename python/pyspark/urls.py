@@ -18,6 +18,12 @@ def _read_csv(options: Options) -> Any:
     return rows.map(lambda row: [text or "" for text in row])
 
 
+def _read_parquet(options: Options) -> Any:
+    table = remote.call_spark("session", []).read.parquet(options.path)
+    rows = table.select(*options.names).rdd if options.names else table.rdd
+    return rows.map(lambda row: row.asDict(recursive=True))
+
+
 def _refuse_local_options(options: Options) -> None:
     given = {
         "skip=": options.skip, "names=": options.names, "quote=": options.quote is not None,
@@ -30,6 +36,8 @@ def _refuse_local_options(options: Options) -> None:
 
 
 def _read(options: Options) -> Any:
+    if options.format == Source.PARQUET:
+        return _read_parquet(options)
     _refuse_local_options(options)
     if options.format == Source.CSV:
         return _read_csv(options)

@@ -105,3 +105,4 @@ class Source(IntEnum):
     WHOLE_BYTES = 5
     FIXED = 6
     JSON_VALUES = 7
+    PARQUET = 8
