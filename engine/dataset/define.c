@@ -4,7 +4,7 @@ bool define_source(struct request *request, struct error *error) {
     struct session *session = request->session;
     const struct engine_options *settings = session->version->engine->options;
     const char *hidden[] = {settings->cache_dir, settings->mountpoint, settings->ctl, NULL};
-    struct source_place place = {settings->source, hidden};
+    struct source_place place = {settings->source, .hidden = hidden};
     struct source_options options = {0};
     struct source *source = NULL;
 

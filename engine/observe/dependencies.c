@@ -37,12 +37,14 @@ struct subject {
 
 void dependencies_init(struct dependencies *dependencies, pid_t process) {
     *dependencies = (struct dependencies){.watch = watchlist_new(), .process = process};
+    pthread_mutex_init(&dependencies->lock, NULL);
     places_init(&dependencies->places);
 }
 
 void dependencies_release(struct dependencies *dependencies) {
     watchlist_free(dependencies->watch);
     buffer_release(&dependencies->news);
+    pthread_mutex_destroy(&dependencies->lock);
     places_release(&dependencies->places);
     map_release(&dependencies->marks, NULL);
     map_release(&dependencies->samples, NULL);
@@ -57,7 +59,23 @@ static size_t marks_of(const struct dependencies *dependencies, const char *path
 static void mark(struct dependencies *dependencies, struct slice path, size_t marks) {
     struct digest key = digest_of(path);
 
+    pthread_mutex_lock(&dependencies->lock);
     map_put_number(&dependencies->marks, key, map_get_number(&dependencies->marks, key) | marks);
+    pthread_mutex_unlock(&dependencies->lock);
+}
+
+static void set_place(struct dependencies *dependencies, const char *path, enum place place) {
+    pthread_mutex_lock(&dependencies->lock);
+    places_set(&dependencies->places, path, place);
+    pthread_mutex_unlock(&dependencies->lock);
+}
+
+bool dependencies_is_own(struct dependencies *dependencies, const char *path) {
+    pthread_mutex_lock(&dependencies->lock);
+    bool is_own = marks_of(dependencies, path) & MARK_OWN ||
+                  places_find(&dependencies->places, path).place == PLACE_PRIVATE;
+    pthread_mutex_unlock(&dependencies->lock);
+    return is_own;
 }
 
 static struct slice parent_of(struct slice path) {
@@ -172,7 +190,7 @@ static void on_mkdir(struct dependencies *dependencies, struct subject subject, 
         return;
     }
     if (subject.location.place == PLACE_TEMPORARY && (mode & ACCESSPERMS) == PRIVATE_MODE)
-        places_set(&dependencies->places, subject.path, PLACE_PRIVATE);
+        set_place(dependencies, subject.path, PLACE_PRIVATE);
     note_entry(dependencies, subject.path);
     note_modified(dependencies, subject.path);
     withdraw(dependencies, STAMP_PRESENCE, subject.path);
@@ -202,7 +220,7 @@ static void on_rename(struct dependencies *dependencies, struct subject from, co
 }
 
 static void on_place(struct dependencies *dependencies, const char *path, enum place place) {
-    places_set(&dependencies->places, path, place);
+    set_place(dependencies, path, place);
     if (place != PLACE_SOURCE)
         return;
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "observe/places.h"
 #include "source/watchlist.h"
 
@@ -14,6 +16,8 @@ struct dependencies {
 
     pid_t process;
     struct places places;
+    pthread_mutex_t
+        lock; /* held to change the places or the marks, or by another thread to read them */
     struct map marks;   /* by path: what the process has done to it */
     struct map samples; /* by installed package: how many of its files are watched */
     struct buffer path, target;
@@ -21,6 +25,9 @@ struct dependencies {
 
 void dependencies_init(struct dependencies *dependencies, pid_t process);
 void dependencies_release(struct dependencies *dependencies);
+
+/* For any thread: whether all the bytes of a file are the process's own work. */
+bool dependencies_is_own(struct dependencies *dependencies, const char *path);
 
 /* Takes the accesses to paths and variables, and ACCESS_PLACE. */
 void dependencies_note(struct dependencies *dependencies, const struct access *access);

@@ -303,6 +303,10 @@ void observer_encode(struct observer *observer, struct buffer *out) {
     watchlist_encode(observer->dependencies.watch, out);
 }
 
+bool observer_saw_written(struct observer *observer, const char *path) {
+    return dependencies_is_own(&observer->dependencies, path);
+}
+
 bool observer_has_killed(const struct observer *observer) {
     return observer->has_killed;
 }

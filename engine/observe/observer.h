@@ -43,5 +43,8 @@ void observer_free(struct observer *observer);
 /* Appends the watchlist of all that has been read so far. */
 void observer_encode(struct observer *observer, struct buffer *out);
 
+/* Whether the process made this file, or emptied it and wrote it anew. */
+bool observer_saw_written(struct observer *observer, const char *path);
+
 /* Whether it has killed the process, after OBSERVER_PRIVILEGED. */
 bool observer_has_killed(const struct observer *observer);

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "reader/error_location.h"
-#include "source/file_list.h"
+#include "source/input_states.h"
 #include "source/split_hashes.h"
 
 enum {
@@ -70,18 +70,19 @@ static bool check_file(const struct source_options *options, struct snapshot *fi
                      file->name, compression_name(claimed));
 }
 
-static bool take_snapshots(struct source *source, struct file_list *listing, const char *folder,
-                           struct error *error) {
+static bool take_snapshots(struct source *source, struct file_list *listing,
+                           const struct source_place *place, struct error *error) {
     source->inputs = memory_new(listing->files.count, sizeof *source->inputs);
 
     vector_each (path, &listing->files) {
         struct snapshot *file = &source->inputs[source->input_count++].snapshot;
 
         file->path = *path;
-        file->name = path_shorten(path->written, folder);
+        file->name = path_shorten(path->written, place->folder);
         file->renames = &source->renames;
         *path = (struct path){0};
-        if (!snapshot_take(file, error) || !check_file(&source->options, file, error))
+        if (!input_states_snapshot(file, place, error) ||
+            !check_file(&source->options, file, error))
             return false;
     }
     return true;
@@ -155,10 +156,10 @@ struct source *source_new(const struct source_options *options, const struct sou
     renames_init(&source->renames);
 
     bool good = format_check(options, error) &&
-                file_list_make(&listing, options->path, place, watch, error);
+                input_states_list(&listing, options->path, place, watch, error);
     if (good) {
         watchlist_settle(watch);
-        good = take_snapshots(source, &listing, place->folder, error) && divide(source, error);
+        good = take_snapshots(source, &listing, place, error) && divide(source, error);
     }
     file_list_release(&listing);
 

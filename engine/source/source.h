@@ -14,6 +14,12 @@
 struct source_place {
     const char *folder;        /* where relative paths start; absolute */
     const char *const *hidden; /* absolute folders never to enter or even stat; ends with NULL */
+
+    /* NULL, or where the states of inputs are kept, and which files the script has itself written.
+     */
+    struct input_states *states;
+    bool (*is_own)(void *context, const char *path);
+    void *context;
 };
 
 struct source;

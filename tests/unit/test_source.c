@@ -54,7 +54,7 @@ static struct source *snapshot_as(const char *path, enum source_format format,
     const char *hidden[] = {NULL};
     struct watchlist *watch = watchlist_new();
     struct source *source =
-        source_new(&options, &(struct source_place){folder, hidden}, watch, &error);
+        source_new(&options, &(struct source_place){folder, .hidden = hidden}, watch, &error);
 
     watchlist_free(watch);
     assert_non_null(source);
