@@ -9,11 +9,15 @@ from rddfs.runtime import modules
 from rddfs.runtime.fingerprint import Fingerprint
 
 
-def fingerprint(source, path="script.py"):
+def reach(source, path="script.py"):
     """Of the function `f` that the source defines."""
     scope = {"__name__": "__main__"}
     exec(compile(source, path, "exec"), scope)
-    return Fingerprint(scope["f"]).digest
+    return Fingerprint(scope["f"])
+
+
+def fingerprint(source, path="script.py"):
+    return reach(source, path).digest
 
 
 CLASS = "class P:\n  k = {}\n  def m(self): return {}\nf = lambda x: P().m()"
@@ -30,8 +34,8 @@ SAME = {
     "a global's name": ("A = 3\nf = lambda x: x + A", "B = 3\nf = lambda x: x + B"),
     "a name beside a keyword": ("f = lambda x: max(x, key=len)", "f = lambda y: max(y, key=len)"),
     "an unused global": ("A = 1\nf = lambda x: x", "A = 2\nf = lambda x: x"),
-    "a set's order": ("S = set([0, 8])\nf = lambda x: x in S",
-                      "S = set([8, 0])\nf = lambda x: x in S"),
+    "a set's spelling": ("S = {1, 2}\nf = lambda x: x in S", "S = {2, 1}\nf = lambda x: x in S"),
+    "a name beside the key dir": ("f = lambda a: a['dir']", "f = lambda b: b['dir']"),
     "a class's place": (CLASS.format(1, 2), "\n\n" + CLASS.format(1, 2)),
     "a dataclass's place": (DATACLASS.format(1), "\n" + DATACLASS.format(1)),
     "an enum's place": (ENUM.format(1), "\n" + ENUM.format(1)),
@@ -62,6 +66,12 @@ DIFFERENT = {
     "a name that is read": ("def g(): pass\nf = lambda x: g.__name__",
                             "def h(): pass\nf = lambda x: h.__name__"),
     "a dict's order": ("D = {1: 0, 2: 0}\nf = lambda x: D", "D = {2: 0, 1: 0}\nf = lambda x: D"),
+    "a set's order": ("S = set([0, 8])\nf = lambda x: list(S)",
+                      "S = set([8, 0])\nf = lambda x: list(S)"),
+    "a constant set's order": ("f = lambda x: [n for n in {0, 8}]",
+                               "f = lambda y: [m for m in {8, 0}]"),
+    "an annotation that is read": ("def g(a: int): pass\nf = lambda x: g.__annotations__",
+                                   "def g(a: str): pass\nf = lambda x: g.__annotations__"),
     "a set's member": ("S = {1}\nf = lambda x: S", "S = {True}\nf = lambda x: S"),
     "a shared list": ("A = B = []\nf = lambda x: A is B", "A, B = [], []\nf = lambda x: A is B"),
     "a pattern's flags": ("import re\nf = re.compile('a').match",
@@ -88,6 +98,23 @@ def test_the_fingerprint_ignores(change):
 def test_the_fingerprint_follows(change):
     before, after = DIFFERENT[change]
     assert fingerprint(before) != fingerprint(after)
+
+
+@pytest.mark.parametrize("source, is_random", [
+    ("f = lambda r: (r['uuid'], r['random'])", False),
+    ("f = lambda r: (r.uuid, r.random, r.secrets)", False),
+    ("random = 3\nf = lambda r: r + random", False),
+    ("import uuid\nf = lambda r: uuid.UUID(r).hex", False),
+    ("import uuid\nf = lambda r: uuid.uuid4()", True),
+    ("from uuid import uuid4 as new\nf = lambda r: new()", True),
+    ("from os import urandom as noise\nf = lambda r: noise(4)", True),
+    ("from random import choice as f", True),
+    ("import random as dice\nf = lambda r: dice.randrange(6)", True),
+    ("def f(r):\n  import secrets\n  return secrets.token_hex()", True),
+    ("def f(r):\n  import numpy\n  return numpy.random.rand()", True),
+])
+def test_random_numbers_are_known_by_where_they_come_from(source, is_random):
+    assert reach(source).draws_random_numbers() == is_random
 
 
 @pytest.fixture

@@ -19,6 +19,11 @@ def walk(code: CodeType) -> Iterator[CodeType]:
             yield from walk(constant)
 
 
+def in_steady_order(members: list[str]) -> list[str]:
+    """A loop can tell equal sets apart. But None and NaN hash by their addresses, which vary."""
+    return sorted(members) if any("None" in one or "nan" in one for one in members) else members
+
+
 class Summary:
     """A code object with all that is nested in it.
 
@@ -30,7 +35,9 @@ class Summary:
         self.global_names: list[str] = []
         self.parameters: list[str] = []
         self.local_names: list[str] = []
-        self.words: set[str] = set()  # every attribute, global and string that it mentions
+        self.names: set[str] = set()  # every attribute, global and import that it mentions
+        self.strings: set[str] = set()
+        self.set_orders: list[list[str]] = []  # of its constants, which `shape` has sorted
         self.unpacks_arguments = False
         self.shape = self._describe(code)
 
@@ -41,7 +48,7 @@ class Summary:
     def _describe(self, code: CodeType) -> str:
         self.parameters += code.co_varnames[:code.co_argcount + code.co_kwonlyargcount]
         self.local_names += (code.co_name, *code.co_varnames, *code.co_cellvars, *code.co_freevars)
-        self.words.update(code.co_names)
+        self.names.update(code.co_names)
         self.unpacks_arguments |= _UNPACKING_CALL in code.co_code[::2]
         layout = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount,
                   code.co_flags & ~_NESTED, code.co_code, code.co_exceptiontable)
@@ -68,8 +75,9 @@ class Summary:
         if isinstance(value, tuple):
             return f"({','.join(map(self._constant, value))})"
         if isinstance(value, frozenset):
-            return f"{{{','.join(sorted(map(self._constant, value)))}}}"
+            self.set_orders.append(in_steady_order(list(map(self._constant, value))))
+            return f"{{{','.join(sorted(self.set_orders[-1]))}}}"
         if isinstance(value, str):
-            self.words.add(value)
+            self.strings.add(value)
         # Python refuses to write a huge integer in decimal.
         return hex(value) if type(value) is int else ascii(value)

@@ -19,8 +19,6 @@ from rddfs.runtime.pickler import Pickler, Reduction
 from rddfs.runtime.protocol import Flag, Message
 
 _TASK_WORDS = {"TaskContext", "taskcontext"}
-_RANDOM_WORDS = {"random", "uuid", "secrets", "urandom"}
-_OUR_PACKAGES = {"pyspark", "rddfs", "cloudpickle"}
 
 _published_paths: list[list[str]] = []
 
@@ -68,8 +66,9 @@ def capture(value: object) -> Closure:
     """Pickles and fingerprints a function, or anything else that may lead to one."""
     reach = Fingerprint(value)
     surroundings = environment.current()
-    sees_task = bool(reach.words & _TASK_WORDS)
-    is_random = bool(reach.words & _RANDOM_WORDS)
+    sees_task = reach.is_partial or bool(reach.names & _TASK_WORDS)
+    sees_files = reach.is_partial or "SparkFiles" in reach.names
+    is_random = reach.is_partial or reach.draws_random_numbers()
     if not sees_task:
         surroundings = surroundings._replace(properties={})
 
@@ -78,13 +77,13 @@ def capture(value: object) -> Closure:
     data = pickle.dumps((surroundings, sources)) + pickler.dumps(value)
 
     observed = (reach.digest, sorted(pickler.identities), surroundings.variables,
-                surroundings.properties, "SparkFiles" in reach.words and surroundings.files)
+                surroundings.properties, sees_files and surroundings.files,
+                environment.changed_import_path())
     flags = Flag.SEES_INDEX if sees_task or is_random else 0
     if "pyspark.accumulators" in reach.imports:
         flags |= Flag.ACCUMULATES
-    packages = {name.partition(".")[0] for name in reach.imports}
     return Closure(data, _engine.digest(ascii(observed).encode()), flags, is_random,
-                   bool(packages - sys.stdlib_module_names - _OUR_PACKAGES))
+                   reach.uses_modules())
 
 
 def dump_definition(cls: type) -> bytes:

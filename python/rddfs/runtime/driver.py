@@ -14,8 +14,8 @@ from typing import Any
 from pyspark import SparkContext
 from pyspark.operations import saving
 from rddfs import LIBRARY
-from rddfs.runtime import (actions, channel, classes, environment, error_hints, errors, script,
-                           script_result)
+from rddfs.runtime import (actions, channel, classes, clock, environment, error_hints, errors,
+                           modules, script, script_result)
 from rddfs.runtime.protocol import Message
 
 # By default, collecting many records spends most of its time looking for cycles among them.
@@ -40,10 +40,10 @@ def main(submitted: bool) -> int:
     return (_run_program if submitted else _run_dataset)(module, path, source)
 
 
-def _send_result(result: script_result.Result) -> None:
+def _define(result: script_result.Result) -> list[int]:
     step_ids = [step.define() for step in result if step]
     actions.flush_output()
-    channel.request(Message.RESULT, *step_ids)
+    return step_ids
 
 
 def _finish() -> None:
@@ -59,7 +59,9 @@ def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:
         last = script.run(module, path, source)
         _finish()
         if os.getpid() == driver:  # A child that the script forked has no say.
-            _send_result(script_result.of_script(last))
+            step_ids = _define(script_result.of_script(last))
+            clock.report_use(path, source, modules.paths_in_use())
+            channel.request(Message.RESULT, *step_ids)
         return 0
     except BaseException as error:
         actions.flush_output()
@@ -80,7 +82,7 @@ def _run_program(module: ModuleType, path: str, source: bytes) -> int:
     try:
         last = script.run(module, path, source)
         if last.is_expression and last.value is not None:
-            _send_result(script_result.of_value(last.value))
+            channel.request(Message.RESULT, *_define(script_result.of_value(last.value)))
     except SystemExit as request:
         status = _exit_status(request)
     except BaseException as error:

@@ -12,6 +12,7 @@ variables: dict[str, str] = {}
 properties: dict[str, str] = {}
 
 _inherited = dict(os.environ)
+_inherited_path: list[str] = []
 
 
 class Environment(NamedTuple):
@@ -28,9 +29,17 @@ class Environment(NamedTuple):
 
 
 def mark_start() -> None:
-    """Variables that differ from now on are the script's own doing."""
+    """Variables and import paths that differ from now on are the script's own doing."""
+    _inherited_path[:] = sys.path
     _inherited.clear()
     _inherited.update(observed.all_variables())
+
+
+def changed_import_path() -> list[str | int]:
+    """Empty if the script has left it alone. What it started with is given by position."""
+    if sys.path == _inherited_path:
+        return []
+    return [_inherited_path.index(path) if path in _inherited_path else path for path in sys.path]
 
 
 def current() -> Environment:

@@ -14,9 +14,12 @@ from types import ModuleType
 from rddfs.runtime import observed
 from rddfs.runtime.observed import Access
 
+_plain_find_spec = PathFinder.find_spec
+
 
 def install() -> None:
-    sys.meta_path[sys.meta_path.index(PathFinder)] = _ObservedFinder  # type: ignore[assignment]
+    """In place, since some packages look for PathFinder itself in sys.meta_path."""
+    setattr(PathFinder, "find_spec", staticmethod(_find_spec))
 
 
 @functools.cache
@@ -35,26 +38,22 @@ def _candidates(folder: str, stem: str) -> list[str]:
     return [existing if os.path.isfile(existing) else folder]
 
 
-class _ObservedFinder(PathFinder):
-    @classmethod
-    def find_spec(cls, fullname: str, path: Sequence[str] | None = None,
-                  target: ModuleType | None = None) -> ModuleSpec | None:
-        watched = []
-        with observed.paused():
-            spec = PathFinder.find_spec(fullname, path, target)
-            origin = spec.origin if spec and spec.origin else ""
+def _find_spec(fullname: str, path: Sequence[str] | None = None,
+               target: ModuleType | None = None) -> ModuleSpec | None:
+    watched = []
+    with observed.paused():
+        spec = _plain_find_spec(fullname, path, target)
+        origin = observed.absolute(spec.origin) if spec and spec.origin else ""
 
-            for entry in sys.path if path is None else path:
-                folder = observed.absolute(entry) if isinstance(entry, str) else ""
-                stem = os.path.join(folder, fullname.rpartition(".")[2])
-                if folder in observed.SITES:
-                    _watch_site(folder)
-                elif folder and not observed.is_installed(folder):
-                    watched += _candidates(folder, stem)
-                if origin.startswith((stem + ".", stem + os.sep)):
-                    break
+        for entry in sys.path if path is None else path:
+            folder = observed.absolute(entry) if isinstance(entry, str) else ""
+            stem = os.path.join(folder, fullname.rpartition(".")[2])
+            if folder in observed.SITES:
+                _watch_site(folder)
+            elif folder and not observed.is_installed(folder):
+                watched += _candidates(folder, stem)
+            if origin.startswith((stem + ".", stem + os.sep)):
+                break
 
-        if origin:
-            watched.append(observed.absolute(origin))
-        observed.report_all(Access.OPEN, [(os.O_RDONLY, each) for each in watched])
-        return spec
+    observed.report_all(Access.OPEN, [(os.O_RDONLY, each) for each in [*watched, origin] if each])
+    return spec

@@ -18,6 +18,7 @@ from types import CodeType, ModuleType
 from rddfs.runtime import bytecode, channel, observed
 
 _checked: dict[str, CodeType] = {}
+_fingerprinted: set[str] = set()  # paths
 
 
 class Module:
@@ -52,8 +53,7 @@ def _locate(name: str) -> ModuleSpec | None:
     parent = _locate(package)
     if parent is None or parent.submodule_search_locations is None:
         return None
-    with observed.paused():
-        return PathFinder.find_spec(leaf, list(parent.submodule_search_locations))
+    return PathFinder.find_spec(leaf, list(parent.submodule_search_locations))
 
 
 def _source_path(name: str) -> str | None:
@@ -66,6 +66,7 @@ def _source_path(name: str) -> str | None:
 
 @functools.cache
 def _read(name: str, path: str) -> Module | None:
+    _fingerprinted.add(path)
     try:
         return Module(name, path)
     except SyntaxError:
@@ -118,6 +119,19 @@ def loaded() -> list[str]:
     return _users_among(tuple(sys.modules))
 
 
+def paths_in_use() -> list[str]:
+    """Of the user's modules that this process has imported, or that its functions may."""
+    return sorted(_fingerprinted.union(filter(None, map(_source_path, loaded()))))
+
+
+def is_sourceless(name: str) -> bool:
+    """Whether this is a module of the user's whose code we cannot read, as in a zip."""
+    spec = _locate(name)
+    return bool(spec and spec.has_location and spec.origin
+                and not isinstance(spec.loader, SourceFileLoader)
+                and not observed.is_installed(spec.origin))
+
+
 def mentioned_in(pickles: Sequence[bytes]) -> tuple[ModuleType, ...]:
     """The user's modules that these bytes may refer to: a pickle spells out their names."""
     return tuple(sys.modules[name] for name in loaded()
@@ -154,8 +168,7 @@ class _CheckedFinder:
                   target: ModuleType | None = None) -> ModuleSpec | None:
         if name in sys.builtin_module_names:
             return None
-        with observed.paused():
-            spec = PathFinder.find_spec(name, path)
+        spec = PathFinder.find_spec(name, path)
         if spec is None or spec.origin not in _checked:
             return None
         spec.loader = _CheckedLoader(name, spec.origin)

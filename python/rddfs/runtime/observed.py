@@ -59,6 +59,7 @@ _INSTALLED = tuple(os.path.join(os.path.abspath(folder), "") for folder in SITES
 
 _socket = _process = -1
 _pausing: Counter[int] = Counter()  # by thread
+_plain_fstat = os.fstat
 _variables_read: set[bytes] = set()
 
 
@@ -72,6 +73,7 @@ def connect(socket: int, scratch: str, folders: list[str]) -> bool:
 
     variables = _Variables(os.environ._data)  # type: ignore[attr-defined]
     os.environ._data = os.environb._data = variables  # type: ignore[attr-defined]
+    os.fstat = _fstat
     (may_filter,) = wire.unpack(_engine.exchange(socket, None, b"", True)[1])
     return bool(may_filter) and _install_filter()
 
@@ -92,13 +94,15 @@ def report(kind: Access, text: str | bytes = b"", flags: int = 0) -> None:
     report_all(kind, [(flags, text)])
 
 
-def report_all(kind: Access, accesses: Sequence[tuple[int, str | bytes]], *descriptors: int) -> None:
+def report_all(kind: Access, accesses: Sequence[tuple[int, str | bytes]],
+               *descriptors: int) -> None:
     if _socket < 0 or not accesses:
         return
-    fields = [field for flags, text in accesses for field in (flags, os.fsencode(text))]
+    fields: list[int | bytes] = [get_native_id()]
+    for flags, text in accesses:
+        fields += flags, os.fsencode(text)
     try:
-        _engine.exchange(_socket, kind, wire.pack([get_native_id(), *fields]), kind < Access.PAUSE,
-                         *descriptors)
+        _engine.exchange(_socket, kind, wire.pack(fields), kind < Access.PAUSE, *descriptors)
     except ConnectionError:
         # A result must not come of unseen reads. A fork gives none, and may close what it likes.
         if os.getpid() == _process:
@@ -144,6 +148,15 @@ def vouch(path: str) -> None:
 def is_installed(path: str) -> bool:
     """Whether a path belongs to Python, an installed package or rddfs, and not to the user."""
     return os.path.join(path, "").startswith(_INSTALLED)
+
+
+def _fstat(fd: int) -> os.stat_result:
+    """Every open() makes this call, so the filter lets it pass. This one wants the status."""
+    if _plain_fstat(fd).st_nlink and not is_paused():
+        with contextlib.suppress(OSError), paused():
+            if os.path.isabs(path := os.readlink(f"/proc/self/fd/{fd}")):
+                report(Access.STAT, path)
+    return _plain_fstat(fd)
 
 
 def _note_variable(name: bytes) -> None:

@@ -15,7 +15,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from rddfs import LIBRARY, _engine, compiler
-from rddfs.runtime import channel, closures, errors, modules, protocol, wire
+from rddfs.runtime import channel, closures, environment, errors, modules, protocol, wire
 from rddfs.runtime.protocol import Flag, Message, Storage
 
 NO_BODY = bytes(16)
@@ -211,7 +211,9 @@ class Literal(Step):
 
     def _fingerprint(self, functions: Sequence[Function]) -> bytes:
         mentioned = modules.mentioned_in(self._encoded)
-        return closures.capture(mentioned).digest if mentioned else super()._fingerprint(functions)
+        if mentioned or environment.changed_import_path():
+            return closures.capture(mentioned).digest
+        return super()._fingerprint(functions)
 
     def _send(self) -> None:
         super()._send()

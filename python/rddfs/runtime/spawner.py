@@ -9,10 +9,12 @@ import errno
 import fcntl
 import io
 import os
+import re
 import resource
 import select
 import signal
 import sys
+import time
 from typing import NoReturn
 
 from rddfs import _engine
@@ -22,6 +24,7 @@ from rddfs.runtime.protocol import Message, Role
 _SWEEP_SECONDS = 0.01
 _HIGH_DESCRIPTOR = 200  # out of the way of scripts that dup2() onto small numbers
 _MOST_DESCRIPTORS = 1 << 20
+_SETTING = re.compile("TZ|LANG|LC_.*|PYTHON.*")
 _TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 
 
@@ -111,6 +114,12 @@ class _Spawner:
         os._exit(0)
 
 
+def _interpreter() -> str:
+    """Its variables are read in C, by Python or the C library, where no observer sees it."""
+    settings = sorted(item for item in os.environ.items() if _SETTING.fullmatch(item[0]))
+    return ascii((sys.version, sys.executable, time.tzname, time.timezone, settings))
+
+
 def serve(socket: int) -> NoReturn:
     """Serves the engine until it goes. Only a driver leaves, by SystemExit."""
     for number in _TERMINAL_SIGNALS:
@@ -125,7 +134,7 @@ def serve(socket: int) -> NoReturn:
 
     spawner = _Spawner(socket)
     try:
-        spawner.send(Message.HELLO, f"{sys.version} {sys.executable}")
+        spawner.send(Message.HELLO, _interpreter())
         while True:
             spawner.serve_one()
     except ConnectionError:
