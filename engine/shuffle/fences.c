@@ -13,6 +13,8 @@
 
 enum {
     LONG_TEXT = 200 /* in characters */
+        ,
+    LEAST_RANGES = 1024
 };
 
 struct fences {
@@ -126,18 +128,32 @@ static bool rank_fences(struct fences *fences, struct error *error) {
     return ok;
 }
 
-/* The bound at which a partition starts, or NULL at either end of all. */
+static uint64_t scale_up(uint64_t number, uint64_t numerator, uint64_t denominator) {
+    return (uint64_t)(((unsigned __int128)number * numerator + denominator - 1) / denominator);
+}
+
+/*
+ * Into how many ranges the keys are cut. Each costs a look at every run, so with many short runs
+ * that would be the square of their number, and some partitions are left empty instead.
+ */
+static uint64_t count_ranges(const struct fences *fences, const struct shuffle *shuffle) {
+    uint64_t run_length = fences->records / (fences->run_starts.count - 1);
+
+    return MIN(shuffle->partitions, MAX(run_length, LEAST_RANGES));
+}
+
+/* The bound at which a range starts, or NULL at either end of all. */
 static const struct bound *bound_before(const struct fences *fences, const struct shuffle *shuffle,
-                                        uint64_t partition) {
-    if (partition == 0 || partition == shuffle->partitions)
+                                        uint64_t range) {
+    uint64_t ranges = count_ranges(fences, shuffle);
+
+    if (range == 0 || range == ranges)
         return NULL;
     if (shuffle->kind == SHUFFLE_SORT_DESCENDING)
-        partition = shuffle->partitions - partition;
+        range = ranges - range;
 
     /* Rounding up fills the partition with the lowest keys even when there are few. */
-    uint64_t below =
-        (uint64_t)(((unsigned __int128)fences->records * partition + shuffle->partitions - 1) /
-                   shuffle->partitions);
+    uint64_t below = scale_up(fences->records, range, ranges);
     size_t low = 0, high = fences->segments.count - 1;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -195,8 +211,13 @@ bool fences_select(struct fences *fences, const struct shuffle *shuffle, run_vec
     if (!shuffle->local && shuffle->partitions > 1 && fences->segments.count) {
         if (!fences->ranks && !rank_fences(fences, error))
             return false;
-        range.from = bound_before(fences, shuffle, shuffle->partition);
-        range.until = bound_before(fences, shuffle, shuffle->partition + 1);
+
+        uint64_t ranges = count_ranges(fences, shuffle);
+        uint64_t first = scale_up(shuffle->partition, ranges, shuffle->partitions);
+        uint64_t end = scale_up(shuffle->partition + 1, ranges, shuffle->partitions);
+
+        range.from = bound_before(fences, shuffle, first);
+        range.until = bound_before(fences, shuffle, end);
         if (range.from == range.until)
             return true;
     }
