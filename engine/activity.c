@@ -31,6 +31,7 @@ void engine_report_stats(struct engine *engine, struct buffer *out) {
         {"records_python", counters->records_python},
         {"task_retries", counters->task_retries},
         {"tasks_running", scheduler->running},
+        {"tasks_paused", scheduler->paused},
     };
 
     for (size_t i = 0; i < COUNT_OF(rows); i++)

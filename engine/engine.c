@@ -11,6 +11,7 @@ struct engine *engine_new(const struct engine_options *options, struct error *er
     struct engine *engine = NEW(struct engine);
 
     engine->options = options;
+    list_init(&engine->large_versions);
     engine->run_script = session_run_script;
     if (scheduler_init(&engine->scheduler, options, error))
         return engine;
@@ -35,6 +36,7 @@ void engine_free(struct engine *engine) {
     monitor_unlock(engine_monitor(engine));
 
     map_release(&engine->levels, free);
+    map_release(&engine->stalled, NULL);
     scheduler_release(&engine->scheduler);
     free(engine);
 }

@@ -130,6 +130,10 @@ struct content_status content_peek(struct engine *engine, struct target target,
 /* Whether its `error` tells of a failure. Runs nothing. */
 bool target_has_failed(struct engine *engine, struct target target);
 
+/* The same, but nothing is known if the inputs take more than a moment to check. */
+struct content_status content_glance(struct engine *engine, struct target target,
+                                     struct content content);
+
 /* One version of a computed file: the one that was current when it was opened. */
 struct view;
 

@@ -1,7 +1,5 @@
 #include "computed.h"
 
-#include <fcntl.h>
-
 #include "listing.h"
 
 enum {
@@ -16,12 +14,17 @@ static uint64_t size_of_failure(uint64_t readable) {
     return (readable / LARGEST_PAGE + 1) * LARGEST_PAGE;
 }
 
-static int computed_open(struct request *request, struct handle *handle, int flags) {
-    const struct node *node = handle->node;
+/* A program that examines each part and then opens it makes two passes over them. */
+static struct view *open_view(struct request *request, const struct node *node, bool to_read) {
+    struct waiter *waiter = request_waiter(request);
 
+    waiter->reader = (uint64_t)request->caller << (to_read ? 0 : 32);
+    return view_open(request->engine, node->target, node->detail.content, waiter, &request->error);
+}
+
+static int computed_open(struct request *request, struct handle *handle, int flags) {
     (void)flags;
-    handle->view = view_open(request->engine, node->target, node->detail.content,
-                             request_waiter(request), &request->error);
+    handle->view = open_view(request, handle->node, true);
     return request_outcome(request, handle->view != NULL);
 }
 
@@ -53,10 +56,9 @@ static int measure(struct request *request, struct handle *handle, struct conten
 static int measure_current(struct request *request, struct node *node,
                            struct content_status *status) {
     struct handle *trial = handle_new(node);
-    int code = computed_open(request, trial, O_RDONLY);
 
-    if (!code)
-        code = measure(request, trial, status);
+    trial->view = open_view(request, node, false);
+    int code = trial->view ? measure(request, trial, status) : request->error.code;
     if (code == EIO || code == ESTALE || code == ENOSPC) {
         status->size = size_of_failure(status->size);
         clock_gettime(CLOCK_REALTIME, &status->modified); /* so that make does not pass it over */
@@ -78,20 +80,20 @@ static bool peek_listed_part(const struct request *request, const struct node *p
 /* Computes nothing, but may have to run the script to learn whether a part exists. */
 static int peek_current(struct request *request, const struct node *node,
                         struct content_status *status) {
-    struct content content = node->detail.content;
-    uint64_t partitions;
-
-    if (content.kind == CONTENT_PART) {
-        if (peek_listed_part(request, node, status))
-            return 0;
-        if (!target_partitions(request->engine, node->target, &partitions, request_waiter(request),
-                               &request->error))
-            return request->error.code;
-        if (content.number >= partitions)
-            return ENOENT;
+    if (node->detail.content.kind != CONTENT_PART) {
+        *status = content_glance(request->engine, node->target, node->detail.content);
+        return 0;
     }
-    *status = content_peek(request->engine, node->target, content);
-    return 0;
+    if (peek_listed_part(request, node, status))
+        return 0;
+
+    struct view *view = open_view(request, node, false);
+    if (!view)
+        return request->error.code;
+
+    bool exists = view_peek_part(view, node->detail.content.number, status);
+    view_close(view);
+    return exists ? 0 : EIO; /* the script has failed */
 }
 
 static int computed_describe(struct request *request, struct node *node, struct handle *handle,

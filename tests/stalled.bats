@@ -54,6 +54,7 @@ assert_others_are_served() {
         start cat "$MNT/$name"
     done
     start stat "$MNT/known"
+    timeout 30 ls -l "$MNT"
     start ls "$MNT/in/far"
     assert_others_are_served
     assert_equal "$(timeout 30 cat "$MNT/in/numbers.rdd/count")" 5

@@ -21,11 +21,17 @@ struct buffer *message_start(struct message *message, uint32_t type) {
     message->type = type;
     message->fd_count = 0;
     message->body.size = 0;
+    message->lent = (struct slice){0};
     return &message->body;
 }
 
 void message_attach(struct message *message, int fd) {
     message->fds[message->fd_count++] = fd;
+}
+
+void message_lend(struct message *message, struct slice bytes) {
+    wire_put_bytes_head(&message->body, bytes.size);
+    message->lent = bytes;
 }
 
 void message_close_fds(struct message *message) {
@@ -62,8 +68,10 @@ static bool broken(ssize_t result, struct error *error) {
 
 bool channel_send(int socket, const struct message *message, struct error *error) {
     struct frame frame = {htole32(message->type), htole32(message->fd_count),
-                          htole64(message->body.size)};
-    struct iovec parts[] = {{&frame, sizeof frame}, {message->body.data, message->body.size}};
+                          htole64(message->body.size + message->lent.size)};
+    struct iovec parts[] = {{&frame, sizeof frame},
+                            {message->body.data, message->body.size},
+                            {(char *)message->lent.data, message->lent.size}};
     struct msghdr packet = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
     size_t fd_bytes = message->fd_count * sizeof(int);
     union rights rights = {.room = {0}};
@@ -77,7 +85,7 @@ bool channel_send(int socket, const struct message *message, struct error *error
         packet.msg_controllen = CMSG_SPACE(fd_bytes);
     }
 
-    while (parts[0].iov_len + parts[1].iov_len) {
+    while (parts[0].iov_len + parts[1].iov_len + parts[2].iov_len) {
         ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(socket, &packet, MSG_NOSIGNAL));
         if (sent <= 0)
             return broken(sent, error);

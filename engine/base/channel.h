@@ -21,11 +21,13 @@ struct message {
     uint32_t type, fd_count;
     int fds[MESSAGE_MOST_FDS];
     struct buffer body;
+    struct slice lent; /* sent after the body */
 };
 
 /* Empties a message, to be sent or received into. Descriptors are forgotten, not closed. */
 struct buffer *message_start(struct message *message, uint32_t type);
 void message_attach(struct message *message, int fd);
+void message_lend(struct message *message, struct slice bytes); /* the last field, not copied */
 void message_close_fds(struct message *message);
 void message_release(struct message *message); /* the body alone */
 

@@ -165,6 +165,9 @@ enum message_type {
      * input bytes so far.
      * A region's descriptor comes with the first message in which it is not empty. */
     MESSAGE_OUTPUT,
+    /* Worker, if a reader is waiting. Reply, once that reader is near enough: the size that the
+     * output may reach before the worker asks again. */
+    MESSAGE_ROOM,
     /* Worker, ending a task (as does MESSAGE_ERROR, which may add the node at fault): records
      * written, digest of the output, whether it holds only for this zygote's processes, input
      * bytes, native records, Python records, spilt bytes, encoded watchlist (empty from a worker

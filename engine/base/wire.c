@@ -18,8 +18,12 @@ void wire_put_number(struct buffer *out, uint64_t number) {
     put_head(out, NUMBER, number);
 }
 
+void wire_put_bytes_head(struct buffer *out, size_t size) {
+    put_head(out, BYTES, size);
+}
+
 void wire_put_bytes(struct buffer *out, struct slice bytes) {
-    put_head(out, BYTES, bytes.size);
+    wire_put_bytes_head(out, bytes.size);
     buffer_append(out, bytes.data, bytes.size);
 }
 

@@ -11,6 +11,7 @@
 
 void wire_put_number(struct buffer *out, uint64_t number);
 void wire_put_bytes(struct buffer *out, struct slice bytes);
+void wire_put_bytes_head(struct buffer *out, size_t size); /* the bytes are to follow */
 void wire_put_text(struct buffer *out, const char *text);
 void wire_put_digest(struct buffer *out, struct digest digest);
 

@@ -491,8 +491,15 @@ void cache_drop(struct cache *cache, struct digest key) {
     sweep(cache);
 }
 
+void cache_reserve(struct cache *cache, uint64_t bytes) {
+    pthread_mutex_lock(&cache->lock);
+    memory_tier_reserve(&cache->tier, MIN(bytes, cache->tier.byte_limit), evicted);
+    unlock_within_bounds(cache);
+}
+
 uint64_t cache_headroom(struct cache *cache) {
-    uint64_t limit = cache->tier.byte_limit, pinned = pins_sweep(&cache->pins);
+    uint64_t limit = cache->tier.byte_limit - cache->tier.reserved,
+             pinned = pins_sweep(&cache->pins);
 
     return limit - MIN(limit, pinned);
 }

@@ -33,6 +33,9 @@ void cache_put(struct cache *cache, struct digest key, struct blob *blob, enum s
 bool cache_peek(struct cache *cache, struct digest key, struct buffer *meta);
 void cache_drop(struct cache *cache, struct digest key);
 
+/* Sets aside this much of the memory tier, and no longer what was before, for other things. */
+void cache_reserve(struct cache *cache, uint64_t bytes);
+
 /* How many more bytes running tasks may together put in memory: the limit less what is pinned. */
 uint64_t cache_headroom(struct cache *cache);
 

@@ -95,3 +95,17 @@ bool memory_tier_admit(struct memory_tier *tier, struct memory_entry *entry, int
     insert(tier, entry);
     return true;
 }
+
+void memory_tier_reserve(struct memory_tier *tier, uint64_t bytes,
+                         void (*evicted)(struct memory_tier *tier, struct memory_entry *entry)) {
+    tier->bytes += bytes - tier->reserved;
+    tier->reserved = bytes;
+
+    while (tier->bytes > tier->byte_limit) {
+        struct memory_entry *victim =
+            choose(&tier->by_use, offsetof(struct memory_entry, by_use), INT64_MAX);
+
+        memory_tier_remove(tier, victim);
+        evicted(tier, victim);
+    }
+}

@@ -19,6 +19,7 @@ struct memory_entry {
 
 struct memory_tier {
     uint64_t bytes, byte_limit;
+    _Atomic uint64_t reserved; /* of `bytes`, for what is no entry */
     size_t descriptors, descriptor_limit;
     struct list by_use;        /* least recently used first */
     struct list by_descriptor; /* the same, of those that hold one */
@@ -38,6 +39,10 @@ static inline bool memory_entry_is_resident(const struct memory_entry *entry) {
 /* Lets an entry in if evicting those last used before `since` makes room, and else evicts none. */
 bool memory_tier_admit(struct memory_tier *tier, struct memory_entry *entry, int64_t since,
                        void (*evicted)(struct memory_tier *tier, struct memory_entry *entry));
+
+/* Sets `reserved`, which is at most the limit, and evicts what no longer fits. */
+void memory_tier_reserve(struct memory_tier *tier, uint64_t bytes,
+                         void (*evicted)(struct memory_tier *tier, struct memory_entry *entry));
 
 /* Makes a resident the most recently used. */
 void memory_tier_refresh(struct memory_tier *tier, struct memory_entry *entry);

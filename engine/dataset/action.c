@@ -117,6 +117,16 @@ static void put_updates(struct request *request, struct action *action, const st
             wire_put_bytes(&request->reply, bytes);
         }
     }
+
+    for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);) {
+        struct digest name = wire_digest(&in);
+
+        if (!map_get(&action->updates_sent, name)) {
+            map_put(&action->updates_sent, name, action);
+            put_updates(request, action,
+                        script_run_summary(action->readahead.job->run, name)->blob);
+        }
+    }
 }
 
 bool action_next(struct request *request, struct error *error) {

@@ -1,6 +1,8 @@
 #include "dataset/catalog.h"
 
 #include "base/clock.h"
+#include "dataset/eviction.h"
+#include "dataset/part_pass.h"
 #include "dataset/target.h"
 
 enum {
@@ -12,28 +14,16 @@ static void run_script(void *argument) {
 
     version->engine->run_script(version);
     version_note_end(version);
-    version_leave(version);
-}
-
-static void inherit(struct version *version, const struct version *older) {
-    version->modified = older->modified;
-    version->replaced = older->replaced;
-    if (older->stale)
-        clock_gettime(CLOCK_REALTIME_COARSE, &version->replaced);
-    version_inherit_failure(version, older);
+    eviction_leave(version);
 }
 
 /* Makes it the latest. Under the monitor. */
 static struct version *start(struct engine *engine, struct target target, int64_t asked) {
     struct version *version = version_new(engine, target, false);
-    struct version *older = map_get(&engine->versions, target_key(target));
     struct error error;
 
     version->asked = asked;
-    if (older)
-        inherit(version, older);
-    version_release(older);
-    map_put(&engine->versions, target_key(target), version);
+    version_replace(version, map_get(&engine->versions, target_key(target)));
 
     if (monitor_start_thread(engine_monitor(engine), run_script, version, &error)) {
         version->references++;
@@ -155,7 +145,8 @@ static struct version *get_current(struct engine *engine, struct target target,
             version = start(engine, target, asked);
         version->references++;
 
-        bool fresh = version->asked >= asked;
+        bool continues = part_pass_continue(version, demand.pass);
+        bool fresh = continues || version->asked >= asked;
         bool was_running = !has_reached(version, demand.depth);
         bool good = fresh || (is_current(version) && may_serve(version, demand.depth, asked));
 
@@ -166,6 +157,8 @@ static struct version *get_current(struct engine *engine, struct target target,
         } else if (!good || (!fresh && was_running && !is_current(version))) {
             version_release(version);
             continue;
+        } else if (!continues) {
+            part_pass_begin(version, demand.pass);
         }
         monitor_unlock(engine_monitor(engine));
         return version;
@@ -179,7 +172,7 @@ struct version *catalog_get(struct engine *engine, struct target target, struct 
 
 struct version *catalog_get_upstream(struct version *version, struct target target,
                                      enum depth depth, struct error *error) {
-    return get_current(version->engine, target, (struct demand){depth, &version->runner, 0},
+    return get_current(version->engine, target, (struct demand){depth, .waiter = &version->runner},
                        version, error);
 }
 

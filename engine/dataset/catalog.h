@@ -7,6 +7,7 @@ struct demand {
     enum depth depth;
     struct waiter *waiter;
     int64_t patience; /* if not 0: settle for what a script has done once it is this old */
+    struct pass_step pass;
 };
 
 /* The current version, run as far as asked. Fails only if the waiter or the engine stops. */

@@ -89,8 +89,8 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
         chosen++;
     if (chosen == COUNT_OF(level_names))
         return error_set(error, EINVAL, "write MEMORY_ONLY, MEMORY_AND_DISK, DISK_ONLY or NONE");
-    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
-                              error))
+    if (!resolved_target_open(&resolved, engine, target,
+                              (struct demand){DEPTH_WHOLE, .waiter = waiter}, error))
         return false;
 
     bool found = resolved_target_require_step(&resolved, error);
@@ -131,8 +131,8 @@ static bool drop_all(struct engine *engine, struct target target, struct waiter 
 
     if (target.kind != TARGET_STEP)
         return start_generation(engine, target, error);
-    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_OUTLINE, waiter, 0},
-                              error))
+    if (!resolved_target_open(&resolved, engine, target,
+                              (struct demand){DEPTH_OUTLINE, .waiter = waiter}, error))
         return false;
 
     struct target owner = resolved.step && resolved.step->script
@@ -154,8 +154,8 @@ bool target_drop(struct engine *engine, struct target target, const char *which,
     uint64_t partition = strtoull(which, &end, 10);
     if (!isdigit((unsigned char)*which) || *end)
         return error_set(error, EINVAL, "write a partition's number, or all");
-    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
-                              error))
+    if (!resolved_target_open(&resolved, engine, target,
+                              (struct demand){DEPTH_WHOLE, .waiter = waiter}, error))
         return false;
 
     bool dropped = resolved_target_require_step(&resolved, error) &&

@@ -14,18 +14,19 @@
 static const char input_script[] = "import sys\nsc.textFile(sys.argv[1])\n";
 
 static bool on_attach(struct request *request, struct error *error) {
-    struct digest name = wire_digest(&request->in);
-    struct slice bytes = wire_bytes(&request->in);
+    struct session *session = request->session;
 
-    if (request->in.failed)
-        return request_fail_malformed(error);
-    script_run_attach(request->session->version->run, name, bytes);
-    return true;
+    return script_run_attach(session->version->run, &session->driver->message) ||
+           request_fail_malformed(error);
 }
 
 static bool on_fetch(struct request *request, struct error *error) {
-    return script_run_answer_fetch(request->session->version->run, &request->in, &request->reply,
-                                   error);
+    struct slice bytes;
+
+    if (!script_run_fetch(request->session->version->run, wire_digest(&request->in), &bytes, error))
+        return false;
+    wire_put_bytes(&request->reply, bytes);
+    return true;
 }
 
 static bool on_printed(struct request *request, struct error *error) {

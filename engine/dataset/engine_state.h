@@ -14,11 +14,14 @@
  *   relations        parents/, children/ and lineage/
  *   control          `persist` and `drop`
  *   view             reads one version of a computed file
+ *   glance           looks at a file's size without waiting long
  *   known_sizes      the sizes of what has been computed
  *   layout           which parts make up a computed file
  *   csv_header       finds the record that fixes a CSV file's columns
  *   resolved_target  the version and the step that a target refers to
  *   catalog          the latest version of each dataset
+ *   part_pass        makes opening one part after another cheap
+ *   eviction         keeps large versions within the cache's limit
  *   version          one run of a script, shared by all who want it, and cancelled when none does
  *   target           scripts and inputs by name
  *   engine_state     what all of those share
@@ -39,7 +42,10 @@ struct engine {
 
     struct map versions; /* the latest, by target_key() */
     size_t versions_after_sweep;
-    struct map levels; /* what users wrote to `persist`, by the step's plan digest */
+    struct list large_versions; /* of those; the most recently used first */
+    uint64_t versions_size;     /* of the large ones */
+    struct map stalled;         /* the targets at which a glance is overdue */
+    struct map levels;          /* what users wrote to `persist`, by the step's plan digest */
 };
 
 static inline struct monitor *engine_monitor(struct engine *engine) {

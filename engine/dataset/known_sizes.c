@@ -17,7 +17,10 @@ void piece_remember(const struct layout *layout, struct part part, struct piece 
 
     *copy = piece;
     monitor_lock(engine_monitor(layout->version->engine));
-    free(map_get(&layout->version->pieces, part_address(part)));
+    struct piece *earlier = map_get(&layout->version->pieces, part_address(part));
+    if (!earlier)
+        layout->version->run->size += sizeof piece + 4 * sizeof(struct map_slot);
+    free(earlier);
     map_put(&layout->version->pieces, part_address(part), copy);
     monitor_unlock(engine_monitor(layout->version->engine));
 }

@@ -183,7 +183,7 @@ static void add_child(struct links *links, const char *name) {
 
 static bool add_if_child(struct engine *engine, struct target parent, struct target candidate,
                          struct links *links, struct waiter *waiter, struct error *error) {
-    struct demand demand = {DEPTH_OUTLINE, waiter, CHILD_PATIENCE};
+    struct demand demand = {DEPTH_OUTLINE, waiter, .patience = CHILD_PATIENCE};
     struct resolved_target resolved;
     struct links parents = {0};
     bool is_child = false;
@@ -241,7 +241,7 @@ static bool list_step_child(struct engine *engine, struct target target, struct 
 
 bool target_links(struct engine *engine, struct target target, enum relation relation,
                   struct links *links, struct waiter *waiter, struct error *error) {
-    struct demand demand = {DEPTH_OUTLINE, waiter, 0};
+    struct demand demand = {DEPTH_OUTLINE, .waiter = waiter};
     bool listed;
 
     *links = (struct links){0};

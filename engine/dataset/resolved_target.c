@@ -1,7 +1,9 @@
 #include "dataset/resolved_target.h"
 
-#include "dataset/target.h"
 #include <inttypes.h>
+
+#include "dataset/eviction.h"
+#include "dataset/target.h"
 
 char *version_step_id(const struct version *version, size_t number) {
     return string_format("%016" PRIx64 "-%zu", target_key(version->target).low, number);
@@ -70,7 +72,7 @@ static bool choose_step(struct resolved_target *resolved, struct version *versio
 
 static bool open_step(struct resolved_target *resolved, struct engine *engine, struct target owner,
                       size_t number, struct demand demand, struct error *error) {
-    struct demand outline = {DEPTH_OUTLINE, demand.waiter, demand.patience};
+    struct demand outline = {DEPTH_OUTLINE, demand.waiter, demand.patience, demand.pass};
 
     if (!choose_step(resolved, catalog_get(engine, owner, outline, error), number))
         return false;
@@ -114,7 +116,7 @@ bool resolved_target_recall(struct resolved_target *resolved, struct engine *eng
 }
 
 void resolved_target_close(struct resolved_target *resolved) {
-    version_leave(resolved->version);
+    eviction_leave(resolved->version);
     *resolved = (struct resolved_target){0};
 }
 
@@ -162,8 +164,8 @@ bool target_partitions(struct engine *engine, struct target target, uint64_t *pa
                        struct waiter *waiter, struct error *error) {
     struct resolved_target resolved;
 
-    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
-                              error))
+    if (!resolved_target_open(&resolved, engine, target,
+                              (struct demand){DEPTH_WHOLE, .waiter = waiter}, error))
         return false;
 
     bool known = resolved_target_require_step(&resolved, error);

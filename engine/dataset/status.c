@@ -32,17 +32,31 @@ static void report_error(const struct resolved_target *resolved, struct buffer *
 }
 
 /* Notes the entry's diagnostics too, so that they show before anyone has read it. */
-static bool is_cached(struct version *version, struct part part) {
-    struct cache *cache = version->engine->scheduler.results.cache;
-    struct digest key = key_content(part, &(struct key_effort){cache, 0, NULL});
+static bool has_entry(struct version *version, struct digest key, struct map *summaries_seen) {
     struct blob entry = {0};
     struct output_meta meta;
 
-    bool cached = digest_known(key) && cache_peek(cache, key, &entry.meta);
-    if (cached && output_meta_read(&entry, &meta))
+    bool cached = cache_peek(version->engine->scheduler.results.cache, key, &entry.meta);
+    if (cached && output_meta_read(&entry, &meta)) {
         script_run_note_diagnostics(version->run, meta.diagnostics);
+        for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);) {
+            struct digest name = wire_digest(&in);
+
+            if (!map_get(summaries_seen, name)) {
+                map_put(summaries_seen, name, version);
+                has_entry(version, name, summaries_seen);
+            }
+        }
+    }
     buffer_release(&entry.meta);
     return cached;
+}
+
+static bool is_cached(struct version *version, struct part part, struct map *summaries_seen) {
+    struct cache *cache = version->engine->scheduler.results.cache;
+    struct digest key = key_content(part, &(struct key_effort){cache, 0, NULL});
+
+    return digest_known(key) && has_entry(version, key, summaries_seen);
 }
 
 /* A partition is cached if its text is, or its stored records are. */
@@ -50,18 +64,21 @@ static uint64_t list_cached(const struct resolved_target *resolved, struct buffe
     struct step *step = resolved->step;
     struct layout layout;
     struct error ignored;
+    struct map seen = {0};
     uint64_t count = 0;
 
     bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_DATA, 0},
                                 (struct header_search){.in_cache = true}, &ignored);
     for (uint64_t i = 0; step->partitions <= STEP_MOST_INPUTS && i < step->partitions; i++) {
         if (i < layout.first ||
-            (laid_out && is_cached(resolved->version, layout_part(&layout, i - layout.first, 0))) ||
-            (step_is_stored(step) && is_cached(resolved->version, (struct part){step, i}))) {
+            (laid_out &&
+             is_cached(resolved->version, layout_part(&layout, i - layout.first, 0), &seen)) ||
+            (step_is_stored(step) && is_cached(resolved->version, (struct part){step, i}, &seen))) {
             buffer_format(numbers, "%s%" PRIu64, count ? " " : "", i);
             count++;
         }
     }
+    map_release(&seen, NULL);
     return count;
 }
 
@@ -132,7 +149,7 @@ static void report_log(const struct resolved_target *resolved, struct buffer *ou
 bool target_report(struct engine *engine, struct target target, enum report report,
                    struct buffer *out, struct waiter *waiter, struct error *error) {
     bool needs_graph = report == REPORT_EXPLAIN || report == REPORT_DOT;
-    struct demand demand = {DEPTH_OUTLINE, waiter, needs_graph ? 0 : BRIEFLY};
+    struct demand demand = {DEPTH_OUTLINE, .waiter = waiter, .patience = needs_graph ? 0 : BRIEFLY};
     struct resolved_target resolved;
 
     if (!resolved_target_open(&resolved, engine, target, demand, error))

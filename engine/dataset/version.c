@@ -11,6 +11,7 @@ struct version *version_new(struct engine *engine, struct target target, bool on
     version->run = script_run_new(target.name, on_terminal);
     version->started = clock_now();
     version->references = 1;
+    list_init(&version->by_use);
     return version;
 }
 
@@ -29,6 +30,7 @@ void version_release(struct version *version) {
     if (!version || --version->references)
         return;
 
+    list_remove(&version->by_use);
     vector_release(&version->roots.all);
     vector_release(&version->imports.all);
     map_release(&version->pieces, free);
@@ -116,7 +118,7 @@ const struct error *version_failure(const struct version *version, const struct 
     return !failure->step || failure->step == step ? &failure->error : NULL;
 }
 
-void version_inherit_failure(struct version *version, const struct version *older) {
+static void inherit_failure(struct version *version, const struct version *older) {
     if (older->state == VERSION_FAILED) {
         set_failure(version, &(struct failure){.of_script = true,
                                                .run = older->run->id,
@@ -126,6 +128,19 @@ void version_inherit_failure(struct version *version, const struct version *olde
         set_failure(version, older->failure);
         version->failure->step = NULL;
     }
+}
+
+void version_replace(struct version *version, struct version *older) {
+    if (older) {
+        version->modified = older->modified;
+        version->replaced = older->replaced;
+        if (older->stale)
+            clock_gettime(CLOCK_REALTIME_COARSE, &version->replaced);
+        inherit_failure(version, older);
+        list_remove(&older->by_use);
+    }
+    map_put(&version->engine->versions, target_key(version->target), version);
+    version_release(older);
 }
 
 /* The version that has taken its place, or NULL. */
@@ -146,7 +161,7 @@ void version_note_end(struct version *version) {
 
     if (latest && !knows_better(latest, version)) {
         if (version->state == VERSION_FAILED)
-            version_inherit_failure(latest, version);
+            inherit_failure(latest, version);
         else if (version->state == VERSION_COMPLETE && latest->failure &&
                  latest->failure->of_script)
             set_failure(latest, NULL);

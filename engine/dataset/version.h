@@ -30,6 +30,20 @@ struct failure {
     struct error error;
 };
 
+/* One open in a reader's pass over the parts: see part_pass.h. Zeroed, it belongs to none. */
+struct pass_step {
+    uint64_t reader, partition;
+};
+
+struct pass {
+    struct pass_step last;
+    int64_t checked;
+};
+
+enum {
+    VERSION_PASSES = 4
+};
+
 struct version {
     struct engine *engine;
     struct target target;
@@ -54,6 +68,10 @@ struct version {
     struct map pieces, csv_headers; /* see known_sizes.c and csv_header.c */
     bool has_succeeded;             /* the whole dataset has been computed */
     bool size_noted;
+    struct list by_use; /* among the engine's large versions, or in no list */
+    struct pass passes[VERSION_PASSES];
+    struct job *lingering;
+    int64_t lingers_until;
     struct timespec modified; /* the latest that has been reported, by an older version at first */
     struct timespec replaced; /* when it took the place of an outdated version, until reported */
 };
@@ -83,7 +101,9 @@ void version_note_end(struct version *version);
 
 /* The last failure of the dataset, or with a step that step's, unless a success has followed. */
 const struct error *version_failure(const struct version *version, const struct step *step);
-void version_inherit_failure(struct version *version, const struct version *older);
+
+/* Makes it the latest, in the place of `older` unless that is NULL. The catalog takes it over. */
+void version_replace(struct version *version, struct version *older);
 
 void version_release(struct version *version);
 void version_set_importing(struct version *version, struct version *upstream);

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "dataset/known_sizes.h"
+#include "dataset/part_pass.h"
 #include "sched/readahead.h"
 
 /* A reader that is served sooner, and asks for no more, as `head`, starts no other partition. */
@@ -125,9 +126,11 @@ static void read_ahead(struct view *view, const struct waiter *waiter) {
         readahead_fill(&view->readahead, waiter);
 }
 
-static struct task *seek(struct view *view, uint64_t index, const struct waiter *waiter) {
+static struct task *seek(struct view *view, uint64_t index, uint64_t within,
+                         const struct waiter *waiter) {
     struct task *task = readahead_seek(&view->readahead, index, waiter);
 
+    readahead_advance(&view->readahead, within, index == view->known.count ? view->growing : NULL);
     if (view->in_demand || view->readahead.streak)
         read_ahead(view, waiter);
     return task;
@@ -195,9 +198,8 @@ static bool take_growing(struct view *view, struct task *task, uint64_t within, 
     return in_head || blob_read(&files, within, chunk->copy.data, size, error);
 }
 
-static bool can_read(const struct view *view, const struct task *task, uint64_t within) {
-    return task_has_ended(task) ||
-           (!view->partial_output && task->output && blob_size(task->output) > within);
+static bool can_read(const struct task *task, uint64_t within) {
+    return task_has_ended(task) || (task->output && blob_size(task->output) > within);
 }
 
 /* Gives bytes of the first piece that is not known yet, or gets to know it. */
@@ -214,18 +216,24 @@ static bool advance(struct view *view, uint64_t offset, size_t size, struct chun
     }
 
     /* After a seek away and back, the readahead may have another task for the same part. */
-    struct task *sought = seek(view, index, waiter), *task = view->growing ?: sought;
+    struct task *sought = seek(view, index, within, waiter), *task = view->growing ?: sought;
+
+    /* What was read before a rest is checked against the whole piece. */
+    if (view->partial_output) {
+        read_ahead(view, waiter);
+        return await_piece(view, index, task, waiter, error);
+    }
 
     monitor_lock(monitor);
     waiter->deadline = view->in_demand ? 0 : clock_now() + READ_AHEAD_DELAY;
-    while (!can_read(view, task, within) && monitor_wait(monitor, waiter, error))
+    while (!can_read(task, within) && monitor_wait(monitor, waiter, error))
         continue;
     waiter->deadline = 0;
 
     bool ended = task_has_ended(task);
     if (task->state == TASK_FAILED && task->output)
         view->failed_piece_size = blob_size(task->output);
-    if (!ended && can_read(view, task, within))
+    if (!ended && can_read(task, within))
         return take_growing(view, task, within, size, chunk, error);
     monitor_unlock(monitor);
 
@@ -250,9 +258,9 @@ static bool read_known(struct view *view, uint64_t offset, size_t size, struct c
             high = middle;
     }
 
-    struct blob *output = await_piece(view, low, seek(view, low, waiter), waiter, error);
-    return output &&
-           take_finished(output, offset - known_before(view, low).size, size, chunk, error);
+    uint64_t within = offset - known_before(view, low).size;
+    struct blob *output = await_piece(view, low, seek(view, low, within, waiter), waiter, error);
+    return output && take_finished(output, within, size, chunk, error);
 }
 
 static bool read_at(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
@@ -351,7 +359,10 @@ static void rest(struct view *view) {
     readahead_stop(&view->readahead);
     view->outcomes = view->readahead.job->outcomes;
     view->readahead.job->outcomes = (struct outcomes){0};
-    planner_close_job(view->readahead.job);
+    if (view->content.kind == CONTENT_PART && view->laid_out && is_complete(view))
+        part_pass_close_job(view->resolved.version, view->readahead.job);
+    else
+        planner_close_job(view->readahead.job);
     view->readahead.job = NULL;
     view->in_demand = false;
 }
@@ -381,9 +392,11 @@ static void release(struct view *view) {
 struct view *view_open(struct engine *engine, struct target target, struct content content,
                        struct waiter *waiter, struct error *error) {
     struct resolved_target resolved;
+    struct demand demand = {DEPTH_WHOLE, .waiter = waiter};
 
-    if (!resolved_target_open(&resolved, engine, target, (struct demand){DEPTH_WHOLE, waiter, 0},
-                              error))
+    if (content.kind == CONTENT_PART)
+        demand.pass = (struct pass_step){waiter->reader, content.number};
+    if (!resolved_target_open(&resolved, engine, target, demand, error))
         return NULL;
 
     bool exists = resolved.step

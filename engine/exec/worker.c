@@ -12,7 +12,8 @@
 
 enum {
     LARGEST_HEAP_BLOCK = 2 << 20,
-    KEPT_HEAP = 8 << 20
+    KEPT_HEAP = 8 << 20,
+    FIRST_ROOM = 1 << 20
 };
 
 /* Writes the root's records, rendered or encoded. */
@@ -21,6 +22,7 @@ struct sink {
     struct output *output;
     struct renderer *renderer;
     uint64_t records;
+    uint64_t room; /* how much it may write before it asks again, if a reader is waiting */
 };
 
 static bool encode_batch(const struct batch *batch, struct output *output, struct error *error) {
@@ -40,6 +42,18 @@ static bool encode_batch(const struct batch *batch, struct output *output, struc
     return true;
 }
 
+/* Waits, as a pipe's writer does, until the reader has come near enough. */
+static bool await_room(struct sink *sink, struct error *error) {
+    struct message message = {0};
+
+    message_start(&message, MESSAGE_ROOM);
+    bool ok = output_report(sink->output, error) && daemon_socket_request(&message, error);
+    struct wire in = message_fields(&message);
+    sink->room = wire_number(&in);
+    message_release(&message);
+    return ok;
+}
+
 static bool sink_write(struct sink *sink, const struct batch *batch, struct error *error) {
     bool urgent = sink->records < URGENT_RECORDS && task_root(sink->task)->partition == 0;
 
@@ -50,6 +64,8 @@ static bool sink_write(struct sink *sink, const struct batch *batch, struct erro
     sink->records += batch->count;
     if (!sink->task->awaited)
         return true;
+    if (output_size(sink->output) >= sink->room)
+        return await_room(sink, error);
     return (urgent ? output_report : output_report_if_due)(sink->output, error);
 }
 
@@ -152,7 +168,7 @@ static bool put_done(const struct sink *sink, struct buffer *out, struct error *
 /* Fills `answer` with MESSAGE_DONE. */
 static bool run(struct task *task, struct message *answer, struct error *error) {
     struct sink sink = {task, output_new_reported(task->settings->scratch, task->allowance), NULL,
-                        0};
+                        0, FIRST_ROOM};
     struct value nothing;
     struct error lesser;
 

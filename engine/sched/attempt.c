@@ -10,7 +10,7 @@ static bool send_task(struct attempt *attempt, struct error *error) {
     struct monitor *monitor = &scheduler_of(attempt)->monitor;
     struct task *task = attempt->task;
 
-    /* What a reader has seen of an earlier attempt stands until this one has ended. */
+    /* What a reader has seen of an earlier attempt stands until this one has caught up. */
     monitor_lock(monitor);
     bool streams = task->streams;
     if (!task->exposed) {
@@ -68,27 +68,56 @@ static bool on_output(struct attempt *attempt, struct wire *in, struct error *er
     return !in->failed || process_fail_malformed(error);
 }
 
+/* Lets readers go on with this attempt's output, once it has all that they saw of another's. */
+static bool catch_up(struct attempt *attempt, struct error *error) {
+    struct monitor *monitor = &scheduler_of(attempt)->monitor;
+    struct task *task = attempt->task;
+
+    if (!output_meta_check_start(attempt->output, task->output, error))
+        return false;
+    monitor_lock(monitor);
+    blob_release(task->output);
+    task->output = blob_retain(attempt->output);
+    monitor_wake(monitor);
+    monitor_unlock(monitor);
+    return true;
+}
+
+static bool on_room(struct attempt *attempt, struct wire *in, struct error *error) {
+    struct task *task = attempt->task;
+    uint64_t room = blob_size(task->output);
+
+    (void)in;
+    if (blob_size(attempt->output) >= room) {
+        if (task->output != attempt->output && !catch_up(attempt, error))
+            return false;
+        room = attempt->await_room(task);
+    }
+    wire_put_number(message_start(&attempt->worker->message, MESSAGE_REPLY), room);
+    return process_send(attempt->worker, error);
+}
+
 static bool on_watch(struct attempt *attempt, struct wire *in, struct error *error) {
     script_run_note_readings(attempt->task->job->run, wire_bytes(in));
     return !in->failed || process_fail_malformed(error);
 }
 
 static bool on_attach(struct attempt *attempt, struct wire *in, struct error *error) {
-    struct digest name = wire_digest(in);
-    struct slice bytes = wire_bytes(in);
-
-    if (in->failed)
-        return process_fail_malformed(error);
-    script_run_attach(attempt->task->job->run, name, bytes);
-    return true;
+    (void)in;
+    return script_run_attach(attempt->task->job->run, &attempt->worker->message) ||
+           process_fail_malformed(error);
 }
 
 static bool on_fetch(struct attempt *attempt, struct wire *in, struct error *error) {
     struct message *message = &attempt->worker->message;
+    struct slice bytes;
 
-    if (!script_run_answer_fetch(attempt->task->job->run, in, message_start(message, MESSAGE_REPLY),
-                                 error))
-        message_put_error(&attempt->worker->message, error);
+    if (script_run_fetch(attempt->task->job->run, wire_digest(in), &bytes, error)) {
+        message_start(message, MESSAGE_REPLY);
+        message_lend(message, bytes);
+    } else {
+        message_put_error(message, error);
+    }
     return process_send(attempt->worker, error);
 }
 
@@ -152,9 +181,10 @@ static bool on_error(struct attempt *attempt, struct wire *in, struct error *err
 
 static bool converse(struct attempt *attempt, struct error *error) {
     static bool (*const handlers[])(struct attempt *, struct wire *, struct error *) = {
-        [MESSAGE_OPEN] = on_open,     [MESSAGE_CLOSE] = on_close, [MESSAGE_OUTPUT] = on_output,
-        [MESSAGE_ATTACH] = on_attach, [MESSAGE_FETCH] = on_fetch, [MESSAGE_DONE] = on_done,
-        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots, [MESSAGE_WATCH] = on_watch,
+        [MESSAGE_ROOM] = on_room,     [MESSAGE_OPEN] = on_open,     [MESSAGE_CLOSE] = on_close,
+        [MESSAGE_OUTPUT] = on_output, [MESSAGE_ATTACH] = on_attach, [MESSAGE_FETCH] = on_fetch,
+        [MESSAGE_DONE] = on_done,     [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots,
+        [MESSAGE_WATCH] = on_watch,
     };
 
     while (!attempt->worker_is_sound) {

@@ -22,6 +22,7 @@ struct attempt {
     struct blob *output;
     struct attempt_report report;
     bool worker_is_sound; /* it ended the task itself, well or badly, and can take another */
+    size_t observed_size; /* of the watchlist of all that the worker has read so far */
 
     struct process *worker;
     uint64_t input_bytes; /* counted so far */

@@ -12,6 +12,7 @@
 
 enum {
     PIPE_BYTES = 64 << 10, /* the kernel's default capacity */
+    LARGEST_KEPT_MESSAGE = 1 << 20,
     EXIT_GRACE_MILLISECONDS = 200
 };
 
@@ -149,6 +150,8 @@ bool process_send(struct process *process, struct error *error) {
     bool sent = channel_send(process->socket, &process->message, error);
 
     process->message.fd_count = 0;
+    if (process->message.body.capacity > LARGEST_KEPT_MESSAGE)
+        message_release(&process->message);
     return sent;
 }
 

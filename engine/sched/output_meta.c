@@ -10,6 +10,7 @@ void output_meta_write(const struct output_meta *meta, struct blob *blob) {
     wire_put_bytes(&blob->meta, meta->shuffles);
     wire_put_bytes(&blob->meta, meta->updates);
     wire_put_bytes(&blob->meta, meta->diagnostics);
+    wire_put_bytes(&blob->meta, meta->summaries);
 }
 
 bool output_meta_read(const struct blob *blob, struct output_meta *meta) {
@@ -22,6 +23,7 @@ bool output_meta_read(const struct blob *blob, struct output_meta *meta) {
     meta->shuffles = wire_bytes(&in);
     meta->updates = wire_bytes(&in);
     meta->diagnostics = wire_bytes(&in);
+    meta->summaries = wire_bytes(&in);
     return !in.failed;
 }
 

@@ -23,6 +23,14 @@ struct output_meta {
 
     /* Of the splits that this task or those beneath it read: see split_diagnostics.h. */
     struct slice diagnostics;
+
+    /*
+     * Every output after a shuffle would repeat the side files, updates and diagnostics of every
+     * one before it. Where those are many, a summary has them instead: an empty blob with only that
+     * metadata, which is cached under its digest and kept by the script runs that use it. These are
+     * the digests of all the summaries beneath this output.
+     */
+    struct slice summaries;
 };
 
 void output_meta_write(const struct output_meta *meta, struct blob *blob);

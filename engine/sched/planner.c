@@ -35,7 +35,7 @@ static bool may_join(struct job *job, const struct task *task, bool done) {
     struct script_run *owner = task->job->run;
 
     if (done)
-        return result_cache_admit(&job->scheduler->results, task->output, job->run);
+        return result_cache_admit(&job->scheduler->results, task->output, job->run, job->id);
     if (job->trusted_run != owner->id && watchlist_current(owner->readings))
         job->trusted_run = owner->id;
     return job->trusted_run == owner->id;
@@ -174,7 +174,9 @@ static bool accept_output(struct job *job, const struct task *task, struct error
     struct output_meta meta;
 
     output_meta_read(task->output, &meta);
-    if (task->job->run != job->run && !watchlist_join(job->run->watch, meta.watch))
+    if (task->job->run != job->run &&
+        !(watchlist_join(job->run->watch, meta.watch) &&
+          result_cache_share_summaries(meta.summaries, task->job->run, job->run)))
         return error_set(error, ESTALE, "a file that the script reads has changed; read it again");
     script_run_note_diagnostics(job->run, meta.diagnostics);
     return outcomes_add(&job->outcomes, meta.shuffles, error);
@@ -185,6 +187,11 @@ struct blob *planner_await(struct job *job, struct task *task, const struct wait
     struct monitor *monitor = &job->scheduler->monitor;
 
     monitor_lock(monitor);
+    if (task->streams && !task_has_ended(task)) {
+        task->awaited = true;
+        task_allow(task, UINT64_MAX);
+        runners_dispatch(job->scheduler);
+    }
     while (!task_has_ended(task) && monitor_wait(monitor, waiter, error))
         continue;
     enum task_state state = task->state;

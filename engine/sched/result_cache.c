@@ -51,12 +51,51 @@ void result_cache_note_outcome(struct result_cache *results, struct digest key,
     cache_put_note(results->cache, key, (struct slice){(char *)&outcome, sizeof outcome}, false);
 }
 
+/* A submitted program may change its side files between two jobs, so each of them looks again. */
+static bool admit_summary(struct result_cache *results, struct digest name, struct script_run *run,
+                          uint64_t job) {
+    struct summary *known = script_run_summary(run, name);
+    if (known && (!run->on_terminal || (job && known->job == job)))
+        return true;
+
+    struct blob *blob = known ? blob_retain(known->blob)
+                              : cache_get(results->cache, name, STORAGE_MEMORY_AND_DISK, job);
+    bool holds = blob && result_cache_admit(results, blob, run, job);
+    if (holds) {
+        script_run_add_summary(run, name, blob);
+        script_run_summary(run, name)->job = job;
+    }
+    blob_release(blob);
+    return holds;
+}
+
+bool result_cache_share_summaries(struct slice summaries, struct script_run *from,
+                                  struct script_run *to) {
+    for (struct wire in = wire_over(summaries); wire_has_more(&in);) {
+        struct digest name = wire_digest(&in);
+        struct output_meta meta;
+
+        if (script_run_summary(to, name))
+            continue;
+
+        struct blob *blob = script_run_summary(from, name)->blob;
+        output_meta_read(blob, &meta);
+        if (!watchlist_join(to->watch, meta.watch))
+            return false;
+        script_run_add_summary(to, name, blob);
+    }
+    return true;
+}
+
 bool result_cache_admit(struct result_cache *results, const struct blob *blob,
-                        struct script_run *run) {
+                        struct script_run *run, uint64_t job) {
     struct output_meta meta;
 
     if (!output_meta_read(blob, &meta) || !outcomes_are_latest(results, meta.shuffles))
         return false;
+    for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);)
+        if (!admit_summary(results, wire_digest(&in), run, job))
+            return false;
     if (!meta.watch.size)
         return true;
     if (!digest_equal(meta.place, results->place))
@@ -85,7 +124,7 @@ struct blob *result_cache_get(struct result_cache *results, struct digest key,
 
     if (!blob)
         blob = cache_get(results->cache, key, results->keeps_scratch ? STORAGE_MEMORY : level, job);
-    if (blob && result_cache_admit(results, blob, run))
+    if (blob && result_cache_admit(results, blob, run, job))
         return blob;
     blob_release(blob);
     return NULL;

@@ -32,7 +32,11 @@ void result_cache_put(struct result_cache *results, struct digest key, struct bl
 
 /* The same test, for an output that did not come from the cache. */
 bool result_cache_admit(struct result_cache *results, const struct blob *blob,
-                        struct script_run *run);
+                        struct script_run *run, uint64_t job);
+
+/* Gives a run the summaries of another's output. Fails if it saw their side files otherwise. */
+bool result_cache_share_summaries(struct slice summaries, struct script_run *from,
+                                  struct script_run *to);
 
 /* From now on, outputs made from another outcome of this shuffle no longer hold. */
 void result_cache_note_outcome(struct result_cache *results, struct digest key,

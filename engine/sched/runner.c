@@ -8,7 +8,8 @@
 #include "sched/task_result.h"
 
 enum {
-    MOST_ATTEMPTS = 4
+    MOST_ATTEMPTS = 4,
+    OBSERVED_SLACK = 8 << 10
 };
 
 #define REVIEW_INTERVAL (60 * MILLISECOND)
@@ -21,6 +22,7 @@ struct runner {
     struct task *task;
     uint64_t script_run_id; /* whose worker it keeps */
     struct process *worker; /* changed only by its own thread, under the monitor */
+    size_t observed_limit;  /* 0 until the worker has done a task */
 };
 
 static void stop_worker(struct runner *runner, int *status) {
@@ -53,6 +55,7 @@ static bool ensure_worker(struct runner *runner, struct script_run *run, struct 
     monitor_lock(&scheduler->monitor);
     runner->worker = runner->task->worker = worker;
     runner->script_run_id = run->id;
+    runner->observed_limit = 0;
     if (worker && task_is_killed(runner->task))
         process_hang_up(worker);
     monitor_unlock(&scheduler->monitor);
@@ -93,6 +96,17 @@ static uint64_t await_room(struct task *task) {
     return room;
 }
 
+/*
+ * An output depends on all that its worker has ever read, since a function may have kept it. Where
+ * each task reads other files, only a fresh worker keeps that from growing with every task.
+ */
+static void retire_if_worn(struct runner *runner, size_t observed_size) {
+    if (!runner->observed_limit)
+        runner->observed_limit = 2 * observed_size + OBSERVED_SLACK;
+    else if (observed_size > runner->observed_limit)
+        stop_worker(runner, NULL);
+}
+
 /* A Python exception would only happen again. A worker's death may have been bad luck. */
 static struct blob *compute(struct runner *runner, struct task *task, struct error *error) {
     for (unsigned number = 0;; number++) {
@@ -104,8 +118,10 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
             attempt_run(&attempt, runner->worker, error))
             output = task_result_of_task(&attempt, error);
         attempt_release(&attempt);
-        if (attempt.worker_is_sound)
+        if (attempt.worker_is_sound) {
+            retire_if_worn(runner, attempt.observed_size);
             return output;
+        }
 
         int status = 0;
         bool died = error->code == EPIPE && !is_killed(runner);

@@ -1,5 +1,16 @@
 #include "sched/script_run.h"
 
+#include "sched/output_meta.h"
+
+/* About what each of these takes, with its slots in tables and the allocator's share. */
+enum {
+    STEP_SIZE = 768,
+    LITERAL_SIZE = 192,
+    FILE_SIZE = 768,
+    SPLIT_SIZE = 48,
+    PATH_SIZE = 224
+};
+
 struct script_run *script_run_new(const char *name, bool on_terminal) {
     static _Atomic uint64_t last_id;
     struct script_run *run = NEW(struct script_run);
@@ -25,6 +36,11 @@ static void release_attachment(void *blob) {
     blob_release(blob);
 }
 
+static void free_summary(void *summary) {
+    blob_release(((struct summary *)summary)->blob);
+    free(summary);
+}
+
 void script_run_release(struct script_run *run) {
     if (--run->references)
         return;
@@ -41,6 +57,7 @@ void script_run_release(struct script_run *run) {
     map_release(&run->derived, NULL);
     map_release(&run->attachments, release_attachment);
     buffer_release(&run->attachment_names);
+    map_release(&run->summaries, free_summary);
     split_diagnostics_release(&run->diagnostics);
     watchlist_free(run->watch);
     observation_release(run->observation);
@@ -95,12 +112,18 @@ void script_run_list_sources(struct script_run *run, struct sources *sources) {
 }
 
 void script_run_add_step(struct script_run *run, struct step *step) {
+    run->size += STEP_SIZE;
+    vector_each (literal, &step->literals)
+        run->size += LITERAL_SIZE + blob_size(literal->records);
+
     pthread_mutex_lock(&run->lock);
     vector_push(&run->steps.all, step);
     pthread_mutex_unlock(&run->lock);
 }
 
 void script_run_add_source(struct script_run *run, struct source *source) {
+    run->size += FILE_SIZE * source_file_count(source) + SPLIT_SIZE * source_split_count(source);
+
     pthread_mutex_lock(&run->lock);
     vector_push(&run->sources, source);
     pthread_mutex_unlock(&run->lock);
@@ -123,6 +146,30 @@ void script_run_add_upstream(struct script_run *run, struct script_run *upstream
     pthread_mutex_unlock(&run->lock);
 }
 
+/* Leaves `bytes` empty. */
+static void attach(struct script_run *run, struct digest name, struct buffer *bytes) {
+    pthread_mutex_lock(&run->lock);
+    if (map_get(&run->attachments, name)) {
+        buffer_release(bytes);
+    } else {
+        struct blob *blob = blob_new();
+
+        blob->head = *bytes;
+        *bytes = (struct buffer){0};
+        map_put(&run->attachments, name, blob);
+        wire_put_digest(&run->attachment_names, name);
+        run->size += blob->head.size;
+    }
+    pthread_mutex_unlock(&run->lock);
+}
+
+static void attach_copy(struct script_run *run, struct digest name, struct slice bytes) {
+    struct buffer copy = {0};
+
+    buffer_append(&copy, bytes.data, bytes.size);
+    attach(run, name, &copy);
+}
+
 struct step *script_run_derive(struct script_run *run, struct step *parent,
                                struct derivation derivation) {
     struct step *step = step_new(derivation.kind, derivation.option,
@@ -133,7 +180,7 @@ struct step *script_run_derive(struct script_run *run, struct step *parent,
     vector_push(&step->parents, parent);
     if (derivation.body.size) {
         step->body = digest_of(derivation.body);
-        script_run_attach(run, step->body, derivation.body);
+        attach_copy(run, step->body, derivation.body);
     }
     step_seal(step, step->body, (struct digest){0});
 
@@ -145,26 +192,35 @@ struct step *script_run_derive(struct script_run *run, struct step *parent,
         step = known;
     } else {
         map_put(&run->derived, name, step);
+        run->size += STEP_SIZE;
+        run->derived_count++;
         vector_push(&run->steps.all, step);
     }
     pthread_mutex_unlock(&run->lock);
     return step;
 }
 
-void script_run_attach(struct script_run *run, struct digest name, struct slice bytes) {
-    pthread_mutex_lock(&run->lock);
-    if (!map_get(&run->attachments, name)) {
-        struct blob *blob = blob_new();
+/* A broadcast may be huge, so it is moved to the front of the message and not copied. */
+bool script_run_attach(struct script_run *run, struct message *message) {
+    struct wire in = message_fields(message);
+    struct digest name = wire_digest(&in);
+    struct slice bytes = wire_bytes(&in);
 
-        buffer_append(&blob->head, bytes.data, bytes.size);
-        map_put(&run->attachments, name, blob);
-        wire_put_digest(&run->attachment_names, name);
+    if (in.failed)
+        return false;
+    if (bytes.size < message->body.capacity / 2) {
+        attach_copy(run, name, bytes);
+        return true;
     }
-    pthread_mutex_unlock(&run->lock);
+    memmove(message->body.data, bytes.data, bytes.size);
+    message->body.size = bytes.size;
+    attach(run, name, &message->body);
+    return true;
 }
 
 /* Locks nest downstream first, and datasets form no cycle. */
-bool script_run_fetch(struct script_run *run, struct digest name, struct slice *bytes) {
+bool script_run_fetch(struct script_run *run, struct digest name, struct slice *bytes,
+                      struct error *error) {
     pthread_mutex_lock(&run->lock);
     const struct blob *blob = map_get(&run->attachments, name);
     for (size_t i = 0; !blob && i < run->upstream.count; i++) {
@@ -178,7 +234,8 @@ bool script_run_fetch(struct script_run *run, struct digest name, struct slice *
 
     if (blob)
         *bytes = buffer_slice(&blob->head);
-    return blob;
+    return blob ||
+           error_set(error, ENOENT, "a function, class or broadcast is not part of this run");
 }
 
 static void append_attachment_names(struct script_run *run, void *out) {
@@ -189,12 +246,54 @@ void script_run_list_attachments(struct script_run *run, struct buffer *out) {
     visit_runs(run, append_attachment_names, out);
 }
 
-bool script_run_answer_fetch(struct script_run *run, struct wire *in, struct buffer *reply,
-                             struct error *error) {
-    struct slice bytes;
+void script_run_add_summary(struct script_run *run, struct digest name, struct blob *blob) {
+    struct output_meta meta;
 
-    if (!script_run_fetch(run, wire_digest(in), &bytes))
-        return error_set(error, ENOENT, "a function, class or broadcast is not part of this run");
-    wire_put_bytes(reply, bytes);
-    return true;
+    output_meta_read(blob, &meta);
+    pthread_mutex_lock(&run->lock);
+    if (!map_get(&run->summaries, name)) {
+        struct summary *summary = NEW(struct summary);
+
+        summary->blob = blob_retain(blob);
+        map_put(&run->summaries, name, summary);
+        split_diagnostics_merge(&run->diagnostics, meta.diagnostics);
+        run->size += blob->meta.size;
+    }
+    pthread_mutex_unlock(&run->lock);
+}
+
+struct summary *script_run_summary(struct script_run *run, struct digest name) {
+    pthread_mutex_lock(&run->lock);
+    struct summary *summary = map_get(&run->summaries, name);
+    pthread_mutex_unlock(&run->lock);
+    return summary;
+}
+
+struct weighing {
+    const struct map *marked;
+    uint64_t size;
+};
+
+static void add_size(struct script_run *run, void *context) {
+    struct weighing *weighing = context;
+
+    if (!map_get(weighing->marked, map_key_number(run->id)))
+        weighing->size +=
+            run->size + run->diagnostics.encoded.size +
+            PATH_SIZE * (watchlist_count(run->watch) + watchlist_count(run->readings));
+}
+
+uint64_t script_run_size(struct script_run *run, const struct map *marked) {
+    struct weighing weighing = {marked, 0};
+
+    visit_runs(run, add_size, &weighing);
+    return weighing.size;
+}
+
+static void mark(struct script_run *run, void *marked) {
+    map_put(marked, map_key_number(run->id), run);
+}
+
+void script_run_mark(struct script_run *run, struct map *marked) {
+    visit_runs(run, mark, marked);
 }

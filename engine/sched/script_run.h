@@ -13,6 +13,11 @@ struct sources {
     VECTOR(struct source *) all;
 };
 
+struct summary {
+    struct blob *blob;
+    _Atomic uint64_t job; /* the last for which it was found to hold */
+};
+
 struct script_run {
     atomic_size_t references;
     uint64_t id;
@@ -22,6 +27,8 @@ struct script_run {
     struct observation *observation;
     struct log log;
     bool on_terminal; /* a submitted program: it prints to our streams, and may change its files */
+    _Atomic uint64_t size; /* of what it holds, apart from its watchlists and diagnostics */
+    _Atomic uint64_t derived_count;
 
     pthread_mutex_t lock; /* guards the rest */
     struct steps steps;
@@ -30,6 +37,7 @@ struct script_run {
     VECTOR(struct script_run *) upstream; /* whose steps ours build on */
     struct map attachments;               /* blobs */
     struct buffer attachment_names;       /* as wire fields */
+    struct map summaries;
     struct split_diagnostics diagnostics;
 };
 
@@ -65,14 +73,20 @@ struct derivation {
 struct step *script_run_derive(struct script_run *run, struct step *parent,
                                struct derivation derivation);
 
-void script_run_attach(struct script_run *run, struct digest name, struct slice bytes);
-
-/* Looks upstream too. The bytes last as long as the script run. */
-bool script_run_fetch(struct script_run *run, struct digest name, struct slice *bytes);
+/* Takes the body of a MESSAGE_ATTACH, unless that is malformed. */
+bool script_run_attach(struct script_run *run, struct message *message);
 
 /* Appends the name of each attachment, here or upstream. */
 void script_run_list_attachments(struct script_run *run, struct buffer *out);
 
-/* Answers MESSAGE_FETCH. */
-bool script_run_answer_fetch(struct script_run *run, struct wire *in, struct buffer *reply,
-                             struct error *error);
+/* For MESSAGE_FETCH. Looks upstream too. The bytes last as long as the script run. */
+bool script_run_fetch(struct script_run *run, struct digest name, struct slice *bytes,
+                      struct error *error);
+
+/* Keeps a summary (see output_meta.h) and its diagnostics, unless it has one of that name. */
+void script_run_add_summary(struct script_run *run, struct digest name, struct blob *blob);
+struct summary *script_run_summary(struct script_run *run, struct digest name); /* or NULL */
+
+/* Roughly the memory of this run and those upstream, leaving out any that were marked in a set. */
+uint64_t script_run_size(struct script_run *run, const struct map *marked);
+void script_run_mark(struct script_run *run, struct map *marked);

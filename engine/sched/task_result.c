@@ -2,6 +2,10 @@
 
 #include "graph/partition_key.h"
 
+enum {
+    LARGEST_UNSUMMARISED = 512 /* bytes of a shuffle's metadata */
+};
+
 /* What an output inherits from its inputs, and adds of its own. */
 struct merged_meta {
     struct watchlist *watch; /* NULL while empty, as it usually stays */
@@ -12,6 +16,8 @@ struct merged_meta {
     struct buffer updates;
     struct map updated; /* the steps' partitions that are in `updates` */
     struct split_diagnostics diagnostics;
+    struct buffer summaries;
+    struct map summarised; /* the digests in `summaries` */
 };
 
 static void merged_meta_release(struct merged_meta *merged) {
@@ -22,6 +28,8 @@ static void merged_meta_release(struct merged_meta *merged) {
     buffer_release(&merged->updates);
     map_release(&merged->updated, NULL);
     split_diagnostics_release(&merged->diagnostics);
+    buffer_release(&merged->summaries);
+    map_release(&merged->summarised, NULL);
 }
 
 static void add_watch(struct merged_meta *merged, struct slice watch) {
@@ -45,6 +53,17 @@ static void add_update(struct merged_meta *merged, struct digest plan_digest, ui
     wire_put_bytes(&merged->updates, bytes);
 }
 
+static void add_summary(struct merged_meta *merged, struct digest name) {
+    if (!map_get(&merged->summarised, name))
+        wire_put_digest(&merged->summaries, name);
+    map_put(&merged->summarised, name, merged);
+}
+
+static bool fail_changed(struct error *error) {
+    return error_set(error, ESTALE,
+                     "a file that the script reads changed while it ran; read it again");
+}
+
 static bool inherit(struct merged_meta *merged, const struct task *task, struct error *error) {
     vector_each (input, &task->inputs) {
         struct output_meta meta;
@@ -58,10 +77,33 @@ static bool inherit(struct merged_meta *merged, const struct task *task, struct 
 
             add_update(merged, plan_digest, partition, wire_bytes(&in));
         }
+        for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);)
+            add_summary(merged, wire_digest(&in));
+        if (!result_cache_share_summaries(meta.summaries, (*input)->job->run, task->job->run))
+            return fail_changed(error);
         if (!outcomes_add(&merged->outcomes, meta.shuffles, error))
             return false;
     }
     return true;
+}
+
+/* Moves what a barrier has gathered from its metadata to a summary. */
+static void summarise(const struct task *barrier, struct merged_meta *merged,
+                      struct output_meta *meta) {
+    struct blob *summary = blob_new();
+
+    output_meta_write(&(struct output_meta){.watch = meta->watch,
+                                            .place = meta->place,
+                                            .updates = meta->updates,
+                                            .diagnostics = meta->diagnostics},
+                      summary);
+    meta->watch = meta->updates = meta->diagnostics = slice_of("");
+
+    struct digest name = digest_of(buffer_slice(&summary->meta));
+    add_summary(merged, name);
+    script_run_add_summary(barrier->job->run, name, summary);
+    result_cache_put(&barrier->job->scheduler->results, name, summary, STORAGE_MEMORY_AND_DISK, 0);
+    blob_release(summary);
 }
 
 /* Completes and writes the metadata, whose side files the script run watches from now on. */
@@ -76,15 +118,18 @@ static bool seal(const struct task *task, struct merged_meta *merged, struct out
     meta.place = task->job->scheduler->results.place;
     meta.updates = buffer_slice(&merged->updates);
     meta.diagnostics = buffer_slice(&merged->diagnostics.encoded);
-    output_meta_write(&meta, output);
 
     bool consistent =
         run->on_terminal || !watch.size ||
         (!merged->watch_conflicts && watchlist_merge(run->watch, buffer_slice(&watch), false));
+
+    if (consistent && task_is_barrier(task) &&
+        meta.watch.size + meta.updates.size + meta.diagnostics.size > LARGEST_UNSUMMARISED)
+        summarise(task, merged, &meta);
+    meta.summaries = buffer_slice(&merged->summaries);
+    output_meta_write(&meta, output);
     buffer_release(&watch);
-    return consistent ||
-           error_set(error, ESTALE,
-                     "a file that the script reads changed while it ran; read it again");
+    return consistent || fail_changed(error);
 }
 
 /* A task that stopped early, as for take(), leaves its split unhashed, and is then not cached. */
@@ -153,6 +198,7 @@ static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
 
     if (attempt->worker->observer)
         observer_encode(attempt->worker->observer, &merged->observed);
+    attempt->observed_size = merged->observed.size;
     add_watch(merged, buffer_slice(&merged->observed));
     add_watch(merged, report->watch);
     split_diagnostics_merge(&merged->diagnostics,

@@ -215,6 +215,13 @@ bool watchlist_current(struct watchlist *list) {
     return current;
 }
 
+size_t watchlist_count(struct watchlist *list) {
+    pthread_mutex_lock(&list->lock);
+    size_t count = list->stamps.all.count;
+    pthread_mutex_unlock(&list->lock);
+    return count;
+}
+
 struct timespec watchlist_newest(struct watchlist *list) {
     pthread_mutex_lock(&list->lock);
     int64_t newest = list->newest;

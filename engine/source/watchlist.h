@@ -44,6 +44,8 @@ void watchlist_apply(struct watchlist *list, struct slice news);
 /* Whether nothing has changed. Costs a stat per path unless a status moved or was too recent. */
 bool watchlist_current(struct watchlist *list);
 
+size_t watchlist_count(struct watchlist *list);
+
 /* The latest change to anything listed, as of the last look. */
 struct timespec watchlist_newest(struct watchlist *list);
 

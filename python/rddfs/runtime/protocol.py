@@ -90,10 +90,11 @@ class Message(IntEnum):
     BLOB = 23
     CLOSE = 24
     OUTPUT = 25
-    DONE = 26
-    SLOTS = 27
-    CONNECT = 28
-    CALL = 29
+    ROOM = 26
+    DONE = 27
+    SLOTS = 28
+    CONNECT = 29
+    CALL = 30
 
 
 class Source(IntEnum):
