@@ -58,6 +58,29 @@ bool file_load(const char *path, size_t limit, struct buffer *contents) {
     return file_drain(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), limit, contents);
 }
 
+bool file_has_bytes(int fd, struct slice bytes, uint64_t offset) {
+    char *found = memory_resize(NULL, bytes.size + 1, 1);
+    bool same = file_read_at(fd, found, bytes.size, offset) == (ssize_t)bytes.size &&
+                slice_equal(bytes, (struct slice){found, bytes.size});
+
+    free(found);
+    return same;
+}
+
+int file_open_nameless(const char *folder) {
+    int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd >= 0 || errno != EOPNOTSUPP)
+        return fd;
+
+    /* NFS, for one, has no O_TMPFILE. */
+    char *path = string_format("%s/spill-XXXXXX", folder);
+    fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    free(path);
+    return fd;
+}
+
 bool file_make_folders(const char *path) {
     char *prefix = string_format("%s/", path);
     bool made = true;

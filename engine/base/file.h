@@ -17,6 +17,12 @@ bool file_load(const char *path, size_t limit, struct buffer *contents);
 /* The same for what open() gave, which it closes. That may be a pipe, or -1 with errno set. */
 bool file_drain(int fd, size_t limit, struct buffer *contents);
 
+/* Whether the file has these bytes there. */
+bool file_has_bytes(int fd, struct slice bytes, uint64_t offset);
+
+/* A new file in the folder that has no name, and so goes when it is closed. */
+int file_open_nameless(const char *folder);
+
 /* Like mkdir -p, with mode 0700. */
 bool file_make_folders(const char *path);
 

@@ -79,7 +79,8 @@ struct byte_stream *byte_stream_from_file(int fd, const char *name, uint64_t beg
                                           struct hasher *hasher) {
     struct range *range = NEW(struct range);
 
-    *range = (struct range){{read_range, free_range, name, 0}, fd, begin, end, hasher};
+    *range = (struct range){
+        {.read = read_range, .free = free_range, .name = name}, fd, begin, end, hasher};
     return &range->stream;
 }
 
@@ -116,11 +117,45 @@ struct byte_stream *byte_stream_peek(struct byte_stream *input, size_t size, str
                                      struct error *error) {
     struct peeked *peeked = NEW(struct peeked);
 
-    *peeked = (struct peeked){{read_peeked, free_peeked, input->name, 0}, input, {0}};
+    *peeked = (struct peeked){
+        {.read = read_peeked, .free = free_peeked, .name = input->name}, input, {0}};
     if (!byte_stream_append(input, &peeked->head, size, error)) {
         free_peeked(&peeked->stream);
         return NULL;
     }
     *head = buffer_slice(&peeked->head);
     return &peeked->stream;
+}
+
+struct guard {
+    struct byte_stream stream;
+    struct byte_stream *input;
+    int fd;
+    struct slice head;
+    uint64_t offset;
+};
+
+static bool read_guarded(struct byte_stream *stream, char *data, size_t size, size_t *got,
+                         struct error *error) {
+    struct guard *guard = CONTAINER_OF(stream, struct guard, stream);
+
+    return guard->input->read(guard->input, data, size, got, error) &&
+           (!*got || file_has_bytes(guard->fd, guard->head, guard->offset) ||
+            byte_stream_stale(stream->name, "truncated", error));
+}
+
+static void free_guard(struct byte_stream *stream) {
+    struct guard *guard = CONTAINER_OF(stream, struct guard, stream);
+
+    byte_stream_free(guard->input);
+    free(guard);
+}
+
+struct byte_stream *byte_stream_guard(struct byte_stream *input, int fd, struct slice head,
+                                      uint64_t offset) {
+    struct guard *guard = NEW(struct guard);
+
+    *guard = (struct guard){
+        {.read = read_guarded, .free = free_guard, .name = input->name}, input, fd, head, offset};
+    return &guard->stream;
 }

@@ -21,6 +21,7 @@ struct byte_stream {
     void (*free)(struct byte_stream *stream);
     const char *name;
     uint64_t given; /* bytes so far */
+    bool truncated; /* a decompressor has failed because its input ended too soon */
 };
 
 /* Appends `size` bytes to `out`, or fewer at the end. */
@@ -32,6 +33,13 @@ void byte_stream_free(struct byte_stream *stream); /* accepts NULL */
 /* Bytes `begin` to `end` of a file, which are added to `hasher` unless that is NULL. */
 struct byte_stream *byte_stream_from_file(int fd, const char *name, uint64_t begin, uint64_t end,
                                           struct hasher *hasher);
+
+/*
+ * The same bytes of a file that may be truncated and written anew meanwhile. It fails with ESTALE
+ * before it gives any that were read while the file lacked `head`, which it borrows, at `offset`.
+ */
+struct byte_stream *byte_stream_guard(struct byte_stream *input, int fd, struct slice head,
+                                      uint64_t offset);
 
 /* The same bytes, of which `head` shows the first `size` until the stream is freed. */
 struct byte_stream *byte_stream_peek(struct byte_stream *input, size_t size, struct slice *head,

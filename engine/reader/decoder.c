@@ -84,7 +84,8 @@ struct byte_stream *decoder_stream_for(struct byte_stream *input,
         return input;
 
     struct decoder *decoder = NEW(struct decoder);
-    decoder->stream = (struct byte_stream){read_decoded, free_decoder, input->name, 0};
+    decoder->stream =
+        (struct byte_stream){.read = read_decoded, .free = free_decoder, .name = input->name};
     decoder->input = input;
     decoder->encoding = options->encoding;
     return &decoder->stream;

@@ -54,12 +54,14 @@ static bool read_decompressed(struct byte_stream *stream, char *data, size_t siz
     struct archive_feed *feed = &decompressor->feed;
 
     feed->error = error;
-    if (!feed->archive && !start(decompressor, error))
-        return false;
+    bool started = feed->archive || start(decompressor, error);
+    la_ssize_t result =
+        !started || decompressor->ended ? 0 : archive_read_data(feed->archive, data, size);
 
-    la_ssize_t result = decompressor->ended ? 0 : archive_read_data(feed->archive, data, size);
-    if (result < 0)
-        return archive_feed_fail(feed);
+    if (!started || result < 0) {
+        stream->truncated = !feed->input_failed && !feed->block.size;
+        return started && archive_feed_fail(feed);
+    }
 
     *got = (size_t)result;
     decompressor->ended = result == 0;
@@ -76,8 +78,8 @@ static void free_decompressor(struct byte_stream *stream) {
 struct byte_stream *decompress_stream(struct byte_stream *input, enum compression compression) {
     struct decompressor *decompressor = NEW(struct decompressor);
 
-    decompressor->stream =
-        (struct byte_stream){read_decompressed, free_decompressor, input->name, 0};
+    decompressor->stream = (struct byte_stream){
+        .read = read_decompressed, .free = free_decompressor, .name = input->name};
     decompressor->feed = (struct archive_feed){.input = input, .compression = compression};
     return &decompressor->stream;
 }

@@ -18,3 +18,37 @@ bool diagnostic_take(struct diagnostic *diagnostic, struct wire *in) {
     diagnostic->count = wire_number(in);
     return !in->failed;
 }
+
+static bool find_like(struct slice all, const struct diagnostic *sought, struct diagnostic *found) {
+    for (struct wire in = wire_over(all); diagnostic_take(found, &in);)
+        if (found->kind == sought->kind && slice_equal(found->reason, sought->reason))
+            return true;
+    return false;
+}
+
+bool diagnostics_add_lines(struct slice all, struct slice later) {
+    struct diagnostic diagnostic, known;
+
+    for (struct wire in = wire_over(later); diagnostic_take(&diagnostic, &in);)
+        if (diagnostic.line && !find_like(all, &diagnostic, &known))
+            return true;
+    return false;
+}
+
+void diagnostics_append(struct buffer *all, struct slice later, uint64_t lines) {
+    struct diagnostic diagnostic, like;
+    struct buffer joined = {0};
+
+    for (struct wire in = wire_over(buffer_slice(all)); diagnostic_take(&diagnostic, &in);) {
+        if (find_like(later, &diagnostic, &like))
+            diagnostic.count += like.count;
+        diagnostic_put(&diagnostic, &joined);
+    }
+    for (struct wire in = wire_over(later); diagnostic_take(&diagnostic, &in);) {
+        diagnostic.line += diagnostic.line ? lines : 0;
+        if (!find_like(buffer_slice(all), &diagnostic, &like))
+            diagnostic_put(&diagnostic, &joined);
+    }
+    buffer_release(all);
+    *all = joined;
+}

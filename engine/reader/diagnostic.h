@@ -27,3 +27,10 @@ void diagnostic_put(const struct diagnostic *diagnostic, struct buffer *out);
 
 /* False at the end, or if it is malformed. The slices point into the wire's bytes. */
 bool diagnostic_take(struct diagnostic *diagnostic, struct wire *in);
+
+/*
+ * Adds those of later bytes, which start `lines` lines on. Counts are summed, and a warning that
+ * has been given is left out. Only if the first says so does `lines` matter.
+ */
+bool diagnostics_add_lines(struct slice all, struct slice later);
+void diagnostics_append(struct buffer *all, struct slice later, uint64_t lines);

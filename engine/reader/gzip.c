@@ -20,6 +20,11 @@ static bool damaged(const struct gzip *gzip, const char *how, struct error *erro
     return error_set(error, EDAMAGED, "cannot decompress %s: %s", gzip->stream.name, how);
 }
 
+static bool truncated(struct gzip *gzip, struct error *error) {
+    gzip->stream.truncated = true;
+    return damaged(gzip, "the gzip data is truncated", error);
+}
+
 /* Leaves the state without input only at the end of the file. */
 static bool refill(struct gzip *gzip, struct error *error) {
     if (gzip->state.avail_in)
@@ -44,7 +49,7 @@ static bool read_header(struct gzip *gzip, struct error *error) {
         if (!refill(gzip, error))
             return false;
         if (!gzip->state.avail_in)
-            return damaged(gzip, "the gzip data is truncated", error);
+            return truncated(gzip, error);
     }
     return status == ISAL_DECOMP_OK || damaged(gzip, "the gzip data is damaged", error);
 }
@@ -87,7 +92,7 @@ static bool inflate_some(struct gzip *gzip, struct error *error) {
 
     gzip->in_member = state->block_state != ISAL_BLOCK_FINISH;
     if (gzip->in_member && starved && state->avail_out == room)
-        return damaged(gzip, "the gzip data is truncated", error);
+        return truncated(gzip, error);
     return true;
 }
 
@@ -121,7 +126,7 @@ static void free_gzip(struct byte_stream *stream) {
 struct byte_stream *gzip_stream(struct byte_stream *input) {
     struct gzip *gzip = NEW(struct gzip);
 
-    gzip->stream = (struct byte_stream){read_gzip, free_gzip, input->name, 0};
+    gzip->stream = (struct byte_stream){.read = read_gzip, .free = free_gzip, .name = input->name};
     gzip->input = input;
     isal_inflate_init(&gzip->state);
     return &gzip->stream;

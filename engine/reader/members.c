@@ -109,7 +109,8 @@ static bool open_file(struct members *members, struct archive_entry *entry, cons
 
     members->name.size = 0;
     buffer_format(&members->name, "%s/%s", members->feed.input->name, path);
-    members->file = (struct byte_stream){read_file, leave_file, buffer_string(&members->name), 0};
+    members->file = (struct byte_stream){
+        .read = read_file, .free = leave_file, .name = buffer_string(&members->name)};
     return !archive_entry_is_encrypted(entry) ||
            error_set(error, EIO, "%s is encrypted: unpack it first", members->file.name);
 }

@@ -4,12 +4,15 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "reader/error_location.h"
 #include "reader/parquet_records.h"
 #include "reader/split_location.h"
 #include "reader/text_records.h"
 
 struct reader {
-    struct split split;
+    struct split split; /* narrowed to the range in hand */
+    uint64_t begin, end;
+    uint64_t read; /* by the earlier ranges */
     int fd;
     struct reading reading;
 };
@@ -21,6 +24,8 @@ struct reader *reader_new(struct message *message, struct error *error) {
     reader->fd = message->fd_count ? message->fds[--message->fd_count] : -1;
     reader->reading.hasher = hasher_new();
     split_take(&reader->split, &in);
+    reader->begin = reader->split.begin;
+    reader->end = reader->split.end;
     if (!in.failed && reader->fd >= 0)
         return reader;
 
@@ -63,12 +68,34 @@ struct stream *reader_stream(struct reader *reader) {
     return text_records_stream(&reader->split, reader->fd, &reader->reading);
 }
 
+void reader_narrow(struct reader *reader, uint64_t begin, uint64_t end) {
+    if (reader->reading.finished)
+        reader->read += reader->split.end - reader->split.begin;
+    reader->split.begin = begin;
+    reader->split.end = end;
+    reader->reading.finished = false;
+    reader->reading.diagnostics.size = 0;
+}
+
+uint64_t reader_begin(const struct reader *reader) {
+    return reader->begin;
+}
+
+uint64_t reader_count_lines(const struct reader *reader, uint64_t begin, uint64_t end) {
+    return error_location_count_lines(
+        byte_stream_from_file(reader->fd, reader->split.name, begin, end, NULL));
+}
+
 struct slice reader_diagnostics(const struct reader *reader) {
     return buffer_slice(&reader->reading.diagnostics);
 }
 
 struct digest reader_digest(const struct reader *reader) {
-    return reader->reading.finished
-               ? split_key(&reader->split, hasher_digest(reader->reading.hasher))
-               : (struct digest){0};
+    struct split whole = reader->split;
+
+    if (!reader->reading.finished ||
+        reader->read + (whole.end - whole.begin) != reader->end - reader->begin)
+        return (struct digest){0};
+    whole.begin = reader->begin;
+    return split_key(&whole, hasher_digest(reader->reading.hasher));
 }

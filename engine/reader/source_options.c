@@ -18,6 +18,7 @@ void source_options_put(const struct source_options *options, struct buffer *out
     wire_put_bytes(out, buffer_slice(&options->line_separator));
     wire_put_bytes(out, buffer_slice(&options->names));
     wire_put_number(out, options->with_path);
+    wire_put_number(out, options->live);
     wire_put_number(out, options->skip_bad_lines);
     wire_put_number(out, options->skip_damaged_files);
     wire_put_number(out, options->lists_rejects);
@@ -41,6 +42,7 @@ void source_options_take(struct source_options *options, struct wire *in) {
     options->line_separator = wire_buffer(in);
     options->names = wire_buffer(in);
     options->with_path = wire_number(in);
+    options->live = wire_number(in);
     options->skip_bad_lines = wire_number(in);
     options->skip_damaged_files = wire_number(in);
     options->lists_rejects = wire_number(in);
@@ -77,6 +79,12 @@ bool format_check(const struct source_options *options, struct error *error) {
     if (options->format == SOURCE_FIXED &&
         (options->record_size == 0 || options->record_size > RECORD_MOST_BYTES))
         return error_set(error, EIO, "recordLength must be from 1 byte to %d MiB", RECORD_MOST_MIB);
+    if (options->live && !format_can_be_live(options))
+        return error_set(
+            error, EIO,
+            "live=True needs records whose ends can be found without reading the whole "
+            "file, so it cannot go with multiLine, a sep= that is not ASCII, or an "
+            "encoding such as UTF-16");
     if (strpbrk(options->separator, "\"\r\n"))
         return error_set(error, EIO, "sep= cannot hold a quote or a line end");
     return true;
@@ -122,6 +130,10 @@ bool format_can_be_cut(const struct source_options *options) {
         return false;
     return options->splittable && !format_is_whole(options) &&
            options->format != SOURCE_JSON_VALUES && strlen(options->separator) <= 1;
+}
+
+bool format_can_be_live(const struct source_options *options) {
+    return options->format <= SOURCE_JSON_LINES && format_can_be_cut(options);
 }
 
 bool format_may_end_record(const struct source_options *options, char byte) {

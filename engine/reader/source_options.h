@@ -23,6 +23,7 @@ enum {
 };
 
 #define ADVICE_ON_BAD_LINES ". With on_bad_lines=\"skip\", such lines go to NAME.rdd/rejects"
+#define ADVICE_ON_LIVE ". The line has no end: if the file is still being written, use live=True"
 
 struct source_options {
     char *path; /* a file, folder, glob or comma list */
@@ -34,6 +35,7 @@ struct source_options {
     struct buffer line_separator; /* empty for LF, CRLF and CR */
     struct buffer names;          /* as wire fields: CSV's columns, or those to read of Parquet */
     bool with_path;               /* each record is paired with its file's path */
+    bool live;                    /* the files are only appended to and rotated */
     bool skip_bad_lines, skip_damaged_files;
     bool lists_rejects; /* gives what those two leave out, in place of the records */
 
@@ -72,6 +74,9 @@ bool format_needs_decoder(const struct source_options *options);
 
 /* Whether the places where records start can be found in a plain file without decoding it. */
 bool format_can_be_cut(const struct source_options *options);
+
+/* Whether its records are lines or rows of such a file, which may be read as they are appended. */
+bool format_can_be_live(const struct source_options *options);
 
 /* Whether the bytes of a record, with what ends it, may have this one last. */
 bool format_may_end_record(const struct source_options *options, char byte);

@@ -24,6 +24,15 @@ struct digest parquet_run_digest(const struct parquet_run *run) {
     return digest_join_number(digest_join_number(digest, run->first_group), run->groups);
 }
 
+struct byte_stream *split_open(const struct split *split, int fd, struct hasher *hasher) {
+    uint64_t begin = MIN(MAX(split->begin, split->padding), split->end);
+    struct byte_stream *bytes = byte_stream_from_file(fd, split->name, begin, split->end, hasher);
+
+    return split->head.size
+               ? byte_stream_guard(bytes, fd, buffer_slice(&split->head), split->padding)
+               : bytes;
+}
+
 struct digest split_key(const struct split *split, struct digest bytes) {
     struct digest key = digest_join(format_digest(&split->options), bytes);
 
@@ -47,6 +56,8 @@ void split_put(const struct split *split, struct buffer *out) {
     wire_put_number(out, split->begin);
     wire_put_number(out, split->end);
     wire_put_number(out, split->compression);
+    wire_put_number(out, split->padding);
+    wire_put_bytes(out, buffer_slice(&split->head));
     wire_put_number(out, split->has_dialect);
     if (split->has_dialect)
         csv_dialect_put(&split->dialect, out);
@@ -61,6 +72,8 @@ void split_take(struct split *split, struct wire *in) {
     split->begin = wire_number(in);
     split->end = wire_number(in);
     split->compression = (enum compression)wire_below(in, COMPRESSIONS);
+    split->padding = wire_number(in);
+    split->head = wire_buffer(in);
     split->has_dialect = wire_number(in);
     if (split->has_dialect)
         csv_dialect_take(&split->dialect, in);
@@ -72,6 +85,7 @@ void split_take(struct split *split, struct wire *in) {
 void split_release(struct split *split) {
     source_options_release(&split->options);
     free(split->name);
+    buffer_release(&split->head);
     csv_dialect_release(&split->dialect);
     buffer_release(&split->run.folders);
 }

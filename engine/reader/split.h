@@ -22,7 +22,15 @@ struct split {
     bool has_dialect; /* a CSV file of several splits, whose dialect the daemon has found */
     struct csv_dialect dialect;
     struct parquet_run run;
+
+    /* Of a live file: the NULs at its start, and the bytes that follow them while it is the same.
+     */
+    uint64_t padding;
+    struct buffer head;
 };
+
+/* Its bytes as they are stored, which are added to `hasher` unless that is NULL. */
+struct byte_stream *split_open(const struct split *split, int fd, struct hasher *hasher);
 
 /* The key of a split whose bytes have this digest. */
 struct digest split_key(const struct split *split, struct digest bytes);

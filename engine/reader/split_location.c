@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "reader/decoder.h"
 #include "reader/error_location.h"
 #include "reader/unpack.h"
@@ -33,11 +34,23 @@ void split_location_release(struct split_location *location) {
     buffer_release(&location->text);
 }
 
+/* Only the last split of a file can end inside a line. */
+static bool is_unfinished(const struct split *split, int fd, uint64_t line) {
+    char last;
+
+    return !split->compression && format_can_be_live(&split->options) && !split->options.live &&
+           file_read_at(fd, &last, 1, split->end - 1) == 1 &&
+           !format_may_end_record(&split->options, last) &&
+           line > error_location_count_lines(split_open(split, fd, NULL));
+}
+
 void split_location_append(const struct split *split, int fd, struct error *error) {
     struct split_location location;
     struct buffer name = {0};
 
     split_location_find(&location, split, fd, error->origin);
+    if (is_unfinished(split, fd, location.line))
+        error_append(error, ADVICE_ON_LIVE);
     buffer_append_escaped(&name, slice_of(split->name));
     buffer_append_escaped(&name, buffer_slice(&location.member));
     error_append(error, "\n  in %s", buffer_string(&name));

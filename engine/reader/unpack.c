@@ -84,8 +84,7 @@ bool unpacker_next(struct unpacker *unpacker, struct byte_stream **file, struct 
     if (!unpacker->started) {
         unpacker->started = true;
         packed.compression = split->compression;
-        packed.stream = byte_stream_from_file(unpacker->fd, split->name, split->begin, split->end,
-                                              unpacker->hasher);
+        packed.stream = split_open(split, unpacker->fd, unpacker->hasher);
         good = peel(unpacker, &packed, error);
     }
     while (good && !packed.stream && unpacker->archives.count)

@@ -12,7 +12,10 @@
 #include "reader/source_options.h"
 
 enum {
-    FIRST_READ = 4 << 10 /* enough for most lines */
+    FIRST_READ = 4 << 10, /* enough for most lines */
+    /* A quote that stays open for longer is taken for a mistake, and not for a row in the making.
+     */
+    LONGEST_OPEN_ROW = 1 << 20
 };
 
 /* A walk through a file. For lines it has no separator and ignores quotes. */
@@ -90,7 +93,8 @@ static bool give_up(const struct walk *walk, struct error *error) {
 
     if (walk->quoted) {
         csv_row_explain(CSV_ROW_OPEN, error);
-        error_append(error, ADVICE_ON_BAD_LINES);
+        error_append(error, simd_is_line_end(walk->previous) ? ADVICE_ON_BAD_LINES
+                                                             : ADVICE_ON_BAD_LINES ADVICE_ON_LIVE);
     } else {
         error_location_too_long(error);
     }
@@ -252,4 +256,104 @@ bool boundary_of_row(const struct boundary_search *search, uint64_t from,
     open_window(&window, search, from);
     return close_window(&window, search, parse_past(&window, syntax, search->after, error), found,
                         error);
+}
+
+/* How much of the text is whole lines. A last CR may yet be followed by LF. */
+static size_t measure_lines(struct slice text) {
+    size_t size = text.size - (text.size && text.data[text.size - 1] == '\r');
+
+    while (size && !simd_is_line_end(text.data[size - 1]))
+        size--;
+    return size;
+}
+
+/* The same for records. Endings count from one that is sure, as in pass_record(). */
+static size_t measure_records(struct slice text, struct slice ending, bool starts_record) {
+    size_t size = 0, free_from = starts_record ? 0 : ending.size;
+    bool is_sure = starts_record;
+
+    for (const char *end = text.data;
+         (end = memmem(end, text.size - (size_t)(end - text.data), ending.data, ending.size));
+         end++) {
+        size_t start = (size_t)(end - text.data);
+
+        is_sure |= start >= free_from;
+        if (is_sure && start >= size)
+            size = start + ending.size;
+        free_from = start + ending.size;
+    }
+    return size;
+}
+
+bool boundary_of_last_record(const struct boundary_search *search, struct slice ending,
+                             uint64_t *found, struct error *error) {
+    uint64_t length = search->size - search->after, start = search->size;
+    struct buffer block = {0};
+    size_t whole = 0;
+    bool good = true;
+
+    for (uint64_t size = FIRST_READ; good && !whole && start > search->after; size *= 2) {
+        struct slice text = {buffer_reserve(&block, MIN(size, length)), MIN(size, length)};
+
+        start = search->size - text.size;
+        good =
+            byte_stream_read_exactly(search->fd, search->name, block.data, text.size, start, error);
+        if (good)
+            whole = ending.size ? measure_records(text, ending, start == search->after)
+                                : measure_lines(text);
+
+        /* Its reader will say that the record is too long. */
+        if (!whole && text.size > RECORD_MOST_BYTES)
+            whole = text.size;
+    }
+    buffer_release(&block);
+    *found = start + whole;
+    return good;
+}
+
+/* Stops at a row whose quote is open at the end. */
+static bool parse_whole_rows(struct line_window *window, const struct csv_syntax *syntax,
+                             uint64_t size, struct error *error) {
+    struct csv_row row = {0};
+    struct arena arena = {0};
+    bool good = true;
+
+    while (good && line_window_offset(window) < size) {
+        pass_plain_lines(window, syntax, UINT64_MAX);
+        arena_reset(&arena);
+
+        struct slice rest = line_window_rest(window);
+        enum csv_row_outcome outcome =
+            rest.size ? csv_row_parse(&row, rest, syntax, &arena) : CSV_ROW_OPEN;
+
+        if (outcome == CSV_ROW_WHOLE)
+            window->position += row.size;
+        else if (outcome != CSV_ROW_OPEN || rest.size > LONGEST_OPEN_ROW)
+            good = line_window_skip_lines(window, 1, error);
+        else if (window->ended)
+            break;
+        else
+            good = line_window_extend(window, error);
+    }
+    csv_row_release(&row);
+    arena_release(&arena);
+    return good;
+}
+
+bool boundary_of_last_row(const struct boundary_search *search, const struct csv_syntax *syntax,
+                          bool skips_bad_lines, uint64_t *found, struct error *error) {
+    struct boundary_search leap = *search;
+    uint64_t from = search->after, further;
+    struct line_window window;
+    struct error ignored;
+
+    /* Most of a large file is passed in the quicker way. */
+    leap.after = search->size - MIN(search->size, 2 * (uint64_t)LONGEST_OPEN_ROW);
+    if (leap.after > from &&
+        boundary_of_row(&leap, from, syntax, skips_bad_lines, &further, &ignored))
+        from = further;
+
+    open_window(&window, search, from);
+    return close_window(&window, search, parse_whole_rows(&window, syntax, search->size, error),
+                        found, error);
 }

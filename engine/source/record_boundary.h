@@ -20,3 +20,13 @@ bool boundary_of_record(const struct boundary_search *search, struct slice endin
 bool boundary_of_row(const struct boundary_search *search, uint64_t from,
                      const struct csv_syntax *syntax, bool skips_bad_lines, uint64_t *found,
                      struct error *error);
+
+/*
+ * These find where the last whole record ends instead, given that a record starts at `after`, which
+ * is the answer if there is none. An empty `ending` stands for the ends of lines. For rows, the
+ * search's size must be at one of those.
+ */
+bool boundary_of_last_record(const struct boundary_search *search, struct slice ending,
+                             uint64_t *found, struct error *error);
+bool boundary_of_last_row(const struct boundary_search *search, const struct csv_syntax *syntax,
+                          bool skips_bad_lines, uint64_t *found, struct error *error);

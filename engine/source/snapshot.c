@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "reader/byte_stream.h"
+#include "source/live_end.h"
 
 enum {
     MOST_WRITE_PAUSES =
@@ -110,6 +111,19 @@ bool snapshot_take(struct snapshot *snapshot, struct error *error) {
     return taken;
 }
 
+bool snapshot_take_live(struct snapshot *snapshot, struct live_file *file,
+                        const struct source_options *options, struct error *error) {
+    struct slice head = live_text_head(&file->text);
+
+    snapshot->live = file;
+    snapshot->path.status = file->status;
+    snapshot->identity = file->text.stream;
+    snapshot->head = digest_of(head);
+    snapshot->kind = file_kind_of(head);
+    snapshot->padding = file->text.padding;
+    return live_end_find(file, options, &snapshot->size, error);
+}
+
 /* Fails with ENOENT if `path` is not the snapshot's inode. */
 static int open_same(const struct snapshot *snapshot, const char *path) {
     struct stat now;
@@ -152,6 +166,9 @@ static int open_where_last_seen(const struct snapshot *snapshot) {
 }
 
 int snapshot_open(const struct snapshot *snapshot, struct error *error) {
+    if (snapshot->live)
+        return live_file_open(snapshot->live, error);
+
     int fd = open_same(snapshot, snapshot->path.real);
 
     if (fd < 0 && errno == ENOENT) {

@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "reader/compression.h"
 #include "reader/file_kind.h"
-#include "source/path.h"
+#include "source/live_file.h"
 
 enum {
     SNAPSHOT_SAMPLE = 2 << 10, /* bytes at each end */
@@ -36,7 +36,18 @@ struct snapshot {
     struct digest ends; /* for a tiny file, the digest of all its bytes */
     enum compression compression;
     enum file_kind kind;
+
+    /*
+     * A live file is seen as plain text up to the end of its last whole record, which is then the
+     * size. Its identity stays while it grows, and it has no `ends`.
+     */
+    struct live_file *live;
+    uint64_t padding;
 };
+
+static inline uint64_t snapshot_length(const struct snapshot *snapshot) {
+    return snapshot->size - snapshot->padding;
+}
 
 /* How a file has changed since its snapshot. */
 enum file_change {
@@ -48,7 +59,14 @@ enum file_change {
 /* Completes a snapshot whose first three fields are set. The status must have settled. */
 bool snapshot_take(struct snapshot *snapshot, struct error *error);
 
-/* Opens the same inode, under whatever name it now has in its folder. Returns -1 on failure. */
+/* The same for a live file, which the snapshot takes. */
+bool snapshot_take_live(struct snapshot *snapshot, struct live_file *file,
+                        const struct source_options *options, struct error *error);
+
+/*
+ * Opens the same inode, or the same live text, under whatever name it now has in its folder.
+ * Returns -1 on failure.
+ */
 int snapshot_open(const struct snapshot *snapshot, struct error *error);
 
 /* A file that has become shorter is a failure. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "source/live_hash.h"
+
 struct split_hashes {
     const struct snapshot *file;
     struct split_offsets *offsets;
@@ -64,8 +66,10 @@ void split_hashes_learn(struct split_hashes *hashes, uint64_t index, struct dige
 
 bool split_hashes_match(struct split_hashes *hashes, uint64_t index, struct digest read) {
     pthread_mutex_lock(&hashes->lock);
-    bool matches = digest_known(read) && digest_equal(read, hashes->keys[index]) &&
-                   (!hashes->changed || hashes->verified || hashes->known == 1);
+    bool matches = hashes->file->live
+                       ? !digest_known(read) || digest_known(hashes->keys[index])
+                       : digest_known(read) && digest_equal(read, hashes->keys[index]) &&
+                             (!hashes->changed || hashes->verified || hashes->known == 1);
     pthread_mutex_unlock(&hashes->lock);
     return matches;
 }
@@ -87,34 +91,49 @@ static bool set_key(struct split_hashes *hashes, uint64_t index, struct digest k
     return same || fail_overwritten(hashes, error);
 }
 
+bool split_hash(const struct split *split, const struct snapshot *file, int fd, struct digest *key,
+                struct error *error) {
+    struct digest bytes = {0};
+    bool good;
+
+    if (file->live) {
+        good = live_hash_range(file->live, fd, MAX(split->begin, file->padding), split->end, &bytes,
+                               error);
+    } else {
+        struct hasher *hasher = hasher_new();
+        struct byte_stream *stream = split_open(split, fd, hasher);
+
+        good = byte_stream_drain(stream, error);
+        bytes = hasher_digest(hasher);
+        byte_stream_free(stream);
+        hasher_free(hasher);
+    }
+    *key = split_key(split, bytes);
+    return good;
+}
+
 static bool compute_key(struct split_hashes *hashes, uint64_t index, int fd, struct digest *key,
                         struct error *error) {
     struct split split;
+    char last;
 
-    if (!split_offsets_describe(hashes->offsets, index, fd, &split, error))
+    if (!split_offsets_describe(hashes->offsets, index, fd, &split, error) ||
+        !split_hash(&split, hashes->file, fd, key, error))
         return false;
-
-    struct hasher *hasher = hasher_new();
-    struct byte_stream *stream =
-        byte_stream_from_file(fd, split.name, split.begin, split.end, hasher);
-    struct buffer block = {0};
-    bool good = true;
-
-    for (uint64_t rest = split.end - split.begin; good && rest; rest -= block.size) {
-        block.size = 0;
-        good = byte_stream_append(stream, &block, MIN(rest, BYTE_STREAM_BLOCK), error);
-    }
+    if (hashes->file->live || split.begin == split.end || split.end == hashes->file->size)
+        return true;
 
     /* The cut may have been found in other contents. */
-    if (good && block.size && split.end < hashes->file->size)
-        good = format_may_end_record(&split.options, block.data[block.size - 1]) ||
-               fail_overwritten(hashes, error);
+    return byte_stream_read_exactly(fd, split.name, &last, 1, split.end - 1, error) &&
+           (format_may_end_record(&split.options, last) || fail_overwritten(hashes, error));
+}
 
-    *key = split_key(&split, hasher_digest(hasher));
-    buffer_release(&block);
-    byte_stream_free(stream);
-    hasher_free(hasher);
-    return good;
+static bool learn_live_key(struct split_hashes *hashes, uint64_t index, int fd,
+                           struct error *error) {
+    struct digest key;
+
+    return digest_known(split_hashes_key(hashes, index)) ||
+           (compute_key(hashes, index, fd, &key, error) && set_key(hashes, index, key, error));
 }
 
 static bool detect_change(struct split_hashes *hashes, int fd, enum file_change *change,
@@ -198,6 +217,8 @@ bool split_hashes_check(struct split_hashes *hashes, uint64_t index, int fd, str
     bool known = digest_known(split_hashes_key(hashes, index));
     enum file_change change;
 
+    if (hashes->file->live)
+        return !digest_known(read) || learn_live_key(hashes, index, fd, error);
     if (!detect_change(hashes, fd, &change, error))
         return false;
     if (change == FILE_CHANGE_REWRITTEN && !known)
@@ -216,6 +237,8 @@ bool split_hashes_check(struct split_hashes *hashes, uint64_t index, int fd, str
 bool split_hashes_hash(struct split_hashes *hashes, uint64_t index, int fd, struct error *error) {
     struct digest key = {0};
 
+    if (hashes->file->live)
+        return learn_live_key(hashes, index, fd, error);
     if (!split_hashes_check(hashes, index, fd, key, error))
         return false;
     return digest_known(split_hashes_key(hashes, index)) ||

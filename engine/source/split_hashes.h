@@ -6,11 +6,18 @@
  * to, a key is accepted only from a second reading, and only if all the keys known before still
  * hold; that is checked once, by hashing every split, after which all keys are known.
  *
+ * A live file needs no such proof. Its keys are joined from digests of blocks (live_hash.h), so
+ * they are made here even for a split that a task has read.
+ *
  * Thread-safe. `fd` is the snapshot's file.
  */
 #pragma once
 
 #include "source/split_offsets.h"
+
+/* Reads any range of a file that ends with a record, for the key that a split of it would have. */
+bool split_hash(const struct split *split, const struct snapshot *file, int fd, struct digest *key,
+                struct error *error);
 
 struct split_hashes;
 

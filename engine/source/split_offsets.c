@@ -8,17 +8,24 @@
 
 #define NOT_FOUND UINT64_MAX
 
+enum {
+    SMALLEST_FREE = 16 << 10,
+    /* The rows that decide a CSV file's dialect may still be arriving in a smaller one. */
+    DIALECT_SETTLES = 16 << 20
+};
+
 struct boundary {
     pthread_mutex_t lock; /* held while it is sought, so that other boundaries are not held up */
+    uint64_t after;
     _Atomic uint64_t offset;
 };
 
 struct split_offsets {
     const struct source_options *options;
     const struct snapshot *file;
-    uint64_t split_size, count;
+    uint64_t count;
     const struct parquet_splits *parquet; /* or NULL */
-    bool moved;
+    bool moved, are_fixed;
     bool has_dialect;           /* under the lock of the first boundary */
     struct csv_dialect dialect; /* constant once found */
     uint64_t rows_begin;        /* the same: where a CSV file's data starts */
@@ -28,14 +35,15 @@ struct split_offsets {
 uint64_t split_offsets_count(const struct source_options *options, const struct snapshot *file,
                              uint64_t split_size) {
     bool compressed = file->compression != COMPRESSION_NONE && !format_is_binary(options);
+    uint64_t length = snapshot_length(file);
 
-    if (file->size == 0)
+    if (length == 0)
         return format_is_whole(options);
-    if (compressed || !format_can_be_cut(options) || file->size <= split_size)
+    if (compressed || !format_can_be_cut(options) || length <= split_size)
         return 1;
 
     /* The last split may be a tenth larger than the others. */
-    return file->size / split_size + (file->size % split_size > split_size / 10);
+    return length / split_size + (length % split_size > split_size / 10);
 }
 
 static struct split_offsets *make(const struct source_options *options, const struct snapshot *file,
@@ -43,10 +51,11 @@ static struct split_offsets *make(const struct source_options *options, const st
     struct split_offsets *offsets =
         memory_new(1, sizeof *offsets + (count + 1) * sizeof *offsets->items);
 
-    *offsets = (struct split_offsets){.options = options, .file = file, .split_size = split_size};
-    offsets->count = count;
+    *offsets = (struct split_offsets){.options = options, .file = file, .count = count};
+    offsets->are_fixed = split_size == SPLIT_MOST_BYTES;
     for (uint64_t i = 0; i <= count; i++) {
         pthread_mutex_init(&offsets->items[i].lock, NULL);
+        offsets->items[i].after = file->padding + i * split_size;
         atomic_init(&offsets->items[i].offset, i == 0 ? 0 : i == count ? file->size : NOT_FOUND);
     }
     return offsets;
@@ -68,6 +77,33 @@ struct split_offsets *split_offsets_of_parquet(const struct source_options *opti
     return offsets;
 }
 
+struct split_offsets *split_offsets_at(const struct split_offsets *original,
+                                       const struct cuts *cuts) {
+    struct split_offsets *offsets =
+        make(original->options, original->file, 0, cuts->after.count + 1);
+
+    offsets->are_fixed = cuts->are_fixed;
+    offsets->items[0].offset = cuts->begin;
+    offsets->items[offsets->count].offset = split_offsets_end(original);
+    for (size_t i = 0; i < cuts->after.count; i++)
+        offsets->items[i + 1].after = cuts->after.items[i];
+    return offsets;
+}
+
+uint64_t split_offsets_splits(const struct split_offsets *offsets) {
+    return offsets->count;
+}
+
+uint64_t split_offsets_end(const struct split_offsets *offsets) {
+    return offsets->items[offsets->count].offset;
+}
+
+bool split_offsets_are_free(const struct split_offsets *offsets) {
+    return format_can_be_live(offsets->options) && !offsets->options->lists_rejects &&
+           !offsets->file->compression && !offsets->moved &&
+           snapshot_length(offsets->file) >= SMALLEST_FREE;
+}
+
 void split_offsets_free(struct split_offsets *offsets) {
     if (!offsets)
         return;
@@ -79,7 +115,14 @@ void split_offsets_free(struct split_offsets *offsets) {
 }
 
 static struct byte_stream *open_whole_file(const struct split_offsets *offsets, int fd) {
-    return byte_stream_from_file(fd, offsets->file->name, 0, offsets->file->size, NULL);
+    const struct snapshot *file = offsets->file;
+
+    return byte_stream_from_file(fd, file->name, file->padding, file->size, NULL);
+}
+
+/* What was read of a live file counts only if the file has not been truncated meanwhile. */
+static bool check_live(const struct split_offsets *offsets, int fd, struct error *error) {
+    return !offsets->file->live || live_file_check(offsets->file->live, fd, error);
 }
 
 static bool find_dialect(struct split_offsets *offsets, int fd, struct error *error) {
@@ -91,11 +134,17 @@ static bool find_dialect(struct split_offsets *offsets, int fd, struct error *er
                          !format_needs_decoder(offsets->options));
         offsets->has_dialect =
             csv_dialect_find(&offsets->dialect, &window, offsets->options, error);
-        offsets->rows_begin = MIN(line_window_offset(&window), offsets->file->size);
+        offsets->rows_begin =
+            MIN(offsets->file->padding + line_window_offset(&window), offsets->file->size);
         line_window_release(&window);
 
         if (!offsets->has_dialect && error->origin)
             error_location_append(open_whole_file(offsets, fd), error->origin - 1, error);
+        if (!check_live(offsets, fd, error)) {
+            csv_dialect_release(&offsets->dialect);
+            offsets->dialect = (struct csv_dialect){0};
+            offsets->has_dialect = false;
+        }
     }
 
     bool has_dialect = offsets->has_dialect;
@@ -103,13 +152,10 @@ static bool find_dialect(struct split_offsets *offsets, int fd, struct error *er
     return has_dialect;
 }
 
-static bool seek(const struct split_offsets *offsets, uint64_t index, int fd, uint64_t *offset,
-                 struct error *error) {
-    struct boundary_search search = {.fd = fd,
-                                     .name = offsets->file->name,
-                                     .size = offsets->file->size,
-                                     .after = index * offsets->split_size};
-    uint64_t previous = offsets->items[index - 1].offset;
+/* `previous` is where an earlier record starts, or for any format but CSV may be NOT_FOUND. */
+static bool seek(const struct split_offsets *offsets, int fd, uint64_t previous, uint64_t after,
+                 uint64_t *offset, struct error *error) {
+    struct boundary_search search = {fd, offsets->file->name, offsets->file->size, after};
 
     if (offsets->options->format == SOURCE_FIXED) {
         uint64_t size = offsets->options->record_size;
@@ -135,13 +181,47 @@ static bool seek(const struct split_offsets *offsets, uint64_t index, int fd, ui
     return boundary_of_line(&search, offset, error);
 }
 
+bool split_offsets_seek(const struct split_offsets *offsets, int fd, uint64_t from, uint64_t after,
+                        uint64_t *found, struct error *error) {
+    bool good = seek(offsets, fd, from, after, found, error);
+
+    return check_live(offsets, fd, error) && good;
+}
+
+/* Those of a live CSV file are remembered, since each takes reading all that is before it. */
+static bool is_remembered(const struct split_offsets *offsets) {
+    return offsets->file->live && offsets->are_fixed && offsets->options->format == SOURCE_CSV;
+}
+
+static struct digest note_key(const struct split_offsets *offsets, uint64_t index) {
+    struct digest key = digest_join(offsets->file->identity, format_digest(offsets->options));
+
+    return digest_join_number(digest_join_text(key, "row"), offsets->items[index].after);
+}
+
+static bool is_known(struct split_offsets *offsets, uint64_t index) {
+    struct boundary *boundary = &offsets->items[index];
+    uint64_t offset;
+
+    if (boundary->offset == NOT_FOUND && is_remembered(offsets) &&
+        live_store_get(offsets->file->live->store, note_key(offsets, index), &offset,
+                       sizeof offset))
+        boundary->offset = offset;
+    return boundary->offset != NOT_FOUND;
+}
+
 static bool find_one(struct split_offsets *offsets, uint64_t index, int fd, struct error *error) {
     struct boundary *boundary = &offsets->items[index];
     uint64_t offset;
 
     pthread_mutex_lock(&boundary->lock);
-    if (boundary->offset == NOT_FOUND && seek(offsets, index, fd, &offset, error))
+    if (boundary->offset == NOT_FOUND &&
+        split_offsets_seek(offsets, fd, boundary[-1].offset, boundary->after, &offset, error)) {
         boundary->offset = offset;
+        if (is_remembered(offsets))
+            live_store_put(offsets->file->live->store, note_key(offsets, index), &offset,
+                           sizeof offset);
+    }
 
     bool found = boundary->offset != NOT_FOUND;
     pthread_mutex_unlock(&boundary->lock);
@@ -151,11 +231,11 @@ static bool find_one(struct split_offsets *offsets, uint64_t index, int fd, stru
 static bool find(struct split_offsets *offsets, uint64_t index, int fd, struct error *error) {
     uint64_t first = index;
 
-    if (offsets->items[index].offset != NOT_FOUND)
+    if (is_known(offsets, index))
         return true;
 
     /* Whether a line end is inside quotes depends on all that comes before it. */
-    while (offsets->options->format == SOURCE_CSV && offsets->items[first - 1].offset == NOT_FOUND)
+    while (offsets->options->format == SOURCE_CSV && !is_known(offsets, first - 1))
         first--;
 
     for (uint64_t i = first; i <= index; i++)
@@ -166,7 +246,10 @@ static bool find(struct split_offsets *offsets, uint64_t index, int fd, struct e
 
 bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int fd,
                             struct split *split, struct error *error) {
-    bool shares_dialect = offsets->options->format == SOURCE_CSV && offsets->count > 1;
+    const struct live_file *live = offsets->file->live;
+    bool shares_dialect =
+        offsets->options->format == SOURCE_CSV &&
+        (offsets->count > 1 || offsets->items[0].offset || split_offsets_are_free(offsets));
 
     if ((shares_dialect && !find_dialect(offsets, fd, error)) || !find(offsets, index, fd, error) ||
         !find(offsets, index + 1, fd, error))
@@ -180,6 +263,10 @@ bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int f
                             .dialect = offsets->dialect};
     if (offsets->parquet)
         split->run = offsets->parquet->all.items[index].run;
+    if (live) {
+        split->padding = offsets->file->padding;
+        split->head = (struct buffer){(char *)live->text.head, live->text.head_size, 0};
+    }
     split->options.path = offsets->file->path.written;
     if (!format_is_binary(offsets->options))
         split->compression = offsets->file->compression;
@@ -187,8 +274,8 @@ bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int f
 }
 
 bool split_offsets_move(struct split_offsets *offsets, uint64_t index, uint64_t offset) {
-    if (index == 0 || offset == 0 || offset < offsets->items[index - 1].offset ||
-        offset > offsets->file->size)
+    if (index == 0 || (offset == 0 && !offsets->file->live) ||
+        offset < offsets->items[index - 1].offset || offset > offsets->file->size)
         return false;
 
     offsets->items[index].offset = offset;
@@ -197,16 +284,14 @@ bool split_offsets_move(struct split_offsets *offsets, uint64_t index, uint64_t 
 }
 
 struct digest split_offsets_identity(const struct split_offsets *offsets, uint64_t index) {
-    uint64_t range[] = {index * offsets->split_size, (index + 1) * offsets->split_size,
-                        offsets->moved};
+    const struct snapshot *file = offsets->file;
+    const struct boundary *first = &offsets->items[index], *last = first + 1;
+    bool exact[] = {offsets->moved || index == 0, offsets->moved || index + 1 == offsets->count};
+    bool may_change = offsets->options->format == SOURCE_CSV && file->size < DIALECT_SETTLES;
+    const uint64_t range[] = {exact[0], exact[0] ? first->offset : first->after, exact[1],
+                              exact[1] ? last->offset : last->after, may_change ? file->size : 0};
 
     if (offsets->parquet)
         return parquet_run_digest(&offsets->parquet->all.items[index].run);
-    if (index + 1 == offsets->count)
-        range[1] = offsets->file->size;
-    if (offsets->moved) {
-        range[0] = offsets->items[index].offset;
-        range[1] = offsets->items[index + 1].offset;
-    }
     return digest_of((struct slice){(const char *)range, sizeof range});
 }
