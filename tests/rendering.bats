@@ -6,9 +6,11 @@ load helpers
 # renders NAME RECORDS EXPECTED: the records are a Python list, and the bytes as printf's %b reads.
 renders() {
     script "$1" <<END
-import collections, datetime, decimal
+import collections, dataclasses, datetime, decimal, enum, ipaddress, pathlib, uuid
 from pyspark.sql import Row
 Point = collections.namedtuple("Point", "x y")
+Sale = dataclasses.make_dataclass("Sale", ["what", "price"])
+Size = enum.Enum("Size", "BIG")
 sc.parallelize($2, 3)
 END
     printf %b "$3" >expected
@@ -67,13 +69,24 @@ refuses() {
         '["a", "b"]\n[{"n": [1, 18446744073709551616]}]\n"2020-01-02T03:00:00"\n-Infinity\n'
 }
 
+@test "dataclasses, decimals, lone surrogates and values that are text are written in JSON and CSV" {
+    local sales='[Sale(what, decimal.Decimal("0.10")) for what in (Size.BIG, uuid.UUID(int=1),
+        pathlib.Path("/a"), ipaddress.ip_address("::1"), "\ud800", Sale(1, None))]'
+    local id=00000000-0000-0000-0000-000000000001
+
+    mount_rddfs
+    renders sales.jsonl "$sales" "$(printf '{"what": %s, "price": 0.10}\\n' '"Size.BIG"' "\"$id\"" \
+        '"/a"' '"::1"' '"\\ud800"' '{"what": 1, "price": null}')"
+    renders sales.csv "$sales" "what,price\n$(printf '%s,0.10\\n' Size.BIG "$id" /a ::1 '\\ud800' \
+        '"{""what"": 1, ""price"": null}"')"
+}
+
 @test "what a format cannot hold is an error" {
     mount_rddfs
     refuses extra.csv '[{"a": 1}, {"a": 1, "late": 2}]' "the key 'late'"
     refuses wide.csv '[{"a": 1}, (1, 2)]' "has 2 fields"
     refuses bytes.jsonl '[[b"x"]]' "bytes is not JSON serializable"
     refuses keys.jsonl '[{(1, 2): 3}]' "keys must be"
-    refuses surrogate '[("a", "\ud800")]' "surrogates not allowed"
 }
 
 @test "a group of any size is one JSON field" {

@@ -154,23 +154,27 @@ bool line_put_cell(struct line_writer *line, struct value value, struct error *e
     default:
         if (!render_is_foreign(value) || value_is_tuple(value))
             return put_json(line, value, error);
-        return render_in_python("as_cell", value, line->arena, &value, error) &&
+        return render_in_python(line->format == RENDER_TEXT ? "as_cell" : "as_csv_cell", value,
+                                line->arena, &value, error) &&
                line_put_cell(line, value, error);
     }
 }
 
 bool line_put_item(struct line_writer *line, struct value item, struct error *error) {
+    bool flattened = false;
+
     if (UNLIKELY(item.kind == VALUE_OBJECT || item.kind == VALUE_PICKLED)) {
-        if (!cpython_unbox(&item, line->arena, error) ||
-            (item.kind == VALUE_OBJECT &&
-             !render_in_python("as_fields", item, line->arena, &item, error)))
+        if (!cpython_unbox(&item, line->arena, error))
+            return false;
+        flattened = item.kind == VALUE_OBJECT;
+        if (flattened && !render_in_python("as_fields", item, line->arena, &item, error))
             return false;
     }
     if (!value_is_tuple(item))
         return line_put_cell(line, item, error);
 
     for (size_t i = 0; i < item.size; i++)
-        if (!line_put_item(line, item.items[i], error))
+        if (!(flattened ? line_put_cell : line_put_item)(line, item.items[i], error))
             return false;
     return true;
 }

@@ -1,11 +1,21 @@
-"""Row. The types of DataFrame columns can be imported, but not used."""
+"""Row, and the types of DataFrame columns: with --master Spark's own, and otherwise ours."""
 
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from pyspark.jvm import placeholders
+from rddfs.runtime import channel
 
-__getattr__ = placeholders(__name__, own=["Row"])
+_placeholder = placeholders(__name__, own=["Row"])
+
+
+def __getattr__(name: str) -> Any:
+    if (name.startswith("_") and name != "__all__") or channel.setup.master:
+        return _placeholder(name)
+
+    from pyspark.sql.schema import TYPES  # Seldom needed.
+
+    return ["Row", *TYPES] if name == "__all__" else TYPES.get(name) or _placeholder(name)
 
 
 def make_row(names: list[str], values: tuple[Any, ...]) -> "Row":
