@@ -32,6 +32,7 @@ DEFAULT: dict[str, Section] = {
     "gzip": scenarios.gzip,
     "files": scenarios.files,
     "shuffle": scenarios.shuffle,
+    "growth": scenarios.growth,
     "start": scenarios.start,
 }
 LARGE: dict[str, Section] = {"scale": compare.scale, "append-scale": scenarios.append_at_scale}

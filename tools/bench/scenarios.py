@@ -12,6 +12,18 @@ from harness import WORKLOADS, Bench, require_same, shell, take_answer
 DEV_NULL = Path(os.devnull)
 OPENS = 50
 
+# Each could cost the square of its input files: a script, and which of its files are read.
+WIDE_JOBS = {
+    "a sort": ('sc.textFile("files").sortBy(str)', "data"),
+    "an accumulator before a shuffle": (
+        'seen = sc.accumulator(0)\nsc.textFile("files").map(lambda l: seen.add(1) or l).distinct()',
+        "data"),
+    "a side file each": (
+        'sc.textFile("files").map(lambda l: open("files/" + l[5:]).read()[:-1]).distinct()',
+        "data"),
+    "cat parts/*": ('sc.textFile("files").distinct()', "parts/*"),
+}
+
 
 def milliseconds(seconds: float) -> str:
     return f"{seconds * 1000:.1f} ms"
@@ -135,6 +147,24 @@ def shuffle(bench: Bench) -> None:
     """A shuffle of 2,000 nearly empty partitions into 2,000, under rddfs-submit."""
     program = "sc.range(2000, numSlices=2000).map(lambda n: (n, n)).reduceByKey(max, 2000).count()"
     print(f"{submit(bench, program, 2000):.3f} s")
+
+
+def time_wide_job(bench: Bench, source: Path, program: str, pattern: str) -> float:
+    with bench.mount(source) as mount:
+        (mount.path / "ctl/wide.py").write_text(program)
+        seconds = shell(f'cd "$1" && cat {pattern} >"$2"', mount.path / "wide.rdd", bench.out)
+    require_same(program, sorted(bench.out.read_text().splitlines()),
+                 sorted(f"line {name}" for name in os.listdir(source / "files")))
+    return seconds
+
+
+def growth(bench: Bench) -> None:
+    """Wide jobs on one-line files, and on ten times as many."""
+    (few, _), (many, count) = small_files(bench, 3_000), small_files(bench, 30_000)
+    for title, job in WIDE_JOBS.items():
+        short = bench.median(lambda: time_wide_job(bench, few, *job))
+        long = time_wide_job(bench, many, *job)
+        print(f"{title}: {short:.2f} s, and {long:.2f} s on {count:,}: {long / short:.1f}x")
 
 
 def start(bench: Bench) -> None:
