@@ -6,6 +6,7 @@
 #include "exec/narrow.h"
 #include "exec/python_steps.h"
 #include "exec/range.h"
+#include "exec/render_stream.h"
 #include "exec/stage_input.h"
 
 /* A step that needs no function: a chain of inputs, a limit or a count. */
@@ -162,13 +163,15 @@ struct stream *stage_open(struct node *node, struct error *error) {
         return open_relay(node, limit_next);
     case STEP_COUNT:
         return open_relay(node, count_next);
+    case STEP_RENDER:
+        return render_stream(node, stage_open(node->inputs[0], error), error);
     case STEP_RANGE:
         return range_stream(stage_open(node->inputs[0], error), error);
     case STEP_FOLD:
     case STEP_SUM:
         return open_fold(node, error);
     default:
-        error_format(error, EIO, "a task has a scatter or a render elsewhere than at its root");
+        error_format(error, EIO, "a task has a scatter elsewhere than at its root");
         return NULL;
     }
 }

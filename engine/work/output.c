@@ -20,7 +20,7 @@ enum {
 
 struct output {
     struct blob *blob;
-    const char *scratch;
+    const char *scratch; /* NULL if it is only a buffer */
     uint64_t allowance;
     struct buffer pending; /* follows the blob's bytes */
     struct buffer packed;  /* a block being compressed */
@@ -47,6 +47,10 @@ struct output *output_new_reported(const char *scratch, uint64_t allowance) {
     output->hasher = hasher_new();
     output->reported_at = clock_now();
     return output;
+}
+
+struct output *output_new_buffered(void) {
+    return output_new(NULL, 0);
 }
 
 void output_free(struct output *output) {
@@ -189,6 +193,8 @@ struct buffer *output_buffer(struct output *output) {
 }
 
 bool output_commit(struct output *output, struct error *error) {
+    if (!output->scratch)
+        return true;
     if (output->hasher && output_size(output) - output->reported >= REPORT_SIZE)
         return output_report(output, error);
     return output->pending.size < OUTPUT_WRITE_SIZE || drain(output, error);

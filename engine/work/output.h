@@ -43,6 +43,9 @@ enum {
 struct buffer *output_buffer(struct output *output);
 bool output_commit(struct output *output, struct error *error);
 
+/* One that makes no blob: whatever is committed stays in the buffer, for its user to take. */
+struct output *output_new_buffered(void);
+
 /* A task's own output, which is hashed, and whose growth is reported with MESSAGE_OUTPUT. */
 struct output *output_new_reported(const char *scratch, uint64_t allowance);
 

@@ -1,0 +1,60 @@
+#include "exec/render_stream.h"
+
+#include "exec/python_steps.h"
+#include "exec/render.h"
+
+struct blocks {
+    struct stream stream;
+    struct stream *input;
+    struct output *output;
+    struct renderer *renderer;
+    struct value block;
+    bool ended;
+};
+
+static bool blocks_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct blocks *blocks = CONTAINER_OF(stream, struct blocks, stream);
+    struct buffer *text = output_buffer(blocks->output);
+
+    /* The next records from Python may be long in coming. */
+    size_t enough = stream_is_python(blocks->input) ? 1 : OUTPUT_WRITE_SIZE;
+
+    text->size = blocks->block.size ? 0 : text->size; /* at first it may hold a header */
+    while (!blocks->ended && text->size < enough) {
+        if (!stream_next(blocks->input, batch, error) ||
+            !renderer_write(blocks->renderer, batch, error))
+            return false;
+        blocks->ended = !batch->count;
+    }
+    if (text->size > UINT32_MAX)
+        return error_set(error, EIO, "a record of more than 4 GiB cannot go to a shell script");
+
+    blocks->block = value_bytes(buffer_slice(text));
+    *batch = (struct batch){&blocks->block, text->size > 0, NULL};
+    return true;
+}
+
+static void blocks_free(struct stream *stream) {
+    struct blocks *blocks = CONTAINER_OF(stream, struct blocks, stream);
+
+    stream_free(blocks->input);
+    renderer_free(blocks->renderer);
+    output_free(blocks->output);
+    free(blocks);
+}
+
+struct stream *render_stream(const struct node *node, struct stream *input, struct error *error) {
+    if (!input)
+        return NULL;
+
+    struct blocks *blocks = NEW(struct blocks);
+    blocks->stream = (struct stream){blocks_next, blocks_free};
+    blocks->input = input;
+    blocks->output = output_new_buffered();
+    blocks->renderer = renderer_new(node->option, buffer_slice(&node->body->bytes),
+                                    node->flags & STEP_FIRST_PART, blocks->output, error);
+    if (blocks->renderer)
+        return &blocks->stream;
+    blocks_free(&blocks->stream);
+    return NULL;
+}
