@@ -21,11 +21,11 @@ def require_fuse():
 class Mount:
     """Leaving the `with` unmounts. The daemon must then end well, and must have said nothing."""
 
-    def __init__(self, folder, *options, environment=None, seconds=240):
+    def __init__(self, folder, *options, source=None, environment=None, seconds=240):
         self.folder = Path(folder)
-        self.source, self.path = self.folder / "source", self.folder / "mnt"
-        self.source.mkdir()
-        self.path.mkdir()
+        self.source, self.path = source or self.folder / "source", self.folder / "mnt"
+        self.source.mkdir(parents=True, exist_ok=True)
+        self.path.mkdir(parents=True)
         self.environment = {**os.environ, **(environment or {})}
         self.command = [
             "timeout", "--foreground", "-s", "KILL", str(seconds), BUILD / "bin/rddfs", "-f",

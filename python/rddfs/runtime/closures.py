@@ -62,12 +62,18 @@ class _RecordPickler(Pickler):
         return rddfs.runtime.classes.reduce_to_identity(cls)
 
 
+def _visible_files(reach: Fingerprint, files: dict[str, str]) -> dict[str, str]:
+    """A record's own code may ask for any. But an archive is unpacked in a new place each time."""
+    asks = reach.is_partial or "SparkFiles" in reach.names
+    return {name: path for name, path in files.items()
+            if asks or not path.startswith(channel.setup.scratch)}
+
+
 def capture(value: object) -> Closure:
     """Pickles and fingerprints a function, or anything else that may lead to one."""
     reach = Fingerprint(value)
     surroundings = environment.current()
     sees_task = reach.is_partial or bool(reach.names & _TASK_WORDS)
-    sees_files = reach.is_partial or "SparkFiles" in reach.names
     is_random = reach.is_partial or reach.draws_random_numbers()
     if not sees_task:
         surroundings = surroundings._replace(properties={})
@@ -77,7 +83,7 @@ def capture(value: object) -> Closure:
     data = pickle.dumps((surroundings, sources)) + pickler.dumps(value)
 
     observed = (reach.digest, sorted(pickler.identities), surroundings.variables,
-                surroundings.properties, sees_files and surroundings.files,
+                surroundings.properties, _visible_files(reach, surroundings.files),
                 environment.changed_import_path())
     flags = Flag.SEES_INDEX if sees_task or is_random else 0
     if "pyspark.accumulators" in reach.imports:
