@@ -38,6 +38,9 @@ void engine_options_release(struct engine_options *options) {
     vector_each (path, &options->py_files)
         free(*path);
     vector_release(&options->py_files);
+    vector_each (glob, &options->live)
+        free(*glob);
+    vector_release(&options->live);
     vector_each (setting, &options->conf)
         free(*setting);
     vector_release(&options->conf);
@@ -126,6 +129,13 @@ static bool set_python(struct engine_options *options, const char *value, struct
     return set_path("--python", value, &options->python, error);
 }
 
+static bool set_live(struct engine_options *options, const char *value, struct error *error) {
+    while (strncmp(value, "./", 2) == 0)
+        value += 2;
+    vector_push(&options->live, string_copy(value));
+    return *value || refuse("--live", "a glob such as '*.log'", value, error);
+}
+
 static bool set_py_files(struct engine_options *options, const char *value, struct error *error) {
     char *copy = string_copy(value), *rest = copy;
     size_t before = options->py_files.count;
@@ -185,6 +195,7 @@ const struct engine_option engine_option_table[] = {
      set_task_memory},
     {"workers", "N", "how many tasks run at once (the usable cores)", set_workers},
     {"python", "PATH", "CPython 3.11 or later ($PYSPARK_PYTHON or the system's)", set_python},
+    {"live", "GLOB", "these inputs are logs: only appended to and rotated", set_live},
     {"py-files", "A,B", "modules, zip files and folders for scripts to import", set_py_files},
     {"no-native", NULL, "leave all of a script's functions to CPython", set_no_native},
     {"master", "URL", "local, local[N] or a Spark cluster (local[*])", set_master},

@@ -20,6 +20,7 @@ struct engine_options {
     unsigned workers, parallelism;
     bool native;
     VECTOR(char *) py_files;
+    VECTOR(char *) live; /* globs */
     VECTOR(char *) conf; /* KEY=VALUE */
 };
 

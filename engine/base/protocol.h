@@ -111,10 +111,13 @@ enum message_type {
     MESSAGE_SCRIPT,
     /* Driver: the fields of source_options_take(). Reply: source id, partitions. */
     MESSAGE_SOURCE,
-    /* Driver: source id. Reply, for each split that does not start its file: index, path text,
-     * offset of the first line that it owns, the file's size. */
+    /* Driver: source id. Reply, for each file that has cuts or may grow: its number, path text,
+     * where its text begins and ends, whether it may grow; count, the offset of each cut. */
     MESSAGE_SPLIT_OFFSETS,
-    /* Driver: source id; for each such split: index, the offset where it is to start. Reply. */
+    /* Driver: source id, file number, offset, size. Reply: at most that many of the file's bytes.
+     */
+    MESSAGE_READ,
+    /* Driver: source id; for each such file: its number, its new cuts, its new end. Reply. */
     MESSAGE_MOVE_SPLITS,
     /* Driver or worker, no reply: digest, bytes. Keeps a body, a broadcast or a class for the run.
      */
@@ -152,7 +155,9 @@ enum message_type {
      * flags, partition, partitions (for a scatter: of its gather), body digest; count, input node
      * numbers. A gather's inputs are STEP_STORED nodes, one per parent, whose option is an id that
      * names the same blobs for as long as the worker lives. Roots other than a scatter and a
-     * render write encoded records. */
+     * render write encoded records. A task that reads its split in ranges (sched/reuse.h) goes on:
+     * the spacing of marks; for each range, 0 or the number of an earlier output plus one, and a
+     * mark. */
     MESSAGE_TASK,
     /* Worker: the number of a node without inputs. Reply for STEP_FILES: a split (see reader.h) and
      * its descriptor. For the others: count; then that many MESSAGE_BLOB follow. */
@@ -168,6 +173,10 @@ enum message_type {
     /* Worker, if a reader is waiting. Reply, once that reader is near enough: the size that the
      * output may reach before the worker asks again. */
     MESSAGE_ROOM,
+    /* Worker, no reply, in a task that has ranges: their marks, as bytes (reader/mark.h). */
+    MESSAGE_MARKS,
+    /* Worker: the number of an earlier output that its ranges name. Reply: as for a stored node. */
+    MESSAGE_EARLIER,
     /* Worker, ending a task (as does MESSAGE_ERROR, which may add the node at fault): records
      * written, digest of the output, whether it holds only for this zygote's processes, input
      * bytes, native records, Python records, spilt bytes, encoded watchlist (empty from a worker

@@ -1,10 +1,17 @@
 #include "dataset/define.h"
 
+#include "source/moved_splits.h"
+
 bool define_source(struct request *request, struct error *error) {
     struct session *session = request->session;
     const struct engine_options *settings = session->version->engine->options;
     const char *hidden[] = {settings->cache_dir, settings->mountpoint, settings->ctl, NULL};
-    struct source_place place = {settings->source, .hidden = hidden};
+    struct source_place place = {settings->source,
+                                 .hidden = hidden,
+                                 .live = &session->version->engine->scheduler.live,
+                                 .live_globs = settings->live.items,
+                                 .live_glob_count = settings->live.count,
+                                 .keeps_partitions = settings->master};
     struct source_options options = {0};
     struct source *source = NULL;
 
@@ -34,6 +41,13 @@ bool define_split_offsets(struct request *request, struct error *error) {
     struct source *source = take_source(request);
 
     return source ? source_put_offsets(source, &request->reply, error)
+                  : request_fail_malformed(error);
+}
+
+bool define_read(struct request *request, struct error *error) {
+    struct source *source = take_source(request);
+
+    return source ? source_put_bytes(source, &request->in, &request->reply, error)
                   : request_fail_malformed(error);
 }
 

@@ -5,27 +5,35 @@ static bool is_large(struct part split) {
     return digest_known(source_head_digest(split.step->source, split.partition));
 }
 
-void key_note_split(struct part split, struct cache *notes) {
-    struct digest key = source_key(split.step->source, split.partition);
+/* One for each place in a file, so that a growing file does not leave one for each length. */
+struct split_note {
+    struct digest identity, key;
+};
 
-    if (digest_known(key))
-        cache_put_note(notes, source_identity(split.step->source, split.partition),
-                       (struct slice){(const char *)&key, sizeof key}, is_large(split));
+void key_note_split(struct part split, struct cache *notes) {
+    struct source *source = split.step->source;
+    struct split_note note = {source_identity(source, split.partition),
+                              source_key(source, split.partition)};
+
+    if (digest_known(note.key))
+        cache_put_note(notes, source_place_in_file(source, split.partition),
+                       (struct slice){(const char *)&note, sizeof note}, is_large(split));
 }
 
 static bool recall_split(struct part split, struct cache *notes) {
     struct source *source = split.step->source;
-    struct buffer note = {0};
-    struct digest key;
+    struct buffer bytes = {0};
+    struct split_note note = {0};
 
-    bool found =
-        cache_get_note(notes, source_identity(source, split.partition), is_large(split), &note) &&
-        note.size == sizeof key;
-    if (found) {
-        memcpy(&key, note.data, sizeof key);
-        source_learn(source, split.partition, key);
-    }
-    buffer_release(&note);
+    if (cache_get_note(notes, source_place_in_file(source, split.partition), is_large(split),
+                       &bytes) &&
+        bytes.size == sizeof note)
+        memcpy(&note, bytes.data, sizeof note);
+
+    bool found = digest_equal(note.identity, source_identity(source, split.partition));
+    if (found)
+        source_learn(source, split.partition, note.key);
+    buffer_release(&bytes);
     return found;
 }
 

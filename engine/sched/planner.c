@@ -10,6 +10,7 @@ static void unwant_barrier(void *task) {
 void planner_close_job(struct job *job) {
     struct monitor *monitor = &job->scheduler->monitor;
 
+    spools_trim(job->scheduler->live.spools);
     outcomes_release(&job->outcomes);
     monitor_lock(monitor);
     map_release(&job->barriers, unwant_barrier);

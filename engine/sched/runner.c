@@ -107,6 +107,15 @@ static void retire_if_worn(struct runner *runner, size_t observed_size) {
         stop_worker(runner, NULL);
 }
 
+/* A live file that was rotated under the task's hands can be found again. */
+static bool was_overtaken(const struct task *task, const struct error *error) {
+    vector_each (node, &task->stage.nodes)
+        if (error->code == ESTALE && !node->stored && node->part.step->kind == STEP_FILES &&
+            source_split_is_live(node->part.step->source, node->part.partition))
+            return true;
+    return false;
+}
+
 /* A Python exception would only happen again. A worker's death may have been bad luck. */
 static struct blob *compute(struct runner *runner, struct task *task, struct error *error) {
     for (unsigned number = 0;; number++) {
@@ -120,7 +129,9 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
         attempt_release(&attempt);
         if (attempt.worker_is_sound) {
             retire_if_worn(runner, attempt.observed_size);
-            return output;
+            if (output || !was_overtaken(task, error) || number + 1 == MOST_ATTEMPTS)
+                return output;
+            continue;
         }
 
         int status = 0;

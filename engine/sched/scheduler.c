@@ -32,6 +32,7 @@ bool scheduler_init(struct scheduler *scheduler, const struct engine_options *op
         return false;
     }
 
+    live_store_init(&scheduler->live, scheduler->results.cache, options->cache_dir);
     monitor_init(&scheduler->monitor);
     list_init(&scheduler->jobs);
     list_init(&scheduler->queue);
@@ -52,6 +53,7 @@ void scheduler_stop(struct scheduler *scheduler) {
 void scheduler_release(struct scheduler *scheduler) {
     scheduler->backend->free(scheduler->backend);
     zygote_free(scheduler->zygote);
+    live_store_release(&scheduler->live);
     result_cache_release(&scheduler->results);
     map_release(&scheduler->tasks, NULL);
     monitor_release(&scheduler->monitor);

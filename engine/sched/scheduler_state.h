@@ -6,6 +6,7 @@
 #include "sched/monitor.h"
 #include "sched/result_cache.h"
 #include "sched/zygote.h"
+#include "source/live_store.h"
 
 struct counters {
     _Atomic uint64_t partitions_computed, input_bytes_read, cache_hits, cache_misses, spill_bytes,
@@ -18,6 +19,7 @@ struct scheduler {
     struct backend *backend;
     _Atomic uint64_t slots; /* tasks at once: --workers, or what a cluster says */
     struct result_cache results;
+    struct live_store live;
     struct counters counters;
 
     struct monitor monitor; /* guards the rest */

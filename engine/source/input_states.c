@@ -8,6 +8,8 @@ struct state {
     struct digest key, value;
     struct file_list listing;
     struct snapshot snapshot;
+    struct live_list live;
+    struct live_file *live_file;
 };
 
 struct input_states {
@@ -35,6 +37,8 @@ static void state_release(void *argument) {
         return;
     file_list_release(&state->listing);
     path_release(&state->snapshot.path);
+    live_list_release(&state->live);
+    live_file_free(state->live_file);
     free(state);
 }
 
@@ -125,6 +129,57 @@ bool input_states_list(struct file_list *listing, const char *text,
     } else if (!digest_equal(state->value, names)) {
         file_list_release(listing);
         copy_listing(listing, &state->listing);
+        place->states->outdated = true;
+    }
+    use(place->states, state);
+    return true;
+}
+
+static void copy_live_list(struct live_list *copy, const struct live_list *list) {
+    copy_listing(&copy->listing, &list->listing);
+    copy->files = memory_new(list->listing.files.count, sizeof(struct live_file *));
+    for (size_t i = 0; i < list->listing.files.count; i++)
+        copy->files[i] = list->files[i] ? live_file_copy(list->files[i]) : NULL;
+}
+
+/* Takes the text back to the length that it had when another path led to it. Gives its state. */
+static struct digest repeat_text(struct live_file *file, struct input_states *states) {
+    struct digest key = digest_join_text(map_key_text(file->path), "live");
+    struct state *state = recall(states, key);
+
+    if (state && file->status.st_ino == state->live_file->status.st_ino &&
+        live_file_continues(file, &state->live_file->text)) {
+        states->outdated |= file->text.size != state->live_file->text.size;
+        file->text = state->live_file->text;
+    } else {
+        state = state_new(key, digest_join_number(file->text.tail, file->text.size));
+        state->live_file = live_file_copy(file);
+    }
+    use(states, state);
+    return state->value;
+}
+
+bool input_states_list_live(struct live_list *list, const char *text,
+                            const struct source_place *place, bool all_are_live,
+                            struct watchlist *watch, struct error *error) {
+    bool listed = live_list_make(list, text, place, all_are_live, watch, error);
+    if (!listed || !place->states || has_own_file(place, &list->listing))
+        return listed;
+
+    struct digest key = digest_join_text(map_key_text(text), all_are_live ? "live" : "declared");
+    struct digest texts = {0};
+    for (size_t i = 0; i < list->listing.files.count; i++)
+        if (list->files[i])
+            texts = digest_join(digest_join_text(texts, list->files[i]->path),
+                                repeat_text(list->files[i], place->states));
+
+    struct state *state = recall(place->states, key);
+    if (!state) {
+        state = state_new(key, texts);
+        copy_live_list(&state->live, list);
+    } else if (!digest_equal(state->value, texts)) {
+        live_list_release(list);
+        copy_live_list(list, &state->live);
         place->states->outdated = true;
     }
     use(place->states, state);

@@ -5,16 +5,20 @@
  */
 #pragma once
 
-#include "source/file_list.h"
+#include "source/rotation.h"
 #include "source/snapshot.h"
 
 struct input_states *input_states_new(void);
 void input_states_free(struct input_states *states);
 
-/* file_list_make() and snapshot_take(), by way of the place's states if it has any. */
+/* file_list_make(), live_list_make() and snapshot_take(), by way of the place's states if it has
+ * any. */
 bool input_states_list(struct file_list *listing, const char *text,
                        const struct source_place *place, struct watchlist *watch,
                        struct error *error);
+bool input_states_list_live(struct live_list *list, const char *text,
+                            const struct source_place *place, bool all_are_live,
+                            struct watchlist *watch, struct error *error);
 bool input_states_snapshot(struct snapshot *snapshot, const struct source_place *place,
                            struct error *error);
 

@@ -231,6 +231,15 @@ struct live_file *live_file_new(struct live_store *store, const char *path, cons
     return NULL;
 }
 
+struct live_file *live_file_copy(const struct live_file *file) {
+    struct live_file *copy = NEW(struct live_file);
+
+    *copy = *file;
+    copy->path = string_copy(file->path);
+    copy->name = string_copy(file->name);
+    return copy;
+}
+
 void live_file_free(struct live_file *file) {
     if (!file)
         return;

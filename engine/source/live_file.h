@@ -44,6 +44,7 @@ struct live_file {
 /* Reads little of it. A file that has just gone or shrunk is ESTALE. */
 struct live_file *live_file_new(struct live_store *store, const char *path, const char *name,
                                 struct error *error);
+struct live_file *live_file_copy(const struct live_file *file);
 void live_file_free(struct live_file *file); /* accepts NULL */
 
 /* Decompresses a file that was never met. */

@@ -5,38 +5,14 @@
 #include "base/file.h"
 #include "reader/error_location.h"
 #include "source/input_states.h"
-#include "source/split_hashes.h"
+#include "source/source_state.h"
 
 enum {
-    LARGEST_SPLIT = 32 << 20,
     MOST_SPLITS = 10 * 1000 * 1000,
     CHEAP_TO_HASH = 256 << 10
 };
 
-struct input {
-    struct snapshot snapshot;
-    uint64_t first, count; /* its splits, among the source's */
-    struct parquet_splits parquet;
-    struct split_offsets *offsets;
-    struct split_hashes *hashes;
-};
-
-struct source {
-    struct source_options options;
-    struct digest plan_digest, format;
-    struct renames renames;
-    struct input *inputs;
-    size_t input_count;
-    uint64_t split_count;
-};
-
-/* One split: its file, and its number there. */
-struct part {
-    const struct input *input;
-    uint64_t index;
-};
-
-static struct part find_part(const struct source *source, uint64_t split) {
+struct file_split source_find_split(const struct source *source, uint64_t split) {
     size_t low = 0, high = source->input_count;
 
     while (high - low > 1) {
@@ -47,7 +23,7 @@ static struct part find_part(const struct source *source, uint64_t split) {
         else
             high = middle;
     }
-    return (struct part){&source->inputs[low], split - source->inputs[low].first};
+    return (struct file_split){&source->inputs[low], split - source->inputs[low].first};
 }
 
 static bool check_file(const struct source_options *options, struct snapshot *file,
@@ -70,30 +46,70 @@ static bool check_file(const struct source_options *options, struct snapshot *fi
                      file->name, compression_name(claimed));
 }
 
-static bool take_snapshots(struct source *source, struct file_list *listing,
-                           const struct source_place *place, struct error *error) {
-    source->inputs = memory_new(listing->files.count, sizeof *source->inputs);
+/* Takes the path, and the live file unless that is NULL or not to be read as one. */
+static bool add_file(struct source *source, struct path *path, struct live_file **live,
+                     const struct source_place *place, struct watchlist *watch,
+                     struct error *error) {
+    struct snapshot *file = &source->inputs[source->input_count++].snapshot;
+    bool taken;
 
-    vector_each (path, &listing->files) {
-        struct snapshot *file = &source->inputs[source->input_count++].snapshot;
+    file->path = *path;
+    file->name = path_shorten(path->written, place->folder);
+    file->renames = &source->renames;
+    *path = (struct path){0};
 
-        file->path = *path;
-        file->name = path_shorten(path->written, place->folder);
-        file->renames = &source->renames;
-        *path = (struct path){0};
-        if (!input_states_snapshot(file, place, error) ||
-            !check_file(&source->options, file, error))
-            return false;
+    if (live && !(*live)->is_foreign) {
+        taken = snapshot_take_live(file, *live, &source->options, error) &&
+                file_kind_check(file->kind, file->name, &source->options, error);
+        *live = NULL;
+    } else {
+        watchlist_settle(watch);
+        taken =
+            input_states_snapshot(file, place, error) && check_file(&source->options, file, error);
     }
-    return true;
+    source->size += snapshot_length(file);
+    return taken;
 }
 
-static uint64_t choose_split_size(const struct source *source) {
-    uint64_t total = 0;
+static bool declares_any_live(const struct source_place *place, const struct file_list *listing) {
+    vector_each (path, &listing->files)
+        if (place_declares_live(place, path->written))
+            return true;
+    return false;
+}
 
-    for (size_t i = 0; i < source->input_count; i++)
-        total += source->inputs[i].snapshot.size;
-    return MAX(1, MIN(total / MAX(source->options.min_partitions, 1), LARGEST_SPLIT));
+/* Decides, too, whether the source is live. */
+static bool list_files(struct source *source, struct live_list *list,
+                       const struct source_place *place, struct watchlist *watch,
+                       struct error *error) {
+    struct source_options *options = &source->options;
+    bool may_be_live = place->live && format_can_be_live(options);
+    bool all_are_live = may_be_live && (options->live || place->all_are_live);
+
+    if (!all_are_live) {
+        list->listing.enters_folders = options->format == SOURCE_PARQUET;
+        if (!input_states_list(&list->listing, options->path, place, watch, error))
+            return false;
+        if (!may_be_live || !declares_any_live(place, &list->listing))
+            return true;
+        live_list_release(list);
+    }
+    options->live = true;
+    return input_states_list_live(list, options->path, place, all_are_live, watch, error);
+}
+
+static bool take_snapshots(struct source *source, const struct source_place *place,
+                           struct watchlist *watch, struct error *error) {
+    struct live_list list = {0};
+    bool good = list_files(source, &list, place, watch, error);
+
+    source->inputs = memory_new(list.listing.files.count, sizeof *source->inputs);
+    for (size_t i = 0; good && i < list.listing.files.count; i++)
+        if (!list.files || list.files[i])
+            good = add_file(source, &list.listing.files.items[i],
+                            list.files ? &list.files[i] : NULL, place, watch, error);
+    live_list_release(&list);
+    return good;
 }
 
 static bool find_row_groups(struct source *source, uint64_t split_size, struct error *error) {
@@ -110,7 +126,8 @@ static bool find_row_groups(struct source *source, uint64_t split_size, struct e
 }
 
 static bool divide(struct source *source, struct error *error) {
-    uint64_t split_size = choose_split_size(source);
+    uint64_t split_size =
+        MAX(1, MIN(source->size / MAX(source->options.min_partitions, 1), SPLIT_MOST_BYTES));
     bool is_parquet = source->options.format == SOURCE_PARQUET;
 
     if (is_parquet && !find_row_groups(source, split_size, error))
@@ -135,9 +152,11 @@ static bool divide(struct source *source, struct error *error) {
                 ? split_offsets_of_parquet(&source->options, &input->snapshot, &input->parquet)
                 : split_offsets_new(&source->options, &input->snapshot, split_size);
         input->hashes = split_hashes_new(&input->snapshot, input->offsets, input->count);
+        if (split_size == SPLIT_MOST_BYTES && input->count)
+            input->settled = input->count - 1;
 
         /* The samples of a tiny file are all of it. */
-        if (input->count == 1 && input->snapshot.size <= SNAPSHOT_TINY &&
+        if (input->count == 1 && input->snapshot.size <= SNAPSHOT_TINY && !input->snapshot.live &&
             split_offsets_describe(input->offsets, 0, -1, &split, error))
             split_hashes_learn(input->hashes, 0, split_key(&split, input->snapshot.ends));
     }
@@ -147,36 +166,82 @@ static bool divide(struct source *source, struct error *error) {
 struct source *source_new(const struct source_options *options, const struct source_place *place,
                           struct watchlist *watch, struct error *error) {
     struct source *source = NEW(struct source);
-    struct file_list listing = {.enters_folders = options->format == SOURCE_PARQUET};
 
     source_options_copy(&source->options, options);
-    source->format = format_digest(options);
-    source->plan_digest = digest_join_number(digest_join_text(source->format, options->path),
-                                             options->min_partitions);
+    source->plan_digest = digest_join_number(
+        digest_join_text(format_digest(options), options->path), options->min_partitions);
+    source->keeps_partitions = place->keeps_partitions;
     renames_init(&source->renames);
+    pthread_mutex_init(&source->lock, NULL);
 
-    bool good = format_check(options, error) &&
-                input_states_list(&listing, options->path, place, watch, error);
-    if (good) {
-        watchlist_settle(watch);
-        good = take_snapshots(source, &listing, place, error) && divide(source, error);
-    }
-    file_list_release(&listing);
-
-    if (good)
+    if (format_check(options, error) && take_snapshots(source, place, watch, error) &&
+        divide(source, error)) {
+        source->format = format_digest(&source->options);
         return source;
+    }
     source_free(source);
     return NULL;
+}
+
+struct source *source_new_division(struct source *source, enum division division) {
+    struct source *made = NEW(struct source);
+
+    *made = (struct source){.options = source->options,
+                            .plan_digest = source->plan_digest,
+                            .format = source->format,
+                            .inputs = memory_new(source->input_count, sizeof *made->inputs),
+                            .division = division,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .sections = made};
+
+    pthread_mutex_lock(&source->lock);
+    vector_push(&source->divisions, made);
+    pthread_mutex_unlock(&source->lock);
+    return made;
+}
+
+struct input *source_add_input(struct source *division, const struct input *original,
+                               struct split_offsets *offsets) {
+    struct input *input = &division->inputs[division->input_count++];
+
+    *input = *original;
+    input->first = division->split_count;
+    input->shares_splits = !offsets;
+    if (offsets) {
+        input->count = split_offsets_splits(offsets);
+        input->offsets = offsets;
+        input->hashes = split_hashes_new(&original->snapshot, offsets, input->count);
+    }
+    division->split_count += input->count;
+    return input;
+}
+
+static void free_splits(struct source *source) {
+    for (struct input *input = source->inputs; input < source->inputs + source->input_count;
+         input++) {
+        if (!input->shares_splits) {
+            split_hashes_free(input->hashes);
+            split_offsets_free(input->offsets);
+        }
+    }
+    pthread_mutex_destroy(&source->lock);
 }
 
 void source_free(struct source *source) {
     if (!source)
         return;
 
+    vector_each (division, &source->divisions) {
+        free_splits(*division);
+        free((*division)->inputs);
+        free(*division);
+    }
+    vector_release(&source->divisions);
+
+    free_splits(source);
     for (size_t i = 0; i < source->input_count; i++) {
-        split_hashes_free(source->inputs[i].hashes);
-        split_offsets_free(source->inputs[i].offsets);
         parquet_splits_release(&source->inputs[i].parquet);
+        live_file_free(source->inputs[i].snapshot.live);
         path_release(&source->inputs[i].snapshot.path);
     }
     free(source->inputs);
@@ -197,120 +262,106 @@ uint64_t source_split_count(const struct source *source) {
     return source->split_count;
 }
 
+uint64_t source_size(const struct source *source) {
+    return source->size;
+}
+
+bool source_is_live(const struct source *source) {
+    for (size_t i = 0; i < source->input_count; i++)
+        if (!source->inputs[i].snapshot.live)
+            return false;
+    return source->options.live;
+}
+
+bool source_split_is_live(const struct source *source, uint64_t split) {
+    return source_find_split(source, split).input->snapshot.live;
+}
+
 const char *source_split_name(const struct source *source, uint64_t split) {
-    return find_part(source, split).input->snapshot.name;
+    return source_find_split(source, split).input->snapshot.name;
 }
 
 bool source_lines_before(struct source *source, uint64_t split, uint64_t *lines) {
-    struct part part = find_part(source, split);
+    struct file_split found = source_find_split(source, split);
     struct split description;
     struct error ignored;
-    int fd = snapshot_open(&part.input->snapshot, &ignored);
-    bool found = fd >= 0 && split_offsets_describe(part.input->offsets, part.index, fd,
-                                                   &description, &ignored);
+    int fd = snapshot_open(&found.input->snapshot, &ignored);
+    bool described = fd >= 0 && split_offsets_describe(found.input->offsets, found.index, fd,
+                                                       &description, &ignored);
 
-    if (found)
+    if (described)
         *lines = error_location_count_lines(
             byte_stream_from_file(fd, description.name, 0, description.begin, NULL));
     file_close(&fd);
-    return found;
+    return described;
 }
 
 struct digest source_plan_digest(const struct source *source) {
     return source->plan_digest;
 }
 
-static bool put_offsets(const struct input *input, struct buffer *out, struct error *error) {
-    int fd = snapshot_open(&input->snapshot, error);
-    bool good = fd >= 0;
-
-    for (uint64_t index = 1; good && index < input->count; index++) {
-        struct split split;
-
-        good = split_offsets_describe(input->offsets, index, fd, &split, error);
-        wire_put_number(out, input->first + index);
-        wire_put_text(out, input->snapshot.path.written);
-        wire_put_number(out, good ? split.begin : 0);
-        wire_put_number(out, input->snapshot.size);
-    }
-    file_close(&fd);
-    return good;
-}
-
-bool source_put_offsets(struct source *source, struct buffer *out, struct error *error) {
-    for (size_t i = 0; i < source->input_count; i++)
-        if (source->inputs[i].count > 1 && !put_offsets(&source->inputs[i], out, error))
-            return false;
-    return true;
-}
-
-bool source_move_splits(struct source *source, struct wire *in, struct error *error) {
-    while (wire_has_more(in)) {
-        uint64_t split = wire_below(in, source->split_count);
-        uint64_t offset = wire_number(in);
-
-        if (in->failed)
-            break;
-
-        struct part part = find_part(source, split);
-        if (!split_offsets_move(part.input->offsets, part.index, offset))
-            return error_set(error, EIO, "the cuts of %s are out of order",
-                             part.input->snapshot.name);
-    }
-    return !in->failed || error_set(error, EIO, "the new cuts of an input are malformed");
-}
-
 struct digest source_identity(const struct source *source, uint64_t split) {
-    struct part part = find_part(source, split);
-    const struct snapshot *file = &part.input->snapshot;
+    struct file_split found = source_find_split(source, split);
+    const struct snapshot *file = &found.input->snapshot;
     struct digest identity = digest_join(source->format, file->identity);
 
     /* The samples are there anyway, and guard against a filesystem with coarse times. */
     identity = digest_join(identity, file->ends);
     if (format_shows_path(&source->options))
         identity = digest_join_text(identity, file->path.written);
-    return digest_join(identity, split_offsets_identity(part.input->offsets, part.index));
+    return digest_join(identity, split_offsets_identity(found.input->offsets, found.index));
+}
+
+struct digest source_place_in_file(const struct source *source, uint64_t split) {
+    struct file_split found = source_find_split(source, split);
+    const struct snapshot *file = &found.input->snapshot;
+    const uint64_t numbers[] = {file->path.status.st_dev, file->path.status.st_ino,
+                                found.input->shares_splits ? DIVISION_PARTITIONS : source->division,
+                                source->options.min_partitions, found.index};
+
+    return digest_join(source->format,
+                       digest_of((struct slice){(const char *)numbers, sizeof numbers}));
 }
 
 struct digest source_key(struct source *source, uint64_t split) {
-    struct part part = find_part(source, split);
+    struct file_split found = source_find_split(source, split);
 
-    return split_hashes_key(part.input->hashes, part.index);
+    return split_hashes_key(found.input->hashes, found.index);
 }
 
 void source_learn(struct source *source, uint64_t split, struct digest key) {
-    struct part part = find_part(source, split);
+    struct file_split found = source_find_split(source, split);
 
-    split_hashes_learn(part.input->hashes, part.index, key);
+    split_hashes_learn(found.input->hashes, found.index, key);
 }
 
 bool source_hash(struct source *source, uint64_t split, struct error *error) {
-    struct part part = find_part(source, split);
+    struct file_split found = source_find_split(source, split);
 
-    if (digest_known(split_hashes_key(part.input->hashes, part.index)))
+    if (digest_known(split_hashes_key(found.input->hashes, found.index)))
         return true;
 
-    int fd = snapshot_open(&part.input->snapshot, error);
-    bool good = fd >= 0 && split_hashes_hash(part.input->hashes, part.index, fd, error);
+    int fd = snapshot_open(&found.input->snapshot, error);
+    bool good = fd >= 0 && split_hashes_hash(found.input->hashes, found.index, fd, error);
     file_close(&fd);
     return good;
 }
 
 struct digest source_head_digest(const struct source *source, uint64_t split) {
-    const struct snapshot *file = &find_part(source, split).input->snapshot;
+    const struct snapshot *file = &source_find_split(source, split).input->snapshot;
 
     return file->size > CHEAP_TO_HASH ? file->head : (struct digest){0};
 }
 
 bool source_open(struct source *source, uint64_t split, struct message *message,
                  struct error *error) {
-    struct part part = find_part(source, split);
+    struct file_split found = source_find_split(source, split);
     struct split description;
-    int fd = snapshot_open(&part.input->snapshot, error);
+    int fd = snapshot_open(&found.input->snapshot, error);
 
     if (fd < 0 ||
-        !split_hashes_check(part.input->hashes, part.index, fd, (struct digest){0}, error) ||
-        !split_offsets_describe(part.input->offsets, part.index, fd, &description, error)) {
+        !split_hashes_check(found.input->hashes, found.index, fd, (struct digest){0}, error) ||
+        !split_offsets_describe(found.input->offsets, found.index, fd, &description, error)) {
         file_close(&fd);
         return false;
     }
@@ -322,13 +373,13 @@ bool source_open(struct source *source, uint64_t split, struct message *message,
 
 bool source_confirm(struct source *source, uint64_t split, struct digest read,
                     struct error *error) {
-    struct part part = find_part(source, split);
+    struct file_split found = source_find_split(source, split);
 
-    if (split_hashes_match(part.input->hashes, part.index, read))
+    if (split_hashes_match(found.input->hashes, found.index, read))
         return true;
 
-    int fd = snapshot_open(&part.input->snapshot, error);
-    bool good = fd >= 0 && split_hashes_check(part.input->hashes, part.index, fd, read, error);
+    int fd = snapshot_open(&found.input->snapshot, error);
+    bool good = fd >= 0 && split_hashes_check(found.input->hashes, found.index, fd, read, error);
     file_close(&fd);
     return good;
 }

@@ -2,8 +2,8 @@
  * The daemon's side of input: a snapshot of the files that a path names, cut into splits.
  *
  * A source keeps its version. Later appends are invisible to it, a file renamed within its folder
- * is found again, and bytes that were overwritten or are gone give ESTALE. Thread-safe, and it
- * holds no descriptors.
+ * is found again, as is a live one that has been copied or compressed, and bytes that were
+ * overwritten or are gone give ESTALE. Thread-safe, and it holds no descriptors.
  */
 #pragma once
 
@@ -20,6 +20,14 @@ struct source_place {
     struct input_states *states;
     bool (*is_own)(void *context, const char *path);
     void *context;
+
+    /* Without a store no input is live. Besides the options, these say which are. */
+    struct live_store *live;
+    char *const *live_globs;
+    size_t live_glob_count;
+    bool all_are_live;
+
+    bool keeps_partitions; /* tasks read whole splits, and never sections or ranges */
 };
 
 struct source;
@@ -35,6 +43,11 @@ void source_free(struct source *source);
 size_t source_file_count(const struct source *source);
 const char *source_file_path(const struct source *source, size_t file); /* absolute */
 uint64_t source_split_count(const struct source *source);
+uint64_t source_size(const struct source *source); /* of all its files */
+
+/* Whether all of its files are live (live_file.h), and whether one split's is. */
+bool source_is_live(const struct source *source);
+bool source_split_is_live(const struct source *source, uint64_t split);
 
 /* For messages: the name of a split's file, and how many lines it has before the split. */
 const char *source_split_name(const struct source *source, uint64_t split);
@@ -43,10 +56,8 @@ bool source_lines_before(struct source *source, uint64_t split, uint64_t *lines)
 /* Stands for the options, so for what the script asked and not for what it found. */
 struct digest source_plan_digest(const struct source *source);
 
-/* MESSAGE_SPLIT_OFFSETS and MESSAGE_MOVE_SPLITS, after the source id. Only before any of the calls
- * below. */
-bool source_put_offsets(struct source *source, struct buffer *out, struct error *error);
-bool source_move_splits(struct source *source, struct wire *in, struct error *error);
+/* Stands for a split's file and its number there, which later versions of that file will share. */
+struct digest source_place_in_file(const struct source *source, uint64_t split);
 
 /* Names a split without reading it: its file's identity and status, its range, the options. */
 struct digest source_identity(const struct source *source, uint64_t split);

@@ -130,7 +130,8 @@ class Inputs:
 
     def textFile(self, name: paths.Path, minPartitions: int | None = None, use_unicode: bool = True,
                  *, encoding: str = "utf-8", record_start: str | re.Pattern[str] | None = None,
-                 lineSep: str | None = None, with_path: bool = False) -> RDD[Any]:
+                 lineSep: str | None = None, with_path: bool = False,
+                 live: bool = False) -> RDD[Any]:
         if lineSep is not None and (not isinstance(lineSep, str) or not lineSep):
             raise ValueError(f"lineSep must be one or more characters, not {lineSep!r}")
         ending = lineSep or self._conf.get(_RECORD_DELIMITER) or ""
@@ -140,7 +141,8 @@ class Inputs:
 
         format = Source.LINES if use_unicode else Source.BYTE_LINES
         options = self._options(name, format, minPartitions, encoding)
-        options = options._replace(line_separator=ending, with_path=bool(with_path))
+        options = options._replace(line_separator=ending, with_path=bool(with_path),
+                                   live=bool(live))
         if record_start is None:
             step: Step = _files(options)
         else:
@@ -152,7 +154,7 @@ class Inputs:
                 sep: str | None = None, skip: int | None = None, encoding: str = "utf-8",
                 quote: str | None = None, escape: str | None = None, comment: str | None = None,
                 names: Sequence[str] | None = None, on_bad_lines: str = "error",
-                with_path: bool = False) -> RDD[Any]:
+                with_path: bool = False, live: bool = False) -> RDD[Any]:
         """A dict of strings for each row, or a list without a header or names."""
         _check_csv_syntax(sep, quote, escape, comment)
         if skip is not None and operator.index(skip) < 0:
@@ -160,14 +162,15 @@ class Inputs:
         options = self._options(path, Source.CSV, encoding=encoding)._replace(
             header=names is None if header is ... else bool(header), names=_names(names, "names"),
             separator=sep or "", skip=skip, quote=quote, escape=escape, comment=comment,
-            skip_bad_lines=_skips(on_bad_lines), with_path=bool(with_path))
+            skip_bad_lines=_skips(on_bad_lines), with_path=bool(with_path), live=bool(live))
         return self._make("csvFile", _files(options))
 
     def jsonFile(self, path: paths.Path, *, encoding: str = "utf-8", multiLine: bool = False,
-                 on_bad_lines: str = "error", with_path: bool = False) -> RDD[Any]:
+                 on_bad_lines: str = "error", with_path: bool = False,
+                 live: bool = False) -> RDD[Any]:
         format = Source.JSON_VALUES if multiLine else Source.JSON_LINES
         texts = _files(self._options(path, format, encoding=encoding)._replace(
-            skip_bad_lines=_skips(on_bad_lines), with_path=bool(with_path)))
+            skip_bad_lines=_skips(on_bad_lines), with_path=bool(with_path), live=bool(live)))
         parse = json_records.parse_value if multiLine else json_records.parse_line
         return self._make("jsonFile", (steps.map_values if with_path else steps.map)(texts, parse))
 

@@ -29,7 +29,7 @@ def _refuse_local_options(options: Options) -> None:
         "skip=": options.skip, "names=": options.names, "quote=": options.quote is not None,
         "escape=": options.escape, "comment=": options.comment, "with_path=": options.with_path,
         "lineSep=": options.line_separator, "on_bad_lines=": options.skip_bad_lines,
-        "multiLine=": options.format == Source.JSON_VALUES}
+        "live=": options.live, "multiLine=": options.format == Source.JSON_VALUES}
     for option, value in given.items():
         if value:
             raise NeedsSpark(f"{option} for a URL")

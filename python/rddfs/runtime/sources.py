@@ -1,22 +1,23 @@
 """Steps that read input files."""
 
 import codecs
-import errno
 import functools
+import io
 import itertools
 import os
 import re
 from collections.abc import Iterator
 from typing import Any, AnyStr, NamedTuple
 
-from rddfs.runtime import audit, protocol, steps, wire
+from rddfs.runtime import protocol, steps, wire
 from rddfs.runtime.plan import Step
 from rddfs.runtime.protocol import Message, Source
 
 MOST_RECORD_BYTES = 256 << 20
 
 _ASCII = bytes(range(128))
-_OFFSET_FIELDS = 4
+_FILE_FIELDS = 5
+_FIRST_LOOK_BACK = 4 << 10
 
 
 class Options(NamedTuple):
@@ -83,6 +84,23 @@ class Files(Step):
         return int(count)
 
 
+class _InputFile(io.RawIOBase):
+    """One of a source's files as the engine has it, whatever has become of it since."""
+
+    def __init__(self, source: Step, number: int, offset: int, end: int) -> None:
+        self._source, self._number, self._offset, self._end = source, number, offset, end
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        (data,) = self._source.ask(Message.READ, self._source.option, self._number, self._offset,
+                                   min(len(buffer), self._end - self._offset))
+        buffer[:len(data)] = data
+        self._offset += len(data)
+        return len(data)
+
+
 class _RecordFiles(Files):
     """Lines, in splits that have been moved to where records start."""
 
@@ -92,35 +110,51 @@ class _RecordFiles(Files):
 
     def _count_partitions(self) -> int:
         count = super()._count_partitions()
-        offsets = self.ask(Message.SPLIT_OFFSETS, self.option)
+        fields = iter(self.ask(Message.SPLIT_OFFSETS, self.option))
         moved = []
-        last_path, last_offset, found = b"", 0, 0
-        for position in range(0, len(offsets), _OFFSET_FIELDS):
-            index, path, offset, size = offsets[position:position + _OFFSET_FIELDS]
-            # One record may span many splits, and is searched through once.
-            if path != last_path or not last_offset <= offset <= found:
-                found = self._next_start(path, offset, size)
-            last_path, last_offset = path, offset
-            moved += [index, found]
+        for number in fields:
+            path, begin, end, may_grow, cuts = itertools.islice(fields, _FILE_FIELDS)
+            if may_grow:
+                end = self._last_start(number, begin, end)
+            moved.append(number)
+            found = 0
+            for offset in itertools.islice(fields, cuts):
+                # One record may span many splits, and is searched through once.
+                if offset > found:
+                    found = next(self._starts(number, path, offset, end), end)
+                moved.append(found)
+            moved.append(end)
         if moved:
             self.ask(Message.MOVE_SPLITS, self.option, *moved)
         return count
 
-    def _next_start(self, path: bytes, offset: int, size: int) -> int:
-        position = offset
+    def _lines(self, number: int, offset: int, end: int) -> Iterator[tuple[int, bytes]]:
         # Latin-1 keeps a character for each byte, while Python finds the three kinds of line end.
-        with audit.paused(), open(path, encoding="latin-1", newline="") as file:
-            file.seek(offset)
-            while position < size:
-                line = file.readline(min(size - position, MOST_RECORD_BYTES + 1))
-                if not line:
-                    raise OSError(errno.ESTALE, "the file shrank as it was read", os.fsdecode(path))
-                if self._starts_record(line.rstrip("\r\n").encode("latin-1")):
-                    break
-                position += len(line)
-                if position - offset > MOST_RECORD_BYTES:
-                    raise ValueError(f"{os.fsdecode(path)}: {_too_long(self._start)}")
-        return position
+        with io.TextIOWrapper(io.BufferedReader(_InputFile(self, number, offset, end)), "latin-1",
+                              newline="") as file:
+            while offset < end:
+                line = file.readline(MOST_RECORD_BYTES + 1)
+                yield offset, line.rstrip("\r\n").encode("latin-1")
+                offset += len(line)
+
+    def _starts(self, number: int, path: bytes, first: int, end: int) -> Iterator[int]:
+        for offset, line in self._lines(number, first, end):
+            if offset - first > MOST_RECORD_BYTES:
+                raise ValueError(f"{os.fsdecode(path)}: {_too_long(self._start)}")
+            if self._starts_record(line):
+                yield offset
+
+    def _last_start(self, number: int, begin: int, end: int) -> int:
+        """The last record of a live file is open: more lines may yet join it."""
+        size = _FIRST_LOOK_BACK
+        while size <= MOST_RECORD_BYTES:
+            first = max(begin, end - size)
+            starts = [offset for offset, line in self._lines(number, first, end)
+                      if offset > first and self._starts_record(line)]
+            if starts or first == begin:
+                return max(starts, default=begin)
+            size *= 4
+        return end  # Its reader will say that it is too long.
 
     def _starts_record(self, line: bytes) -> bool:
         if isinstance(self._start.pattern, bytes):
