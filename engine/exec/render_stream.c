@@ -1,5 +1,7 @@
 #include "exec/render_stream.h"
 
+#include <stdlib.h>
+
 #include "exec/python_steps.h"
 #include "exec/render.h"
 
