@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -94,6 +95,11 @@ static unsigned short write_rules(struct sock_filter *rules) {
     *rule++ = JUMP(BPF_JEQ, ARCHITECTURE, 1, 0);
     *rule++ = RETURN(SECCOMP_RET_ALLOW);
     *rule++ = LOAD(nr);
+    *rule++ = JUMP(BPF_JEQ, SYS_rt_sigaction, 0, 4);
+    *rule++ = LOAD(args[0]);
+    *rule++ = JUMP(BPF_JEQ, SIGCHLD, 1, 0);
+    *rule++ = RETURN(SECCOMP_RET_ALLOW);
+    *rule++ = RETURN(SECCOMP_RET_USER_NOTIF);
     for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
         /* That is how the C library makes an fstat(), whose file was seen as it was opened. */
         bool may_be_fstat = shape->kind == ACCESS_STAT && shape->flags != NONE;
@@ -113,7 +119,7 @@ static unsigned short write_rules(struct sock_filter *rules) {
 int filter_install(bool *restricted) {
     const unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW |
                            SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    struct sock_filter rules[(COUNT_OF(shapes) + 1) * MOST_RULES_PER_CALL];
+    struct sock_filter rules[(COUNT_OF(shapes) + 2) * MOST_RULES_PER_CALL];
     struct sock_fprog program = {write_rules(rules), rules};
 
     *restricted = false;
@@ -129,11 +135,37 @@ int filter_install(bool *restricted) {
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
-static ssize_t read_memory(pid_t pid, uint64_t address, void *data, size_t size) {
+static struct iovec remote(uint64_t address, size_t size) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process */
-    struct iovec ours = {data, size}, theirs = {(void *)(uintptr_t)address, size};
+    return (struct iovec){(void *)(uintptr_t)address, size};
+}
 
-    return process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
+static ssize_t read_memory(pid_t pid, uint64_t address, void *data, size_t size) {
+    struct iovec theirs = remote(address, size);
+
+    return process_vm_readv(pid, &(struct iovec){data, size}, 1, &theirs, 1, 0);
+}
+
+/*
+ * A signal that comes before we have taken a call fails it with EINTR, unless the handler has
+ * SA_RESTART. Programs do not expect that of stat(): dash would take a file for missing whenever a
+ * child ended just then. So SIGCHLD's handler gets the flag, in the copy that libc gives the
+ * kernel.
+ */
+bool filter_adjust_handler(const struct seccomp_notif *call) {
+    uint64_t action = call->data.args[1], address = action + sizeof(void (*)(int));
+    unsigned long flags;
+
+    if (call->data.nr != SYS_rt_sigaction)
+        return false;
+    if (action && read_memory((pid_t)call->pid, address, &flags, sizeof flags) > 0) {
+        struct iovec theirs = remote(address, sizeof flags);
+
+        flags |= SA_RESTART;
+        process_vm_writev((pid_t)call->pid, &(struct iovec){&flags, sizeof flags}, 1, &theirs, 1,
+                          0);
+    }
+    return true;
 }
 
 bool filter_can_read(pid_t pid) {

@@ -18,6 +18,9 @@ int filter_install(bool *restricted);
 /* Whether this process may read the other's memory, where its paths are. Sets errno if not. */
 bool filter_can_read(pid_t pid);
 
+/* Deals with the one stopped call that is no access. False for the others. */
+bool filter_adjust_handler(const struct seccomp_notif *call);
+
 /* A call, with room for its paths. Zeroed, it is ready for use. */
 struct filter_call {
     struct access access;

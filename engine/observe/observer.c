@@ -134,9 +134,9 @@ static void serve_call(struct observer *observer) {
     if (ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
         return; /* a signal has taken the caller away */
 
-    enum filter_result result = map_get(&observer->paused, map_key_number(notification.pid))
-                                    ? FILTER_NOTHING
-                                    : filter_decode(&notification, call);
+    bool counts = !filter_adjust_handler(&notification) &&
+                  !map_get(&observer->paused, map_key_number(notification.pid));
+    enum filter_result result = counts ? filter_decode(&notification, call) : FILTER_NOTHING;
     if (result == FILTER_UNREADABLE)
         notify_unreadable(observer, (pid_t)notification.pid);
     if (result == FILTER_ACCESS) {
