@@ -16,7 +16,7 @@ PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 60
 
 VERSION := $(shell sed -n 's/.*RDDFS_VERSION "\(.*\)"/\1/p' engine/options.h)
-PACKAGES := fuse3 libxxhash liblz4 libarchive libisal libpcre2-8 ncursesw
+PACKAGES := fuse3 libxxhash liblz4 libarchive libisal libpcre2-8 nettle ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 
 # These find nothing before the packages are installed, so whatever installs them builds by AGAIN.

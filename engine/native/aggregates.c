@@ -2,15 +2,11 @@
 #include "native/aggregates.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "native/arithmetic.h"
 #include "native/compare.h"
 #include "native/cursor.h"
-
-struct keyed {
-    struct value key, item;
-};
+#include "native/sort.h"
 
 /* Adds a float, and keeps what rounding loses, as sum() does from Python 3.12 on. */
 static double add_keeping_error(double total, double addend, double *lost) {
@@ -46,55 +42,37 @@ static struct value sum(const struct call *call) {
     return total;
 }
 
-/* Stable. False unless every comparison had an answer, since Python would make other ones. */
-static bool merge_sort(struct keyed *entries, size_t count, struct keyed *spare, enum order first) {
-    size_t half = count / 2;
-
-    if (count < 2)
-        return true;
-    if (!merge_sort(entries, half, spare, first) ||
-        !merge_sort(entries + half, count - half, spare, first))
-        return false;
-
-    memcpy(spare, entries, half * sizeof *spare);
-    for (size_t left = 0, right = half, out = 0; left < half; out++) {
-        enum order order =
-            right < count ? compare_order(entries[right].key, spare[left].key) : ORDER_EQUAL;
-
-        if (order > ORDER_GREATER)
-            return false;
-        entries[out] = order == first ? entries[right++] : spare[left++];
-    }
-    return true;
+static struct value as_new_list(struct value items, struct arena *arena) {
+    return is_bail(items) ? BAIL : cell_list(items.items, items.size, arena);
 }
 
-static struct value sort(struct value items, struct value keys, bool descending,
-                         struct arena *arena) {
-    if (!is_sequence(items) || !is_sequence(keys) || keys.size != items.size)
-        return BAIL;
+static struct value sort_iterable(struct value iterable, bool descending, struct arena *arena) {
+    struct value items = cursor_collect_unordered(iterable, arena);
 
-    size_t count = items.size;
-    struct keyed *entries = memory_resize(NULL, count + count / 2 + 1, sizeof *entries);
-    for (size_t i = 0; i < count; i++)
-        entries[i] = (struct keyed){keys.items[i], items.items[i]};
-
-    bool done =
-        merge_sort(entries, count, entries + count, descending ? ORDER_GREATER : ORDER_LESS);
-    struct value *sorted = items_new(count, arena);
-    for (size_t i = 0; done && i < count; i++)
-        sorted[i] = entries[i].item;
-    free(entries);
-    return done ? cell_list(sorted, count, arena) : BAIL;
+    return sort_by(items, items, descending, arena);
 }
 
+/* With a variant, a third argument says how many to keep, as heapq.nsmallest() does. */
 static struct value sorted(const struct call *call) {
-    struct value items = cursor_collect_unordered(call->arguments[0], call->arena);
+    struct value items = sort_iterable(call->arguments[0], call->arguments[1].integer, call->arena);
 
-    return sort(items, items, call->arguments[1].integer, call->arena);
+    if (call->variant && call->arguments[2].integer < items.size)
+        items.size = (uint32_t)MAX(call->arguments[2].integer, 0);
+    return as_new_list(items, call->arena);
 }
 
 static struct value sorted_by(const struct call *call) {
-    return sort(call->arguments[0], call->arguments[1], call->arguments[2].integer, call->arena);
+    const struct value *given = call->arguments;
+
+    return as_new_list(sort_by(given[0], given[1], given[2].integer, call->arena), call->arena);
+}
+
+static inline enum order order_of(struct value a, struct value b) {
+    if (a.kind == VALUE_INT && b.kind == VALUE_INT && a.integer != b.integer)
+        return a.integer < b.integer ? ORDER_LESS : ORDER_GREATER;
+    if (a.kind == VALUE_FLOAT && b.kind == VALUE_FLOAT && islessgreater(a.real, b.real))
+        return a.real < b.real ? ORDER_LESS : ORDER_GREATER;
+    return compare_order(a, b);
 }
 
 /* The variant is how a better item compares with the best so far. */
@@ -103,10 +81,8 @@ static struct value extreme(const struct call *call) {
     size_t limit = call->arena->size + RECORD_MEMORY;
 
     /* If a set can be sorted, then its own order does not matter. */
-    if (cell_open(iterable).kind == VALUE_SET) {
-        iterable = cursor_collect_unordered(iterable, call->arena);
-        iterable = sort(iterable, iterable, false, call->arena);
-    }
+    if (cell_open(iterable).kind == VALUE_SET)
+        iterable = sort_iterable(iterable, false, call->arena);
 
     struct value cursor = cursor_new(iterable, call->arena);
     struct value best = cursor_next(&cursor);
@@ -114,7 +90,7 @@ static struct value extreme(const struct call *call) {
         return call->arguments[1];
 
     for (struct value item; (item = cursor_next(&cursor)).kind != VALUE_END;) {
-        enum order order = compare_order(item, best);
+        enum order order = order_of(item, best);
 
         if (order == ORDER_BAIL || call->arena->size > limit)
             return BAIL;
@@ -151,7 +127,8 @@ const struct primitive aggregate_primitives[] = {
     {"bisect_right", "v.", bisect, true},
     {"sum", "..", sum, false},
     {"compensated_sum", "..", sum, true},
-    {"sorted", ".i", sorted, 0},
+    {"sorted", ".i", sorted, false},
+    {"first_sorted", ".ii", sorted, true},
     {"sorted_by", "vvi", sorted_by, 0},
     {"min_of", "..", extreme, ORDER_LESS},
     {"max_of", "..", extreme, ORDER_GREATER},

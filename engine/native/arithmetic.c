@@ -3,14 +3,15 @@
 
 #include <math.h>
 
+#include "native/ip_address.h"
 #include "native/mapping.h"
 #include "native/number.h"
 #include "native/sequence.h"
 #include "native/text.h"
+#include "native/utf8.h"
 
 enum {
-    INTEGER_BITS = 64,
-    MOST_BASE = 36
+    INTEGER_BITS = 64
 };
 
 static const int64_t LARGEST_EXACT = INT64_C(1) << 53; /* every integer up to here is a double */
@@ -222,7 +223,7 @@ struct value arithmetic_int(struct value value) {
         return number_parse_int(without_blanks(value), &integer) ? value_int(integer) : BAIL;
     if (value.kind == VALUE_FLOAT)
         return truncate_float(value.real);
-    return is_integer(value) ? value_int(value.integer) : BAIL;
+    return is_integer(value) ? value_int(value.integer) : ip_int(value);
 }
 
 struct value arithmetic_float(struct value value) {
@@ -231,14 +232,6 @@ struct value arithmetic_float(struct value value) {
     if (value.kind == VALUE_STR)
         return number_parse_float(without_blanks(value), &real) ? value_float(real) : BAIL;
     return is_number(value) ? value_float(real_of(value)) : BAIL;
-}
-
-static int digit_value(char digit) {
-    int letter = digit | ('a' - 'A');
-
-    if (digit >= '0' && digit <= '9')
-        return digit - '0';
-    return letter >= 'a' && letter <= 'z' ? letter - 'a' + 10 : MOST_BASE;
 }
 
 static struct value int_in_base(const struct call *call) {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <xxhash.h>
 
+#include "native/ip_address.h"
 #include "native/mapping.h"
 #include "native/sequence.h"
 #include "native/utf8.h"
@@ -121,6 +122,8 @@ static enum order order(struct value a, struct value b, int depth) {
     b = cell_open(b);
     if (is_number(a) && is_number(b))
         return order_numbers(a, b);
+    if (ip_is_known(a) && b.kind == a.kind && b.flags == a.flags)
+        a.kind = b.kind = VALUE_TUPLE;
     if (a.kind != b.kind || a.kind < VALUE_STR || a.kind > VALUE_LIST || depth == VALUE_MOST_DEPTH)
         return ORDER_BAIL;
 

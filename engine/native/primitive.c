@@ -3,27 +3,38 @@
 
 #include "native/aggregates.h"
 #include "native/arithmetic.h"
+#include "native/bytes.h"
 #include "native/compare.h"
 #include "native/cursor.h"
 #include "native/format_spec.h"
+#include "native/hashes.h"
+#include "native/heap.h"
+#include "native/ip_address.h"
 #include "native/json.h"
 #include "native/mapping.h"
+#include "native/math_functions.h"
 #include "native/named.h"
+#include "native/os_path.h"
 #include "native/regex.h"
 #include "native/repr.h"
 #include "native/sequence.h"
+#include "native/statistics.h"
 #include "native/str_split.h"
 #include "native/text.h"
+#include "native/text_tools.h"
 #include "native/unicode.h"
+#include "native/url.h"
 
 #define KIND(kind) (UINT64_C(1) << (kind))
 
 /* Each ends with a zeroed entry. */
 static const struct primitive *const TABLES[] = {
-    arithmetic_primitives, unicode_primitives, compare_primitives,  cursor_primitives,
-    format_primitives,     json_primitives,    mapping_primitives,  named_primitives,
-    regex_primitives,      repr_primitives,    sequence_primitives, split_primitives,
-    aggregate_primitives,  text_primitives};
+    arithmetic_primitives, unicode_primitives,   compare_primitives,  cursor_primitives,
+    format_primitives,     json_primitives,      mapping_primitives,  named_primitives,
+    regex_primitives,      repr_primitives,      sequence_primitives, split_primitives,
+    aggregate_primitives,  text_primitives,      bytes_primitives,    hash_primitives,
+    heap_primitives,       ip_primitives,        math_primitives,     os_path_primitives,
+    statistics_primitives, text_tool_primitives, url_primitives};
 
 static bool takes(const struct primitive *primitive, size_t count) {
     size_t letters = strcspn(primitive->signature, "*");
@@ -48,6 +59,10 @@ uint64_t primitive_kinds(const struct primitive *primitive, size_t argument) {
         return KIND(VALUE_STR);
     case 'S':
         return KIND(VALUE_STR) | KIND(VALUE_NONE);
+    case 'b':
+        return KIND(VALUE_BYTES);
+    case 't':
+        return KIND(VALUE_STR) | KIND(VALUE_BYTES);
     case 'i':
         return integers;
     case 'I':

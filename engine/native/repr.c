@@ -9,7 +9,9 @@
 #include <stdio.h>
 
 #include "native/cell.h"
+#include "native/ip_address.h"
 #include "native/number.h"
+#include "native/sort.h"
 #include "native/text.h"
 #include "native/unicode.h"
 #include "native/utf8.h"
@@ -21,7 +23,7 @@ enum {
 
 struct printer {
     struct writer out;
-    bool json, only_ascii;
+    bool json, only_ascii, sort_keys;
     struct slice comma, colon;
 };
 
@@ -62,10 +64,12 @@ static bool is_printable(struct printer *printer, uint32_t code) {
     return traits & TRAIT_PRINTABLE;
 }
 
+static char choose_quote(struct value text) {
+    return memchr(text.text, '\'', text.size) && !memchr(text.text, '"', text.size) ? '"' : '\'';
+}
+
 static void put_string(struct printer *printer, struct value text) {
-    bool doubled =
-        printer->json || (memchr(text.text, '\'', text.size) && !memchr(text.text, '"', text.size));
-    const char *quote = doubled ? "\"" : "'";
+    const char quote[] = {(char)(printer->json ? '"' : choose_quote(text)), '\0'};
     size_t written = 0;
 
     writer_put_text(&printer->out, quote);
@@ -85,6 +89,23 @@ static void put_string(struct printer *printer, struct value text) {
     }
     writer_put(&printer->out, value_slice(value_part(text, written, text.size)));
     writer_put_text(&printer->out, quote);
+}
+
+static void put_bytes(struct printer *printer, struct value bytes) {
+    char quote = choose_quote(bytes);
+
+    writer_put(&printer->out, (struct slice){(char[]){'b', quote}, 2});
+    for (const char *at = bytes.text; at < bytes.text + bytes.size; at++) {
+        unsigned char code = (unsigned char)*at;
+
+        if (*at == '\\' || *at == quote)
+            writer_put_text(&printer->out, "\\");
+        if (code >= ' ' && code < DELETE)
+            writer_put(&printer->out, (struct slice){at, 1});
+        else
+            put_unprintable(printer, code);
+    }
+    writer_put(&printer->out, (struct slice){&quote, 1});
 }
 
 static size_t format_number(struct value number, char *out) {
@@ -126,6 +147,21 @@ static void put_container(struct printer *printer, struct value container, int d
     writer_put_text(&printer->out, brackets + 1);
 }
 
+static void put_sorted(struct printer *printer, struct value dict, int depth) {
+    struct arena *arena = printer->out.arena;
+    struct value pairs = value_sequence(VALUE_LIST, dict.size, arena);
+
+    for (size_t i = 0; i < dict.size; i++)
+        pairs.items[i] = value_items(VALUE_TUPLE, &dict.items[2 * i], 2);
+    pairs = sort_by(pairs, pairs, false, arena);
+    printer->out.failed |= is_bail(pairs);
+
+    dict = value_items(VALUE_DICT, items_new(2 * (size_t)pairs.size, arena), pairs.size);
+    for (size_t i = 0; i < pairs.size; i++)
+        memcpy(&dict.items[2 * i], pairs.items[i].items, 2 * sizeof *dict.items);
+    put_container(printer, dict, depth);
+}
+
 static void put_value(struct printer *printer, struct value value, int depth) {
     static const char *const BOOLS[2][2] = {{"False", "True"}, {"false", "true"}};
     struct writer *out = &printer->out;
@@ -144,6 +180,10 @@ static void put_value(struct printer *printer, struct value value, int depth) {
         writer_put(out, (struct slice){digits, format_number(value, digits)});
     else if (value.kind == VALUE_STR)
         put_string(printer, value);
+    else if (value.kind == VALUE_BYTES && !printer->json)
+        put_bytes(printer, value);
+    else if (value.kind == VALUE_DICT && printer->sort_keys)
+        put_sorted(printer, value, depth);
     else if (is_sequence(value) || value.kind == VALUE_DICT)
         put_container(printer, value, depth);
     else
@@ -158,6 +198,8 @@ static struct value represent(struct value value, struct arena *arena) {
 }
 
 struct value repr_str(struct value value, struct arena *arena) {
+    if (value.kind == VALUE_INSTANCE && ip_is_known(value))
+        return ip_str(value, arena);
     if (value.kind != VALUE_INT && value.kind != VALUE_FLOAT)
         return value.kind == VALUE_STR ? value : represent(value, arena);
 
@@ -173,14 +215,12 @@ static struct value repr(const struct call *call) {
     return represent(call->arguments[0], call->arena);
 }
 
-/* The value, ensure_ascii, and the two separators. */
+/* The value, ensure_ascii, and the two separators. The variant is sort_keys. */
 static struct value dumps(const struct call *call) {
     const struct value *given = call->arguments;
-    struct printer printer = {{.arena = call->arena},
-                              true,
-                              given[1].integer,
-                              value_slice(given[2]),
-                              value_slice(given[3])};
+    struct printer printer = {{.arena = call->arena}, true,
+                              given[1].integer,       call->variant,
+                              value_slice(given[2]),  value_slice(given[3])};
 
     put_value(&printer, given[0], 0);
     return writer_finish(&printer.out);
@@ -189,6 +229,7 @@ static struct value dumps(const struct call *call) {
 const struct primitive repr_primitives[] = {
     {"str", ".", str, 0},
     {"repr", ".", repr, 0},
-    {"json_dumps", ".iss", dumps, 0},
+    {"json_dumps", ".iss", dumps, false},
+    {"json_dumps_sorted", ".iss", dumps, true},
     {0},
 };

@@ -1,8 +1,10 @@
 /* Indexes, slices, builds and changes sequences. */
 #include "native/sequence.h"
 
+#include "native/bytes.h"
 #include "native/compare.h"
 #include "native/cursor.h"
+#include "native/ip_address.h"
 #include "native/json.h"
 #include "native/mapping.h"
 #include "native/named.h"
@@ -93,6 +95,10 @@ enum answer sequence_contains(struct value container, struct value item, struct 
     if (container.kind == VALUE_STR)
         return item.kind == VALUE_STR ? answer_of(simd_text.find(container, item) >= 0)
                                       : ANSWER_BAIL;
+    if (container.kind == VALUE_BYTES && item.kind == VALUE_BYTES)
+        return answer_of(simd_text.find(container, item) >= 0);
+    if (ip_is_known(container))
+        return ip_contains(container, item);
     if (json_can_peek(container, item))
         return answer_of(json_has_member(cell_of(container), item));
     if (container.kind == VALUE_VIEW && container.flags == VIEW_KEYS)
@@ -118,9 +124,16 @@ enum answer sequence_contains(struct value container, struct value item, struct 
     return answer;
 }
 
+/* For what only copies text. It is not a str, and must be made bytes again. */
+static struct value as_characters(struct value bytes) {
+    return value_str(bytes.text, bytes.size, VALUE_ASCII);
+}
+
 struct value sequence_add(struct value a, struct value b, struct arena *arena) {
     if (a.kind == VALUE_STR)
         return text_concatenate((struct value[]){a, b}, 2, arena);
+    if (a.kind == VALUE_BYTES && b.kind == VALUE_BYTES)
+        return bytes_of(sequence_add(as_characters(a), as_characters(b), arena));
 
     a = cell_open(a);
     b = cell_open(b);
@@ -137,6 +150,8 @@ struct value sequence_add(struct value a, struct value b, struct arena *arena) {
 struct value sequence_repeat(struct value sequence, int64_t times, struct arena *arena) {
     size_t copies = (size_t)MAX(times, 0);
 
+    if (sequence.kind == VALUE_BYTES)
+        return bytes_of(sequence_repeat(as_characters(sequence), times, arena));
     if (sequence.kind == VALUE_STR) {
         struct writer out = {.arena = arena};
 
@@ -198,6 +213,16 @@ static struct value slice_text(struct value text, struct stride stride, struct a
     return text_concatenate(slice_items(characters, stride, arena).items, stride.count, arena);
 }
 
+static struct value slice_bytes(struct value bytes, struct stride stride, struct arena *arena) {
+    if (stride.step == 1)
+        return value_part(bytes, (size_t)stride.start, (size_t)stride.start + stride.count);
+
+    char *out = arena_allocate(arena, stride.count);
+    for (size_t i = 0; i < stride.count; i++)
+        out[i] = bytes.text[stride.start + (int64_t)i * stride.step];
+    return value_bytes((struct slice){out, stride.count});
+}
+
 static struct value slice(const struct call *call) {
     struct value whole = call->arguments[0];
     struct stride stride;
@@ -207,6 +232,8 @@ static struct value slice(const struct call *call) {
         return BAIL;
     if (whole.kind == VALUE_STR)
         return slice_text(whole, stride, call->arena);
+    if (whole.kind == VALUE_BYTES)
+        return slice_bytes(whole, stride, call->arena);
     return is_sequence(whole) ? finish(slice_items(whole, stride, call->arena), call->arena) : BAIL;
 }
 

@@ -193,21 +193,13 @@ static inline struct value word(space_mask mask_of, struct value text, size_t in
 
 #define FLATTEN __attribute__((flatten))
 
-/* Gathers the high bits of eight bytes. */
-static inline uint64_t gather(uint64_t high_bits) {
-    return (high_bits >> 7) * UINT64_C(0x0102040810204080) >> 56;
-}
-
-/* The high bit of each byte that is less than `bound`, which is at most 128. */
-static inline uint64_t bytes_below(uint64_t bytes, uint64_t bound) {
-    return ~(((bytes & ~HIGH_BITS) + EACH_BYTE * (ASCII_LIMIT - bound)) | bytes) & HIGH_BITS;
-}
-
 static inline uint64_t portable_bytes(const char *block, char byte) {
     uint64_t mask = 0;
 
     for (size_t at = 0; at < BLOCK; at += WORD_BYTES)
-        mask |= gather(bytes_below(word_at(block + at) ^ EACH_BYTE * (unsigned char)byte, 1)) << at;
+        mask |=
+            gather_high_bits(bytes_below(word_at(block + at) ^ EACH_BYTE * (unsigned char)byte, 1))
+            << at;
     return mask;
 }
 
@@ -219,7 +211,7 @@ static inline uint64_t portable_spaces(const char *block) {
         uint64_t controls = bytes_below(bytes, '\r' + 1) ^ bytes_below(bytes, '\t');
         uint64_t separators = bytes_below(bytes, ' ' + 1) ^ bytes_below(bytes, 0x1c);
 
-        mask |= gather(controls | separators) << at;
+        mask |= gather_high_bits(controls | separators) << at;
     }
     return mask;
 }

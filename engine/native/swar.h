@@ -27,6 +27,23 @@ static inline uint64_t word_start(const char *text, size_t size) {
     return word_at(text) & ((UINT64_C(1) << 8 * size) - 1);
 }
 
+/* The high bit of each byte that is less than `bound`, which is at most 128. */
+static inline uint64_t bytes_below(uint64_t bytes, uint64_t bound) {
+    return ~(((bytes & ~HIGH_BITS) + EACH_BYTE * (0x80 - bound)) | bytes) & HIGH_BITS;
+}
+
+/* The high bits of eight bytes, side by side. */
+static inline uint64_t gather_high_bits(uint64_t high_bits) {
+    return (high_bits >> 7) * UINT64_C(0x0102040810204080) >> 56;
+}
+
+/* The offset of the first such byte, or else the size. */
+static inline size_t find_byte(const char *text, size_t size, char byte) {
+    const char *found = memchr(text, byte, size);
+
+    return found ? (size_t)(found - text) : size;
+}
+
 /* memcmp() == 0, without a call for short texts. */
 static inline bool bytes_equal(const char *a, const char *b, size_t size) {
     if (size < WORD_BYTES)

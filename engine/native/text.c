@@ -320,12 +320,6 @@ static struct value is_ascii(const struct call *call) {
     return value_bool(utf8_is_ascii(call->arguments[0]));
 }
 
-static struct value encode(const struct call *call) {
-    struct value text = call->arguments[0];
-
-    return (struct value){.kind = VALUE_BYTES, .size = text.size, .text = text.text};
-}
-
 const struct primitive text_primitives[] = {
     {"strip", "sS", strip, SIDE_BOTH},
     {"lstrip", "sS", strip, SIDE_LEFT},
@@ -349,6 +343,5 @@ const struct primitive text_primitives[] = {
     {"chr", "i", character, 0},
     {"translate", "s.v", translate, 0},
     {"isascii", "s", is_ascii, 0},
-    {"encode", "s", encode, 0},
     {0},
 };

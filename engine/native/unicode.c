@@ -196,6 +196,23 @@ static struct value capitalize(const struct call *call) {
     return writer_finish(&out);
 }
 
+static struct value swap_case(const struct call *call) {
+    struct value text = call->arguments[0];
+    struct writer out = {.arena = call->arena};
+
+    for (size_t at = 0; at < text.size;) {
+        size_t end = at;
+        unsigned traits = unicode_traits(utf8_take(text.text, &end));
+
+        out.failed |= !traits;
+        if (traits & (TRAIT_UPPER | TRAIT_LOWER))
+            put_changed(&out, text, &at, traits & TRAIT_UPPER ? CASE_LOWER : CASE_UPPER);
+        writer_put(&out, value_slice(value_part(text, at, end)));
+        at = end;
+    }
+    return writer_finish(&out);
+}
+
 const struct primitive unicode_primitives[] = {
     {"isalpha", "s", all_have, TRAIT_ALPHA},
     {"isalnum", "s", all_have, TRAIT_ALPHA | TRAIT_DECIMAL | TRAIT_DIGIT | TRAIT_NUMERIC},
@@ -212,5 +229,6 @@ const struct primitive unicode_primitives[] = {
     {"casefold", "s", change_case, CASE_FOLDED},
     {"capitalize", "s", capitalize, false},
     {"title", "s", capitalize, true},
+    {"swapcase", "s", swap_case, 0},
     {0},
 };

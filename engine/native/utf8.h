@@ -6,8 +6,24 @@
 
 enum {
     ASCII_LIMIT = 0x80,
-    UTF8_MOST_BYTES = 4
+    UTF8_MOST_BYTES = 4,
+    MOST_BASE = 36
 };
+
+static inline bool is_ascii_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+static inline bool is_ascii_letter(char byte) {
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+}
+
+/* In any base. MOST_BASE if it is no digit. */
+static inline int digit_value(char digit) {
+    if (is_ascii_digit(digit))
+        return digit - '0';
+    return is_ascii_letter(digit) ? (digit | ('a' - 'A')) - 'a' + 10 : MOST_BASE;
+}
 
 static inline bool utf8_equal(struct value a, struct value b) {
     return a.size == b.size && bytes_equal(a.text, b.text, a.size);

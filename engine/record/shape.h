@@ -52,6 +52,26 @@ static inline bool shape_is_tuple(const struct shape *shape) {
     return shape->kind == SHAPE_TUPLE || shape->kind == SHAPE_ROW;
 }
 
+/* A shape that C code makes or looks for. It is interned when it is first needed. */
+struct known_shape {
+    struct slice description;
+    const struct shape *shape;
+};
+
+#define KNOWN_SHAPE(literal)                                                                       \
+    { {literal, sizeof(literal) - 1}, NULL }
+
+/* NULL if there are too many shapes. */
+static inline const struct shape *shape_known(struct known_shape *known) {
+    if (UNLIKELY(!known->shape))
+        known->shape = shape_intern(known->description);
+    return known->shape;
+}
+
+static inline bool shape_is(struct value value, struct known_shape *known) {
+    return value.kind == VALUE_INSTANCE && shape_of(value) == shape_known(known);
+}
+
 /* Whether it is a tuple to Python, perhaps with named fields. */
 static inline bool value_is_tuple(struct value value) {
     return value.kind == VALUE_TUPLE ||

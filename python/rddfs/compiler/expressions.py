@@ -289,10 +289,20 @@ class Expressions(Frame, abc.ABC):
         raise refuse(node)
 
     def _call(self, node: ast.Call) -> Operand:
-        if isinstance(node.func, ast.Attribute):
-            callee = self._member(self.evaluate(node.func.value), node.func.attr)
+        if not isinstance(node.func, ast.Attribute):
+            return self._call_with(self.evaluate(node.func), node)
+        inner = node.func.value
+        if isinstance(inner, ast.Call) and node.func.attr.endswith("digest"):
+            new = self.evaluate(inner.func)
+            if isinstance(new, Constant) and not node.args and not node.keywords:
+                if chained := stdlib.hashing.chained(new.value, node.func.attr):
+                    return self._call_with(Constant(functools.partial(chained, new.value)), inner)
+            owner = self._call_with(new, inner)
         else:
-            callee = self.evaluate(node.func)
+            owner = self.evaluate(inner)
+        return self._call_with(self._member(owner, node.func.attr), node)
+
+    def _call_with(self, callee: Operand, node: ast.Call) -> Operand:
         arguments: list[Operand] = []
         for each in node.args:
             if isinstance(each, ast.Starred):

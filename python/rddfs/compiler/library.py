@@ -117,11 +117,6 @@ def _real(graph: Graph, number: Operand) -> Operand:
     return graph.emit("float", graph.emit("number", number))
 
 
-def _dumps(graph: Graph, /, obj: Operand, *, ensure_ascii: Operand = TRUE,
-           separators: Operand = Constant((", ", ": "))) -> Operand:
-    return graph.emit("json_dumps", obj, ensure_ascii, *graph.unpack(separators, 2))
-
-
 def _csv_rows(graph: Graph, lines: Operand, /, *, delimiter: Operand = Constant(",")) -> Operand:
     mark = constant_of(delimiter, str, "a delimiter")
     if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
@@ -242,7 +237,6 @@ FUNCTIONS: dict[object, Handler] = {
     bisect.bisect_right: Primitive("bisect_right", 2),
     _csv.reader: _csv_rows,
     json.loads: lambda graph, /, s: graph.emit("json_loads", s),
-    json.dumps: _dumps,
     re.compile: _compile,
     re.escape: _folded(re.escape),
     **{getattr(re, name): _searching(name)

@@ -80,12 +80,6 @@ def _search(name: str) -> Handler:
     return search
 
 
-def _encode(graph: Graph, text: Operand, /, encoding: Operand = Constant("utf-8")) -> Operand:
-    if constant_of(encoding, str, "an encoding").lower() not in ("utf-8", "utf8"):
-        raise Unsupported("it encodes in something other than UTF-8")
-    return graph.emit("encode", text)
-
-
 def _translate(graph: Graph, text: Operand, table: Operand, /) -> Operand:
     mapping = constant_of(table, dict, "a translation table")
     for_ascii = tuple(mapping.get(code, code) for code in range(_ASCII_SIZE))
@@ -140,7 +134,6 @@ METHODS: dict[str, Handler] = {
     "startswith": lambda graph, text, prefix, /: graph.test("startswith", text, prefix),
     "replace": Primitive("replace", 3, (_ALL,)),
     "join": Primitive("join", 2, consumes=1),
-    "encode": _encode,
     "translate": _translate,
     "format": _format,
 
@@ -212,8 +205,12 @@ def has_methods(value: Any) -> bool:
 def call(graph: Graph, receiver: Operand, name: str, arguments: Sequence[Operand],
          keywords: Keywords) -> Operand:
     handler = (PATTERN_METHODS if _is_pattern(receiver) else METHODS).get(name)
+    has_bytes = any(isinstance(each, Constant) and type(each.value) is bytes
+                    for each in (receiver, *arguments))
     for other in stdlib.methods(name):
-        if handler is None or keywords:
+        borrowed = other is stdlib.binary.METHODS.get(name)
+        if handler is None or (has_bytes and name not in ("index", "count") if borrowed
+                               else keywords):
             handler = other
     if handler is None:
         raise Unsupported(f"it calls the method {name}()")

@@ -28,6 +28,9 @@ class LibraryValue(NamedTuple):
 LIBRARY_VALUES: dict[str, LibraryValue] = {
     "ipaddress:IPv4Address": LibraryValue(
         ("ip",), lambda address: (int(address),), lambda cls, ip: cls(ip)),
+    "ipaddress:IPv4Network": LibraryValue(
+        ("ip", "prefixlen"), lambda network: (int(network.network_address), network.prefixlen),
+        lambda cls, *fields: cls(fields)),
 }
 
 _ROW = "pyspark.sql.types:Row"

@@ -13,13 +13,12 @@ An area has these tables, and imports nothing that a script may not need:
 
 import functools
 import sys
-from collections.abc import Callable
 from types import ModuleType
-from typing import Any
 
-Handler = Callable[..., Any]  # gives an Operand
+from rddfs.compiler.stdlib import addresses, binary, hashing, numeric, texts, urls
+from rddfs.compiler.stdlib.shorthand import Handler
 
-_AREAS: tuple[ModuleType, ...] = ()
+_AREAS: tuple[ModuleType, ...] = (addresses, binary, hashing, numeric, texts, urls)
 
 
 def _resolve(path: str) -> object:

@@ -1,0 +1,31 @@
+"""urllib.parse"""
+
+import sys
+
+from rddfs.compiler.graph import Graph
+from rddfs.compiler.operands import FALSE, Constant, Operand
+from rddfs.compiler.stdlib.shorthand import Handler, unary
+
+
+def _parse(graph: Graph, /, url: Operand) -> Operand:
+    return graph.emit("urlparse", url, Constant(tuple(sys.modules["urllib.parse"].uses_params)))
+
+
+def _parse_query(name: str) -> Handler:
+    return lambda graph, /, qs, keep_blank_values=FALSE, *, separator=Constant("&"): graph.emit(
+        name, qs, keep_blank_values, separator)
+
+
+def _quote(name: str, usually_safe: str) -> Handler:
+    return lambda graph, /, string, safe=Constant(usually_safe): graph.emit(name, string, safe)
+
+
+FUNCTIONS: dict[str, Handler] = {
+    "urllib.parse:urlparse": _parse,
+    **{f"urllib.parse:{name}": unary(name) for name in ("urlsplit", "unquote", "unquote_plus")},
+    **{f"urllib.parse:{name}": _parse_query(name) for name in ("parse_qs", "parse_qsl")},
+    "urllib.parse:quote": _quote("quote", "/"),
+    "urllib.parse:quote_plus": _quote("quote_plus", ""),
+}
+METHODS: dict[str, Handler] = {}
+ATTRIBUTES: dict[str, Handler] = {name: unary(f"url_{name}") for name in ("hostname", "port")}
