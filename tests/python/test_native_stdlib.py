@@ -14,9 +14,9 @@ IMPORTS = """
 import base64, binascii, hashlib, heapq, hmac, html, os.path, shlex, statistics, unicodedata, zlib
 from ipaddress import *
 from urllib.parse import *
-def changed(items, change, item=None):
+def changed(items, change):
     items = list(items)
-    return change(items) if item is None else change(items, item), items
+    return change(items), items
 """
 dice = random.Random(int(os.environ.get("RDDFS_SEED", 0)))
 
@@ -132,8 +132,9 @@ math.prod(x[:3]), math.prod(x[:2], start=0.5)
 sorted(x), sorted(x, reverse=True), min(x), max(x)
 sorted(enumerate(x), key=lambda p: p[1]), sorted(enumerate(x), key=lambda p: p[1], reverse=True)
 heapq.nlargest(3, x), heapq.nsmallest(1, x), heapq.nsmallest(40, x), heapq.nlargest(-1, x)
-changed(x, heapq.heapify), changed(x, heapq.heappop), changed(x[1:], heapq.heappush, x[0])
-changed(x, heapq.heapreplace, x[-1]), changed(x[1:], heapq.heappushpop, x[0])
+changed(x, heapq.heapify), changed(x, heapq.heappop)
+changed(x[1:], lambda h: heapq.heappush(h, x[0])), changed(x, lambda h: heapq.heapreplace(h, x[-1]))
+changed(x[1:], lambda h: heapq.heappushpop(h, x[0]))
 """), (INTEGERS, [(2**31 + 1)**2 - 1, 2**63 - 1, 128, -128, -129, 65535, 65536], """
 bin(x), oct(x), hex(x), x.bit_length(), x.bit_count(), math.gcd(x, 30), math.lcm(x, -6, 4)
 math.isqrt(x)
