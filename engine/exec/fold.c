@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "native/decimal.h"
 #include "record/cpython.h"
 #include "work/reducer.h"
 
@@ -170,11 +171,20 @@ static bool ask_whether_sums_are_plain(struct arena *arena, bool *plain, struct 
     return true;
 }
 
+static size_t add_decimals(struct value *total, const struct batch *batch, size_t i) {
+    for (struct value sum; i < batch->count; i++, *total = sum)
+        if (is_bail(sum = decimal_add(*total, batch->records[i])))
+            break;
+    return i;
+}
+
 /* Adds for as long as the answer is certainly sum()'s, and returns how many records that was. */
 static size_t add_numbers(struct value *total, const struct batch *batch, bool floats) {
     const struct value *records = batch->records;
     size_t i = 0;
 
+    if (total->kind == VALUE_DECIMAL)
+        return add_decimals(total, batch, 0);
     if (total->kind == VALUE_INT) {
         int64_t sum = total->integer;
 
@@ -183,13 +193,15 @@ static size_t add_numbers(struct value *total, const struct batch *batch, bool f
                 __builtin_add_overflow(sum, records[i].integer, &next))
                 break;
         total->integer = sum;
+        if (i < batch->count && records[i].kind == VALUE_DECIMAL)
+            return add_decimals(total, batch, i);
         if (i == batch->count || records[i].kind != VALUE_FLOAT || !floats)
             return i;
         *total = value_float((double)sum);
     }
 
     double sum = total->real;
-    for (; i < batch->count && value_is_scalar(&records[i]) && records[i].kind != VALUE_NONE; i++)
+    for (; i < batch->count && is_number(records[i]); i++)
         sum += records[i].kind == VALUE_FLOAT ? records[i].real : (double)records[i].integer;
     total->real = sum;
     return i;

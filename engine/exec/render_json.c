@@ -4,6 +4,8 @@
 
 #include "exec/render_escapes.h"
 #include "native/number.h"
+#include "native/repr.h"
+#include "native/time_format.h"
 #include "record/cpython.h"
 #include "work/output.h"
 
@@ -70,6 +72,18 @@ static void put_scalar(struct buffer *out, struct value value) {
         put_word(out, value.real < 0 ? "-Infinity" : "Infinity");
 }
 
+/* A time is a string, and a Decimal a number. */
+static void put_time_or_decimal(struct buffer *out, struct value value) {
+    const char *quote = value_is_time(value) ? "\"" : "";
+    bool is_moment = value.kind == VALUE_DATE || value.kind == VALUE_DATETIME;
+
+    put_word(out, quote);
+
+    char *room = buffer_reserve(out, SCALAR_ROOM);
+    out->size += (is_moment ? time_format_iso : repr_scalar)(value, room);
+    put_word(out, quote);
+}
+
 /* Also how a value that JSON cannot hold gets Python's own error. */
 static bool put_by_python(const struct json_writer *writer, struct value value,
                           struct error *error) {
@@ -96,7 +110,7 @@ static bool put_dict(const struct json_writer *writer, struct value dict, struct
     struct buffer *out = writer->out;
 
     for (const struct value *key = dict.items; key < end; key += 2)
-        if (key->kind > VALUE_STR)
+        if (key->kind > VALUE_FLOAT && key->kind != VALUE_STR)
             return put_by_python(writer, dict, error);
 
     buffer_append_byte(out, '{');
@@ -161,6 +175,9 @@ bool render_json(const struct json_writer *writer, struct value value, struct er
     switch (value.kind) {
     case VALUE_NONE ... VALUE_FLOAT:
         put_scalar(writer->out, value);
+        return true;
+    case VALUE_DATE ... VALUE_DECIMAL:
+        put_time_or_decimal(writer->out, value);
         return true;
     case VALUE_STR:
         put_string(writer->out, value_slice(value));

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "record/scalar.h"
 #include "record/shape.h"
 #include "record/stream.h"
 
@@ -24,7 +25,8 @@ void render_number(struct buffer *out, struct value number);
 
 /* Whether a value that has been unboxed is of a type that only Python knows all about. */
 static inline bool render_is_foreign(struct value value) {
-    return value.kind == VALUE_OBJECT || value.kind == VALUE_INSTANCE;
+    return value.kind == VALUE_OBJECT || value.kind == VALUE_INSTANCE ||
+           value_is_time_or_decimal(value);
 }
 
 /* Name, value, name, value ... of an instance, as a VALUE_DICT. */

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "extension/group_object.h"
 #include "extension/instance_class.h"
+#include "extension/scalar_object.h"
 
 static PyObject *load_pickle(const struct value *pickle) {
     PyObject *load = bridge_import("rddfs.runtime.closures", "load_record");
@@ -82,6 +83,8 @@ PyObject *convert_to_object(const struct value *value) {
         return PyLong_FromLongLong(value->integer);
     case VALUE_FLOAT:
         return PyFloat_FromDouble(value->real);
+    case VALUE_DATE ... VALUE_DECIMAL:
+        return scalar_to_object(*value);
     case VALUE_STR:
         return PyUnicode_DecodeUTF8(value->text, value->size, NULL);
     case VALUE_BYTES:
@@ -279,7 +282,7 @@ static bool convert_other(struct conversion *conversion, PyObject *object, unsig
                (group = group_from_object(object, conversion->deep, conversion->arena))) {
         conversion->text_bytes += group->count * sizeof(struct value);
         *value = (struct value){.kind = VALUE_GROUP, .group = group};
-    } else {
+    } else if (!scalar_from_object(object, value)) {
         return convert_instance(conversion, object, depth, value);
     }
     return true;

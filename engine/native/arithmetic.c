@@ -3,11 +3,13 @@
 
 #include <math.h>
 
+#include "native/decimal.h"
 #include "native/ip_address.h"
 #include "native/mapping.h"
 #include "native/number.h"
 #include "native/sequence.h"
 #include "native/text.h"
+#include "native/time_arithmetic.h"
 #include "native/utf8.h"
 
 enum {
@@ -47,7 +49,9 @@ struct value arithmetic_add(struct value a, struct value b, struct arena *arena)
         return __builtin_add_overflow(a.integer, b.integer, &sum) ? BAIL : value_int(sum);
     if (is_number(a) && is_number(b))
         return value_float(real_of(a) + real_of(b));
-    return sequence_add(a, b, arena);
+    if (either_is_decimal(a, b))
+        return decimal_add(a, b);
+    return a.kind < VALUE_STR ? time_add(a, b) : sequence_add(a, b, arena);
 }
 
 struct value arithmetic_subtract(struct value a, struct value b, struct arena *arena) {
@@ -57,7 +61,9 @@ struct value arithmetic_subtract(struct value a, struct value b, struct arena *a
         return __builtin_sub_overflow(a.integer, b.integer, &rest) ? BAIL : value_int(rest);
     if (is_number(a) && is_number(b))
         return value_float(real_of(a) - real_of(b));
-    return mapping_combine(a, b, SET_DIFFERENCE, arena);
+    if (either_is_decimal(a, b))
+        return decimal_subtract(a, b);
+    return value_is_time(a) ? time_subtract(a, b) : mapping_combine(a, b, SET_DIFFERENCE, arena);
 }
 
 struct value arithmetic_multiply(struct value a, struct value b, struct arena *arena) {
@@ -67,6 +73,10 @@ struct value arithmetic_multiply(struct value a, struct value b, struct arena *a
         return __builtin_mul_overflow(a.integer, b.integer, &product) ? BAIL : value_int(product);
     if (is_number(a) && is_number(b))
         return value_float(real_of(a) * real_of(b));
+    if (either_is_decimal(a, b))
+        return decimal_multiply(a, b);
+    if (value_is_time(a) || value_is_time(b))
+        return time_multiply(a, b);
     if (is_integer(b))
         return sequence_repeat(a, b.integer, arena);
     return is_integer(a) ? sequence_repeat(b, a.integer, arena) : BAIL;
@@ -98,6 +108,8 @@ static struct value divide(const struct call *call) {
     struct value a = call->arguments[0];
     struct value b = call->arguments[1];
 
+    if (!is_number(a) || !is_number(b))
+        return either_is_decimal(a, b) ? decimal_divide(a, b) : time_divide(a, b);
     if (real_of(b) == 0 ||
         (is_integer(a) && is_integer(b) && !(is_exact(a.integer) && is_exact(b.integer))))
         return BAIL;
@@ -127,6 +139,9 @@ static struct value divide_down(const struct call *call) {
     struct value a = call->arguments[0];
     struct value b = call->arguments[1];
 
+    if (!is_number(a) || !is_number(b))
+        return (either_is_decimal(a, b) ? decimal_divide_whole : time_divide_down)(a, b,
+                                                                                   call->variant);
     if (!is_integer(a) || !is_integer(b))
         return real_of(b) != 0 && isfinite(real_of(a)) && isfinite(real_of(b))
                    ? divide_floats(real_of(a), real_of(b), call->variant)
@@ -195,6 +210,10 @@ static struct value change_sign(const struct call *call) {
     struct value a = call->arguments[0];
     bool flip = call->variant == '-' || (call->variant == '|' && signbit(real_of(a)));
 
+    if (a.kind == VALUE_DECIMAL)
+        return decimal_change_sign(a, call->variant);
+    if (a.kind == VALUE_TIMEDELTA)
+        return flip ? time_subtract(value_timedelta(0), a) : a;
     if (a.kind == VALUE_FLOAT)
         return value_float(flip ? -a.real : a.real);
     return flip ? arithmetic_subtract(value_int(0), a, call->arena) : value_int(a.integer);
@@ -223,6 +242,8 @@ struct value arithmetic_int(struct value value) {
         return number_parse_int(without_blanks(value), &integer) ? value_int(integer) : BAIL;
     if (value.kind == VALUE_FLOAT)
         return truncate_float(value.real);
+    if (value.kind == VALUE_DECIMAL)
+        return decimal_to_int(value, ROUND_DOWN);
     return is_integer(value) ? value_int(value.integer) : ip_int(value);
 }
 
@@ -231,7 +252,14 @@ struct value arithmetic_float(struct value value) {
 
     if (value.kind == VALUE_STR)
         return number_parse_float(without_blanks(value), &real) ? value_float(real) : BAIL;
+    if (value.kind == VALUE_DECIMAL)
+        return decimal_to_float(value);
     return is_number(value) ? value_float(real_of(value)) : BAIL;
+}
+
+/* What %f formats: a Decimal's float, and not its own digits. */
+static struct value to_real(const struct call *call) {
+    return arithmetic_float(call->arguments[0]);
 }
 
 static struct value int_in_base(const struct call *call) {
@@ -256,7 +284,13 @@ static struct value int_in_base(const struct call *call) {
 
 static struct value to_whole(const struct call *call) {
     struct value a = call->arguments[0];
+    static const enum rounding ROUNDINGS[] = {[FUNCTION_FLOOR] = ROUND_FLOOR,
+                                              [FUNCTION_CEIL] = ROUND_CEILING,
+                                              [FUNCTION_TRUNC] = ROUND_DOWN,
+                                              [FUNCTION_NEAREST] = ROUND_HALF_EVEN};
 
+    if (!is_number(a))
+        return a.kind == VALUE_DECIMAL ? decimal_to_int(a, ROUNDINGS[call->variant]) : BAIL;
     return is_integer(a) ? value_int(a.integer) : truncate_float(FUNCTIONS[call->variant](a.real));
 }
 
@@ -281,6 +315,10 @@ static struct value round_number(const struct call *call) {
 
     if (places.kind == VALUE_NONE)
         return to_whole(call);
+    if (!is_number(a))
+        return a.kind == VALUE_DECIMAL && places.integer > INT64_MIN
+                   ? decimal_quantize(a, -places.integer, ROUND_HALF_EVEN)
+                   : BAIL;
     if (is_integer(a))
         return round_to_tens(a.integer, places.integer, call->arena);
     return number_round(a.real, places.integer, &rounded) ? value_float(rounded) : BAIL;
@@ -304,9 +342,10 @@ const struct primitive arithmetic_primitives[] = {
     {"add_immutably", "..", add_in_place, false},
     {"immutable", ".", immutable, 0},
     {"number", "n", number, 0},
-    {"divide", "nn", divide, 0},
-    {"floor_divide", "nn", divide_down, false},
-    {"modulo", "nn", divide_down, true},
+    {"real", "q", to_real, 0},
+    {"divide", "qq", divide, 0},
+    {"floor_divide", "qq", divide_down, false},
+    {"modulo", "qq", divide_down, true},
     {"power", "nn", power, 0},
     {"and", "..", bitwise, '&'},
     {"or", "..", bitwise, '|'},
@@ -314,14 +353,14 @@ const struct primitive arithmetic_primitives[] = {
     {"shift_left", "ii", shift, '<'},
     {"shift_right", "ii", shift, '>'},
     {"invert", "i", invert, 0},
-    {"negative", "n", change_sign, '-'},
-    {"positive", "n", change_sign, '+'},
-    {"abs", "n", change_sign, '|'},
+    {"negative", "q", change_sign, '-'},
+    {"positive", "q", change_sign, '+'},
+    {"abs", "q", change_sign, '|'},
     {"int_in_base", "si", int_in_base, 0},
-    {"round", "nI", round_number, FUNCTION_NEAREST},
-    {"floor", "n", to_whole, FUNCTION_FLOOR},
-    {"ceil", "n", to_whole, FUNCTION_CEIL},
-    {"trunc", "n", to_whole, FUNCTION_TRUNC},
+    {"round", "qI", round_number, FUNCTION_NEAREST},
+    {"floor", "q", to_whole, FUNCTION_FLOOR},
+    {"ceil", "q", to_whole, FUNCTION_CEIL},
+    {"trunc", "q", to_whole, FUNCTION_TRUNC},
     {"sqrt", "n", apply_function, FUNCTION_SQRT},
     {"exp", "n", apply_function, FUNCTION_EXP},
     {"log", "n", apply_function, FUNCTION_LOG},

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <xxhash.h>
 
+#include "native/decimal.h"
 #include "native/ip_address.h"
 #include "native/mapping.h"
 #include "native/sequence.h"
@@ -19,11 +20,16 @@ enum answer compare_truth(struct value value) {
         return ANSWER_NO;
     case VALUE_BOOL:
     case VALUE_INT:
+    case VALUE_TIMEDELTA:
         return answer_of(value.integer);
+    case VALUE_DECIMAL:
+        return answer_of(value.integer || value.size);
     case VALUE_FLOAT:
         return answer_of(value.real != 0);
     case VALUE_STR:
         return answer_of(value.size);
+    case VALUE_DATE:
+    case VALUE_DATETIME:
     case VALUE_MATCH:
         return ANSWER_YES;
     default:
@@ -100,6 +106,13 @@ static enum answer equal(struct value a, struct value original, int depth) {
         return ANSWER_NO;
     if (!has_contents(a) || !has_contents(b) || depth == VALUE_MOST_DEPTH)
         return ANSWER_BAIL;
+    if (value_is_time(a))
+        return answer_of(times_are_comparable(a, b) && a.integer == b.integer);
+    if (either_is_decimal(a, b) && (a.kind == b.kind || is_number(a) || is_number(b))) {
+        enum order order = decimal_order(a, b);
+
+        return order == ORDER_BAIL ? ANSWER_BAIL : answer_of(order == ORDER_EQUAL);
+    }
     if (a.kind != b.kind || a.kind == VALUE_NONE)
         return answer_of(a.kind == b.kind);
     if (is_scalar(a))
@@ -122,6 +135,10 @@ static enum order order(struct value a, struct value b, int depth) {
     b = cell_open(b);
     if (is_number(a) && is_number(b))
         return order_numbers(a, b);
+    if (value_is_time(a))
+        return times_are_comparable(a, b) ? ORDER_OF(a.integer, b.integer) : ORDER_BAIL;
+    if (either_is_decimal(a, b))
+        return decimal_order(a, b);
     if (ip_is_known(a) && b.kind == a.kind && b.flags == a.flags)
         a.kind = b.kind = VALUE_TUPLE;
     if (a.kind != b.kind || a.kind < VALUE_STR || a.kind > VALUE_LIST || depth == VALUE_MOST_DEPTH)
@@ -164,8 +181,15 @@ static bool hash_value(struct value value, uint64_t *hash, int depth) {
         /* fallthrough */
     case VALUE_BOOL:
     case VALUE_INT:
+    case VALUE_DATE ... VALUE_TIMEDELTA:
         *hash = mix(mix((uint64_t)value.integer));
         return !is_nan(value);
+    case VALUE_DECIMAL:
+        value = decimal_canonical(value);
+        if (value.kind != VALUE_DECIMAL)
+            return hash_value(value, hash, depth);
+        *hash = mix(mix((uint64_t)value.integer) + value.flags);
+        return true;
     case VALUE_STR:
     case VALUE_BYTES:
         *hash = XXH3_64bits(value.text, value.size);
@@ -198,8 +222,9 @@ static struct value is_bool(const struct call *call) {
 
 /* The name of its type. A lazy cell need not be opened to tell. */
 static struct value type_name(const struct call *call) {
-    static const char NAMES[][2 * MEMORY_PADDING] = {"NoneType", "bool",  "int",  "float", "str",
-                                                     "bytes",    "tuple", "list", "dict"};
+    static const char NAMES[][2 * MEMORY_PADDING] = {
+        "NoneType", "bool", "int",   "float", "date", "datetime", "timedelta",
+        "Decimal",  "str",  "bytes", "tuple", "list", "dict"};
     struct value value = call->arguments[0];
     int kind = value.kind;
 

@@ -8,9 +8,12 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "native/decimal.h"
+#include "native/decimal_text.h"
 #include "native/number.h"
 #include "native/repr.h"
 #include "native/text.h"
+#include "native/time_format.h"
 #include "native/utf8.h"
 
 enum {
@@ -187,13 +190,42 @@ static struct value group_digits(const char *digits, size_t size, char mark, str
     return value_str(text, used, VALUE_ASCII);
 }
 
+static size_t write_decimal(struct value decimal, const struct layout *layout, char *out) {
+    struct decimal magnitude = decimal_of(decimal);
+    bool percent = layout->type == '%';
+
+    if (!decimal_context_is_default || layout->grouping == '_' ||
+        layout->precision > MOST_PRECISION)
+        return 0;
+    magnitude.negative = false;
+    if (!layout->type)
+        return layout->precision == NO_PRECISION ? decimal_format_str(magnitude, out) : 0;
+    if (!strchr("fF%", layout->type))
+        return 0;
+
+    magnitude.exponent += percent ? 2 : 0;
+    if (layout->precision != NO_PRECISION) {
+        decimal = decimal_quantize(value_decimal(magnitude), -layout->precision, ROUND_HALF_EVEN);
+        if (is_bail(decimal))
+            return 0;
+        magnitude = decimal_of(decimal);
+    }
+
+    size_t size = decimal_format_fixed(magnitude, out);
+    out[size] = '%';
+    return size + percent;
+}
+
 static struct value format_number(struct value number, struct layout layout, struct arena *arena) {
     bool whole_type = layout.type && strchr("dxXob", layout.type);
-    bool negative = signbit(real_of(number));
+    bool is_decimal = number.kind == VALUE_DECIMAL;
+    bool negative = is_decimal ? decimal_of(number).negative : signbit(real_of(number));
     char sign[] = {layout.sign == '-' ? '\0' : layout.sign, '\0'};
     char digits[DIGITS_ROOM];
     size_t size = 0;
 
+    if (is_decimal && layout.align && layout.zeros)
+        return BAIL;
     if (!layout.align)
         layout.align = layout.zeros ? '=' : '>';
     if (layout.type == 's' || (layout.grouping && layout.align == '='))
@@ -202,6 +234,8 @@ static struct value format_number(struct value number, struct layout layout, str
     if (is_integer(number) && (whole_type || !layout.type))
         size = write_integer(negative ? -(uint64_t)number.integer : (uint64_t)number.integer,
                              &layout, digits);
+    else if (is_decimal)
+        size = write_decimal(number, &layout, digits);
     else if (!whole_type)
         size = write_float(fabs(real_of(number)), &layout, digits);
     if (size == 0)
@@ -216,11 +250,15 @@ static struct value format(const struct call *call) {
 
     if (call->arguments[1].size == 0)
         return repr_str(value, call->arena);
+    if (value.kind == VALUE_DATE || value.kind == VALUE_DATETIME)
+        return time_format(value, call->arguments[1], call->arena);
     if (!parse_layout(value_slice(call->arguments[1]), &layout))
         return BAIL;
     if (value.kind == VALUE_STR)
         return format_text(value, layout, call->arena);
-    return is_number(value) ? format_number(value, layout, call->arena) : BAIL;
+    return is_number(value) || value.kind == VALUE_DECIMAL
+               ? format_number(value, layout, call->arena)
+               : BAIL;
 }
 
 /* The right side of %, as a tuple of as many items as the template has fields. */

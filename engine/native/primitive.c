@@ -6,6 +6,7 @@
 #include "native/bytes.h"
 #include "native/compare.h"
 #include "native/cursor.h"
+#include "native/decimal.h"
 #include "native/format_spec.h"
 #include "native/hashes.h"
 #include "native/heap.h"
@@ -22,6 +23,9 @@
 #include "native/str_split.h"
 #include "native/text.h"
 #include "native/text_tools.h"
+#include "native/time_format.h"
+#include "native/time_methods.h"
+#include "native/time_parse.h"
 #include "native/unicode.h"
 #include "native/url.h"
 
@@ -29,12 +33,13 @@
 
 /* Each ends with a zeroed entry. */
 static const struct primitive *const TABLES[] = {
-    arithmetic_primitives, unicode_primitives,   compare_primitives,  cursor_primitives,
-    format_primitives,     json_primitives,      mapping_primitives,  named_primitives,
-    regex_primitives,      repr_primitives,      sequence_primitives, split_primitives,
-    aggregate_primitives,  text_primitives,      bytes_primitives,    hash_primitives,
-    heap_primitives,       ip_primitives,        math_primitives,     os_path_primitives,
-    statistics_primitives, text_tool_primitives, url_primitives};
+    arithmetic_primitives,  unicode_primitives,    compare_primitives,  cursor_primitives,
+    format_primitives,      json_primitives,       mapping_primitives,  named_primitives,
+    regex_primitives,       repr_primitives,       sequence_primitives, split_primitives,
+    aggregate_primitives,   text_primitives,       bytes_primitives,    hash_primitives,
+    heap_primitives,        ip_primitives,         math_primitives,     os_path_primitives,
+    statistics_primitives,  text_tool_primitives,  url_primitives,      time_primitives,
+    time_format_primitives, time_parse_primitives, decimal_primitives};
 
 static bool takes(const struct primitive *primitive, size_t count) {
     size_t letters = strcspn(primitive->signature, "*");
@@ -69,6 +74,10 @@ uint64_t primitive_kinds(const struct primitive *primitive, size_t argument) {
         return integers | KIND(VALUE_NONE);
     case 'n':
         return integers | KIND(VALUE_FLOAT);
+    case 'q':
+        return integers | KIND(VALUE_FLOAT) | KIND(VALUE_TIMEDELTA) | KIND(VALUE_DECIMAL);
+    case 'd':
+        return KIND(VALUE_DATE) | KIND(VALUE_DATETIME);
     case 'p':
         return KIND(VALUE_PATTERN);
     case 'm':

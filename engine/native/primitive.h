@@ -19,7 +19,7 @@ struct call {
  *
  *     s  str        i  int or bool     n  number      p  pattern     m  match
  *     S  s or None  I  i or None       v  anything, opened           .  anything, as it is
- *     b  bytes      t  s or b
+ *     b  bytes      t  s or b          d  date or datetime    q  n, timedelta or Decimal
  *
  * A final * allows any number of the letter before it. What a primitive keeps or returns must come
  * as '.', since an opened cell is only a snapshot.

@@ -9,10 +9,13 @@
 #include <stdio.h>
 
 #include "native/cell.h"
+#include "native/decimal.h"
+#include "native/decimal_text.h"
 #include "native/ip_address.h"
 #include "native/number.h"
 #include "native/sort.h"
 #include "native/text.h"
+#include "native/time_format.h"
 #include "native/unicode.h"
 #include "native/utf8.h"
 
@@ -113,6 +116,34 @@ static size_t format_number(struct value number, char *out) {
                                     : number_format_float(number.real, out);
 }
 
+size_t repr_scalar(struct value value, char *out) {
+    return value_is_time(value) ? time_format_str(value, out)
+                                : decimal_format_str(decimal_of(value), out);
+}
+
+/* Of a time or a Decimal, whose context chooses between e and E. */
+static struct value scalar_str(struct value value, struct arena *arena) {
+    char text[SCALAR_ROOM];
+    size_t size = repr_scalar(value, text);
+
+    if (value.kind == VALUE_DECIMAL && !decimal_context_is_default)
+        return BAIL;
+    return value_str(arena_copy(arena, text, size), size, VALUE_ASCII);
+}
+
+static void put_scalar(struct writer *out, struct value value) {
+    char text[SCALAR_ROOM];
+
+    if (value_is_time(value)) {
+        writer_put(out, (struct slice){text, time_format_repr(value, text)});
+        return;
+    }
+    out->failed |= !decimal_context_is_default;
+    writer_put_text(out, "Decimal('");
+    writer_put(out, (struct slice){text, repr_scalar(value, text)});
+    writer_put_text(out, "')");
+}
+
 static void put_value(struct printer *printer, struct value value, int depth);
 
 /* JSON's keys are strings, whatever they were. */
@@ -178,6 +209,8 @@ static void put_value(struct printer *printer, struct value value, int depth) {
         writer_put_text(out, value.real < 0 ? "-Infinity" : "Infinity");
     else if (is_number(value))
         writer_put(out, (struct slice){digits, format_number(value, digits)});
+    else if (value_is_time_or_decimal(value) && !printer->json)
+        put_scalar(out, value);
     else if (value.kind == VALUE_STR)
         put_string(printer, value);
     else if (value.kind == VALUE_BYTES && !printer->json)
@@ -198,6 +231,8 @@ static struct value represent(struct value value, struct arena *arena) {
 }
 
 struct value repr_str(struct value value, struct arena *arena) {
+    if (value_is_time_or_decimal(value))
+        return scalar_str(value, arena);
     if (value.kind == VALUE_INSTANCE && ip_is_known(value))
         return ip_str(value, arena);
     if (value.kind != VALUE_INT && value.kind != VALUE_FLOAT)

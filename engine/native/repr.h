@@ -3,7 +3,14 @@
 
 #include "native/primitive.h"
 
+enum {
+    SCALAR_ROOM = 160
+};
+
 extern const struct primitive repr_primitives[];
+
+/* Writes str() of a time or a Decimal into SCALAR_ROOM bytes. Returns its size. */
+size_t repr_scalar(struct value value, char *out);
 
 /* str(value) */
 struct value repr_str(struct value value, struct arena *arena);

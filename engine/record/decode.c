@@ -5,6 +5,7 @@
 #include "base/varint.h"
 #include "record/codec.h"
 #include "record/encoding.h"
+#include "record/scalar.h"
 #include "record/shape.h"
 
 /* A group has its own copy of its bytes, because Python may keep it after the batch has gone. */
@@ -132,6 +133,26 @@ static const char *take_group(const char *at, const char *end, struct arena *are
     return at + size;
 }
 
+static const char *take_scalar(enum value_kind kind, const char *at, const char *end,
+                               struct value *value) {
+    uint32_t flags, size;
+
+    at = take_size(at, end, &flags);
+    at = at ? take_size(at, end, &size) : NULL;
+    if (!at || at == end || flags > UINT16_MAX)
+        return NULL;
+
+    unsigned tag = (unsigned char)*at++;
+    if (tag >= TAG_SMALL_INT && tag < TAG_SHORT_ASCII)
+        *value = (struct value){.kind = kind, .integer = tag - TAG_SMALL_INT};
+    else if (tag < TAG_INT || tag >= TAG_SHORT_TUPLE ||
+             !(at = take_number(at, end, tag - TAG_INT + 1, kind, value)))
+        return NULL;
+    value->flags = (uint16_t)flags;
+    value->size = size;
+    return scalar_is_valid(*value) ? at : NULL;
+}
+
 static const char *take_instance(const char *at, const char *end, unsigned depth,
                                  struct arena *arena, struct value *value) {
     struct value description;
@@ -187,6 +208,8 @@ static const char *decode(const char *at, const char *end, unsigned depth, struc
         return take_group(at, end, arena, value);
     case TAG_INSTANCE:
         return take_instance(at, end, depth, arena, value);
+    case TAG_DATE ... TAG_DECIMAL:
+        return take_scalar(VALUE_DATE + (tag - TAG_DATE), at, end, value);
     case TAG_FALSE:
     case TAG_TRUE:
         *value = value_bool(tag == TAG_TRUE);

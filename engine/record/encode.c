@@ -126,13 +126,18 @@ static bool put_pickle(struct object *object, struct buffer *out, struct error *
     return ok;
 }
 
+static bool has_only_a_pickle(struct value value) {
+    return value.kind == VALUE_INSTANCE && shape_is_struct(shape_of(value));
+}
+
 /* An object, or anything that is nested too deeply for the decoder. */
 static bool put_object(struct value value, unsigned depth, struct buffer *out,
                        struct error *error) {
     scratch.users++;
 
-    bool ok = depth < VALUE_MOST_DEPTH ? cpython_unbox(&value, &scratch.arena, error)
-                                       : cpython_box(&value, &scratch.arena, error);
+    bool ok = depth < VALUE_MOST_DEPTH && !has_only_a_pickle(value)
+                  ? cpython_unbox(&value, &scratch.arena, error)
+                  : cpython_box(&value, &scratch.arena, error);
     if (ok && value.kind == VALUE_OBJECT)
         ok = put_pickle(value.object, out, error);
     else if (ok)
@@ -159,6 +164,11 @@ static bool encode(const struct value *value, unsigned depth, struct buffer *out
     case VALUE_FLOAT:
         put_word(out, TAG_FLOAT, (uint64_t)value->integer, sizeof value->real);
         return true;
+    case VALUE_DATE ... VALUE_DECIMAL:
+        put_size(out, TAG_DATE + (value->kind - VALUE_DATE), value->flags);
+        varint_append(out, value->size);
+        put_integer(out, value->integer);
+        return true;
     case VALUE_STR:
         put_str(out, value);
         return true;
@@ -167,7 +177,7 @@ static bool encode(const struct value *value, unsigned depth, struct buffer *out
         put_bytes(out, value->kind == VALUE_BYTES ? TAG_BYTES : TAG_PICKLED, value_slice(*value));
         return true;
     default:
-        if (value->kind == VALUE_OBJECT || depth >= VALUE_MOST_DEPTH)
+        if (value->kind == VALUE_OBJECT || depth >= VALUE_MOST_DEPTH || has_only_a_pickle(*value))
             return put_object(*value, depth, out, error);
         if (value->kind == VALUE_GROUP)
             return put_group(value->group, depth, out, error);

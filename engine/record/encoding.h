@@ -6,7 +6,8 @@
  *     TAG_SHORT_TUPLE + size   items          TAG_ASCII ... TAG_PICKLED  size, bytes
  *     TAG_NONE, TAG_FALSE, TAG_TRUE           TAG_TUPLE ... TAG_DICT     size, items
  *                                             TAG_GROUP                  count:8 bytes:8 values
- *     TAG_INSTANCE  size, its shape's description, fields
+ *     TAG_INSTANCE             size, its shape's description, fields
+ *     TAG_DATE ... TAG_DECIMAL the value's flags and size as sizes, then its integer as an int
  *
  * A size is a varint.
  */
@@ -26,6 +27,10 @@ enum tag {
     TAG_DICT,
     TAG_GROUP,
     TAG_INSTANCE,
+    TAG_DATE, /* in the order of their kinds */
+    TAG_DATETIME,
+    TAG_TIMEDELTA,
+    TAG_DECIMAL,
     TAG_INT = 0x18,
     TAG_SHORT_TUPLE = 0x20,
     TAG_SMALL_INT = 0x40,

@@ -52,6 +52,14 @@ static inline bool shape_is_tuple(const struct shape *shape) {
     return shape->kind == SHAPE_TUPLE || shape->kind == SHAPE_ROW;
 }
 
+/*
+ * One of CPython's struct sequences, such as a struct_time, whose class is "!" and a word. Only the
+ * machine makes them. They have no named tuple's methods, and are stored and rendered as objects.
+ */
+static inline bool shape_is_struct(const struct shape *shape) {
+    return shape->description.data[1] == '!';
+}
+
 /* A shape that C code makes or looks for. It is interned when it is first needed. */
 struct known_shape {
     struct slice description;

@@ -17,6 +17,10 @@ enum value_kind {
     VALUE_BOOL, /* integer: 0 or 1 */
     VALUE_INT,
     VALUE_FLOAT,
+    VALUE_DATE, /* these four are laid out in scalar.h */
+    VALUE_DATETIME,
+    VALUE_TIMEDELTA,
+    VALUE_DECIMAL,
     VALUE_STR, /* text, size: valid UTF-8 */
     VALUE_BYTES,
     VALUE_TUPLE, /* items, size */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "native/decimal.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "record/shape.h"
@@ -16,14 +17,6 @@ enum comparison {
 
 #define COMPARE(a, b) ((enum comparison)(((a) > (b)) - ((a) < (b))))
 
-static bool is_sequence(const struct value *value) {
-    return value->kind == VALUE_TUPLE || value->kind == VALUE_LIST;
-}
-
-static bool is_number(const struct value *value) {
-    return value->kind == VALUE_INT || value->kind == VALUE_FLOAT || value->kind == VALUE_BOOL;
-}
-
 static bool is_text(const struct value *value) {
     return value->kind == VALUE_STR || value->kind == VALUE_BYTES;
 }
@@ -36,7 +29,7 @@ static bool load_objects(struct value *value, struct arena *arena, struct error 
             return cpython_box(value, arena, error);
         *value = (struct value){.kind = VALUE_TUPLE, .size = value->size, .items = value->items};
     }
-    if (is_sequence(value))
+    if (is_sequence(*value))
         for (size_t i = 0; i < value->size; i++)
             if (!order_is_flat(&value->items[i]) && !load_objects(&value->items[i], arena, error))
                 return false;
@@ -77,9 +70,16 @@ static enum comparison compare_texts(const struct value *a, const struct value *
 static enum comparison compare(const struct value *a, const struct value *b) {
     if (is_text(a) && a->kind == b->kind)
         return compare_texts(a, b);
-    if (is_number(a) && is_number(b))
+    if (is_number(*a) && is_number(*b))
         return compare_numbers(a, b);
-    if (!is_sequence(a) || a->kind != b->kind)
+    if (value_is_time(*a))
+        return times_are_comparable(*a, *b) ? COMPARE(a->integer, b->integer) : ASK_PYTHON;
+    if (either_is_decimal(*a, *b)) {
+        enum order order = decimal_order(*a, *b);
+
+        return order == ORDER_BAIL ? ASK_PYTHON : COMPARE(order, ORDER_EQUAL);
+    }
+    if (!is_sequence(*a) || a->kind != b->kind)
         return ASK_PYTHON;
 
     for (size_t i = 0; i < MIN(a->size, b->size); i++) {
@@ -102,18 +102,18 @@ bool order_less(const struct value *a, const struct value *b, bool *less, struct
 
 /* Values of one family can be compared by their words. The rest all have the same word. */
 static unsigned family_of(const struct value *value) {
-    return is_text(value) ? value->kind : is_number(value) ? VALUE_FLOAT : VALUE_NONE;
+    if (value_is_time(*value)) /* an aware datetime borrows a kind that has no family */
+        return value->flags & DATETIME_AWARE ? VALUE_DICT : value->kind;
+    return is_text(value) ? value->kind : is_number(*value) ? VALUE_FLOAT : VALUE_NONE;
 }
 
 /* Rounding may make large ints equal, but never swaps them. */
-static double real_of(const struct value *number) {
-    return number->kind == VALUE_FLOAT ? number->real : (double)number->integer;
-}
-
 static uint64_t word_of(const struct value *value) {
     if (is_text(value))
         return order_word_of_step(value->text, value->size);
-    return is_number(value) ? order_word_of_float(real_of(value)) : 0;
+    if (value_is_time(*value))
+        return order_word_of_int(value->integer);
+    return is_number(*value) ? order_word_of_float(real_of(*value)) : 0;
 }
 
 /* The first field's word; then more of its text, or the next field if that word said it all. */
@@ -123,7 +123,7 @@ struct prefix order_prefix(const struct value *key) {
     unsigned family = 0;
     uint64_t low = 0;
 
-    if (is_sequence(key) && key->size) {
+    if (is_sequence(*key) && key->size) {
         first = &key->items[0];
         second = key->size > 1 ? &key->items[1] : second;
         family = (key->kind * VALUE_PRIVATE + family_of(second)) * VALUE_PRIVATE;
@@ -131,7 +131,8 @@ struct prefix order_prefix(const struct value *key) {
 
     if (is_text(first) && first->size > TEXT_STEP)
         low = order_word_of_text(first->text + TEXT_STEP, first->size - TEXT_STEP);
-    else if (is_text(first) || (is_number(first) && fabs(real_of(first)) < 0x1p53))
+    else if (is_text(first) || value_is_time(*first) ||
+             (is_number(*first) && fabs(real_of(*first)) < 0x1p53))
         low = word_of(second);
     return (struct prefix){(unsigned __int128)word_of(first) << 64 | low,
                            family + family_of(first)};

@@ -21,6 +21,10 @@ static inline bool order_is_flat(const struct value *key) {
     return key->kind <= VALUE_BYTES;
 }
 
+static inline uint64_t order_word_of_int(int64_t integer) {
+    return (uint64_t)integer ^ (uint64_t)INT64_MIN;
+}
+
 /* Words that compare as the floats do. */
 static inline uint64_t order_word_of_float(double real) {
     uint64_t bits = (uint64_t)value_float(real + 0.0).integer; /* the sum drops the sign of -0.0 */

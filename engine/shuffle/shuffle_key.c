@@ -7,6 +7,7 @@
 #include <math.h>
 #include <xxhash.h>
 
+#include "native/decimal.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "record/shape.h"
@@ -42,6 +43,17 @@ static void make_float_canonical(struct search *search, struct value *value) {
         *value = value_int((int64_t)real);
         search->changed = true;
     }
+}
+
+/* An aware datetime is its instant in UTC. */
+static void make_scalar_canonical(struct search *search, struct value *value) {
+    struct value canonical = value->kind == VALUE_DECIMAL
+                                 ? decimal_canonical(*value)
+                                 : value_datetime(value->integer, 0, value->flags & DATETIME_AWARE);
+
+    search->changed |= canonical.kind != value->kind || canonical.flags != value->flags ||
+                       canonical.size != value->size;
+    *value = canonical;
 }
 
 static bool make_items_canonical(struct search *search, struct value *value, unsigned depth) {
@@ -92,7 +104,7 @@ static bool make_object_canonical(struct search *search, struct value *value, un
                             &answer, search->error))
         return false;
 
-    if (answer.kind != VALUE_TUPLE)
+    if (answer.kind != VALUE_TUPLE || answer.items[0].kind == VALUE_OBJECT)
         return stand_in_for_deep_tuple(search, value);
     if (answer.size == 1) {
         *value = answer.items[0];
@@ -127,6 +139,12 @@ static bool make_canonical(struct search *search, struct value *value, unsigned 
     case VALUE_INT:
     case VALUE_STR:
     case VALUE_BYTES:
+    case VALUE_DATE:
+    case VALUE_TIMEDELTA:
+        return true;
+    case VALUE_DATETIME:
+    case VALUE_DECIMAL:
+        make_scalar_canonical(search, value);
         return true;
     case VALUE_BOOL:
         *value = value_int(value->integer);

@@ -6,6 +6,7 @@
  */
 #include "shuffle/sorter.h"
 
+#include "record/scalar.h"
 #include "shuffle/order.h"
 
 enum {
@@ -128,7 +129,7 @@ static inline bool word_of(const struct value *cell, enum value_kind kind, size_
     } else if (kind == VALUE_FLOAT) {
         *word = order_word_of_float(cell->real);
     } else {
-        *word = (uint64_t)cell->integer ^ (uint64_t)INT64_MIN;
+        *word = order_word_of_int(cell->integer);
     }
     return true;
 }
@@ -160,7 +161,9 @@ static bool load_words(const struct sorter *sorter, struct sort_item *items, siz
 
         if (column.depth)
             fetch_ahead(sorter, &items[i], column.field);
-        if (!cell || !word_of(cell, kind, column.offset, &word))
+        if (!cell || !word_of(cell, kind, column.offset, &word) ||
+            (kind == VALUE_DATETIME &&
+             !times_are_comparable(*cell, *cell_of(model, model, column.field))))
             return false;
         items[i].word = word ^ flip;
     }
@@ -173,7 +176,7 @@ static enum value_kind load_column(const struct sorter *sorter, struct sort_item
     const struct value *model = &sorter->keys[items[0].index];
     const struct value *cell = cell_of(model, model, column.field);
 
-    if (!cell || cell->kind == VALUE_NONE || !order_is_flat(cell))
+    if (!cell || cell->kind == VALUE_NONE || cell->kind == VALUE_DECIMAL || !order_is_flat(cell))
         return VALUE_NONE;
     if (load_words(sorter, items, count, column, cell->kind))
         return cell->kind;

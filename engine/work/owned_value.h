@@ -5,7 +5,7 @@
 
 /* Whether a value is all in its own sixteen bytes, so that keeping it is assigning it. */
 static inline bool value_is_scalar(const struct value *value) {
-    return value->kind <= VALUE_FLOAT;
+    return value->kind <= VALUE_DECIMAL;
 }
 
 static inline bool value_has_items(const struct value *value) {

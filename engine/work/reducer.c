@@ -1,6 +1,8 @@
 /* The reducer's general case: call the function, and keep what it returns. */
 #include "work/reducer.h"
 
+#include "native/arithmetic.h"
+#include "native/compare.h"
 #include "record/cpython.h"
 
 enum {
@@ -21,6 +23,42 @@ void reducer_init(struct reducer *reducer, struct function *merge) {
 
 void reducer_release(struct reducer *reducer) {
     arena_release(&reducer->scratch);
+}
+
+static struct value apply(enum reducer_operation operation, struct value a, struct value b) {
+    if (!value_is_scalar(&a) || !value_is_scalar(&b))
+        return BAIL;
+    if (operation == REDUCER_ADD)
+        return arithmetic_add(a, b, NULL);
+    if (operation == REDUCER_FIRST || operation == REDUCER_LAST)
+        return operation == REDUCER_FIRST ? a : b;
+
+    enum order order = compare_order(b, a);
+    if (order == ORDER_BAIL)
+        return BAIL;
+    return reducer_prefers(operation, order == ORDER_GREATER, order == ORDER_LESS) ? b : a;
+}
+
+bool reducer_update_scalars(const struct reducer_shape *shape, struct value *state,
+                            const struct value *value) {
+    struct value results[COUNT_OF(shape->operations)];
+    size_t count = MAX(shape->fields, 1);
+
+    if (shape->fields) {
+        if (state->kind != VALUE_TUPLE || value->kind != VALUE_TUPLE || state->size != count ||
+            value->size != count)
+            return false;
+        state = state->items;
+        value = value->items;
+    }
+    for (size_t i = 0; i < count; i++) {
+        value_store(&results[i], apply(shape->operations[i], state[i], value[i]));
+        if (is_bail(results[i]))
+            return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        value_store(&state[i], value_load(&results[i]));
+    return true;
 }
 
 static bool is_collection(const struct value *value) {

@@ -1,5 +1,5 @@
 /*
- * Merges values into states, for folds and for tables. Numbers, and tuples of them, are updated in
+ * Merges values into states, for folds and for tables. Scalars, and tuples of them, are updated in
  * place where the function has a known shape; all else is a call. States are owned values.
  */
 #pragma once
@@ -101,9 +101,14 @@ static inline bool reducer_update(const struct reducer_shape *shape, struct valu
     return true;
 }
 
+/* The same for scalars of any kind, such as times and Decimals. */
+bool reducer_update_scalars(const struct reducer_shape *shape, struct value *state,
+                            const struct value *value);
+
 static inline bool reducer_merge(struct reducer *reducer, struct value *state,
                                  const struct value *value, struct error *error) {
-    if (LIKELY(reducer->has_shape && reducer_update(&reducer->shape, state, value)))
+    if (LIKELY(reducer->has_shape && (reducer_update(&reducer->shape, state, value) ||
+                                      reducer_update_scalars(&reducer->shape, state, value))))
         return true;
     return reducer_call(reducer, reducer->merge, (struct value[]){*state, *value}, 2, state, error);
 }

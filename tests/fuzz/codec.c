@@ -37,7 +37,7 @@ static void visit(struct value value, struct slice whole) {
         visit_group(value.group);
         break;
     default:
-        assert(value.kind <= VALUE_FLOAT);
+        assert(value.kind <= VALUE_DECIMAL);
     }
 }
 

@@ -32,6 +32,8 @@ class Caseless(str):
         (fractions.Fraction(6, 3), 2),
         (2**70, 2.0**70),
         (3 + 0j, 3),
+        (fractions.Fraction(1, 10), decimal.Decimal("0.1")),
+        (2**70 + 1, decimal.Decimal(2**70 + 1)),
     ],
 )
 def test_a_key_that_equals_a_plain_value_is_that_value(key, twin):
@@ -41,12 +43,12 @@ def test_a_key_that_equals_a_plain_value_is_that_value(key, twin):
 @pytest.mark.parametrize(
     "key, stable",
     [
-        (2**70 + 1, True),
+        (2**100 + 1, True),
         (10**400, True),
-        (decimal.Decimal("0.1"), True),
+        (decimal.Decimal("0." + "1" * 30), True),
         (decimal.Decimal("1e999999999"), True),
         (decimal.Decimal("NaN"), False),
-        (datetime.date(2024, 2, 29), True),
+        (datetime.time(12, 30), True),
         (frozenset({1, "a"}), True),
         (frozenset({None}), sys.version_info >= (3, 12)),
         (Caseless("A"), False),

@@ -1,5 +1,6 @@
 """Decides which objects the machine can hold as constants, and encodes them."""
 
+import datetime
 import enum
 import itertools
 import math
@@ -10,6 +11,8 @@ from rddfs import _engine
 _MOST_DEPTH = 32
 _INTEGERS = range(-2**63, 2**63)
 _SCALARS = {type(None), bool, int, float, str, bytes}
+_TIMES = {datetime.date, datetime.datetime, datetime.timedelta}
+_SCALAR_TAGS = range(13, 17)  # TAG_DATE to TAG_DECIMAL
 _CONTAINERS = {tuple, list, dict}
 
 
@@ -43,6 +46,12 @@ def _of_type(kind: type, values: list[Any], kinds: set[type]) -> list[Any]:
     return values if len(kinds) == 1 else [value for value in values if type(value) is kind]
 
 
+def _is_native_scalar(value: Any) -> bool:
+    """Of a time or a Decimal, which the codec pickles if it does not fit."""
+    is_scalar = type(value) in _TIMES or type(value).__module__ == "decimal"
+    return is_scalar and _engine.encode([value])[0] in _SCALAR_TAGS
+
+
 def _fit(values: list[Any], kinds: set[type]) -> bool:
     integers = _of_type(int, values, kinds)
     if integers and not (min(integers) in _INTEGERS and max(integers) in _INTEGERS):
@@ -51,7 +60,8 @@ def _fit(values: list[Any], kinds: set[type]) -> bool:
         "".join(_of_type(str, values, kinds)).encode()
     except UnicodeEncodeError:
         return False
-    return kinds <= _SCALARS | _CONTAINERS
+    return all(map(_is_native_scalar, (value for kind in kinds - _SCALARS - _CONTAINERS
+                                       for value in _of_type(kind, values, kinds))))
 
 
 def survey(value: Any) -> Survey:

@@ -35,10 +35,13 @@ def _percent_field(graph: Graph, found: re.Match[str], value: Operand) -> Operan
         return field(graph, value, kind, Constant(layout))
 
     if kind in ("d", "i", "x", "X", "o") and not places:
-        value = graph.emit("number", value)
         if kind in "di":
-            value, kind = graph.emit("int", value), "d"
-    elif kind not in ("f", "F", "e", "E", "g", "G"):
+            value, kind = graph.emit("trunc", value), "d"
+        else:
+            value = graph.emit("number", value)
+    elif kind in ("f", "F", "e", "E", "g", "G"):
+        value = graph.emit("real", value)
+    else:
         raise Unsupported(f"it formats with {found[0]}")
     sign = "+" if "+" in flags else " " * (" " in flags)
     start = f"<{sign}" if "-" in flags else sign + "0" * ("0" in flags)

@@ -5,9 +5,11 @@ named by "#" and its identity if it is the script's, and otherwise as "module:qu
 """
 
 import copyreg
+import datetime
 import enum
 import functools
 import sys
+import time
 import types
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, NamedTuple
@@ -33,6 +35,19 @@ LIBRARY_VALUES: dict[str, LibraryValue] = {
         lambda cls, *fields: cls(fields)),
 }
 
+
+def _gmtime(*fields: int) -> time.struct_time:
+    year, month, day, hour, minute, second, *_ = fields
+    moment = datetime.datetime(year, month, day, hour, minute, second, tzinfo=datetime.UTC)
+    return time.gmtime(moment.timestamp())
+
+
+# How to make the struct sequences, which only engine/native/time_methods.c takes apart.
+_STRUCTS: dict[str, Callable[..., Any]] = {
+    "t!isocalendar": lambda *fields: datetime.date.fromisocalendar(*fields).isocalendar(),
+    "t!struct_time": lambda *fields: time.struct_time(fields),
+    "t!gmtime": _gmtime,
+}
 _ROW = "pyspark.sql.types:Row"
 _HOOKS = frozenset({
     "__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__new__", "__del__",
@@ -208,7 +223,7 @@ def _storage(cls: type) -> str:
 
 
 def _take_apart(instance: Any) -> tuple[bytes, Fields] | None:
-    cls = type(instance)
+    cls: Any = type(instance)
     if kind_of(cls) == "v":
         fields = LIBRARY_VALUES[_path(cls)].fields_of(instance)
         return None if fields is None else (_full_description(cls), fields)
@@ -226,7 +241,7 @@ def _full_description(cls: type) -> bytes:
 
 def as_key(key: Any) -> tuple[bytes, Fields] | None:
     """The description and the fields of the native instance that is the same dict key, if any."""
-    cls = type(key)
+    cls: Any = type(key)
     return _take_apart(key) if kind_of(cls) in ("f", "e", "v") and _layout(cls) else None
 
 
@@ -249,8 +264,10 @@ def layout(cls: Any) -> tuple[bytes, bytes, Any] | None:
 
 def maker(description: bytes) -> tuple[bytes, Any, tuple[str, ...]]:
     """For making instances: their storage, their class or a function, and their fields' names."""
-    cls = make = class_of(description)
     head, *names = description.decode().split("\0")
+    if head in _STRUCTS:
+        return b"c", _STRUCTS[head], ()
+    cls = make = class_of(description)
     if kind_of(cls) != head[0]:
         raise TypeError(f"the class {cls.__qualname__} has changed since its records were made")
     if head[0] == "e":

@@ -34,8 +34,6 @@ def identify(key: Any) -> tuple[Any] | tuple[bytes, tuple[Any, ...]] | tuple[int
     key's hash, and whether every run of this interpreter agrees on that.
     """
     kind: Any = type(key)
-    if kind in _CALENDAR:
-        return hash(key), True
     if kind.__hash__ is object.__hash__ and isinstance(key, (type, types.FunctionType)):
         return hash(key.__qualname__), True  # each worker has its copy at another address
     twin = _twin(key)
@@ -60,8 +58,10 @@ def _twin(key: Any) -> Any:
 
     if isinstance(key, numbers.Number):
         twin = _plain_number(key)
+    elif isinstance(key, (datetime.date, datetime.timedelta)):
+        twin = _plain_time(key)
     elif kind.__module__ == "numpy" and kind.__hash__ is not None and hasattr(key, "item"):
-        twin = _native(key.item()) if key.dtype.kind in "bSU" else _NO_TWIN
+        twin = _native(key.item()) if key.dtype.kind in "bSUMm" else _NO_TWIN
     else:
         return _NO_TWIN
     return twin if twin is not _NO_TWIN and hash(twin) == hash(key) and twin == key else _NO_TWIN
@@ -80,13 +80,44 @@ def _native(plain: Any) -> Any:
 
 
 def _plain_number(number: Any) -> Any:
-    """The 64-bit int or the float that equals a number."""
+    """The 64-bit int, the float or the native Decimal that equals a number."""
     try:
         real = getattr(number, "real", number)
         nearest = float(real)
         if abs(nearest) <= 2.0**63 and int(real) == number and int(real) in _INT64:
             return int(real)
-        return nearest if nearest == number else _NO_TWIN
+        return nearest if nearest == number else _plain_decimal(real)
+    except (ArithmeticError, AttributeError, TypeError, ValueError):
+        return _NO_TWIN
+
+
+@functools.cache
+def _native_decimals() -> Any:
+    """A context that has just the Decimals of engine/record/scalar.h, and raises for others."""
+    import decimal
+    return decimal.Context(prec=28, Emin=-73, Emax=127, clamp=1, traps=[decimal.Inexact])
+
+
+def _plain_decimal(real: Any) -> Any:
+    if type(real).__module__ == "decimal":
+        return _native_decimals().plus(real) if real.is_finite() else _NO_TWIN
+    return _native_decimals().divide(*real.as_integer_ratio())
+
+
+def _plain_time(key: Any) -> Any:
+    """What may equal an instance of a subclass, or a datetime whose zone has rules or a name."""
+    try:
+        if isinstance(key, datetime.timedelta):
+            twin = datetime.timedelta(key.days, key.seconds, key.microseconds)
+            return twin if twin // twin.resolution in _INT64 else _NO_TWIN
+        if not isinstance(key, datetime.datetime):
+            return datetime.date(key.year, key.month, key.day)
+        wall = datetime.datetime(key.year, key.month, key.day, key.hour, key.minute, key.second,
+                                 key.microsecond)
+        if (offset := key.utcoffset()) is None:
+            return wall
+        fraction = datetime.timedelta(microseconds=offset.microseconds)
+        return (wall - fraction).replace(tzinfo=datetime.timezone(offset - fraction))
     except (ArithmeticError, TypeError, ValueError):
         return _NO_TWIN
 

@@ -15,10 +15,10 @@ import functools
 import sys
 from types import ModuleType
 
-from rddfs.compiler.stdlib import addresses, binary, hashing, numeric, texts, urls
+from rddfs.compiler.stdlib import addresses, binary, decimals, hashing, numeric, texts, times, urls
 from rddfs.compiler.stdlib.shorthand import Handler
 
-_AREAS: tuple[ModuleType, ...] = (addresses, binary, hashing, numeric, texts, urls)
+_AREAS: tuple[ModuleType, ...] = (addresses, binary, decimals, hashing, numeric, texts, times, urls)
 
 
 def _resolve(path: str) -> object:

@@ -1,0 +1,39 @@
+"""Compiles a format of strptime() into steps for engine/native/time_parse.c.
+
+A step is a directive's letter, a space for any white space, or "=" and a character in lower case.
+"""
+
+import itertools
+import re
+import sys
+
+from rddfs.compiler.operands import Unsupported
+
+_NUMBERS = frozenset("YymdHIMSf")
+# Of two directives for one field, Python takes the later, or raises.
+_FIELDS = {"Y": "year", "y": "year", "m": "month", "b": "month", "B": "month", "d": "day",
+           "H": "hour", "I": "hour", "M": "minute", "S": "second", "f": "fraction", "z": "zone",
+           "Z": "zone", "a": "weekday", "A": "weekday", "p": "half"}
+_NEWEST_KNOWN = (3, 14)  # later versions accept more, and want a year with a day
+
+
+def _step(piece: str) -> str:
+    if piece.isspace():
+        return " "
+    return piece[1:] if piece[0] == "%" and piece != "%%" else "=" + piece[0].lower()
+
+
+def _runs_on(step: str, following: str) -> bool:
+    """Whether a step might have to leave to the next one something that it could take."""
+    return step in {*_NUMBERS, "z"} and (following in _NUMBERS or following[1:].isdigit())
+
+
+def compile_format(layout: str) -> tuple[str, bool]:
+    """The steps, and whether text that they do not match is sure to be a ValueError."""
+    steps = [_step(piece) for piece in re.findall(r"\s+|%.?|.", layout, re.DOTALL)]
+    fields = [_FIELDS.get(step) for step in steps if step[:1] not in ("=", " ")]
+    known = sys.version_info[:2] <= _NEWEST_KNOWN
+    if (not layout.isascii() or None in fields or len(set(fields)) < len(fields)
+            or not (known or "year" in fields)):
+        raise Unsupported(f"it parses times with {layout!r}")
+    return "".join(steps), known and not any(itertools.starmap(_runs_on, itertools.pairwise(steps)))

@@ -1,0 +1,156 @@
+"""datetime, and what time and calendar have for UTC. A tzinfo has to be a constant `timezone`."""
+
+import datetime
+import re
+
+from rddfs.compiler.graph import Graph
+from rddfs.compiler.operands import NONE, ZERO, Constant, Operand, Unsupported, constant_of, is_none
+from rddfs.compiler.stdlib.shorthand import Handler, unary
+from rddfs.compiler.stdlib.time_formats import compile_format
+
+_FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
+_SECOND = datetime.timedelta(seconds=1)
+# The last field that each writes, as in enum time_field, and whether that is cut short.
+_TIMESPECS = {"hours": (3, False), "minutes": (4, False), "seconds": (5, False),
+              "milliseconds": (6, True), "microseconds": (6, False), "auto": (7, False)}
+_AUTO = Constant("auto")
+
+
+def _offset(zone: Operand) -> Operand:
+    """In seconds, or None."""
+    if is_none(zone):
+        return NONE
+    offset, *name = constant_of(zone, datetime.timezone, "a time zone").__getinitargs__()
+    if name or offset % _SECOND:
+        raise Unsupported("a time zone has a name, or a fraction of a second")
+    return Constant(offset // _SECOND)
+
+
+def _folded(kind: type, *arguments: Operand) -> Constant | None:
+    values = [each.value for each in arguments if isinstance(each, Constant)
+              and type(each.value) in (int, float, datetime.timedelta)]
+    try:
+        return Constant(kind(*values)) if len(values) == len(arguments) else None
+    except (TypeError, ValueError, OverflowError) as problem:
+        raise Unsupported(f"{kind.__name__}() fails: {problem}") from None
+
+
+def _timezone(graph: Graph, /, offset: Operand) -> Operand:
+    if zone := _folded(datetime.timezone, offset):
+        return zone
+    raise Unsupported("a time zone's offset is not a constant")
+
+
+def _timedelta(graph: Graph, /, days: Operand = ZERO, seconds: Operand = ZERO,
+               microseconds: Operand = ZERO, milliseconds: Operand = ZERO, minutes: Operand = ZERO,
+               hours: Operand = ZERO, weeks: Operand = ZERO) -> Operand:
+    return (_folded(datetime.timedelta, days, seconds, microseconds, milliseconds, minutes, hours,
+                    weeks)
+            or graph.emit("make_timedelta", microseconds, milliseconds, seconds, minutes, hours,
+                          days, weeks))
+
+
+def _date(graph: Graph, /, year: Operand, month: Operand, day: Operand) -> Operand:
+    return _folded(datetime.date, year, month, day) or graph.emit("make_date", year, month, day)
+
+
+def _datetime(graph: Graph, /, year: Operand, month: Operand, day: Operand, hour: Operand = ZERO,
+              minute: Operand = ZERO, second: Operand = ZERO, microsecond: Operand = ZERO,
+              tzinfo: Operand = NONE) -> Operand:
+    fields = year, month, day, hour, minute, second, microsecond
+    offset = _offset(tzinfo)
+    naive = _folded(datetime.datetime, *fields) or graph.emit("make_datetime", *fields)
+    return naive if is_none(offset) else graph.emit("time_replace_zone", naive, offset)
+
+
+def _combine(graph: Graph, /, date: Operand, time: Operand,
+             tzinfo: Operand | None = None) -> Operand:
+    clock = constant_of(time, datetime.time, "a time of day")
+    if type(clock) is not datetime.time or clock.fold:
+        raise Unsupported("a time of day is unusual")
+    seconds = (clock.hour * 60 + clock.minute) * 60 + clock.second
+    return graph.emit("time_combine", date, Constant(seconds * 10**6 + clock.microsecond),
+                      _offset(tzinfo or Constant(clock.tzinfo)))
+
+
+def _strptime(graph: Graph, text: Operand, layout: Operand, /) -> Operand:
+    steps, is_final = compile_format(constant_of(layout, str, "a time's format"))
+    return graph.emit("strptime", text, Constant(steps), Constant(is_final))
+
+
+def _from_timestamp(graph: Graph, /, timestamp: Operand, tz: Operand = NONE) -> Operand:
+    return graph.emit("datetime_from_timestamp", timestamp, _offset(tz))
+
+
+def _replace(graph: Graph, moment: Operand, /, *, tzinfo: Operand | None = None,
+             **fields: Operand) -> Operand:
+    if not fields.keys() <= set(_FIELDS):
+        raise Unsupported("it replaces what is not a field of a time")
+    offset = tzinfo and _offset(tzinfo)
+    if offset:
+        moment = graph.emit("time_replace_zone", moment, offset)
+    if offset and not fields:
+        return moment
+    chosen = sum(1 << _FIELDS.index(name) for name in fields)
+    return graph.emit("time_replace", moment, Constant(chosen),
+                      *(fields[name] for name in _FIELDS if name in fields))
+
+
+def _astimezone(graph: Graph, moment: Operand, /, tz: Operand) -> Operand:
+    if is_none(tz):
+        raise Unsupported("it asks for the local time zone")
+    return graph.emit("time_astimezone", moment, _offset(tz))
+
+
+def _isoformat(graph: Graph, moment: Operand, /, sep: Operand | None = None,
+               timespec: Operand = _AUTO) -> Operand:
+    if sep is None and timespec is _AUTO:
+        return graph.emit("isoformat", moment)
+    precision = _TIMESPECS.get(constant_of(timespec, str, "a timespec"))
+    if precision is None:
+        raise Unsupported("a timespec is unknown")
+    return graph.emit("isoformat_with", moment, sep or Constant("T"), *map(Constant, precision))
+
+
+def _format_struct(graph: Graph, layout: Operand, fields: Operand, /) -> Operand:
+    if {"%f", "%z", "%Z"} & set(re.findall("%.", constant_of(layout, str, "a time's format"))):
+        raise Unsupported("it formats what a struct_time does not hold")
+    return graph.emit("strftime", graph.emit("datetime_from_struct", fields), layout)
+
+
+def _timegm(graph: Graph, fields: Operand, /) -> Operand:
+    moment = graph.emit("datetime_from_struct", fields)
+    return graph.emit("int", graph.emit("time_timestamp", moment))
+
+
+FUNCTIONS: dict[str, Handler] = {
+    "datetime:timezone": _timezone,
+    "datetime:timedelta": _timedelta,
+    "datetime:date": _date,
+    "datetime:date.fromisoformat": unary("date_from_iso"),
+    "datetime:date.fromordinal": unary("date_from_ordinal"),
+    "datetime:date.fromtimestamp": unary("date_from_timestamp", NONE),
+    "datetime:datetime": _datetime,
+    "datetime:datetime.combine": _combine,
+    "datetime:datetime.strptime": _strptime,
+    "datetime:datetime.fromisoformat": unary("datetime_from_iso"),
+    "datetime:datetime.fromtimestamp": _from_timestamp,
+    "datetime:datetime.utcfromtimestamp": lambda graph, stamp, /: graph.emit(
+        "time_replace_zone", graph.emit("datetime_from_timestamp", stamp, ZERO), NONE),
+    "time:gmtime": unary("gmtime"),
+    "time:strftime": _format_struct,
+    "calendar:timegm": _timegm,
+}
+
+METHODS: dict[str, Handler] = {
+    **{name: unary(f"time_{name}") for name in """date toordinal weekday isoweekday isocalendar
+       timestamp total_seconds utcoffset timetuple utctimetuple""".split()},
+    "replace": _replace,
+    "astimezone": _astimezone,
+    "isoformat": _isoformat,
+    "strftime": lambda graph, moment, /, format: graph.emit("strftime", moment, format),
+}
+
+ATTRIBUTES: dict[str, Handler] = {
+    name: unary(f"time_{name}")
+    for name in (*_FIELDS, "fold", "tzinfo", "days", "seconds", "microseconds")}
