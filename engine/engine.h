@@ -111,6 +111,7 @@ struct content {
         CONTENT_PART, /* number: the partition */
         CONTENT_COUNT,
         CONTENT_SUM,
+        CONTENT_REJECTS,
         CONTENT_TAKE /* number: how many records */
     } kind;
     uint64_t number;

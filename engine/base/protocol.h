@@ -27,10 +27,11 @@ enum step_kind {
     STEP_LIMIT,           /* the first `option` records */
     STEP_SCATTER,         /* a shuffle's map side; option: enum shuffle_kind, which has the body */
     STEP_GATHER,          /* a shuffle's reduce side; its parents are scatters of the same option */
-    STEP_RENDER,          /* text; option: enum render_format; body: see below */
+    STEP_RENDER,          /* a file's bytes; option and body: see below */
     STEP_STORED,          /* in a task only: the kept output of another task */
     STEP_REMOTE,          /* with --master only: an RDD that Spark made; option: its handle */
     STEP_RANGE,           /* the integers that three records stand for: first, stride, count */
+    STEP_COLUMNS,         /* chunks of columns (exec/column_chunks.h) */
     STEP_KINDS
 };
 
@@ -66,7 +67,22 @@ enum render_format {
     RENDER_TEXT,
     RENDER_CSV,
     RENDER_EXCEL_CSV,
-    RENDER_JSONL
+    RENDER_JSONL,
+    RENDER_PARQUET, /* this and the next take STEP_COLUMNS's records */
+    RENDER_ARROW,
+    RENDER_FORMATS
+};
+
+enum render_compression {
+    RENDER_PLAIN,
+    RENDER_GZIP,
+    RENDER_ZSTD,
+    RENDER_COMPRESSIONS
+};
+
+/* A render's option is its format plus this many times its compression. */
+enum {
+    RENDER_COMPRESSION_UNIT = 256
 };
 
 enum storage_level {
@@ -145,9 +161,10 @@ enum message_type {
     /* Driver in a mount. Reply: all that it has written to standard output. */
     MESSAGE_PRINTED,
     MESSAGE_WATCH, /* no longer sent */
-    /* Driver: step id; perhaps that of a step which gives its lines, in any format. In a mount this
-     * is the dataset, and the last message; a driver that fails sends MESSAGE_ERROR instead. A
-     * submitter's is rendered to standard output. Reply. */
+    /* Driver: step id; count, ids of steps of one partition that list its inputs' rejects; perhaps
+     * that of a step which gives its lines, in any format. In a mount this is the dataset, and the
+     * last message; a driver that fails sends MESSAGE_ERROR instead. A submitter's is rendered to
+     * standard output. Reply. */
     MESSAGE_RESULT,
 
     /* To a worker: attempt, bytes of output that may stay in memory, whether a reader is waiting

@@ -36,6 +36,12 @@ static void evict(struct engine *engine, struct part part, const struct key_effo
         cache_drop(scheduler->results.cache, key);
 }
 
+static void drop_piece(struct engine *engine, const struct layout *layout,
+                       struct key_effort *effort) {
+    evict(engine, layout_part(layout, 0, 0), effort);
+    piece_forget(layout, layout_part(layout, 0, 0));
+}
+
 /* Both its text and, where the step is stored, its records. */
 static bool drop_partition(const struct resolved_target *resolved, uint64_t partition,
                            struct waiter *waiter, struct error *error) {
@@ -51,9 +57,12 @@ static bool drop_partition(const struct resolved_target *resolved, uint64_t part
                                 (struct header_search){true, job, waiter}, error);
     planner_close_job(job);
 
-    if (laid_out && layout.count) {
-        evict(engine, layout_part(&layout, 0, 0), &effort);
-        piece_forget(&layout, layout_part(&layout, 0, 0));
+    if (laid_out && layout.count)
+        drop_piece(engine, &layout, &effort);
+    if (layout.columns && layout_init(&layout, resolved, (struct content){CONTENT_DATA, 0},
+                                      (struct header_search){0}, error)) {
+        drop_piece(engine, &layout, &effort);
+        evict(engine, (struct part){layout.columns, partition}, &effort);
     }
     evict(engine, (struct part){resolved->step, partition}, &effort);
     return laid_out;

@@ -21,8 +21,8 @@ static struct csv_header exchange_head(struct version *version, const struct ste
 
 /* Moves the search on by one partition, given what that starts with. */
 static bool examine(struct csv_header *head, const struct resolved_target *resolved,
-                    enum render_format format, const struct blob *start, struct error *error) {
-    struct derivation render = {.kind = STEP_RENDER, .option = format};
+                    uint64_t render_option, const struct blob *start, struct error *error) {
+    struct derivation render = {.kind = STEP_RENDER, .option = render_option};
     struct buffer record = {0};
     size_t size = blob_size(start);
 
@@ -69,7 +69,7 @@ static struct blob *find_start(struct version *version, struct readahead *readah
 }
 
 bool csv_header_find(struct csv_header *head, const struct resolved_target *resolved,
-                     enum render_format format, uint64_t end, struct header_search search,
+                     uint64_t render_option, uint64_t end, struct header_search search,
                      struct error *error) {
     struct version *version = resolved->version;
     struct readahead readahead = {.job = search.job, .count = end, .part_at = nth_partition};
@@ -84,7 +84,7 @@ bool csv_header_find(struct csv_header *head, const struct resolved_target *reso
     while (going && !head->render && head->partition < end) {
         struct blob *start = find_start(version, &readahead, head->partition, search, error);
 
-        going = start && examine(head, resolved, format, start, error);
+        going = start && examine(head, resolved, render_option, start, error);
         blob_release(start);
     }
     if (search.job)

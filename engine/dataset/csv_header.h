@@ -19,5 +19,5 @@ struct header_search {
 
 /* Looks in the partitions before `end`. Sets `head` on failure too. */
 bool csv_header_find(struct csv_header *head, const struct resolved_target *resolved,
-                     enum render_format format, uint64_t end, struct header_search search,
+                     uint64_t render_option, uint64_t end, struct header_search search,
                      struct error *error);

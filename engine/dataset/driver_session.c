@@ -35,9 +35,29 @@ static bool on_printed(struct request *request, struct error *error) {
     return true;
 }
 
+static void take_rejects(struct request *request) {
+    struct version *version = request->session->version;
+    struct steps rejects = {0};
+
+    for (size_t count = wire_count(&request->in); count && !request->in.failed; count--) {
+        struct step *step = request_step(request);
+
+        request->in.failed |= step && (step->kind == STEP_SCATTER || step->partitions != 1);
+        if (!request->in.failed)
+            vector_push(&rejects.all, step);
+    }
+
+    monitor_lock(engine_monitor(version->engine));
+    version_add_rejects(version, &rejects);
+    monitor_unlock(engine_monitor(version->engine));
+    vector_release(&rejects.all);
+}
+
 static bool on_result(struct request *request, struct error *error) {
     struct version *version = request->session->version;
     struct step *result = request_step(request);
+
+    take_rejects(request);
     struct step *lines = wire_has_more(&request->in) ? request_step(request) : NULL;
 
     if (request->in.failed || result->kind == STEP_SCATTER ||

@@ -1,24 +1,46 @@
 #include "dataset/layout.h"
 
-static enum render_format format_of(const struct resolved_target *resolved) {
-    static const struct {
-        const char *ending;
-        enum render_format format;
-    } endings[] = {
-        {".excel.csv", RENDER_EXCEL_CSV}, {".csv", RENDER_CSV}, {".jsonl", RENDER_JSONL}};
-    const struct version *version = resolved->version;
-    size_t length = strlen(version->target.name);
+struct ending {
+    const char *text;
+    unsigned meaning;
+};
 
-    if (!resolved->is_dataset || version->target.kind != TARGET_SCRIPT ||
-        version->run->on_terminal || version->lines)
-        return RENDER_TEXT;
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t ending = strlen(endings[i].ending);
+/* Takes the first of the endings that a name has from it, and gives its meaning, or else 0. */
+static unsigned take_ending(struct slice *name, const struct ending *endings) {
+    for (; endings->text; endings++) {
+        struct slice text = slice_of(endings->text);
 
-        if (length >= ending && !strcmp(version->target.name + length - ending, endings[i].ending))
-            return endings[i].format;
+        if (name->size >= text.size &&
+            slice_equal(slice_after(*name, name->size - text.size), text)) {
+            name->size -= text.size;
+            break;
+        }
     }
-    return RENDER_TEXT;
+    return endings->meaning;
+}
+
+struct file_format file_format_of(const struct resolved_target *resolved) {
+    static const struct ending compressions[] = {{".gz", RENDER_GZIP}, {".zst", RENDER_ZSTD}, {0}};
+    static const struct ending formats[] = {
+        {".excel.csv", RENDER_EXCEL_CSV}, {".csv", RENDER_CSV},     {".jsonl", RENDER_JSONL},
+        {".parquet", RENDER_PARQUET},     {".arrow", RENDER_ARROW}, {0}};
+    const struct version *version = resolved->version;
+    struct slice name = slice_of(version->target.name);
+    struct file_format file = {0};
+
+    if (!resolved->is_dataset || version->target.kind != TARGET_SCRIPT || version->run->on_terminal)
+        return file;
+
+    file.compression = take_ending(&name, compressions);
+    file.format = take_ending(&name, formats);
+    file.is_table = file.format == RENDER_PARQUET || file.format == RENDER_ARROW;
+    if (version->lines && !file.is_table)
+        file.format = RENDER_TEXT;
+    return file;
+}
+
+static uint64_t option_for(struct file_format file) {
+    return file.format + (uint64_t)file.compression * RENDER_COMPRESSION_UNIT;
 }
 
 static struct step *derive(const struct layout *layout, struct step *parent, enum step_kind kind,
@@ -27,21 +49,42 @@ static struct step *derive(const struct layout *layout, struct step *parent, enu
                              (struct derivation){.kind = kind, .option = option});
 }
 
+static struct step *derive_kept(const struct layout *layout, struct step *step,
+                                enum step_kind kind) {
+    return script_run_derive(layout->version->run, step,
+                             (struct derivation){.kind = kind, .level = STORAGE_MEMORY_AND_DISK});
+}
+
 /* Each partition's own count or sum is kept, so that an append redoes only the last. */
 static struct step *derive_total(const struct layout *layout, struct step *step,
                                  enum step_kind kind) {
-    struct step *parts =
-        script_run_derive(layout->version->run, step,
-                          (struct derivation){.kind = kind, .level = STORAGE_MEMORY_AND_DISK});
+    return derive(layout, derive(layout, derive_kept(layout, step, kind), STEP_COALESCE, 0),
+                  STEP_SUM, 0);
+}
 
-    return derive(layout, derive(layout, parts, STEP_COALESCE, 0), STEP_SUM, 0);
+/* For a step of one partition. */
+static void make_one_piece(struct layout *layout, struct step *step, struct file_format file) {
+    layout->first = 0;
+    layout->count = 1;
+    layout->is_one_piece = true;
+    layout->first_render = layout->render = derive(layout, step, STEP_RENDER, option_for(file));
+}
+
+/* Partitions become columns in parallel. One task writes them, as the footer says where each is. */
+static void lay_out_table(struct layout *layout, struct step *step, struct file_format file) {
+    layout->columns = derive_kept(layout, step, STEP_COLUMNS);
+    if (layout->content.kind == CONTENT_DATA)
+        make_one_piece(layout, derive(layout, layout->columns, STEP_COALESCE, 0), file);
+    else
+        layout->first_render = layout->render =
+            derive(layout, layout->columns, STEP_RENDER, option_for(file));
 }
 
 static bool lay_out_csv(struct layout *layout, const struct resolved_target *resolved,
-                        struct header_search search, struct error *error) {
+                        struct file_format file, struct header_search search, struct error *error) {
     uint64_t end = layout->first + layout->count;
     struct csv_header head;
-    bool found = csv_header_find(&head, resolved, format_of(resolved), end, search, error);
+    bool found = csv_header_find(&head, resolved, option_for(file), end, search, error);
 
     layout->first = MIN(MAX(layout->first, head.partition), end);
     layout->count = end - layout->first;
@@ -54,17 +97,23 @@ bool layout_init(struct layout *layout, const struct resolved_target *resolved,
                  struct content content, struct header_search search, struct error *error) {
     struct step *lines = resolved->is_dataset ? resolved->version->lines : NULL;
     struct step *step = lines ?: resolved->step;
-    enum render_format format = format_of(resolved);
+    struct file_format file = file_format_of(resolved);
 
-    *layout = (struct layout){resolved->version, content, 0, step->partitions, NULL, step};
+    *layout = (struct layout){.version = resolved->version,
+                              .content = content,
+                              .count = step->partitions,
+                              .render = step};
     switch (content.kind) {
     case CONTENT_TAKE:
+        return true;
+    case CONTENT_REJECTS:
+        layout->count = resolved->version->rejects.all.count;
         return true;
     case CONTENT_COUNT:
     case CONTENT_SUM:
         step = derive_total(layout, resolved->step,
                             content.kind == CONTENT_COUNT ? STEP_COUNT : STEP_SUM);
-        format = RENDER_TEXT;
+        file = (struct file_format){0};
         layout->count = 1;
         break;
     case CONTENT_PART:
@@ -77,9 +126,20 @@ bool layout_init(struct layout *layout, const struct resolved_target *resolved,
         break;
     }
 
-    if (format == RENDER_CSV || format == RENDER_EXCEL_CSV)
-        return lay_out_csv(layout, resolved, search, error);
-    layout->first_render = layout->render = derive(layout, step, STEP_RENDER, format);
+    if (file.is_table) {
+        lay_out_table(layout, resolved->step, file);
+        return true;
+    }
+    if (file.format != RENDER_CSV && file.format != RENDER_EXCEL_CSV)
+        layout->first_render = layout->render = derive(layout, step, STEP_RENDER, option_for(file));
+    else if (!lay_out_csv(layout, resolved, file, search, error))
+        return false;
+
+    /* No bytes at all would not be a compressed file. */
+    if (!layout->count && file.compression)
+        make_one_piece(layout,
+                       derive(layout, derive(layout, step, STEP_COALESCE, 0), STEP_LIMIT, 0),
+                       (struct file_format){.compression = file.compression});
     return true;
 }
 
@@ -89,6 +149,9 @@ bool layout_has_piece(const struct layout *layout, uint64_t index, uint64_t reco
 }
 
 struct part layout_part(const struct layout *layout, uint64_t index, uint64_t records) {
+    if (layout->content.kind == CONTENT_REJECTS)
+        return (struct part){
+            derive(layout, layout->version->rejects.all.items[index], STEP_RENDER, RENDER_TEXT), 0};
     if (layout->content.kind != CONTENT_TAKE)
         return (struct part){index ? layout->render : layout->first_render, layout->first + index};
 

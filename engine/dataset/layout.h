@@ -3,12 +3,23 @@
 
 #include "dataset/csv_header.h"
 
+/* What the end of a dataset's name asks for. Zeroed, it is plain text. */
+struct file_format {
+    enum render_format format;
+    enum render_compression compression;
+    bool is_table; /* so two files of it do not make one when joined */
+};
+
+struct file_format file_format_of(const struct resolved_target *resolved);
+
 struct layout {
     struct version *version;
     struct content content;
     uint64_t first, count;     /* the partitions that are its pieces */
     struct step *first_render; /* of the first piece; in a CSV file it writes the header */
     struct step *render;       /* of the others; for CONTENT_TAKE, the step to take from */
+    struct step *columns;      /* what a table is rendered from, or NULL */
+    bool is_one_piece;         /* which stands for all of the partitions */
 };
 
 /* The resolved target must have a step. Without a job, fails with EAGAIN if the layout is not

@@ -72,7 +72,9 @@ static uint64_t list_cached(const struct resolved_target *resolved, struct buffe
     for (uint64_t i = 0; step->partitions <= STEP_MOST_INPUTS && i < step->partitions; i++) {
         if (i < layout.first ||
             (laid_out &&
-             is_cached(resolved->version, layout_part(&layout, i - layout.first, 0), &seen)) ||
+             is_cached(resolved->version,
+                       layout_part(&layout, layout.is_one_piece ? 0 : i - layout.first, 0),
+                       &seen)) ||
             (step_is_stored(step) && is_cached(resolved->version, (struct part){step, i}, &seen))) {
             buffer_format(numbers, "%s%" PRIu64, count ? " " : "", i);
             count++;
@@ -132,6 +134,7 @@ static void report_status(const struct resolved_target *resolved, uint64_t size,
     buffer_format(out, "cached_parts: %s\n", buffer_string(&numbers));
     put_number(out, "bytes", size, size != SIZE_UNKNOWN);
     put_number(out, "warnings", warnings_count(version->run, NULL), true);
+    put_number(out, "rejects", warnings_count_rejects(version->run), true);
     buffer_release(&numbers);
 }
 

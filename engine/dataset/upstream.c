@@ -35,6 +35,8 @@ static bool depend_on(struct version *version, struct version *upstream, struct 
     monitor_lock(engine_monitor(version->engine));
     version->stale |= !agrees || upstream->stale;
     enum version_state state = upstream->state;
+    if (state == VERSION_COMPLETE)
+        version_add_rejects(version, &upstream->rejects);
     monitor_unlock(engine_monitor(version->engine));
 
     if (state == VERSION_FAILED)

@@ -33,6 +33,7 @@ void version_release(struct version *version) {
     list_remove(&version->by_use);
     vector_release(&version->roots.all);
     vector_release(&version->imports.all);
+    vector_release(&version->rejects.all);
     map_release(&version->pieces, free);
     map_release(&version->csv_headers, free);
     script_run_release(version->run);
@@ -73,6 +74,17 @@ void version_abandon(struct version *version) {
 void version_abandon_if_unwanted(struct version *version) {
     if (!version->wanted[DEPTH_WHOLE] && (version->outlined || !version->wanted[DEPTH_OUTLINE]))
         version_abandon(version);
+}
+
+void version_add_rejects(struct version *version, const struct steps *rejects) {
+    vector_each (step, &rejects->all) {
+        bool known = false;
+
+        vector_each (other, &version->rejects.all)
+            known |= digest_equal((*other)->plan_digest, (*step)->plan_digest);
+        if (!known)
+            vector_push(&version->rejects.all, *step);
+    }
 }
 
 void version_set_importing(struct version *version, struct version *upstream) {

@@ -58,11 +58,12 @@ struct version {
     bool outlined;
     bool stale; /* whatever its watchlist says */
     struct process *driver;
-    struct version *importing;    /* held, while in sc.rdd() */
-    struct steps roots;           /* of its actions, then its result */
-    struct steps imports;         /* what sc.rdd() gave */
-    struct step *result;          /* fixed once complete */
-    struct step *lines;           /* likewise: the result's text, if the script chose that */
+    struct version *importing; /* held, while in sc.rdd() */
+    struct steps roots;        /* of its actions, then its result */
+    struct steps imports;      /* what sc.rdd() gave */
+    struct step *result;       /* fixed once complete */
+    struct step *lines;        /* likewise: the result's text, if the script chose that */
+    struct steps rejects; /* likewise: each lists what one input leaves out, here or upstream */
     struct error *script_failure; /* fixed once failed */
     struct failure *failure;
     struct map pieces, csv_headers; /* see known_sizes.c and csv_header.c */
@@ -107,6 +108,8 @@ void version_replace(struct version *version, struct version *older);
 
 void version_release(struct version *version);
 void version_set_importing(struct version *version, struct version *upstream);
+
+void version_add_rejects(struct version *version, const struct steps *rejects);
 
 /* Ends the run, unless someone still wants more of it. */
 void version_abandon_if_unwanted(struct version *version);

@@ -71,9 +71,13 @@ uint64_t warnings_count(struct script_run *run, struct buffer *first) {
     return count;
 }
 
+static uint64_t rejects_of(const struct warnings *warnings) {
+    return MAX(warnings->rejects[DIAGNOSTIC_SKIPPED], warnings->rejects[DIAGNOSTIC_LISTED]);
+}
+
 uint64_t warnings_count_rejects(struct script_run *run) {
     struct warnings warnings = gather(run);
-    uint64_t count = MAX(warnings.rejects[DIAGNOSTIC_SKIPPED], warnings.rejects[DIAGNOSTIC_LISTED]);
+    uint64_t count = rejects_of(&warnings);
 
     release(&warnings);
     return count;
@@ -102,5 +106,7 @@ void warnings_print(struct script_run *run, struct buffer *out) {
 
     vector_each (warning, &warnings.all)
         print(warning, out);
+    if (rejects_of(&warnings))
+        buffer_format(out, "rddfs: rejects in all: %" PRIu64 "\n", rejects_of(&warnings));
     release(&warnings);
 }

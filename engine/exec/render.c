@@ -6,12 +6,8 @@
 #include "base/map.h"
 #include "exec/render_json.h"
 #include "exec/render_line.h"
+#include "exec/render_record.h"
 #include "record/codec.h"
-#include "record/cpython.h"
-
-enum {
-    MOST_SHOWN_NAME = 100
-};
 
 struct column {
     struct slice name;
@@ -30,7 +26,7 @@ struct renderer {
 };
 
 static bool commit(void *output, struct error *error) {
-    return output_commit(output, error);
+    return render_output_commit(output, error);
 }
 
 static bool write_json(struct renderer *renderer, struct value record, struct error *error) {
@@ -51,25 +47,6 @@ static void write_verbatim(struct buffer *out, struct slice text) {
     out->size += text.size + 1;
 }
 
-/* Makes a record that has fields a tuple or list of them, and leaves any other as it is. */
-static bool expose_items(struct value *record, struct arena *arena, struct error *error) {
-    struct value items;
-
-    if (value_is_tuple(*record))
-        record->kind = VALUE_TUPLE;
-    if (!render_is_foreign(*record))
-        return true;
-    if (!render_in_python("as_items", *record, arena, &items, error))
-        return false;
-    if (items.kind == VALUE_TUPLE)
-        *record = items;
-    return true;
-}
-
-static bool has_items(struct value record) {
-    return record.kind == VALUE_TUPLE || record.kind == VALUE_LIST;
-}
-
 static bool write_fields(struct line_writer *line, struct value record, struct error *error) {
     for (size_t i = 0; i < record.size; i++)
         if (!line_put_item(line, record.items[i], error))
@@ -79,7 +56,7 @@ static bool write_fields(struct line_writer *line, struct value record, struct e
 }
 
 static bool write_text(struct renderer *renderer, struct value record, struct error *error) {
-    if (!expose_items(&record, &renderer->arena, error))
+    if (!render_expose_items(&record, &renderer->arena, error))
         return false;
 
     switch (record.kind) {
@@ -103,34 +80,11 @@ static bool write_text(struct renderer *renderer, struct value record, struct er
     }
 }
 
-/* Makes a record whose fields have names a VALUE_DICT, though a Row's names may repeat. */
-static bool expose_columns(struct value *record, struct arena *arena, struct error *error) {
-    struct value named;
-
-    if (record->kind == VALUE_INSTANCE && value_is_tuple(*record) && record->size)
-        *record = render_named_fields(*record, arena);
-    if (!render_is_foreign(*record))
-        return true;
-    if (!render_in_python("as_columns", *record, arena, &named, error))
-        return false;
-    if (named.kind == VALUE_TUPLE)
-        *record = (struct value){.kind = VALUE_DICT, .size = named.size / 2, .items = named.items};
-    return true;
-}
-
-static bool name_of(struct value key, struct arena *arena, struct slice *name,
-                    struct error *error) {
-    if (key.kind != VALUE_STR && !render_in_python("as_cell", key, arena, &key, error))
-        return false;
-    *name = value_slice(key);
-    return true;
-}
-
 static bool fill_by_name(struct renderer *renderer, struct value record, struct error *error) {
     for (size_t i = 0; i < record.size; i++) {
         struct slice name;
 
-        if (!name_of(record.items[2 * i], &renderer->arena, &name, error))
+        if (!render_name_of(record.items[2 * i], &renderer->arena, &name, error))
             return false;
 
         bool in_place = i < renderer->column_count && slice_equal(name, renderer->columns[i].name);
@@ -141,7 +95,7 @@ static bool fill_by_name(struct renderer *renderer, struct value record, struct 
                              "a record has the key '%.*s', but the first record, which fixes a CSV "
                              "file's columns, has not; give every record that key, or name the "
                              "script NAME.jsonl.py",
-                             (int)MIN(name.size, MOST_SHOWN_NAME), name.data);
+                             (int)MIN(name.size, RENDER_MOST_SHOWN_NAME), name.data);
         column->cell = record.items[2 * i + 1];
     }
     return true;
@@ -160,14 +114,14 @@ static bool fill_in_order(struct renderer *renderer, struct value record, struct
 }
 
 static bool write_columns(struct renderer *renderer, struct value record, struct error *error) {
-    if (!expose_columns(&record, &renderer->arena, error) ||
-        !expose_items(&record, &renderer->arena, error))
+    if (!render_expose_columns(&record, &renderer->arena, error) ||
+        !render_expose_items(&record, &renderer->arena, error))
         return false;
 
     struct value alone = {.size = 1, .items = &record};
     if (!(record.kind == VALUE_DICT
               ? fill_by_name(renderer, record, error)
-              : fill_in_order(renderer, has_items(record) ? record : alone, error)))
+              : fill_in_order(renderer, render_has_items(record) ? record : alone, error)))
         return false;
 
     for (size_t i = 0; i < renderer->column_count; i++) {
@@ -182,17 +136,12 @@ static bool write_columns(struct renderer *renderer, struct value record, struct
 static bool write_row(struct renderer *renderer, struct value record, struct error *error) {
     struct value alone = {.size = 1, .items = &record};
 
-    return expose_items(&record, &renderer->arena, error) &&
-           write_fields(&renderer->line, has_items(record) ? record : alone, error);
-}
-
-static bool unbox(struct value *record, struct arena *arena, struct error *error) {
-    return LIKELY(record->kind != VALUE_OBJECT && record->kind != VALUE_PICKLED) ||
-           cpython_unbox(record, arena, error);
+    return render_expose_items(&record, &renderer->arena, error) &&
+           write_fields(&renderer->line, render_has_items(record) ? record : alone, error);
 }
 
 static bool write_record(struct renderer *renderer, struct value record, struct error *error) {
-    if (!unbox(&record, &renderer->arena, error))
+    if (!render_unbox(&record, &renderer->arena, error))
         return false;
     if (renderer->line.format == RENDER_TEXT)
         return write_text(renderer, record, error);
@@ -215,7 +164,7 @@ bool renderer_write(struct renderer *renderer, const struct batch *batch, struct
             error->origin = batch_origin(batch, i);
             return false;
         }
-        if (out->size >= OUTPUT_WRITE_SIZE && !output_commit(renderer->line.output, error))
+        if (out->size >= OUTPUT_WRITE_SIZE && !render_output_commit(renderer->line.output, error))
             return false;
     }
     arena_reset(&renderer->arena);
@@ -229,7 +178,7 @@ static bool fix_columns(struct renderer *renderer, struct value first, struct er
     for (size_t i = 0; i < first.size; i++) {
         struct column *column = &renderer->columns[i];
 
-        if (!name_of(first.items[2 * i], &renderer->header_arena, &column->name, error))
+        if (!render_name_of(first.items[2 * i], &renderer->header_arena, &column->name, error))
             return false;
         map_put(&renderer->columns_by_name, digest_of(column->name), column);
     }
@@ -254,7 +203,7 @@ static bool begin_csv(struct renderer *renderer, struct slice encoded, bool firs
 
     if (!codec_decode(&encoded, arena, &first))
         return error_set(error, EIO, "a CSV file's first record arrived malformed");
-    if (!unbox(&first, arena, error) || !expose_columns(&first, arena, error) ||
+    if (!render_unbox(&first, arena, error) || !render_expose_columns(&first, arena, error) ||
         (first.kind == VALUE_DICT && !fix_columns(renderer, first, error)))
         return false;
 
@@ -264,14 +213,12 @@ static bool begin_csv(struct renderer *renderer, struct slice encoded, bool firs
 }
 
 struct renderer *renderer_new(enum render_format format, struct slice first, bool first_part,
-                              struct output *output, struct error *error) {
+                              struct render_output *output, struct error *error) {
     struct renderer *renderer = NEW(struct renderer);
     bool is_csv = format == RENDER_CSV || format == RENDER_EXCEL_CSV;
 
-    renderer->line = (struct line_writer){.format = format,
-                                          .output = output,
-                                          .out = output_buffer(output),
-                                          .arena = &renderer->arena};
+    renderer->line = (struct line_writer){
+        .format = format, .output = output, .out = output->buffer, .arena = &renderer->arena};
     if (!is_csv || !first.size || begin_csv(renderer, first, first_part, error))
         return renderer;
 

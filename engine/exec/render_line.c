@@ -104,7 +104,7 @@ static bool flush_json(void *context, struct error *error) {
     else
         put_with_quotes_doubled(line->out, buffer_slice(&line->json));
     line->json.size = 0;
-    return output_commit(line->output, error);
+    return render_output_commit(line->output, error);
 }
 
 static bool put_json(struct line_writer *line, struct value value, struct error *error) {

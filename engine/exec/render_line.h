@@ -1,13 +1,12 @@
 /* One line of separated fields: tabs with backslash escapes, or CSV. */
 #pragma once
 
-#include "base/protocol.h"
+#include "exec/render_output.h"
 #include "record/stream.h"
-#include "work/output.h"
 
 struct line_writer {
     enum render_format format;
-    struct output *output;
+    struct render_output *output;
     struct buffer *out; /* the output's */
     struct arena *arena;
 

@@ -9,6 +9,7 @@ struct blocks {
     struct stream stream;
     struct stream *input;
     struct output *output;
+    struct render_output to;
     struct renderer *renderer;
     struct value block;
     bool ended;
@@ -41,6 +42,7 @@ static void blocks_free(struct stream *stream) {
 
     stream_free(blocks->input);
     renderer_free(blocks->renderer);
+    render_output_release(&blocks->to);
     output_free(blocks->output);
     free(blocks);
 }
@@ -53,8 +55,9 @@ struct stream *render_stream(const struct node *node, struct stream *input, stru
     blocks->stream = (struct stream){blocks_next, blocks_free};
     blocks->input = input;
     blocks->output = output_new_buffered();
+    render_output_init(&blocks->to, blocks->output, RENDER_PLAIN);
     blocks->renderer = renderer_new(node->option, buffer_slice(&node->body->bytes),
-                                    node->flags & STEP_FIRST_PART, blocks->output, error);
+                                    node->flags & STEP_FIRST_PART, &blocks->to, error);
     if (blocks->renderer)
         return &blocks->stream;
     blocks_free(&blocks->stream);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "exec/column_chunks.h"
 #include "exec/fold.h"
 #include "exec/narrow.h"
 #include "exec/python_steps.h"
@@ -167,6 +168,8 @@ struct stream *stage_open(struct node *node, struct error *error) {
         return render_stream(node, stage_open(node->inputs[0], error), error);
     case STEP_RANGE:
         return range_stream(stage_open(node->inputs[0], error), error);
+    case STEP_COLUMNS:
+        return column_chunks_stream(stage_open(node->inputs[0], error));
     case STEP_FOLD:
     case STEP_SUM:
         return open_fold(node, error);

@@ -4,6 +4,7 @@
 
 #include "exec/python_steps.h"
 #include "exec/render.h"
+#include "exec/render_table.h"
 #include "exec/stage_input.h"
 #include "exec/stage_stream.h"
 #include "record/codec.h"
@@ -84,22 +85,11 @@ static bool sink_drain(struct sink *sink, struct stream *records, struct error *
     }
 }
 
-static bool write_root(struct sink *sink, struct error *error) {
+static bool write_stream(struct sink *sink, struct node *node, struct error *error) {
     struct node *root = task_root(sink->task);
-    bool consumes = root->kind == STEP_SCATTER || root->kind == STEP_RENDER;
-
-    if (root->kind == STEP_RENDER) {
-        sink->renderer = renderer_new(root->option, buffer_slice(&root->body->bytes),
-                                      root->flags & STEP_FIRST_PART, sink->output, error);
-        if (!sink->renderer)
-            return false;
-    }
-
-    /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
-    python_stream_allow_timed_batches(root->kind != STEP_SCATTER);
-
-    struct stream *records = stage_open(consumes ? root->inputs[0] : root, error);
+    struct stream *records = stage_open(node, error);
     bool ok = records != NULL;
+
     if (ok && root->kind == STEP_SCATTER) {
         struct shuffle shuffle = node_shuffle(root);
 
@@ -107,10 +97,39 @@ static bool write_root(struct sink *sink, struct error *error) {
     } else if (ok) {
         ok = sink_drain(sink, records, error);
     }
-
     stream_free(records);
-    renderer_free(sink->renderer);
     return ok;
+}
+
+static bool write_rendered(struct sink *sink, struct node *root, struct error *error) {
+    enum render_format format = root->option % RENDER_COMPRESSION_UNIT;
+    struct render_output to;
+    bool ok;
+
+    render_output_init(&to, sink->output, root->option / RENDER_COMPRESSION_UNIT);
+    if (format == RENDER_PARQUET || format == RENDER_ARROW) {
+        ok = render_table(root->inputs[0], format, &to, &sink->records, error);
+    } else {
+        sink->renderer = renderer_new(format, buffer_slice(&root->body->bytes),
+                                      root->flags & STEP_FIRST_PART, &to, error);
+        ok = sink->renderer && write_stream(sink, root->inputs[0], error);
+        renderer_free(sink->renderer);
+    }
+
+    ok = ok && render_output_finish(&to, error);
+    render_output_release(&to);
+    return ok;
+}
+
+static bool write_root(struct sink *sink, struct error *error) {
+    struct node *root = task_root(sink->task);
+
+    /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
+    python_stream_allow_timed_batches(root->kind != STEP_SCATTER);
+
+    if (root->kind == STEP_RENDER)
+        return write_rendered(sink, root, error);
+    return write_stream(sink, root->kind == STEP_SCATTER ? root->inputs[0] : root, error);
 }
 
 static bool begin(struct task *task, struct error *error) {

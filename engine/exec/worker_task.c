@@ -19,11 +19,13 @@ static bool is_complete(const struct node *node) {
     case STEP_SCATTER:
         return node->input_count == 1 && node->option < SHUFFLE_KINDS;
     case STEP_RENDER:
-        return node->input_count == 1 && node->option <= RENDER_JSONL;
+        return node->input_count == 1 && node->option % RENDER_COMPRESSION_UNIT < RENDER_FORMATS &&
+               node->option / RENDER_COMPRESSION_UNIT < RENDER_COMPRESSIONS;
     case STEP_COUNT:
     case STEP_SUM:
     case STEP_LIMIT:
     case STEP_RANGE:
+    case STEP_COLUMNS:
         return node->input_count == 1;
     case STEP_PARTITIONS:
     case STEP_PRODUCT:

@@ -50,6 +50,7 @@ class SparkContext(Inputs, Jobs):
     PACKAGE_EXTENSIONS = (".zip", ".egg", ".jar")
 
     _active_spark_context: ClassVar["SparkContext | None"] = None
+    _times_made: ClassVar[int] = 0
     _system_properties: ClassVar[dict[str, str]] = {}
 
     def __new__(cls, *arguments: object, **options: object) -> "SparkContext":
@@ -74,6 +75,7 @@ class SparkContext(Inputs, Jobs):
                  memory_profiler_cls: object = None) -> None:
         if gateway is not None or jsc is not None:
             raise NeedsSpark("a SparkContext on a Java gateway")
+        SparkContext._times_made += 1
         settings = SparkConf() if self._stopped else self.getConf()
         settings.setAll(self._system_properties.items()).setAll(conf.getAll() if conf else ())
         given = {"spark.master": master, "spark.app.name": appName, "spark.home": sparkHome}

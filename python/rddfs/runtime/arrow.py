@@ -15,3 +15,12 @@ def require(purpose: str) -> None:
         raise TableError(
             f"{purpose} needs pyarrow. Install it with: {shlex.quote(sys.executable)} -m pip "
             "install pyarrow\n  (or name a virtual environment that has it with --python)")
+
+
+def file_passes(is_parquet: bool) -> tuple[object, object]:
+    """For exec/render_table.c."""
+    require("a dataset named NAME.parquet" if is_parquet else "a dataset named NAME.arrow")
+    from rddfs.runtime.table_file import TableFile
+
+    file = TableFile(is_parquet)
+    return file.survey, file.write

@@ -15,7 +15,8 @@ from pyspark import SparkContext
 from pyspark.operations import saving
 from rddfs import LIBRARY
 from rddfs.runtime import (actions, channel, classes, clock, environment, error_hints, errors,
-                           modules, script, script_result)
+                           modules, rejects, script, script_result)
+from rddfs.runtime.program_output import ProgramOutput
 from rddfs.runtime.protocol import Message
 
 # By default, collecting many records spends most of its time looking for cycles among them.
@@ -40,10 +41,12 @@ def main(submitted: bool) -> int:
     return (_run_program if submitted else _run_dataset)(module, path, source)
 
 
-def _define(result: script_result.Result) -> list[int]:
-    step_ids = [step.define() for step in result if step]
+def _define(result: script_result.Result, with_rejects: bool) -> list[int]:
+    """Gives the fields of Message.RESULT."""
+    records, *lines = [step.define() for step in result if step]
+    listings = [step.define() for step in rejects.listings()] if with_rejects else []
     actions.flush_output()
-    return step_ids
+    return [records, len(listings), *listings, *lines]
 
 
 def _finish() -> None:
@@ -59,7 +62,7 @@ def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:
         last = script.run(module, path, source)
         _finish()
         if os.getpid() == driver:  # A child that the script forked has no say.
-            step_ids = _define(script_result.of_script(last))
+            step_ids = _define(script_result.of_script(last), with_rejects=True)
             clock.report_use(path, source, modules.paths_in_use())
             channel.request(Message.RESULT, *step_ids)
         return 0
@@ -78,11 +81,13 @@ def _explain(error: BaseException, source: bytes) -> tuple[int, str]:
 
 def _run_program(module: ModuleType, path: str, source: bytes) -> int:
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    output = ProgramOutput()
     status = 0
     try:
         last = script.run(module, path, source)
-        if last.is_expression and last.value is not None:
-            channel.request(Message.RESULT, *_define(script_result.of_value(last.value)))
+        if last.is_expression and last.value is not None and output.takes(last.value, source):
+            result = script_result.of_value(last.value)
+            channel.request(Message.RESULT, *_define(result, with_rejects=False))
     except SystemExit as request:
         status = _exit_status(request)
     except BaseException as error:

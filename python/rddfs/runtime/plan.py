@@ -10,7 +10,7 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -200,11 +200,11 @@ class Step:
 class Literal(Step):
     """Records from the driver, as they are now."""
 
-    def __init__(self, partitions: Sequence[Sequence[object]]) -> None:
+    def __init__(self, partitions: Iterable[Sequence[object]]) -> None:
         # Equal partitions stay apart, in case what follows is not deterministic.
         super().__init__(protocol.Step.LITERAL, flags=Flag.SEES_INDEX)
         self._encoded = [_engine.encode(records) for records in partitions]
-        self._partitions = len(partitions)
+        self._partitions = len(self._encoded)
 
     def _records(self) -> Sequence[bytes]:
         return self._encoded

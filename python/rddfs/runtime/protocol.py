@@ -25,6 +25,7 @@ class Step(IntEnum):
     STORED = 18
     REMOTE = 19
     RANGE = 20
+    COLUMNS = 21
 
 
 class Shuffle(IntEnum):

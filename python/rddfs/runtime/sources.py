@@ -55,6 +55,10 @@ class Options(NamedTuple):
             ord(escape or "\0"), self.comment is not None, self.comment or ""]
 
 
+# Those that the script has used and that may skip something, in order.
+lenient_inputs: dict[Options, None] = {}
+
+
 def canonical_encoding(name: str) -> str:
     "".encode(name)  # Refuses unknown codecs, and those that are not for text.
     canonical = codecs.lookup(name).name
@@ -81,6 +85,9 @@ class Files(Step):
 
     def _count_partitions(self) -> int:
         self.option, count = self.ask(Message.SOURCE, *self._options.fields())
+        lenient = self._options.skip_bad_lines or self._options.skip_damaged_files
+        if lenient and count and not self._options.lists_rejects:
+            lenient_inputs[self._options._replace(with_path=False)] = None
         return int(count)
 
 
