@@ -1,5 +1,6 @@
 /* The rddfs command: puts the parts of a mount together, serves it, and takes it apart. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -50,6 +51,8 @@ static int follow_predecessor(const char *mountpoint) {
 }
 
 static bool start(struct mount *mount, struct event_loop *loop, struct error *error) {
+    /* Threads come and go, and each of malloc's arenas would keep the most that it ever held. */
+    mallopt(M_ARENA_MAX, 1);
     file_raise_limit();
     signal(SIGPIPE, SIG_IGN);
     event_loop_block_signals();
