@@ -7,7 +7,7 @@ from lowered import ask
 
 REFUSALS = {
     "lambda x: print(x)": "it calls print",
-    "lambda x: x.hour": "the attribute hour",
+    "lambda x: x.imag": "the attribute imag",
     "lambda x: x.format_map()": "the method format_map()",
     "lambda x: collections.Counter(x)": "it calls Counter",
     "lambda x: undefined": "undefined is not defined",
