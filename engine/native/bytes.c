@@ -128,6 +128,16 @@ static struct value make(const struct call *call) {
     return is_bail(codes) ? BAIL : value_bytes((struct slice){out, codes.size});
 }
 
+/* Four bytes, the first in the lowest bits, as eight digits to store. */
+static uint64_t spell_in_hex(uint64_t bytes) {
+    bytes = (bytes | bytes << 16) & 0x0000ffff0000ffff;
+    bytes = (bytes | bytes << 8) & 0x00ff00ff00ff00ff;
+
+    uint64_t digits = (bytes >> 4 | bytes << 8) & EACH_BYTE * 0xf;
+    uint64_t letters = (digits + EACH_BYTE * (16 - 10)) >> 4 & EACH_BYTE;
+    return htole64(digits + EACH_BYTE * '0' + letters * ('a' - '0' - 10));
+}
+
 static struct value to_hex(const struct call *call) {
     struct value bytes = call->arguments[0];
 
@@ -135,7 +145,11 @@ static struct value to_hex(const struct call *call) {
         return BAIL;
 
     char *out = arena_allocate(call->arena, 2 * (size_t)bytes.size);
-    base16_encode_update(out, bytes.size, (const uint8_t *)bytes.text);
+    for (size_t at = 0; at < bytes.size; at += WORD_BYTES / 2) {
+        uint64_t digits = spell_in_hex((uint32_t)word_at(bytes.text + at));
+
+        memcpy(out + 2 * at, &digits, sizeof digits);
+    }
     return value_str(out, 2 * (size_t)bytes.size, VALUE_ASCII);
 }
 

@@ -55,19 +55,13 @@ static struct value make(struct known_shape *known, uint32_t number, int64_t pre
     return instance;
 }
 
-/* A bit for each of the eight bytes that is a dot. */
-static inline unsigned dots_at(const char *text) {
-    return (unsigned)gather_high_bits(bytes_below(word_at(text) ^ EACH_BYTE * '.', 1));
-}
-
 /* Octets vary in length at random, so this does not branch on that. */
 static bool parse_address(struct value text, uint32_t *number) {
     if (text.size > LONGEST_ADDRESS)
         return false;
 
     unsigned last = 1U << text.size;
-    unsigned ends =
-        ((dots_at(text.text) | dots_at(text.text + WORD_BYTES) << 8) & (last - 1)) | last;
+    unsigned ends = (sixteen_mask((sixteen)(sixteen_at(text.text) == '.')) & (last - 1)) | last;
     size_t start = 0;
 
     *number = 0;

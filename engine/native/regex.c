@@ -222,6 +222,8 @@ static struct value substitute(const struct call *call) {
         }
         start = offsets[1];
     }
+    if (start == 0 && out.size == 0 && !out.failed)
+        return search.code ? search.text : BAIL;
     writer_put(&out, value_slice(value_part(search.text, start, search.text.size)));
     return search.code ? writer_finish(&out) : BAIL;
 }

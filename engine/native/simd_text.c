@@ -133,23 +133,21 @@ static inline size_t count_words(space_mask mask_of, struct value text) {
     return count;
 }
 
-/* Stores each of the first `most` words `stride` values after the last, and counts them. */
-static inline size_t words(space_mask mask_of, struct value text, size_t most, struct value *out,
-                           size_t stride) {
+static inline size_t words(space_mask mask_of, struct value text, struct value *out) {
     struct edges edges = {0};
     size_t count = 0;
     size_t start = 0;
 
-    for (size_t base = 0; base <= text.size && count < most; base += BLOCK) {
+    for (size_t base = 0; base <= text.size; base += BLOCK) {
         uint64_t carried = edges.inside;
 
         edges = word_edges(mask_of, text, base, carried);
         if (carried && edges.ends) {
-            value_store(&out[stride * count++], value_part(text, start, base + lowest(edges.ends)));
+            value_store(&out[count++], value_part(text, start, base + lowest(edges.ends)));
             edges.ends &= edges.ends - 1;
         }
-        for (; edges.ends && count < most; edges.ends &= edges.ends - 1) {
-            value_store(&out[stride * count++],
+        for (; edges.ends; edges.ends &= edges.ends - 1) {
+            value_store(&out[count++],
                         value_part(text, base + lowest(edges.starts), base + lowest(edges.ends)));
             edges.starts &= edges.starts - 1;
         }
@@ -159,10 +157,28 @@ static inline size_t words(space_mask mask_of, struct value text, size_t most, s
     return count;
 }
 
-static inline struct value word(space_mask mask_of, struct value text, size_t index) {
-    struct value last;
+static inline struct value word(space_mask mask_of, bit_dropper drop, struct value text,
+                                size_t index) {
+    struct edges edges = {0};
 
-    return words(mask_of, text, index + 1, &last, 0) > index ? last : BAIL;
+    for (size_t base = 0; base < text.size; base += BLOCK) {
+        edges = word_edges(mask_of, text, base, edges.inside);
+        if (index >= count_bits(edges.starts)) {
+            index -= count_bits(edges.starts);
+            continue;
+        }
+
+        size_t offset = lowest(drop(edges.starts, index));
+        size_t start = base + offset;
+        uint64_t ends = edges.ends >> offset << offset;
+
+        while (!ends) {
+            base += BLOCK;
+            ends = word_edges(mask_of, text, base, 1).ends;
+        }
+        return value_part(text, start, base + lowest(ends));
+    }
+    return BAIL;
 }
 
 #define DEFINE_SCANNER(name, TARGET)                                                               \
@@ -179,13 +195,13 @@ static inline struct value word(space_mask mask_of, struct value text, size_t in
         return fields(name##_bytes, text, separator, out);                                         \
     }                                                                                              \
     static TARGET struct value name##_word(struct value text, size_t index) {                      \
-        return word(name##_spaces, text, index);                                                   \
+        return word(name##_spaces, name##_drop, text, index);                                      \
     }                                                                                              \
     static TARGET size_t name##_count_words(struct value text) {                                   \
         return count_words(name##_spaces, text);                                                   \
     }                                                                                              \
     static TARGET size_t name##_words(struct value text, struct value *out) {                      \
-        return words(name##_spaces, text, SIZE_MAX, out, 1);                                       \
+        return words(name##_spaces, text, out);                                                    \
     }                                                                                              \
     static const struct simd_text name = {name##_find,   name##_field, name##_count_fields,        \
                                           name##_fields, name##_word,  name##_count_words,         \

@@ -1,5 +1,4 @@
-/* Text, eight bytes at a time. These may read up to that many past the end of what they are given.
- */
+/* Text, many bytes at a time. These may read into the MEMORY_PADDING after what they are given. */
 #pragma once
 
 #include <endian.h>
@@ -7,8 +6,13 @@
 
 #include "base/buffer.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum {
-    WORD_BYTES = sizeof(uint64_t)
+    WORD_BYTES = sizeof(uint64_t),
+    COPY_SLACK = 32
 };
 
 static const uint64_t EACH_BYTE = 0x0101010101010101;
@@ -37,11 +41,46 @@ static inline uint64_t gather_high_bits(uint64_t high_bits) {
     return (high_bits >> 7) * UINT64_C(0x0102040810204080) >> 56;
 }
 
-/* The offset of the first such byte, or else the size. */
-static inline size_t find_byte(const char *text, size_t size, char byte) {
-    const char *found = memchr(text, byte, size);
+/* Sixteen bytes, which compile to one vector where the processor has them. */
+typedef unsigned char sixteen __attribute__((vector_size(16)));
 
-    return found ? (size_t)(found - text) : size;
+static inline sixteen sixteen_at(const char *text) {
+    sixteen bytes;
+
+    memcpy(&bytes, text, sizeof bytes);
+    return bytes;
+}
+
+/* A bit for each byte at which a comparison holds. */
+static inline unsigned sixteen_mask(sixteen truths) {
+#ifdef __SSE2__
+    return (unsigned)_mm_movemask_epi8((__m128i)truths);
+#else
+    const char *bytes = (const char *)&truths;
+
+    return (unsigned)(gather_high_bits(word_at(bytes) & HIGH_BITS) |
+                      gather_high_bits(word_at(bytes + WORD_BYTES) & HIGH_BITS) << WORD_BYTES);
+#endif
+}
+
+/* The offset of the first such byte, or else the size. It is for texts too short to pay a call. */
+static inline size_t find_byte(const char *text, size_t size, char byte) {
+    for (size_t at = 0; at < size; at += sizeof(sixteen)) {
+        unsigned found = sixteen_mask((sixteen)(sixteen_at(text + at) == (unsigned char)byte));
+
+        if (found)
+            return MIN(at + (size_t)__builtin_ctz(found), size);
+    }
+    return size;
+}
+
+/* mempcpy(), without a call for short texts. It may write COPY_SLACK bytes too many. */
+static inline char *bytes_copy(char *to, const char *from, size_t size) {
+    if (size > COPY_SLACK)
+        return mempcpy(to, from, size);
+    memmove(to, from, COPY_SLACK / 2);
+    memmove(to + COPY_SLACK / 2, from + COPY_SLACK / 2, COPY_SLACK / 2);
+    return to + size;
 }
 
 /* memcmp() == 0, without a call for short texts. */

@@ -73,6 +73,11 @@ static struct value strip(const struct call *call) {
 int64_t text_find_last(struct value text, struct value needle) {
     int64_t at = (int64_t)text.size - needle.size;
 
+    if (needle.size == 1) {
+        const char *found = memrchr(text.text, *needle.text, text.size);
+
+        return found ? found - text.text : -1;
+    }
     while (at >= 0 && !bytes_equal(text.text + at, needle.text, needle.size))
         at--;
     return MAX(at, -1);
@@ -208,12 +213,12 @@ static struct value join_parts(struct value separator, const struct value *parts
     if (size > RECORD_MEMORY)
         return BAIL;
 
-    char *text = arena_allocate(arena, size);
+    char *text = arena_allocate(arena, size + COPY_SLACK);
     char *end = text;
     for (size_t i = 0; i < count; i++) {
         if (i && separator.size)
-            end = mempcpy(end, separator.text, separator.size);
-        end = mempcpy(end, parts[i].text, parts[i].size);
+            end = bytes_copy(end, separator.text, separator.size);
+        end = bytes_copy(end, parts[i].text, parts[i].size);
     }
     return value_str(text, size, flags);
 }

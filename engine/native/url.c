@@ -42,11 +42,11 @@ static size_t after_last(struct value text, char byte) {
 }
 
 static bool has_control(struct value text) {
-    for (size_t at = 0; at < text.size; at += WORD_BYTES) {
-        uint64_t controls = bytes_below(word_at(text.text + at), ' ');
+    for (size_t at = 0; at < text.size; at += sizeof(sixteen)) {
+        unsigned controls = sixteen_mask((sixteen)(sixteen_at(text.text + at) < ' '));
 
         if (controls)
-            return at + (size_t)__builtin_ctzll(controls) / 8 < text.size;
+            return at + (size_t)__builtin_ctz(controls) < text.size;
     }
     return false;
 }
