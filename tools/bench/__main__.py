@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import compare
+import parquet
 import scenarios
 from harness import Bench, Failure
 
@@ -30,6 +31,7 @@ DEFAULT: dict[str, Section] = {
     "append": scenarios.append,
     "reopen": scenarios.reopen,
     "gzip": scenarios.gzip,
+    "parquet": parquet.parquet,
     "files": scenarios.files,
     "shuffle": scenarios.shuffle,
     "growth": scenarios.growth,

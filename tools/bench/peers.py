@@ -2,7 +2,7 @@
 
 The inputs are in the working folder. The answer goes to OUT as rddfs would render it, and the
 seconds that it took, without the tool's own start, to standard output. Without arguments, this
-lists each installed peer and the workloads that it can run.
+lists each installed peer and the workloads that it can run. peers.py SQL STATEMENT times DuckDB.
 """
 
 import ast
@@ -52,12 +52,16 @@ SHELL = {
 }
 
 
-def duckdb(script: Path, out: Path) -> Job:
+def statement(text: str) -> Job:
     database = importlib.import_module("duckdb").connect(config={"threads": CORES})
     database.execute("set enable_progress_bar = false")
+    return lambda: database.execute(text)
+
+
+def duckdb(script: Path, out: Path) -> Job:
     target = str(out).replace("'", "''")
     options = "format csv, header false, delimiter '\t', quote ''"
-    return lambda: database.execute(f"copy ({SQL[script.stem]}) to '{target}' ({options})")
+    return statement(f"copy ({SQL[script.stem]}) to '{target}' ({options})")
 
 
 def polars(script: Path, out: Path) -> Job:
@@ -154,8 +158,8 @@ def main() -> None:
     if len(sys.argv) == 1:
         return list_installed()
 
-    peer, script, out = sys.argv[1:]
-    job = PEERS[peer](Path(script), Path(out))
+    peer, *arguments = sys.argv[1:]
+    job = statement(*arguments) if peer == "SQL" else PEERS[peer](*map(Path, arguments))
     start = time.perf_counter()
     job()
     print(time.perf_counter() - start)

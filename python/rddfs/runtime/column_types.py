@@ -16,8 +16,8 @@ _SIMPLE = {type(None): pa.null(), bool: pa.bool_(), float: pa.float64(), str: pa
            bytes: pa.binary(), datetime.date: pa.date32(), datetime.time: pa.time64("us"),
            datetime.timedelta: pa.duration("us")}
 _SCALARS = {*_SIMPLE, int, decimal.Decimal, datetime.datetime}
-_BASES = {int: int.__int__, float: float.__float__, str: str.__str__, bytes: bytes,
-          bytearray: bytes}
+_BASES: dict[type, Any] = {int: int.__int__, float: float.__float__, str: str.__str__,
+                           bytes: bytes, bytearray: bytes}
 
 
 class Misfit(Exception):
@@ -38,7 +38,7 @@ def plain(value: Any) -> Any:
         return all_plain(list(items))
     for base, convert in _BASES.items():
         if isinstance(value, base):
-            return convert(value)  # type: ignore[operator]
+            return convert(value)
     is_time = isinstance(value, (datetime.date, datetime.time, datetime.timedelta))
     return str(value) if not is_time and rendering.is_text(value) else value
 
@@ -65,7 +65,7 @@ def merge(one: Any, other: Any) -> Any:
     if others == [pa.float64()]:
         return pa.float64()
     if all(map(pa.types.is_decimal, others)):
-        return max(others, key=lambda kind: kind.scale)
+        return max(others, key=lambda kind: int(kind.scale))
     raise Misfit
 
 

@@ -46,7 +46,7 @@ class _Chunk:
 
     def values(self, name: str) -> list[Any]:
         cells = self.columns[name]
-        return cells if isinstance(cells, list) else cells.to_pylist()
+        return cells if isinstance(cells, list) else columns.values_of(cells)
 
     def refuse(self, row: int, reason: str) -> TableError:
         shown = reprlib.Repr()
