@@ -195,6 +195,18 @@ static struct value network_part(const struct call *call) {
     }
 }
 
+/* supernet(new_prefix=...) */
+static struct value widen(const struct call *call) {
+    struct value network = call->arguments[0];
+    struct value prefix = call->arguments[1];
+
+    if (!shape_is(network, &network_shape) || prefix.kind != VALUE_INT || prefix.integer < 0 ||
+        prefix.integer > prefix_of(network))
+        return BAIL;
+    return make(&network_shape, number_of(network) & ~host_mask(prefix.integer), prefix.integer,
+                call->arena);
+}
+
 static struct value version(const struct call *call) {
     return ip_is_known(call->arguments[0]) ? value_int(4) : BAIL;
 }
@@ -218,6 +230,7 @@ const struct primitive ip_primitives[] = {
     {"ip_netmask", ".", network_part, PART_MASK},
     {"ip_prefixlen", ".", network_part, PART_PREFIX},
     {"ip_num_addresses", ".", network_part, PART_SIZE},
+    {"ip_supernet", ".i", widen, 0},
     {"ip_version", ".", version, 0},
     {"ip_text", ".", text, 0},
     {"ip_number", ".", address_number, 0},

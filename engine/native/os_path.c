@@ -1,6 +1,9 @@
 #include "native/os_path.h"
 
+#include <limits.h>
+
 #include "native/text.h"
+#include "native/utf8.h"
 
 enum part {
     PART_HEAD,
@@ -98,12 +101,35 @@ static struct value normalize(const struct call *call) {
     return writer_finish(&out);
 }
 
+/* Of a pattern with only * and ?. After a mismatch, the latest star takes one more character. */
+static struct value match_glob(const struct call *call) {
+    struct value name = call->arguments[0], pattern = call->arguments[1];
+    size_t at = 0, next = 0, after_star = 0, star_end = 0;
+
+    if (memchr(pattern.text, '[', pattern.size))
+        return BAIL;
+    while (at < name.size) {
+        int wanted = next < pattern.size ? pattern.text[next] : INT_MIN;
+
+        if (wanted == '*') {
+            after_star = ++next;
+            star_end = at;
+        } else if (wanted == '?' || wanted == name.text[at]) {
+            at += wanted == '?' ? utf8_width(name.text[at]) : 1;
+            next++;
+        } else if (after_star) {
+            at = star_end += utf8_width(name.text[star_end]);
+            next = after_star;
+        } else {
+            return value_bool(false);
+        }
+    }
+    return value_bool(next + count_leading(pattern, next, '*') == pattern.size);
+}
+
 const struct primitive os_path_primitives[] = {
-    {"path_dirname", "s", split, PART_HEAD},
-    {"path_basename", "s", split, PART_TAIL},
-    {"path_split", "s", split, PART_BOTH},
-    {"path_splitext", "s", split_extension, 0},
-    {"path_join", "ss*", join, 0},
-    {"path_normpath", "s", normalize, 0},
-    {0},
+    {"path_dirname", "s", split, PART_HEAD}, {"path_basename", "s", split, PART_TAIL},
+    {"path_split", "s", split, PART_BOTH},   {"path_splitext", "s", split_extension, 0},
+    {"path_join", "ss*", join, 0},           {"path_normpath", "s", normalize, 0},
+    {"fnmatch", "ss", match_glob, 0},        {0},
 };

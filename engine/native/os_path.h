@@ -1,4 +1,4 @@
-/* The functions of os.path that only look at text. */
+/* The functions of os.path that only look at text, and fnmatch. */
 #pragma once
 
 #include "native/primitive.h"

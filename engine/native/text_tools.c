@@ -9,6 +9,13 @@ static struct value only_ascii(const struct call *call) {
     return utf8_is_ascii(call->arguments[0]) ? call->arguments[0] : BAIL;
 }
 
+/* What a tuple has for an ASCII character. */
+static struct value look_up_ascii(const struct call *call) {
+    struct value text = call->arguments[0];
+
+    return text.size == 1 ? call->arguments[1].items[(unsigned char)*text.text] : BAIL;
+}
+
 static struct value is_identifier(const struct call *call) {
     struct value text = call->arguments[0];
     bool valid = text.size && !is_ascii_digit(*text.text);
@@ -121,7 +128,11 @@ static struct value split_as_shell(const struct call *call) {
 }
 
 const struct primitive text_tool_primitives[] = {
-    {"only_ascii", "s", only_ascii, 0},      {"isidentifier", "s", is_identifier, 0},
-    {"expandtabs", "si", expand_tabs, 0},    {"html_unescape", "s", unescape_html, 0},
-    {"shell_split", "s", split_as_shell, 0}, {0},
+    {"only_ascii", "s", only_ascii, 0},
+    {"look_up_ascii", "sv", look_up_ascii, 0},
+    {"isidentifier", "s", is_identifier, 0},
+    {"expandtabs", "si", expand_tabs, 0},
+    {"html_unescape", "s", unescape_html, 0},
+    {"shell_split", "s", split_as_shell, 0},
+    {0},
 };

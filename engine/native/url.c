@@ -5,15 +5,19 @@
 #include "native/url.h"
 
 #include "native/bytes.h"
+#include "native/cursor.h"
 #include "native/mapping.h"
 #include "native/number.h"
+#include "native/repr.h"
 #include "native/text.h"
 #include "native/utf8.h"
 #include "record/shape.h"
 
 enum {
     LAST_PORT = 65535,
-    NETLOC_FIELD = 1
+    NETLOC_FIELD = 1,
+    SPLIT_FIELDS = 5,
+    PARSED_FIELDS = 6
 };
 
 static struct known_shape parse_result =
@@ -78,9 +82,13 @@ static struct value take_scheme(struct value *url, struct arena *arena) {
     return is_ascii_letter(*whole.text) ? lower(value_part(whole, 0, end), arena) : BAIL;
 }
 
+static bool starts_with_slashes(struct value text) {
+    return text.size >= 2 && text.text[0] == '/' && text.text[1] == '/';
+}
+
 /* The query and the fragment are gone already. */
 static struct value take_netloc(struct value *url) {
-    if (url->size < 2 || url->text[0] != '/' || url->text[1] != '/')
+    if (!starts_with_slashes(*url))
         return value_part(*url, 0, 0);
 
     struct value netloc = value_part(*url, 2, 2 + find_byte(url->text + 2, url->size - 2, '/'));
@@ -133,9 +141,57 @@ static struct value split(const struct call *call) {
     return result;
 }
 
+static void put_part(struct writer *out, const char *mark, struct value part) {
+    writer_put_text(out, part.size ? mark : "");
+    writer_put(out, value_slice(part));
+}
+
+/* Of five parts or six. Without a netloc, versions differ over where two slashes go. */
+static struct value unsplit(const struct value *parts, size_t count, struct arena *arena) {
+    struct writer out = {.arena = arena};
+
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].kind != VALUE_STR)
+            return BAIL;
+
+    struct value scheme = parts[0], netloc = parts[NETLOC_FIELD], path = parts[2];
+    struct value parameters = count == PARSED_FIELDS ? parts[3] : value_part(path, 0, 0);
+    if (!netloc.size && (scheme.size || starts_with_slashes(path)))
+        return BAIL;
+
+    writer_put(&out, value_slice(scheme));
+    put_part(&out, scheme.size ? "://" : "//", netloc);
+    if (netloc.size && (path.size ? *path.text != '/' : parameters.size))
+        writer_put_text(&out, "/");
+    writer_put(&out, value_slice(path));
+    put_part(&out, ";", parameters);
+    put_part(&out, "?", parts[count - 2]);
+    put_part(&out, "#", parts[count - 1]);
+    return writer_finish(&out);
+}
+
+static bool is_result(struct value value) {
+    return shape_is(value, &parse_result) || shape_is(value, &split_result);
+}
+
+/* The variant is the number of parts. */
+static struct value join_parts(const struct call *call) {
+    struct value given = call->arguments[0];
+    struct value parts = is_result(given) ? given : cursor_collect(given, call->arena);
+
+    return parts.size == (size_t)call->variant ? unsplit(parts.items, parts.size, call->arena)
+                                               : BAIL;
+}
+
+static struct value get_url(const struct call *call) {
+    struct value result = call->arguments[0];
+
+    return is_result(result) ? unsplit(result.items, result.size, call->arena) : BAIL;
+}
+
 /* What follows any user's name in a result's netloc. */
 static struct value host_and_port(struct value result) {
-    if (!shape_is(result, &parse_result) && !shape_is(result, &split_result))
+    if (!is_result(result))
         return BAIL;
 
     struct value netloc = result.items[NETLOC_FIELD];
@@ -188,28 +244,27 @@ static struct value unquote_text(struct value text, bool plus, struct arena *are
     return bytes_decode_utf8(value_bytes((struct slice){out, size}), ERRORS_REPLACE, arena);
 }
 
-/* The variant of these two says whether a plus stands for a space. */
+/* The variant here and in quote() says whether a plus stands for a space. */
 static struct value unquote(const struct call *call) {
     return unquote_text(call->arguments[0], call->variant, call->arena);
 }
 
-static struct value quote(const struct call *call) {
-    struct value text = call->arguments[0];
-
+static struct value quote_text(struct value text, struct slice safe, bool plus,
+                               struct arena *arena) {
     if (text.size > RECORD_MEMORY)
         return BAIL;
 
-    char *out = arena_allocate(call->arena, 3 * (size_t)text.size);
+    char *out = arena_allocate(arena, 3 * (size_t)text.size);
     size_t size = 0;
     for (size_t at = 0; at < text.size; at++) {
         char byte = text.text[at];
         unsigned code = (unsigned char)byte;
 
-        if (byte == ' ' && call->variant) {
+        if (byte == ' ' && plus) {
             out[size++] = '+';
         } else if (is_ascii_letter(byte) || is_ascii_digit(byte) || byte == '_' || byte == '.' ||
                    byte == '-' || byte == '~' ||
-                   (code < ASCII_LIMIT && has_byte(call->arguments[1], byte))) {
+                   (code < ASCII_LIMIT && memchr(safe.data, byte, safe.size))) {
             out[size++] = byte;
         } else {
             out[size++] = '%';
@@ -218,6 +273,47 @@ static struct value quote(const struct call *call) {
         }
     }
     return value_str(out, size, VALUE_ASCII);
+}
+
+static struct value quote(const struct call *call) {
+    return quote_text(call->arguments[0], value_slice(call->arguments[1]), call->variant,
+                      call->arena);
+}
+
+static void put_quoted(struct writer *out, struct value value) {
+    if (value.kind != VALUE_BYTES)
+        value = is_scalar(value) ? repr_str(value, out->arena) : BAIL;
+    if (!is_bail(value))
+        value = quote_text(value, slice_of(""), true, out->arena);
+    out->failed |= is_bail(value);
+    writer_put(out, value_slice(value));
+}
+
+/* urlencode() of a dict or a sequence of pairs. Then comes doseq. */
+static struct value encode_query(const struct call *call) {
+    struct value query = call->arguments[0];
+    struct writer out = {.arena = call->arena};
+
+    if (query.kind != VALUE_DICT && !is_sequence(query))
+        return BAIL;
+    for (size_t i = 0; i < query.size; i++) {
+        if (query.kind != VALUE_DICT && !is_pair(query.items[i]))
+            return BAIL;
+
+        const struct value *pair =
+            query.kind == VALUE_DICT ? &query.items[2 * i] : query.items[i].items;
+        struct value value = cell_open(pair[1]);
+        bool several = call->arguments[1].integer && is_sequence(value);
+
+        out.failed |= !is_scalar(pair[0]);
+        for (size_t j = 0; j < (several ? value.size : 1); j++) {
+            writer_put_text(&out, out.size ? "&" : "");
+            put_quoted(&out, pair[0]);
+            writer_put_text(&out, "=");
+            put_quoted(&out, several ? value.items[j] : value);
+        }
+    }
+    return writer_finish(&out);
 }
 
 static bool add_to_list_of(struct value dict, struct value name, struct value value,
@@ -262,6 +358,10 @@ static struct value parse_query(const struct call *call) {
 const struct primitive url_primitives[] = {
     {"urlsplit", "s", split, false},
     {"urlparse", "sv", split, true},
+    {"urlunsplit", ".", join_parts, SPLIT_FIELDS},
+    {"urlunparse", ".", join_parts, PARSED_FIELDS},
+    {"geturl", ".", get_url, 0},
+    {"urlencode", "vi", encode_query, 0},
     {"url_hostname", ".", hostname, 0},
     {"url_port", ".", port, 0},
     {"unquote", "s", unquote, false},

@@ -11,7 +11,8 @@ from lowered import (ANYTHING, FLOATS, INTEGERS, NUMBERS, ODD_NUMBERS, ROWS, TEX
                      check_native)
 
 IMPORTS = """
-import base64, binascii, hashlib, heapq, hmac, html, os.path, shlex, statistics, unicodedata, zlib
+import base64, binascii, fnmatch, hashlib, heapq, hmac, html, os.path, shlex, statistics
+import unicodedata, zlib
 from ipaddress import *
 from urllib.parse import *
 def changed(items, change):
@@ -76,6 +77,7 @@ quote(x), quote(x, safe=" é,"), quote_plus(x), quote_plus(x, "+ "), quote(x.enc
 x.isidentifier()
 html.unescape(x)
 unicodedata.normalize("NFKD", x)
+[(unicodedata.category(c), unicodedata.combining(c)) for c in x]
 """), (BYTES, ODD_BYTES, r"""
 x.decode(), x.decode("utf-8", "backslashreplace")
 x.decode(errors="replace"), x.decode("utf8", "ignore"), x.decode("latin-1")
@@ -84,6 +86,7 @@ x[1:], x[:-2], x[::-2], x[5:2], x + b"\xff", x * 2, b"a," in x, b"" in x, bytes(
 repr(x), str(x), f"{[x]}"
 x.split(b","), x.rsplit(b"a", 1), x.partition(b"\xc3"), x.strip(b"a\xa9"), x.replace(b"a", b"\xff")
 x.startswith(b"a"), x.endswith(b"c"), x.find(b",", 2), x.rfind(b"\xa9"), b"\xff".join([x, x])
+b",".join(x)
 x.hex(), bytes.fromhex(x.hex().upper()), binascii.hexlify(x), binascii.unhexlify(x.hex())
 base64.b64encode(x), base64.urlsafe_b64encode(x), base64.b64decode(base64.b64encode(x))
 int.from_bytes(x[:7]), int.from_bytes(x[:8], "little", signed=True)
@@ -107,7 +110,16 @@ urlparse(x).hostname, urlsplit(x).hostname
 urlsplit(x).port
 unquote(x), unquote_plus(x)
 parse_qs(x), parse_qsl(x), parse_qs(x, True), parse_qsl(x, keep_blank_values=True, separator=";")
-"""), (ADDRESSES + EDGES, ODD_ADDRESSES, """
+urlencode(parse_qsl(x, True)), urlencode(parse_qs(x), doseq=True), urlencode({x: 1.5, 2: None})
+"""), (URLS[:5], ODD_URLS, """
+urlparse(x).geturl(), urlsplit(x).geturl(), urlunparse(urlparse(x)), urlunsplit(urlsplit(x))
+urlunparse(("a", "b", x[:1], x[1:2], "", "")), urlunsplit(["", x[:1], x[2:], "q", "f"])
+"""), ([{}, {"a": b" ", b"b": [1, "é"]}, [("a", ())]], [[["a", 1]], {"a": [[1]]}, {(): []}], """
+urlencode(x, True)
+"""), (list(zip(made_of([*"abé\n"]), made_of([*"abé**?"], longest=5))), [("a", "[a]")], """
+fnmatch.fnmatch(x[0], x[1])
+"""), (
+    ADDRESSES + EDGES, ODD_ADDRESSES, """
 ip_address(x), str(ip_address(x)), int(IPv4Address(x)), ip_address(x).version, ip_address(x).packed
 ip_network(x), f"{IPv4Network(x)}", ip_network(x).compressed
 ip_network(x, strict=False), ip_network(x, False).network_address, ip_network(x, False).prefixlen
@@ -115,7 +127,7 @@ ip_network(x, strict=False), ip_network(x, False).network_address, ip_network(x,
 ip_address(x) in ip_network("172.16.0.0/12"), ip_address(x) in ip_network((0, 0))
 ip_address(x) < ip_address("10.0.0.1"), sorted([ip_network(x), ip_network("10.0.0.0/8")])
 (a := ip_address(x)).is_private, a.is_global, a.is_loopback, a.is_multicast, a.is_reserved
-ip_address(x).is_link_local, ip_address(x).is_unspecified
+ip_network(x).supernet(new_prefix=13), ip_address(x).is_link_local, ip_address(x).is_unspecified
 """), (PATHS, ["a\0/../b"], """
 os.path.basename(x), os.path.dirname(x), os.path.split(x), os.path.splitext(x)
 os.path.normpath(x), os.path.join(x), os.path.join("a", x, x[1:], "")
@@ -134,7 +146,7 @@ sorted(enumerate(x), key=lambda p: p[1]), sorted(enumerate(x), key=lambda p: p[1
 heapq.nlargest(3, x), heapq.nsmallest(1, x), heapq.nsmallest(40, x), heapq.nlargest(-1, x)
 changed(x, heapq.heapify), changed(x, heapq.heappop)
 changed(x[1:], lambda h: heapq.heappush(h, x[0])), changed(x, lambda h: heapq.heapreplace(h, x[-1]))
-changed(x[1:], lambda h: heapq.heappushpop(h, x[0]))
+changed(x[1:], lambda h: heapq.heappushpop(h, x[0])), changed(x, lambda h: bisect.insort(h, x[0]))
 """), (INTEGERS, [(2**31 + 1)**2 - 1, 2**63 - 1, 128, -128, -129, 65535, 65536], """
 bin(x), oct(x), hex(x), x.bit_length(), x.bit_count(), math.gcd(x, 30), math.lcm(x, -6, 4)
 math.isqrt(x)

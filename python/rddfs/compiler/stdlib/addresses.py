@@ -51,7 +51,10 @@ FUNCTIONS: dict[str, Handler] = {
     "ipaddress:ip_network": _network("ip_network"),
     "ipaddress:IPv4Network": _network("ipv4_network"),
 }
-METHODS: dict[str, Handler] = {}
+METHODS: dict[str, Handler] = {
+    "supernet": lambda graph, network, /, *, new_prefix: graph.emit(
+        "ip_supernet", network, new_prefix),
+}
 ATTRIBUTES: dict[str, Handler] = {
     **{name: _property(name) for name in _PROPERTIES},
     **{name: unary(f"ip_{name}") for name in _PARTS},

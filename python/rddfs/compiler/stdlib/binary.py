@@ -66,10 +66,10 @@ def _borrow(primitive: str, required: int, defaults: tuple[Operand, ...]) -> Han
         # Unless it is told what to look for, a method goes by its type's idea of a space or letter.
         told = required or (primitive != "splitlines" and arguments and isinstance(
             arguments[0], Constant) and type(arguments[0].value) is bytes)
+        text = graph.emit("bytes_as_text" if told else "bytes_as_plain_text", receiver)
         if primitive == "join":
             arguments = (graph.emit("list", graph.consume(arguments[0])),)
-        operands = [graph.emit("bytes_as_text" if told else "bytes_as_plain_text", receiver),
-                    *(graph.emit("bytes_as_text", each) for each in arguments),
+        operands = [text, *(graph.emit("bytes_as_text", each) for each in arguments),
                     *defaults[len(arguments) - required:]]
         if primitive == "startswith":
             return graph.test(primitive, *operands)

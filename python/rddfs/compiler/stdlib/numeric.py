@@ -1,4 +1,4 @@
-"""statistics, heapq, and the rarer parts of math."""
+"""statistics, heapq, bisect.insort, and the rarer parts of math."""
 
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import FALSE, ONE, TRUE, Constant, Operand, Unsupported, constant_of
@@ -35,6 +35,10 @@ def _into_heap(name: str) -> Handler:
     return lambda graph, heap, item, /: graph.change(name, heap, item)
 
 
+def _insert_sorted(search: str) -> Handler:
+    return lambda graph, /, a, x: graph.change("insert", a, graph.emit(search, a, x), x)
+
+
 FUNCTIONS: dict[str, Handler] = {
     **{f"statistics:{name}": over_items(name)
        for name in ("mean", "fmean", "median", "median_low", "median_high", "mode")},
@@ -46,6 +50,7 @@ FUNCTIONS: dict[str, Handler] = {
     "heapq:nsmallest": _first_sorted(FALSE),
     **{f"heapq:{name}": _on_heap(name) for name in ("heappop", "heapify")},
     **{f"heapq:{name}": _into_heap(name) for name in ("heappush", "heappushpop", "heapreplace")},
+    **{f"bisect:insort_{side}": _insert_sorted(f"bisect_{side}") for side in ("left", "right")},
 
     **{f"math:{name}": unary(name)
        for name in ("log1p", "expm1", "exp2", "cbrt", "sinh", "cosh", "erf", "isqrt")},

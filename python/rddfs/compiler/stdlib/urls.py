@@ -4,7 +4,7 @@ import sys
 
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import FALSE, Constant, Operand
-from rddfs.compiler.stdlib.shorthand import Handler, unary
+from rddfs.compiler.stdlib.shorthand import Handler, over_items, unary
 
 
 def _parse(graph: Graph, /, url: Operand) -> Operand:
@@ -24,8 +24,11 @@ FUNCTIONS: dict[str, Handler] = {
     "urllib.parse:urlparse": _parse,
     **{f"urllib.parse:{name}": unary(name) for name in ("urlsplit", "unquote", "unquote_plus")},
     **{f"urllib.parse:{name}": _parse_query(name) for name in ("parse_qs", "parse_qsl")},
+    **{f"urllib.parse:{name}": over_items(name) for name in ("urlunsplit", "urlunparse")},
+    "urllib.parse:urlencode": lambda graph, /, query, doseq=FALSE: graph.emit(
+        "urlencode", query, doseq),
     "urllib.parse:quote": _quote("quote", "/"),
     "urllib.parse:quote_plus": _quote("quote_plus", ""),
 }
-METHODS: dict[str, Handler] = {}
+METHODS: dict[str, Handler] = {"geturl": unary("geturl")}
 ATTRIBUTES: dict[str, Handler] = {name: unary(f"url_{name}") for name in ("hostname", "port")}
