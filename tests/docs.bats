@@ -4,16 +4,17 @@
 load helpers
 
 transcript() {
-    awk '/^```/ { inside = $0 == "```console"; next } inside' "$ROOT/$1"
+    awk -v kind="${2:-console}" '/^```/ { inside = $0 == "```" kind; next } inside' "$ROOT/$1"
 }
 
-# follow PAGE: types the page's `console` blocks into one shell, beside a copy of examples/.
+# follow PAGE [KIND]: types the page's `console` blocks, or those of another kind, into one shell,
+# beside a copy of examples/.
 follow() {
     require_fuse
     rmdir "$MNT"
     cp -R "$ROOT/examples" .
-    transcript "$1" | sed -nE 's/^[$>]( |$)//p' >commands
-    transcript "$1" | grep -vE '^[$>]( |$)' >shown
+    transcript "$@" | sed -nE 's/^[$>]( |$)//p' >commands
+    transcript "$@" | grep -vE '^[$>]( |$)' >shown
     LC_ALL=C.UTF-8 timeout "$RDDFS_TEST_SECONDS" bash commands </dev/null &>printed 3>&-
     diff -u shown printed
 }
@@ -32,6 +33,13 @@ check_layers() {
 
 @test "the tutorial prints what it shows" {
     follow docs/tutorial.md
+}
+
+@test "the tutorial's SQL view prints what it shows" {
+    export PYSPARK_PYTHON=${BENCH_PYTHON:-${PYTHON:-/usr/bin/python3}}
+    "$PYSPARK_PYTHON" -c 'import duckdb, pyarrow' 2>/dev/null ||
+        skip "BENCH_PYTHON must have DuckDB and pyarrow; make test-spark runs this"
+    follow docs/tutorial.md shell-session
 }
 
 @test "links lead to files" {
