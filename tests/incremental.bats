@@ -3,8 +3,6 @@
 
 load helpers
 
-SPLIT=$((32 << 20))
-
 # costs TASKS COMMAND...: runs it, and leaves the bytes that it had parsed in $PARSED.
 costs() {
     local expected=$1 tasks bytes
@@ -38,15 +36,16 @@ assert_by_digit() {
     mount_rddfs
     by_digit
     script sevens 'sc.textFile("in.txt").filter(lambda line: line.endswith("777"))'
-    costs 6 cat "$MNT/by_digit"
+    costs 11 cat "$MNT/by_digit"
     costs 3 cat "$MNT/sevens"
-    costs 4 cat "$MNT/sevens.rdd/count"
+    costs 9 cat "$MNT/sevens.rdd/count"
 
     lines 70001 71000 >>"$SOURCE/in.txt"
     costs 4 cat "$MNT/by_digit"
     assert_by_digit
-    ((PARSED < SPLIT / 4))
+    assert_equal "$PARSED" $((1000 * 1024))
     costs 1 cat "$MNT/sevens"
+    assert_equal "$PARSED" $((1000 * 1024))
     assert_equal "$(<result)" "$(grep '777$' "$SOURCE/in.txt")"
     costs 2 cat "$MNT/sevens.rdd/count"
     assert_equal "$(<result)" 71
@@ -54,7 +53,10 @@ assert_by_digit() {
     lines 71001 105000 >>"$SOURCE/in.txt"
     costs 6 cat "$MNT/by_digit"
     assert_by_digit
-    ((PARSED < 105000 * 1024 - 2 * SPLIT + 1024))
+    assert_equal "$PARSED" $((34000 * 1024))
+    costs 2 cat "$MNT/sevens"
+    assert_equal "$(<result)" "$(grep '777$' "$SOURCE/in.txt")"
+    assert_equal "$PARSED" $((34000 * 1024))
 }
 
 @test "a new file in a folder of 365 costs that file, wherever it sorts" {

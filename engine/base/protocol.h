@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* What a step does. Its body holds the functions named here, in this order. */
 enum step_kind {
     STEP_FILES,           /* a split of input files */
@@ -34,6 +36,11 @@ enum step_kind {
     STEP_COLUMNS,         /* chunks of columns (exec/column_chunks.h) */
     STEP_KINDS
 };
+
+/* Whether a step's output is one state that all of its records have gone into. */
+static inline bool step_kind_merges(enum step_kind kind) {
+    return kind == STEP_SCATTER || kind == STEP_FOLD || kind == STEP_COUNT || kind == STEP_SUM;
+}
 
 /*
  * A scatter's output does not depend on how many partitions gather it, except for SHUFFLE_PLACE
@@ -150,7 +157,8 @@ enum message_type {
     MESSAGE_PERSIST,
     /* Driver: name text. Reply: step id of that script's dataset, partitions. */
     MESSAGE_DATASET,
-    /* Driver: step id; count, partitions. Starts an action. Reply: action id. */
+    /* Driver: step id; count, partitions. Starts an action. Without those two, the step merges its
+     * records and may do so in any parts, which stand for partitions. Reply: action id, parts. */
     MESSAGE_ACTION,
     /* Driver: action id. Reply: its next piece, in the order asked: whether a partition ends here,
      * encoded records (a piece may end inside a record); then any number of: step id, partition,

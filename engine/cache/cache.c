@@ -497,6 +497,26 @@ void cache_reserve(struct cache *cache, uint64_t bytes) {
     unlock_within_bounds(cache);
 }
 
+void cache_drop_unused(struct cache *cache, struct digest key, int64_t age) {
+    pthread_mutex_lock(&cache->lock);
+    const struct item *item = map_get(&cache->items, key);
+    bool is_used = item && item->entry.used >= tick(cache) - age;
+    pthread_mutex_unlock(&cache->lock);
+
+    if (!is_used) {
+        cache_drop(cache, key);
+        notes_forget(cache->notes, key);
+    }
+}
+
+struct blob *cache_borrow(struct cache *cache, struct digest key) {
+    pthread_mutex_lock(&cache->lock);
+    const struct item *item = map_get(&cache->items, key);
+    struct blob *blob = item ? blob_retain(item->entry.blob) : NULL;
+    pthread_mutex_unlock(&cache->lock);
+    return blob;
+}
+
 uint64_t cache_headroom(struct cache *cache) {
     uint64_t limit = cache->tier.byte_limit - cache->tier.reserved,
              pinned = pins_sweep(&cache->pins);

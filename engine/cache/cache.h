@@ -33,6 +33,13 @@ void cache_put(struct cache *cache, struct digest key, struct blob *blob, enum s
 bool cache_peek(struct cache *cache, struct digest key, struct buffer *meta);
 void cache_drop(struct cache *cache, struct digest key);
 
+/* Drops an entry, and any note of the same key, unless it was used in the last `age` nanoseconds.
+ */
+void cache_drop_unused(struct cache *cache, struct digest key, int64_t age);
+
+/* A reference to an entry that is in memory, or NULL. This is no use of it either. */
+struct blob *cache_borrow(struct cache *cache, struct digest key);
+
 /* Sets aside this much of the memory tier, and no longer what was before, for other things. */
 void cache_reserve(struct cache *cache, uint64_t bytes);
 

@@ -139,6 +139,12 @@ bool notes_get(struct notes *notes, struct digest key, bool lasting, struct buff
     return found;
 }
 
+void notes_forget(struct notes *notes, struct digest key) {
+    pthread_mutex_lock(&notes->lock);
+    forget(notes, key);
+    pthread_mutex_unlock(&notes->lock);
+}
+
 void notes_flush(struct notes *notes) {
     pthread_mutex_lock(&notes->flushing);
     pthread_mutex_lock(&notes->lock);

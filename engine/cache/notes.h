@@ -16,3 +16,6 @@ bool notes_put(struct notes *notes, struct digest key, struct slice note, bool l
 bool notes_get(struct notes *notes, struct digest key, bool lasting, struct buffer *note);
 
 void notes_flush(struct notes *notes);
+
+/* Only from memory. */
+void notes_forget(struct notes *notes, struct digest key);

@@ -1,6 +1,7 @@
 #include "dataset/action.h"
 
 #include "base/clock.h"
+#include "graph/stand_in.h"
 #include "sched/readahead.h"
 
 enum {
@@ -20,7 +21,8 @@ struct action {
 static struct part part_at(void *context, uint64_t index) {
     const struct action *action = context;
 
-    return (struct part){action->step, action->partitions.items[index]};
+    return (struct part){action->step,
+                         action->partitions.count ? action->partitions.items[index] : index};
 }
 
 static void action_free(struct action *action) {
@@ -55,7 +57,8 @@ bool action_start(struct request *request, struct error *error) {
     struct action *action = NEW(struct action);
 
     action->step = request_step(request);
-    for (size_t count = wire_count(&request->in); count && action->step; count--)
+    bool in_any_parts = !wire_has_more(&request->in);
+    for (size_t count = in_any_parts ? 0 : wire_count(&request->in); count && action->step; count--)
         vector_push(&action->partitions, wire_below(&request->in, action->step->partitions));
 
     if (!action->step || request->in.failed ? !request_fail_malformed(error)
@@ -64,13 +67,16 @@ bool action_start(struct request *request, struct error *error) {
         return false;
     }
 
-    action->readahead =
-        (struct readahead){.job = job_new(&version->engine->scheduler, version->run),
-                           .count = action->partitions.count,
-                           .part_at = part_at,
-                           .context = action,
-                           .eager = true};
+    if (in_any_parts)
+        action->step = step_by_sections(action->step);
+    action->readahead = (struct readahead){
+        .job = job_new(&version->engine->scheduler, version->run),
+        .count = in_any_parts ? action->step->partitions : action->partitions.count,
+        .part_at = part_at,
+        .context = action,
+        .eager = true};
     wire_put_number(&request->reply, session->actions.count);
+    wire_put_number(&request->reply, action->readahead.count);
     vector_push(&session->actions, action);
     return true;
 }
@@ -131,7 +137,7 @@ static void put_updates(struct request *request, struct action *action, const st
 
 bool action_next(struct request *request, struct error *error) {
     struct action **slot = take_action(request);
-    if (!slot || (*slot)->index == (*slot)->partitions.count)
+    if (!slot || (*slot)->index == (*slot)->readahead.count)
         return request_fail_malformed(error);
 
     struct action *action = *slot;

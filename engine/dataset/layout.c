@@ -1,5 +1,7 @@
 #include "dataset/layout.h"
 
+#include "graph/stand_in.h"
+
 struct ending {
     const char *text;
     unsigned meaning;
@@ -55,11 +57,12 @@ static struct step *derive_kept(const struct layout *layout, struct step *step,
                              (struct derivation){.kind = kind, .level = STORAGE_MEMORY_AND_DISK});
 }
 
-/* Each partition's own count or sum is kept, so that an append redoes only the last. */
+/* Each section's own count or sum is kept, so that an append goes on from the last. */
 static struct step *derive_total(const struct layout *layout, struct step *step,
                                  enum step_kind kind) {
-    return derive(layout, derive(layout, derive_kept(layout, step, kind), STEP_COALESCE, 0),
-                  STEP_SUM, 0);
+    struct step *parts = step_by_sections(derive_kept(layout, step, kind));
+
+    return derive(layout, derive(layout, parts, STEP_COALESCE, 0), STEP_SUM, 0);
 }
 
 /* For a step of one partition. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reader/diagnostic.h"
+#include "source/sections.h"
 
 struct warning {
     struct source *source;
@@ -14,7 +15,8 @@ struct warnings {
     struct split_diagnostics diagnostics; /* a copy of the run's, which `all` points into */
     VECTOR(struct warning) all;
     struct map given; /* by file and reason, and the splits whose rejects are counted */
-    uint64_t rejects[DIAGNOSTIC_KINDS];
+    bool by_sections; /* of the splits in hand: the same lines may have been read both ways */
+    uint64_t rejects[2][DIAGNOSTIC_KINDS];
 };
 
 static void add_split(struct warnings *warnings, struct source *source, uint64_t split) {
@@ -26,15 +28,21 @@ static void add_split(struct warnings *warnings, struct source *source, uint64_t
 
         name = diagnostic.kind == DIAGNOSTIC_WARNING
                    ? digest_join(name, digest_of(diagnostic.member))
-                   : digest_join(name, source_identity(source, split));
+                   : digest_join(digest_join_number(name, warnings->by_sections),
+                                 source_identity(source, split));
         if (map_get(&warnings->given, name))
             continue;
 
         map_put(&warnings->given, name, warnings);
-        warnings->rejects[diagnostic.kind] += diagnostic.count;
+        warnings->rejects[warnings->by_sections][diagnostic.kind] += diagnostic.count;
         if (diagnostic.kind == DIAGNOSTIC_WARNING)
             vector_push(&warnings->all, (struct warning){source, split, diagnostic});
     }
+}
+
+static void add_source(struct warnings *warnings, struct source *source) {
+    for (uint64_t split = 0; split < source_split_count(source); split++)
+        add_split(warnings, source, split);
 }
 
 static struct warnings gather(struct script_run *run) {
@@ -45,8 +53,11 @@ static struct warnings gather(struct script_run *run) {
     if (warnings.diagnostics.encoded.size)
         script_run_list_sources(run, &sources);
     vector_each (source, &sources.all)
-        for (uint64_t split = 0; split < source_split_count(*source); split++)
-            add_split(&warnings, *source, split);
+        add_source(&warnings, *source);
+
+    warnings.by_sections = true;
+    vector_each (source, &sources.all)
+        add_source(&warnings, source_sections_in_use(*source) ?: *source);
     vector_release(&sources.all);
     return warnings;
 }
@@ -72,7 +83,12 @@ uint64_t warnings_count(struct script_run *run, struct buffer *first) {
 }
 
 static uint64_t rejects_of(const struct warnings *warnings) {
-    return MAX(warnings->rejects[DIAGNOSTIC_SKIPPED], warnings->rejects[DIAGNOSTIC_LISTED]);
+    uint64_t most = 0;
+
+    for (size_t i = 0; i < COUNT_OF(warnings->rejects); i++)
+        most = MAX(most, MAX(warnings->rejects[i][DIAGNOSTIC_SKIPPED],
+                             warnings->rejects[i][DIAGNOSTIC_LISTED]));
+    return most;
 }
 
 uint64_t warnings_count_rejects(struct script_run *run) {

@@ -2,7 +2,6 @@
 
 #include "base/vector.h"
 #include "exec/blob_stream.h"
-#include "reader/reader.h"
 #include "work/daemon_socket.h"
 #include "work/failed_value.h"
 
@@ -39,29 +38,35 @@ struct kept_shuffle {
 
 static VECTOR(struct kept_shuffle) kept_shuffles;
 
-static bool request_open(const struct node *node, struct message *message, struct error *error) {
-    wire_put_number(message_start(message, MESSAGE_OPEN), node_number(node));
+static bool request(enum message_type type, size_t number, struct message *message,
+                    struct error *error) {
+    wire_put_number(message_start(message, type), number);
     return daemon_socket_request(message, error);
 }
 
-static void close_split(const struct node *node, struct reader *reader) {
+void stage_input_close_split(const struct node *node, struct reader *reader,
+                             struct slice diagnostics) {
     struct message message = {0};
     struct buffer *fields = message_start(&message, MESSAGE_CLOSE);
 
     wire_put_number(fields, node_number(node));
     wire_put_digest(fields, reader ? reader_digest(reader) : (struct digest){0});
-    wire_put_bytes(fields, reader ? reader_diagnostics(reader) : slice_of(""));
+    wire_put_bytes(fields, diagnostics);
     daemon_socket_send(&message);
     message_release(&message);
     if (reader)
         reader_free(reader);
 }
 
-static struct reader *open_split(const struct node *node, struct error *error) {
+static void close_split(const struct node *node, struct reader *reader) {
+    stage_input_close_split(node, reader, reader ? reader_diagnostics(reader) : slice_of(""));
+}
+
+struct reader *stage_input_open_split(const struct node *node, struct error *error) {
     struct message message = {0};
     struct reader *reader = NULL;
 
-    if (request_open(node, &message, error)) {
+    if (request(MESSAGE_OPEN, node_number(node), &message, error)) {
         reader = reader_new(&message, error);
         if (!reader)
             close_split(node, NULL);
@@ -70,12 +75,13 @@ static struct reader *open_split(const struct node *node, struct error *error) {
     return reader;
 }
 
-static bool receive_blobs(const struct node *node, struct blobs *blobs, struct error *error) {
+static bool receive_blobs(enum message_type type, size_t number, struct blobs *blobs,
+                          struct error *error) {
     struct message message = {0};
 
     daemon_socket_acquire();
 
-    bool ok = request_open(node, &message, error);
+    bool ok = request(type, number, &message, error);
     struct wire in = message_fields(&message);
     for (uint64_t count = ok ? wire_number(&in) : 0; ok && count; count--) {
         struct blob *blob = daemon_socket_receive(&message, MESSAGE_BLOB, error)
@@ -94,6 +100,16 @@ static bool receive_blobs(const struct node *node, struct blobs *blobs, struct e
     return ok;
 }
 
+struct blob *stage_input_fetch_earlier(size_t number, struct error *error) {
+    struct blobs blobs = {0};
+    struct blob *blob = NULL;
+
+    if (receive_blobs(MESSAGE_EARLIER, number, &blobs, error))
+        blob = vector_pop(&blobs.list);
+    blobs_release(&blobs);
+    return blob;
+}
+
 static struct scattered *find_scattered(const struct node *stored, struct error *error) {
     vector_each (kept, &kept_shuffles) {
         if (kept->id == stored->option) {
@@ -103,7 +119,7 @@ static struct scattered *find_scattered(const struct node *stored, struct error 
     }
 
     struct blobs blobs = {0};
-    if (!receive_blobs(stored, &blobs, error))
+    if (!receive_blobs(MESSAGE_OPEN, node_number(stored), &blobs, error))
         return NULL;
 
     struct scattered *scattered = scattered_new(blobs.list.items, blobs.list.count, error);
@@ -143,9 +159,11 @@ static struct stream *open_records(struct stage_input *input, struct error *erro
     if (input->node->kind == STEP_GATHER)
         return open_gather(input, error);
     if (input->node->kind != STEP_FILES)
-        return receive_blobs(input->node, &blobs, error) ? blob_stream(blobs) : NULL;
+        return receive_blobs(MESSAGE_OPEN, node_number(input->node), &blobs, error)
+                   ? blob_stream(blobs)
+                   : NULL;
 
-    input->reader = open_split(input->node, error);
+    input->reader = input->node->task->reader ?: stage_input_open_split(input->node, error);
     return input->reader ? reader_stream(input->reader) : NULL;
 }
 
@@ -195,7 +213,7 @@ static void stage_input_free(struct stream *stream) {
     struct stage_input *input = CONTAINER_OF(stream, struct stage_input, stream);
 
     stream_free(input->records);
-    if (input->reader)
+    if (input->reader && input->reader != input->node->task->reader)
         close_split(input->node, input->reader);
     vector_release(&input->origins);
     vector_release(&input->sides);
@@ -254,7 +272,7 @@ void stage_input_locate_error(struct task *task, struct error *error) {
 
     struct node *node = error->origin ? split_at_fault(task, error) : NULL;
     struct error lesser;
-    struct reader *reader = node ? open_split(node, &lesser) : NULL;
+    struct reader *reader = node ? stage_input_open_split(node, &lesser) : NULL;
 
     if (reader) {
         reader_locate_error(reader, error);

@@ -83,7 +83,8 @@ static bool count_next(struct stream *stream, struct batch *batch, struct error 
         relay->records += batch->count;
     } while (batch->count);
 
-    relay->total = value_int((int64_t)relay->records);
+    const struct value *earlier = relay->node->task->earlier_state;
+    relay->total = value_int((int64_t)relay->records + (earlier ? earlier->integer : 0));
     *batch = (struct batch){&relay->total, counted ? 0 : 1, NULL};
     return true;
 }
@@ -134,15 +135,29 @@ static struct stream *open_partition_function(struct node *node, struct error *e
     return python_partition_stream(function, node->partition, inputs, node->input_count, error);
 }
 
+static bool resumed_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct relay *relay = CONTAINER_OF(stream, struct relay, stream);
+
+    stream->next = chain_next;
+    relay->total = *relay->node->task->earlier_state;
+    *batch = (struct batch){&relay->total, 1, NULL};
+    (void)error;
+    return true;
+}
+
+/* An earlier state goes in as the first record, which then takes the place of the zero. */
 static struct stream *open_fold(struct node *node, struct error *error) {
-    struct stream *input = stage_open(node->inputs[0], error);
+    bool resumes = node->task->earlier_state;
+    struct stream *input =
+        resumes ? open_relay(node, resumed_next) : stage_open(node->inputs[0], error);
     if (!input)
         return NULL;
     if (node->kind == STEP_SUM)
         return sum_stream(input);
 
     struct function *functions = node_functions(node);
-    return fold_stream(input, &functions[0], node->body->function_count > 1 ? &functions[1] : NULL);
+    return fold_stream(input, &functions[0],
+                       node->body->function_count > 1 && !resumes ? &functions[1] : NULL);
 }
 
 struct stream *stage_open(struct node *node, struct error *error) {

@@ -7,6 +7,7 @@
 #include "exec/render_table.h"
 #include "exec/stage_input.h"
 #include "exec/stage_stream.h"
+#include "exec/task_ranges.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "work/daemon_socket.h"
@@ -85,9 +86,11 @@ static bool sink_drain(struct sink *sink, struct stream *records, struct error *
     }
 }
 
-static bool write_stream(struct sink *sink, struct node *node, struct error *error) {
+static bool write_once(void *context, struct error *error) {
+    struct sink *sink = context;
     struct node *root = task_root(sink->task);
-    struct stream *records = stage_open(node, error);
+    bool consumes = root->kind == STEP_SCATTER || root->kind == STEP_RENDER;
+    struct stream *records = stage_open(consumes ? root->inputs[0] : root, error);
     bool ok = records != NULL;
 
     if (ok && root->kind == STEP_SCATTER) {
@@ -101,6 +104,13 @@ static bool write_stream(struct sink *sink, struct node *node, struct error *err
     return ok;
 }
 
+static bool write_stream(struct sink *sink, struct error *error) {
+    struct stage_writer writer = {write_once, sink, sink->output, &sink->records};
+
+    return sink->task->ranges.size ? task_ranges_write(sink->task, &writer, error)
+                                   : write_once(sink, error);
+}
+
 static bool write_rendered(struct sink *sink, struct node *root, struct error *error) {
     enum render_format format = root->option % RENDER_COMPRESSION_UNIT;
     struct render_output to;
@@ -112,7 +122,7 @@ static bool write_rendered(struct sink *sink, struct node *root, struct error *e
     } else {
         sink->renderer = renderer_new(format, buffer_slice(&root->body->bytes),
                                       root->flags & STEP_FIRST_PART, &to, error);
-        ok = sink->renderer && write_stream(sink, root->inputs[0], error);
+        ok = sink->renderer && write_stream(sink, error);
         renderer_free(sink->renderer);
     }
 
@@ -129,7 +139,7 @@ static bool write_root(struct sink *sink, struct error *error) {
 
     if (root->kind == STEP_RENDER)
         return write_rendered(sink, root, error);
-    return write_stream(sink, root->kind == STEP_SCATTER ? root->inputs[0] : root, error);
+    return write_stream(sink, error);
 }
 
 static bool begin(struct task *task, struct error *error) {

@@ -88,6 +88,7 @@ bool task_take(struct task *task, const struct message *message,
             return false;
         task->split_count += node->kind == STEP_FILES;
     }
+    buffer_append(&task->ranges, in.rest.data, in.rest.size);
     return task->node_count || malformed(error);
 }
 
@@ -100,6 +101,7 @@ void task_release(struct task *task) {
     for (size_t i = 0; i < task->node_count; i++)
         unload(&task->nodes[i]);
     free(task->nodes);
+    buffer_release(&task->ranges);
     arena_release(&task->arena);
 }
 
@@ -116,7 +118,8 @@ struct shuffle node_shuffle(struct node *node) {
                             .partitions = node->partitions,
                             .local = node->flags & STEP_LOCAL,
                             .memory = node->task->settings->task_memory,
-                            .scratch = node->task->settings->scratch};
+                            .scratch = node->task->settings->scratch,
+                            .earlier = node->task->earlier_scatter};
 }
 
 void node_unload(struct node *node) {

@@ -34,6 +34,12 @@ struct task {
     size_t split_count; /* STEP_FILES nodes */
     struct arena arena;
 
+    /* See task_ranges.h. The root goes on from one of the last two, if either is set. */
+    struct buffer ranges;
+    struct reader *reader;
+    struct shuffle_file *earlier_scatter;
+    const struct value *earlier_state;
+
     /* Set while a selective stage should report what it has before reading on. */
     struct output *hurried;
     pthread_t thread; /* that writes it; a partition function may read on another */

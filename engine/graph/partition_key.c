@@ -1,5 +1,7 @@
 #include "graph/partition_key.h"
 
+#include "graph/stand_in.h"
+
 /* Large files are those with a head digest. Only their notes are worth a file on the disk. */
 static bool is_large(struct part split) {
     return digest_known(source_head_digest(split.step->source, split.partition));
@@ -152,7 +154,11 @@ static struct digest memo_slot(struct part part, bool content) {
     return (struct digest){part.partition, content};
 }
 
+/* A shuffle is first met here, and keeps the division that it gets. */
 static struct frame frame_start(struct part part, bool content) {
+    if (part.partition == PART_ALL)
+        step_by_sections(part.step);
+
     struct frame frame = {part, 0, part_input_count(part), own_digest(part)};
 
     if (frame.input_count > 1) {

@@ -16,6 +16,9 @@ void step_free(struct step *step) {
     vector_release(&step->literals);
     vector_release(&step->parents);
     vector_release(&step->starts);
+    vector_each (stand_in, &step->stand_ins)
+        step_free(*stand_in);
+    vector_release(&step->stand_ins);
     map_release(&step->keys, free);
     map_release(&step->files_met, NULL);
     pthread_mutex_destroy(&step->lock);
@@ -151,9 +154,15 @@ static uint64_t first_coalesced(const struct step *step, uint64_t partition) {
                       step->partitions);
 }
 
+static struct step *as_divided(struct step *step) {
+    struct step *stand_in = step->by_sections;
+
+    return stand_in ?: step;
+}
+
 uint64_t part_input_count(struct part part) {
     if (part.partition == PART_ALL)
-        return part.step->partitions;
+        return as_divided(part.step)->partitions;
     if (part.step->kind == STEP_UNION)
         return 1;
     if (part.step->kind == STEP_COALESCE)
@@ -183,7 +192,7 @@ struct part part_input(struct part part, uint64_t index) {
     uint64_t partition = part.partition;
 
     if (partition == PART_ALL)
-        return (struct part){part.step, index};
+        return (struct part){as_divided(part.step), index};
 
     switch (part.step->kind) {
     case STEP_UNION:

@@ -41,8 +41,10 @@ struct step {
     const char *script;    /* the dataset whose script made it, or NULL */
     atomic_bool is_result; /* of that script */
 
-    pthread_mutex_t lock; /* guards what partition_key.c remembers: */
-    struct map keys, files_met;
+    pthread_mutex_t lock;       /* guards the rest */
+    struct map keys, files_met; /* what partition_key.c remembers */
+    _Atomic(struct step *) by_sections;
+    VECTOR(struct step *) stand_ins; /* made for that, and owned */
 };
 
 struct steps {
@@ -62,6 +64,16 @@ void step_seal(struct step *step, struct digest fingerprint, struct digest salt)
 
 /* Whether its output is kept, so that a stage ends with it. */
 bool step_is_stored(const struct step *step);
+
+/* Whether it must be run on its own partitions, each in one go. */
+static inline bool step_needs_its_partitions(const struct step *step) {
+    return step->flags & (STEP_SEES_INDEX | STEP_ACCUMULATES | STEP_VOLATILE);
+}
+
+/* Whether it is a rendering to which each record adds bytes of its own, with nothing after them. */
+static inline bool step_renders_lines(const struct step *step) {
+    return step->kind == STEP_RENDER && step->option <= RENDER_JSONL;
+}
 
 static inline bool step_is_written(const struct step *step) {
     return step->operator_name && *step->operator_name;
@@ -84,7 +96,8 @@ struct part {
 
 #define PART_ALL UINT64_MAX
 
-/* The parts that a part is computed from, in order. */
+/* The parts that a part is computed from, in order. Those of PART_ALL are by sections, if the step
+ * has been given any (stand_in.h). */
 uint64_t part_input_count(struct part part);
 struct part part_input(struct part part, uint64_t index);
 

@@ -1,6 +1,7 @@
 #include "sched/planner.h"
 
 #include "graph/partition_key.h"
+#include "graph/stand_in.h"
 #include "sched/runner.h"
 
 static void unwant_barrier(void *task) {
@@ -26,6 +27,7 @@ struct plan {
     VECTOR(struct planned {
         struct task *task;
         bool beneath_shuffle;
+        uint64_t turn;
     })
     made;
 };
@@ -72,7 +74,7 @@ static struct task *want(struct plan *plan, struct part part, bool beneath_shuff
     if (!task) {
         task = task_new(plan->job, part, identity);
         task->wants++;
-        vector_push(&plan->made, (struct planned){task, beneath_shuffle});
+        vector_push(&plan->made, (struct planned){task, beneath_shuffle, 0});
     } else if (task->state == TASK_DONE && !task_is_barrier(task)) {
         scheduler->counters.cache_hits++;
     }
@@ -106,7 +108,23 @@ static struct blob *look_up(struct plan *plan, const struct task *task) {
     return blob;
 }
 
+static int compare_turns(const void *first, const void *second) {
+    const struct planned *a = first, *b = second;
+
+    return (a->turn > b->turn) - (a->turn < b->turn);
+}
+
+/* Tasks run in the order in which they are planned. */
+static void order_by_turns(struct plan *plan, size_t first) {
+    for (size_t i = first; i < plan->made.count; i++)
+        plan->made.items[i].turn = part_turn(plan->made.items[i].task->part);
+    qsort(plan->made.items + first, plan->made.count - first, sizeof(struct planned),
+          compare_turns);
+}
+
 static void want_inputs(struct plan *plan, struct task *task, bool beneath_shuffle) {
+    size_t first = plan->made.count;
+
     vector_each (node, &task->stage.nodes) {
         if (!node->stored)
             continue;
@@ -117,6 +135,8 @@ static void want_inputs(struct plan *plan, struct task *task, bool beneath_shuff
             pin_barrier(plan->job, input);
         monitor_unlock(&plan->job->scheduler->monitor);
     }
+    if (task_is_barrier(task) && !task_needs_worker(task))
+        order_by_turns(plan, first);
 }
 
 /* The one place that decides between the cache and computing. */

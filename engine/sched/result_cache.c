@@ -130,6 +130,18 @@ struct blob *result_cache_get(struct result_cache *results, struct digest key,
     return NULL;
 }
 
+struct blob *result_cache_borrow(struct result_cache *results, struct digest key,
+                                 enum storage_level level, struct script_run *run) {
+    struct blob *blob = cache_borrow(results->cache, key);
+
+    if (!blob)
+        return result_cache_get(results, key, level & STORAGE_DISK, run, 0);
+    if (result_cache_admit(results, blob, run, 0))
+        return blob;
+    blob_release(blob);
+    return NULL;
+}
+
 void result_cache_put(struct result_cache *results, struct digest key, struct blob *blob,
                       enum storage_level level, uint64_t job) {
     if (!results->keeps_scratch || !(level & STORAGE_DISK) || !blob->regions[BLOB_DISK].size) {

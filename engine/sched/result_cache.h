@@ -30,6 +30,10 @@ struct blob *result_cache_get(struct result_cache *results, struct digest key,
 void result_cache_put(struct result_cache *results, struct digest key, struct blob *blob,
                       enum storage_level level, uint64_t job);
 
+/* The same for making a newer output of it, which does not count as using one that is in memory. */
+struct blob *result_cache_borrow(struct result_cache *results, struct digest key,
+                                 enum storage_level level, struct script_run *run);
+
 /* The same test, for an output that did not come from the cache. */
 bool result_cache_admit(struct result_cache *results, const struct blob *blob,
                         struct script_run *run, uint64_t job);

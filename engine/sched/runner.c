@@ -118,18 +118,25 @@ static bool was_overtaken(const struct task *task, const struct error *error) {
 
 /* A Python exception would only happen again. A worker's death may have been bad luck. */
 static struct blob *compute(struct runner *runner, struct task *task, struct error *error) {
+    bool may_reuse = true;
+
     for (unsigned number = 0;; number++) {
-        struct attempt attempt = {
-            .task = task, .number = number, .set_slots = set_slots, .await_room = await_room};
+        struct attempt attempt = {.task = task,
+                                  .number = number,
+                                  .may_reuse = may_reuse,
+                                  .set_slots = set_slots,
+                                  .await_room = await_room};
         struct blob *output = NULL;
 
         if (ensure_worker(runner, task->job->run, error) &&
             attempt_run(&attempt, runner->worker, error))
             output = task_result_of_task(&attempt, error);
         attempt_release(&attempt);
+        may_reuse &= !attempt.refused_reuse;
         if (attempt.worker_is_sound) {
             retire_if_worn(runner, attempt.observed_size);
-            if (output || !was_overtaken(task, error) || number + 1 == MOST_ATTEMPTS)
+            if (!attempt.refused_reuse &&
+                (output || !was_overtaken(task, error) || number + 1 >= MOST_ATTEMPTS))
                 return output;
             continue;
         }

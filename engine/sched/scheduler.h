@@ -10,6 +10,8 @@
  *   admission        decides which ready task may run
  *   task_result      describes an output and caches it
  *   attempt          talks to a worker during a task
+ *   superseded       drops what appends have made useless
+ *   reuse            finds what a task can take from earlier outputs
  *   task_inputs      hands a worker the splits and blobs that it asks for
  *   task_message     describes a task to a worker
  *   task             counts who wants each task, and passes on results, failures and cancellation

@@ -45,21 +45,27 @@ static bool send_blob(struct task_inputs *inputs, const struct blob *blob, struc
     return process_send(inputs->worker, error);
 }
 
+static bool announce_blobs(struct task_inputs *inputs, size_t count, struct error *error) {
+    wire_put_number(message_start(&inputs->worker->message, MESSAGE_REPLY), count);
+    return process_send(inputs->worker, error);
+}
+
+bool task_inputs_send(struct task_inputs *inputs, const struct blob *blob, struct error *error) {
+    return announce_blobs(inputs, 1, error) && send_blob(inputs, blob, error);
+}
+
 static bool send_blobs(struct task_inputs *inputs, const struct stage_node *node,
                        struct error *error) {
     const struct task *input = node->stored ? inputs->task->inputs.items[node->stored_index] : NULL;
-    bool shuffled = input && !task_needs_worker(input);
-
-    wire_put_number(message_start(&inputs->worker->message, MESSAGE_REPLY),
-                    shuffled ? input->inputs.count : 1);
-    if (!process_send(inputs->worker, error))
-        return false;
 
     if (!input)
-        return send_blob(inputs, node->part.step->literals.items[node->part.partition].records,
-                         error);
-    if (!shuffled)
-        return send_blob(inputs, input->output, error);
+        return task_inputs_send(
+            inputs, node->part.step->literals.items[node->part.partition].records, error);
+    if (task_needs_worker(input))
+        return task_inputs_send(inputs, input->output, error);
+
+    if (!announce_blobs(inputs, input->inputs.count, error))
+        return false;
     vector_each (scatter, &input->inputs)
         if (!send_blob(inputs, (*scatter)->output, error))
             return false;

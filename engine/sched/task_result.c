@@ -1,6 +1,7 @@
 #include "sched/task_result.h"
 
 #include "graph/partition_key.h"
+#include "sched/superseded.h"
 
 enum {
     LARGEST_UNSUMMARISED = 512 /* bytes of a shuffle's metadata */
@@ -103,6 +104,7 @@ static void summarise(const struct task *barrier, struct merged_meta *merged,
     add_summary(merged, name);
     script_run_add_summary(barrier->job->run, name, summary);
     result_cache_put(&barrier->job->scheduler->results, name, summary, STORAGE_MEMORY_AND_DISK, 0);
+    superseded_by(barrier, name);
     blob_release(summary);
 }
 
@@ -151,8 +153,10 @@ static bool seal_barrier(const struct task *barrier, struct merged_meta *merged,
     meta.shuffles = buffer_slice(&shuffles);
 
     bool sealed = seal(barrier, merged, meta, output, error);
-    if (sealed)
+    if (sealed) {
         result_cache_note_outcome(&barrier->job->scheduler->results, key, meta.digest);
+        superseded_by(barrier, key);
+    }
     buffer_release(&shuffles);
     return sealed;
 }
@@ -201,6 +205,12 @@ static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
     attempt->observed_size = merged->observed.size;
     add_watch(merged, buffer_slice(&merged->observed));
     add_watch(merged, report->watch);
+    vector_each (earlier, &attempt->reuse.earlier) {
+        struct output_meta meta;
+
+        output_meta_read(*earlier, &meta);
+        add_watch(merged, meta.watch);
+    }
     split_diagnostics_merge(&merged->diagnostics,
                             buffer_slice(&attempt->inputs.diagnostics.encoded));
     vector_each (node, &task->stage.nodes)
@@ -226,9 +236,12 @@ static void cache_output(const struct attempt *attempt) {
 
     if (attempt->report.transient && task->part.step->kind == STEP_SCATTER)
         level &= STORAGE_MEMORY;
-    if (digest_known(key) && !(task->part.step->flags & STEP_VOLATILE))
-        result_cache_put(&task->job->scheduler->results, key, attempt->output, level,
-                         task->job->id);
+    if (!digest_known(key) || task->part.step->flags & STEP_VOLATILE)
+        return;
+
+    result_cache_put(&task->job->scheduler->results, key, attempt->output, level, task->job->id);
+    reuse_remember(&attempt->reuse, task, key);
+    superseded_by(task, key);
 }
 
 struct blob *task_result_of_task(struct attempt *attempt, struct error *error) {

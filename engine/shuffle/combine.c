@@ -14,11 +14,13 @@
 #include "shuffle/shuffle_entry.h"
 #include "work/failed_value.h"
 #include "work/reducer.h"
+#include "work/resumable.h"
 
 enum {
     CACHED_STATES = 256 << 10, /* bytes; more are worth fetching ahead */
     SAMPLED_STATES = 16,       /* of all, and as many again of the latest */
-    WEIGHING_GROWTH = 4        /* weigh objects again after a quarter more records */
+    RESUMING_MARGIN = 8,
+    WEIGHING_GROWTH = 4 /* weigh objects again after a quarter more records */
 };
 
 struct combiner {
@@ -97,6 +99,8 @@ struct scatter {
     /* Since the table was last written out. */
     uint64_t records, next_weighing;
     uint64_t object_bytes;
+
+    uint64_t room; /* for the table and its states */
 };
 
 static bool write_table(struct scatter *scatter, struct error *error) {
@@ -152,11 +156,15 @@ static bool stay_within_memory(struct scatter *scatter, size_t latest, struct er
 
     uint64_t held =
         table_memory(&combiner->table) + combiner->reducer.owned.bytes + scatter->object_bytes;
-    if (held + scatter->writer.limit <= shuffle_memory(scatter->shuffle))
+    if (held <= scatter->room)
         return true;
+    if (scatter->shuffle->earlier)
+        return resumable_refuse(error);
     if (!write_table(scatter, error))
         return false;
 
+    /* The note says that a key may have several states, so that nobody goes on from them. */
+    buffer_append_byte(&scatter->writer.file.notes, 1);
     drop_states(combiner);
     table_clear(&combiner->table);
     scatter->records = scatter->next_weighing = scatter->object_bytes = 0;
@@ -206,6 +214,49 @@ static bool scatter_batch(struct scatter *scatter, const struct batch *batch, st
     return true;
 }
 
+/* Fills the combiner's values, and finds or makes a row for each. */
+static bool load_entries(struct combiner *combiner, struct entries *entries, struct value *values,
+                         struct arena *arena, struct error *error) {
+    arena_reset(arena);
+    for (size_t i = 0; i < entries->count; i++) {
+        if (!entry_decode_value(&entries->values[i].data, arena, &values[i], error))
+            return false;
+        combiner->values[i] = &values[i];
+    }
+    return table_number(&combiner->table, entries->keys, entries->count, combiner->numbers, error);
+}
+
+/*
+ * Makes an earlier output's states the table's. Memory is estimated otherwise for those than for
+ * states that grew here, so it goes on only while no estimate could have had the table written out.
+ */
+static bool take_up(struct scatter *scatter, const struct shuffle_file *earlier,
+                    struct error *error) {
+    struct combiner *combiner = &scatter->combiner;
+    struct arena *arena = &scatter->maker.arena;
+    struct entry_reader reader = {0};
+    struct entries entries = {.count = 1};
+    struct value values[TABLE_BATCH];
+    bool ok = !shuffle_file_notes(earlier).size || resumable_refuse(error);
+
+    scatter->room /= RESUMING_MARGIN;
+    entry_reader_start(&reader, shuffle_file_span(earlier, 0, HASH_SLOTS), FULL_SEGMENT);
+    while (ok && entries.count) {
+        size_t known = combiner->table.count;
+
+        ok = entry_reader_next(&reader, &entries, error) &&
+             load_entries(combiner, &entries, values, arena, error);
+        for (size_t i = 0; ok && i < entries.count; i++)
+            ok = resumable_check(&values[i], arena, error);
+
+        /* Keys that are objects may no longer be told apart as they were. */
+        ok = ok && (combiner->table.count == known + entries.count || resumable_refuse(error)) &&
+             merge_values(combiner, entries.count, known, error) == entries.count;
+    }
+    entry_reader_release(&reader);
+    return ok && stay_within_memory(scatter, 0, error);
+}
+
 static bool scatter_all(struct scatter *scatter, struct stream *input, struct error *error) {
     for (struct batch batch; stream_next(input, &batch, error);) {
         if (batch.count == 0)
@@ -221,11 +272,13 @@ bool combine_scatter(const struct shuffle *shuffle, struct stream *input, struct
     struct scatter scatter = {.shuffle = shuffle};
 
     combiner_init(&scatter.combiner, shuffle);
+    slot_writer_init(&scatter.writer, output, hash_slot_count(shuffle), shuffle_memory(shuffle));
+    scatter.room = shuffle_memory(shuffle) - scatter.writer.limit;
+
+    bool ok = !shuffle->earlier || take_up(&scatter, shuffle->earlier, error);
     if (shuffle->kind == SHUFFLE_COMBINE)
         scatter.combiner.create = &shuffle->functions[1];
-    slot_writer_init(&scatter.writer, output, hash_slot_count(shuffle), shuffle_memory(shuffle));
-
-    bool ok = scatter_all(&scatter, input, error);
+    ok = ok && scatter_all(&scatter, input, error);
     slot_writer_release(&scatter.writer);
     combiner_release(&scatter.combiner);
     key_maker_release(&scatter.maker);
@@ -261,15 +314,8 @@ static bool merge_portion(struct gather *gather, struct span span, struct error 
         if (entries.count == 0)
             return true;
 
-        arena_reset(&gather->arena);
-        for (size_t i = 0; i < entries.count; i++) {
-            if (!entry_decode_value(&entries.values[i].data, &gather->arena, &values[i], error))
-                return false;
-            combiner->values[i] = &values[i];
-        }
-
         size_t known = combiner->table.count;
-        if (!table_number(&combiner->table, entries.keys, entries.count, combiner->numbers, error))
+        if (!load_entries(combiner, &entries, values, &gather->arena, error))
             return false;
 
         size_t done = merge_values(combiner, entries.count, known, error);

@@ -28,7 +28,8 @@ bool grouping_scatter(const struct shuffle *shuffle, struct stream *input, struc
     struct key_maker maker = {0};
 
     slot_writer_init(&writer, output, hash_slot_count(shuffle), shuffle_memory(shuffle));
-    bool ok = scatter_all(&writer, &maker, input, error);
+    bool ok = slot_writer_resume(&writer, shuffle->earlier, error) &&
+              scatter_all(&writer, &maker, input, error);
     slot_writer_release(&writer);
     key_maker_release(&maker);
     return ok;

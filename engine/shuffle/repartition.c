@@ -74,7 +74,8 @@ bool repartition_scatter(const struct shuffle *shuffle, struct stream *input, st
                          MOST_SLOTS);
 
     slot_writer_init(&scatter.writer, output, shuffle->partitions, shuffle_memory(shuffle));
-    bool ok = scatter_all(&scatter, input, error);
+    bool ok = slot_writer_resume(&scatter.writer, shuffle->earlier, error) &&
+              scatter_all(&scatter, input, error);
     slot_writer_release(&scatter.writer);
     arena_release(&scatter.arena);
     return ok;

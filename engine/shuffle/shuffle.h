@@ -7,6 +7,8 @@
 #include "work/function.h"
 #include "work/output.h"
 
+struct shuffle_file;
+
 struct shuffle {
     enum shuffle_kind kind;
     struct function *functions; /* as protocol.h lists them for this side */
@@ -15,6 +17,9 @@ struct shuffle {
     bool local;                 /* see STEP_LOCAL */
     uint64_t memory;            /* what may be held before spilling */
     const char *scratch;
+
+    /* For a scatter, NULL or what one like it wrote of the records that come before its input. */
+    const struct shuffle_file *earlier;
 };
 
 /* Less would make more bookkeeping than data; more would outgrow a table's 32-bit numbers. */
@@ -22,7 +27,10 @@ static inline uint64_t shuffle_memory(const struct shuffle *shuffle) {
     return MIN(MAX(shuffle->memory, (uint64_t)64 << 10), (uint64_t)32 << 30);
 }
 
-/* Reads `input` to its end; the caller frees it. */
+/*
+ * Reads `input` to its end; the caller frees it. With an earlier output, gathers get from this one
+ * just what they would from a single scatter of all the records, or else it fails with EAGAIN.
+ */
 bool shuffle_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
                      struct error *error);
 

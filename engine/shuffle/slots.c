@@ -44,6 +44,22 @@ bool slot_writer_make_room(struct slot_writer *writer, struct slot *slot, struct
                                         : write_all(writer, error);
 }
 
+bool slot_writer_resume(struct slot_writer *writer, const struct shuffle_file *earlier,
+                        struct error *error) {
+    struct span span =
+        earlier ? shuffle_file_span(earlier, 0, writer->slot_count) : (struct span){0};
+
+    for (const struct segment *segment = span.segments; span.count--; segment++) {
+        struct slot *slot = &writer->slots[segment->slot];
+
+        slot->records += segment->records - 1;
+        if (!block_read(segment->blob, segment->block, &slot->bytes, error) ||
+            !slot_writer_commit(writer, slot, error))
+            return false;
+    }
+    return true;
+}
+
 bool slot_writer_finish(struct slot_writer *writer, struct error *error) {
     return write_all(writer, error) && shuffle_file_write_end(&writer->file, error);
 }

@@ -31,6 +31,10 @@ struct slot_writer {
 
 void slot_writer_init(struct slot_writer *writer, struct output *output, size_t slot_count,
                       uint64_t memory);
+
+/* Starts each slot with its records in an earlier output, unless that is NULL. */
+bool slot_writer_resume(struct slot_writer *writer, const struct shuffle_file *earlier,
+                        struct error *error);
 bool slot_writer_finish(struct slot_writer *writer, struct error *error);
 void slot_writer_release(struct slot_writer *writer);
 

@@ -139,6 +139,14 @@ static bool add_key(struct buffer *bodies, size_t start, const struct value *key
     return true;
 }
 
+/* The record is the last of the bodies. */
+static void hold(struct scatter *scatter, size_t start, size_t key_offset, size_t deep_key_size) {
+    vector_push(&scatter->held, (struct held){(uint32_t)start, (uint32_t)key_offset});
+    scatter->cost += scatter->bodies.size - start + BYTES_PER_RECORD;
+    if (deep_key_size)
+        scatter->cost += BYTES_PER_DEEP_KEY + DEEP_KEY_GROWTH * deep_key_size;
+}
+
 static bool add_record(struct scatter *scatter, const struct value *record, struct error *error) {
     struct buffer *bodies = &scatter->bodies;
     size_t start = bodies->size;
@@ -156,12 +164,52 @@ static bool add_record(struct scatter *scatter, const struct value *record, stru
     if (bodies->size > INT32_MAX)
         return error_set(error, EIO, "a record of more than 2 GiB cannot be sorted");
 
-    size_t key_offset = (size_t)(encoded.data - bodies->data) - start;
-    vector_push(&scatter->held, (struct held){(uint32_t)start, (uint32_t)key_offset});
-    scatter->cost += bodies->size - start + BYTES_PER_RECORD;
-    if (!order_is_flat(&key))
-        scatter->cost += BYTES_PER_DEEP_KEY + DEEP_KEY_GROWTH * encoded.size;
+    hold(scatter, start, (size_t)(encoded.data - bodies->data) - start,
+         order_is_flat(&key) ? 0 : encoded.size);
     return true;
+}
+
+static bool take_up_entries(struct scatter *scatter, struct slice entries, struct error *error) {
+    for (struct run_entry entry; entries.size; arena_reset(&scatter->arena)) {
+        struct value key;
+
+        if (!run_entry_read(&entries, &entry, error))
+            return false;
+
+        struct slice rest = run_entry_key(entry);
+        if (!order_decode(&rest, &scatter->arena, &key, error))
+            return false;
+
+        size_t start = scatter->bodies.size;
+        buffer_append(&scatter->bodies, entry.body, entry.size);
+        hold(scatter, start, entry.key_offset,
+             order_is_flat(&key) ? 0 : run_entry_key(entry).size - rest.size);
+    }
+    return true;
+}
+
+/* Runs that were full are written as they were, and the last is filled further. */
+static bool take_up(struct scatter *scatter, const struct shuffle_file *earlier,
+                    struct error *error) {
+    struct fences *fences = fences_new(earlier, error);
+    struct buffer loaded = {0};
+    run_vector runs = {0};
+    bool ok = fences && fences_select(fences, &(struct shuffle){.local = true}, &runs, error);
+
+    vector_each (run, &runs) {
+        while (ok && run->span.count) {
+            if (scatter->bodies.size > SMALL_RUN)
+                huge_pages_reserve(&scatter->bodies, scatter->most_cost);
+            ok = span_load(&run->span, FULL_RUN_SEGMENT, &loaded, error) &&
+                 take_up_entries(scatter, buffer_slice(&loaded), error);
+        }
+        if (run != &vector_last(&runs) || scatter->cost >= scatter->most_cost)
+            ok = ok && write_run(scatter, error);
+    }
+    vector_release(&runs);
+    buffer_release(&loaded);
+    fences_free(fences);
+    return ok;
 }
 
 static bool scatter_all(struct scatter *scatter, struct stream *input, struct error *error) {
@@ -189,7 +237,8 @@ bool sort_scatter(const struct shuffle *shuffle, struct stream *input, struct ou
         .writer.file.output = output,
         .most_cost = MIN(shuffle_memory(shuffle), LARGEST_RUN),
     };
-    bool ok = scatter_all(&scatter, input, error);
+    bool ok = (!shuffle->earlier || take_up(&scatter, shuffle->earlier, error)) &&
+              scatter_all(&scatter, input, error);
 
     run_writer_release(&scatter.writer);
     arena_release(&scatter.arena);

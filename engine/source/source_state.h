@@ -9,6 +9,7 @@ struct input {
     struct snapshot snapshot;
     uint64_t first, count; /* its splits, among the source's */
     uint64_t settled;      /* how many of them appends will leave as they are */
+    uint64_t small;        /* of sections: how many at the start are smaller than the rest */
     struct parquet_splits parquet;
     struct split_offsets *offsets;
     struct split_hashes *hashes;

@@ -19,7 +19,7 @@ from rddfs.runtime.plan import Step
 def _merge_by_key(pairs: Step, merge: steps.Binary) -> dict[Any, Any]:
     """Keys come in the order in which they are first seen."""
     merged: dict[Any, Any] = {}
-    for key, value in actions.collect(steps.reduce_by_key(pairs, merge, None)):
+    for key, value in actions.partials(steps.reduce_by_key(pairs, merge, None)):
         merged[key] = merge(merged[key], value) if key in merged else value
     return merged
 
@@ -97,13 +97,13 @@ class Collecting(Base[T]):
         return actions.collect(steps.map(matching, lambda pair: pair[1]))
 
     def count(self) -> int:
-        return sum(actions.collect(steps.count(self.step)))
+        return sum(actions.partials(steps.count(self.step)))
 
     def sum(self) -> Any:
-        return functools.reduce(operator.add, actions.collect(steps.add_up(self.step)), 0)
+        return functools.reduce(operator.add, actions.partials(steps.add_up(self.step)), 0)
 
     def reduce(self: Collecting[U], f: Callable[[U, U], U]) -> U:
-        partials: list[U] = actions.collect(steps.fold(self.step, f))
+        partials: list[U] = actions.partials(steps.fold(self.step, f))
         if not partials:
             raise ValueError("cannot reduce an empty RDD")
         return functools.reduce(f, partials)
@@ -114,7 +114,7 @@ class Collecting(Base[T]):
         return self.reduce(f)
 
     def _partials(self, zero: U, add: Callable[[U, Any], U]) -> list[U]:
-        return actions.collect(steps.fold(self.step, add, zeros.factory(zero)))
+        return actions.partials(steps.fold(self.step, add, zeros.factory(zero)))
 
     def fold(self: Collecting[U], zeroValue: U, op: Callable[[U, U], U]) -> U:
         return self.aggregate(zeroValue, op, op)

@@ -76,7 +76,7 @@ class Statistics(Collecting[T]):
 
     def _range(self) -> tuple[Any, Any]:
         present = steps.filter(self.step, _is_comparable)
-        ranges = actions.collect(steps.fold(
+        ranges = actions.partials(steps.fold(
             steps.map(present, lambda value: (value, value)),
             lambda left, right: (min(left[0], right[0]), max(left[1], right[1]))))
         if not ranges:

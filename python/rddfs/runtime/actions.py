@@ -45,13 +45,14 @@ def flush_output() -> None:
 class Action:
     """Some partitions of a step, being computed for as long as the `with` block lasts."""
 
-    def __init__(self, step: Step, partitions: Sequence[int]) -> None:
+    def __init__(self, step: Step, partitions: Sequence[int] | None) -> None:
+        """Without partitions, the engine divides the step's input as it sees fit."""
         self.group, self.tags = labels.group, set(labels.tags)
         self.cancelled = False
-        self._count = len(partitions)
         step_id = step.define()
         flush_output()
-        (self._id,) = channel.request(Message.ACTION, step_id, len(partitions), *partitions)
+        chosen = () if partitions is None else (len(partitions), *partitions)
+        self._id, self._count = channel.request(Message.ACTION, step_id, *chosen)
 
     def __enter__(self) -> "Action":
         running.add(self)
@@ -110,6 +111,12 @@ def collect(step: Step, partitions: Sequence[int] | None = None) -> list[Any]:
         for partition in action:
             records += partition
         return records
+
+
+def partials(step: Step) -> list[Any]:
+    """The records of a step that merges each partition, for a caller that merges those in turn."""
+    with Action(step, None) as action:
+        return [record for part in action for record in part]
 
 
 def take(step: Step, wanted: int) -> list[Any]:
