@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "names.h"
 #include "operations.h"
+#include "statx.h"
 
 #define FUSE_DEVICE "/dev/fuse"
 
@@ -139,7 +140,7 @@ bool event_loop_mount(struct event_loop *loop, struct error *error) {
         order_descriptors(loop);
     else
         explain_refusal(error);
-    return mounted;
+    return mounted && (statx_refuse(loop->fuse) || error_system(error, "cannot mount"));
 }
 
 static const int stopping_signals[] = {SIGHUP, SIGINT, SIGTERM};

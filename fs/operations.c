@@ -8,12 +8,22 @@
 #include "listing.h"
 #include "reply.h"
 
+/* From libfuse 3.17, `want` is only a copy of the lower half of the flags. */
+static void decline(struct fuse_conn_info *connection, unsigned feature) {
+#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 17)
+    fuse_unset_feature_flag(connection, feature);
+#else
+    connection->want &= ~feature;
+#endif
+}
+
 static void on_init(void *mount, struct fuse_conn_info *connection) {
     (void)mount;
     /* It would have the kernel ask for the size before each read. */
-    connection->want &= ~FUSE_CAP_AUTO_INVAL_DATA;
+    decline(connection, FUSE_CAP_AUTO_INVAL_DATA);
     /* A read in the background has no caller to interrupt it. */
-    connection->want &= ~(FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO);
+    decline(connection, FUSE_CAP_ASYNC_READ);
+    decline(connection, FUSE_CAP_ASYNC_DIO);
 }
 
 /* A request that may be abandoned, and what it is about, which therefore lasts until end(). */

@@ -30,7 +30,8 @@ run_file() {
     case $1 in
     *.bats) bats --tap --print-output-on-failure "$1" ;;
     *.py)
-        PYTHONPATH=$build/lib/rddfs HYPOTHESIS_STORAGE_DIRECTORY=$results/hypothesis \
+        PYTHONPATH=$build/lib/rddfs:$build/lib/rddfs/fallback \
+            HYPOTHESIS_STORAGE_DIRECTORY=$results/hypothesis \
             "$PYTHON" -B -m pytest -q -rfEs -p no:cacheprovider "$1"
         ;;
     */fuzz/*.c) fuzz "$name" ;;

@@ -69,8 +69,10 @@ static void notify(struct observer *observer, enum observer_notice notice, const
 
 static void kill_process(struct observer *observer) {
     pthread_mutex_lock(&observer->lock);
-    if (!observer->stopped)
+    if (!observer->stopped) {
         kill(observer->pid, SIGKILL);
+        killpg(observer->pid, SIGKILL);
+    }
     pthread_mutex_unlock(&observer->lock);
 }
 
@@ -147,9 +149,8 @@ static void serve_call(struct observer *observer) {
 
     struct seccomp_notif_resp response = {.id = notification.id,
                                           .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-    if (observer->has_killed)
-        response = (struct seccomp_notif_resp){.id = notification.id, .error = -EPERM};
-    ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    if (!observer->has_killed)
+        ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
 static void notify_refusal(struct observer *observer, const char *call, int code) {

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from rddfs import _engine
 from rddfs.runtime import bytecode, modules, observed
-from rddfs.runtime.pickler import SHARED_GENERATOR, Pickler, Reduction
+from rddfs.runtime.pickler import SHARED_GENERATOR, Pickler, Reduction, annotations_of
 
 _REFLECTION = {"locals", "vars", "dir", "eval", "exec", "globals", "inspect", "traceback",
                "__name__", "__qualname__", "__code__", "__globals__", "_getframe",
@@ -54,14 +54,7 @@ def _outward(function: FunctionType, with_source: bool) -> object:
     code = function.__code__
     with observed.paused():
         source = with_source and (code.co_filename, linecache.getlines(code.co_filename))
-    return function.__qualname__, function.__doc__, _annotations(function), source
-
-
-def _annotations(function: FunctionType) -> str:
-    try:
-        return ascii(function.__annotations__)
-    except NameError:  # From Python 3.14 they are evaluated only now.
-        return ""
+    return function.__qualname__, function.__doc__, ascii(annotations_of(function)), source
 
 
 class Fingerprint(Pickler):

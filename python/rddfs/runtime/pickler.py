@@ -1,6 +1,7 @@
 """cloudpickle, taught a few objects that it copies wrongly or not at all."""
 
 import functools
+import importlib
 import io
 import pickle
 import random
@@ -16,7 +17,32 @@ Reduction = tuple[Any, ...]
 _CACHED_FUNCTION: type = type(functools.cache(len))
 SHARED_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
 _DATACLASS_MARKERS = ("MISSING", "KW_ONLY", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
+_VERSION = [int(number) for number in re.findall(r"\d+", cloudpickle.__version__)]
 _TRACKING_ID = re.compile("[0-9a-f]{32}")
+
+
+def _attribute_with_owner(owner: object, name: str) -> tuple[object, object]:
+    *path, last = name.split(".")
+    owner = functools.reduce(getattr, path, owner)
+    return getattr(owner, last), owner
+
+
+# Before 3.1.1 it used a helper of pickle's that Python 3.14 has changed. A Python without a
+# cloudpickle of its own borrows the system's, which may well be that old.
+if sys.version_info >= (3, 14) and _VERSION < [3, 1, 1]:
+    setattr(sys.modules["cloudpickle.cloudpickle"], "_getattribute", _attribute_with_owner)
+
+
+def check_cloudpickle() -> None:
+    """Ends the process, with advice, if this Python and its cloudpickle do not fit."""
+    try:
+        scope = {"__name__": "__main__"}
+        fits = pickle.loads(Pickler().dumps(eval("lambda: 1", scope)))() == 1
+    except Exception:
+        fits = False
+    if not fits:
+        sys.exit(f"cloudpickle {cloudpickle.__version__} does not work in it; install a newer one "
+                 f"with {sys.executable} -m pip install -U cloudpickle")
 
 
 def _shared_generator() -> object:
@@ -38,6 +64,23 @@ def _mend(argument: object) -> object:
     if isinstance(argument, tuple) and any(base is NamedTuple for base in argument):
         return tuple(tuple if base is NamedTuple else base for base in argument)
     return argument
+
+
+def annotations_of(owner: Any) -> dict[str, object]:
+    """From Python 3.14 they are evaluated only when asked for, and may name what is not there."""
+    try:
+        return dict(owner.__annotations__)
+    except NameError:
+        library = importlib.import_module("annotationlib")
+        return dict(library.get_annotations(owner, format=library.Format.STRING))
+
+
+def _settle_annotations(cls: type, members: dict[str, object]) -> None:
+    """The function that evaluates them holds the whole class body, which cannot be pickled."""
+    for name in "__annotate_func__", "__annotations_cache__":
+        members.pop(name, None)
+    if annotations := annotations_of(cls):
+        members["__annotations__"] = annotations
 
 
 class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
@@ -70,13 +113,21 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             for name in _DATACLASS_MARKERS:
                 if value is getattr(dataclasses, name):
                     return getattr, (dataclasses, name)
-        return super().reducer_override(value)
+        if type(value).__module__ == "annotationlib" and type(value).__name__ == "ForwardRef":
+            return type(value), (value.__forward_arg__,)  # without the script's globals
+        try:
+            return super().reducer_override(value)
+        except NameError:
+            value.__annotations__ = annotations_of(value)
+            return super().reducer_override(value)
 
     def _reduce_any_class(self, cls: type) -> Any:
         reduction = super().reducer_override(cls)
         if reduction is NotImplemented or len(reduction) == 2:
             return reduction
         make, arguments, *rest = reduction
+        if sys.version_info >= (3, 14):
+            _settle_annotations(cls, rest[0][0])
         return self.reduce_class(cls, (make, tuple(map(_mend, arguments)), *rest))
 
 

@@ -24,7 +24,8 @@ def main() -> None:
     sys.path.append(os.path.join(sys.argv[1], "fallback"))
     for name in _PRELOADED:
         importlib.import_module(name)
-    from rddfs.runtime import spawner
+    from rddfs.runtime import pickler, spawner
+    pickler.check_cloudpickle()
 
     # The collector would otherwise write to these objects, and every child copy their pages.
     gc.freeze()
