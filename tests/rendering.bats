@@ -81,6 +81,18 @@ refuses() {
         '"{""what"": 1, ""price"": null}"')"
 }
 
+@test "times and decimals are written as str() does, but moments in JSON in ISO form" {
+    local values='(datetime.date(2020, 1, 2), -datetime.timedelta(hours=1), decimal.Decimal("-1E+3"),
+        datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC))'
+
+    mount_rddfs
+    renders lines "$values" '2020-01-02\n-1 day, 23:00:00\n-1E+3\n2020-01-02 00:00:00+00:00\n'
+    renders row.excel.csv "[$values]" \
+        "\xef\xbb\xbf2020-01-02,\"'-1 day, 23:00:00\",-1E+3,2020-01-02 00:00:00+00:00\n"
+    renders row.jsonl "[$values]" \
+        '["2020-01-02", "-1 day, 23:00:00", -1E+3, "2020-01-02T00:00:00+00:00"]\n'
+}
+
 @test "what a format cannot hold is an error" {
     mount_rddfs
     refuses extra.csv '[{"a": 1}, {"a": 1, "late": 2}]' "the key 'late'"

@@ -14,6 +14,26 @@ bool render_in_python(const char *function, struct value value, struct arena *ar
     return cpython_call_named("rddfs.runtime.rendering", function, &value, 1, arena, result, error);
 }
 
+bool render_is_dataclass(struct value value) {
+    static struct { bool asked, answer; } known[UINT16_MAX + 1]; /* by shape */
+
+    if (value.kind != VALUE_INSTANCE)
+        return false;
+    if (!known[value.flags].asked) {
+        struct value description = value_bytes(shape_of(value)->description), answer;
+        struct arena arena = {0};
+        struct error ignored; /* it comes up again when Python is given the instance */
+
+        known[value.flags].asked = true;
+        known[value.flags].answer =
+            cpython_call_named("rddfs.runtime.instances", "is_dataclass", &description, 1, &arena,
+                               &answer, &ignored) &&
+            answer.integer;
+        arena_release(&arena);
+    }
+    return known[value.flags].answer;
+}
+
 struct value render_named_fields(struct value instance, struct arena *arena) {
     struct value named = value_sequence(VALUE_DICT, 2 * (size_t)instance.size, arena);
 
@@ -188,7 +208,7 @@ bool render_json(const struct json_writer *writer, struct value value, struct er
     case VALUE_DICT:
         return put_dict(writer, value, error);
     case VALUE_INSTANCE:
-        if (shape_of(value)->kind == SHAPE_ROW)
+        if (shape_of(value)->kind == SHAPE_ROW || render_is_dataclass(value))
             return put_dict(writer, render_named_fields(value, writer->arena), error);
         return (value_is_tuple(value) ? put_array : put_by_python)(writer, value, error);
     case VALUE_GROUP:

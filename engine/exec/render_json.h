@@ -25,9 +25,11 @@ void render_number(struct buffer *out, struct value number);
 
 /* Whether a value that has been unboxed is of a type that only Python knows all about. */
 static inline bool render_is_foreign(struct value value) {
-    return value.kind == VALUE_OBJECT || value.kind == VALUE_INSTANCE ||
-           value_is_time_or_decimal(value);
+    return value.kind == VALUE_OBJECT || value.kind == VALUE_INSTANCE;
 }
+
+/* Whether it is an instance of a dataclass, with just the fields that its class declares. */
+bool render_is_dataclass(struct value value);
 
 /* Name, value, name, value ... of an instance, as a VALUE_DICT. */
 struct value render_named_fields(struct value instance, struct arena *arena);

@@ -3,6 +3,7 @@
 #include "exec/render_escapes.h"
 #include "exec/render_json.h"
 #include "native/number.h"
+#include "native/repr.h"
 #include "record/cpython.h"
 
 enum {
@@ -139,6 +140,9 @@ bool line_put_cell(struct line_writer *line, struct value value, struct error *e
     case VALUE_FLOAT:
         begin_field(line, false);
         render_number(line->out, value);
+        return true;
+    case VALUE_DATE ... VALUE_DECIMAL:
+        line_put_text(line, value_slice(repr_scalar_str(value, line->arena)));
         return true;
     case VALUE_STR:
     case VALUE_BYTES:

@@ -1,12 +1,15 @@
 #include "exec/render_record.h"
 
 #include "exec/render_json.h"
+#include "native/repr.h"
 
 bool render_expose_items(struct value *record, struct arena *arena, struct error *error) {
     struct value items;
 
     if (value_is_tuple(*record))
         record->kind = VALUE_TUPLE;
+    if (value_is_time_or_decimal(*record))
+        *record = repr_scalar_str(*record, arena);
     if (!render_is_foreign(*record))
         return true;
     if (!render_in_python("as_items", *record, arena, &items, error))
@@ -16,10 +19,16 @@ bool render_expose_items(struct value *record, struct arena *arena, struct error
     return true;
 }
 
+static bool has_field_names(struct value record) {
+    if (record.kind != VALUE_INSTANCE || !value_is_tuple(record))
+        return render_is_dataclass(record);
+    return record.size && !shape_is_struct(shape_of(record));
+}
+
 bool render_expose_columns(struct value *record, struct arena *arena, struct error *error) {
     struct value named;
 
-    if (record->kind == VALUE_INSTANCE && value_is_tuple(*record) && record->size)
+    if (has_field_names(*record))
         *record = render_named_fields(*record, arena);
     if (!render_is_foreign(*record))
         return true;

@@ -121,13 +121,10 @@ size_t repr_scalar(struct value value, char *out) {
                                 : decimal_format_str(decimal_of(value), out);
 }
 
-/* Of a time or a Decimal, whose context chooses between e and E. */
-static struct value scalar_str(struct value value, struct arena *arena) {
+struct value repr_scalar_str(struct value value, struct arena *arena) {
     char text[SCALAR_ROOM];
     size_t size = repr_scalar(value, text);
 
-    if (value.kind == VALUE_DECIMAL && !decimal_context_is_default)
-        return BAIL;
     return value_str(arena_copy(arena, text, size), size, VALUE_ASCII);
 }
 
@@ -231,8 +228,10 @@ static struct value represent(struct value value, struct arena *arena) {
 }
 
 struct value repr_str(struct value value, struct arena *arena) {
+    if (value.kind == VALUE_DECIMAL && !decimal_context_is_default)
+        return BAIL; /* the context chooses between e and E */
     if (value_is_time_or_decimal(value))
-        return scalar_str(value, arena);
+        return repr_scalar_str(value, arena);
     if (value.kind == VALUE_INSTANCE && ip_is_known(value))
         return ip_str(value, arena);
     if (value.kind != VALUE_INT && value.kind != VALUE_FLOAT)

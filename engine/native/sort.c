@@ -9,6 +9,7 @@
 
 #include "native/compare.h"
 #include "native/swar.h"
+#include "record/scalar.h"
 
 enum {
     MOST_RANKED = 32, /* up to here, comparing every pair is quicker than passes over buckets */
@@ -36,6 +37,7 @@ static inline const struct value *leader(const struct value *key) {
 static inline bool find_prefix(struct value key, uint64_t *prefix) {
     switch (key.kind) {
     case VALUE_INT:
+    case VALUE_DATE ... VALUE_TIMEDELTA:
         *prefix = (uint64_t)key.integer ^ SIGN_BIT;
         return true;
     case VALUE_FLOAT:
@@ -61,6 +63,7 @@ static bool fill_prefixes(const struct sorting *sorting, struct entry *entries, 
         uint64_t prefix;
 
         if (keys[i].kind != keys->kind || key->kind != leader(keys)->kind ||
+            (key->kind == VALUE_DATETIME && !times_are_comparable(*key, *leader(keys))) ||
             !find_prefix(*key, &prefix))
             return false;
         entries[i] = (struct entry){prefix ^ flip, i};
@@ -161,7 +164,8 @@ static bool sort_entries(const struct sorting *sorting, struct entry *entries, s
         sort_by_rank(entries, count, sorting->spare);
     else
         sort_by_radix(entries, count, sorting->spare);
-    return is_number(*sorting->keys) || sort_ties(sorting, entries, count);
+    return is_number(*sorting->keys) || value_is_time(*sorting->keys) ||
+           sort_ties(sorting, entries, count);
 }
 
 struct value sort_by(struct value items, struct value keys, bool descending, struct arena *arena) {

@@ -193,6 +193,25 @@ static struct value field(const struct call *call) {
     return value_int(calendar_split(datetime_wall(moment)).fields[call->variant]);
 }
 
+/* The second argument is its name. */
+static struct value struct_field(const struct call *call) {
+    struct value owner = call->arguments[0];
+
+    if (owner.kind != VALUE_INSTANCE || !shape_is_struct(shape_of(owner)))
+        return BAIL;
+
+    int place = shape_find(shape_of(owner), call->arguments[1]);
+    return place < 0 ? BAIL : value_load(&owner.items[place]);
+}
+
+static struct value year(const struct call *call) {
+    struct value owner = call->arguments[0];
+
+    if (owner.kind == VALUE_DATE || owner.kind == VALUE_DATETIME)
+        return field(call);
+    return shape_is(owner, &iso_date_shape) ? value_load(owner.items) : BAIL;
+}
+
 static struct value duration_part(const struct call *call) {
     if (call->arguments[0].kind != VALUE_TIMEDELTA)
         return BAIL;
@@ -328,7 +347,7 @@ const struct primitive time_primitives[] = {
     {"date_from_ordinal", "i", from_ordinal, 0},
     {"time_timestamp", "d", timestamp, 0},
     {"time_astimezone", "di", as_timezone, 0},
-    {"time_year", "d", field, FIELD_YEAR},
+    {"time_year", ".", year, FIELD_YEAR},
     {"time_month", "d", field, FIELD_MONTH},
     {"time_day", "d", field, FIELD_DAY},
     {"time_hour", "d", field, FIELD_HOUR},
@@ -349,6 +368,7 @@ const struct primitive time_primitives[] = {
     {"time_utcoffset", "d", utc_offset, 0},
     {"time_timetuple", "d", time_tuple, 0},
     {"time_utctimetuple", "d", utc_time_tuple, 0},
+    {"struct_field", ".s", struct_field, 0},
     {"gmtime", "n", gmtime_of, 0},
     {"datetime_from_struct", ".", from_struct_time, 0},
     {0},

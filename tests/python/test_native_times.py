@@ -2,6 +2,7 @@
 
 import datetime as dt
 import itertools
+import operator
 import os
 import random
 import zoneinfo
@@ -84,6 +85,13 @@ def test_an_operation_on_a_moment(run, expression):
     check(run, expression, MOMENTS + DATES, ODD_TIMES + SPANS + ANYTHING)
 
 
+def test_isocalendar(run):
+    check_native(run, function("(x.isocalendar().week, x.isocalendar().year)"), MOMENTS + DATES)
+    weeks = run("sc.parallelize(times).map(call).collect()", times=MOMENTS,
+                call=operator.methodcaller("isocalendar"))
+    assert weeks == [moment.isocalendar() for moment in MOMENTS]
+
+
 def test_formats_that_are_left_to_python(run):
     formats = ["%", "%-", "%s", "%-j", "%5d", "%Ey", "a\0b", "%:z", "", "%C", "%k", "%-%", "%q"]
     native, _ = check_exact(run, [function("x[0].strftime(x[1])")],
@@ -100,11 +108,11 @@ def test_an_operation_on_a_timedelta(run, expression):
     check(run, expression, SPANS, ODD_TIMES + ANYTHING)
 
 
-@pytest.mark.parametrize("operator", "+ - * / // % < <= == !=".split())
-def test_an_operator_on_any_two(run, operator):
+@pytest.mark.parametrize("sign", "+ - * / // % < <= == !=".split())
+def test_an_operator_on_any_two(run, sign):
     values = [*MOMENTS[:6], *DATES[:2], *SPANS[::2], *ODD_TIMES[:18], 0, 2, -3, 0.5, None, "a"]
-    good = SPANS[1], 2 if operator == "*" else SPANS[2]
-    native, _ = check_exact(run, [function(f"x[0] {operator} x[1]")],
+    good = SPANS[1], 2 if sign == "*" else SPANS[2]
+    native, _ = check_exact(run, [function(f"x[0] {sign} x[1]")],
                             among(good, list(itertools.product(values, values))))
     assert native > 120
 
@@ -119,6 +127,7 @@ def test_times_are_members_and_can_be_sorted(run):
 @pytest.mark.parametrize("expression", [
     "datetime.fromtimestamp(x)", "datetime.fromtimestamp(x, EAST)", "date.fromtimestamp(x)",
     "datetime.fromtimestamp(x, tz=UTC)", "datetime.utcfromtimestamp(x)", "time.gmtime(x)",
+    "(time.gmtime(x).tm_yday, time.gmtime(x).tm_hour)",
     "time.strftime('%F %T %j %a', time.gmtime(x))", "timedelta(seconds=x)",
     "timedelta(x / 1e4, x, x, x, x / 7, x / 99, x / 1e6)", "timedelta(microseconds=x)",
 ])

@@ -202,6 +202,16 @@ def class_of(description: bytes) -> Any:
     return closures.load_record(b"\x80\x04c%b\n%b\n." % (module, qualname))  # pickle's GLOBAL
 
 
+def is_dataclass(description: bytes) -> bool:
+    """Whether a shape has just a dataclass's fields, and no property hides one."""
+    head, *names = description.decode().split("\0")
+    cls: Any = class_of(description) if head[0] in "of" else None
+    return (hasattr(cls, "__dataclass_fields__")
+            and names == [field.name for field in _dataclass_fields(cls)]
+            and not any(name not in _slots(cls) and hasattr(vars(base).get(name), "__set__")
+                        for base in _bases(cls) for name in names))
+
+
 def _is_known_everywhere(cls: type) -> bool:
     """A class that a task made is not: its records have to carry its definition."""
     if not classes.is_known(cls) and _is_importable(cls):

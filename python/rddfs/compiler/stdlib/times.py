@@ -152,5 +152,8 @@ METHODS: dict[str, Handler] = {
 }
 
 ATTRIBUTES: dict[str, Handler] = {
-    name: unary(f"time_{name}")
-    for name in (*_FIELDS, "fold", "tzinfo", "days", "seconds", "microseconds")}
+    **{name: unary(f"time_{name}")
+       for name in (*_FIELDS, "fold", "tzinfo", "days", "seconds", "microseconds")},
+    **{name: unary("struct_field", Constant(name)) for name in """week weekday tm_year tm_mon
+       tm_mday tm_hour tm_min tm_sec tm_wday tm_yday tm_isdst""".split()},
+}
