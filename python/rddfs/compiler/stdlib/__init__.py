@@ -16,7 +16,7 @@ import sys
 from types import ModuleType
 
 from rddfs.compiler.stdlib import addresses, binary, decimals, hashing, numeric, texts, times, urls
-from rddfs.compiler.stdlib.shorthand import Handler
+from rddfs.compiler.stdlib.shorthand import Handler, library_name
 
 _AREAS: tuple[ModuleType, ...] = (addresses, binary, decimals, hashing, numeric, texts, times, urls)
 
@@ -27,14 +27,21 @@ def _resolve(path: str) -> object:
                             sys.modules.get(module))
 
 
-def function(value: object) -> Handler | None:
-    """By identity: a script may define its own function of the same name."""
+@functools.cache
+def _by_name() -> dict[str, list[tuple[str, Handler]]]:
+    index: dict[str, list[tuple[str, Handler]]] = {}
     for area in _AREAS:
         for path, handler in area.FUNCTIONS.items():
-            known = _resolve(path)
-            if type(known) is type(value) and known == value and value is not None:
-                found: Handler = handler
-                return found
+            index.setdefault(path.replace(":", ".").rpartition(".")[2], []).append((path, handler))
+    return index
+
+
+def function(value: object) -> Handler | None:
+    """By identity: a script may define its own function of the same name, even in the module."""
+    for path, handler in _by_name().get(library_name(value), ()):
+        known = _resolve(path)
+        if type(known) is type(value) and known == value:
+            return handler
     return None
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import ONE, ZERO, Constant, Operand, Unsupported, constant_of
-from rddfs.compiler.stdlib.shorthand import Handler
+from rddfs.compiler.stdlib.shorthand import Handler, library_name
 from rddfs.runtime import digests
 
 _HASHES = """md5 sha1 sha224 sha256 sha384 sha512 sha3_224 sha3_256 sha3_384
@@ -14,7 +14,8 @@ _HASHES = """md5 sha1 sha224 sha256 sha384 sha512 sha3_224 sha3_256 sha3_384
 
 
 def _is(value: object, module: str, name: str) -> bool:
-    return value is getattr(sys.modules.get(module), name, ...)
+    known = getattr(sys.modules.get(module), name, None)
+    return value is known and library_name(value) == name
 
 
 def chained(new: object, method: str) -> Callable[..., Any] | None:
