@@ -15,7 +15,7 @@ _HASHES = """md5 sha1 sha224 sha256 sha384 sha512 sha3_224 sha3_256 sha3_384
 
 def _is(value: object, module: str, name: str) -> bool:
     known = getattr(sys.modules.get(module), name, None)
-    return value is known and library_name(value) == name
+    return value is known and library_name(value).removeprefix("__hash_") == name
 
 
 def chained(new: object, method: str) -> Callable[..., Any] | None:
