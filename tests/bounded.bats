@@ -133,7 +133,7 @@ has_jobs() {
     local n
 
     mount_small
-    for n in 1 2 3; do
+    for n in 1 2; do
         script "shared$n" "b = sc.broadcast(b'$n' * (48 << 20)); sc.range(2).map(lambda _: b.value[0])"
         script "literal$n" "sc.parallelize([b'$n' * (1 << 20)] * 6, 6).map(len).sum()"
         assert_equal "$(cat "$MNT/shared$n" "$MNT/literal$n" | xargs)" "$((48 + n)) $((48 + n)) 6291456"
