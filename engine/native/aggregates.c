@@ -6,7 +6,7 @@
 #include "native/arithmetic.h"
 #include "native/compare.h"
 #include "native/cursor.h"
-#include "native/sort.h"
+#include "native/list_sort.h"
 
 /* Adds a float, and keeps what rounding loses, as sum() does from Python 3.12 on. */
 static double add_keeping_error(double total, double addend, double *lost) {

@@ -13,7 +13,7 @@
 #include "native/decimal_text.h"
 #include "native/ip_address.h"
 #include "native/number.h"
-#include "native/sort.h"
+#include "native/list_sort.h"
 #include "native/text.h"
 #include "native/time_format.h"
 #include "native/unicode.h"

@@ -7,7 +7,7 @@
 #include "native/cursor.h"
 #include "native/exact_sum.h"
 #include "native/mapping.h"
-#include "native/sort.h"
+#include "native/list_sort.h"
 
 enum median {
     MEDIAN_LOW,

@@ -2,7 +2,7 @@
  * Keys of one kind are first sorted by a prefix: 64 bits whose order is theirs, as far as it goes.
  * That takes no comparison of values and few branches. Only keys whose prefixes tie are compared.
  */
-#include "native/sort.h"
+#include "native/list_sort.h"
 
 #include <math.h>
 #include <stdlib.h>
