@@ -22,6 +22,7 @@ void engine_report_stats(struct engine *engine, struct buffer *out) {
         {"cache_hits", counters->cache_hits},
         {"cache_misses", counters->cache_misses},
         {"cache_evictions", cache.evictions},
+        {"cache_entries", cache.entries},
         {"cache_memory_bytes", cache.memory_bytes},
         {"cache_memory_limit", cache.memory_limit},
         {"cache_disk_bytes", cache.disk_bytes},

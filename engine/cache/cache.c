@@ -551,6 +551,7 @@ bool cache_get_note(struct cache *cache, struct digest key, bool lasting, struct
 struct cache_counters cache_counters(struct cache *cache) {
     pthread_mutex_lock(&cache->lock);
     struct cache_counters counters = {.evictions = cache->evictions,
+                                      .entries = cache->items.count,
                                       .memory_bytes = cache->tier.bytes,
                                       .memory_limit = cache->tier.byte_limit,
                                       .disk_limit = cache->disk_limit};

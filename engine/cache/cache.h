@@ -57,6 +57,7 @@ void cache_put_note(struct cache *cache, struct digest key, struct slice note, b
 bool cache_get_note(struct cache *cache, struct digest key, bool lasting, struct buffer *note);
 
 struct cache_counters {
+    uint64_t entries; /* in memory, or on their way from there to the disk */
     uint64_t evictions, memory_bytes, disk_bytes, memory_limit, disk_limit;
 };
 

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import compare
+import live_logs
 import parquet
 import scenarios
 from harness import Bench, Failure
@@ -29,6 +30,8 @@ DEFAULT: dict[str, Section] = {
     "latency": scenarios.latency,
     "cached": scenarios.cached,
     "append": scenarios.append,
+    "live": live_logs.live,
+    "follow": live_logs.follow,
     "reopen": scenarios.reopen,
     "gzip": scenarios.gzip,
     "parquet": parquet.parquet,
@@ -37,7 +40,12 @@ DEFAULT: dict[str, Section] = {
     "growth": scenarios.growth,
     "start": scenarios.start,
 }
-LARGE: dict[str, Section] = {"scale": compare.scale, "append-scale": scenarios.append_at_scale}
+LARGE: dict[str, Section] = {
+    "scale": compare.scale,
+    "append-scale": scenarios.append_at_scale,
+    "live-scale": live_logs.live_at_scale,
+    "level": live_logs.level,
+}
 SECTIONS = DEFAULT | LARGE
 
 
