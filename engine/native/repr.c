@@ -12,8 +12,8 @@
 #include "native/decimal.h"
 #include "native/decimal_text.h"
 #include "native/ip_address.h"
-#include "native/number.h"
 #include "native/list_sort.h"
+#include "native/number.h"
 #include "native/text.h"
 #include "native/time_format.h"
 #include "native/unicode.h"
@@ -71,12 +71,26 @@ static char choose_quote(struct value text) {
     return memchr(text.text, '\'', text.size) && !memchr(text.text, '"', text.size) ? '"' : '\'';
 }
 
+/* The offset of the first byte from `at` on that may need an escape, or else the size. */
+static size_t skip_plain(struct value text, size_t at, char quote) {
+    for (; at < text.size; at += sizeof(sixteen)) {
+        sixteen bytes = sixteen_at(text.text + at);
+        unsigned special =
+            sixteen_mask((sixteen)((bytes < ' ') | (bytes >= (unsigned char)DELETE) |
+                                   (bytes == '\\') | (bytes == (unsigned char)quote)));
+
+        if (special)
+            return MIN(at + (size_t)__builtin_ctz(special), text.size);
+    }
+    return text.size;
+}
+
 static void put_string(struct printer *printer, struct value text) {
     const char quote[] = {(char)(printer->json ? '"' : choose_quote(text)), '\0'};
     size_t written = 0;
 
     writer_put_text(&printer->out, quote);
-    for (size_t at = 0; at < text.size;) {
+    for (size_t at = 0; (at = skip_plain(text, at, *quote)) < text.size;) {
         size_t start = at;
         uint32_t code = utf8_take(text.text, &at);
         bool quoted = code == '\\' || code == (uint32_t)*quote;
