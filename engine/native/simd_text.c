@@ -1,10 +1,11 @@
 /*
  * Each scan is written once, over a function that turns 64 bytes into a mask with a bit for each.
- * It is then compiled twice: with AVX2's masks, and with ones made eight bytes at a time.
+ * It is then compiled twice: with AVX2's or NEON's masks, and with ones made in machine words.
  */
 #include "native/simd_text.h"
 
 #include "base/cpu.h"
+#include "base/neon.h"
 #include "native/utf8.h"
 
 #ifdef CPU_AVX2
@@ -277,6 +278,31 @@ static inline CPU_AVX2 uint64_t avx2_drop(uint64_t mask, size_t count) {
 
 DEFINE_SCANNER(avx2, FLATTEN CPU_AVX2);
 
+#elif defined(CPU_NEON)
+
+static inline uint8x16_t between(uint8x16_t bytes, uint8_t least, uint8_t most) {
+    return vcleq_u8(vsubq_u8(bytes, vdupq_n_u8(least)), vdupq_n_u8(most - least));
+}
+
+static inline uint8x16_t is_space(uint8x16_t bytes, char unused) {
+    (void)unused;
+    return between(bytes, '\t', '\r') | between(bytes, 0x1c, ' ');
+}
+
+static inline uint64_t neon_bytes(const char *block, char byte) {
+    return neon_mask(block, neon_is_byte, byte);
+}
+
+static inline uint64_t neon_spaces(const char *block) {
+    return neon_mask(block, is_space, 0);
+}
+
+static inline uint64_t neon_drop(uint64_t mask, size_t count) {
+    return portable_drop(mask, count);
+}
+
+DEFINE_SCANNER(neon, FLATTEN);
+
 #endif
 
 struct simd_text simd_text;
@@ -286,5 +312,8 @@ static __attribute__((constructor)) void choose_scanner(void) {
 #ifdef CPU_AVX2
     if (cpu_has_avx2())
         simd_text = avx2;
+#elif defined(CPU_NEON)
+    if (cpu_may_use_vectors())
+        simd_text = neon;
 #endif
 }

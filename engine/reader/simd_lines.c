@@ -5,8 +5,9 @@
 
 #include "base/cpu.h"
 #include "base/memory.h"
+#include "base/neon.h"
 
-#ifdef __x86_64__
+#ifdef CPU_AVX2
 #include <immintrin.h>
 #endif
 
@@ -120,26 +121,26 @@ struct scanner {
     size_t (*line_size)(const char *text, size_t size);
 };
 
-static void words_line_ends(const char *text, size_t size, struct marks *marks) {
-    mark(text, size, 0, marks, words_mask_line_ends, USUAL_LINE_ENDS);
-}
+#define DEFINE_SCANNER(name, TARGET)                                                               \
+    static TARGET void name##_line_ends(const char *text, size_t size, struct marks *marks) {      \
+        mark(text, size, 0, marks, name##_mask_line_ends, USUAL_LINE_ENDS);                        \
+    }                                                                                              \
+    static TARGET void name##_delimiters(const char *text, size_t size, char separator,            \
+                                         struct marks *marks) {                                    \
+        mark(text, size, separator, marks, name##_mask_delimiters, USUAL_DELIMITERS);              \
+    }                                                                                              \
+    static TARGET size_t name##_ascii_size(const char *text, size_t size) {                        \
+        return find_first(text, size, name##_mask_high);                                           \
+    }                                                                                              \
+    static TARGET size_t name##_line_size(const char *text, size_t size) {                         \
+        return find_first(text, size, name##_mask_line_ends);                                      \
+    }                                                                                              \
+    static const struct scanner name = {name##_line_ends, name##_delimiters, name##_ascii_size,    \
+                                        name##_line_size}
 
-static void words_delimiters(const char *text, size_t size, char separator, struct marks *marks) {
-    mark(text, size, separator, marks, words_mask_delimiters, USUAL_DELIMITERS);
-}
+DEFINE_SCANNER(words, );
 
-static size_t words_ascii_size(const char *text, size_t size) {
-    return find_first(text, size, words_mask_high);
-}
-
-static size_t words_line_size(const char *text, size_t size) {
-    return find_first(text, size, words_mask_line_ends);
-}
-
-static const struct scanner words = {words_line_ends, words_delimiters, words_ascii_size,
-                                     words_line_size};
-
-#ifdef __x86_64__
+#ifdef CPU_AVX2
 
 TEMPLATE CPU_AVX2 __m256i avx2_half(const char *chunk, int half) {
     return _mm256_loadu_si256((const __m256i *)chunk + half);
@@ -175,25 +176,37 @@ TEMPLATE CPU_AVX2 uint64_t avx2_mask_high(const char *chunk, char separator) {
                        _mm256_cmpgt_epi8(one, avx2_half(chunk, 1)));
 }
 
-static CPU_AVX2 void avx2_line_ends(const char *text, size_t size, struct marks *marks) {
-    mark(text, size, 0, marks, avx2_mask_line_ends, USUAL_LINE_ENDS);
+DEFINE_SCANNER(avx2, CPU_AVX2);
+
+#elif defined(CPU_NEON)
+
+static inline uint8x16_t is_line_end(uint8x16_t bytes, char separator) {
+    (void)separator;
+    return neon_is_byte(bytes, '\n') | neon_is_byte(bytes, '\r');
 }
 
-static CPU_AVX2 void avx2_delimiters(const char *text, size_t size, char separator,
-                                     struct marks *marks) {
-    mark(text, size, separator, marks, avx2_mask_delimiters, USUAL_DELIMITERS);
+static inline uint8x16_t is_delimiter(uint8x16_t bytes, char separator) {
+    return is_line_end(bytes, 0) | neon_is_byte(bytes, '"') | neon_is_byte(bytes, separator);
 }
 
-static CPU_AVX2 size_t avx2_ascii_size(const char *text, size_t size) {
-    return find_first(text, size, avx2_mask_high);
+static inline uint8x16_t is_high(uint8x16_t bytes, char separator) {
+    (void)separator;
+    return vclezq_s8(vreinterpretq_s8_u8(bytes));
 }
 
-static CPU_AVX2 size_t avx2_line_size(const char *text, size_t size) {
-    return find_first(text, size, avx2_mask_line_ends);
+TEMPLATE uint64_t neon_mask_line_ends(const char *chunk, char separator) {
+    return neon_mask(chunk, is_line_end, separator);
 }
 
-static const struct scanner avx2 = {avx2_line_ends, avx2_delimiters, avx2_ascii_size,
-                                    avx2_line_size};
+TEMPLATE uint64_t neon_mask_delimiters(const char *chunk, char separator) {
+    return neon_mask(chunk, is_delimiter, separator);
+}
+
+TEMPLATE uint64_t neon_mask_high(const char *chunk, char separator) {
+    return neon_mask(chunk, is_high, separator);
+}
+
+DEFINE_SCANNER(neon, );
 
 #endif
 
@@ -203,9 +216,12 @@ static const struct scanner *scanner(void) {
 
     if (UNLIKELY(!best)) {
         best = &words;
-#ifdef __x86_64__
+#ifdef CPU_AVX2
         if (cpu_has_avx2())
             best = &avx2;
+#elif defined(CPU_NEON)
+        if (cpu_may_use_vectors())
+            best = &neon;
 #endif
         chosen = best;
     }

@@ -1,5 +1,5 @@
 /*
- * The loops that look at every byte of input, 64 at a time: with AVX2 where there is that, else in
+ * The loops that look at every byte of input, 64 at a time: with AVX2 or NEON, or else in
  * machine words. All may read MEMORY_PADDING bytes past the text.
  */
 #pragma once

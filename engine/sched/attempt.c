@@ -113,11 +113,6 @@ static bool on_room(struct attempt *attempt, struct wire *in, struct error *erro
     return process_send(attempt->worker, error);
 }
 
-static bool on_watch(struct attempt *attempt, struct wire *in, struct error *error) {
-    script_run_note_readings(attempt->task->job->run, wire_bytes(in));
-    return !in->failed || process_fail_malformed(error);
-}
-
 static bool on_attach(struct attempt *attempt, struct wire *in, struct error *error) {
     (void)in;
     return script_run_attach(attempt->task->job->run, &attempt->worker->message) ||
@@ -200,7 +195,7 @@ static bool converse(struct attempt *attempt, struct error *error) {
         [MESSAGE_ROOM] = on_room,     [MESSAGE_OPEN] = on_open,   [MESSAGE_EARLIER] = on_earlier,
         [MESSAGE_MARKS] = on_marks,   [MESSAGE_CLOSE] = on_close, [MESSAGE_OUTPUT] = on_output,
         [MESSAGE_ATTACH] = on_attach, [MESSAGE_FETCH] = on_fetch, [MESSAGE_DONE] = on_done,
-        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots, [MESSAGE_WATCH] = on_watch,
+        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots,
     };
 
     while (!attempt->worker_is_sound) {

@@ -143,7 +143,12 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
 
         int status = 0;
         bool died = error->code == EPIPE && !is_killed(runner);
+        bool restarts = died && runner->worker && process_needs_restart(runner->worker);
         stop_worker(runner, died ? &status : NULL);
+        if (restarts) {
+            number--; /* That is no failed attempt, and the next worker has no filter. */
+            continue;
+        }
         if (died && number + 1 < MOST_ATTEMPTS) {
             runner->scheduler->counters.task_retries++;
             continue;

@@ -11,7 +11,7 @@ from importlib.util import source_from_cache
 from typing import Any
 
 from rddfs.runtime import observed
-from rddfs.runtime.observed import Access, paused  # noqa: F401
+from rddfs.runtime.observed import Access
 
 
 def install() -> None:
