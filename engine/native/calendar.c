@@ -5,7 +5,6 @@
 #include <time.h>
 
 enum {
-    THURSDAY = 3,
     MARGIN_DAYS = 7
 };
 
@@ -19,36 +18,6 @@ bool calendar_has_c_locale(void) {
     const char *name = nl_langinfo(NL_LOCALE_NAME(LC_TIME));
 
     return name[0] == 'C' && (name[1] == '\0' || name[1] == '.');
-}
-
-static int days_in_month(int year, int month) {
-    static const char DAYS[MONTHS] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-
-    return DAYS[month - 1] + (month == 2 && year % 4 == 0 && (year % 100 || year % 400 == 0));
-}
-
-static int64_t seconds_of(const union civil_time *time) {
-    int in_day = time->hour * 3600 + time->minute * 60 + time->second;
-
-    return calendar_ordinal(time->year, time->month, time->day) * DAY_SECONDS + in_day;
-}
-
-bool calendar_join(const union civil_time *time, int64_t *wall) {
-    if (time->year < 1 || time->year > LAST_YEAR || time->month < 1 || time->month > MONTHS ||
-        time->day < 1 || time->day > days_in_month(time->year, time->month) ||
-        (unsigned)time->hour >= 24 || (unsigned)time->minute >= 60 ||
-        (unsigned)time->second >= 60 || (unsigned)time->microsecond >= MICROSECONDS)
-        return false;
-    *wall = seconds_of(time) * MICROSECONDS + time->microsecond;
-    return true;
-}
-
-/* A week belongs to the year of its Thursday. */
-struct iso_week calendar_iso_week(int ordinal) {
-    int thursday = ordinal - calendar_weekday(ordinal) + THURSDAY;
-    int year = calendar_split(thursday * DAY_MICROSECONDS).year;
-
-    return (struct iso_week){year, (calendar_day_of_year(thursday, year) - 1) / WEEK_DAYS + 1};
 }
 
 static bool is_far_from_the_ends(int64_t seconds) {

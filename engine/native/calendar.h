@@ -7,7 +7,8 @@ enum {
     LAST_YEAR = 9999,
     EPOCH_ORDINAL = 719163, /* 1970-01-01 */
     MONTHS = 12,
-    WEEK_DAYS = 7
+    WEEK_DAYS = 7,
+    THURSDAY = 3
 };
 
 /* The order of datetime()'s arguments. */
@@ -53,10 +54,9 @@ static inline int calendar_ordinal(int year, int month, int day) {
            day - 306;
 }
 
-static inline union civil_time calendar_split(int64_t wall) {
-    uint64_t seconds = (uint64_t)wall / MICROSECONDS;
-    uint32_t in_day = (uint32_t)(seconds % DAY_SECONDS);
-    uint32_t quarters = 4 * ((uint32_t)(seconds / DAY_SECONDS) + 305) + 3;
+/* The inverse, at midnight. 146097 days are 400 years, and 1461 are four. */
+static inline union civil_time calendar_date(int ordinal) {
+    uint32_t quarters = 4 * ((uint32_t)ordinal + 305) + 3;
     uint32_t in_century = quarters % 146097 | 3;
     uint32_t in_year = in_century % 1461 / 4;
     uint32_t months = (5 * in_year + 2) / 153;
@@ -64,15 +64,41 @@ static inline union civil_time calendar_split(int64_t wall) {
     return (union civil_time){
         .year = (int)(quarters / 146097 * 100 + in_century / 1461 + (months >= 10)),
         .month = (int)(months >= 10 ? months - 9 : months + 3),
-        .day = (int)(in_year - (153 * months + 2) / 5 + 1),
-        .hour = (int)(in_day / 3600),
-        .minute = (int)(in_day / 60 % 60),
-        .second = (int)(in_day % 60),
-        .microsecond = (int)((uint64_t)wall % MICROSECONDS)};
+        .day = (int)(in_year - (153 * months + 2) / 5 + 1)};
+}
+
+static inline union civil_time calendar_split(int64_t wall) {
+    union civil_time time = calendar_date((int)((uint64_t)wall / DAY_MICROSECONDS));
+    uint32_t in_day = (uint32_t)((uint64_t)wall % DAY_MICROSECONDS / MICROSECONDS);
+
+    time.hour = (int)(in_day / 3600);
+    time.minute = (int)(in_day / 60 % 60);
+    time.second = (int)(in_day % 60);
+    time.microsecond = (int)((uint64_t)wall % MICROSECONDS);
+    return time;
+}
+
+static inline bool calendar_has_day(int year, int month, int day) {
+    static const char LONGEST[MONTHS] = {31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+
+    if (year < 1 || year > LAST_YEAR || month < 1 || month > MONTHS || day < 1 ||
+        day > LONGEST[month - 1])
+        return false;
+    return LIKELY(day != 29 || month != 2) || (year % 4 == 0 && (year % 100 || year % 400 == 0));
 }
 
 /* False where datetime() would raise ValueError. */
-bool calendar_join(const union civil_time *time, int64_t *wall);
+static inline bool calendar_join(const union civil_time *time, int64_t *wall) {
+    if (!calendar_has_day(time->year, time->month, time->day) || (unsigned)time->hour >= 24 ||
+        (unsigned)time->minute >= 60 || (unsigned)time->second >= 60 ||
+        (unsigned)time->microsecond >= MICROSECONDS)
+        return false;
+
+    int in_day = time->hour * 3600 + time->minute * 60 + time->second;
+    *wall = calendar_ordinal(time->year, time->month, time->day) * DAY_MICROSECONDS +
+            in_day * MICROSECONDS + time->microsecond;
+    return true;
+}
 
 static inline int calendar_day_of(int64_t wall) {
     return (int)((uint64_t)wall / DAY_MICROSECONDS);
@@ -80,7 +106,7 @@ static inline int calendar_day_of(int64_t wall) {
 
 /* Monday is 0. */
 static inline int calendar_weekday(int ordinal) {
-    return (ordinal + 6) % WEEK_DAYS;
+    return (int)((unsigned)(ordinal + 6) % WEEK_DAYS);
 }
 
 /* January 1 is 1. */
@@ -96,7 +122,13 @@ static inline struct duration calendar_duration(int64_t microseconds) {
     return (struct duration){days, (int)(rest / MICROSECONDS), (int)(rest % MICROSECONDS)};
 }
 
-struct iso_week calendar_iso_week(int ordinal);
+/* A week belongs to the year of its Thursday. */
+static inline struct iso_week calendar_iso_week(int ordinal) {
+    int thursday = ordinal - calendar_weekday(ordinal) + THURSDAY;
+    int year = calendar_date(thursday).year;
+
+    return (struct iso_week){year, (calendar_day_of_year(thursday, year) - 1) / WEEK_DAYS + 1};
+}
 
 /*
  * Between UTC and the local time zone, both in seconds from day 0, with a repeated or a skipped

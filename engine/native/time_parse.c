@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "native/calendar.h"
+#include "native/swar.h"
 
 enum {
     FRACTION_DIGITS = 6,
@@ -10,6 +11,8 @@ enum {
     SHORTEST_ISO_DATE = 7, /* 2024W01 */
     DEFAULT_YEAR = 1900,
     LAST_SHORT_YEAR = 68, /* of this century */
+    STENCIL_BYTES = 32,
+    ABSENT = 0xff,
     CASE_BIT = 'a' - 'A'
 };
 
@@ -17,6 +20,17 @@ enum verdict {
     MATCHED,
     MISMATCHED,
     UNSURE
+};
+
+/*
+ * The start of a format as it looks with all its zeros, which is checked a word at a time. A byte
+ * fits if it differs from the expected one by so little that the bias leaves it below 0x80.
+ */
+struct stencil {
+    uint8_t size, steps;               /* how much it covers of the text, and of the steps */
+    uint8_t places[FIELD_MICROSECOND]; /* of each field, or ABSENT */
+    uint8_t month_name;
+    char expected[STENCIL_BYTES], bias[STENCIL_BYTES];
 };
 
 struct scan {
@@ -92,11 +106,10 @@ HOT enum verdict take_offset(struct scan *scan) {
 }
 
 HOT struct value finish(const struct scan *scan) {
-    union civil_time time = scan->time;
     int64_t wall;
 
-    return calendar_join(&time, &wall) ? value_datetime(wall, scan->offset, scan->flags)
-                                       : RAISE(VALUE_ERROR);
+    return calendar_join(&scan->time, &wall) ? value_datetime(wall, scan->offset, scan->flags)
+                                             : RAISE(VALUE_ERROR);
 }
 
 HOT enum verdict verdict_of(bool matched) {
@@ -237,27 +250,81 @@ static bool is_ascii(struct value text) {
     return true;
 }
 
+HOT int two_digits(const char *text) {
+    return 10 * text[0] + text[1] - 11 * '0';
+}
+
+HOT void read_field(const char *text, uint8_t place, int *field) {
+    if (place != ABSENT)
+        *field = two_digits(text + place);
+}
+
+/* Whether the numbers are in range is left to the end. */
+HOT bool take_stencil(struct scan *scan, const struct stencil *stencil) {
+    const uint8_t *places = stencil->places;
+    union civil_time *time = &scan->time;
+    const char *text = scan->at;
+    uint64_t wrong = 0;
+
+    if (scan->end - text < stencil->size)
+        return false;
+    for (size_t i = 0; i < stencil->size; i += WORD_BYTES) {
+        uint64_t differences = word_at(text + i) ^ word_at(stencil->expected + i);
+
+        wrong |= (differences + word_at(stencil->bias + i)) | differences;
+    }
+    if (wrong & HIGH_BITS)
+        return false;
+
+    if (places[FIELD_YEAR] != ABSENT)
+        time->year =
+            100 * two_digits(text + places[FIELD_YEAR]) + two_digits(text + places[FIELD_YEAR] + 2);
+    read_field(text, places[FIELD_MONTH], &time->month);
+    read_field(text, places[FIELD_DAY], &time->day);
+    read_field(text, places[FIELD_HOUR], &time->hour);
+    read_field(text, places[FIELD_MINUTE], &time->minute);
+    read_field(text, places[FIELD_SECOND], &time->second);
+    if (stencil->month_name != ABSENT) {
+        scan->at = text + stencil->month_name;
+        if (take_name(scan, MONTH_NAMES, MONTHS, false, &time->month) != MATCHED)
+            return false;
+    }
+    scan->at = text + stencil->size;
+    return true;
+}
+
 /*
- * The text, the steps, and whether a mismatch is final. Python matches a regular expression, whose
- * first try this is; it may do better on a second where one number runs into the next.
+ * Python matches a regular expression, whose first try this is; it may do better on a second where
+ * one number runs into the next. So a ValueError here is not yet certain.
  */
-static struct value parse_by_format(const struct call *call) {
-    struct value text = call->arguments[0], steps = call->arguments[1];
+HOT struct value parse_steps(struct value text, const struct stencil *stencil, struct value steps) {
     struct scan scan = {.at = text.text,
                         .end = text.text + text.size,
                         .time = {.year = DEFAULT_YEAR, .month = 1, .day = 1}};
-    enum verdict verdict = MATCHED;
+    const char *step = steps.text + (stencil ? stencil->steps : 0);
+    enum verdict verdict = verdict_of(!stencil || take_stencil(&scan, stencil));
 
-    for (const char *step = steps.text; verdict == MATCHED && step < steps.text + steps.size;)
+    while (verdict == MATCHED && step < steps.text + steps.size)
         verdict = take_step(&scan, &step);
     if (verdict != MATCHED || scan.at != scan.end)
-        return verdict != UNSURE && call->arguments[2].integer && is_ascii(text)
-                   ? RAISE(VALUE_ERROR)
-                   : BAIL;
+        return verdict == UNSURE ? BAIL : RAISE(VALUE_ERROR);
 
     if (scan.twelve_hours)
         scan.time.hour = scan.time.hour % 12 + (scan.afternoon ? 12 : 0);
     return finish(&scan);
+}
+
+/* The text, a stencil, the steps, and whether a mismatch is final. */
+static struct value parse_by_format(const struct call *call) {
+    struct value text = call->arguments[0], steps = call->arguments[2];
+
+    if (call->arguments[1].size != sizeof(struct stencil))
+        return BAIL;
+
+    struct value moment = parse_steps(text, private_of(call->arguments[1]), steps);
+    if (is_bail(moment))
+        moment = parse_steps(text, NULL, steps);
+    return !is_bail(moment) || (call->arguments[3].integer && is_ascii(text)) ? moment : BAIL;
 }
 
 /* HH:MM[:SS[.fraction]][offset]. From Python 3.14 on, 24:00 is a time too. */
@@ -303,7 +370,7 @@ static struct value parse_iso(const struct call *call) {
 }
 
 const struct primitive time_parse_primitives[] = {
-    {"strptime", "ssi", parse_by_format, 0},
+    {"strptime", "sbsi", parse_by_format, 0},
     {"datetime_from_iso", "s", parse_iso, VALUE_DATETIME},
     {"date_from_iso", "s", parse_iso, VALUE_DATE},
     {0},

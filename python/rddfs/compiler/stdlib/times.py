@@ -74,8 +74,8 @@ def _combine(graph: Graph, /, date: Operand, time: Operand,
 
 
 def _strptime(graph: Graph, text: Operand, layout: Operand, /) -> Operand:
-    steps, is_final = compile_format(constant_of(layout, str, "a time's format"))
-    return graph.emit("strptime", text, Constant(steps), Constant(is_final))
+    compiled = compile_format(constant_of(layout, str, "a time's format"))
+    return graph.emit("strptime", text, *map(Constant, compiled))
 
 
 def _from_timestamp(graph: Graph, /, timestamp: Operand, tz: Operand = NONE) -> Operand:
