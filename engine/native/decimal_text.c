@@ -42,7 +42,7 @@ static inline const char *take_digits(const char *at, const char *end, coefficie
     return at;
 }
 
-struct value decimal_parse(struct slice text) {
+static struct value parse_any(struct slice text) {
     const char *at = text.data, *end = at + text.size;
     struct decimal decimal = {0};
 
@@ -75,6 +75,25 @@ struct value decimal_parse(struct slice text) {
     if (at < end)
         return refuse(text);
     return decimal_fits(decimal) ? value_decimal(decimal) : BAIL;
+}
+
+/* Most are a few digits with a point among them, and need only one word. */
+struct value decimal_parse(struct slice text) {
+    size_t point = text.size;
+    uint64_t number = 0;
+
+    if (text.size < 2 || text.size > WORD_DIGITS)
+        return parse_any(text);
+    for (size_t i = 0; i < text.size; i++) {
+        if (is_digit(text.data[i]))
+            number = 10 * number + (unsigned)(text.data[i] - '0');
+        else if (text.data[i] == '.' && point == text.size)
+            point = i;
+        else
+            return parse_any(text);
+    }
+    return value_decimal(
+        (struct decimal){number, point < text.size ? -(int)(text.size - point - 1) : 0, false});
 }
 
 static size_t write_digits(coefficient_t number, char *out) {
