@@ -238,18 +238,29 @@ static const char *environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
+/* mount(8) may leave root's HOME to a daemon that runs as someone else. */
+static const char *find_home(void) {
+    const char *home = environment("HOME");
+    bool is_foreign = home && access(home, W_OK) < 0 && errno == EACCES;
+    const struct passwd *user = home && !is_foreign ? NULL : getpwuid(geteuid());
+
+    return user ? user->pw_dir : home;
+}
+
+char *engine_options_user_folder(const char *variable, const char *in_home) {
+    const char *base = environment(variable);
+
+    if (base && *base == '/')
+        return string_format("%s/rddfs", base);
+    base = find_home();
+    return base ? string_format("%s/%s/rddfs", base, in_home) : NULL;
+}
+
 bool engine_options_find_cache(struct engine_options *options, struct error *error) {
-    const char *base = environment("XDG_CACHE_HOME"), *home = environment("HOME");
-
-    if (!options->cache_dir && base && *base == '/')
-        options->cache_dir = string_format("%s/rddfs", base);
-    if (!options->cache_dir) {
-        const struct passwd *user = home ? NULL : getpwuid(geteuid());
-
-        if (!home && !user)
-            return error_set(error, EINVAL, "there is no home for the cache; give --cache-dir");
-        options->cache_dir = string_format("%s/.cache/rddfs", home ?: user->pw_dir);
-    }
+    if (!options->cache_dir)
+        options->cache_dir = engine_options_user_folder("XDG_CACHE_HOME", ".cache");
+    if (!options->cache_dir)
+        return error_set(error, EINVAL, "there is no home for the cache; give --cache-dir");
     make_absolute(&options->cache_dir, true);
     return true;
 }

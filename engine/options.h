@@ -42,5 +42,8 @@ void engine_options_print_help(FILE *out);
 /* Fills in what was not given from the machine and its cgroup, and makes every path absolute. */
 bool engine_options_finish(struct engine_options *options, struct error *error);
 
-/* Only that for `cache_dir`, for a command that runs no engine. */
+/* Ours within the folder that an XDG variable names, or within its default. NULL without a home. */
+char *engine_options_user_folder(const char *variable, const char *in_home);
+
+/* Fills in `cache_dir` alone, for a command that runs no engine. */
 bool engine_options_find_cache(struct engine_options *options, struct error *error);

@@ -112,6 +112,8 @@ static int computed_describe(struct request *request, struct node *node, struct 
 
     if (status.size == SIZE_UNKNOWN && !shown && target_has_failed(request->engine, node->target))
         shown = size_of_failure(0);
+    if (handle && status.size == SIZE_UNKNOWN)
+        handle->guesses++;
     attributes_set_size(attributes, status.size == SIZE_UNKNOWN ? shown : status.size);
     attributes_set_time(attributes, status.modified);
     return code;
@@ -149,11 +151,18 @@ static bool needs_filling(struct handle *handle, uint64_t end, bool partial) {
 static int computed_read(struct request *request, struct handle *handle, uint64_t offset,
                          size_t size, bool partial, struct chunk *chunk) {
     struct view *view = handle->view;
+    unsigned guesses = handle->guesses;
     bool readable = view_read(view, offset, size, chunk, request_waiter(request), &request->error);
     size_t got = chunk->bytes.size;
 
     if (readable && got > 0 && got < size && needs_filling(handle, offset + got, partial))
         readable = fill(request, view, offset, size, chunk);
+
+    /* The page cache, which splice() reads through, ends the file at a short read. But if it has
+     * been told a size meanwhile, it believes that and adds zeros. After a failure it asks again.
+     */
+    if (readable && !partial && chunk->bytes.size < size && handle->guesses != guesses)
+        return EAGAIN;
     return readable ? 0 : failure_code(request, view);
 }
 

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
-#include <pwd.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -88,31 +87,17 @@ static bool check_mountpoint(const char *path, struct error *error) {
     return true;
 }
 
-static char *data_home(void) {
-    const char *base = getenv("XDG_DATA_HOME");
-    const char *home = getenv("HOME");
-
-    if (base && *base == '/')
-        return string_copy(base);
-    if (!home || !*home) {
-        const struct passwd *user = getpwuid(geteuid());
-
-        home = user ? user->pw_dir : NULL;
-    }
-    return home ? string_format("%s/.local/share", home) : NULL;
-}
-
 /* SOURCE's own name, for people, and a digest of its whole path, to tell namesakes apart. */
 static bool choose_ctl(struct engine_options *options, struct error *error) {
     char *source = realpath(options->source, NULL);
     if (!source)
         return error_system(error, "%s", options->source);
 
-    char *home = data_home();
+    char *home = engine_options_user_folder("XDG_DATA_HOME", ".local/share");
     if (home)
-        options->ctl = string_format("%s/rddfs/%.200s-%.12s", home,
-                                     source[1] ? strrchr(source, '/') + 1 : "root",
-                                     digest_hex(digest_of(slice_of(source))).text);
+        options->ctl =
+            string_format("%s/%.200s-%.12s", home, source[1] ? strrchr(source, '/') + 1 : "root",
+                          digest_hex(digest_of(slice_of(source))).text);
     free(home);
     free(source);
     return options->ctl || error_set(error, ENOENT, "there is no home for scripts; give --ctl");

@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include <fnmatch.h>
 #include <getopt.h>
 
 #include "base/buffer.h"
@@ -41,6 +42,10 @@ static const struct mount_option mount_options[] = {
 
 /* FUSE's options under which the kernel would ask for sizes, or cut reads, behind our back. */
 static const char *const unfit_fuse_options[] = {"default_permissions", "max_read"};
+
+/* These are addressed to mount(8) and systemd, and mean nothing to a filesystem. */
+static const char fstab_options[] =
+    "@(defaults|?(no)@(auto|user|users|fail)|owner|group|_netdev|comment|[xX]-*)";
 
 void settings_init(struct settings *settings) {
     *settings = (struct settings){.action = ACTION_MOUNT};
@@ -114,6 +119,8 @@ static bool add_fuse_option(struct settings *settings, const char *name, const c
     for (size_t i = 0; i < COUNT_OF(unfit_fuse_options); i++)
         if (strcmp(name, unfit_fuse_options[i]) == 0)
             return error_set(error, EINVAL, "-o %s does not suit files of unknown size", name);
+    if (fnmatch(fstab_options, name, FNM_EXTMATCH) == 0)
+        return true;
     if (fuse_opt_add_opt_escaped(&settings->fuse_options, item) != 0)
         return error_system(error, "-o %s", name);
     return true;

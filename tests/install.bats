@@ -7,7 +7,7 @@ load helpers
 copy_checkout() {
     [[ -z ${RDDFS_SANITIZER:-} ]] || skip "this is not a build to install"
     mkdir -p checkout/build
-    cp -a "$ROOT"/{Makefile,LICENSE,engine,fs,tools,man,docs,examples} checkout
+    cp -a "$ROOT"/{Makefile,LICENSE,engine,fs,python,tools,man,docs,examples} checkout
     cp -a "$BUILD"/{obj,bin,lib} checkout/build
 }
 
@@ -66,6 +66,59 @@ assert_main_job() {
     sh helper "$SOURCE" "$MNT" -n \
         -o "rw,noauto,nofail,x-systemd.automount,ctl=$CTL,cache-dir=$CACHE,cache-disk=0" 3>&-
     assert_equal "$(cat "$MNT/three")" $'0\n1\n2'
+}
+
+# Runs its arguments on a machine of our own making, as far as they can tell: rddfs is installed
+# under $WORK/usr with its helper in /sbin, and there is a user `reports` who may use FUSE.
+with_user_reports() {
+    mkdir -p etc dev home
+    cp /etc/passwd etc
+    echo "reports:x:4321:4321::$WORK/home:/bin/sh" >>etc/passwd
+    echo user_allow_other >etc/fuse.conf
+    chown 4321 home "$MNT"
+    chmod 755 "$WORK"
+    # shellcheck disable=SC2016 # the inner shell expands these
+    timeout 60 unshare --mount bash -ec '
+        mount -t overlay -o "lowerdir=$PWD/usr/sbin:/usr/sbin" none /usr/sbin
+        mount --bind etc/passwd /etc/passwd
+        mount --bind etc/fuse.conf /etc/fuse.conf
+        mount -t tmpfs none dev
+        cp -a /dev/fuse dev && chown reports dev/fuse && mount --bind dev/fuse /dev/fuse
+        trap "umount -l mnt" EXIT
+        eval "$1"' - "$1" 3>&-
+}
+
+# shellcheck disable=SC2016 # the inner shell expands these
+@test "the manual's line of fstab mounts as its user, with or without a HOME" {
+    require_fuse
+    ((EUID == 0)) && unshare --mount true || skip "needs root"
+    copy_checkout
+    make -s -C checkout install PREFIX="$WORK/usr"
+    grep '^/srv/logs /mnt ' "$ROOT/man/rddfs.1" |
+        sed "s|/srv/logs /mnt|$SOURCE $MNT|; s|nofail|&,_netdev,x-systemd.requires=a.mount|" >fstab
+
+    run -0 with_user_reports '
+        for variable in NO_HOME=1 HOME=/root; do
+            ! mountpoint -q mnt || umount mnt
+            env -i "$variable" /bin/mount --fstab fstab --all
+            echo "import os; print(os.getuid())" >"$(echo home/.local/share/rddfs/source-*)/uid.py"
+            cat mnt/uid
+        done'
+    assert_output $'4321\n4321'
+}
+
+@test "the unit is valid, and its commands mount with no HOME and a short PATH" {
+    require_fuse
+    sed "s|@PREFIX@|$BUILD|" "$ROOT/tools/package/rddfs@.service" >rddfs@.service
+    if command -v systemd-analyze >/dev/null; then
+        run -0 systemd-analyze verify --man=no "$WORK/rddfs@a.service"
+        refute_output --partial rddfs@
+    fi
+
+    sed -n "s|%f|$SOURCE|g; s/^ExecStart[a-zA-Z]*=-\?//p" rddfs@.service >commands
+    env -i PATH=/usr/bin RDDFS_OPTIONS="--ctl $CTL --cache-dir $CACHE" sh -e commands 3>&-
+    echo 'sc.range(1).pipe("cat")' >"$CTL/zero.py"
+    assert_equal "$(cat "$SOURCE.rddfs/zero")" 0
 }
 
 @test "make without the libraries says how to get them" {

@@ -213,7 +213,7 @@ def crash(n):
     return n
 sc.parallelize([0, 1, 2], 3).map(crash)
 END
-    run -1 cat "$MNT/crash"
+    run -1 dd if="$MNT/crash" # A recent cat would try three times.
     assert_output --partial 'Input/output error'
     assert_regex "$(error_of crash)" 'partition 2 .*SIGSEGV'
     assert_stat task_retries 3

@@ -160,3 +160,42 @@ counts_rows() {
     SPARK_LOCAL_IP=127.0.0.1 counts_rows pyspark.sql \
         'pyspark.sql.SparkSession.builder.getOrCreate().read.csv(path, header=True).count()'
 }
+
+# A recent cat, as far as the size policy can tell: it is told 1 TiB, and the kernel copies for it.
+# With `twice`, it asks again while the copy waits.
+copy_as_cat() {
+    timeout 20 /usr/bin/python3 - "$@" <<'END'
+import ctypes, os, sys, threading
+ctypes.CDLL(None).prctl(15, b"cat")
+call, path, copy, *twice = sys.argv[1:]
+file, out, pipe = os.open(path, os.O_RDONLY), os.open(copy, os.O_WRONLY | os.O_CREAT), os.pipe()
+assert os.fstat(file).st_size == 1 << 40
+
+def ask_again():
+    with open("gate", "w"):
+        os.fstat(file)
+if twice:
+    threading.Thread(target=ask_again).start()
+
+copy_some = {
+    "splice": lambda: (size := os.splice(file, pipe[1], 1 << 16)) and os.splice(pipe[0], out, size),
+    "sendfile": lambda: os.sendfile(out, file, None, 1 << 20),
+    "copy_file_range": lambda: os.copy_file_range(file, out, 1 << 20)}[call]
+while copy_some():
+    pass
+END
+}
+
+@test "a cat that has the kernel copy for it gets the bytes, and then the end" {
+    mount_rddfs
+    for call in splice sendfile copy_file_range; do
+        unread
+        copy_as_cat "$call" mnt/numbers "mnt/ctl/$call" # The last works only within a filesystem.
+        cmp "$CTL/$call" expected
+    done
+
+    mkfifo gate
+    script late 'sc.range(1, numSlices=1).map(lambda _: open("../gate").read() + "late")'
+    copy_as_cat splice mnt/late copy twice
+    cmp copy <(echo late)
+}
