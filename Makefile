@@ -4,6 +4,7 @@
 # make uninstall                               make fuzz       takes FUZZ_SECONDS
 #                                              make soak       takes SOAK_SECONDS
 # make deb        a package in build/          make test-no-native, test-asan, test-tsan
+# make test-arm   NEON under qemu              make test-newest  needs micromamba; see tests/newest.sh
 #
 # The targets that run checks, and demo, first install the Debian packages that they lack.
 # TESTS='tests/a.bats ...' narrows any of the test targets.
@@ -28,7 +29,7 @@ LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
 AGAIN = $(MAKE) -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(or $(JOBS),$(shell nproc)))
 
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fPIC \
-	-fvisibility=hidden -ffp-contract=off -ffunction-sections $(WARNINGS) $(INCLUDES) \
+	-fvisibility=hidden -ffp-contract=off -fsigned-char -ffunction-sections $(WARNINGS) $(INCLUDES) \
 	-DRDDFS_PYTHON='"$(DEFAULT_PYTHON)"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 
@@ -48,7 +49,7 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.
 
 .PHONY: all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan test-spark \
 	fuzz soak lint lint-format lint-shell lint-python lint-man lint-layers lint-tidy \
-	install uninstall deb
+	test-newest test-arm install uninstall deb
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -148,6 +149,15 @@ test-no-native:
 	@+$(AGAIN) all
 	@RDDFS_TEST_OPTIONS=--no-native $(call run_tests,$(BUILD),$(MOUNT_TESTS))
 
+test-newest:
+	@tools/setup.sh build test
+	@+$(AGAIN) all
+	@RDDFS_BUILD=$(BUILD) tests/newest.sh $(or $(TESTS),$(PYTHON_TESTS) $(MOUNT_TESTS))
+
+test-arm:
+	@tools/setup.sh build arm
+	@tests/arm/run
+
 test-spark:
 	@tools/setup.sh build test
 	@+$(AGAIN) all
@@ -193,7 +203,7 @@ soak:
 # Static checks
 
 C_SOURCES = $(call sources,engine fs tools tests,-name '*.[ch]')
-SHELL_SOURCES = .ci/run tests/spark/run tools/package/mount.fuse.rddfs \
+SHELL_SOURCES = .ci/run tests/arm/run tests/spark/run tools/package/mount.fuse.rddfs \
 	$(call sources,tools tests examples,-regex '.*\.\(sh\|bash\|bats\)')
 
 lint:

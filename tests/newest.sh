@@ -3,7 +3,8 @@
 # with the newest Python, libfuse and coreutils of conda-forge, and never as root.
 #
 # That Python has no cloudpickle, so it borrows the system's as a bare one would. It all happens in
-# a copy of the checkout, which another user may not be able to read where it is.
+# a copy of the checkout, which another user may not be able to read where it is. NEWEST_FOLDER
+# names a place for all that, to be used again; by default it is temporary.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/..")

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs the Debian or Ubuntu packages that are missing for some purposes, or only lists them all.
 #
-#   tools/setup.sh [--list] [build|test|lint|fuzz|java|package]...      The default is build.
+#   tools/setup.sh [--list] [build|test|lint|fuzz|arm|java|package]...      The default is build.
 set -euo pipefail
 
 declare -A packages_for=(
@@ -13,6 +13,7 @@ declare -A packages_for=(
         procps ripgrep rsync tmux vim xz-utils zsh zstd"
     [lint]="clang-format clang-tidy flake8 mandoc mypy shellcheck"
     [fuzz]="clang libclang-rt-dev"
+    [arm]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
     [java]="openjdk-17-jre-headless"
     [package]="dpkg-dev"
 )
