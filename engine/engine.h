@@ -32,21 +32,29 @@ void engine_interrupt(struct engine *engine, struct waiter *waiter);
 /* Whatever has a .rdd folder. */
 struct target {
     enum target_kind {
-        TARGET_SCRIPT, /* name: NAME, for ctl/NAME.py */
+        TARGET_SCRIPT, /* name: NAME, for ctl/NAME.py or ctl/NAME.rdd.sh; see target_name_with() */
         TARGET_INPUT,  /* name: a file's path within SOURCE */
         TARGET_STEP    /* name: an ID from a link */
     } kind;
     const char *name;
 };
 
-/* Whether ctl/NAME.py would define a dataset: it is not hidden, for import only, or reserved. */
+/* For free(): the name of a script target that has one more argument, which is NAME/X/Y ... with
+ * any slash in an argument as %2F and any percent sign as %25. */
+char *target_name_with(const char *target_name, const char *argument);
+
+/* For free(): the NAME in a script's file name, or NULL if it does not end as one. */
+char *engine_name_of_script(const char *file_name);
+
+/* Whether a script of this NAME would define a dataset: it is not hidden, for import only, or
+ * reserved. */
 bool engine_name_defines(const char *name);
 bool engine_name_is_reserved(const char *name);
 
 /* Runs nothing. */
 bool target_exists(struct engine *engine, struct target target);
 
-/* The NAME of the script that defines it, for free(); NULL if there is none. Runs nothing. */
+/* The file in ctl/ that defines it, for free(); NULL if there is none. Runs nothing. */
 char *target_script(struct engine *engine, struct target target);
 
 /* Runs the script to its end. */

@@ -41,7 +41,7 @@ static int edit_end(struct edit *edit) {
 static struct edit edit_begin_naming(const struct request *request, fuse_ino_t id,
                                      const char *name) {
     struct edit edit = edit_begin(request, id);
-    char *dataset = name_without(name, SCRIPT_SUFFIX);
+    char *dataset = engine_name_of_script(name);
 
     if (!edit.code && dataset && ctl_is_top(edit.node))
         edit.code = engine_name_is_reserved(dataset)                      ? EINVAL

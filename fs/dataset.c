@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "arguments.h"
 #include "computed.h"
 #include "links.h"
 #include "listing.h"
@@ -100,6 +101,18 @@ static const struct static_entry scripted_entries[] = {
     {0},
 };
 
+static int args_lookup(struct request *request, struct node *folder, const char *name,
+                       struct entry *entry) {
+    return arguments_lookup(request, folder, name, &dataset_type, entry);
+}
+
+static const struct node_type args_type = {.mode = S_IFDIR | 0555, .lookup = args_lookup};
+
+static const struct static_entry named_entries[] = {
+    {.name = ARGUMENTS_FOLDER, .type = &args_type},
+    {0},
+};
+
 static bool has_script(const struct request *request, const struct node *folder) {
     char *name = target_script(request->engine, folder->target);
     bool found = name != NULL;
@@ -112,6 +125,8 @@ static int dataset_lookup(struct request *request, struct node *folder, const ch
                           struct entry *entry) {
     int code = static_folder_lookup(common_entries, request, folder, name, entry);
 
+    if (code && folder->target.kind == TARGET_SCRIPT)
+        code = static_folder_lookup(named_entries, request, folder, name, entry);
     if (code && has_script(request, folder))
         code = static_folder_lookup(scripted_entries, request, folder, name, entry);
     return code;
@@ -119,6 +134,8 @@ static int dataset_lookup(struct request *request, struct node *folder, const ch
 
 static int dataset_list(struct request *request, struct node *folder, struct listing *listing) {
     static_folder_list(common_entries, listing);
+    if (folder->target.kind == TARGET_SCRIPT)
+        static_folder_list(named_entries, listing);
     if (has_script(request, folder))
         static_folder_list(scripted_entries, listing);
     return 0;

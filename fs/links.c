@@ -1,10 +1,10 @@
 #include "links.h"
 
+#include "arguments.h"
 #include "listing.h"
 #include "names.h"
 
 static const char *const folder_of_kind[] = {
-    [TARGET_SCRIPT] = "",
     [TARGET_INPUT] = INPUTS_FOLDER "/",
     [TARGET_STEP] = SYSTEM_FOLDER "/" STEPS_FOLDER "/",
 };
@@ -32,7 +32,7 @@ static int script_follow(struct request *request, struct node *link, struct buff
         return ENOENT;
 
     climb_to_root(link, path);
-    buffer_format(path, CTL_FOLDER "/%s" SCRIPT_SUFFIX, name);
+    buffer_format(path, CTL_FOLDER "/%s", name);
     free(name);
     return 0;
 }
@@ -67,8 +67,11 @@ static int follow_among(const struct links *links, const struct node *node, stru
         return ENOENT;
 
     climb_to_root(node, path);
-    buffer_format(path, "%s%s" DATASET_SUFFIX, folder_of_kind[found->target.kind],
-                  found->target.name);
+    if (found->target.kind == TARGET_SCRIPT)
+        arguments_append_path(found->target.name, path);
+    else
+        buffer_format(path, "%s%s", folder_of_kind[found->target.kind], found->target.name);
+    buffer_format(path, DATASET_SUFFIX);
     return 0;
 }
 

@@ -10,7 +10,7 @@
 #define INPUTS_FOLDER "in"
 #define SYSTEM_FOLDER "sys"
 #define STEPS_FOLDER "steps"
-#define SCRIPT_SUFFIX ".py"
+#define ARGUMENTS_FOLDER "args"
 #define DATASET_SUFFIX ".rdd"
 
 /* What comes before the suffix, for free(); NULL if the name ends otherwise or has nothing else. */

@@ -89,12 +89,17 @@ struct scan {
 
 static void list_script(void *context, const struct dirent *real) {
     const struct scan *scan = context;
-    char *name = name_without(real->d_name, SCRIPT_SUFFIX);
+    char *name = engine_name_of_script(real->d_name);
+    char *file = name && is_script(scan->engine, name)
+                     ? target_script(scan->engine, (struct target){TARGET_SCRIPT, name})
+                     : NULL;
 
-    if (name && is_script(scan->engine, name)) {
+    /* A name that two files define is listed once. */
+    if (file && !strcmp(file, real->d_name)) {
         listing_add(scan->listing, name, computed_type.mode);
         dataset_list_folder_of(scan->listing, name);
     }
+    free(file);
     free(name);
 }
 

@@ -22,7 +22,7 @@ names_in() {
     local before="children count data drop error explain lineage lineage.dot log parents parts"
 
     assert_equal "$(names_in mnt)" "causes causes.rdd ctl errors errors.rdd in sys"
-    assert_equal "$(names_in mnt/errors.rdd)" "$before persist script status sum take"
+    assert_equal "$(names_in mnt/errors.rdd)" "args $before persist script status sum take"
     assert_equal "$(names_in mnt/in/app.log.rdd)" "$before persist status sum take"
     assert_regex "$(names_in mnt/causes.rdd/lineage/3-map/)" "^$before persist .*status sum take$"
     assert_equal "$(names_in mnt/sys)" "jobs stats steps"

@@ -77,6 +77,7 @@ enum render_format {
     RENDER_JSONL,
     RENDER_PARQUET, /* this and the next take STEP_COLUMNS's records */
     RENDER_ARROW,
+    RENDER_BYTES, /* the records are blocks of the file */
     RENDER_FORMATS
 };
 
@@ -155,7 +156,9 @@ enum message_type {
     MESSAGE_STEP,
     /* Driver: step id, storage level. Reply. */
     MESSAGE_PERSIST,
-    /* Driver: name text. Reply: step id of that script's dataset, partitions. */
+    /* Driver: name text, whether as bytes; any number of argument texts. Reply: step id of that
+     * script's dataset, partitions. As bytes, unless its file is empty, the same two of its render
+     * follow, and then, if one partition has a header, of that one's render, and its number. */
     MESSAGE_DATASET,
     /* Driver: step id; count, partitions. Starts an action. Without those two, the step merges its
      * records and may do so in any parts, which stand for partitions. Reply: action id, parts. */
@@ -222,5 +225,8 @@ enum message_type {
     MESSAGE_CONNECT,
     /* Driver, to that worker: the script run's id and name text, a pickle (see
      * rddfs/cluster/calls.py). Reply: a pickle, and text that was printed. */
-    MESSAGE_CALL
+    MESSAGE_CALL,
+
+    /* Driver: nanoseconds, for sc.expire(). Reply. */
+    MESSAGE_EXPIRE
 };

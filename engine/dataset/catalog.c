@@ -4,9 +4,11 @@
 #include "dataset/eviction.h"
 #include "dataset/part_pass.h"
 #include "dataset/target.h"
+#include "source/input_states.h"
 
 enum {
-    VERSIONS_BEFORE_SWEEPING = 256
+    VERSIONS_BEFORE_SWEEPING = 256,
+    RECENT_ARGUMENT_OPENS = 64
 };
 
 static void run_script(void *argument) {
@@ -18,11 +20,15 @@ static void run_script(void *argument) {
 }
 
 /* Makes it the latest. Under the monitor. */
-static struct version *start(struct engine *engine, struct target target, int64_t asked) {
+static struct version *start(struct engine *engine, struct target target, int64_t asked,
+                             struct version *importer) {
     struct version *version = version_new(engine, target, false);
     struct error error;
 
     version->asked = asked;
+    version->nesting = (importer ? importer->nesting : 0) + target_has_arguments(target);
+    if (importer)
+        input_states_inherit(version->inputs, importer->inputs);
     version_replace(version, map_get(&engine->versions, target_key(target)));
 
     if (monitor_start_thread(engine_monitor(engine), run_script, version, &error)) {
@@ -56,7 +62,7 @@ static bool is_current(struct version *version) {
         watchlist_current(version->run->watch) && watchlist_current(version->run->readings);
     monitor_lock(engine_monitor(version->engine));
 
-    version->stale |= !current;
+    version->stale |= !current || (version->expires && clock_wall() > version->expires);
     return !version->stale;
 }
 
@@ -94,7 +100,7 @@ static bool begin_import(struct version *importer, struct version *upstream, str
     return true;
 }
 
-/* Forgets inputs' datasets and deleted scripts, whenever the catalog has doubled. */
+/* Whenever the catalog has doubled, forgets inputs' datasets, deleted scripts and old arguments. */
 static void sweep(struct engine *engine) {
     VECTOR(struct version *) idle = {0};
     size_t position = 0;
@@ -111,10 +117,12 @@ static void sweep(struct engine *engine) {
     vector_each (each, &idle) {
         struct version *version = *each;
         struct digest key = target_key(version->target);
+        bool is_old = target_has_arguments(version->target) &&
+                      engine->argument_opens - version->opened > RECENT_ARGUMENT_OPENS;
 
         monitor_unlock(engine_monitor(engine));
-        bool keep =
-            version->target.kind == TARGET_SCRIPT && target_is_defined(engine, version->target);
+        bool keep = !is_old && version->target.kind == TARGET_SCRIPT &&
+                    target_is_defined(engine, version->target);
         monitor_lock(engine_monitor(engine));
 
         if (!keep && version->references == 2 && map_get(&engine->versions, key) == version) {
@@ -141,9 +149,10 @@ static struct version *get_current(struct engine *engine, struct target target,
     for (;;) {
         struct version *version = map_get(&engine->versions, target_key(target));
 
-        if (!version || !may_serve(version, demand.depth, asked))
-            version = start(engine, target, asked);
+        if (!version || demand.anew || !may_serve(version, demand.depth, asked))
+            version = start(engine, target, asked, importer);
         version->references++;
+        version->opened = engine->argument_opens += target_has_arguments(target);
 
         bool continues = part_pass_continue(version, demand.pass);
         bool fresh = continues || version->asked >= asked;
@@ -171,9 +180,10 @@ struct version *catalog_get(struct engine *engine, struct target target, struct 
 }
 
 struct version *catalog_get_upstream(struct version *version, struct target target,
-                                     enum depth depth, struct error *error) {
-    return get_current(version->engine, target, (struct demand){depth, .waiter = &version->runner},
-                       version, error);
+                                     enum depth depth, bool anew, struct error *error) {
+    return get_current(version->engine, target,
+                       (struct demand){depth, .waiter = &version->runner, .anew = anew}, version,
+                       error);
 }
 
 struct version *catalog_recall(struct engine *engine, struct target target) {

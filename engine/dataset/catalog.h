@@ -8,6 +8,7 @@ struct demand {
     struct waiter *waiter;
     int64_t patience; /* if not 0: settle for what a script has done once it is this old */
     struct pass_step pass;
+    bool anew; /* run the script, even if a version is current */
 };
 
 /* The current version, run as far as asked. Fails only if the waiter or the engine stops. */
@@ -19,7 +20,7 @@ struct version *catalog_get(struct engine *engine, struct target target, struct 
  * inputs never stand still. `version` is left importing the other, until the caller ends that.
  */
 struct version *catalog_get_upstream(struct version *version, struct target target,
-                                     enum depth depth, struct error *error);
+                                     enum depth depth, bool anew, struct error *error);
 
 /* The latest version if it is current; otherwise NULL. */
 struct version *catalog_recall(struct engine *engine, struct target target);

@@ -1,14 +1,14 @@
 #include "dataset/control.h"
 
 #include <ctype.h>
-#include <fcntl.h>
-#include <sys/random.h>
 
-#include "base/file.h"
+#include "base/clock.h"
+#include "dataset/generation.h"
 #include "dataset/known_sizes.h"
-#include "dataset/target.h"
 #include "graph/partition_key.h"
 #include "sched/planner.h"
+
+#define DROP_PATIENCE (2 * SECOND)
 
 static const char *const level_names[] = {
     [STORAGE_NONE] = "NONE",
@@ -115,23 +115,15 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
     return found;
 }
 
-/* The generation is in every key of the script, and watched by it and by all that derives from it.
- */
-static bool start_generation(struct engine *engine, struct target dataset, struct error *error) {
-    char *path = target_generation_path(engine, dataset), *slash = strrchr(path, '/');
-    struct digest generation;
+/* The script is run as far as its first action, since its first steps are dropped by content. */
+static bool drop_script(struct engine *engine, struct target script, struct waiter *waiter,
+                        struct error *error) {
+    struct demand demand = {DEPTH_OUTLINE, .waiter = waiter, .patience = DROP_PATIENCE};
+    struct version *version = catalog_get(engine, script, demand, error);
+    bool dropped = version && generation_drop(version, error);
 
-    *slash = '\0';
-    bool made = file_make_folders(path);
-    *slash = '/';
-
-    int fd = made ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
-    bool started = (fd >= 0 && getrandom(&generation, sizeof generation, 0) == sizeof generation &&
-                    file_write_at(fd, &generation, sizeof generation, 0)) ||
-                   error_system(error, "cannot write %s", path);
-    file_close(&fd);
-    free(path);
-    return started;
+    version_leave(version);
+    return dropped;
 }
 
 static bool drop_all(struct engine *engine, struct target target, struct waiter *waiter,
@@ -139,7 +131,7 @@ static bool drop_all(struct engine *engine, struct target target, struct waiter 
     struct resolved_target resolved;
 
     if (target.kind != TARGET_STEP)
-        return start_generation(engine, target, error);
+        return drop_script(engine, target, waiter, error);
     if (!resolved_target_open(&resolved, engine, target,
                               (struct demand){DEPTH_OUTLINE, .waiter = waiter}, error))
         return false;
@@ -147,7 +139,7 @@ static bool drop_all(struct engine *engine, struct target target, struct waiter 
     struct target owner = resolved.step && resolved.step->script
                               ? (struct target){TARGET_SCRIPT, resolved.step->script}
                               : resolved.version->target;
-    bool dropped = start_generation(engine, owner, error);
+    bool dropped = drop_script(engine, owner, waiter, error);
     resolved_target_close(&resolved);
     return dropped;
 }

@@ -1,6 +1,29 @@
 #include "dataset/define.h"
 
+#include "source/input_states.h"
+
 #include "source/moved_splits.h"
+
+static bool is_written_by_script(void *context, const char *path) {
+    const struct session *session = context;
+
+    return observer_saw_written(session->driver->observer, path);
+}
+
+/* A submitted program is no version of anything, and sees its files as they are at each use. */
+static void share_input_states(struct session *session, struct source_place *place) {
+    if (session->version->run->on_terminal)
+        return;
+    place->states = session->version->inputs;
+    place->is_own = is_written_by_script;
+    place->context = session;
+}
+
+static void note_outdated_inputs(struct version *version) {
+    monitor_lock(engine_monitor(version->engine));
+    version->stale |= input_states_are_outdated(version->inputs);
+    monitor_unlock(engine_monitor(version->engine));
+}
 
 bool define_source(struct request *request, struct error *error) {
     struct session *session = request->session;
@@ -15,12 +38,14 @@ bool define_source(struct request *request, struct error *error) {
     struct source_options options = {0};
     struct source *source = NULL;
 
+    share_input_states(session, &place);
     source_options_take(&options, &request->in);
     if (request->in.failed)
         request_fail_malformed(error);
     else
         source = source_new(&options, &place, session->version->run->watch, error);
     source_options_release(&options);
+    note_outdated_inputs(session->version);
     if (!source)
         return false;
 
@@ -65,19 +90,33 @@ static void set_level(struct engine *engine, struct step *step, enum storage_lev
     monitor_unlock(engine_monitor(engine));
 }
 
+/* A step that was dropped in any script brings its generation to the rest of this one. */
+static void salt_and_seal(struct session *session, struct step *step, struct digest fingerprint) {
+    step_seal(step, fingerprint, digest_join(session->salt, session->timed.salt));
+    if (!digest_known(step->body) || session->version->run->on_terminal)
+        return;
+
+    struct digest generation = generation_of_step(session->version->engine, step);
+    if (digest_known(generation)) {
+        session->salt = digest_join(session->salt, generation);
+        step_seal(step, fingerprint, digest_join(session->salt, session->timed.salt));
+    }
+}
+
 /*
  * A script that applies the same functions to the same data twice, as in the rounds of a random
  * experiment, means to run them twice. So each repeat gets a key of its own.
  */
 static void seal(struct session *session, struct step *step, struct digest fingerprint) {
-    step_seal(step, fingerprint, session->salt);
+    session->has_steps = true;
+    salt_and_seal(session, step, fingerprint);
     if (!digest_known(step->body))
         return;
 
     size_t repeats = map_get_number(&session->repeats, step->plan_digest);
     map_put_number(&session->repeats, step->plan_digest, repeats + 1);
     if (repeats)
-        step_seal(step, digest_join_number(fingerprint, repeats), session->salt);
+        salt_and_seal(session, step, digest_join_number(fingerprint, repeats));
 }
 
 static void adopt(struct session *session, struct step *step, struct digest fingerprint,

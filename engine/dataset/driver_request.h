@@ -1,12 +1,21 @@
 /* A driver's request, and what the engine keeps about that driver from one request to the next. */
 #pragma once
 
-#include "dataset/version.h"
+#include "dataset/generation.h"
 
 struct session {
     struct version *version;
     struct process *driver;
-    struct digest salt; /* in every step's operation: the interpreter, and the drop generation */
+    struct digest salt; /* in every step's operation: the interpreter, and generations of drops */
+
+    /* See expiry.c. */
+    struct timed_generation timed; /* part of the salt, unless zero */
+    int64_t timed_lifetime;        /* that it was chosen for */
+    int64_t lifetime;              /* the least that the script has asked for, or 0 */
+    bool has_steps;
+
+    bool is_only_outline; /* its steps show the lineage, but would give the wrong result */
+    bool must_restart;
 
     /* Ids are places in these. */
     VECTOR(struct source *) sources;

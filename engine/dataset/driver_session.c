@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "dataset/action.h"
 #include "dataset/define.h"
+#include "dataset/expiry.h"
 #include "dataset/target.h"
 #include "dataset/upstream.h"
 #include "dataset/view.h"
@@ -53,6 +54,21 @@ static void take_rejects(struct request *request) {
     vector_release(&rejects.all);
 }
 
+/* Whoever has come to want the result meanwhile needs the script to run again. */
+static bool end_outline(struct session *session, struct step *result, struct error *error) {
+    struct version *version = session->version;
+
+    monitor_lock(engine_monitor(version->engine));
+    vector_push(&version->roots.all, result);
+    version->outlined = true;
+    version_abandon_if_unwanted(version);
+    session->must_restart = version->state == VERSION_RUNNING;
+    monitor_unlock(engine_monitor(version->engine));
+
+    process_hang_up(session->driver);
+    return error_set(error, EINTR, "interrupted");
+}
+
 static bool on_result(struct request *request, struct error *error) {
     struct version *version = request->session->version;
     struct step *result = request_step(request);
@@ -70,6 +86,9 @@ static bool on_result(struct request *request, struct error *error) {
     if (result->script != version_script_name(version))
         result = define_alias(request->session, result);
     result->is_result = true;
+    if (request->session->is_only_outline)
+        return end_outline(request->session, result, error);
+    expiry_end(request->session);
 
     monitor_lock(engine_monitor(version->engine));
     if (version->state == VERSION_RUNNING) {
@@ -112,6 +131,7 @@ static const struct handler {
     [MESSAGE_FETCH] = {on_fetch, true},
     [MESSAGE_PRINTED] = {on_printed, true},
     [MESSAGE_RESULT] = {on_result, true},
+    [MESSAGE_EXPIRE] = {expiry_set, true},
     [MESSAGE_CONNECT] = {on_connect, true},
 };
 
@@ -181,6 +201,12 @@ static bool converse(struct session *session, struct script script, struct error
     return going;
 }
 
+static void forget_outline(struct version *version) {
+    monitor_lock(engine_monitor(version->engine));
+    version->roots.all.count = version->imports.all.count = 0;
+    monitor_unlock(engine_monitor(version->engine));
+}
+
 /* If the driver goes without a result, the error is EPIPE and `status` says how it went. */
 static bool run(const struct session *blank, struct script script, int *status,
                 struct error *error) {
@@ -197,11 +223,14 @@ static bool run(const struct session *blank, struct script script, int *status,
         return false;
     }
 
+    expiry_begin(session);
     set_driver(session, session->driver);
     bool ended = converse(session, script, error);
     set_driver(session, NULL);
 
-    bool restarts = !ended && process_needs_restart(session->driver);
+    bool restarts = !ended && (session->must_restart || process_needs_restart(session->driver));
+    if (restarts)
+        forget_outline(session->version);
     actions_release(session);
     process_free(session->driver, !ended && error->code == EPIPE ? status : NULL);
     vector_release(&session->sources);
@@ -220,22 +249,45 @@ static bool load_script(const char *path, int flags, struct buffer *text, struct
     return error_system(error, "cannot read %s", path);
 }
 
-static struct digest watch_generation(struct version *version) {
-    char *path = target_generation_path(version->engine, version->target);
-    struct buffer generation = {0};
+/* For free(). The version watches the file of the other language, which must stay absent. */
+static char *find_script(struct version *version, struct error *error) {
+    char *python = target_script_path(version->engine, version->target, LANGUAGE_PYTHON);
+    char *shell = target_script_path(version->engine, version->target, LANGUAGE_SHELL);
 
-    watchlist_add_content(version->run->watch, path);
-    file_load(path, MOST_SCRIPT_BYTES, &generation);
+    watchlist_add_content(version->run->watch, shell);
+    version->is_shell = target_is_written_in(version->engine, version->target, LANGUAGE_SHELL);
+    if (version->is_shell)
+        watchlist_add_content(version->run->watch, python);
 
-    struct digest digest =
-        generation.size ? digest_of(buffer_slice(&generation)) : (struct digest){0};
-    buffer_release(&generation);
-    free(path);
-    return digest;
+    bool is_both = version->is_shell &&
+                   target_is_written_in(version->engine, version->target, LANGUAGE_PYTHON);
+    if (is_both)
+        error_format(error, EIO, "both ctl/%s and ctl/%s define this dataset; remove one of them",
+                     basename(python), basename(shell));
+
+    char *path = is_both ? NULL : string_copy(version->is_shell ? shell : python);
+    free(python);
+    free(shell);
+    return path;
+}
+
+static bool run_text(const struct session *session, const char *path, struct slice text,
+                     int *status, struct error *error) {
+    struct arguments arguments = {0};
+
+    vector_push(&arguments.all, string_copy(path));
+    target_list_arguments(session->version->target, &arguments);
+    vector_push(&arguments.all, NULL);
+
+    bool ran = run(session, (struct script){path, text, arguments.all.items}, status, error);
+    vector_each (argument, &arguments.all)
+        free(*argument);
+    vector_release(&arguments.all);
+    return ran;
 }
 
 static bool run_dataset(struct version *version, int *status, struct error *error) {
-    struct session session = {.version = version, .salt = watch_generation(version)};
+    struct session session = {.version = version, .salt = generation_of_script(version)};
 
     if (version->target.kind == TARGET_INPUT) {
         char *arguments[] = {"", (char *)version->target.name, NULL};
@@ -243,15 +295,14 @@ static bool run_dataset(struct version *version, int *status, struct error *erro
         return run(&session, (struct script){"", slice_of(input_script), arguments}, status, error);
     }
 
-    char *path = target_path(version->engine, version->target);
-    char *arguments[] = {path, NULL};
+    char *path = find_script(version, error);
     struct buffer text = {0};
 
-    bool ran = load_script(path, O_NONBLOCK, &text, error);
+    bool ran = path && load_script(path, O_NONBLOCK, &text, error);
     if (ran) {
         watchlist_add_bytes(version->run->watch, path, buffer_slice(&text));
-        ran = run(&session, (struct script){path, buffer_slice(&text), arguments}, status, error);
-    } else {
+        ran = run_text(&session, path, buffer_slice(&text), status, error);
+    } else if (path) {
         watchlist_add_content(version->run->watch, path);
     }
     buffer_release(&text);

@@ -5,13 +5,15 @@
  *
  *   driver_session   talks to a run's driver, from the script's text to its result
  *   action           serves a driver's actions
+ *   expiry           serves sc.expire()
  *   upstream         serves sc.rdd()
  *   define           takes a driver's steps
- *   driver_request   what those three are given
+ *   driver_request   what those four are given
  *   status           `status`, `error` and `log`
  *   warnings         what readers found wrong with a run's inputs
  *   explain          `explain` and `lineage.dot`
  *   relations        parents/, children/ and lineage/
+ *   opened_files     the source files that a shell script has opened
  *   control          `persist` and `drop`
  *   view             reads one version of a computed file
  *   glance           looks at a file's size without waiting long
@@ -19,6 +21,7 @@
  *   layout           which parts make up a computed file
  *   csv_header       finds the record that fixes a CSV file's columns
  *   resolved_target  the version and the step that a target refers to
+ *   generation       computing anew after `drop` and sc.expire()
  *   catalog          the latest version of each dataset
  *   part_pass        makes opening one part after another cheap
  *   eviction         keeps large versions within the cache's limit
@@ -42,6 +45,7 @@ struct engine {
 
     struct map versions; /* the latest, by target_key() */
     size_t versions_after_sweep;
+    uint64_t argument_opens;    /* of datasets that have arguments */
     struct list large_versions; /* of those; the most recently used first */
     uint64_t versions_size;     /* of the large ones */
     struct map stalled;         /* the targets at which a glance is overdue */

@@ -1,5 +1,7 @@
 #include "dataset/layout.h"
 
+#include "dataset/target.h"
+
 #include "graph/stand_in.h"
 
 struct ending {
@@ -27,11 +29,13 @@ struct file_format file_format_of(const struct resolved_target *resolved) {
         {".excel.csv", RENDER_EXCEL_CSV}, {".csv", RENDER_CSV},     {".jsonl", RENDER_JSONL},
         {".parquet", RENDER_PARQUET},     {".arrow", RENDER_ARROW}, {0}};
     const struct version *version = resolved->version;
-    struct slice name = slice_of(version->target.name);
+    struct slice name = target_script_name(version->target.name);
     struct file_format file = {0};
 
     if (!resolved->is_dataset || version->target.kind != TARGET_SCRIPT || version->run->on_terminal)
         return file;
+    if (version->is_shell)
+        return (struct file_format){.format = RENDER_BYTES};
 
     file.compression = take_ending(&name, compressions);
     file.format = take_ending(&name, formats);
@@ -108,6 +112,8 @@ bool layout_init(struct layout *layout, const struct resolved_target *resolved,
                               .render = step};
     switch (content.kind) {
     case CONTENT_TAKE:
+        if (file.format == RENDER_BYTES)
+            layout->render = resolved->step;
         return true;
     case CONTENT_REJECTS:
         layout->count = resolved->version->rejects.all.count;

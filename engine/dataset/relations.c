@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/clock.h"
-#include "dataset/resolved_target.h"
+#include "dataset/opened_files.h"
 #include "dataset/target.h"
 
 /* children/ runs every script, and fails if one takes longer than this to show what it builds on.
@@ -36,6 +36,15 @@ static void listing_release(struct listing *listing) {
     map_release(&listing->names, NULL);
 }
 
+/* For free(): a script target's name, with spaces before its arguments. */
+static char *entry_name(const char *name) {
+    char *entry = string_format("%.*s", NAME_MAX, name);
+
+    for (char *slash = entry; (slash = strchr(slash, '/'));)
+        *slash = ' ';
+    return entry;
+}
+
 /* A name that is taken gets ~2, ~3 ... */
 static char *unique_name(struct listing *listing, const char *wanted) {
     enum {
@@ -60,7 +69,10 @@ static void add_link(struct listing *listing, const char *name, struct target ta
     map_put(&listing->targets, target_key(target), listing);
 
     target.name = string_copy(target.name);
-    vector_push(&listing->links->all, (struct link){unique_name(listing, name), target});
+
+    char *entry = entry_name(name);
+    vector_push(&listing->links->all, (struct link){unique_name(listing, entry), target});
+    free(entry);
 }
 
 /* A dataset's last step has the dataset's folder. */
@@ -124,8 +136,35 @@ static void list_files(struct listing *listing, const struct step *step,
     }
 }
 
+/* A step of no script is the render of a dataset that a shell script reads. */
 static bool is_from_elsewhere(const struct step *step, const void *script) {
-    return step->script != script;
+    return step->script && step->script != script;
+}
+
+static void list_opened_files(struct listing *listing, const struct resolved_target *resolved) {
+    struct paths files = {0};
+
+    opened_files_list(resolved, &files);
+    vector_each (file, &files.all) {
+        add_link(listing, basename(*file), (struct target){TARGET_INPUT, *file});
+        free(*file);
+    }
+    vector_release(&files.all);
+}
+
+/* For an outline that has ended inside sc.rdd(), whose steps may lie further upstream. */
+static bool list_imports(struct listing *listing) {
+    struct version *version = listing->version;
+
+    monitor_lock(engine_monitor(version->engine));
+    const char *last = version->state == VERSION_ABANDONED ? version->outlined_by : NULL;
+    if (last) {
+        vector_each (step, &version->imports.all)
+            add_link(listing, (*step)->script, (struct target){TARGET_SCRIPT, (*step)->script});
+        add_link(listing, last, (struct target){TARGET_SCRIPT, last});
+    }
+    monitor_unlock(engine_monitor(version->engine));
+    return last;
 }
 
 static void list_parents(struct listing *listing, const struct resolved_target *resolved) {
@@ -134,7 +173,7 @@ static void list_parents(struct listing *listing, const struct resolved_target *
                              : resolved->step->script;
     struct steps order = {0};
 
-    if (!script)
+    if (!script || (resolved->is_dataset && list_imports(listing)))
         return;
     resolved_target_walk(resolved, is_from_elsewhere, script, &order);
     vector_each (each, &order.all) {
@@ -145,6 +184,8 @@ static void list_parents(struct listing *listing, const struct resolved_target *
         else if (step->source)
             list_files(listing, step, &order);
     }
+    if (resolved->is_dataset && resolved->version->is_shell && !listing->links->all.count)
+        list_opened_files(listing, resolved);
     vector_release(&order.all);
 }
 
@@ -178,7 +219,15 @@ static bool has_shown_its_parents(struct version *version) {
 }
 
 static void add_child(struct links *links, const char *name) {
-    vector_push(&links->all, (struct link){string_copy(name), {TARGET_SCRIPT, string_copy(name)}});
+    vector_push(&links->all, (struct link){entry_name(name), {TARGET_SCRIPT, string_copy(name)}});
+}
+
+/* Whether it is the other, or that with further arguments. */
+static bool is_or_has_arguments(struct target target, struct target other) {
+    size_t length = strlen(other.name);
+
+    return target.kind == other.kind && !strncmp(target.name, other.name, length) &&
+           (!target.name[length] || (target.kind == TARGET_SCRIPT && target.name[length] == '/'));
 }
 
 static bool add_if_child(struct engine *engine, struct target parent, struct target candidate,
@@ -194,7 +243,7 @@ static bool add_if_child(struct engine *engine, struct target parent, struct tar
     bool complete = has_shown_its_parents(resolved.version);
     list_resolved(&resolved, RELATION_PARENTS, &parents);
     vector_each (link, &parents.all)
-        is_child |= link->target.kind == parent.kind && !strcmp(link->target.name, parent.name);
+        is_child |= is_or_has_arguments(link->target, parent);
     if (is_child)
         add_child(links, candidate.name);
     links_release(&parents);
@@ -210,15 +259,12 @@ static bool list_children(struct engine *engine, struct target target, struct li
     bool listed = count >= 0 || error_system(error, "cannot list %s", engine->options->ctl);
 
     for (int i = 0; i < count; i++) {
-        char *dot = strrchr(entries[i]->d_name, '.');
-        struct target candidate = {TARGET_SCRIPT, entries[i]->d_name};
+        struct target candidate = {TARGET_SCRIPT, engine_name_of_script(entries[i]->d_name)};
 
-        if (listed && dot && !strcmp(dot, ".py")) {
-            *dot = '\0';
-            if (target_exists(engine, candidate) &&
-                (target.kind != TARGET_SCRIPT || strcmp(candidate.name, target.name) != 0))
-                listed = add_if_child(engine, target, candidate, links, waiter, error);
-        }
+        if (listed && candidate.name && target_exists(engine, candidate) &&
+            (target.kind != TARGET_SCRIPT || strcmp(candidate.name, target.name) != 0))
+            listed = add_if_child(engine, target, candidate, links, waiter, error);
+        free((char *)candidate.name);
         free(entries[i]);
     }
     if (count >= 0)

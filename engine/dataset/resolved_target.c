@@ -72,8 +72,9 @@ static bool choose_step(struct resolved_target *resolved, struct version *versio
 
 static bool open_step(struct resolved_target *resolved, struct engine *engine, struct target owner,
                       size_t number, struct demand demand, struct error *error) {
-    struct demand outline = {DEPTH_OUTLINE, demand.waiter, demand.patience, demand.pass};
+    struct demand outline = demand;
 
+    outline.depth = DEPTH_OUTLINE;
     if (!choose_step(resolved, catalog_get(engine, owner, outline, error), number))
         return false;
     if (resolved->step || demand.depth == DEPTH_OUTLINE ||
@@ -147,15 +148,23 @@ void resolved_target_walk(const struct resolved_target *resolved,
     vector_release(&roots.all);
 }
 
+static char *file_name_of(struct engine *engine, const char *script) {
+    char *path = target_path(engine, (struct target){TARGET_SCRIPT, script});
+    char *name = string_copy(strrchr(path, '/') + 1);
+
+    free(path);
+    return name;
+}
+
 char *target_script(struct engine *engine, struct target target) {
     struct resolved_target resolved;
 
     if (target.kind != TARGET_STEP)
-        return target.kind == TARGET_SCRIPT ? string_copy(target.name) : NULL;
+        return target.kind == TARGET_SCRIPT ? file_name_of(engine, target.name) : NULL;
     if (!resolved_target_recall(&resolved, engine, target))
         return NULL;
 
-    char *script = resolved.step->script ? string_copy(resolved.step->script) : NULL;
+    char *script = resolved.step->script ? file_name_of(engine, resolved.step->script) : NULL;
     resolved_target_close(&resolved);
     return script;
 }

@@ -145,6 +145,11 @@ static void report_log(const struct resolved_target *resolved, struct buffer *ou
         list_cached(resolved, &numbers); /* for the diagnostics that it finds */
     buffer_release(&numbers);
 
+    monitor_lock(engine_monitor(resolved->version->engine));
+    bool expires = resolved->version->lifetime;
+    monitor_unlock(engine_monitor(resolved->version->engine));
+
+    observation_describe(resolved->version->run->observation, expires, out);
     warnings_print(resolved->version->run, out);
     log_read(&resolved->version->run->log, out);
 }

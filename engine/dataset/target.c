@@ -3,24 +3,66 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+static const char *const suffixes[LANGUAGES] = {
+    [LANGUAGE_PYTHON] = ".py", [LANGUAGE_SHELL] = ".rdd.sh"};
+
 /* A step's ID holds its dataset's key, so keys are kept short. */
 struct digest target_key(struct target target) {
     return map_key_number(digest_join_number(map_key_text(target.name), target.kind).low);
 }
 
-char *target_path(const struct engine *engine, struct target target) {
-    return target.kind == TARGET_SCRIPT
-               ? string_format("%s/%s.py", engine->options->ctl, target.name)
-               : string_format("%s/%s", engine->options->source, target.name);
+char *target_name_with(const char *target_name, const char *argument) {
+    struct buffer name = {0};
+
+    buffer_format(&name, "%s/", target_name);
+    for (const char *next = argument; *next; next++) {
+        if (*next == '/' || *next == '%')
+            buffer_format(&name, "%%%02X", *next);
+        else
+            buffer_append_byte(&name, *next);
+    }
+    buffer_string(&name);
+    return name.data;
 }
 
-char *target_generation_path(const struct engine *engine, struct target target) {
-    char *path = target_path(engine, target);
-    char *generation = string_format("%s/generations/%s", engine->options->cache_dir,
-                                     digest_hex(map_key_text(path)).text);
+void target_list_arguments(struct target target, struct arguments *arguments) {
+    for (const char *next = strchrnul(target.name, '/'); *next;) {
+        struct buffer argument = {0};
 
-    free(path);
-    return generation;
+        for (next++; *next && *next != '/'; next += *next == '%' ? strlen("%2F") : 1)
+            buffer_append_byte(&argument, *next == '%' && next[2] == 'F' ? '/' : *next);
+        buffer_string(&argument);
+        vector_push(&arguments->all, argument.data);
+    }
+}
+
+char *target_script_path(const struct engine *engine, struct target target,
+                         enum language language) {
+    struct slice name = target_script_name(target.name);
+
+    return string_format("%s/%.*s%s", engine->options->ctl, (int)name.size, name.data,
+                         suffixes[language]);
+}
+
+char *target_path(const struct engine *engine, struct target target) {
+    if (target.kind != TARGET_SCRIPT)
+        return string_format("%s/%s", engine->options->source, target.name);
+
+    bool is_shell = target_is_written_in(engine, target, LANGUAGE_SHELL) &&
+                    !target_is_written_in(engine, target, LANGUAGE_PYTHON);
+    return target_script_path(engine, target, is_shell ? LANGUAGE_SHELL : LANGUAGE_PYTHON);
+}
+
+char *engine_name_of_script(const char *file_name) {
+    size_t length = strlen(file_name);
+
+    for (enum language language = 0; language < LANGUAGES; language++) {
+        size_t suffix = strlen(suffixes[language]);
+
+        if (length > suffix && !strcmp(file_name + length - suffix, suffixes[language]))
+            return slice_copy((struct slice){file_name, length - suffix});
+    }
+    return NULL;
 }
 
 bool engine_name_is_reserved(const char *name) {
@@ -35,13 +77,27 @@ bool engine_name_defines(const char *name) {
            strlen(name) + strlen(".rdd") <= NAME_MAX && !engine_name_is_reserved(name);
 }
 
-bool target_is_defined(const struct engine *engine, struct target target) {
-    if (target.kind == TARGET_SCRIPT && !engine_name_defines(target.name))
-        return false;
-
+/* Frees the path. */
+static bool is_file(char *path) {
     struct stat status;
-    char *path = target_path(engine, target);
     bool exists = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+
     free(path);
     return exists;
+}
+
+bool target_is_written_in(const struct engine *engine, struct target target,
+                          enum language language) {
+    return is_file(target_script_path(engine, target, language));
+}
+
+bool target_is_defined(const struct engine *engine, struct target target) {
+    if (target.kind != TARGET_SCRIPT)
+        return is_file(target_path(engine, target));
+
+    char *name = slice_copy(target_script_name(target.name));
+    bool defines = engine_name_defines(name);
+    free(name);
+    return defines && (target_is_written_in(engine, target, LANGUAGE_PYTHON) ||
+                       target_is_written_in(engine, target, LANGUAGE_SHELL));
 }

@@ -3,14 +3,38 @@
 
 #include "dataset/engine_state.h"
 
+enum language {
+    LANGUAGE_PYTHON,
+    LANGUAGE_SHELL,
+    LANGUAGES
+};
+
 /* Of a script or an input. */
 struct digest target_key(struct target target);
+
+/* A script target's NAME, without its arguments. */
+static inline struct slice target_script_name(const char *target_name) {
+    return (struct slice){target_name, strcspn(target_name, "/")};
+}
+
+static inline bool target_has_arguments(struct target target) {
+    return target.kind == TARGET_SCRIPT && strchr(target.name, '/');
+}
+
+/* Appends them, each for free(). */
+struct arguments {
+    VECTOR(char *) all;
+};
+
+void target_list_arguments(struct target target, struct arguments *arguments);
+
+/* For free(): the file that would define a script's dataset in this language. */
+char *target_script_path(const struct engine *engine, struct target target, enum language language);
 
 /* For free(): the file that defines a script's dataset, or that an input's dataset reads. */
 char *target_path(const struct engine *engine, struct target target);
 
-/* For free(): a file whose contents change at each `drop` of all. Absent until the first. */
-char *target_generation_path(const struct engine *engine, struct target target);
-
-/* Whether its file is there. */
+/* Whether its file is there, in this language or in any. */
+bool target_is_written_in(const struct engine *engine, struct target target,
+                          enum language language);
 bool target_is_defined(const struct engine *engine, struct target target);

@@ -1,7 +1,13 @@
 #include "dataset/upstream.h"
 
-#include "dataset/catalog.h"
+#include "dataset/layout.h"
 #include "dataset/target.h"
+#include "sched/planner.h"
+#include "source/input_states.h"
+
+enum {
+    MOST_NESTING = 32 /* each level holds a process, and a script may call itself */
+};
 
 /* Where only an outline is wanted, ours ends at the first action of the script upstream. */
 static bool stops_with(struct version *version, struct version *upstream) {
@@ -13,6 +19,7 @@ static bool stops_with(struct version *version, struct version *upstream) {
         vector_each (root, &upstream->roots.all)
             vector_push(&version->roots.all, *root);
         version->outlined = true;
+        version->outlined_by = version_script_name(upstream);
     }
     version_abandon_if_unwanted(version);
     monitor_unlock(monitor);
@@ -34,6 +41,7 @@ static bool depend_on(struct version *version, struct version *upstream, struct 
 
     monitor_lock(engine_monitor(version->engine));
     version->stale |= !agrees || upstream->stale;
+    version_expire_by(version, upstream->expires);
     enum version_state state = upstream->state;
     if (state == VERSION_COMPLETE)
         version_add_rejects(version, &upstream->rejects);
@@ -45,13 +53,30 @@ static bool depend_on(struct version *version, struct version *upstream, struct 
     return true;
 }
 
-static struct step *import(struct version *version, struct target target, struct error *error) {
-    monitor_lock(engine_monitor(version->engine));
-    enum depth depth = version->wanted[DEPTH_WHOLE] ? DEPTH_WHOLE : DEPTH_OUTLINE;
-    monitor_unlock(engine_monitor(version->engine));
+/* One that has met some input in another state than we have is run again, with our states. */
+static struct version *get_agreeing(struct version *version, struct target target, enum depth depth,
+                                    struct error *error) {
+    for (bool anew = false;; anew = true) {
+        struct version *upstream = catalog_get_upstream(version, target, depth, anew, error);
 
-    for (;; depth = DEPTH_WHOLE) {
-        struct version *upstream = catalog_get_upstream(version, target, depth, error);
+        if (!upstream || input_states_merge(version->inputs, upstream->inputs) || anew)
+            return upstream;
+        version_leave(upstream);
+    }
+}
+
+static bool is_wanted_whole(struct version *version) {
+    monitor_lock(engine_monitor(version->engine));
+    bool wanted = version->wanted[DEPTH_WHOLE];
+    monitor_unlock(engine_monitor(version->engine));
+    return wanted;
+}
+
+/* Gives it complete, for the caller to leave. */
+static struct version *import(struct version *version, struct target target, struct error *error) {
+    for (enum depth depth = is_wanted_whole(version) ? DEPTH_WHOLE : DEPTH_OUTLINE;;
+         depth = DEPTH_WHOLE) {
+        struct version *upstream = get_agreeing(version, target, depth, error);
         if (!upstream)
             return NULL;
 
@@ -59,51 +84,126 @@ static struct step *import(struct version *version, struct target target, struct
         bool sound = depend_on(version, upstream, error);
         if (sound && !complete && stops_with(version, upstream))
             sound = error_set(error, EINTR, "interrupted");
+        if (sound && complete)
+            return upstream;
 
-        struct step *result = complete ? upstream->result : NULL;
         version_leave(upstream);
-        if (result || !sound)
-            return result;
+        if (!sound)
+            return NULL;
     }
 }
 
-static bool check_import(struct version *version, struct target target, struct error *error) {
+static bool check_script(struct version *version, const char *name, struct error *error) {
+    struct target script = {TARGET_SCRIPT, name};
+
     if (version->run->on_terminal)
         return error_set(error, EIO,
                          "sc.rdd() needs a mount: it reads the dataset of a script in ctl/");
-    if (target_is_defined(version->engine, target))
+    if (engine_name_defines(name) && target_is_defined(version->engine, script))
         return true;
 
-    char *path = target_path(version->engine, target);
-    if (engine_name_defines(target.name))
+    for (enum language language = 0; engine_name_defines(name) && language < LANGUAGES;
+         language++) {
+        char *path = target_script_path(version->engine, script, language);
+
         watchlist_add_content(version->run->watch, path);
-    free(path);
-    return error_set(
-        error, EIO,
-        "there is no dataset named %s: sc.rdd(NAME) needs ctl/NAME.py, and sc.textFile "
-        "reads an input",
-        target.name);
+        free(path);
+    }
+    return error_set(error, EIO,
+                     "there is no dataset named %s: sc.rdd(NAME) needs ctl/NAME.py or "
+                     "ctl/NAME.rdd.sh, and sc.textFile reads an input",
+                     name);
+}
+
+/* Reads the arguments. For free(). */
+static char *take_target_name(struct wire *in, const char *script) {
+    char *name = string_copy(script);
+
+    while (wire_has_more(in)) {
+        char *argument = wire_text(in), *longer = target_name_with(name, argument);
+
+        free(argument);
+        free(name);
+        name = longer;
+    }
+    return name;
+}
+
+static bool check_nesting(const struct version *version, struct target target,
+                          struct error *error) {
+    return !target_has_arguments(target) || version->nesting < MOST_NESTING ||
+           error_set(error, EIO, "datasets with arguments build on each other more than %d deep",
+                     MOST_NESTING);
+}
+
+static void put_step(struct request *request, struct step *step) {
+    wire_put_number(&request->reply, request->session->steps.all.count);
+    wire_put_number(&request->reply, step->partitions);
+    vector_push(&request->session->steps.all, step);
+}
+
+/* Finding a CSV file's header is work, so for an outline the file passes for an empty one. */
+static bool lay_out(struct layout *layout, struct session *session, struct version *upstream,
+                    struct error *error) {
+    struct version *version = session->version;
+    struct resolved_target resolved = {upstream, upstream->result, true};
+    struct content data = {CONTENT_DATA, 0};
+
+    if (layout_init(layout, &resolved, data, (struct header_search){0}, error))
+        return true;
+    if (!is_wanted_whole(version)) {
+        session->is_only_outline = true;
+        layout->count = 0;
+        return true;
+    }
+
+    struct job *job = job_new(&version->engine->scheduler, version->run);
+    bool laid_out = layout_init(layout, &resolved, data,
+                                (struct header_search){true, job, &version->runner}, error);
+    planner_close_job(job);
+    return laid_out;
+}
+
+static bool put_renders(struct request *request, struct version *upstream, struct error *error) {
+    struct layout layout;
+
+    if (!lay_out(&layout, request->session, upstream, error))
+        return false;
+    if (layout.columns)
+        return error_set(error, EIO,
+                         "%s is a table, which cannot be read from a pipe; give its records "
+                         "another form with a script such as sc.rdd(\"%s\") in NAME.jsonl.py",
+                         upstream->target.name, upstream->target.name);
+    if (layout.count)
+        put_step(request, layout.render);
+    if (layout.count && layout.first_render != layout.render) {
+        put_step(request, layout.first_render);
+        wire_put_number(&request->reply, layout.first);
+    }
+    return true;
 }
 
 bool upstream_import(struct request *request, struct error *error) {
-    struct version *version = request->session->version;
+    struct version *version = request->session->version, *upstream = NULL;
     struct monitor *monitor = engine_monitor(version->engine);
-    struct target target = {TARGET_SCRIPT, wire_text(&request->in)};
+    char *script = wire_text(&request->in);
+    bool as_bytes = wire_number(&request->in);
+    struct target target = {TARGET_SCRIPT, take_target_name(&request->in, script)};
 
-    bool possible = check_import(version, target, error);
-    struct step *step = possible ? import(version, target, error) : NULL;
+    if (check_script(version, script, error) && check_nesting(version, target, error))
+        upstream = import(version, target, error);
+    free((char *)target.name);
+    free(script);
 
     monitor_lock(monitor);
     version_set_importing(version, NULL);
-    if (step)
-        vector_push(&version->imports.all, step);
+    if (upstream)
+        vector_push(&version->imports.all, upstream->result);
     monitor_unlock(monitor);
-    free((char *)target.name);
 
-    if (step) {
-        wire_put_number(&request->reply, request->session->steps.all.count);
-        wire_put_number(&request->reply, step->partitions);
-        vector_push(&request->session->steps.all, step);
-    }
-    return step;
+    if (upstream)
+        put_step(request, upstream->result);
+    bool imported = upstream && (!as_bytes || put_renders(request, upstream, error));
+    version_leave(upstream);
+    return imported;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "dataset/target.h"
+#include "source/input_states.h"
 
 struct version *version_new(struct engine *engine, struct target target, bool on_terminal) {
     struct version *version = NEW(struct version);
@@ -10,6 +11,7 @@ struct version *version_new(struct engine *engine, struct target target, bool on
     version->target = (struct target){target.kind, string_copy(target.name)};
     version->run = script_run_new(target.name, on_terminal);
     version->started = clock_now();
+    version->inputs = input_states_new();
     version->references = 1;
     list_init(&version->by_use);
     return version;
@@ -26,6 +28,11 @@ const char *version_script_name(const struct version *version) {
     return version->target.kind == TARGET_SCRIPT ? version->run->name : NULL;
 }
 
+void version_expire_by(struct version *version, int64_t time) {
+    if (time && (!version->expires || time < version->expires))
+        version->expires = time;
+}
+
 void version_release(struct version *version) {
     if (!version || --version->references)
         return;
@@ -36,6 +43,7 @@ void version_release(struct version *version) {
     vector_release(&version->rejects.all);
     map_release(&version->pieces, free);
     map_release(&version->csv_headers, free);
+    input_states_free(version->inputs);
     script_run_release(version->run);
     free(version->script_failure);
     free(version->failure);
@@ -146,6 +154,7 @@ void version_replace(struct version *version, struct version *older) {
     if (older) {
         version->modified = older->modified;
         version->replaced = older->replaced;
+        version->lifetime = older->lifetime;
         if (older->stale)
             clock_gettime(CLOCK_REALTIME_COARSE, &version->replaced);
         inherit_failure(version, older);

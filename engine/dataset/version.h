@@ -51,12 +51,19 @@ struct version {
     int64_t started;
     int64_t asked;        /* when the open began that it runs for; all that it sees is newer */
     struct waiter runner; /* of the thread that runs the script */
+    struct input_states *inputs;
+    size_t nesting;       /* how many datasets with arguments wait for it in sc.rdd(), or it is */
+    atomic_bool is_shell; /* known once the script has been read */
 
     /* The monitor guards the rest. */
     size_t references, wanted[DEPTHS];
     enum version_state state;
     bool outlined;
-    bool stale; /* whatever its watchlist says */
+    const char *outlined_by; /* the script upstream, if the roots are that one's */
+    bool stale;              /* whatever its watchlist says */
+    int64_t expires;         /* by clock_wall(), through sc.expire() here or upstream; or 0 */
+    int64_t lifetime;        /* what the last run to get that far gave to sc.expire(); or 0 */
+    uint64_t opened;         /* engine->argument_opens at its last use */
     struct process *driver;
     struct version *importing; /* held, while in sc.rdd() */
     struct steps roots;        /* of its actions, then its result */
@@ -106,6 +113,7 @@ const struct error *version_failure(const struct version *version, const struct 
 /* Makes it the latest, in the place of `older` unless that is NULL. The catalog takes it over. */
 void version_replace(struct version *version, struct version *older);
 
+void version_expire_by(struct version *version, int64_t time); /* 0 is never */
 void version_release(struct version *version);
 void version_set_importing(struct version *version, struct version *upstream);
 

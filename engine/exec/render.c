@@ -140,11 +140,20 @@ static bool write_row(struct renderer *renderer, struct value record, struct err
            write_fields(&renderer->line, render_has_items(record) ? record : alone, error);
 }
 
+static bool write_bytes(struct renderer *renderer, struct value record, struct error *error) {
+    if (record.kind != VALUE_BYTES)
+        return error_set(error, EIO, "a block of a file is not bytes");
+    buffer_append(renderer->line.out, record.text, record.size);
+    return true;
+}
+
 static bool write_record(struct renderer *renderer, struct value record, struct error *error) {
     if (!render_unbox(&record, &renderer->arena, error))
         return false;
     if (renderer->line.format == RENDER_TEXT)
         return write_text(renderer, record, error);
+    if (renderer->line.format == RENDER_BYTES)
+        return write_bytes(renderer, record, error);
     if (renderer->line.format == RENDER_JSONL)
         return write_json(renderer, record, error);
     return (renderer->columns ? write_columns : write_row)(renderer, record, error);

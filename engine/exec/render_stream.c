@@ -28,6 +28,8 @@ static bool blocks_next(struct stream *stream, struct batch *batch, struct error
             !renderer_write(blocks->renderer, batch, error))
             return false;
         blocks->ended = !batch->count;
+        if (blocks->ended && !render_output_finish(&blocks->to, error))
+            return false;
     }
     if (text->size > UINT32_MAX)
         return error_set(error, EIO, "a record of more than 4 GiB cannot go to a shell script");
@@ -55,9 +57,10 @@ struct stream *render_stream(const struct node *node, struct stream *input, stru
     blocks->stream = (struct stream){blocks_next, blocks_free};
     blocks->input = input;
     blocks->output = output_new_buffered();
-    render_output_init(&blocks->to, blocks->output, RENDER_PLAIN);
-    blocks->renderer = renderer_new(node->option, buffer_slice(&node->body->bytes),
-                                    node->flags & STEP_FIRST_PART, &blocks->to, error);
+    render_output_init(&blocks->to, blocks->output, node->option / RENDER_COMPRESSION_UNIT);
+    blocks->renderer =
+        renderer_new(node->option % RENDER_COMPRESSION_UNIT, buffer_slice(&node->body->bytes),
+                     node->flags & STEP_FIRST_PART, &blocks->to, error);
     if (blocks->renderer)
         return &blocks->stream;
     blocks_free(&blocks->stream);

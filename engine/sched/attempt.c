@@ -159,16 +159,20 @@ static bool on_done(struct attempt *attempt, struct wire *in, struct error *erro
     return !in->failed || process_fail_malformed(error);
 }
 
-static bool has_line(const struct step *step) {
-    return step->code && *step->code;
+static bool has_place(const struct step *step) {
+    return step->place && *step->place;
 }
 
 /* A built-in such as int() leaves no frame in a traceback, so its step has to say where it is. */
 static void name_failed_step(const struct step *step, struct error *error) {
-    while (!has_line(step) && step->parents.count)
+    while (!has_place(step) && step->parents.count)
         step = step->parents.items[0];
-    if (!has_line(step))
+    if (!has_place(step))
         return;
+    if (!*step->code) {
+        error_append(error, "\n  in %s", step->place);
+        return;
+    }
 
     char *place = string_format("  at %s: ", basename(step->place));
     if (!strstr(error->message, place))

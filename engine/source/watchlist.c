@@ -229,6 +229,14 @@ struct timespec watchlist_newest(struct watchlist *list) {
     return clock_timespec(newest);
 }
 
+void watchlist_list_contents(struct watchlist *list, struct paths *paths) {
+    pthread_mutex_lock(&list->lock);
+    vector_each (stamp, &list->stamps.all)
+        if (!(*stamp)->withdrawn && (*stamp)->kind == STAMP_CONTENT)
+            vector_push(&paths->all, string_copy((*stamp)->path));
+    pthread_mutex_unlock(&list->lock);
+}
+
 void watchlist_encode(struct watchlist *list, struct buffer *out) {
     pthread_mutex_lock(&list->lock);
     vector_each (stamp, &list->stamps.all)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/vector.h"
 #include "source/sighting.h"
 
 struct watchlist;
@@ -48,6 +49,13 @@ size_t watchlist_count(struct watchlist *list);
 
 /* The latest change to anything listed, as of the last look. */
 struct timespec watchlist_newest(struct watchlist *list);
+
+struct paths {
+    VECTOR(char *) all;
+};
+
+/* Appends the paths whose content counts, each for free(). */
+void watchlist_list_contents(struct watchlist *list, struct paths *paths);
 
 /* An empty list encodes as no bytes. */
 void watchlist_encode(struct watchlist *list, struct buffer *out);

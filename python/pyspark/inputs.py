@@ -80,6 +80,15 @@ def _check_csv_syntax(sep: str | None, quote: str | None, escape: str | None,
         raise ValueError(f"comment must be printable ASCII, not {comment!r}")
 
 
+def _argument_text(argument: object) -> str:
+    if not isinstance(argument, (str, int, float, os.PathLike)):
+        raise TypeError(f"a dataset's argument is text or a number, not {type(argument).__name__}")
+    text = os.fsdecode(argument) if isinstance(argument, os.PathLike) else str(argument)
+    if "\0" in text:
+        raise ValueError("a dataset's argument cannot hold a NUL")
+    return text
+
+
 class Inputs:
     defaultParallelism: int
     _conf: SparkConf
@@ -121,12 +130,12 @@ class Inputs:
             raise ValueError("union needs at least one RDD")
         return union_of(parents)
 
-    def rdd(self, name: str) -> RDD[Any]:
-        """The dataset of the script ctl/NAME.py."""
+    def rdd(self, name: str, *args: str | int | float | os.PathLike[str]) -> RDD[Any]:
+        """The dataset that the script NAME in ctl/ gives for these arguments."""
         if not isinstance(name, str):
             raise TypeError(f"sc.rdd takes a dataset's name, not {type(name).__name__}")
         # A step of our own, so that persisting it leaves the other script's alone.
-        return self._make("", steps.union([Dataset(name)]))
+        return self._make("", steps.union([Dataset(name, list(map(_argument_text, args)))]))
 
     def textFile(self, name: paths.Path, minPartitions: int | None = None, use_unicode: bool = True,
                  *, encoding: str = "utf-8", record_start: str | re.Pattern[str] | None = None,

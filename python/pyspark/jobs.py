@@ -1,10 +1,13 @@
-"""The methods of SparkContext that run, label and cancel jobs."""
+"""The methods of SparkContext that run, label, cancel and expire jobs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pyspark.operations.base import U, V
 from pyspark.rdd import RDD
-from rddfs.runtime import actions, environment, steps
+from rddfs.runtime import actions, channel, environment, steps
+from rddfs.runtime.protocol import Message
+
+_LONGEST_SECONDS = 50 * 365 * 24 * 3600
 
 
 def _cancel(chosen: Callable[[actions.Action], bool]) -> None:
@@ -20,6 +23,12 @@ class Jobs:
             if not 0 <= partition < count:
                 raise ValueError(f"there is no partition {partition} among {count}")
         return actions.collect(steps.whole(rdd.step, partitionFunc), partitions)
+
+    def expire(self, seconds: float) -> None:
+        """In a mount, an open more than this long after the run computes the dataset anew."""
+        if not isinstance(seconds, (int, float)) or not seconds >= 0:
+            raise ValueError(f"sc.expire takes a number of seconds, not {seconds!r}")
+        channel.request(Message.EXPIRE, int(min(seconds, _LONGEST_SECONDS) * 1e9))
 
     def setLocalProperty(self, key: str, value: str | None) -> None:
         if value is None:

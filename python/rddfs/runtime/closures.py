@@ -18,6 +18,7 @@ from rddfs.runtime.fingerprint import Fingerprint
 from rddfs.runtime.pickler import Pickler, Reduction
 from rddfs.runtime.protocol import Flag, Message
 
+_ARGUMENT_WORDS = {"argv", "parse_args", "parse_known_args"}
 _TASK_WORDS = {"TaskContext", "taskcontext"}
 
 _published_paths: list[list[str]] = []
@@ -34,9 +35,15 @@ class Closure(NamedTuple):
 
 
 class _DefinitionPickler(Pickler):
-    def __init__(self) -> None:
+    def __init__(self, arguments: list[str] | None) -> None:
         super().__init__()
         self.identities: set[bytes] = set()
+        self._arguments = arguments
+
+    def reducer_override(self, value: Any) -> Any:
+        if value is sys and self._arguments is not None:
+            return environment.SysWithArguments, (self._arguments,)
+        return super().reducer_override(value)
 
     def reduce_class(self, cls: type, by_value: Reduction) -> Reduction:
         self.identities.add(rddfs.runtime.classes.identify(cls))
@@ -77,14 +84,16 @@ def capture(value: object) -> Closure:
     is_random = reach.is_partial or reach.draws_random_numbers()
     if not sees_task:
         surroundings = surroundings._replace(properties={})
+    if not reach.is_partial and not reach.names & _ARGUMENT_WORDS:
+        surroundings = surroundings._replace(arguments=None)
 
-    pickler = _DefinitionPickler()
+    pickler = _DefinitionPickler(surroundings.arguments)
     sources = [(module.path, module.digest) for module in reach.modules]
     data = pickle.dumps((surroundings, sources)) + pickler.dumps(value)
 
     observed = (reach.digest, sorted(pickler.identities), surroundings.variables,
                 surroundings.properties, _visible_files(reach, surroundings.files),
-                environment.changed_import_path())
+                surroundings.arguments, environment.changed_import_path())
     flags = Flag.SEES_INDEX if sees_task or is_random else 0
     if "pyspark.accumulators" in reach.imports:
         flags |= Flag.ACCUMULATES
@@ -158,4 +167,4 @@ def _adopt_import_paths() -> None:
             paths = pickle.loads(fetch(_import_path_digest(number)))
         except channel.EngineError:
             return
-        environment.Environment(paths, {}, {}, {}).install()
+        environment.Environment(paths, {}, {}, {}, None).install()

@@ -15,7 +15,7 @@ from pyspark import SparkContext
 from pyspark.operations import saving
 from rddfs import LIBRARY
 from rddfs.runtime import (actions, channel, classes, clock, environment, error_hints, errors,
-                           modules, rejects, script, script_result)
+                           modules, rejects, script, script_result, shell_script)
 from rddfs.runtime.program_output import ProgramOutput
 from rddfs.runtime.protocol import Message
 
@@ -56,13 +56,21 @@ def _finish() -> None:
     actions.flush_output()
 
 
+def _evaluate(module: ModuleType, path: str, source: bytes) -> script_result.Result | None:
+    """None in a child that the script forked, which has no say."""
+    if path.endswith(shell_script.SUFFIX):
+        return shell_script.define(path, source, sys.argv[1:])
+    driver = os.getpid()
+    last = script.run(module, path, source)
+    _finish()
+    return script_result.of_script(last) if os.getpid() == driver else None
+
+
 def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:
     driver = os.getpid()
     try:
-        last = script.run(module, path, source)
-        _finish()
-        if os.getpid() == driver:  # A child that the script forked has no say.
-            step_ids = _define(script_result.of_script(last), with_rejects=True)
+        if result := _evaluate(module, path, source):
+            step_ids = _define(result, with_rejects=True)
             clock.report_use(path, source, modules.paths_in_use())
             channel.request(Message.RESULT, *step_ids)
         return 0

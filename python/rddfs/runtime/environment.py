@@ -20,12 +20,28 @@ class Environment(NamedTuple):
     variables: dict[str, str]
     files: dict[str, str]
     properties: dict[str, str]
+    arguments: list[str] | None  # sys.argv[1:], for a function that may look at it
 
     def install(self) -> None:
         sys.path[:] = self.import_path + [path for path in sys.path if path not in self.import_path]
         os.environ.update(self.variables)
         files.update(self.files)
         properties.update(self.properties)
+        if self.arguments is not None:
+            sys.argv[1:] = self.arguments
+
+
+class SysWithArguments:
+    """Stands for `sys` in a function, since one task may run the functions of several scripts."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        vars(self)["argv"] = [sys.argv[0], *arguments]
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(sys, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(sys, name, value)
 
 
 def mark_start() -> None:
@@ -45,4 +61,5 @@ def changed_import_path() -> list[str | int]:
 def current() -> Environment:
     changed = {name: text for name, text in observed.all_variables().items()
                if _inherited.get(name) != text}
-    return Environment(list(sys.path), changed | variables, dict(files), dict(properties))
+    return Environment(list(sys.path), changed | variables, dict(files), dict(properties),
+                       sys.argv[1:])

@@ -1,6 +1,7 @@
 """What to do next about the usual mistakes in a script."""
 
 import errno
+import os
 import re
 import sys
 
@@ -32,7 +33,9 @@ def _about_attribute(name: str, owner: object) -> str:
 def about_arguments(exception: BaseException, source: bytes) -> str:
     """For a program that is written for a command line, and failed in a mount."""
     if isinstance(exception, (IndexError, SystemExit)) and _READS_ARGUMENTS.search(source):
-        return "\nA script in a mount gets no arguments: put them in it, or use rddfs-submit."
+        name = os.path.basename(sys.argv[0]).removesuffix(".py")
+        given = f"the arguments {sys.argv[1:]}" if sys.argv[1:] else "no arguments"
+        return f"\nThe script got {given}; {name}.rdd/args/X gives it the argument X."
     return ""
 
 

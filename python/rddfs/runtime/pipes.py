@@ -1,16 +1,21 @@
 """Streams a partition through another program, a line for each record."""
 
 import itertools
+import math
 import os
 import selectors
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Iterator
 from typing import IO
 
+from rddfs.runtime import output_lines
+
 _BATCH_RECORDS = 1024
 _READ_SIZE = 1 << 16
+_MOMENT = 0.01  # seconds
 
 
 def _batches(records: Iterator[object]) -> Iterator[bytes]:
@@ -27,36 +32,46 @@ def _write_some(sink: IO[bytes], unsent: memoryview, batches: Iterator[bytes]) -
         return None  # The program has read all that it wants, as head does.
 
 
-def _exchange(batches: Iterator[bytes], sink: IO[bytes], source: IO[bytes]) -> Iterator[bytes]:
-    """Writes and reads in one thread, since only the task's own may ask for records."""
+def exchange(process: subprocess.Popen[bytes],
+             batches: Iterator[bytes]) -> Iterator[tuple[object, bytes]]:
+    """Feeds a process, and gives each chunk that it writes, with the pipe that it came from.
+
+    An empty chunk of standard output says that no more has come for a moment. All this is in one
+    thread, since only the task's own may ask for records.
+    """
+    sink, output = process.stdin, process.stdout
+    assert sink and output
     os.set_blocking(sink.fileno(), False)
     unsent: memoryview | None = memoryview(b"")
+    pause_at = math.inf
     with selectors.DefaultSelector() as selector:
         selector.register(sink, selectors.EVENT_WRITE)
-        selector.register(source, selectors.EVENT_READ)
+        for source in filter(None, (output, process.stderr)):
+            selector.register(source, selectors.EVENT_READ)
+
         while selector.get_map():
-            for ready, _ in selector.select():
+            # What the process has left running may hold its other pipes open for good.
+            is_ending = output not in selector.get_map()
+            has_ended = is_ending and process.poll() is not None
+            events = selector.select(_MOMENT if is_ending or pause_at < math.inf else None)
+            if has_ended and not events:
+                return
+
+            for ready, _ in events:
                 if ready.fileobj is sink and unsent is not None:
                     unsent = _write_some(sink, unsent, batches)
                     if unsent is None:
                         selector.unregister(sink)
                         sink.close()
-                elif chunk := os.read(source.fileno(), _READ_SIZE):
-                    yield chunk
+                elif chunk := os.read(ready.fd, _READ_SIZE):
+                    if ready.fileobj is output:
+                        pause_at = time.monotonic() + _MOMENT
+                    yield ready.fileobj, chunk
                 else:
-                    selector.unregister(source)
-
-
-def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
-    unfinished: list[bytes] = []
-    for chunk in chunks:
-        whole, newline, rest = chunk.rpartition(b"\n")
-        if newline:
-            yield from b"".join([*unfinished, whole]).decode().split("\n")
-            unfinished.clear()
-        unfinished.append(rest)
-    if any(unfinished):
-        yield b"".join(unfinished).decode()
+                    selector.unregister(ready.fileobj)
+            if time.monotonic() >= pause_at:
+                pause_at = math.inf
+                yield output, b""
 
 
 def describe_signal(number: int) -> str:
@@ -68,9 +83,10 @@ def run(records: Iterator[object], words: list[str], variables: dict[str, str],
     program = shutil.which(words[0], path=variables.get("PATH"))
     with subprocess.Popen(words, bufsize=0, executable=program, env=variables,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        assert process.stdin and process.stdout
         try:
-            yield from _lines(_exchange(_batches(records), process.stdin, process.stdout))
+            chunks = (chunk for _, chunk in exchange(process, _batches(records)))
+            for piece in output_lines.in_whole_lines(chunks):
+                yield from piece.decode().split("\n")
         except BaseException:
             process.kill()
             raise

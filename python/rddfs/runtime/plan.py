@@ -44,7 +44,7 @@ class Place(NamedTuple):
         return cls(frame.f_code.co_filename, frame.f_lineno)
 
     def __str__(self) -> str:
-        return f"{os.path.basename(self.path)}:{self.line}" if self.path else ""
+        return os.path.basename(self.path) + (f":{self.line}" if self.line else "")
 
     def code(self) -> str:
         return linecache.getline(self.path, self.line).strip()
@@ -223,12 +223,13 @@ class Literal(Step):
 class Dataset(Step):
     """The result of another script, which owns the step."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, arguments: Sequence[str] = ()) -> None:
         super().__init__(protocol.Step.UNION)
         self._name = name
+        self._arguments = arguments
 
     def _count_partitions(self) -> int:
-        self.id, count = self.ask(Message.DATASET, self._name)
+        self.id, count = self.ask(Message.DATASET, self._name, False, *self._arguments)
         return int(count)
 
 

@@ -99,6 +99,7 @@ class Message(IntEnum):
     SLOTS = 31
     CONNECT = 32
     CALL = 33
+    EXPIRE = 34
 
 
 class Source(IntEnum):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pyspark import RDD
 from pyspark.operations import saving
-from rddfs.runtime import channel, rendering
+from rddfs.runtime import channel, output_lines, rendering
 from rddfs.runtime.plan import Literal, Step
 from rddfs.runtime.protocol import Message
 from rddfs.runtime.script import Last
@@ -17,14 +17,7 @@ class NoResult(Exception):
 
 class Result(NamedTuple):
     records: Step
-    lines: Step | None = None  # their text, where that is not left to the dataset's format
-
-
-def _text_if_possible(line: bytes) -> str | bytes:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line
+    lines: Step | None = None  # their text, or a shell script's blocks, where no format applies
 
 
 def _records_of(value: object) -> list[Any]:
@@ -49,7 +42,7 @@ def of_value(value: object) -> Result:
 
 
 def _printed(text: bytes) -> Result:
-    lines = Literal([list(map(_text_if_possible, text.removesuffix(b"\n").split(b"\n")))])
+    lines = Literal([list(output_lines.text_or_bytes([text]))])
     return Result(lines, lines)
 
 
