@@ -335,6 +335,15 @@ static struct value from_struct_time(const struct call *call) {
                        (1U << FIELD_MICROSECOND) - 1, given.items, FIELD_MICROSECOND);
 }
 
+/* The same as a naive one, if it leaves open whether daylight saving time is in force. */
+static struct value from_local_struct_time(const struct call *call) {
+    struct value moment = from_struct_time(call), given = call->arguments[0];
+
+    if (is_bail(moment) || given.items[given.size - 1].integer >= 0)
+        return BAIL;
+    return value_datetime(moment.integer, 0, 0);
+}
+
 const struct primitive time_primitives[] = {
     {"make_date", "iii", construct, VALUE_DATE},
     {"make_datetime", "iiii*", construct, VALUE_DATETIME},
@@ -371,5 +380,6 @@ const struct primitive time_primitives[] = {
     {"struct_field", ".s", struct_field, 0},
     {"gmtime", "n", gmtime_of, 0},
     {"datetime_from_struct", ".", from_struct_time, 0},
+    {"datetime_from_local_struct", ".", from_local_struct_time, 0},
     {0},
 };

@@ -146,7 +146,8 @@ def test_local_time_around_its_changes(tmp_path, monkeypatch, zone):
     with Program(tmp_path) as run:
         check_native(run, function("x.timestamp()"), walls)
         check_native(run, function("datetime.fromtimestamp(x)"), stamps)
-        assert check_exact(run, [function("x.astimezone(EAST)")], walls)[0]
+        for expression in ("x.astimezone(EAST)", "time.mktime(x.timetuple())"):
+            assert check_exact(run, [function(expression)], walls)[0]
 
 
 def damaged(text):
@@ -172,6 +173,11 @@ def test_strptime(run, layout):
     zones = ZONES[1:2] if "%Z" in layout else ZONES[1:4]
     texts = [moment.replace(tzinfo=generator.choice(zones)).strftime(layout) for moment in MOMENTS]
     check_parser(run, f"datetime.strptime(x, {layout!r})", texts)
+
+
+def test_strptime_into_a_struct_time(run):
+    texts = [moment.strftime("%Y-%m-%d %H:%M:%S") for moment in MOMENTS]
+    check_parser(run, "time.strptime(x, '%Y-%m-%d %H:%M:%S')", texts)
 
 
 def test_fromisoformat(run):

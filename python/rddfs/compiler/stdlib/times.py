@@ -1,10 +1,11 @@
-"""datetime, and what time and calendar have for UTC. A tzinfo has to be a constant `timezone`."""
+"""datetime, and a little of time and calendar. A tzinfo has to be a constant `timezone`."""
 
 import datetime
 import re
 
 from rddfs.compiler.graph import Graph
-from rddfs.compiler.operands import NONE, ZERO, Constant, Operand, Unsupported, constant_of, is_none
+from rddfs.compiler.operands import (FALSE, NONE, ZERO, Constant, Operand, Unsupported,
+                                     constant_of, is_none)
 from rddfs.compiler.stdlib.shorthand import Handler, unary
 from rddfs.compiler.stdlib.time_formats import compile_format
 
@@ -118,6 +119,22 @@ def _format_struct(graph: Graph, layout: Operand, fields: Operand, /) -> Operand
     return graph.emit("strftime", graph.emit("datetime_from_struct", fields), layout)
 
 
+def _parse_struct(graph: Graph, text: Operand, layout: Operand, /) -> Operand:
+    """It accepts more than datetime's does, such as a leap second, so no mismatch is final."""
+    template = constant_of(layout, str, "a time's format")
+    if {"%a", "%A", "%z", "%Z"} & set(re.findall("%.", template)):
+        raise Unsupported("it parses a weekday or a zone into a struct_time")
+    stencil, steps, _ = compile_format(template)
+    return graph.emit("time_timetuple",
+                      graph.emit("strptime", text, Constant(stencil), Constant(steps), FALSE))
+
+
+def _mktime(graph: Graph, fields: Operand, /) -> Operand:
+    """By astimezone(), which leaves a repeated or a skipped hour to Python."""
+    local = graph.emit("datetime_from_local_struct", fields)
+    return graph.emit("time_timestamp", graph.emit("time_astimezone", local, ZERO))
+
+
 def _timegm(graph: Graph, fields: Operand, /) -> Operand:
     moment = graph.emit("datetime_from_struct", fields)
     return graph.emit("int", graph.emit("time_timestamp", moment))
@@ -138,6 +155,8 @@ FUNCTIONS: dict[str, Handler] = {
     "datetime:datetime.utcfromtimestamp": lambda graph, stamp, /: graph.emit(
         "time_replace_zone", graph.emit("datetime_from_timestamp", stamp, ZERO), NONE),
     "time:gmtime": unary("gmtime"),
+    "time:mktime": _mktime,
+    "time:strptime": _parse_struct,
     "time:strftime": _format_struct,
     "calendar:timegm": _timegm,
 }
