@@ -1,12 +1,12 @@
 /*
- * Most rows are plain: they have no quotes, and as many fields as the header.
- * Those are cut at the marks of one SIMD scan, several times faster than csv_row_parse(), which
- * alone knows about quotes and takes every other row.
+ * Most rows are plain: they have as many fields as the header, and only simple quotes. Those are
+ * cut by csv_cut.h. csv_row_parse() takes every other row, and only those can be in doubt.
  */
 #include "reader/csv.h"
 
 #include <inttypes.h>
 
+#include "reader/csv_cut.h"
 #include "reader/csv_directives.h"
 #include "reader/csv_doubts.h"
 #include "reader/csv_names.h"
@@ -209,23 +209,6 @@ static bool pass_unicode(struct csv *csv, size_t end) {
     return true;
 }
 
-/* Makes a field of what lies before each mark, and says whether those marks are a plain row's. */
-static inline bool cut_fields(const char *piece, size_t start, const uint16_t *mark, size_t width,
-                              char separator, struct value *field, size_t stride) {
-    const uint16_t *last = mark + width - 1;
-    int others = 0;
-
-    for (; mark < last; mark++, field += stride) {
-        size_t end = *mark;
-
-        others |= piece[end] ^ separator;
-        *field = value_str(piece + start, end - start, VALUE_ASCII);
-        start = end + 1;
-    }
-    *field = value_str(piece + start, *last - start, VALUE_ASCII);
-    return !others && simd_is_line_end(piece[*last]);
-}
-
 /* The hot loop: takes rows for as long as they are plain, and cannot be blanks, comments or
  * headers. */
 static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum value_kind kind) {
@@ -237,19 +220,22 @@ static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum
     const size_t most_rows = csv->most_rows;
     const uint64_t first_origin = parser->window.dropped + csv->piece + 1;
     const size_t header_size = csv->header.line_size;
-    const char separator = csv->syntax.separator.data[0];
+    const struct csv_cut cut = {piece, marks_end, csv->syntax.separator.data[0], width, stride};
     struct value row = {.kind = kind, .size = (uint32_t)width, .items = items_of_next_row(csv)};
     size_t start = parser->window.position - csv->piece, count = parser->count;
 
     for (; count < most_rows && marks_end - mark >= (ptrdiff_t)width; count++) {
-        size_t end = mark[width - 1];
+        const uint16_t *last = csv_cut_plain(&cut, start, mark, row.items + stride - 1);
+        bool quoted = UNLIKELY(!last) && csv->syntax.quote == '"';
 
-        if ((unsigned char)piece[start] <= '#' || piece[start] == separator ||
-            !cut_fields(piece, start, mark, width, separator, row.items + stride - 1, stride))
+        if (quoted)
+            last = csv_cut_quoted(&cut, start, mark, row.items + stride - 1);
+        if (!last)
             break;
 
-        if (kind == VALUE_DICT && UNLIKELY(end - start == header_size) &&
-            csv->header.initials[(unsigned char)piece[start]] &&
+        size_t end = *last;
+        if (kind == VALUE_DICT && UNLIKELY(quoted || end - start == header_size) &&
+            csv->header.initials[(unsigned char)row.items[1].text[0]] &&
             csv_names_has(&csv->header, value_slice(row.items[1])))
             break;
 
@@ -264,7 +250,7 @@ static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum
         parser->records[count] = row;
         parser->origins[count] = first_origin + start;
         row.items += stride * width;
-        mark += width;
+        mark = last + 1;
         start = end + 1;
         if (piece[end] == '\r' && piece[start] == '\n') {
             mark++;

@@ -112,8 +112,15 @@ static bool take_json_lines(struct lines *lines, struct error *error) {
         check_lone_array(parser);
     lines->begun = true;
 
-    parser->count = 0;
-    for (size_t i = 0; i < count; i++) {
+    /* Usually they all stay where they are. */
+    size_t kept = 0;
+    if (!parser->split->options.skip_bad_lines)
+        while (kept < count && parser->records[kept].text[0] == '{' &&
+               parser->records[kept].kind == VALUE_STR)
+            kept++;
+
+    parser->count = kept;
+    for (size_t i = kept; i < count; i++) {
         struct value line = parser->records[i];
 
         if ((line.text[0] == '{' || !is_blank(line)) &&

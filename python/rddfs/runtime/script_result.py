@@ -33,6 +33,8 @@ def _records_of(value: object) -> list[Any]:
 def of_value(value: object) -> Result:
     if isinstance(value, RDD):
         return Result(value.step)
+    if table_rows.is_table(value):
+        return Result(Literal(table_rows.partitions(value)))
     try:
         return Result(Literal([_records_of(value)]))
     except (pickle.PicklingError, TypeError, NotImplementedError) as error:
