@@ -37,6 +37,7 @@ void engine_free(struct engine *engine) {
 
     map_release(&engine->levels, free);
     map_release(&engine->stalled, NULL);
+    map_release(&engine->followers, NULL);
     scheduler_release(&engine->scheduler);
     free(engine);
 }

@@ -177,5 +177,25 @@ bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *ch
                struct waiter *waiter, struct error *error);
 void chunk_release(struct chunk *chunk);
 
+/*
+ * A computed file that goes on as its dataset changes: with the new records, or with the whole
+ * result again after a line that holds a form feed. It is read from its start on, and any failure
+ * but EINTR is for good.
+ */
+struct follower;
+
+/* Unless `sharer` is 0, the opens of one file that give the same process get the same follower. */
+struct follower *follower_open(struct engine *engine, struct target target, struct content content,
+                               pid_t sharer, struct waiter *waiter, struct error *error);
+void follower_close(struct follower *follower);
+
+/* Either `waits` for between 1 and `size` bytes, or gives all of them that a poll has found. */
+bool follower_read(struct follower *follower, uint64_t offset, size_t size, bool waits,
+                   struct chunk *chunk, struct waiter *waiter, struct error *error);
+
+/* Computes what is new, if all that was found before has been read, and gives the size so far. */
+bool follower_poll(struct follower *follower, struct content_status *status, struct waiter *waiter,
+                   struct error *error);
+
 /* Runs a program on this process's standard streams, and gives its exit status. */
 bool engine_submit(struct engine *engine, char *const *arguments, int *status, struct error *error);

@@ -113,6 +113,37 @@ bool caller_is_told_to_stop(pid_t pid) {
     return told;
 }
 
+/* Short options may be run together, up to one that takes a value. "-5f" and "+1f" are old forms.
+ */
+static bool asks_to_follow(const char *argument) {
+    if (argument[0] == '-' && argument[1] == '-')
+        return argument[2] == 'f' && !strncmp(argument, "--follow", strcspn(argument, "="));
+    if (argument[0] != '-' && argument[0] != '+')
+        return false;
+
+    const char *letter = argument + 1 + strspn(argument + 1, "0123456789");
+    letter += strspn(letter, letter > argument + 1 ? "bcl" : "qvz");
+    return *letter == 'f' || *letter == 'F';
+}
+
+bool caller_is_following(pid_t pid) {
+    struct caller process;
+    struct buffer line = {0};
+    bool follows = false;
+
+    if (!caller_read(pid, &process) ||
+        (!caller_is_named(&process, "tail") && !caller_is_named(&process, "gtail")))
+        return false;
+
+    load(pid, "cmdline", &line);
+    for (const char *argument = buffer_string(&line);
+         argument < line.data + line.size && strcmp(argument, "--") != 0;
+         argument += strlen(argument) + 1)
+        follows |= asks_to_follow(argument);
+    buffer_release(&line);
+    return follows;
+}
+
 bool caller_is_our_thread(pid_t pid) {
     return tgkill(getpid(), pid, 0) == 0;
 }

@@ -25,4 +25,7 @@ bool caller_terminal_is_raw(const struct caller *process);
 /* Whether a signal that means "stop" waits for it. True also for a process that we cannot see. */
 bool caller_is_told_to_stop(pid_t pid);
 
+/* Whether it is a tail that was given -f, -F or --follow. */
+bool caller_is_following(pid_t pid);
+
 bool caller_is_our_thread(pid_t pid);

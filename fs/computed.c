@@ -1,5 +1,7 @@
 #include "computed.h"
 
+#include "caller.h"
+#include "follow.h"
 #include "listing.h"
 
 enum {
@@ -23,7 +25,9 @@ static struct view *open_view(struct request *request, const struct node *node, 
 }
 
 static int computed_open(struct request *request, struct handle *handle, int flags) {
-    (void)flags;
+    if (caller_is_following(request->caller))
+        return tailed_type.open(request, handle, flags);
+
     handle->view = open_view(request, handle->node, true);
     return request_outcome(request, handle->view != NULL);
 }
@@ -102,6 +106,8 @@ static int computed_describe(struct request *request, struct node *node, struct 
     uint64_t shown;
     int code = 0;
 
+    if (handle && handle->follower)
+        return tailed_type.describe(request, node, handle, inquiry, attributes);
     if (!size_policy_allows_unknown(&request->mount->settings->sizes, request->caller, inquiry,
                                     &shown))
         code = handle ? measure(request, handle, &status) : measure_current(request, node, &status);
@@ -150,6 +156,9 @@ static bool needs_filling(struct handle *handle, uint64_t end, bool partial) {
 
 static int computed_read(struct request *request, struct handle *handle, uint64_t offset,
                          size_t size, bool partial, struct chunk *chunk) {
+    if (handle->follower)
+        return tailed_type.read(request, handle, offset, size, partial, chunk);
+
     struct view *view = handle->view;
     unsigned guesses = handle->guesses;
     bool readable = view_read(view, offset, size, chunk, request_waiter(request), &request->error);

@@ -5,6 +5,7 @@
 
 #include "arguments.h"
 #include "computed.h"
+#include "follow.h"
 #include "links.h"
 #include "listing.h"
 #include "names.h"
@@ -96,6 +97,12 @@ static const struct static_entry common_entries[] = {
     {0},
 };
 
+/* Not listed, since whatever read a whole folder would wait for ever. */
+static const struct static_entry hidden_entries[] = {
+    {"follow", &follow_type, {.content = {.kind = CONTENT_DATA}}},
+    {0},
+};
+
 static const struct static_entry scripted_entries[] = {
     {.name = "script", .type = &script_link_type},
     {0},
@@ -125,6 +132,8 @@ static int dataset_lookup(struct request *request, struct node *folder, const ch
                           struct entry *entry) {
     int code = static_folder_lookup(common_entries, request, folder, name, entry);
 
+    if (code)
+        code = static_folder_lookup(hidden_entries, request, folder, name, entry);
     if (code && folder->target.kind == TARGET_SCRIPT)
         code = static_folder_lookup(named_entries, request, folder, name, entry);
     if (code && has_script(request, folder))

@@ -31,7 +31,8 @@ static void check_callers(struct interrupts *interrupts) {
         struct interruptible *wait = CONTAINER_OF(link, struct interruptible, link);
 
         next = link->next;
-        if (!wait->interrupted_at && caller_is_told_to_stop(wait->caller)) {
+        if (!wait->interrupted_at &&
+            (wait->for_any_signal || caller_is_told_to_stop(wait->caller))) {
             wait->interrupted_at = clock_now();
             engine_interrupt(interrupts->engine, &wait->waiter);
         } else if (wait->interrupted_at && clock_now() - wait->interrupted_at >= PATIENCE) {

@@ -106,6 +106,8 @@ void handle_read_text(const struct handle *handle, uint64_t offset, size_t size,
 static void handle_free(struct handle *handle) {
     if (handle->view)
         view_close(handle->view);
+    if (handle->follower)
+        follower_close(handle->follower);
     file_close(&handle->fd);
     buffer_release(&handle->text);
     links_release(&handle->links);

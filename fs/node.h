@@ -90,6 +90,7 @@ struct handle {
     struct node *node;
     int fd;
     struct view *view;
+    struct follower *follower;
     _Atomic uint64_t size;    /* of the view, once anyone has learnt it; else SIZE_UNKNOWN */
     _Atomic unsigned guesses; /* how often its size was asked for, and not known */
     struct buffer text;

@@ -20,16 +20,17 @@ static void run_script(void *argument) {
 }
 
 /* Makes it the latest. Under the monitor. */
-static struct version *start(struct engine *engine, struct target target, int64_t asked,
-                             struct version *importer) {
+static struct version *start(struct engine *engine, struct target target, bool followed,
+                             int64_t asked, struct version *importer) {
     struct version *version = version_new(engine, target, false);
     struct error error;
 
     version->asked = asked;
+    version->followed = followed;
     version->nesting = (importer ? importer->nesting : 0) + target_has_arguments(target);
     if (importer)
         input_states_inherit(version->inputs, importer->inputs);
-    version_replace(version, map_get(&engine->versions, target_key(target)));
+    version_replace(version, map_get(&engine->versions, version_key(target, followed)));
 
     if (monitor_start_thread(engine_monitor(engine), run_script, version, &error)) {
         version->references++;
@@ -64,6 +65,13 @@ static bool is_current(struct version *version) {
 
     version->stale |= !current || (version->expires && clock_wall() > version->expires);
     return !version->stale;
+}
+
+bool catalog_is_current(struct version *version) {
+    monitor_lock(engine_monitor(version->engine));
+    bool current = !version->stale && is_current(version);
+    monitor_unlock(engine_monitor(version->engine));
+    return current;
 }
 
 /* Under the monitor. */
@@ -116,12 +124,12 @@ static void sweep(struct engine *engine) {
 
     vector_each (each, &idle) {
         struct version *version = *each;
-        struct digest key = target_key(version->target);
+        struct digest key = version_key(version->target, version->followed);
         bool is_old = target_has_arguments(version->target) &&
                       engine->argument_opens - version->opened > RECENT_ARGUMENT_OPENS;
 
         monitor_unlock(engine_monitor(engine));
-        bool keep = !is_old && version->target.kind == TARGET_SCRIPT &&
+        bool keep = !is_old && !version->followed && version->target.kind == TARGET_SCRIPT &&
                     target_is_defined(engine, version->target);
         monitor_lock(engine_monitor(engine));
 
@@ -147,10 +155,10 @@ static struct version *get_current(struct engine *engine, struct target target,
     monitor_lock(engine_monitor(engine));
     sweep(engine);
     for (;;) {
-        struct version *version = map_get(&engine->versions, target_key(target));
+        struct version *version = map_get(&engine->versions, version_key(target, demand.followed));
 
         if (!version || demand.anew || !may_serve(version, demand.depth, asked))
-            version = start(engine, target, asked, importer);
+            version = start(engine, target, demand.followed, asked, importer);
         version->references++;
         version->opened = engine->argument_opens += target_has_arguments(target);
 
@@ -182,8 +190,9 @@ struct version *catalog_get(struct engine *engine, struct target target, struct 
 struct version *catalog_get_upstream(struct version *version, struct target target,
                                      enum depth depth, bool anew, struct error *error) {
     return get_current(version->engine, target,
-                       (struct demand){depth, .waiter = &version->runner, .anew = anew}, version,
-                       error);
+                       (struct demand){depth, .waiter = &version->runner,
+                                       .followed = version->followed, .anew = anew},
+                       version, error);
 }
 
 struct version *catalog_recall(struct engine *engine, struct target target) {

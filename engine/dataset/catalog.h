@@ -8,6 +8,7 @@ struct demand {
     struct waiter *waiter;
     int64_t patience; /* if not 0: settle for what a script has done once it is this old */
     struct pass_step pass;
+    bool followed;
     bool anew; /* run the script, even if a version is current */
 };
 
@@ -21,6 +22,9 @@ struct version *catalog_get(struct engine *engine, struct target target, struct 
  */
 struct version *catalog_get_upstream(struct version *version, struct target target,
                                      enum depth depth, bool anew, struct error *error);
+
+/* Whether nothing that a version has read has changed. The caller holds it. */
+bool catalog_is_current(struct version *version);
 
 /* The latest version if it is current; otherwise NULL. */
 struct version *catalog_recall(struct engine *engine, struct target target);

@@ -15,6 +15,9 @@
  *   relations        parents/, children/ and lineage/
  *   opened_files     the source files that a shell script has opened
  *   control          `persist` and `drop`
+ *   follower         reads a computed file as it goes on from version to version
+ *   increment        what a new version has for a follower
+ *   change_wait      sleeps until a version is outdated
  *   view             reads one version of a computed file
  *   glance           looks at a file's size without waiting long
  *   known_sizes      the sizes of what has been computed
@@ -43,11 +46,12 @@ struct engine {
     /* session_run_script(). A script asks the catalog for other datasets, so it lies above it. */
     void (*run_script)(struct version *version);
 
-    struct map versions; /* the latest, by target_key() */
+    struct map versions; /* the latest, by version_key() */
     size_t versions_after_sweep;
     uint64_t argument_opens;    /* of datasets that have arguments */
     struct list large_versions; /* of those; the most recently used first */
     uint64_t versions_size;     /* of the large ones */
+    struct map followers;       /* those that are shared */
     struct map stalled;         /* the targets at which a glance is overdue */
     struct map levels;          /* what users wrote to `persist`, by the step's plan digest */
 };

@@ -56,7 +56,8 @@ void eviction_leave(struct version *version) {
     bool evicted = false;
 
     monitor_lock(engine_monitor(engine));
-    if (is_large && map_get(&engine->versions, target_key(version->target)) == version) {
+    if (is_large &&
+        map_get(&engine->versions, version_key(version->target, version->followed)) == version) {
         list_remove(&version->by_use);
         list_prepend(&engine->large_versions, &version->by_use);
     }

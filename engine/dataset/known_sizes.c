@@ -57,8 +57,8 @@ void known_size_save(struct version *version, uint64_t size) {
     struct buffer note = {0}, watch = {0};
 
     monitor_lock(engine_monitor(engine));
-    bool is_news =
-        !version->size_noted && !version->stale && !version->expires && !version->run->on_terminal;
+    bool is_news = !version->size_noted && !version->followed && !version->stale &&
+                   !version->expires && !version->run->on_terminal;
     version->size_noted = true;
     monitor_unlock(engine_monitor(engine));
     if (!is_news)

@@ -102,8 +102,7 @@ static bool lay_out_csv(struct layout *layout, const struct resolved_target *res
 
 bool layout_init(struct layout *layout, const struct resolved_target *resolved,
                  struct content content, struct header_search search, struct error *error) {
-    struct step *lines = resolved->is_dataset ? resolved->version->lines : NULL;
-    struct step *step = lines ?: resolved->step;
+    struct step *step = resolved_target_lines(resolved);
     struct file_format file = file_format_of(resolved);
 
     *layout = (struct layout){.version = resolved->version,

@@ -18,6 +18,11 @@ bool resolved_target_recall(struct resolved_target *resolved, struct engine *eng
                             struct target target);
 void resolved_target_close(struct resolved_target *resolved);
 
+/* The step whose records its file shows, given that it has a step. */
+static inline struct step *resolved_target_lines(const struct resolved_target *resolved) {
+    return (resolved->is_dataset ? resolved->version->lines : NULL) ?: resolved->step;
+}
+
 /* Fails with the script's own error unless there is a step. */
 bool resolved_target_require_step(const struct resolved_target *resolved, struct error *error);
 

@@ -24,6 +24,10 @@ struct version *version_new_submitted(struct engine *engine, const char *name) {
     return version;
 }
 
+struct digest version_key(struct target target, bool followed) {
+    return followed ? digest_join_text(target_key(target), "followed") : target_key(target);
+}
+
 const char *version_script_name(const struct version *version) {
     return version->target.kind == TARGET_SCRIPT ? version->run->name : NULL;
 }
@@ -160,13 +164,14 @@ void version_replace(struct version *version, struct version *older) {
         inherit_failure(version, older);
         list_remove(&older->by_use);
     }
-    map_put(&version->engine->versions, target_key(version->target), version);
+    map_put(&version->engine->versions, version_key(version->target, version->followed), version);
     version_release(older);
 }
 
 /* The version that has taken its place, or NULL. */
 static struct version *successor_of(const struct version *version) {
-    struct version *latest = map_get(&version->engine->versions, target_key(version->target));
+    struct version *latest =
+        map_get(&version->engine->versions, version_key(version->target, version->followed));
 
     return latest == version ? NULL : latest;
 }

@@ -47,6 +47,7 @@ enum {
 struct version {
     struct engine *engine;
     struct target target;
+    bool followed; /* it is for followers, so all of its inputs that can be are live */
     struct script_run *run;
     int64_t started;
     int64_t asked;        /* when the open began that it runs for; all that it sees is newer */
@@ -88,6 +89,9 @@ struct version *version_new(struct engine *engine, struct target target, bool on
 
 /* One that is in no catalog, and wanted whole: a submitted program. */
 struct version *version_new_submitted(struct engine *engine, const char *name);
+
+/* What the catalog knows a dataset by. Followers have versions of their own. */
+struct digest version_key(struct target target, bool followed);
 
 void version_leave(struct version *version);
 enum version_state version_state(struct version *version);

@@ -389,13 +389,10 @@ static void release(struct view *view) {
     vector_release(&view->known);
 }
 
-struct view *view_open(struct engine *engine, struct target target, struct content content,
-                       struct waiter *waiter, struct error *error) {
+static struct view *open_for(struct engine *engine, struct target target, struct content content,
+                             struct demand demand, struct error *error) {
     struct resolved_target resolved;
-    struct demand demand = {DEPTH_WHOLE, .waiter = waiter};
 
-    if (content.kind == CONTENT_PART)
-        demand.pass = (struct pass_step){waiter->reader, content.number};
     if (!resolved_target_open(&resolved, engine, target, demand, error))
         return NULL;
 
@@ -412,6 +409,38 @@ struct view *view_open(struct engine *engine, struct target target, struct conte
     view->resolved = resolved;
     view->content = content;
     return view;
+}
+
+struct view *view_open(struct engine *engine, struct target target, struct content content,
+                       struct waiter *waiter, struct error *error) {
+    struct demand demand = {DEPTH_WHOLE, .waiter = waiter};
+
+    if (content.kind == CONTENT_PART)
+        demand.pass = (struct pass_step){waiter->reader, content.number};
+    return open_for(engine, target, content, demand, error);
+}
+
+struct view *view_open_followed(struct engine *engine, struct target target, struct content content,
+                                struct waiter *waiter, struct error *error) {
+    return open_for(engine, target, content,
+                    (struct demand){DEPTH_WHOLE, .waiter = waiter, .followed = true}, error);
+}
+
+const struct resolved_target *view_target(const struct view *view) {
+    return &view->resolved;
+}
+
+const struct layout *view_layout(const struct view *view) {
+    return &view->layout;
+}
+
+void view_show(struct view *view, struct step *render) {
+    view->layout = (struct layout){.version = view->resolved.version,
+                                   .content = view->content,
+                                   .count = render->partitions,
+                                   .first_render = render,
+                                   .render = render};
+    view->laid_out = true;
 }
 
 void view_close(struct view *view) {

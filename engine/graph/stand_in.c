@@ -53,11 +53,12 @@ static struct step *over_stand_ins(struct stand_in_rule *rule, struct step *step
     struct step *copy = copy_step(rule, step);
     vector_each (parent, &step->parents) {
         struct step *stand_in = map_get(stand_ins, map_key_address(*parent));
+        uint64_t start = step->kind == STEP_UNION ? copy->partitions : 0;
 
         if (step->kind == STEP_UNION)
-            vector_push(&copy->starts, copy->partitions);
+            vector_push(&copy->starts, start);
         vector_push(&copy->parents, stand_in);
-        copy->partitions += stand_in->partitions;
+        copy->partitions = start + stand_in->partitions;
     }
     return copy;
 }

@@ -229,12 +229,20 @@ struct timespec watchlist_newest(struct watchlist *list) {
     return clock_timespec(newest);
 }
 
-void watchlist_list_contents(struct watchlist *list, struct paths *paths) {
+static void list_kinds(struct watchlist *list, unsigned kinds, struct paths *paths) {
     pthread_mutex_lock(&list->lock);
     vector_each (stamp, &list->stamps.all)
-        if (!(*stamp)->withdrawn && (*stamp)->kind == STAMP_CONTENT)
+        if (!(*stamp)->withdrawn && kinds & 1U << (*stamp)->kind)
             vector_push(&paths->all, string_copy((*stamp)->path));
     pthread_mutex_unlock(&list->lock);
+}
+
+void watchlist_list_paths(struct watchlist *list, struct paths *paths) {
+    list_kinds(list, ~(1U << STAMP_VARIABLE), paths);
+}
+
+void watchlist_list_contents(struct watchlist *list, struct paths *paths) {
+    list_kinds(list, 1U << STAMP_CONTENT, paths);
 }
 
 void watchlist_encode(struct watchlist *list, struct buffer *out) {

@@ -54,7 +54,8 @@ struct paths {
     VECTOR(char *) all;
 };
 
-/* Appends the paths whose content counts, each for free(). */
+/* Append its paths, or only those whose content counts, each for free(). */
+void watchlist_list_paths(struct watchlist *list, struct paths *paths);
 void watchlist_list_contents(struct watchlist *list, struct paths *paths);
 
 /* An empty list encodes as no bytes. */
