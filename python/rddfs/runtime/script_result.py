@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pyspark import RDD
 from pyspark.operations import saving
-from rddfs.runtime import channel, output_lines, rendering
+from rddfs.runtime import channel, output_lines, rendering, table_rows
 from rddfs.runtime.plan import Literal, Step
 from rddfs.runtime.protocol import Message
 from rddfs.runtime.script import Last
