@@ -82,6 +82,7 @@ static const struct static_entry common_entries[] = {
     {"data", &computed_type, {.content = {.kind = CONTENT_DATA}}},
     {"count", &computed_type, {.content = {.kind = CONTENT_COUNT}}},
     {"sum", &computed_type, {.content = {.kind = CONTENT_SUM}}},
+    {"rejects", &computed_type, {.content = {.kind = CONTENT_REJECTS}}},
     {.name = "parts", .type = &parts_type},
     {.name = "take", .type = &take_type},
     {"parents", &relatives_type, {.relation = RELATION_PARENTS}},

@@ -22,9 +22,9 @@ names_in() {
     local before="children count data drop error explain lineage lineage.dot log parents parts"
 
     assert_equal "$(names_in mnt)" "causes causes.rdd ctl errors errors.rdd in sys"
-    assert_equal "$(names_in mnt/errors.rdd)" "args $before persist script status sum take"
-    assert_equal "$(names_in mnt/in/app.log.rdd)" "$before persist status sum take"
-    assert_regex "$(names_in mnt/causes.rdd/lineage/3-map/)" "^$before persist .*status sum take$"
+    assert_equal "$(names_in mnt/errors.rdd)" "args $before persist rejects script status sum take"
+    assert_equal "$(names_in mnt/in/app.log.rdd)" "$before persist rejects status sum take"
+    assert_regex "$(names_in mnt/causes.rdd/lineage/3-map/)" "^$before persist rejects .*status sum take$"
     assert_equal "$(names_in mnt/sys)" "jobs stats steps"
     assert_equal "$(names_in mnt/sys/steps)" ""
     assert [ ! -e mnt/sys/steps/unknown.rdd ]
