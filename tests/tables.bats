@@ -151,9 +151,14 @@ END
     script lazy.csv $'import polars\npolars.LazyFrame({"a": ["x", None], "b": [[1], []]})'
     script grouped.csv $'import pandas\npandas.DataFrame({"k": list("aba"), "n": [1, 2, 3]}).groupby("k").n.sum()'
     script filtered.csv $'import pandas\npandas.DataFrame({"n": [1, None, 3]}).query("n != 1")'
+    script mixed.jsonl $'import pandas\npandas.DataFrame({"a": [1, "x", None]})'
+    script zoned.jsonl $'import pyarrow\npyarrow.table({"t": pyarrow.array([0], pyarrow.timestamp("s", "UTC"))})'
+    script empty.csv $'import duckdb\nduckdb.sql("select 1 as a, 2 as b where false")'
     script long $'import pyarrow\npyarrow.table({"n": range(70_000)})'
     script total 'sc.rdd("long").map(lambda row: row["n"]).sum()'
 
     run -0 cat "$MNT"/{sql,twice,lazy,grouped,filtered}.csv "$MNT/total"
     assert_output "$(printf '%s\n' a,b 1,2 a,a 1,2.50 a,b 'x,[1]' ',[]' k,n a,4 b,2 n '""' 3.0 2449965000)"
+    run -0 cat "$MNT"/{mixed.jsonl,zoned.jsonl,empty.csv}
+    assert_output "$(printf '%s\n' '{"a": '{1,'"x"',null}'}' '{"t": "1970-01-01T00:00:00+00:00"}' a,b)"
 }

@@ -62,8 +62,9 @@ def _evaluate(module: ModuleType, path: str, source: bytes) -> script_result.Res
         return shell_script.define(path, source, sys.argv[1:])
     driver = os.getpid()
     last = script.run(module, path, source)
+    table = script_result.of_table(last, path) if os.getpid() == driver else None
     _finish()
-    return script_result.of_script(last) if os.getpid() == driver else None
+    return (table or script_result.of_script(last)) if os.getpid() == driver else None
 
 
 def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:

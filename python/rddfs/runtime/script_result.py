@@ -1,14 +1,18 @@
 """Decides what a script's dataset is."""
 
+import io
 import pickle
+import re
 from typing import Any, NamedTuple
 
 from pyspark import RDD
 from pyspark.operations import saving
-from rddfs.runtime import channel, output_lines, rendering, table_rows
+from rddfs.runtime import actions, channel, output_lines, rendering, table_rows
 from rddfs.runtime.plan import Literal, Step
 from rddfs.runtime.protocol import Message
 from rddfs.runtime.script import Last
+
+_PLAIN_CSV = re.compile(r"(?<!\.excel)\.csv(\.gz|\.zst)?\.py$")
 
 
 class NoResult(Exception):
@@ -34,7 +38,7 @@ def of_value(value: object) -> Result:
     if isinstance(value, RDD):
         return Result(value.step)
     if table_rows.is_table(value):
-        return Result(Literal(table_rows.partitions(value)))
+        return Result(table_rows.Table(value).step)
     try:
         return Result(Literal([_records_of(value)]))
     except (pickle.PicklingError, TypeError, NotImplementedError) as error:
@@ -46,6 +50,25 @@ def of_value(value: object) -> Result:
 def _printed(text: bytes) -> Result:
     lines = Literal([list(output_lines.text_or_bytes([text]))])
     return Result(lines, lines)
+
+
+def of_table(last: Last, path: str) -> Result | None:
+    """If the script's result is a table. That has to be read before Python's exit handlers run."""
+    if not (last.is_expression and table_rows.is_table(last.value)) or len(saving.saved) == 1:
+        return None
+    actions.flush_output()
+    if channel.request(Message.PRINTED)[0]:
+        return None
+
+    table = table_rows.Table(last.value)
+    if not (table.is_empty and _PLAIN_CSV.search(path)):
+        return Result(table.step)
+
+    import csv  # Seldom needed.
+
+    header = io.StringIO()  # which no record is there to give
+    csv.writer(header).writerow(table.names)
+    return Result(table.step, Literal([[header.getvalue().removesuffix("\r\n")]]))
 
 
 def of_script(last: Last) -> Result:
