@@ -171,7 +171,6 @@ enum message_type {
     MESSAGE_FORGET,
     /* Driver in a mount. Reply: all that it has written to standard output. */
     MESSAGE_PRINTED,
-    MESSAGE_WATCH, /* no longer sent */
     /* Driver: step id; count, ids of steps of one partition that list its inputs' rejects; perhaps
      * that of a step which gives its lines, in any format. In a mount this is the dataset, and the
      * last message; a driver that fails sends MESSAGE_ERROR instead. A submitter's is rendered to

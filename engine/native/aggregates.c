@@ -27,10 +27,17 @@ static struct value sum(const struct call *call) {
         return BAIL;
     for (struct value item; (item = cursor_next(&cursor)).kind != VALUE_END;) {
         if (compensated && total.kind == VALUE_FLOAT) {
-            /* Versions differ over an int among floats. */
-            if (item.kind != VALUE_FLOAT)
+            double error = 0;
+
+            if (item.kind != VALUE_FLOAT && item.kind != VALUE_INT)
                 return BAIL;
-            total.real = add_keeping_error(total.real, item.real, &lost);
+            total.real = add_keeping_error(
+                total.real, item.kind == VALUE_INT ? (double)item.integer : item.real, &error);
+            lost += error;
+
+            /* Versions differ over whether to keep what an int among floats loses. */
+            if (item.kind == VALUE_INT && error != 0)
+                return BAIL;
         } else {
             total = arithmetic_add(total, item, call->arena);
         }

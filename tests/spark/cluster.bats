@@ -214,6 +214,11 @@ sc.textFile("words.txt", 1).map(lambda word: change(word) + open("suffix.txt").r
     assert_gives words $'ONE?\nTWO?'
     echo 'def change(word): return word.title()' >"$MNT/ctl/lib/words.py"
     assert_gives words $'One?\nTwo?'
+
+    script piped 'sc.parallelize([0], 1).pipe("cat suffix.txt")'
+    assert_gives piped '?'
+    echo -n . >"$SOURCE/suffix.txt"
+    assert_gives piped .
 }
 
 @test "an exception is shown with its line and record, and prints reach the log" {

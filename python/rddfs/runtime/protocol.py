@@ -85,21 +85,20 @@ class Message(IntEnum):
     NEXT = 17
     FORGET = 18
     PRINTED = 19
-    WATCH = 20
-    RESULT = 21
-    TASK = 22
-    OPEN = 23
-    BLOB = 24
-    CLOSE = 25
-    OUTPUT = 26
-    ROOM = 27
-    MARKS = 28
-    EARLIER = 29
-    DONE = 30
-    SLOTS = 31
-    CONNECT = 32
-    CALL = 33
-    EXPIRE = 34
+    RESULT = 20
+    TASK = 21
+    OPEN = 22
+    BLOB = 23
+    CLOSE = 24
+    OUTPUT = 25
+    ROOM = 26
+    MARKS = 27
+    EARLIER = 28
+    DONE = 29
+    SLOTS = 30
+    CONNECT = 31
+    CALL = 32
+    EXPIRE = 33
 
 
 class Source(IntEnum):

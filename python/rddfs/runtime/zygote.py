@@ -19,6 +19,8 @@ _PRELOADED = ("rddfs.runtime.driver", "rddfs.runtime.worker", "rddfs.runtime.key
 def main() -> None:
     if sys.version_info < _OLDEST_PYTHON or sys.implementation.name != "cpython":
         sys.exit("it is " + sys.implementation.name + " " + sys.version.split()[0])
+    if "t" in sys.abiflags:
+        sys.exit("it is a free-threaded build, which cannot load extensions of the stable ABI")
 
     gc.disable()
     sys.path.append(os.path.join(sys.argv[1], "fallback"))
