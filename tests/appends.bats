@@ -40,8 +40,10 @@ def pairs(sc): return rows(sc).map(lambda row: (row['key'], float(row['share'] o
         script "$name" $'from _in import *\nfrom collections import Counter\n'"$more"
         files+=("$name")
     done <<END
+quiet.csv rows(sc).filter(lambda row: row['n'] in ('44000', '45050'))
 lines sc.textFile('in.csv', 3, live=$1).filter(lambda line: '7' in line)
 table.csv rows(sc).filter(lambda row: row['key'] == 'k3')
+first rows(sc).filter(lambda row: row['n'].endswith('0000')).take(2)
 kept pairs(sc).filter(lambda pair: pair[0] == 'k1').cache().values()
 sums pairs(sc).reduceByKey(lambda a, b: a + b)
 means pairs(sc).aggregateByKey((0, 0), lambda s, x: (s[0] + x, s[1] + 1), max)

@@ -110,6 +110,17 @@ is_idle() {
     prints rows 'a,b\n1,2\n3,4\n'
 }
 
+@test "a shell script is run on the new lines" {
+    echo 'E one' >"$SOURCE/a.log"
+    mount_rddfs
+    printf '# each: a.log*\ngrep E\n' >"$MNT/ctl/errors.rdd.sh"
+    start errors cat "$MNT/errors.rdd/follow"
+    prints errors 'E one\n'
+    mv "$SOURCE/a.log" "$SOURCE/a.log.1"
+    printf 'fine\nE two\n' >"$SOURCE/a.log"
+    prints errors 'E one\nE two\n'
+}
+
 @test "a record of several lines is given once the next begins" {
     printf '1 a\n b\n2 c\n' >"$SOURCE/a.log"
     mount_rddfs

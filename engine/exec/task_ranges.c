@@ -23,6 +23,7 @@ struct ranges {
     struct buffer marks;       /* but for the open one, which later ranges may yet join */
     struct mark open;
     struct buffer open_diagnostics;
+    bool is_past_marks; /* a limit has begun to give records */
 };
 
 static struct blob *find_earlier(struct ranges *ranges, size_t number, struct error *error) {
@@ -53,6 +54,11 @@ static void close_mark(struct ranges *ranges) {
 static void add_mark(struct ranges *ranges, const struct mark *mark) {
     struct mark *open = &ranges->open;
 
+    add_diagnostics(ranges, &ranges->diagnostics, reader_begin(ranges->task->reader), mark);
+    ranges->is_past_marks |= mark->records && task_root(ranges->task)->kind == STEP_LIMIT;
+    if (ranges->is_past_marks)
+        return;
+
     if (!open->end || mark->end - open->begin > ranges->spacing) {
         close_mark(ranges);
         *open = (struct mark){.begin = mark->begin, .from = mark->from};
@@ -61,7 +67,6 @@ static void add_mark(struct ranges *ranges, const struct mark *mark) {
     open->to = mark->to;
     open->records += mark->records;
     add_diagnostics(ranges, &ranges->open_diagnostics, open->begin, mark);
-    add_diagnostics(ranges, &ranges->diagnostics, reader_begin(ranges->task->reader), mark);
 }
 
 static bool read_range(struct ranges *ranges, struct mark *mark, struct error *error) {
@@ -142,14 +147,18 @@ static bool resume(struct ranges *ranges, struct blob *earlier, const struct mar
 }
 
 static bool write_all(struct ranges *ranges, struct wire in, struct error *error) {
-    bool merges = step_kind_merges(task_root(ranges->task)->kind);
+    struct node *root = task_root(ranges->task);
+    bool merges = step_kind_merges(root->kind);
+    uint64_t wanted = root->kind == STEP_LIMIT ? root->option : UINT64_MAX;
     bool good = true;
 
     ranges->spacing = wire_number(&in);
-    while (good && wire_has_more(&in)) {
+    while (good && wire_has_more(&in) && *ranges->writer->records < wanted) {
         size_t number = wire_number(&in);
         struct mark mark;
 
+        if (root->kind == STEP_LIMIT)
+            root->option = wanted - *ranges->writer->records;
         if (!mark_take(&mark, &in))
             return error_set(error, EIO, "a task's ranges arrived malformed");
 

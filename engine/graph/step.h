@@ -72,7 +72,8 @@ static inline bool step_needs_its_partitions(const struct step *step) {
 
 /* Whether it is a rendering to which each record adds bytes of its own, with nothing after them. */
 static inline bool step_renders_lines(const struct step *step) {
-    return step->kind == STEP_RENDER && step->option <= RENDER_JSONL;
+    return step->kind == STEP_RENDER &&
+           (step->option <= RENDER_JSONL || step->option == RENDER_BYTES);
 }
 
 static inline bool step_is_written(const struct step *step) {

@@ -13,8 +13,8 @@ enum {
 /* An earlier output of the same steps, over nearby bytes of what seems to be the same text. */
 struct candidate {
     struct buffer note;
-    struct digest key, split_key;
-    bool is_closed;
+    struct digest key;
+    struct split_extent split;
     VECTOR(struct mark) marks;
     size_t next;   /* the first mark that may still be of use */
     size_t number; /* among the earlier outputs, plus one, once it is known to hold */
@@ -45,7 +45,8 @@ static struct digest digest_steps(const struct stage *stage) {
             node == stage->nodes.items
                 ? step->kind == STEP_FILES
                 : step_is_per_record(step) ||
-                      (step == root && (step_kind_merges(root->kind) || step_renders_lines(root)));
+                      (step == root && (step_kind_merges(root->kind) || step_renders_lines(root) ||
+                                        root->kind == STEP_LIMIT));
 
         if (node->stored || !suits || step_needs_its_partitions(step))
             return (struct digest){0};
@@ -64,8 +65,10 @@ static bool load(struct candidate *candidate, struct cache *notes, struct digest
 
     struct wire in = wire_over(buffer_slice(&candidate->note));
     candidate->key = wire_digest(&in);
-    candidate->split_key = wire_digest(&in);
-    candidate->is_closed = wire_number(&in);
+    candidate->split.key = wire_digest(&in);
+    candidate->split.begin = wire_number(&in);
+    candidate->split.end = wire_number(&in);
+    candidate->split.is_closed = wire_number(&in);
     for (struct mark mark; wire_has_more(&in) && mark_take(&mark, &in);)
         vector_push(&candidate->marks, mark);
     return true;
@@ -87,7 +90,7 @@ static bool load_candidates(struct planner *planner, struct digest steps) {
     /* What was computed before, and then dropped or lost, is computed from its input again. */
     struct digest key =
         source_key(planner->reuse->split.step->source, planner->reuse->split.partition);
-    bool is_lost = digest_known(key) && digest_equal(key, planner->candidates[0].split_key);
+    bool is_lost = digest_known(key) && digest_equal(key, planner->candidates[0].split.key);
     for (size_t i = 0; is_lost && i < COUNT_OF(planner->candidates); i++)
         planner->candidates[i].marks.count = 0;
     return found && !is_lost;
@@ -107,7 +110,7 @@ static bool offers(struct candidate *candidate, const struct planner *planner, u
         return false;
 
     uint64_t end = marks[candidate->next].end;
-    bool is_whole = candidate->is_closed || candidate->next + 1 < candidate->marks.count;
+    bool is_whole = candidate->split.is_closed || end < candidate->split.end;
     return end == split->end || (end < split->end && is_whole);
 }
 
@@ -119,9 +122,9 @@ static bool holds(struct candidate *candidate, struct planner *planner) {
     const struct task *task = planner->task;
     struct blob *output =
         result_cache_borrow(results_of(task), candidate->key, task_level(task), task->job->run);
-    if (output && digest_equal(candidate->split_key,
-                               split_probe_key(&planner->probe, candidate->marks.items[0].begin,
-                                               vector_last(&candidate->marks).end))) {
+    if (output &&
+        digest_equal(candidate->split.key, split_probe_key(&planner->probe, candidate->split.begin,
+                                                           candidate->split.end))) {
         vector_push(&planner->reuse->earlier, output);
         candidate->number = planner->reuse->earlier.count;
         return true;
@@ -199,7 +202,9 @@ static bool plan_ranges(struct planner *planner, bool is_settled) {
 
     planner->spacing =
         planner->merges || is_settled ? UINT64_MAX : split_probe_spacing(&planner->probe);
-    reuse->is_closed = split_probe_is_closed(&planner->probe);
+    reuse->extent = (struct split_extent){.begin = planner->probe.split.begin,
+                                          .end = planner->probe.split.end,
+                                          .is_closed = split_probe_is_closed(&planner->probe)};
     bool planned = planner->probe.split.begin < planner->probe.split.end && put_ranges(planner);
     split_probe_close(&planner->probe);
 
@@ -230,6 +235,13 @@ void reuse_plan(struct reuse *reuse, const struct task *task, bool may_copy) {
     }
 }
 
+void reuse_hash_split(const struct reuse *reuse) {
+    struct error ignored;
+
+    if (digest_known(reuse->name) && reuse->marks.size)
+        source_hash(reuse->split.step->source, reuse->split.partition, &ignored);
+}
+
 void reuse_remember(const struct reuse *reuse, const struct task *task, struct digest key) {
     struct cache *notes = results_of(task)->cache;
     struct buffer note = {0};
@@ -242,7 +254,9 @@ void reuse_remember(const struct reuse *reuse, const struct task *task, struct d
     note.size = 0;
     wire_put_digest(&note, key);
     wire_put_digest(&note, source_key(reuse->split.step->source, reuse->split.partition));
-    wire_put_number(&note, reuse->is_closed);
+    wire_put_number(&note, reuse->extent.begin);
+    wire_put_number(&note, reuse->extent.end);
+    wire_put_number(&note, reuse->extent.is_closed);
     buffer_append(&note, reuse->marks.data, reuse->marks.size);
     cache_put_note(notes, digest_join_number(reuse->name, 0), buffer_slice(&note), true);
     buffer_release(&note);

@@ -254,8 +254,10 @@ struct blob *task_result_of_task(struct attempt *attempt, struct error *error) {
     bool sound = (task->output == attempt->output ||
                   output_meta_check_start(attempt->output, task->output, error)) &&
                  describe_output(attempt, &merged, error);
-    if (sound && !merged.watch_conflicts && !task_is_barrier(task))
+    if (sound && !merged.watch_conflicts && !task_is_barrier(task)) {
+        reuse_hash_split(&attempt->reuse);
         cache_output(attempt);
+    }
     merged_meta_release(&merged);
     return sound ? blob_retain(attempt->output) : NULL;
 }
