@@ -160,6 +160,18 @@ has_jobs() {
     grep -q ZeroDivisionError "$MNT/large.rdd/error"
 }
 
+@test "a version that was followed is evicted apart from the plain one" {
+    seq 2 >"$SOURCE/log"
+    mount_small
+    script large 'b = sc.broadcast(bytes(9 << 20)); sc.textFile("log").filter(lambda _: b.value)'
+    script other 'sc.parallelize([bytes(9 << 20)]).count()'
+
+    for _ in 1 2; do
+        assert_equal "$(timeout 30 head -2 "$MNT/large.rdd/follow")" "$(seq 2)"
+        assert_equal "$(cat "$MNT/other" "$MNT/large" "$MNT/other" | xargs)" '1 1 2 1'
+    done
+}
+
 # cache_cost SCRIPT: the cache memory that reading it adds, in bytes for each of 600 partitions.
 cache_cost() {
     local before

@@ -10,6 +10,10 @@
 
 #define DROP_PATIENCE (2 * SECOND)
 
+enum {
+    MOST_WRITTEN_LEVELS = 100 * 1000
+};
+
 static const char *const level_names[] = {
     [STORAGE_NONE] = "NONE",
     [STORAGE_MEMORY] = "MEMORY_ONLY",
@@ -68,6 +72,17 @@ static bool drop_partition(const struct resolved_target *resolved, uint64_t part
     return laid_out;
 }
 
+static bool has_room_for_level(struct engine *engine, const struct step *step,
+                               struct error *error) {
+    monitor_lock(engine_monitor(engine));
+    bool has_room =
+        engine->levels.count < MOST_WRITTEN_LEVELS || map_get(&engine->levels, step->plan_digest);
+    monitor_unlock(engine_monitor(engine));
+    return has_room ||
+           error_set(error, ENOSPC, "levels have been written for %d steps, which is the limit",
+                     MOST_WRITTEN_LEVELS);
+}
+
 /* It holds for every script that has the same step, now and when they run again. */
 static void set_level(struct engine *engine, struct step *chosen, enum storage_level level) {
     enum storage_level *written = NEW(enum storage_level);
@@ -102,7 +117,8 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
                               (struct demand){DEPTH_WHOLE, .waiter = waiter}, error))
         return false;
 
-    bool found = resolved_target_require_step(&resolved, error);
+    bool found = resolved_target_require_step(&resolved, error) &&
+                 has_room_for_level(engine, resolved.step, error);
     if (found) {
         bool unpersists = chosen == STORAGE_NONE && resolved.step->level != STORAGE_NONE;
 

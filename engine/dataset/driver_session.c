@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "dataset/action.h"
 #include "dataset/define.h"
+#include "dataset/eviction.h"
 #include "dataset/expiry.h"
 #include "dataset/target.h"
 #include "dataset/upstream.h"
@@ -17,8 +18,10 @@ static const char input_script[] = "import sys\nsc.textFile(sys.argv[1])\n";
 static bool on_attach(struct request *request, struct error *error) {
     struct session *session = request->session;
 
-    return script_run_attach(session->version->run, &session->driver->message) ||
-           request_fail_malformed(error);
+    if (!script_run_attach(session->version->run, &session->driver->message))
+        return request_fail_malformed(error);
+    eviction_note_growth(session->version);
+    return true;
 }
 
 static bool on_fetch(struct request *request, struct error *error) {

@@ -16,6 +16,7 @@ static void evict(struct version *version) {
     struct engine *engine = version->engine;
     struct version *blank = version_new(engine, version->target, false);
 
+    blank->followed = version->followed;
     blank->state = VERSION_ABANDONED;
     version_replace(blank, version);
 }
@@ -47,10 +48,7 @@ static uint64_t trim(struct engine *engine, bool *evicted) {
     return kept;
 }
 
-void eviction_leave(struct version *version) {
-    if (!version)
-        return;
-
+static void note_use(struct version *version, bool leaves) {
     struct engine *engine = version->engine;
     bool is_large = script_run_size(version->run, &(struct map){0}) >= LARGE_VERSION;
     bool evicted = false;
@@ -61,7 +59,8 @@ void eviction_leave(struct version *version) {
         list_remove(&version->by_use);
         list_prepend(&engine->large_versions, &version->by_use);
     }
-    version_release(version);
+    if (leaves)
+        version_release(version);
 
     uint64_t before = engine->versions_size;
     if (is_large || list_is_empty(&engine->large_versions))
@@ -74,4 +73,13 @@ void eviction_leave(struct version *version) {
                       MIN(size, engine->options->cache_memory / CACHE_SHARE));
     if (evicted)
         malloc_trim(0);
+}
+
+void eviction_note_growth(struct version *version) {
+    note_use(version, false);
+}
+
+void eviction_leave(struct version *version) {
+    if (version)
+        note_use(version, true);
 }

@@ -310,9 +310,11 @@ void runners_list_pids(struct scheduler *scheduler, struct buffer *out) {
 
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         list_each (link, lists[i]) {
-            const struct process *worker = CONTAINER_OF(link, struct runner, link)->worker;
+            const struct runner *runner = CONTAINER_OF(link, struct runner, link);
+            const struct process *worker = runner->worker;
+            bool killed = runner->task ? task_is_killed(runner->task) : !runner->script_run_id;
 
-            if (worker && worker->pid)
+            if (worker && worker->pid && !killed)
                 buffer_format(out, " %d", (int)worker->pid);
         }
     }
