@@ -275,6 +275,19 @@ SparkSession.builder.getOrCreate().range(3).select("nothing").rdd'
     assert_gives far $'{"n": 1}\n{"n": 2}\n{"n": "3", "m": ""}'
 }
 
+@test "rejects, archives, compression and Parquet, local or by URL, work on the cluster" {
+    printf 'n\n1\n2,3\n4\n' >bad.csv
+    tar -czf "$SOURCE/bad.tgz" bad.csv
+    script kept.parquet 'sc.csvFile("bad.tgz", on_bad_lines="skip").repartition(2)'
+    cat "$MNT/kept.parquet" >remote/kept.parquet || fail "$(<"$MNT/kept.parquet.rdd/error")"
+    assert_equal "$(status_of kept.parquet rejects)" 1
+    assert_equal "$(cut -f 1,2,4 "$MNT/kept.parquet.rdd/rejects")" $'bad.tgz/bad.csv\t3\t2,3'
+
+    cp remote/kept.parquet "$SOURCE"
+    script both.csv.gz 'sc.parquetFile("kept.parquet") + sc.parquetFile("viewfs://test/data/kept.parquet")'
+    assert_equal "$(zcat "$MNT/both.csv.gz" | sort | xargs)" "1 1 4 4 n"
+}
+
 @test "a read survives the death of a worker that holds part of its shuffle" {
     local pairs='sc.range(9000, numSlices=4).map(lambda n: (n % 500, n)).reduceByKey(max, 4)'
     local reader ended
