@@ -21,7 +21,7 @@ static struct value sum(const struct call *call) {
     struct value cursor = cursor_new(call->arguments[0], call->arena);
     struct value total = call->arguments[1];
     bool compensated = call->variant;
-    double lost = 0;
+    double lost = 0, lost_by_floats = 0;
 
     if (total.kind == VALUE_STR || total.kind == VALUE_BYTES || total.kind == VALUE_BOOL)
         return BAIL;
@@ -29,21 +29,23 @@ static struct value sum(const struct call *call) {
         if (compensated && total.kind == VALUE_FLOAT) {
             double error = 0;
 
-            if (item.kind != VALUE_FLOAT && item.kind != VALUE_INT)
+            if (item.kind != VALUE_FLOAT && !is_integer(item))
                 return BAIL;
             total.real = add_keeping_error(
-                total.real, item.kind == VALUE_INT ? (double)item.integer : item.real, &error);
+                total.real, is_integer(item) ? (double)item.integer : item.real, &error);
             lost += error;
-
-            /* Versions differ over whether to keep what an int among floats loses. */
-            if (item.kind == VALUE_INT && error != 0)
-                return BAIL;
+            lost_by_floats += is_integer(item) ? 0 : error;
         } else {
             total = arithmetic_add(total, item, call->arena);
         }
         if (is_bail(total) || call->arena->size > limit)
             return BAIL;
     }
+
+    /* What an int among floats loses is kept only from Python 3.14 on. */
+    if (lost != lost_by_floats && (isfinite(lost) || isfinite(lost_by_floats)) &&
+        total.real + lost != total.real + lost_by_floats)
+        return BAIL;
     if (lost != 0 && isfinite(lost))
         total.real += lost;
     return total;
