@@ -64,7 +64,7 @@ END
 
     assert_equal "$(<mnt/both)" $'a/b1\na/b2'
     assert_equal "$(realpath mnt/more.rdd/args/1.rdd/parents/*)" "$MNT/tag.rdd/args/a%2Fb.rdd"
-    assert_equal "$(ls mnt/more.rdd/children mnt/more.rdd/args/2.rdd/children | grep -c both)" 2
+    assert_equal "$(ls mnt/more.rdd/children) $(ls mnt/more.rdd/args/2.rdd/children)" "both both"
 }
 
 @test "a script may build on itself with other arguments, but not without end" {

@@ -6,17 +6,18 @@ load helpers
 mount_examples() {
     cp -R "$ROOT"/examples/data/* "$SOURCE"
     mount_rddfs
-    cp "$ROOT"/examples/scripts/*.py "$MNT/ctl/"
+    cp "$ROOT"/examples/scripts/*.{py,sh} "$MNT/ctl/"
 }
 
 @test "every example gives its expected result" {
     local script name
 
     mount_examples
-    for script in "$ROOT"/examples/scripts/*.py; do
-        name=$(basename "$script" .py)
+    for script in "$ROOT"/examples/scripts/*.{py,sh}; do
+        name=$(basename "${script%.rdd.sh}" .py)
         diff -u "$ROOT/examples/expected/$name" "$MNT/$name" || fail "$(<"$MNT/$name.rdd/error")"
     done
+    diff -u "$ROOT/examples/expected/hdfs_errors" "$MNT/search.rdd/args/HDFS"
 }
 
 @test "an example that needs no other runs without a mount" {

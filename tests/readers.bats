@@ -176,7 +176,8 @@ print(os.path.getsize("mnt/in-task"))'
     for command in "echo 2 >mnt/ctl/numbers.py" "touch mnt/ctl/new.py" "rm -f mnt/ctl/numbers.py" \
         "mv mnt/ctl/numbers.py mnt/ctl/n.py" "chmod 600 mnt/ctl/numbers.py" "mkdir mnt/ctl/lib" \
         "echo 0 >mnt/numbers.rdd/drop" "echo DISK_ONLY >mnt/numbers.rdd/persist" \
-        "cat mnt/ctl/secret.txt" "cat mnt/in/secret.log.rdd/data" "ls cache"; do
+        "cat mnt/ctl/secret.txt" "cat mnt/in/secret.log.rdd/data" "ls cache" \
+        "cat mnt/numbers.rdd/args/x" "cat mnt/numbers.rdd/args/x.rdd/count"; do
         run ! as_stranger sh -c "$command"
         assert_output --partial "Permission denied"
     done

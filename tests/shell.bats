@@ -10,6 +10,10 @@ setup() {
     mount_rddfs
 }
 
+names_in() {
+    (cd "$1" && echo *)
+}
+
 # shell NAME LINE...
 shell() {
     printf '%s\n' "${@:2}" >"$MNT/ctl/$1.rdd.sh"
@@ -65,15 +69,15 @@ shell() {
     shell again '# from: rdd:whole' 'cat'
     shell nothing '# from: rdd:none.csv' 'wc -c'
 
-    assert_equal "$(ls mnt/rows.csv.rdd/children | xargs)" "parts whole"
+    assert_equal "$(names_in mnt/rows.csv.rdd/children)" "parts whole"
     assert_equal "$(ls mnt/again.rdd/parents)" whole
-    assert_equal "$(ls mnt/whole.rdd/lineage | xargs)" "1-range 2-filter 3-map 4-sh"
+    assert_equal "$(names_in mnt/whole.rdd/lineage)" "1-range 2-filter 3-map 4-sh"
     assert_equal "$(realpath mnt/again.rdd/script)" "$MNT/ctl/again.rdd.sh"
     assert_regex "$(<mnt/whole.rdd/explain)" "whole.rdd.sh"
     assert_stat partitions_computed 0
 
     cmp mnt/again <(printf 'n 4 5 6 7 8 ')
-    assert_equal "$(ls mnt/again.rdd/lineage | xargs)" "1-range 2-filter 3-map 4-sh 5-sh"
+    assert_equal "$(names_in mnt/again.rdd/lineage)" "1-range 2-filter 3-map 4-sh 5-sh"
     cmp mnt/parts mnt/rows.csv
     assert_equal "$(<mnt/nothing)" 0
     script packed.csv.gz 'sc.rdd("rows.csv")'
@@ -137,6 +141,7 @@ seq 1000000 | head -1~1
 if seq 1000000 | grep -q 5; then echo yes; fi~yes
 x=$(cat missing) || echo fallback~fallback
 sleep 100 >/dev/null & echo started~started
+main() { echo ran; }; [[ $0 == "${BASH_SOURCE[0]}" ]] && main~ran
 echo looking >&2; grep Q a.log~
 END
     assert_equal "$(<mnt/fine.rdd/log)" looking
@@ -152,6 +157,17 @@ END
     done
     assert_equal "$(timeout 20 cat mnt/flood.rdd/take/2)" $'y\ny'
     eventually stat_is tasks_running 0
+}
+
+@test "follow prints what each: makes of new lines" {
+    shell upper '# each: a.log' 'grep -v b | tr a-z A-Z'
+    cat mnt/upper.rdd/follow >out 3>&- &
+    eventually grep -q C out
+    printf 'b\nd\n' >>"$SOURCE/a.log"
+    eventually grep -q D out
+    kill $!
+    wait $! || true
+    assert_equal "$(xargs <out)" "A C D"
 }
 
 @test "a result that the cache cannot hold is computed again, with the same bytes" {
@@ -171,7 +187,7 @@ END
     assert_equal "$(<mnt/twice)" shell
     script twice '["python"]'
 
-    assert_equal "$(ls mnt | xargs)" "ctl in sys twice twice.rdd"
+    assert_equal "$(names_in mnt)" "ctl in sys twice twice.rdd"
     run -1 cat mnt/twice
     assert_regex "$(<mnt/twice.rdd/error)" 'twice\.py.*twice\.rdd\.sh'
     rm mnt/ctl/twice.rdd.sh

@@ -58,7 +58,8 @@ void known_size_save(struct version *version, uint64_t size) {
 
     monitor_lock(engine_monitor(engine));
     bool is_news = !version->size_noted && !version->followed && !version->stale &&
-                   !version->expires && !version->run->on_terminal;
+                   !version->expires && !target_has_arguments(version->target) &&
+                   !version->run->on_terminal;
     version->size_noted = true;
     monitor_unlock(engine_monitor(engine));
     if (!is_news)

@@ -38,8 +38,9 @@ void opened_files_list(const struct resolved_target *resolved, struct paths *fil
 
     vector_each (path, &read.all) {
         const char *within = path_shorten(*path, engine->options->source);
+        bool is_in_ctl = path_shorten(*path, engine->options->ctl) != *path;
 
-        if (within != *path && !strstr(*path, "/../") &&
+        if (within != *path && !is_in_ctl && !strstr(*path, "/../") &&
             target_is_defined(engine, (struct target){TARGET_INPUT, within}))
             vector_push(&files->all, string_copy(within));
         free(*path);

@@ -18,6 +18,7 @@ from pathlib import Path
 import compare
 import live_logs
 import parquet
+import pipelines
 import scenarios
 from harness import Bench, Failure
 
@@ -39,10 +40,12 @@ DEFAULT: dict[str, Section] = {
     "shuffle": scenarios.shuffle,
     "growth": scenarios.growth,
     "start": scenarios.start,
+    "each": pipelines.each,
 }
 LARGE: dict[str, Section] = {
     "scale": compare.scale,
     "append-scale": scenarios.append_at_scale,
+    "arguments": pipelines.arguments,
     "live-scale": live_logs.live_at_scale,
     "level": live_logs.level,
 }

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from rddfs import _engine
 from rddfs.runtime import pipes, shell_status
 
-_PIPE_BYTES = 1 << 20  # lets the script run on while the next block is made
+_PIPE_BYTES = 1 << 19  # lets the script run on while the next block is made
 _HIGH_DESCRIPTOR = 100  # out of the way of the script's own redirections
 
 
@@ -36,12 +36,12 @@ def _enlarge(pipe: IO[bytes]) -> None:
 class Command(NamedTuple):
     interpreter: list[str]
     source: bytes
-    name: str  # for $0
+    path: str | None  # to run it from, in place of a copy of the source
     arguments: list[str]
 
     def _start(self, descriptor: int, path: str) -> subprocess.Popen[bytes]:
         is_bash = any(os.path.basename(word) == "bash" for word in self.interpreter)
-        script = ["-c", f"{shell_status.TRAPS}; . {path}", self.name] if is_bash else [path]
+        script = ["-c", shell_status.RUN_WITH_TRAPS, path] if is_bash else [path]
         try:
             return subprocess.Popen([*self.interpreter, *script, *self.arguments], bufsize=0,
                                     stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -53,7 +53,7 @@ class Command(NamedTuple):
     def run(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         """Gives its standard output. However this ends, so does the script's process group."""
         with _in_memory(self.source) as descriptor:
-            path = f"/dev/fd/{descriptor}"
+            path = self.path or f"/dev/fd/{descriptor}"
             process = self._start(descriptor, path)
         assert process.stdin and process.stdout
         judge = shell_status.Judge(self.source, path, process.pid)

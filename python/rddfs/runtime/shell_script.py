@@ -21,6 +21,7 @@ from rddfs.runtime.script_result import Result
 SUFFIX = ".rdd.sh"
 
 _HEADER = re.compile(r"#[ \t]*(from|each):(.*)")
+_ASKS_FOR_PATH = re.compile(r"\$\{?0|BASH_SOURCE|__file__")
 _DATASET_PREFIX = "rdd:"
 
 
@@ -63,21 +64,21 @@ class _Upstream(Step):
 
 
 def _dataset_blocks(name: str) -> Step:
-    """The records are never read, but put their dataset in the lineage."""
-    match channel.request(Message.DATASET, name, True):
-        case [records, count]:
-            return steps.whole(_Upstream(records, count), lambda unread: ())
-        case [_, count, render, render_count] if count != render_count:  # empty and compressed
-            return _Upstream(render, render_count)
-        case [records, count, render, _]:
-            return steps.side_by_side([_Upstream(records, count), _Upstream(render, count)],
-                                      lambda index, unread, blocks: blocks)
-        case fields:
-            *pairs, first = fields
-            return steps.side_by_side(
-                list(map(_Upstream, pairs[::2], pairs[1::2])),
-                lambda index, unread, blocks, headed: headed if index == first else blocks,
-                protocol.Flag.SEES_INDEX)
+    """Its records are never read, but put the dataset in the lineage."""
+    reply = channel.request(Message.DATASET, name, True)
+    records, *renders = map(_Upstream, reply[::2], reply[1::2])
+    if not renders:
+        return steps.whole(records, lambda unread: ())
+    if renders[0].partitions != records.partitions:  # a compressed file of no records
+        return renders[0]
+
+    headed = reply[-1] if len(renders) > 1 else None
+
+    def choose(index: int, unread: object, *blocks: Iterator[bytes]) -> Iterator[bytes]:
+        return blocks[1] if index == headed else blocks[0]
+
+    flags = 0 if headed is None else protocol.Flag.SEES_INDEX
+    return steps.side_by_side([records, *renders], choose, flags)
 
 
 def _input_blocks(header: _Header) -> Step:
@@ -101,11 +102,11 @@ def _interpreter(first_line: str) -> list[str]:
     return (first_line.startswith("#!") and shlex.split(first_line[2:])) or ["bash"]
 
 
-def _run(blocks: Iterator[bytes], interpreter: list[str], source: bytes, name: str,
+def _run(blocks: Iterator[bytes], interpreter: list[str], source: bytes, path: str | None,
          arguments: list[str]) -> Iterator[bytes]:
     from rddfs.runtime import shell_process  # It brings subprocess, which no driver needs.
 
-    return shell_process.Command(interpreter, source, name, arguments).run(blocks)
+    return shell_process.Command(interpreter, source, path, arguments).run(blocks)
 
 
 def define(path: str, source: bytes, arguments: list[str]) -> Result:
@@ -114,11 +115,11 @@ def define(path: str, source: bytes, arguments: list[str]) -> Result:
     lines = text.split("\n")
     errors.remember_source(path, text)
 
-    # A script that cannot tell its own name keeps its results when it is renamed.
-    name = path if re.search(r"\$\{?0", text) else "bash"
+    # A script that does not ask where it is keeps its results when it is renamed.
+    own_path = path if _ASKS_FOR_PATH.search(text) else None
     interpreter = _interpreter(lines[0])
     output = steps.whole(_standard_input(_find_header(path, lines)),
-                         lambda blocks: _run(blocks, interpreter, source, name, arguments))
+                         lambda blocks: _run(blocks, interpreter, source, own_path, arguments))
     records = steps.whole(output, output_lines.text_or_bytes)
     records.operator = "sh"
     output.place = records.place = Place(path, 0)

@@ -14,11 +14,13 @@ from typing import NamedTuple
 
 from rddfs.runtime import pipes
 
+_REPORTS = 219  # a descriptor that no script is likely to choose
+
 
 def _report(event: str) -> str:
     # The last argument keeps $_ as it was.
     return (rf'builtin printf "\0rddfs {event} %s %.80q\n%.0s" '
-            '"$BASHPID $LINENO ${PIPESTATUS[*]}|$-" "$BASH_COMMAND" "$_" >&$_rddfs_fd')
+            f'"$BASHPID $LINENO ${{PIPESTATUS[*]}}|$-" "$BASH_COMMAND" "$_" >&{_REPORTS}')
 
 
 def _trap(action: str, event: str) -> str:
@@ -29,9 +31,11 @@ def _trap(action: str, event: str) -> str:
 # A subshell inherits every trap but that of EXIT.
 _WATCH_SUBSHELL = ("((BASHPID == _rddfs_pid)) || "
                    f"{{ _rddfs_pid=$BASHPID; {_trap(_report('end'), 'EXIT')}; }}")
-TRAPS = "; ".join(["exec {_rddfs_fd}>&2", "_rddfs_pid=$$", "set -ET",
-                   _trap(_report("error"), "ERR"), _trap(_report("end"), "RETURN"),
-                   _trap(f"{_report('start')}; {_WATCH_SUBSHELL}", "DEBUG")])
+RUN_WITH_TRAPS = "; ".join([
+    f"exec {_REPORTS}>&2", "_rddfs_pid=$$", "set -ET", _trap(_report("error"), "ERR"),
+    _trap(_report("end"), "RETURN"), _trap(f"{_report('start')}; {_WATCH_SUBSHELL}", "DEBUG"),
+    '. "$0"'])
+_RUNS_SCRIPT = rb'.\ \"\$0\"'  # that last command, as it is reported
 
 _REPORT = re.compile(rb"\0rddfs (\w+) (\d+) (\d+) ([\d ]*)\|(\w*) (.*)\n")
 _LONGEST_REPORT = 4096  # PIPE_BUF
@@ -61,7 +65,7 @@ class Judge:
     def __init__(self, source: bytes, path: str, pid: int) -> None:
         """`path` is what the interpreter calls the script."""
         self._lines = source.split(b"\n")
-        self._path = path.encode()
+        self._path = os.fsencode(path)
         self._pid = pid
         self._unparsed = b""
         self._said = b""  # the end of standard error
@@ -109,7 +113,7 @@ class Judge:
             self._judge(pid, [int(status) for status in stages.split()], event == b"error")
         if pid == self._pid:
             self._ends_at_errors = b"e" in options
-        if event == b"start" and not command.endswith(self._path):
+        if event == b"start" and command != _RUNS_SCRIPT:
             self._note_start(pid, _Start(int(line), command, self._said_size))
 
     def _note_start(self, pid: int, start: _Start) -> None:
