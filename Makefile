@@ -134,7 +134,8 @@ bench:
 MOUNT_TESTS := $(wildcard tests/*.bats)
 UNIT_TESTS := $(wildcard tests/unit/test_*.c)
 PYTHON_TESTS := $(wildcard tests/python/test_*.py)
-CONCURRENT_TESTS := $(addprefix tests/,current.bats incremental.bats readers.bats resilience.bats)
+CONCURRENT_TESTS := $(addprefix tests/,current.bats follow.bats incremental.bats live.bats \
+	readers.bats resilience.bats)
 
 # $(call run_tests,BUILD,FILES[,PYTHON])
 run_tests = RDDFS_BUILD=$(1) PYTHON=$(or $(3),$(PYTHON)) tests/run.sh $(or $(TESTS),$(2))

@@ -11,7 +11,7 @@ _rddfs() {
     --ctl:* | --cache-dir:*) compopt -o dirnames ;;
     --python:* | --py-files:*) compopt -o default ;;
     --master:*) choices='local spark:// yarn' ;;
-    --cache-memory:* | --cache-disk:* | --task-memory:* | --workers:* | --conf:* | -o:*) ;;
+    --cache-memory:* | --cache-disk:* | --task-memory:* | --workers:* | --live:* | --conf:* | -o:*) ;;
     *:-*) choices=$("$command" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u) ;;
     *)
         case ${command##*/} in

@@ -12,6 +12,7 @@ local -a engine=(
     '--task-memory=[what a task holds before it spills]:size'
     '--workers=[how many tasks run at once]:number'
     '--python=[the interpreter]:program:_files'
+    '*--live=[inputs that are only appended to and rotated]:glob'
     '--py-files=[more to import from]:files:_sequence _files'
     '--no-native[leave all functions to CPython]'
     '--master=[where to compute]:URL:(local spark\:// yarn)'
