@@ -252,8 +252,9 @@ static bool load_script(const char *path, int flags, struct buffer *text, struct
     return error_system(error, "cannot read %s", path);
 }
 
-/* For free(). The version watches the file of the other language, which must stay absent. */
-static char *find_script(struct version *version, struct error *error) {
+/* Gives a path for free(), on failure too. The version watches the file of the other language,
+ * which must stay absent. */
+static bool find_script(struct version *version, char **path, struct error *error) {
     char *python = target_script_path(version->engine, version->target, LANGUAGE_PYTHON);
     char *shell = target_script_path(version->engine, version->target, LANGUAGE_SHELL);
 
@@ -268,10 +269,10 @@ static char *find_script(struct version *version, struct error *error) {
         error_format(error, EIO, "both ctl/%s and ctl/%s define this dataset; remove one of them",
                      basename(python), basename(shell));
 
-    char *path = is_both ? NULL : string_copy(version->is_shell ? shell : python);
+    *path = string_copy(version->is_shell ? shell : python);
     free(python);
     free(shell);
-    return path;
+    return !is_both;
 }
 
 static bool run_text(const struct session *session, const char *path, struct slice text,
@@ -298,14 +299,14 @@ static bool run_dataset(struct version *version, int *status, struct error *erro
         return run(&session, (struct script){"", slice_of(input_script), arguments}, status, error);
     }
 
-    char *path = find_script(version, error);
+    char *path;
     struct buffer text = {0};
 
-    bool ran = path && load_script(path, O_NONBLOCK, &text, error);
+    bool ran = find_script(version, &path, error) && load_script(path, O_NONBLOCK, &text, error);
     if (ran) {
         watchlist_add_bytes(version->run->watch, path, buffer_slice(&text));
         ran = run_text(&session, path, buffer_slice(&text), status, error);
-    } else if (path) {
+    } else {
         watchlist_add_content(version->run->watch, path);
     }
     buffer_release(&text);

@@ -153,6 +153,15 @@ driver_pid() {
     assert_equal "$(driver_pid)" ''
 }
 
+@test "a shell script runs on the executors, with its argument and its input's warning" {
+    printf 'tea\ncaf\xe9\ntoast\n' >"$SOURCE/menu"
+    # shellcheck disable=SC2016 # the script's own shell expands it
+    printf '%s\n' '# from: menu' 'grep -c "$1"' >"$MNT/ctl/dishes.rdd.sh"
+
+    assert_equal "$(<"$MNT/dishes.rdd/args/t")" 2
+    assert_equal "$(status_of dishes.rdd/args/t warnings)" 1
+}
+
 @test "every example gives the same bytes as on the built-in engine" {
     local script name
 
