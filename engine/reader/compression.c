@@ -16,22 +16,22 @@ static const struct {
 static const struct signature {
     enum compression compression;
     uint8_t size;
-    const char *bytes;
     uint16_t offset;
+    const char *bytes;
 } signatures[] = {
-    {COMPRESSION_GZIP, 2, "\x1f\x8b", 0},
-    {COMPRESSION_BZIP2, 10, "BZh?1AY&SY", 0},
-    {COMPRESSION_BZIP2, 10, "BZh?\x17\x72\x45\x38\x50\x90", 0}, /* of no blocks */
-    {COMPRESSION_XZ, 6, "\xfd\x37zXZ\0", 0},
-    {COMPRESSION_ZSTD, 4, "\x28\xb5\x2f\xfd", 0},
-    {COMPRESSION_ZSTD, 4, "P*M\x18", 0}, /* a skippable frame, as pzstd writes first */
-    {COMPRESSION_LZ4, 4, "\x04\x22\x4d\x18", 0},
-    {COMPRESSION_COMPRESS, 2, "\x1f\x9d", 0},
-    {COMPRESSION_ZIP, 4, "PK\x03\x04", 0},
-    {COMPRESSION_ZIP, 4, "PK\x05\x06", 0}, /* of no members */
-    {COMPRESSION_7Z, 6, "7z\xbc\xaf\x27\x1c", 0},
-    {COMPRESSION_TAR, 6, "ustar\0", 257},
-    {COMPRESSION_TAR, 8, "ustar  \0", 257}, /* GNU's */
+    {COMPRESSION_GZIP, 2, 0, "\x1f\x8b"},
+    {COMPRESSION_BZIP2, 10, 0, "BZh?1AY&SY"},
+    {COMPRESSION_BZIP2, 10, 0, "BZh?\x17\x72\x45\x38\x50\x90"}, /* of no blocks */
+    {COMPRESSION_XZ, 6, 0, "\xfd\x37zXZ\0"},
+    {COMPRESSION_ZSTD, 4, 0, "\x28\xb5\x2f\xfd"},
+    {COMPRESSION_ZSTD, 4, 0, "P*M\x18"}, /* a skippable frame, as pzstd writes first */
+    {COMPRESSION_LZ4, 4, 0, "\x04\x22\x4d\x18"},
+    {COMPRESSION_COMPRESS, 2, 0, "\x1f\x9d"},
+    {COMPRESSION_ZIP, 4, 0, "PK\x03\x04"},
+    {COMPRESSION_ZIP, 4, 0, "PK\x05\x06"}, /* of no members */
+    {COMPRESSION_7Z, 6, 0, "7z\xbc\xaf\x27\x1c"},
+    {COMPRESSION_TAR, 6, 257, "ustar\0"},
+    {COMPRESSION_TAR, 8, 257, "ustar  \0"}, /* GNU's */
 };
 
 static bool has_signature(struct slice head, const struct signature *signature) {
