@@ -59,6 +59,23 @@ END
     assert_equal "$(<mnt/total)" 4
 }
 
+@test "an input that another process rewrites between two uses fails the read" {
+    mkfifo "$WORK/counted" "$WORK/rewritten"
+    script both <<END
+n = sc.textFile("log").count()
+open("$WORK/counted", "w").close()
+open("$WORK/rewritten").close()
+[n] + sc.textFile("log").collect()
+END
+    cat mnt/both >out 2>&1 &
+    cat "$WORK/counted"
+    seq 5 9 >"$SOURCE/log"
+    : >"$WORK/rewritten"
+    wait $! || true
+
+    assert_regex "$(<out)" "Stale file handle"
+}
+
 @test "a script still reads back what it has itself written anew" {
     script scratch <<'END'
 import os, tempfile

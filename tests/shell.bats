@@ -125,6 +125,11 @@ if then~syntax error
 #!/no/such/shell~cannot run /no/such/shell
 # from: missing~missing
 END
+    for text in 'no-such-tool | sort' "sh -c 'kill -9 \$\$' | sort" 'exit 3'; do
+        shell failing '#!/bin/sh' "$text"
+        run -1 cat mnt/failing
+        assert_regex "$(<mnt/failing.rdd/error)" "not found|Killed|status 3"
+    done
     shell failing 'sort' '# from: a.log'
     run -1 cat mnt/failing
     assert_regex "$(<mnt/failing.rdd/error)" "before the first command"

@@ -40,6 +40,7 @@ _RUNS_SCRIPT = rb'.\ \"\$0\"'  # that last command, as it is reported
 _REPORT = re.compile(rb"\0rddfs (\w+) (\d+) (\d+) ([\d ]*)\|(\w*) (.*)\n")
 _LONGEST_REPORT = 4096  # PIPE_BUF
 _TRACE = re.compile(rb"^\++ .*\n", re.MULTILINE)
+_KILLED = rb"(?:Killed|Terminated|Aborted|Segmentation fault|Bus error)(?=$| \(core)"
 _MOST_SAID = 1500
 _MOST_STAGES = 32
 _MOST_SHELLS = 256
@@ -67,6 +68,10 @@ class Judge:
         self._lines = source.split(b"\n")
         self._path = os.fsencode(path)
         self._pid = pid
+        # Another shell reports no statuses, but says when it cannot run a command or one is killed.
+        self._complaints = re.compile(
+            rb"^(?:%b: (\d+: .*)|(%b.*))$" % (re.escape(self._path), _KILLED), re.MULTILINE)
+        self._complaint = b""
         self._unparsed = b""
         self._said = b""  # the end of standard error
         self._said_size = 0
@@ -94,11 +99,15 @@ class Judge:
         gave_up = self._ends_at_errors or (starts and _GIVES_UP.match(starts[-1].command))
         if status < 0:
             raise self._failure(self._pid, 1, "the shell", _BY_SIGNAL - status)
+        if not status and self._complaint and not starts:
+            raise ShellFailure(f"a command failed\n  {self._complaint.decode(errors='replace')}")
         if status and (gave_up or self._has_failed(self._pid, 1, status)):
             raise self._failure(self._pid, 1, "the script", status)
 
     def _say(self, text: bytes) -> None:
         if text:
+            if not self._complaint and (found := self._complaints.search(text)):
+                self._complaint = found[1] or found[2]
             text = text.replace(self._path + b": ", b"")
             with open(2, "wb", closefd=False) as log:
                 log.write(text)
