@@ -45,7 +45,10 @@ columns = {
     "large": pa.array(["a", None, "c"], pa.large_string()),
     "coded": pa.array(["a", None, "a"]).dictionary_encode(), "lists": [[["x"], None, []], None, []],
     "nested": [{"a": [date(2020, 1, 2)], "b": 1}, None, {"a": None, "b": None}],
-    "money": [Decimal("1.50"), None, Decimal("-2.25")], "at": [datetime(2020, 1, 2, 3), None, None]}
+    "money": [Decimal("1.50"), None, Decimal("-2.25")], "at": [datetime(2020, 1, 2, 3), None, datetime.min],
+    "huge": [Decimal(10**37), Decimal(1), None], "wide": pa.array([1, None, -2], pa.decimal128(38, 3)),
+    "millis": pa.array([-1, None, 0], pa.timestamp("ms")), "day": [date.min, date.max, None],
+    "span": [timedelta(-1, 5), None, timedelta()], "clock": [time(1, 2), None, None]}
 table = pa.concat_tables([pa.table(columns)] * 3000).append_column("n", pa.array(range(9000)))
 pq.write_table(table, "t.parquet", row_group_size=2000)
 open("../expected", "w").writelines(repr(row) + "\n" for row in table.to_pylist())
@@ -57,8 +60,8 @@ END
 
     local before
     before=$(stat_of records_python)
-    script some 'sc.parquetFile("t.parquet", columns=["n", "text"]).filter(lambda r: r["n"] == 8997)'
-    assert_equal "$(<"$MNT/some")" '{"n": 8997, "text": "é\u0000"}'
+    script some 'sc.parquetFile("t.parquet", columns=["n", "text", "day", "money"]).filter(lambda r: r["n"] == 8997)'
+    assert_equal "$(<"$MNT/some")" '{"n": 8997, "text": "é\u0000", "day": "0001-01-01", "money": 1.50}'
     [[ " ${TEST_OPTIONS[*]} " == *" --no-native "* ]] || assert_stat records_python "$before"
 
     refuses wrong 'sc.parquetFile("t.parquet", ["m"])' "t.parquet" "no column 'm'"
@@ -109,6 +112,15 @@ END
     for name in t.parquet t.arrow t.parquet.gz; do
         script "$name" 'sc.rdd("records")'
     done
+    script times.parquet 'from datetime import *
+from decimal import Decimal
+east = timezone(timedelta(hours=2))
+sc.parallelize([(datetime(1, 1, 1), datetime(2020, 1, 1, tzinfo=east), timedelta(-1), Decimal("-1E+2")),
+                (None, None, None, Decimal("0.5")), (None, None, None, None), (None, None, None, 7),
+                (datetime.max, None, None, Decimal("0.125"))], 4)'
+    script again.parquet 'sc.parquetFile("times.parquet")'
+    cp "$MNT/times.parquet" "$SOURCE"
+    cmp "$MNT"/{times,again}.parquet
     script pairs.parquet '[("a", 1)]'
     script none.parquet 'sc.emptyRDD()'
     zcat "$MNT/t.parquet.gz" >unzipped
@@ -127,6 +139,10 @@ for read, name in ((polars.read_parquet, "parquet"), (polars.read_ipc, "arrow"),
                    (pandas.read_parquet, "parquet"), (pandas.read_feather, "arrow")):
     assert read(f"{mnt}/t.{name}").shape == (140_000, 7)
 assert len(pq.read_table(f"{mnt}/t.parquet.rdd/parts/part-00001")) == 46_667
+times = pq.read_table("times.parquet").to_pydict()
+assert [cells[0] for cells in times.values()] == [
+    datetime.min, datetime(2019, 12, 31, 22, tzinfo=timezone.utc), timedelta(-1), -100]
+assert times["_1"][4] == datetime.max and times["_4"][1:] == [Decimal("0.5"), None, 7, Decimal("0.125")]
 assert duckdb.sql(f"select _1, _2 from '{mnt}/pairs.parquet'").fetchall() == [("a", 1)]
 assert duckdb.sql(f"from '{mnt}/none.parquet'").fetchall() == []
 END

@@ -5,13 +5,16 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "exec/render_record.h"
+#include "native/calendar.h"
 #include "record/codec.h"
 #include "record/column.h"
 
 enum {
     CHUNK_BYTES = 2 << 20,
     MOST_COLUMNS = 10 * 1000,
-    CHUNK_HEAD = 2
+    CHUNK_HEAD = 2,
+    AWARE_DATETIME = VALUE_PRIVATE, /* a kind of its own here */
+    MOST_PLACES = 10 /* so that 28 digits, with as many zeros added, stay within Arrow's 38 */
 };
 
 struct column {
@@ -19,6 +22,7 @@ struct column {
     VECTOR(struct value) cells; /* as far as the last that was given */
     uint32_t kinds;             /* a bit for each enum value_kind among them */
     size_t text_size;
+    int least_exponent, greatest_exponent; /* of its Decimals, and of an integer */
 };
 
 struct column_chunks {
@@ -99,7 +103,12 @@ static bool add_cell(struct column_chunks *chunks, size_t position, struct slice
 
     pad(column, chunks->rows);
     vector_push(&column->cells, cell);
-    column->kinds |= 1U << cell.kind;
+    bool aware = cell.kind == VALUE_DATETIME && cell.flags & DATETIME_AWARE;
+    column->kinds |= 1U << (aware ? AWARE_DATETIME : cell.kind);
+    if (cell.kind == VALUE_DECIMAL) {
+        column->least_exponent = MIN(column->least_exponent, decimal_of(cell).exponent);
+        column->greatest_exponent = MAX(column->greatest_exponent, decimal_of(cell).exponent);
+    }
     if (cell.kind == VALUE_STR || cell.kind == VALUE_BYTES)
         column->text_size += cell.size;
     return true;
@@ -173,14 +182,40 @@ static struct value pack_bits(const struct column *column, bool validity, struct
     return packed;
 }
 
-/* An int and a float share their eight bytes. */
-static void pack_numbers(const struct column *column, struct value *parts, struct arena *arena) {
+/* For all that lie in a value's `integer`, as the bytes of a float do. */
+static void pack_numbers(const struct column *column, int64_t zero, struct value *parts,
+                         struct arena *arena) {
     int64_t *number =
         (int64_t *)new_bytes(&parts[COLUMN_DATA], column->cells.count * sizeof *number, arena);
 
     vector_each (cell, &column->cells)
-        *number++ = cell->kind == VALUE_NONE ? 0 : cell->integer;
+        *number++ = cell->kind == VALUE_NONE ? 0 : cell->integer - zero;
     parts[COLUMN_WIDTH] = value_int(sizeof *number);
+}
+
+static void pack_dates(const struct column *column, struct value *parts, struct arena *arena) {
+    int32_t *day =
+        (int32_t *)new_bytes(&parts[COLUMN_DATA], column->cells.count * sizeof *day, arena);
+
+    vector_each (cell, &column->cells)
+        *day++ = cell->kind == VALUE_NONE ? 0 : (int32_t)(cell->integer - EPOCH_ORDINAL);
+    parts[COLUMN_WIDTH] = value_int(sizeof *day);
+}
+
+static void pack_decimals(const struct column *column, struct value *parts, struct arena *arena) {
+    coefficient_t number;
+    char *out = new_bytes(&parts[COLUMN_DATA], column->cells.count * sizeof number, arena);
+
+    vector_each (cell, &column->cells) {
+        struct decimal decimal = decimal_of(cell->kind == VALUE_NONE ? value_int(0) : *cell);
+
+        for (; decimal.exponent > column->least_exponent; decimal.exponent--)
+            decimal.coefficient *= 10;
+        number = decimal.negative ? -decimal.coefficient : decimal.coefficient;
+        out = mempcpy(out, &number, sizeof number);
+    }
+    parts[COLUMN_WIDTH] = value_int(sizeof number);
+    parts[COLUMN_OFFSETS] = value_int(-column->least_exponent);
 }
 
 static void pack_texts(const struct column *column, struct value *parts, struct arena *arena) {
@@ -210,6 +245,17 @@ static enum column_kind kind_of(const struct column *column) {
         return COLUMN_INT;
     case 1U << VALUE_FLOAT:
         return COLUMN_FLOAT;
+    case 1U << VALUE_DATE:
+        return COLUMN_DATE;
+    case 1U << VALUE_DATETIME:
+        return COLUMN_TIMESTAMP;
+    case 1U << AWARE_DATETIME:
+        return COLUMN_UTC_TIMESTAMP;
+    case 1U << VALUE_TIMEDELTA:
+        return COLUMN_DURATION;
+    case 1U << VALUE_DECIMAL:
+        return column->greatest_exponent - column->least_exponent <= MOST_PLACES ? COLUMN_DECIMAL
+                                                                                 : COLUMN_VALUES;
     case 1U << VALUE_STR:
         return COLUMN_STR;
     case 1U << VALUE_BYTES:
@@ -231,8 +277,14 @@ static struct value pack(const struct column *column, struct arena *arena) {
 
     if (kind == COLUMN_BOOL)
         parts[COLUMN_DATA] = pack_bits(column, false, arena);
-    else if (kind == COLUMN_INT || kind == COLUMN_FLOAT)
-        pack_numbers(column, parts, arena);
+    else if (kind == COLUMN_INT || kind == COLUMN_FLOAT || kind == COLUMN_DURATION)
+        pack_numbers(column, 0, parts, arena);
+    else if (kind == COLUMN_TIMESTAMP || kind == COLUMN_UTC_TIMESTAMP)
+        pack_numbers(column, EPOCH_ORDINAL * DAY_MICROSECONDS, parts, arena);
+    else if (kind == COLUMN_DATE)
+        pack_dates(column, parts, arena);
+    else if (kind == COLUMN_DECIMAL)
+        pack_decimals(column, parts, arena);
     else if (kind == COLUMN_STR || kind == COLUMN_BYTES)
         pack_texts(column, parts, arena);
     else if (kind == COLUMN_VALUES)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "native/calendar.h"
 #include "reader/diagnostic.h"
 #include "reader/parquet_footer.h"
 #include "reader/simd_lines.h"
@@ -78,6 +79,48 @@ static void fill_numbers(const struct value *column, struct cells cells) {
     }
 }
 
+static bool is_null(const struct value *column, size_t index) {
+    return column[COLUMN_VALIDITY].size && !bit_at(column[COLUMN_VALIDITY].text, index);
+}
+
+static bool fill_times(const struct value *column, struct cells cells) {
+    enum column_kind kind = column[COLUMN_KIND].integer;
+    size_t width = (size_t)column[COLUMN_WIDTH].integer;
+    int64_t unit = kind == COLUMN_DATE ? 1 : DAY_MICROSECONDS, epoch = EPOCH_ORDINAL * unit;
+
+    for (size_t i = cells.first; i < cells.first + cells.count; i++, cells.out += cells.stride) {
+        int64_t time = is_null(column, i) ? 0 : signed_at(column[COLUMN_DATA].text, width, i);
+
+        if (kind == COLUMN_DURATION)
+            *cells.out = value_timedelta(time);
+        else if (time < unit - epoch || time >= (LAST_ORDINAL + 1) * unit - epoch)
+            return false;
+        else if (kind == COLUMN_DATE)
+            *cells.out = value_date(epoch + time);
+        else
+            *cells.out =
+                value_datetime(epoch + time, 0, kind == COLUMN_UTC_TIMESTAMP ? DATETIME_AWARE : 0);
+    }
+    return true;
+}
+
+static bool fill_decimals(const struct value *column, struct cells cells) {
+    struct decimal decimal = {.exponent = -(int)column[COLUMN_OFFSETS].integer};
+
+    for (size_t i = cells.first; i < cells.first + cells.count; i++, cells.out += cells.stride) {
+        __int128 number = 0;
+
+        if (!is_null(column, i))
+            memcpy(&number, column[COLUMN_DATA].text + i * sizeof number, sizeof number);
+        decimal.negative = number < 0;
+        decimal.coefficient = number < 0 ? -(coefficient_t)number : (coefficient_t)number;
+        if (!decimal_fits(decimal))
+            return false;
+        *cells.out = value_decimal(decimal);
+    }
+    return true;
+}
+
 static bool fill_texts(const struct value *column, struct cells cells) {
     size_t width = (size_t)column[COLUMN_WIDTH].integer, last = cells.first + cells.count;
     const char *data = column[COLUMN_DATA].text, *offsets = column[COLUMN_OFFSETS].text;
@@ -139,7 +182,7 @@ static bool fill_dicts(const struct value *column, struct cells cells, struct ar
     return true;
 }
 
-/* Fails only for text that is not UTF-8. */
+/* Fails only for a cell that its Python type cannot hold. */
 static bool fill(const struct value *column, struct cells cells, struct arena *arena) {
     struct value data = column[COLUMN_DATA], validity = column[COLUMN_VALIDITY];
     enum column_kind kind = column[COLUMN_KIND].integer;
@@ -152,6 +195,8 @@ static bool fill(const struct value *column, struct cells cells, struct arena *a
         fill_numbers(column, cells);
     else if (kind == COLUMN_STR || kind == COLUMN_BYTES)
         good = fill_texts(column, cells);
+    else if (kind >= COLUMN_DATE)
+        good = (kind == COLUMN_DECIMAL ? fill_decimals : fill_times)(column, cells);
     else if (kind == COLUMN_LIST || kind == COLUMN_STRUCT)
         good = (kind == COLUMN_LIST ? fill_lists : fill_dicts)(column, cells, arena);
     else
@@ -258,8 +303,11 @@ static bool next(struct stream *stream, struct batch *batch, struct error *error
     if (!fill(records->table.items,
               (struct cells){records->records, 1, records->position, batch->count},
               &records->arena))
-        return error_set(error, EIO, "cannot read %s: a string in it is not UTF-8",
-                         records->split->name);
+        return error_set(
+            error, EIO,
+            "cannot read %s: it has a string that is not UTF-8, a date outside the years 1 to "
+            "9999, or a decimal past its precision; leave that out with columns=",
+            records->split->name);
 
     for (size_t i = 0; i < batch->count; i++)
         records->origins[i] = ++records->given;

@@ -17,9 +17,14 @@ enum column_kind {
     COLUMN_FLOAT,
     COLUMN_STR, /* cell i is the data from offset i to offset i + 1 */
     COLUMN_BYTES,
-    COLUMN_LIST,   /* the same, where data is the column of the items */
-    COLUMN_STRUCT, /* data: a tuple of name, column, name, column ...; each cell is a dict */
-    COLUMN_VALUES  /* data: a list of the cells */
+    COLUMN_LIST,      /* the same, where data is the column of the items */
+    COLUMN_STRUCT,    /* data: a tuple of name, column, name, column ...; each cell is a dict */
+    COLUMN_VALUES,    /* data: a list of the cells */
+    COLUMN_DATE,      /* days since 1970 */
+    COLUMN_TIMESTAMP, /* microseconds since then */
+    COLUMN_UTC_TIMESTAMP,
+    COLUMN_DURATION, /* microseconds */
+    COLUMN_DECIMAL /* integers of 16 bytes; in place of offsets, how many digits follow the point */
 };
 
 enum column_part {

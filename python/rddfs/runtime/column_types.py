@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from rddfs.runtime import rendering
+from rddfs.runtime.columns import DECIMAL_DIGITS
 
 _INT64 = range(-(2**63), 2**63)
-_DIGITS = 38  # the most that decimal128 holds, and that most readers do
 
 _SIMPLE = {type(None): pa.null(), bool: pa.bool_(), float: pa.float64(), str: pa.string(),
            bytes: pa.binary(), datetime.date: pa.date32(), datetime.time: pa.time64("us"),
@@ -72,7 +72,7 @@ def merge(one: Any, other: Any) -> Any:
 def _type_of_alike(kind: type, values: list[Any]) -> Any:
     if kind is int:
         fits = min(values) in _INT64 and max(values) in _INT64
-        return pa.int64() if fits else pa.decimal128(_DIGITS)
+        return pa.int64() if fits else pa.decimal128(DECIMAL_DIGITS)
     if kind is list:
         return pa.list_(type_of(list(chain.from_iterable(values))))
     if kind is dict:
@@ -80,7 +80,7 @@ def _type_of_alike(kind: type, values: list[Any]) -> Any:
         return pa.struct([(name, type_of([value.get(name) for value in values])) for name in names])
     if issubclass(kind, decimal.Decimal) and all(value.is_finite() for value in values):
         scale = max(0, *(-value.as_tuple().exponent for value in values))
-        return pa.decimal128(_DIGITS, min(scale, _DIGITS))
+        return pa.decimal128(DECIMAL_DIGITS, min(scale, DECIMAL_DIGITS))
     if issubclass(kind, datetime.datetime):
         if len(zoned := {value.utcoffset() is not None for value in values}) == 1:
             return pa.timestamp("us", "UTC" if zoned.pop() else None)

@@ -8,8 +8,11 @@ import pyarrow as pa
 
 from rddfs.runtime.arrow import TableError
 
-Column = tuple[int, int, bytes, Any, bytes]
+Column = tuple[int, int, bytes, Any, Any]
 
+DECIMAL_DIGITS = 38  # the most that decimal128 holds, and that most readers do
+
+_NATIVE_DIGITS = 28
 _DEEPEST = 16  # three tuples for each level stay within VALUE_MOST_DEPTH
 
 
@@ -24,6 +27,11 @@ class Kind(IntEnum):
     LIST = 7
     STRUCT = 8
     VALUES = 9
+    DATE = 10
+    TIMESTAMP = 11
+    UTC_TIMESTAMP = 12
+    DURATION = 13
+    DECIMAL = 14
 
 
 # The types whose buffers are used as they are, with the width of a number or an offset.
@@ -32,12 +40,14 @@ _FLAT = {
     pa.int8(): (Kind.INT, 1), pa.int16(): (Kind.INT, 2), pa.int32(): (Kind.INT, 4),
     pa.int64(): (Kind.INT, 8), pa.uint8(): (Kind.UNSIGNED, 1), pa.uint16(): (Kind.UNSIGNED, 2),
     pa.uint32(): (Kind.UNSIGNED, 4), pa.string(): (Kind.STR, 4), pa.large_string(): (Kind.STR, 8),
-    pa.binary(): (Kind.BYTES, 4), pa.large_binary(): (Kind.BYTES, 8)}
+    pa.binary(): (Kind.BYTES, 4), pa.large_binary(): (Kind.BYTES, 8),
+    pa.date32(): (Kind.DATE, 4), pa.timestamp("us"): (Kind.TIMESTAMP, 8),
+    pa.timestamp("us", "UTC"): (Kind.UTC_TIMESTAMP, 8), pa.duration("us"): (Kind.DURATION, 8)}
 _FLAT_TYPES = {layout: flat for flat, layout in _FLAT.items()}
 
 
 def _column(kind: Kind, data: Any, validity: bytes = b"", width: int = 0,
-            offsets: bytes = b"") -> Column:
+            offsets: bytes | int = b"") -> Column:
     return kind.value, width, validity, data, offsets
 
 
@@ -58,13 +68,13 @@ def struct(fields: Iterable[tuple[str, Column]], validity: bytes = b"") -> Colum
 
 
 def in_microseconds(kind: Any) -> Any:
-    """The same type with the finest unit that Python's times have."""
+    """The same type with the unit of Python's times."""
     if pa.types.is_struct(kind):
         return pa.struct([field.with_type(in_microseconds(field.type)) for field in kind])
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         make = pa.list_ if pa.types.is_list(kind) else pa.large_list
         return make(kind.value_field.with_type(in_microseconds(kind.value_type)))
-    if getattr(kind, "unit", None) != "ns":
+    if getattr(kind, "unit", "us") == "us":
         return kind
     if pa.types.is_timestamp(kind):
         return pa.timestamp("us", kind.tz)
@@ -78,7 +88,9 @@ def as_python(array: Any) -> tuple[Any, bool]:
         return array, False
     try:
         return array.cast(kind), False
-    except pa.ArrowInvalid:
+    except pa.ArrowInvalid as error:
+        if "would lose data" not in str(error):  # but is out of range
+            raise
         return array.cast(kind, safe=False), True
 
 
@@ -87,6 +99,17 @@ def values_of(array: Any) -> list[Any]:
     if pa.types.is_map(array.type):
         return [pairs if pairs is None else dict(pairs) for pairs in values]
     return values
+
+
+def _fits_natively(decimals: Any) -> bool:
+    if not 0 <= decimals.type.scale <= _NATIVE_DIGITS:
+        return False
+    try:
+        if decimals.type.precision > _NATIVE_DIGITS:
+            decimals.cast(pa.decimal128(_NATIVE_DIGITS, decimals.type.scale))
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def from_array(array: Any, depth: int = 0) -> Column:
@@ -101,6 +124,8 @@ def from_array(array: Any, depth: int = 0) -> Column:
         flat, width = _FLAT[kind]
         offsets = _bytes(buffers[1]) if flat in (Kind.STR, Kind.BYTES) else b""
         return _column(flat, _bytes(buffers[-1]), validity, width, offsets)
+    if pa.types.is_decimal128(kind) and _fits_natively(array):
+        return _column(Kind.DECIMAL, _bytes(buffers[1]), validity, kind.byte_width, kind.scale)
     if depth < _DEEPEST and (pa.types.is_list(kind) or pa.types.is_large_list(kind)):
         return _column(Kind.LIST, from_array(array.values, depth + 1), validity,
                        4 if pa.types.is_list(kind) else 8, _bytes(buffers[1]))
@@ -111,10 +136,11 @@ def from_array(array: Any, depth: int = 0) -> Column:
 
 
 def to_array(column: Column, rows: int) -> Any:
-    """For a column of None, or of a flat type."""
+    """For a column of None, or of a flat type with its validity."""
     kind, width, validity, data, offsets = column
     if kind == Kind.CONSTANT:
         return pa.nulls(rows)
-    buffers = [pa.py_buffer(part) for part in ([offsets, data] if offsets else [data])]
-    return pa.Array.from_buffers(_FLAT_TYPES[Kind(kind), width], rows,
-                                 [pa.py_buffer(validity) if validity else None, *buffers])
+    flat = (pa.decimal128(DECIMAL_DIGITS, offsets) if kind == Kind.DECIMAL
+            else _FLAT_TYPES[Kind(kind), width])
+    parts = [offsets, data] if kind in (Kind.STR, Kind.BYTES) else [data]
+    return pa.Array.from_buffers(flat, rows, list(map(pa.py_buffer, [validity, *parts])))

@@ -1,5 +1,6 @@
 """Writes chunks of columns (exec/column_chunks.h) as one Parquet or Arrow file."""
 
+import contextlib
 import io
 import reprlib
 from typing import Any
@@ -80,8 +81,9 @@ class _Chunk:
         cells = self.columns.get(name)
         if cells is None or (not isinstance(cells, list) and cells.null_count == self.rows):
             return pa.nulls(self.rows, kind)
-        if not isinstance(cells, list) and cells.type == kind:
-            return cells
+        if not isinstance(cells, list):
+            with contextlib.suppress(pa.ArrowException):
+                return cells if cells.type == kind else cells.cast(kind)
         try:
             return pa.array(self.values(name), kind)
         except _UNFIT:
