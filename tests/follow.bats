@@ -94,6 +94,14 @@ is_idle() {
     assert_stat partitions_computed "$tasks"
     cmp <(timeout 20 head -n 200006 <&5) <(seq 4 200009)
     assert_equal "$(cat <&6)" "$(seq 3)"
+
+    # The log is empty when it is last seen, and is then filled twice.
+    : >"$log"
+    echo first >>"$log.1"
+    assert_equal "$(timeout 20 head -n 1 <&5)" first
+    echo second >"$log.0"
+    echo third >>"$log"
+    assert_equal "$(timeout 20 head -n 2 <&5)" $'second\nthird'
     exec 5<&- 6<&-
 }
 

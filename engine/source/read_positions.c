@@ -45,13 +45,17 @@ static void match(struct sighted *files, size_t count, struct read_positions *po
     }
 }
 
-/* The rest of a known file was written before any new one. Of one age, a.log.2 precedes a.log.1. */
+static bool is_begun(const struct sighted *sighted) {
+    return sighted->offset > sighted->file->text.padding;
+}
+
+/* The rest of a begun file was written before any new one. Of one age, a.log.2 precedes a.log.1. */
 static int compare_ages(const void *first, const void *second) {
     const struct sighted *a = first, *b = second;
     struct timespec x = a->file->status.st_mtim, y = b->file->status.st_mtim;
 
-    if (a->is_known != b->is_known)
-        return b->is_known - a->is_known;
+    if (is_begun(a) != is_begun(b))
+        return is_begun(b) - is_begun(a);
     if (x.tv_sec != y.tv_sec || x.tv_nsec != y.tv_nsec)
         return x.tv_sec < y.tv_sec || (x.tv_sec == y.tv_sec && x.tv_nsec < y.tv_nsec) ? -1 : 1;
     return strverscmp(b->file->path, a->file->path);
@@ -61,7 +65,7 @@ static void add_unread(struct source *unread, const struct sighted *sighted, uin
     const struct input *input = sighted->input;
     struct cuts cuts = {.begin = sighted->offset};
 
-    if (sighted->offset <= input->snapshot.padding)
+    if (!is_begun(sighted))
         source_add_input(unread, input, NULL);
     else if (sighted->offset < end)
         source_add_input(unread, input, split_offsets_at(input->offsets, &cuts));
