@@ -27,6 +27,12 @@ def test_a_line_separator_is_found_across_blocks_and_encodings(run):
                    encoding=encoding) == records
 
 
+def test_records_of_several_lines_come_with_their_paths(run):
+    name = run.save("a\n 1\nb\n")
+    assert run("sc.textFile(name, record_start='[a-z]', with_path=True).collect()", name=name) == [
+        (str(run.folder / name), record) for record in ("a\n 1", "b")]
+
+
 VALUES = [{"a": 'x"]}\\', "b": [1, {"c": None}]}, "é", {}, 1.5, None]
 
 

@@ -6,7 +6,7 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, AnyStr, NamedTuple
 
 from rddfs.runtime import protocol, steps, wire
@@ -208,6 +208,6 @@ def multiline_records(options: Options, record_start: str | bytes | re.Pattern[A
     elif isinstance(start.pattern, bytes):
         raise TypeError("record_start must be text, unless use_unicode is False")
     lines = _RecordFiles(options, start)
-    join: Callable[..., Iterator[Any]]
-    join = _join_lines_by_path if options.with_path else _join_lines
-    return steps.whole(lines, lambda records: join(records, start, newline))
+    if options.with_path:
+        return steps.whole(lines, lambda pairs: _join_lines_by_path(pairs, start, newline))
+    return steps.whole(lines, lambda records: _join_lines(records, start, newline))
