@@ -1,4 +1,4 @@
-"""Logs that grow and rotate at random, against a model and against a mount that has seen nothing."""
+"""Logs that grow and rotate at random, against a model and against a new mount."""
 
 import collections
 import csv
@@ -108,7 +108,8 @@ def test_reads_follow_a_log_and_do_not_depend_on_earlier_reads(tmp_path, seed):
             expected = log.expected(live)
             for name in generator.sample(sorted(SCRIPTS), 3):
                 got = used.read(name).splitlines()
-                assert name == "sums" or (sorted if name == "counts" else list)(got) == expected[name]
+                if name in expected:
+                    assert (sorted(got) if name == "counts" else got) == expected[name]
 
         with Mount(tmp_path / "new", source=used.source) as new:
             define(new)
