@@ -150,10 +150,12 @@ test-no-native:
 	@+$(AGAIN) all
 	@RDDFS_TEST_OPTIONS=--no-native $(call run_tests,$(BUILD),$(MOUNT_TESTS))
 
+# A package can be built only with libraries that come from packages.
 test-newest:
 	@tools/setup.sh build test
 	@+$(AGAIN) all
-	@RDDFS_BUILD=$(BUILD) tests/newest.sh $(or $(TESTS),$(PYTHON_TESTS) $(MOUNT_TESTS))
+	@RDDFS_BUILD=$(BUILD) tests/newest.sh \
+		$(or $(TESTS),$(PYTHON_TESTS) $(filter-out tests/install.bats,$(MOUNT_TESTS)))
 
 test-arm:
 	@tools/setup.sh build arm

@@ -28,6 +28,7 @@ install_tools() {
 
 # Only fs/ knows of libfuse, and only options.c of the default Python.
 build_copy() {
+    rm -rf "$work/checkout"
     mkdir -p "$work/checkout/build"
     find "$root" -mindepth 1 -maxdepth 1 ! -name build ! -name .git \
         -exec cp -a -t "$work/checkout" {} +
