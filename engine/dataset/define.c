@@ -35,7 +35,7 @@ bool define_source(struct request *request, struct error *error) {
                                  .live_globs = settings->live.items,
                                  .live_glob_count = settings->live.count,
                                  .all_are_live = session->version->followed,
-                                 .keeps_partitions = settings->master};
+                                 .on_cluster = settings->master};
     struct source_options options = {0};
     struct source *source = NULL;
 

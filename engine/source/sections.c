@@ -13,7 +13,7 @@ enum {
 
 static bool is_worth_cutting(const struct source *source, const struct input *input) {
     return snapshot_length(&input->snapshot) > SMALLEST_FILE &&
-           split_offsets_are_free(input->offsets) && !source->keeps_partitions;
+           split_offsets_are_free(input->offsets) && !source->on_cluster;
 }
 
 /* A power of two, so that later cuts fall where those of the partitions do. */

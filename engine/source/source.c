@@ -26,6 +26,15 @@ struct file_split source_find_split(const struct source *source, uint64_t split)
     return (struct file_split){&source->inputs[low], split - source->inputs[low].first};
 }
 
+static bool check_live_file(const struct source *source, const struct snapshot *file,
+                            struct error *error) {
+    if (source->on_cluster && file->live->compression)
+        return error_set(error, EIO,
+                         "%s is compressed, so with --master it can be neither live nor followed",
+                         file->name);
+    return file_kind_check(file->kind, file->name, &source->options, error);
+}
+
 static bool check_file(const struct source_options *options, struct snapshot *file,
                        struct error *error) {
     enum compression claimed = compression_claimed(file->name);
@@ -60,7 +69,7 @@ static bool add_file(struct source *source, struct path *path, struct live_file 
 
     if (live && !(*live)->is_foreign) {
         taken = snapshot_take_live(file, *live, &source->options, error) &&
-                file_kind_check(file->kind, file->name, &source->options, error);
+                check_live_file(source, file, error);
         *live = NULL;
     } else {
         watchlist_settle(watch);
@@ -170,7 +179,7 @@ struct source *source_new(const struct source_options *options, const struct sou
     source_options_copy(&source->options, options);
     source->plan_digest = digest_join_number(
         digest_join_text(format_digest(options), options->path), options->min_partitions);
-    source->keeps_partitions = place->keeps_partitions;
+    source->on_cluster = place->on_cluster;
     renames_init(&source->renames);
     pthread_mutex_init(&source->lock, NULL);
 

@@ -27,7 +27,7 @@ struct source_place {
     size_t live_glob_count;
     bool all_are_live;
 
-    bool keeps_partitions; /* tasks read whole splits, and never sections or ranges */
+    bool on_cluster; /* tasks open files by their paths, and read whole partitions */
 };
 
 struct source;

@@ -31,7 +31,7 @@ struct source {
     size_t input_count;
     uint64_t split_count, size;
     enum division division; /* with any but the first, it borrows the options and the snapshots */
-    bool keeps_partitions;
+    bool on_cluster;
 
     pthread_mutex_t lock; /* guards the rest */
     struct source *sections;

@@ -15,7 +15,7 @@ enum {
 bool split_has_ranges(const struct source *source, uint64_t split) {
     const struct input *input = source_find_split(source, split).input;
 
-    return source->division != DIVISION_UNREAD && !source->keeps_partitions &&
+    return source->division != DIVISION_UNREAD && !source->on_cluster &&
            split_offsets_are_free(input->offsets);
 }
 

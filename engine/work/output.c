@@ -73,20 +73,6 @@ struct digest output_digest(const struct output *output) {
     return hasher_digest(output->hasher);
 }
 
-static int open_nameless(const char *folder) {
-    int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0 || errno != EOPNOTSUPP)
-        return fd;
-
-    /* NFS, for one, has no O_TMPFILE. */
-    char *path = string_format("%s/spill-XXXXXX", folder);
-    fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(path);
-    free(path);
-    return fd;
-}
-
 static bool extend_region(struct output *output, enum blob_place place, struct slice bytes,
                           struct error *error) {
     struct blob_region *region = &output->blob->regions[place];
@@ -95,7 +81,7 @@ static bool extend_region(struct output *output, enum blob_place place, struct s
         return true;
     if (region->fd < 0)
         region->fd = place == BLOB_MEMORY ? memfd_create("rddfs", MFD_CLOEXEC)
-                                          : open_nameless(output->scratch);
+                                          : file_open_nameless(output->scratch);
 
     if (region->fd < 0 || !file_write_at(region->fd, bytes.data, bytes.size, region->size)) {
         if (place == BLOB_MEMORY)

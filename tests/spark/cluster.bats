@@ -230,6 +230,19 @@ sc.textFile("words.txt", 1).map(lambda word: change(word) + open("suffix.txt").r
     assert_gives piped .
 }
 
+@test "a live log is followed, unless it is compressed" {
+    printf 'one\ntw' >"$SOURCE/live.log"
+    script shouted 'sc.textFile("live.log*").map(str.upper)'
+    exec 5<"$MNT/shouted.rdd/follow"
+    assert_equal "$(head -n 1 <&5)" ONE
+    echo o >>"$SOURCE/live.log"
+    assert_equal "$(head -n 1 <&5)" TWO
+    gzip "$SOURCE/live.log"
+    run ! cat <&5
+    exec 5<&-
+    assert_regex "$(cat "$MNT/shouted.rdd/error")" 'live.log.gz is compressed, so with --master'
+}
+
 @test "an exception is shown with its line and record, and prints reach the log" {
     printf '1\nx\n' >"$SOURCE/numbers.txt"
     script faulty 'def parse(line):
