@@ -16,7 +16,8 @@
 #define PREDECESSOR_POLL (5 * MILLISECOND)
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    LARGEST_HEAP_BLOCK = 2 << 20 /* above a read's buffer */
 };
 
 static int complain(const struct error *error, int status) {
@@ -50,9 +51,18 @@ static int follow_predecessor(const char *mountpoint) {
     return fd;
 }
 
-static bool start(struct mount *mount, struct event_loop *loop, struct error *error) {
-    /* Threads come and go, and each of malloc's arenas would keep the most that it ever held. */
+/*
+ * Threads come and go, and each of malloc's arenas would keep the most that it ever held. So would
+ * the heap, if blocks as large as a broadcast were left to lie among lasting ones.
+ */
+static void limit_free_memory(void) {
     mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_HEAP_BLOCK);
+}
+
+static bool start(struct mount *mount, struct event_loop *loop, struct error *error) {
+    limit_free_memory();
     file_raise_limit();
     signal(SIGPIPE, SIG_IGN);
     event_loop_block_signals();
