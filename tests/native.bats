@@ -49,20 +49,27 @@ END
     same_without_native late
 }
 
-@test "a record that would fill memory goes to Python" {
+@test "a record's garbage is collected, and what it still uses is kept" {
     require_native
     mount_rddfs
     script growing <<'END'
-def grow(count):
-    text = ""
-    while len(text) < count:
-        text += "x"
-    return len(text)
+import collections, re
 
-sc.parallelize([10, 30000, 20], 1).map(grow)
+def grow(count):
+    text, kept, counts = "", [], collections.defaultdict(lambda: [0])
+    found = re.match("(a+)b", "a" * 99 + "b")
+    for number in range(count):
+        text += "x"
+        counts[number % 20][0] += 1
+        if number % 7000 == 0:
+            kept.append((text, kept[-1:], {number}))
+    return len(text), [len(each[0]) for each in kept], counts[3], found.end(1), sorted(kept[-1][2])
+
+sizes = sc.parallelize([10, 30000, 20], 1)
+sizes.map(grow).union(sizes.sortBy(grow).map(lambda n: (n,)))
 END
-    assert_equal "$(paste -sd ' ' "$MNT/growing")" '10 30000 20'
-    assert_stat records_python 1
+    same_without_native growing
+    assert_stat records_python 0
 }
 
 @test "the machine takes over again after a long run of bail-outs" {
@@ -179,9 +186,9 @@ END
     mount_rddfs
     script sums <<'END'
 import zlib
-sc.parallelize(["a"]).map(str.upper).map(lambda text: zlib.crc32(text.encode()))
+sc.parallelize([b"a"]).map(bytes.upper).map(zlib.compress)
 END
     run cat "$MNT/sums.rdd/explain"
     assert_output --partial native
-    assert_output --partial 'it calls crc32'
+    assert_output --partial 'it calls compress'
 }

@@ -80,7 +80,7 @@ def growing(pairs):
         seen.append(number)
         yield seen
 
-locked = sc.parallelize([0, 1, 2, 3, 4], 1).map(lambda n: (threading.Lock(), n))
+locked = sc.parallelize([0, 1, 2, 3, 4], 1).map(lambda n: (threading.Lock(), eval("n")))
 locked.filter(lambda pair: pair[1] != 2).mapPartitions(growing)
 END
     assert_equal "$(<"$MNT/objects")" $'0\n0\t1\n0\t1\t3\n0\t1\t3\t4'

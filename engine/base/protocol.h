@@ -66,8 +66,11 @@ enum step_flag {
     STEP_SEES_INDEX = 1,  /* its result depends on the partition's number and count */
     STEP_ACCUMULATES = 2, /* its functions hold accumulators */
     STEP_VOLATILE = 4,    /* run for its effects: never cached or shared */
-    STEP_LOCAL = 8,      /* a gather that reads all of the scatter's same partition, and no other */
-    STEP_FIRST_PART = 16 /* a render of the partition that holds the first record */
+    STEP_LOCAL = 8, /* a gather that reads all of the scatter's same partition, and no other */
+    STEP_FIRST_PART = 16,    /* a render of the partition that holds the first record */
+    STEP_CHANGES = 256,      /* its functions may change objects that they did not make */
+    STEP_SHARES = 512,       /* it has state in common with an earlier step of its stage */
+    STEP_SETS_CONTEXT = 1024 /* Decimals may have another context than the default */
 };
 
 enum render_format {
@@ -107,8 +110,9 @@ enum process_role {
 };
 
 /*
- * A step's body is opaque to the daemon. It is wire fields: for each function its pickle and its
- * native form, which is empty where it was not lowered. A render's body is instead the encoded
+ * A step's body is opaque to the daemon. It is wire fields: for each function its pickle, its
+ * native form, which is empty where it was not lowered, and the digests of the bodies of earlier
+ * steps that it shares objects with, end to end. A render's body is instead the encoded
  * first record of the whole dataset, which fixes CSV's columns; it is empty for other formats.
  */
 enum message_type {

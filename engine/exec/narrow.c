@@ -6,10 +6,10 @@ enum {
     MOST_FUSED_STEPS = 32
 };
 
-/* What stands in for a kernel when it bails out. */
 struct fused {
     struct node *const *steps;
     size_t count;
+    struct binding *bindings[MOST_FUSED_STEPS];
 };
 
 static struct stream *interpret(struct stream *input, struct node *const *steps, size_t count,
@@ -21,54 +21,96 @@ static struct stream *interpret(struct stream *input, struct node *const *steps,
             stream_free(input);
             return NULL;
         }
-        input = python_step_stream(input, steps[i]->kind, function);
+        input = python_step_stream(input, steps[i]->kind, function,
+                                   &steps[i]->functions->python_records);
     }
     return input;
 }
 
-static struct stream *interpret_one(void *context, struct value record, struct error *error) {
+static struct stream *replan(void *context, struct stream *input, size_t first,
+                             struct error *error) {
     const struct fused *fused = context;
 
-    return interpret(python_record_stream(record, error), fused->steps, fused->count, error);
+    for (size_t i = first; i < fused->count; i++)
+        fused->steps[i]->functions->lowered = false;
+    return narrow_stream(input, fused->steps, fused->count, error);
+}
+
+/* Whether one value may be in several of their records. */
+static bool may_repeat_values(struct node *const *steps, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (steps[i]->kind != STEP_MAP && steps[i]->kind != STEP_FILTER &&
+            steps[i]->kind != STEP_MAP_VALUES)
+            return true;
+    return false;
+}
+
+static bool takes_objects(const struct node *node) {
+    return node && !node->functions->lowered &&
+           (node_is_narrow(node) || node->kind == STEP_PARTITIONS || node->kind == STEP_PRODUCT);
+}
+
+static struct kernel_options options_for(struct fused *fused) {
+    const struct node *last = fused->steps[fused->count - 1];
+    struct kernel_options options = {.bindings = fused->bindings,
+                                     .partition = fused->steps[0]->partition,
+                                     .changed_later = node_is_changed_later(last),
+                                     .replan = replan,
+                                     .context = fused};
+
+    options.keeps_identity =
+        takes_objects(last->reader) ||
+        (options.changed_later && may_repeat_values(fused->steps, fused->count));
+    return options;
 }
 
 static struct stream *fuse(struct stream *input, struct node *const *steps, size_t count,
                            struct error *error) {
-    struct kernel_step forms[MOST_FUSED_STEPS];
-    struct digest key = {0};
+    struct fused *fused = arena_allocate(&steps[0]->task->arena, sizeof *fused);
+    struct slice forms[MOST_FUSED_STEPS];
 
+    *fused = (struct fused){steps, count, {0}};
+
+    struct kernel_options options = options_for(fused);
+    bool adopts = options.keeps_identity && options.changed_later;
+    struct digest key = {adopts, 0};
     for (size_t i = 0; i < count; i++) {
-        forms[i] = (struct kernel_step){steps[i]->kind, steps[i]->body->functions[0].form};
-        key = digest_join(digest_join_number(key, steps[i]->kind), steps[i]->body->digest);
+        fused->bindings[i] = steps[i]->functions->binding;
+        forms[i] = steps[i]->body->functions[0].form;
+        key = digest_join(key, steps[i]->body->digest);
     }
 
-    struct kernel *kernel = body_fused_kernel(key, forms, count);
-    if (!kernel)
-        return interpret(input, steps, count, error);
-
-    struct fused *fused =
-        arena_copy(&steps[0]->task->arena, &(struct fused){steps, count}, sizeof *fused);
-    return kernel_stream(kernel, input, (struct kernel_fallback){interpret_one, fused});
+    struct kernel *kernel = body_fused_kernel(key, forms, count, adopts, error);
+    if (kernel)
+        return kernel_stream(kernel, input, options);
+    stream_free(input);
+    return NULL;
 }
 
 static size_t count_lowered(struct node *const *steps, size_t count) {
     size_t lowered = 0;
 
-    while (lowered < count && steps[lowered]->body->functions[0].form.size)
+    while (lowered < count && steps[lowered]->functions->lowered)
         lowered++;
     return lowered;
 }
 
 struct stream *narrow_stream(struct stream *input, struct node *const *steps, size_t count,
                              struct error *error) {
+    for (size_t i = 0; input && i < count; i++) {
+        if (steps[i]->functions->lowered && !function_bind(steps[i]->functions, error)) {
+            stream_free(input);
+            return NULL;
+        }
+    }
     for (size_t done = 0, taken; input && done < count; done += taken) {
         size_t lowered = count_lowered(steps + done, count - done);
 
         /* Leaving CPython is a loss if the records have to return to it, for a later step or
-         * because the kernel can only bail out on them. */
+         * because they are objects. Looking at one runs ahead of the steps that follow. */
         bool native =
-            lowered && !(stream_is_python(input) &&
-                         (done + lowered < count || python_stream_starts_with_object(input)));
+            lowered && !(stream_is_python(input) && (done + lowered < count || batching.single ||
+                                                     python_stream_starts_with_object(input)));
 
         taken = native ? MIN(lowered, MOST_FUSED_STEPS) : MAX(lowered, 1);
         input = (native ? fuse : interpret)(input, steps + done, taken, error);

@@ -1,4 +1,4 @@
-/* Runs of steps from STEP_MAP to STEP_FLAT_MAP_VALUES, shared out between kernels and CPython. */
+/* Runs of steps that take records as they come: fused where they are lowered, else in CPython. */
 #pragma once
 
 #include "exec/worker_task.h"
@@ -7,6 +7,9 @@ static inline bool node_is_narrow(const struct node *node) {
     return node->kind >= STEP_MAP && node->kind <= STEP_FLAT_MAP_VALUES;
 }
 
-/* Applies the steps in order. The array must last as long as the task. */
+/*
+ * The records of `steps`, of which the first reads `input`, which may be NULL after an error. That
+ * step may also be a function of a partition, if it is bound and lowered.
+ */
 struct stream *narrow_stream(struct stream *input, struct node *const *steps, size_t count,
                              struct error *error);

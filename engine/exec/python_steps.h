@@ -7,20 +7,10 @@
 #include "base/protocol.h"
 #include "record/stream.h"
 
-/* What `head` shows. At the start of a dataset, these do not wait for the records after them. */
-enum {
-    URGENT_RECORDS = 10
-};
-
-/* Whether a batch may end because time has passed, which lets a slow function be read promptly. */
-void python_stream_allow_timed_batches(bool allowed);
-
-/* Adds a step from STEP_MAP to STEP_FLAT_MAP_VALUES. It keeps its own reference to the function. */
+/* Adds a step from STEP_MAP to STEP_FLAT_MAP_VALUES. It keeps its own reference to the function,
+ * and counts its calls. */
 struct stream *python_step_stream(struct stream *input, enum step_kind kind,
-                                  struct object *function);
-
-/* One record for steps to be added to. NULL after an error. */
-struct stream *python_record_stream(struct value record, struct error *error);
+                                  struct object *function, uint64_t *calls);
 
 /* An input that is not opened unless it is read. */
 struct lazy_input {

@@ -64,6 +64,7 @@ static bool limit_next(struct stream *stream, struct batch *batch, struct error 
             return false;
         if (stream_is_python(relay->input))
             python_stream_limit(relay->input, wanted);
+        kernel_stream_limit(relay->input, wanted);
     }
     if (!chain_next(stream, batch, error))
         return false;
@@ -105,20 +106,6 @@ static struct stream *open_relay(struct node *node,
     return &relay->stream;
 }
 
-/* Takes all the narrow steps that end here at once, so that a long lineage needs no deep stack. */
-static struct stream *open_narrow(struct node *last, struct error *error) {
-    struct node *source = last;
-    size_t count = 0;
-
-    for (; node_is_narrow(source); source = source->inputs[0])
-        count++;
-
-    struct node **steps = arena_allocate(&last->task->arena, count * sizeof(struct node *));
-    for (size_t i = count; i--; last = last->inputs[0])
-        steps[i] = last;
-    return narrow_stream(stage_open(source, error), steps, count, error);
-}
-
 static struct stream *open_lazily(void *node, struct error *error) {
     return stage_open(node, error);
 }
@@ -133,6 +120,43 @@ static struct stream *open_partition_function(struct node *node, struct error *e
     for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = (struct lazy_input){open_lazily, node->inputs[i]};
     return python_partition_stream(function, node->partition, inputs, node->input_count, error);
+}
+
+/* The machine cannot leave a function of a partition half-way, so it keeps off CPython's objects.
+ */
+static bool may_run_natively(const struct node *node) {
+    if (node->kind != STEP_PARTITIONS || !node->functions->lowered)
+        return false;
+
+    const struct node *input = node->inputs[0];
+    return input->functions->lowered || (!node_is_narrow(input) && input->kind != STEP_PARTITIONS &&
+                                         input->kind != STEP_PRODUCT);
+}
+
+/* Takes all the narrow steps that end here at once, so that a long lineage needs no deep stack. */
+static struct stream *open_narrow(struct node *last, struct error *error) {
+    struct node *source = last;
+    size_t count = 0;
+
+    for (; node_is_narrow(source); source = source->inputs[0])
+        count++;
+    if (may_run_natively(source) && !function_bind(source->functions, error))
+        return NULL;
+
+    bool from_source = may_run_natively(source);
+    count += from_source;
+    struct node **steps = arena_allocate(&last->task->arena, count * sizeof(struct node *));
+    for (size_t i = count; i--; last = last->inputs[0])
+        steps[i] = last;
+
+    struct stream *input;
+    if (from_source)
+        input = open_relay(source, chain_next); /* which opens its input only if it is read */
+    else if (source->kind == STEP_PARTITIONS)
+        input = open_partition_function(source, error);
+    else
+        input = stage_open(source, error);
+    return narrow_stream(input, steps, count, error);
 }
 
 static bool resumed_next(struct stream *stream, struct batch *batch, struct error *error) {
@@ -155,7 +179,7 @@ static struct stream *open_fold(struct node *node, struct error *error) {
     if (node->kind == STEP_SUM)
         return sum_stream(input);
 
-    struct function *functions = node_functions(node);
+    struct function *functions = node->functions;
     return fold_stream(input, &functions[0],
                        node->body->function_count > 1 && !resumes ? &functions[1] : NULL);
 }
@@ -170,6 +194,7 @@ struct stream *stage_open(struct node *node, struct error *error) {
     case STEP_MAP ... STEP_FLAT_MAP_VALUES:
         return open_narrow(node, error);
     case STEP_PARTITIONS:
+        return open_narrow(node, error);
     case STEP_PRODUCT:
         return open_partition_function(node, error);
     case STEP_UNION:

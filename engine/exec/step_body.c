@@ -3,14 +3,9 @@
 #include <stdlib.h>
 
 #include "base/map.h"
-#include "record/cpython.h"
 #include "work/daemon_socket.h"
 
 /* Kernels are never freed, since records may point at their constants. */
-struct fusion {
-    struct kernel *kernel; /* NULL if the machine refused the steps */
-};
-
 static struct map bodies, fusions;
 
 static bool fetch(struct body *body, struct error *error) {
@@ -37,6 +32,7 @@ static bool find_functions(struct body *body, bool native, struct error *error) 
 
         function->pickle = wire_bytes(&in);
         function->form = wire_bytes(&in);
+        function->shared = wire_bytes(&in);
         if (!native)
             function->form.size = 0;
     }
@@ -63,35 +59,19 @@ struct body *body_find(struct digest digest, enum step_kind kind, bool native,
     return NULL;
 }
 
-static void warn_of_refusal(struct error *refusal) {
-    error_format(refusal, 0, "a function runs in CPython after all: %s", refusal->message);
-    cpython_warn(refusal->message);
-}
-
-struct kernel *body_kernel(struct body *body, size_t function) {
+struct kernel *body_kernel(struct body *body, size_t function, struct error *error) {
     struct body_function *wanted = &body->functions[function];
-    struct error refusal;
 
-    if (!wanted->kernel && wanted->form.size) {
-        wanted->kernel = kernel_new_function(wanted->form, &refusal);
-        if (!wanted->kernel) {
-            wanted->form.size = 0;
-            warn_of_refusal(&refusal);
-        }
-    }
+    if (!wanted->kernel)
+        wanted->kernel = kernel_new_function(wanted->form, error);
     return wanted->kernel;
 }
 
-struct kernel *body_fused_kernel(struct digest key, const struct kernel_step *steps, size_t count) {
-    struct fusion *fusion = map_get(&fusions, key);
-    struct error refusal;
+struct kernel *body_fused_kernel(struct digest key, const struct slice *forms, size_t count,
+                                 bool adopts, struct error *error) {
+    struct kernel *kernel = map_get(&fusions, key);
 
-    if (!fusion) {
-        fusion = NEW(struct fusion);
-        fusion->kernel = kernel_new_pipeline(steps, count, &refusal);
-        if (!fusion->kernel)
-            warn_of_refusal(&refusal);
-        map_put(&fusions, key, fusion);
-    }
-    return fusion->kernel;
+    if (!kernel && (kernel = kernel_new_pipeline(forms, count, adopts, error)))
+        map_put(&fusions, key, kernel);
+    return kernel;
 }

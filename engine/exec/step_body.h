@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/digest.h"
+#include "base/protocol.h"
+#include "native/binding.h"
 #include "native/kernel.h"
 
 enum {
@@ -15,16 +17,19 @@ struct body {
     size_t function_count; /* 0 for a render */
     struct body_function {
         struct slice pickle;
-        struct slice form; /* empty unless it is to run natively */
+        struct slice form;   /* empty unless it is to run natively */
+        struct slice shared; /* the digests of earlier steps' bodies, whose functions it has too */
         struct kernel *kernel;
+        struct binding *spare; /* see function.h */
     } functions[BODY_MOST_FUNCTIONS];
 };
 
 /* Fetches a body at first need. The zero digest gives an empty one. */
 struct body *body_find(struct digest digest, enum step_kind kind, bool native, struct error *error);
 
-/* One function's kernel; NULL if it has to run in CPython. */
-struct kernel *body_kernel(struct body *body, size_t function);
+/* The kernel of one lowered function. */
+struct kernel *body_kernel(struct body *body, size_t function, struct error *error);
 
-/* A kernel for a run of steps, which `key` stands for; NULL if they have to run in CPython. */
-struct kernel *body_fused_kernel(struct digest key, const struct kernel_step *steps, size_t count);
+/* A kernel for a run of steps, which `key` stands for. */
+struct kernel *body_fused_kernel(struct digest key, const struct slice *forms, size_t count,
+                                 bool adopts, struct error *error);

@@ -173,13 +173,13 @@ static bool write_all(struct ranges *ranges, struct wire in, struct error *error
     return good;
 }
 
-/* One that was lowered keeps nothing. Comparing a very large one would cost more than it saves. */
+/* The machine keeps nothing. Comparing a very large one would cost more than it saves. */
 static bool may_remember_records(struct node *node, size_t index) {
     const struct function *function = &node->functions[index];
     struct value changed;
     struct error ignored;
 
-    if (!function->object || node->body->functions[index].form.size)
+    if (!function->object || (function->binding && !function->binding->touched))
         return false;
 
     struct value arguments[] = {{.kind = VALUE_OBJECT, .object = function->object},

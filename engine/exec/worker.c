@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 
-#include "exec/python_steps.h"
 #include "exec/render.h"
 #include "exec/render_table.h"
 #include "exec/stage_input.h"
@@ -134,9 +133,8 @@ static bool write_rendered(struct sink *sink, struct node *root, struct error *e
 static bool write_root(struct sink *sink, struct error *error) {
     struct node *root = task_root(sink->task);
 
-    /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
-    python_stream_allow_timed_batches(root->kind != STEP_SCATTER);
-
+    if (!task_prepare(sink->task, error))
+        return false;
     if (root->kind == STEP_RENDER)
         return write_rendered(sink, root, error);
     return write_stream(sink, error);
@@ -156,10 +154,15 @@ static bool put_updates(struct node *node, struct buffer *out, struct error *err
     struct value functions[BODY_MOST_FUNCTIONS], updates;
     struct value loaded = {.kind = VALUE_LIST, .items = functions};
 
-    for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
-        if (node->functions[i].object)
+    for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++) {
+        struct function *function = &node->functions[i];
+
+        if (function->binding && !binding_flush(function->binding, error))
+            return false;
+        if (function->object)
             functions[loaded.size++] =
-                (struct value){.kind = VALUE_OBJECT, .object = node->functions[i].object};
+                (struct value){.kind = VALUE_OBJECT, .object = function->object};
+    }
 
     if (!cpython_call_named("rddfs.runtime.tasks", "take_updates", &loaded, 1, &node->task->arena,
                             &updates, error))

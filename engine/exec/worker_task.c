@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "native/decimal.h"
+
 static bool malformed(struct error *error) {
     return error_set(error, EIO, "a task arrived malformed");
 }
@@ -46,7 +48,45 @@ static void take_inputs(struct node *node, struct wire *in) {
                        input->input_count == 1 && !in->failed;
 
         node->inputs[node->input_count] = is_name ? input->inputs[0] : input;
+        node->inputs[node->input_count]->reader = node;
         node->depth = MAX(node->depth, input->depth + 1);
+    }
+}
+
+static bool take_functions(struct node *node, struct error *error) {
+    bool is_called =
+        node->kind == STEP_FOLD || node->kind == STEP_SCATTER || node->kind == STEP_GATHER;
+
+    for (size_t i = 0; i < node->body->function_count; i++) {
+        struct body_function *written = &node->body->functions[i];
+        struct function *function = &node->functions[i];
+
+        *function = (struct function){.pickle = written->pickle,
+                                      .lowered = written->form.size > 0,
+                                      .changes = node->flags & STEP_CHANGES,
+                                      .spare = written->shared.size ? NULL : &written->spare};
+        if (is_called && function->lowered &&
+            !(function->kernel = body_kernel(node->body, i, error)))
+            return false;
+    }
+    return true;
+}
+
+/* Has the earlier steps that a function shares state with take their functions from its pickle. */
+static void find_sharers(struct node *node, size_t function) {
+    struct slice shared = node->body->functions[function].shared;
+    size_t left = shared.size / sizeof(struct digest);
+
+    for (struct node *at = node; left && at->input_count == 1;) {
+        struct digest wanted;
+
+        at = at->inputs[0];
+        memcpy(&wanted, shared.data + (left - 1) * sizeof wanted, sizeof wanted);
+        if (digest_equal(at->body->digest, wanted)) {
+            at->functions->sharer = &node->functions[function];
+            at->functions->place = --left;
+            at->functions->spare = NULL;
+        }
     }
 }
 
@@ -63,11 +103,10 @@ static bool take_node(struct node *node, struct wire *in, struct error *error) {
         return malformed(error);
 
     node->body = body_find(body, node->kind, node->task->settings->native, error);
-    if (!node->body)
+    if (!node->body || !take_functions(node, error))
         return false;
-
     for (size_t i = 0; i < node->body->function_count; i++)
-        node->functions[i].pickle = node->body->functions[i].pickle;
+        find_sharers(node, i);
     return is_complete(node) || malformed(error);
 }
 
@@ -92,6 +131,22 @@ bool task_take(struct task *task, const struct message *message,
     return task->node_count || malformed(error);
 }
 
+bool task_prepare(struct task *task, struct error *error) {
+    /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
+    batching = (struct batching){.timed = task_root(task)->kind != STEP_SCATTER};
+    binding_begin_task();
+
+    for (struct node *node = task->nodes; node < task->nodes + task->node_count; node++) {
+        batching.single |= (node->flags & STEP_SHARES) != 0;
+        decimal_context_is_default &= !(node->flags & STEP_SETS_CONTEXT);
+
+        /* A reducer's shape is trusted without a call, so its guards must be checked now. */
+        if (node->functions->kernel && !function_bind(node->functions, error))
+            return false;
+    }
+    return true;
+}
+
 static void unload(struct node *node) {
     for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
         function_unload(&node->functions[i]);
@@ -105,15 +160,16 @@ void task_release(struct task *task) {
     arena_release(&task->arena);
 }
 
-struct function *node_functions(struct node *node) {
-    for (size_t i = 0; i < node->body->function_count; i++)
-        node->functions[i].kernel = body_kernel(node->body, i);
-    return node->functions;
+bool node_is_changed_later(const struct node *node) {
+    for (node = node->reader; node; node = node->reader)
+        if (node->flags & STEP_CHANGES)
+            return true;
+    return false;
 }
 
 struct shuffle node_shuffle(struct node *node) {
     return (struct shuffle){.kind = node->option,
-                            .functions = node_functions(node),
+                            .functions = node->functions,
                             .partition = node->partition,
                             .partitions = node->partitions,
                             .local = node->flags & STEP_LOCAL,

@@ -22,7 +22,8 @@ struct node {
     struct function functions[BODY_MOST_FUNCTIONS];
     struct node **inputs; /* a step that is a mere name has been skipped */
     size_t input_count;
-    size_t depth; /* steps on the longest path that ends here */
+    struct node *reader; /* whose input it is, if it is not the root */
+    size_t depth;        /* steps on the longest path that ends here */
 };
 
 struct task {
@@ -50,6 +51,9 @@ bool task_take(struct task *task, const struct message *message,
                const struct worker_settings *settings, struct error *error);
 void task_release(struct task *task);
 
+/* Sets up what its steps have in common, before any of them is opened. */
+bool task_prepare(struct task *task, struct error *error);
+
 static inline struct node *task_root(const struct task *task) {
     return &task->nodes[task->node_count - 1];
 }
@@ -58,8 +62,8 @@ static inline size_t node_number(const struct node *node) {
     return (size_t)(node - node->task->nodes);
 }
 
-/* Its functions with their kernels, for calling one at a time. */
-struct function *node_functions(struct node *node);
+/* Whether a later step of the task may change what this one gives it. */
+bool node_is_changed_later(const struct node *node);
 
 /* For a scatter or a gather. */
 struct shuffle node_shuffle(struct node *node);

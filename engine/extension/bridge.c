@@ -37,7 +37,7 @@ PyObject *bridge_import(const char *module, const char *name) {
     return found;
 }
 
-static PyObject *take_exception(void) {
+PyObject *bridge_take_exception(void) {
     PyObject *type, *exception, *traceback;
 
     PyErr_Fetch(&type, &exception, &traceback);
@@ -50,7 +50,7 @@ static PyObject *take_exception(void) {
 }
 
 bool bridge_fail(struct error *error) {
-    PyObject *exception = take_exception();
+    PyObject *exception = bridge_take_exception();
     PyObject *describe = bridge_import("rddfs.runtime.errors", "describe");
     PyObject *text = describe ? PyObject_CallFunctionObjArgs(describe, exception, NULL) : NULL;
     const char *message = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;

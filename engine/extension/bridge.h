@@ -23,6 +23,9 @@ bool bridge_init(PyObject *module);
 /* Borrowed, and looked up only once. NULL with an exception set if there is none. */
 PyObject *bridge_import(const char *module, const char *name);
 
+/* The pending exception, as a new reference. It is then no longer pending. */
+PyObject *bridge_take_exception(void);
+
 /* Moves the pending exception into `error`. Returns false. */
 bool bridge_fail(struct error *error);
 

@@ -301,12 +301,20 @@ static bool convert(struct conversion *conversion, PyObject *object, unsigned de
         *value = overflow ? keep(conversion, object) : value_int(integer);
     } else if (type == &PyFloat_Type) {
         *value = value_float(PyFloat_AsDouble(object));
+        if (UNLIKELY(value->real != value->real) && conversion->keeps_identities)
+            *value = keep(conversion, object);
+    } else if (conversion->unshared && Py_REFCNT(object) > 1) {
+        conversion->unshared = false;
+
+        bool converted = convert(conversion, object, depth, value);
+        conversion->unshared = true;
+        return converted;
     } else if (type == &PyTuple_Type) {
         return convert_sequence(conversion, object, VALUE_TUPLE, depth, value);
-    } else if (type == &PyList_Type && conversion->deep) {
+    } else if (type == &PyList_Type && (conversion->deep || conversion->unshared)) {
         return visit(conversion, object) &&
                convert_sequence(conversion, object, VALUE_LIST, depth, value);
-    } else if (type == &PyDict_Type && conversion->deep) {
+    } else if (type == &PyDict_Type && (conversion->deep || conversion->unshared)) {
         return visit(conversion, object) && convert_dict(conversion, object, depth, value);
     } else {
         return convert_other(conversion, object, depth, value);

@@ -9,6 +9,8 @@ PyObject *convert_to_object(const struct value *value);
 struct conversion {
     struct arena *arena;
     bool deep; /* what can change too; otherwise that stays an object, and keeps its identity */
+    bool keeps_identities; /* a NaN stays an object */
+    bool unshared;         /* a list or dict is converted if nothing else leads to it */
 
     /* What was met, added up over calls. */
     size_t text_bytes, objects;

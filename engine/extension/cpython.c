@@ -63,6 +63,39 @@ bool cpython_call(struct object *function, const struct value *arguments, size_t
     return adopt(object, false, arena, result, error);
 }
 
+static bool take_outcome(PyObject *object, unsigned forks, struct arena *arena,
+                         struct value *result) {
+    bridge_stop_if_forked(forks);
+    if (!object) {
+        *result = convert_adopt(bridge_take_exception(), arena);
+        return false;
+    }
+    *result = convert_to_value(
+        &(struct conversion){.arena = arena, .keeps_identities = true, .unshared = true}, object);
+    Py_DECREF(object);
+    return true;
+}
+
+bool cpython_try(struct object *function, const struct value *arguments, size_t count,
+                 struct arena *arena, struct value *result) {
+    unsigned forks = bridge_forks;
+
+    return take_outcome(call(python_object(function), arguments, count), forks, arena, result);
+}
+
+enum cpython_turn cpython_next(struct object *iterator, struct arena *arena, struct value *result) {
+    unsigned forks = bridge_forks;
+    PyObject *item = PyIter_Next(python_object(iterator));
+
+    if (!item && !PyErr_Occurred())
+        return CPYTHON_ENDED;
+    return take_outcome(item, forks, arena, result) ? CPYTHON_GAVE : CPYTHON_RAISED;
+}
+
+const void *cpython_type(struct object *object) {
+    return Py_TYPE(python_object(object));
+}
+
 bool cpython_box(struct value *value, struct arena *arena, struct error *error) {
     if (value->kind == VALUE_OBJECT)
         return true;

@@ -1,7 +1,5 @@
 #include "extension/pipeline.h"
 
-#include <time.h>
-
 #include "base/vector.h"
 #include "exec/python_steps.h"
 #include "extension/convert.h"
@@ -16,6 +14,7 @@ enum {
 struct step {
     enum step_kind kind;
     PyObject *function;
+    uint64_t *calls;
 };
 
 /* What a flatMap has yet to give. */
@@ -52,9 +51,7 @@ struct pipeline {
     struct arena arena;
 };
 
-static bool timed_batches;
-
-/* A kernel that keeps bailing out asks for a pipeline per record, so one is recycled. */
+/* Each loop over a group asks for a pipeline, so one is recycled. */
 static struct pipeline *spare;
 
 static struct pipeline *pipeline_of(const struct stream *stream) {
@@ -194,6 +191,8 @@ static void expand(struct pipeline *pipeline, PyObject *iterable, PyObject *key,
 static PyObject *apply(struct pipeline *pipeline, size_t number, PyObject *record) {
     const struct step *step = &pipeline->steps.items[number];
     PyObject *key = NULL;
+
+    ++*step->calls;
     PyObject *result = step->kind == STEP_MAP_VALUES || step->kind == STEP_FLAT_MAP_VALUES
                            ? call_on_value(step->function, record, &key)
                            : PyObject_CallFunctionObjArgs(step->function, record, NULL);
@@ -253,24 +252,16 @@ const struct error *pipeline_failure(const struct stream *stream) {
     return pipeline_of(stream)->failure;
 }
 
-/* Changes every few milliseconds, and is far cheaper to read than the exact time. */
-static long current_tick(void) {
-    struct timespec now = {0};
-
-    if (timed_batches)
-        clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_nsec;
-}
-
 /* Whether to hand over a batch that is not full, because the next record may be long in coming. */
 static bool should_pause(const struct pipeline *pipeline, long tick) {
     bool input_drained = pipeline->input && pipeline->position == pipeline->batch.count;
 
-    return (input_drained && !pipeline->expansions.count) || current_tick() != tick;
+    return (input_drained && !pipeline->expansions.count) || batching_tick() != tick;
 }
 
 static size_t batch_size(const struct pipeline *pipeline) {
-    uint64_t size = pipeline->given < URGENT_RECORDS ? 1 : MIN(pipeline->given, BATCH_RECORDS);
+    bool single = batching.single || pipeline->given < URGENT_RECORDS;
+    uint64_t size = single ? 1 : MIN(pipeline->given, BATCH_RECORDS);
 
     return MIN(size, pipeline->allowed - pipeline->given);
 }
@@ -279,7 +270,7 @@ static bool pipeline_next(struct stream *stream, struct batch *batch, struct err
     struct pipeline *pipeline = pipeline_of(stream);
     struct conversion conversion = {.arena = &pipeline->arena};
     size_t count = 0, most = batch_size(pipeline);
-    long tick = current_tick();
+    long tick = batching_tick();
 
     arena_reset(&pipeline->arena);
 
@@ -381,32 +372,15 @@ struct stream *pipeline_over_iterable(PyObject *iterable) {
     return &pipeline->stream;
 }
 
-void python_stream_allow_timed_batches(bool allowed) {
-    timed_batches = allowed;
-}
-
 bool stream_is_python(const struct stream *stream) {
     return stream->next == pipeline_next;
 }
 
 struct stream *python_step_stream(struct stream *input, enum step_kind kind,
-                                  struct object *function) {
+                                  struct object *function, uint64_t *calls) {
     struct pipeline *pipeline = pipeline_of(pipeline_over(input));
 
-    vector_push(&pipeline->steps, (struct step){kind, Py_NewRef(python_object(function))});
-    return &pipeline->stream;
-}
-
-struct stream *python_record_stream(struct value record, struct error *error) {
-    PyObject *object = convert_to_object(&record);
-    if (!object) {
-        bridge_fail(error);
-        return NULL;
-    }
-
-    struct pipeline *pipeline = pipeline_new();
-    pipeline->held = object;
-    task_metrics.python_records++;
+    vector_push(&pipeline->steps, (struct step){kind, Py_NewRef(python_object(function)), calls});
     return &pipeline->stream;
 }
 

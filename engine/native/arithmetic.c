@@ -1,4 +1,4 @@
-/* Numbers. Whatever overflows, divides by zero or leaves a function's domain bails out. */
+/* Numbers. Whatever overflows, divides by zero or leaves a function's domain fails. */
 #include "native/arithmetic.h"
 
 #include <math.h>
@@ -8,6 +8,7 @@
 #include "native/mapping.h"
 #include "native/number.h"
 #include "native/sequence.h"
+#include "native/set.h"
 #include "native/text.h"
 #include "native/time_arithmetic.h"
 #include "native/utf8.h"
@@ -63,7 +64,7 @@ struct value arithmetic_subtract(struct value a, struct value b, struct arena *a
         return value_float(real_of(a) - real_of(b));
     if (either_is_decimal(a, b))
         return decimal_subtract(a, b);
-    return value_is_time(a) ? time_subtract(a, b) : mapping_combine(a, b, SET_DIFFERENCE, arena);
+    return value_is_time(a) ? time_subtract(a, b) : set_combine(a, b, SET_DIFFERENCE, arena);
 }
 
 struct value arithmetic_multiply(struct value a, struct value b, struct arena *arena) {
@@ -82,12 +83,11 @@ struct value arithmetic_multiply(struct value a, struct value b, struct arena *a
     return is_integer(a) ? sequence_repeat(b, a.integer, arena) : BAIL;
 }
 
-/* The variant says whether a list may be extended. */
 static struct value add_in_place(const struct call *call) {
     struct value a = call->arguments[0];
 
     if (a.kind == VALUE_CELL || a.kind == VALUE_LIST)
-        return call->variant ? sequence_extend(a, call->arguments[1]) : BAIL;
+        return sequence_extend(a, call->arguments[1]);
     return arithmetic_add(a, call->arguments[1], call->arena);
 }
 
@@ -110,8 +110,9 @@ static struct value divide(const struct call *call) {
 
     if (!is_number(a) || !is_number(b))
         return either_is_decimal(a, b) ? decimal_divide(a, b) : time_divide(a, b);
-    if (real_of(b) == 0 ||
-        (is_integer(a) && is_integer(b) && !(is_exact(a.integer) && is_exact(b.integer))))
+    if (real_of(b) == 0)
+        return RAISE(ZERO_DIVISION_ERROR);
+    if (is_integer(a) && is_integer(b) && !(is_exact(a.integer) && is_exact(b.integer)))
         return BAIL;
     return value_float(real_of(a) / real_of(b));
 }
@@ -142,11 +143,13 @@ static struct value divide_down(const struct call *call) {
     if (!is_number(a) || !is_number(b))
         return (either_is_decimal(a, b) ? decimal_divide_whole : time_divide_down)(a, b,
                                                                                    call->variant);
+    if (real_of(b) == 0)
+        return RAISE(ZERO_DIVISION_ERROR);
     if (!is_integer(a) || !is_integer(b))
-        return real_of(b) != 0 && isfinite(real_of(a)) && isfinite(real_of(b))
+        return isfinite(real_of(a)) && isfinite(real_of(b))
                    ? divide_floats(real_of(a), real_of(b), call->variant)
                    : BAIL;
-    if (b.integer == 0 || a.integer == INT64_MIN)
+    if (a.integer == INT64_MIN)
         return BAIL;
 
     int64_t rest = a.integer % b.integer;
@@ -178,11 +181,13 @@ static struct value bitwise(const struct call *call) {
     struct value a = call->arguments[0];
     struct value b = call->arguments[1];
 
+    if (call->variant == '|' && cell_open(a).kind == VALUE_DICT)
+        return mapping_unite(a, b, call->arena);
     if (!is_integer(a) || !is_integer(b))
         return call->variant == '^'
                    ? BAIL
-                   : mapping_combine(a, b, call->variant == '|' ? SET_UNION : SET_INTERSECTION,
-                                     call->arena);
+                   : set_combine(a, b, call->variant == '|' ? SET_UNION : SET_INTERSECTION,
+                                 call->arena);
 
     int64_t bits = a.integer ^ b.integer;
     if (call->variant != '^')
@@ -235,11 +240,42 @@ static struct slice without_blanks(struct value text) {
     return rest;
 }
 
+/* Why text that the machine could not parse is no number: for certain, or only in its own terms. */
+static struct value refuse_number(struct slice text, bool is_float) {
+    size_t digits = 0, points = 0, exponents = 0;
+    bool wrong = false;
+
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+        bool after_exponent = is_float && i && (text.data[i - 1] | ('a' - 'A')) == 'e';
+
+        if (byte > '~' || byte < ' ' || byte == '_')
+            return BAIL;
+        if (byte >= '0' && byte <= '9')
+            digits++;
+        else if (byte == '+' || byte == '-')
+            wrong |= i && !after_exponent;
+        else if (byte == '.')
+            wrong |= !is_float || points++;
+        else
+            wrong |= !is_float || (byte | ('a' - 'A')) != 'e' || exponents++;
+    }
+
+    /* These end "inf", "nan" and "infinity". */
+    if (is_float && !digits && text.size && strchr("fFnNyY", text.data[text.size - 1]))
+        return BAIL;
+    return wrong || !digits ? RAISE(VALUE_ERROR) : BAIL;
+}
+
 struct value arithmetic_int(struct value value) {
     int64_t integer;
 
     if (value.kind == VALUE_STR)
-        return number_parse_int(without_blanks(value), &integer) ? value_int(integer) : BAIL;
+        return number_parse_int(without_blanks(value), &integer)
+                   ? value_int(integer)
+                   : refuse_number(without_blanks(value), false);
+    if (value.kind == VALUE_NONE)
+        return RAISE(TYPE_ERROR);
     if (value.kind == VALUE_FLOAT)
         return truncate_float(value.real);
     if (value.kind == VALUE_DECIMAL)
@@ -251,7 +287,11 @@ struct value arithmetic_float(struct value value) {
     double real;
 
     if (value.kind == VALUE_STR)
-        return number_parse_float(without_blanks(value), &real) ? value_float(real) : BAIL;
+        return number_parse_float(without_blanks(value), &real)
+                   ? value_float(real)
+                   : refuse_number(without_blanks(value), true);
+    if (value.kind == VALUE_NONE)
+        return RAISE(TYPE_ERROR);
     if (value.kind == VALUE_DECIMAL)
         return decimal_to_float(value);
     return is_number(value) ? value_float(real_of(value)) : BAIL;
@@ -338,8 +378,7 @@ static struct value classify(const struct call *call) {
 }
 
 const struct primitive arithmetic_primitives[] = {
-    {"add_in_place", "..", add_in_place, true},
-    {"add_immutably", "..", add_in_place, false},
+    {"add_in_place", "..", add_in_place, 0},
     {"immutable", ".", immutable, 0},
     {"number", "n", number, 0},
     {"real", "q", to_real, 0},

@@ -1,6 +1,6 @@
 /*
- * Cells: the lists, dicts and sets that the machine makes itself. Values point to them, so aliases
- * see each other's changes as in Python. A plain VALUE_LIST or VALUE_DICT is never changed.
+ * Cells: the lists, dicts, sets and instances that the machine makes itself. Values point to them,
+ * so aliases see each other's changes as in Python. A plain VALUE_LIST or VALUE_DICT never changes.
  *
  * A cell may start lazy, as the text that it would be made from. Its length or one item can then be
  * had without building the rest, even steps later. Anything else opens it first.
@@ -13,23 +13,31 @@ enum cell_state {
     CELL_LIST,
     CELL_DICT,
     CELL_SET,
-    CELL_FIELDS, /* lazy: text.split(separator) */
-    CELL_WORDS,  /* lazy: text.split(), where all spaces are ASCII */
-    CELL_NAMED,  /* a named tuple or a Row, which opens as a tuple: see named.h */
-    CELL_JSON    /* lazy: an object's members, some of them raw, keys perhaps repeated */
+    CELL_INSTANCE,
+    CELL_OBJECT,      /* Python has it now: see box.h */
+    CELL_ACCUMULATOR, /* a link, which opens as BAIL: see binding.c */
+    CELL_FIELDS,      /* lazy: text.split(separator) */
+    CELL_WORDS,       /* lazy: text.split(), where all spaces are ASCII */
+    CELL_JSON,        /* lazy: an object's members, some of them raw, keys perhaps repeated */
+    CELL_LINKED,      /* lazy: a copy of an object outside the function: see binding.h */
+    CELL_MOVED        /* by the collector, to the cell that is its content */
 };
 
 struct cell {
     struct value content;
     struct arena *arena;
     uint8_t state;
-    bool constant;
+    bool constant : 1, boxing : 1;
     char separator;
     uint8_t peeks;      /* items taken while lazy */
     uint32_t capacity;  /* in values */
     uint32_t version;   /* counts the times that keys came or went */
     uint32_t slot_mask; /* with slots, a hash index of a dict or set: see mapping.c */
     uint32_t *slots;
+    union {
+        struct object *original; /* of a link */
+        struct value *origin;    /* one value more that a set or a defaultdict needs */
+    };
 };
 
 static inline struct value cell_new(enum cell_state state, struct value content,
@@ -50,10 +58,6 @@ static inline struct cell *cell_of(struct value value) {
     return private_of(value);
 }
 
-static inline bool cell_is_named(struct value value) {
-    return value.kind == VALUE_CELL && cell_of(value)->state == CELL_NAMED;
-}
-
 /* Builds a lazy cell's contents and gives them, or BAIL. */
 struct value cell_build(struct cell *cell);
 
@@ -63,7 +67,7 @@ static inline struct value cell_open(struct value value) {
         return value;
 
     struct cell *cell = cell_of(value);
-    return cell->state <= CELL_SET ? cell->content : cell_build(cell);
+    return cell->state < CELL_FIELDS ? cell->content : cell_build(cell);
 }
 
 /* The opened cell, if the value is one of that sort and may be changed. Otherwise NULL. */
@@ -82,10 +86,14 @@ static inline bool cell_append(struct cell *list, struct value item) {
     return true;
 }
 
-/* A record whose lists and dicts are copies that may be changed, as Python's own would be. */
+/*
+ * A record in which each thing has an identity, as Python's own would. Lists, dicts and instances
+ * are cells that may be changed. A NaN, which containers find by its identity, is an object.
+ */
 struct value cell_adopt(struct value value, struct arena *arena);
 
-struct value cell_export_deeply(struct value value, struct arena *arena);
+/* Whether it holds anything whose identity matters even if nothing is changed. */
+bool cell_needs_identity(struct value value);
 
 static inline bool is_pair(struct value value) {
     return value.kind == VALUE_TUPLE && value.size == 2;
@@ -97,7 +105,11 @@ static inline bool is_plain(struct value value) {
            (is_pair(value) && is_scalar(value.items[0]) && is_scalar(value.items[1]));
 }
 
-/* The same value without private kinds, fit to leave the machine, or BAIL. */
-static inline struct value cell_export(struct value value, struct arena *arena) {
-    return is_plain(value) ? value : cell_export_deeply(value, arena);
-}
+struct export {
+    struct arena *arena;
+    bool keeps_links; /* a copy of one will not do */
+    bool has_objects; /* found */
+};
+
+/* A copy without private kinds, or BAIL if it has to be boxed. */
+struct value cell_export(struct export *export, struct value value);

@@ -4,10 +4,13 @@
 #include <math.h>
 #include <xxhash.h>
 
+#include "native/collections.h"
 #include "native/decimal.h"
+#include "native/instance.h"
 #include "native/ip_address.h"
 #include "native/mapping.h"
 #include "native/sequence.h"
+#include "native/set.h"
 #include "native/utf8.h"
 
 #define ORDER_OF(a, b) ((a) < (b) ? ORDER_LESS : (a) > (b) ? ORDER_GREATER : ORDER_EQUAL)
@@ -32,6 +35,10 @@ enum answer compare_truth(struct value value) {
     case VALUE_DATETIME:
     case VALUE_MATCH:
         return ANSWER_YES;
+    case VALUE_INSTANCE:
+        if (shape_of(value)->kind == SHAPE_MEMBER)
+            return ANSWER_YES;
+        /* fallthrough */
     default:
         if (value.kind == VALUE_CELL && cell_of(value)->state == CELL_JSON)
             return answer_of(cell_of(value)->content.size);
@@ -96,10 +103,23 @@ static bool has_contents(struct value opened) {
     return opened.kind <= VALUE_DICT || opened.kind == VALUE_SET;
 }
 
-static enum answer equal(struct value a, struct value original, int depth) {
-    struct value b = cell_open(original);
+/* Whether it is equal to just the instances that have the same shape and equal fields. */
+static bool is_value_instance(struct value value) {
+    return value.kind == VALUE_INSTANCE && shape_of(value)->kind != SHAPE_OBJECT;
+}
 
-    a = cell_open(a);
+static enum answer equal(struct value a, struct value original, int depth) {
+    struct value b = instance_as_tuple(cell_open(original));
+
+    a = instance_as_tuple(cell_open(a));
+    if (is_value_instance(a) && is_value_instance(b) && a.flags == b.flags &&
+        depth < VALUE_MOST_DEPTH)
+        return shape_of(a)->kind == SHAPE_MEMBER ? ANSWER_YES : equal_items(a, b, depth);
+    if ((is_value_instance(a) || is_value_instance(b)) && a.flags != b.flags && a.kind == b.kind &&
+        shape_of(a)->kind == shape_of(b)->kind)
+        return shape_of(a)->kind == SHAPE_VALUE ? ANSWER_BAIL : ANSWER_NO;
+    if ((is_value_instance(a) && is_scalar(b)) || (is_scalar(a) && is_value_instance(b)))
+        return ANSWER_NO;
     if (is_number(a) && is_number(b))
         return answer_of(order_numbers(a, b) == ORDER_EQUAL);
     if (a.kind == VALUE_MATCH && b.kind == VALUE_NONE)
@@ -131,8 +151,8 @@ enum answer compare_same(struct value a, struct value b) {
 }
 
 static enum order order(struct value a, struct value b, int depth) {
-    a = cell_open(a);
-    b = cell_open(b);
+    a = instance_as_tuple(cell_open(a));
+    b = instance_as_tuple(cell_open(b));
     if (is_number(a) && is_number(b))
         return order_numbers(a, b);
     if (value_is_time(a))
@@ -194,6 +214,10 @@ static bool hash_value(struct value value, uint64_t *hash, int depth) {
     case VALUE_BYTES:
         *hash = XXH3_64bits(value.text, value.size);
         return true;
+    case VALUE_INSTANCE:
+        if (shape_of(value)->kind == SHAPE_OBJECT)
+            return false;
+        /* fallthrough */
     case VALUE_TUPLE:
         *hash = value.size;
         for (size_t i = 0; i < value.size; i++) {
@@ -213,31 +237,76 @@ bool compare_hash(struct value value, uint64_t *hash) {
     return hash_value(value, hash, 0);
 }
 
-/* value is True, or False */
-static struct value is_bool(const struct call *call) {
-    struct value value = call->arguments[0];
-
-    return value_bool(value.kind == VALUE_BOOL && value.integer == call->arguments[1].integer);
+/* The object that a value is, if it is one. */
+static const struct object *object_of(struct value value) {
+    if (value.kind == VALUE_CELL && cell_of(value)->constant)
+        return cell_of(value)->original;
+    if (value.kind == VALUE_CELL && cell_of(value)->state == CELL_OBJECT)
+        value = cell_of(value)->content;
+    return value.kind == VALUE_OBJECT ? value.object : NULL;
 }
 
-/* The name of its type. A lazy cell need not be opened to tell. */
+static bool is_singleton(struct value value) {
+    return value.kind <= VALUE_BOOL ||
+           (value.kind == VALUE_INSTANCE && shape_of(value)->kind == SHAPE_MEMBER);
+}
+
+/* a is b, where one of them is None, a bool, an enum's member or a link. */
+static struct value identical(const struct call *call) {
+    struct value a = call->arguments[0], b = call->arguments[1];
+
+    if (a.kind == VALUE_PICKLED || b.kind == VALUE_PICKLED)
+        return BAIL;
+    if (is_singleton(a) || is_singleton(b))
+        return value_bool(a.kind == b.kind &&
+                          (a.kind == VALUE_INSTANCE
+                               ? a.flags == b.flags
+                               : a.kind == VALUE_NONE || a.integer == b.integer));
+    return object_of(a) || object_of(b) ? value_bool(object_of(a) == object_of(b)) : BAIL;
+}
+
+static const char *name_of_cell(struct value value) {
+    static const char SUBDICTS[][2 * MEMORY_PADDING] = {"Counter", "defaultdict"};
+    static const char SETS[][2 * MEMORY_PADDING] = {"set", "frozenset"};
+
+    if (value.kind == VALUE_SET)
+        return SETS[value.flags & SET_FROZEN];
+    return value.kind == VALUE_SUBDICT && value.flags != SUBDICT_OTHER ? SUBDICTS[value.flags] : "";
+}
+
+/* The name of its type, if that is one that the machine has. A lazy cell need not be opened. */
 static struct value type_name(const struct call *call) {
-    static const char NAMES[][2 * MEMORY_PADDING] = {
+    static const char NAMES[VALUE_PRIVATE][2 * MEMORY_PADDING] = {
         "NoneType", "bool", "int",   "float", "date", "datetime", "timedelta",
         "Decimal",  "str",  "bytes", "tuple", "list", "dict"};
     struct value value = call->arguments[0];
-    int kind = value.kind;
+    int state = value.kind == VALUE_CELL ? cell_of(value)->state : CELL_LIST;
 
-    if (kind == VALUE_CELL && cell_of(value)->state != CELL_SET && !cell_is_named(value)) {
-        int state = cell_of(value)->state;
+    if (state == CELL_FIELDS || state == CELL_WORDS || state == CELL_JSON)
+        value.kind = state == CELL_JSON ? VALUE_DICT : VALUE_LIST;
+    value = cell_open(value);
 
-        kind = state == CELL_DICT || state == CELL_JSON ? VALUE_DICT : VALUE_LIST;
-    }
-    return kind <= VALUE_DICT ? value_str(NAMES[kind], strlen(NAMES[kind]), VALUE_ASCII) : BAIL;
+    const char *name = value.kind < VALUE_PRIVATE ? NAMES[value.kind] : name_of_cell(value);
+    return *name ? value_str(name, strlen(name), VALUE_ASCII) : BAIL;
+}
+
+/* Whether a failure is one of those that have a bit in the mask. An exception object is Python's.
+ */
+static struct value is_raised(const struct call *call) {
+    struct value failure = call->arguments[0];
+
+    return is_bail(failure) ? value_bool(call->arguments[1].integer >> failure.flags & 1) : BAIL;
+}
+
+/* Fails as the enum raised that it is given. */
+static struct value fail_as(const struct call *call) {
+    return (struct value){.kind = VALUE_BAIL, .flags = (uint16_t)call->arguments[0].integer};
 }
 
 const struct primitive compare_primitives[] = {
-    {"is_bool", ".i", is_bool, 0},
+    {"identical", "..", identical, 0},
     {"type_name", ".", type_name, 0},
+    {"is_raised", ".i", is_raised, 0},
+    {"fail_as", "i", fail_as, 0},
     {0},
 };

@@ -1,6 +1,9 @@
 /* Cursors over text, ranges, dicts and groups. */
 #include "native/cursor.h"
 
+#include "native/collector.h"
+#include "native/instance.h"
+#include "native/mapping.h"
 #include "native/utf8.h"
 
 struct cursor {
@@ -8,10 +11,12 @@ struct cursor {
     struct value source;
     struct arena *arena;
     uint64_t position;
+    uint64_t given;
     enum view view;
-    uint32_t version;      /* of a dict's cell, at the start */
-    struct stream *stream; /* of a group, until its end */
+    uint32_t version, size; /* of a dict's cell, at the start */
+    struct stream *stream;  /* of a group, until its end */
     struct batch batch;
+    bool failed;
 };
 
 static const struct value END = {.kind = VALUE_END};
@@ -56,7 +61,8 @@ static struct value next_in_range(struct cursor *cursor) {
 static struct value next_entry(struct cursor *cursor) {
     struct value dict = cell_open(cursor->source);
 
-    if (cursor->source.kind == VALUE_CELL && cell_of(cursor->source)->version != cursor->version)
+    if (!mapping_has_entries(dict) ||
+        (cursor->source.kind == VALUE_CELL && cell_of(cursor->source)->version != cursor->version))
         return BAIL;
     if (cursor->position == dict.size)
         return END;
@@ -66,25 +72,14 @@ static struct value next_entry(struct cursor *cursor) {
                                       : entry[cursor->view];
 }
 
-/* A copy that outlives its batch. Objects would need Python to keep them. */
-static struct value keep(struct value value, struct arena *arena) {
-    if (value.kind == VALUE_OBJECT || value.kind == VALUE_GROUP)
+static struct value next_backward(struct cursor *cursor) {
+    struct value items = cell_open(cursor->source);
+
+    if (!is_sequence(items))
         return BAIL;
-    if (value.kind == VALUE_STR || value.kind == VALUE_BYTES || value.kind == VALUE_PICKLED)
-        value.text = arena_copy(arena, value.text, value.size);
-    if (!is_sequence(value) && value.kind != VALUE_DICT)
-        return value;
-
-    size_t count = value.kind == VALUE_DICT ? 2 * (size_t)value.size : value.size;
-    struct value *items = items_new(count, arena);
-
-    for (size_t i = 0; i < count; i++) {
-        items[i] = keep(value.items[i], arena);
-        if (is_bail(items[i]))
-            return BAIL;
-    }
-    value.items = items;
-    return value;
+    if (cursor->position > items.size)
+        cursor->position = 0;
+    return cursor->position ? items.items[--cursor->position] : END;
 }
 
 static void close_group(void *item) {
@@ -98,7 +93,10 @@ static __attribute__((noinline)) bool refill(struct cursor *cursor) {
     struct error error; /* Python will meet it again, and report it */
 
     cursor->position = 0;
-    return stream_next(cursor->stream, &cursor->batch, &error);
+    cursor->failed = cursor->failed || !stream_next(cursor->stream, &cursor->batch, &error);
+    if (cursor->failed)
+        cursor->batch.count = 0;
+    return !cursor->failed;
 }
 
 static struct value next_in_group(struct cursor *cursor) {
@@ -108,7 +106,11 @@ static struct value next_in_group(struct cursor *cursor) {
         close_group(cursor);
         return END;
     }
-    return keep(cursor->batch.records[cursor->position++], cursor->arena);
+
+    struct value value = value_load(&cursor->batch.records[cursor->position++]);
+    if (value.kind > VALUE_FLOAT)
+        value = collector_keep(value, cursor->arena);
+    return cursor->source.flags & GROUP_ADOPTED ? cell_adopt(value, cursor->arena) : value;
 }
 
 static struct value start(struct cursor cursor) {
@@ -121,7 +123,8 @@ static struct value start(struct cursor cursor) {
 static struct value start_entries(struct value dict, enum view view, struct arena *arena) {
     uint32_t version = dict.kind == VALUE_CELL ? cell_of(dict)->version : 0;
 
-    return start((struct cursor){next_entry, dict, arena, .view = view, .version = version});
+    return start((struct cursor){next_entry, dict, arena, .view = view, .version = version,
+                                 .size = cell_open(dict).size});
 }
 
 static struct value start_group(struct value group, struct arena *arena) {
@@ -132,16 +135,8 @@ static struct value start_group(struct value group, struct arena *arena) {
     return cursor;
 }
 
-/* An iterator stands for items that were worked out early, which only its first use can get. */
-static struct value take_iterated(struct value iterator) {
-    struct value iterable = iterator.items[0];
-
-    iterator.items[0] = BAIL;
-    return iterable;
-}
-
 struct value cursor_new(struct value iterable, struct arena *arena) {
-    struct value opened = cell_open(iterable);
+    struct value opened = instance_as_tuple(cell_open(iterable));
 
     switch (opened.kind) {
     case VALUE_LIST:
@@ -157,13 +152,16 @@ struct value cursor_new(struct value iterable, struct arena *arena) {
         return start((struct cursor){next_in_range, opened, arena,
                                      .position = (uint64_t)opened.items[0].integer});
     case VALUE_DICT:
+    case VALUE_SUBDICT:
         return start_entries(iterable, VIEW_KEYS, arena);
     case VALUE_VIEW:
-        return start_entries(opened.items[0], opened.flags, arena);
+        return mapping_has_entries(cell_open(opened.items[0]))
+                   ? start_entries(opened.items[0], opened.flags, arena)
+                   : BAIL;
     case VALUE_GROUP:
         return start_group(opened, arena);
-    case VALUE_ITERATOR:
-        return cursor_new(take_iterated(opened), arena);
+    case VALUE_NONE:
+        return RAISE(TYPE_ERROR);
     default:
         return BAIL;
     }
@@ -172,23 +170,27 @@ struct value cursor_new(struct value iterable, struct arena *arena) {
 struct value cursor_next_other(struct value cursor) {
     struct cursor *state = private_of(cursor);
 
-    return cursor.kind == VALUE_OTHER_CURSOR ? state->next(state) : BAIL;
+    if (cursor.kind != VALUE_OTHER_CURSOR)
+        return BAIL;
+
+    struct value item = state->next(state);
+    state->given += !is_bail(item);
+    return item;
 }
 
 struct value cursor_collect(struct value iterable, struct arena *arena) {
-    struct value opened = cell_open(iterable);
+    struct value opened = instance_as_tuple(cell_open(iterable));
 
     if (is_sequence(opened))
         return opened;
 
-    size_t limit = arena->size + RECORD_MEMORY;
     struct cell *list = cell_of(cell_list(NULL, 0, arena));
     if (iterable.kind == VALUE_GROUP && !cell_reserve(list, 0, iterable.group->count))
         return BAIL;
 
     struct value cursor = cursor_new(iterable, arena);
     for (struct value item; (item = cursor_next(&cursor)).kind != VALUE_END;)
-        if (is_bail(item) || !cell_append(list, item) || arena->size > limit)
+        if (is_bail(item) || !cell_append(list, item))
             return BAIL;
     return list->content;
 }
@@ -205,37 +207,92 @@ struct value cursor_collect_unordered(struct value iterable, struct arena *arena
     return members;
 }
 
+struct value *cursor_move(struct value *cursor, struct arena *arena) {
+    struct cursor *old = private_of(*cursor);
+
+    *cursor = start((struct cursor){.arena = arena});
+
+    struct cursor *moved = private_of(*cursor);
+    *moved = *old;
+    moved->arena = arena;
+    old->stream = NULL;
+    if (moved->stream)
+        arena_defer(arena, close_group, moved);
+    return &moved->source;
+}
+
+bool cursor_box(struct boxing *boxing, struct value *value) {
+    struct value source = *value;
+    const struct cursor *cursor = private_of(source);
+
+    switch (source.kind) {
+    case VALUE_RANGE:
+        return box_by_call(boxing, "make_range", source.items, source.size, value);
+    case VALUE_VIEW:
+        return box_by_call(boxing, "make_view",
+                           (struct value[]){source.items[0], value_int(source.flags)}, 2, value);
+    case VALUE_CELL_CURSOR:
+        source.kind = VALUE_CELL;
+        return box_by_call(boxing, "resume_list", (struct value[]){source, value_int(source.size)},
+                           2, value);
+    case VALUE_OTHER_CURSOR:
+        if (cursor->next == next_backward)
+            return box_by_call(
+                boxing, "resume_backward",
+                (struct value[]){cursor->source, value_int((int64_t)cursor->position)}, 2, value);
+        return box_by_call(boxing, "resume",
+                           (struct value[]){cursor->source, value_int((int64_t)cursor->given),
+                                            value_int(cursor->view), value_int(cursor->size)},
+                           4, value);
+    default:
+        source.kind = VALUE_TUPLE;
+        return box_by_call(boxing, "resume_list", (struct value[]){source, value_int(0)}, 2, value);
+    }
+}
+
 static struct value wrap(enum private_kind kind, const struct call *call) {
     size_t size = call->count * sizeof *call->arguments;
 
-    return value_items(kind, arena_copy(call->arena, call->arguments, size), 0);
+    return value_items(kind, arena_copy(call->arena, call->arguments, size), call->count);
 }
 
 static struct value range(const struct call *call) {
     return call->arguments[2].integer ? wrap(VALUE_RANGE, call) : BAIL;
 }
 
-static struct value iterator(const struct call *call) {
-    return wrap(VALUE_ITERATOR, call);
+static struct value reversed(const struct call *call) {
+    struct value whole = instance_as_tuple(call->arguments[0]);
+
+    if (whole.kind == VALUE_STR || whole.kind == VALUE_RANGE)
+        whole = cursor_collect(whole, call->arena);
+    if (!is_sequence(cell_open(whole)))
+        return BAIL;
+    return start(
+        (struct cursor){next_backward, whole, call->arena, .position = cell_open(whole).size});
 }
 
 static struct value view(const struct call *call) {
     struct value result = wrap(VALUE_VIEW, call);
 
     result.flags = (uint16_t)call->variant;
-    return cell_open(call->arguments[0]).kind == VALUE_DICT ? result : BAIL;
+    struct value dict = cell_open(call->arguments[0]);
+    bool is_ours = dict.kind == VALUE_SUBDICT && !cell_of(call->arguments[0])->constant;
+
+    return dict.kind == VALUE_DICT || is_ours ? result : BAIL;
 }
 
 /* The items in a tuple or list, if there are at least so many. */
 static struct value unpack(const struct call *call) {
     struct value items = cursor_collect(call->arguments[0], call->arena);
 
-    return items.size < call->arguments[1].integer ? BAIL : items;
+    if (is_bail(items))
+        return BAIL;
+    return items.size < call->arguments[1].integer ? RAISE(VALUE_ERROR) : items;
 }
 
 const struct primitive cursor_primitives[] = {
     {"range", "iii", range, 0},
-    {"iterator", ".", iterator, 0},
+    {"reversed", ".", reversed, 0},
     {"keys", ".", view, VIEW_KEYS},
     {"values", ".", view, VIEW_VALUES},
     {"items", ".", view, VIEW_ITEMS},

@@ -1,11 +1,16 @@
 /*
  * Iteration. A cursor is a value, so that it can live in a register. Over a cell it sees changes
- * as Python's iterators do. A set has no cursor: its order is CPython's own affair.
+ * as Python's iterators do. One that fails has not moved, and can go on as a Python iterator.
  */
 #pragma once
 
+#include "native/box.h"
 #include "native/cell.h"
 #include "native/primitive.h"
+
+enum {
+    GROUP_ADOPTED = 1 /* a flag of a VALUE_GROUP: its values go through cell_adopt() */
+};
 
 extern const struct primitive cursor_primitives[];
 
@@ -22,12 +27,15 @@ static inline struct value cursor_next(struct value *cursor) {
     if (state.kind == VALUE_CELL_CURSOR) { /* size: the next index */
         const struct value *list = &cell_of(state)->content;
 
+        if (UNLIKELY(list->kind != VALUE_LIST))
+            return BAIL;
         if (state.size >= list->size)
             return item;
         item = value_load(&list->items[state.size++]);
     } else if (state.kind == VALUE_ITEMS_CURSOR) { /* size: how many are left */
-        if (state.size-- == 0)
+        if (state.size == 0)
             return item;
+        state.size--;
         item = value_load(state.items++);
     } else {
         return cursor_next_other(state);
@@ -41,6 +49,12 @@ struct value cursor_collect(struct value iterable, struct arena *arena);
 
 /* The same, but a set will do, since the caller does not mind the order. */
 struct value cursor_collect_unordered(struct value iterable, struct arena *arena);
+
+/* Boxes a cursor, a range or a view. */
+bool cursor_box(struct boxing *boxing, struct value *value);
+
+/* Moves a VALUE_OTHER_CURSOR to an arena, and gives the value in it that must follow. */
+struct value *cursor_move(struct value *cursor, struct arena *arena);
 
 /* len() of a VALUE_RANGE */
 uint64_t cursor_range_length(struct value range);

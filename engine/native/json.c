@@ -251,10 +251,11 @@ static struct value parse(struct value raw, struct arena *arena);
 
 static bool parse_items(struct value *items, size_t count, struct arena *arena) {
     for (size_t i = 0; i < count; i++) {
-        if (items[i].kind == VALUE_RAW_JSON)
-            items[i] = parse(items[i], arena);
-        if (is_bail(items[i]))
+        struct value item = items[i].kind == VALUE_RAW_JSON ? parse(items[i], arena) : items[i];
+
+        if (is_bail(item))
             return false;
+        items[i] = item;
     }
     return true;
 }
@@ -287,7 +288,7 @@ static struct value parse(struct value raw, struct arena *arena) {
     case 'n':
         return NONE;
     case 'N':
-        return value_float(NAN);
+        return BAIL; /* Python gives the same object each time, which containers can tell */
     default:
         return parse_number(raw);
     }
@@ -326,9 +327,14 @@ struct value json_member(struct cell *object, struct value key, struct value oth
 
     if (!member)
         return otherwise;
-    if (member->kind == VALUE_RAW_JSON)
-        value_store(member, parse(value_load(member), object->arena));
-    return value_load(member);
+
+    struct value value = value_load(member);
+    if (value.kind == VALUE_RAW_JSON) {
+        value = parse(value, object->arena);
+        if (!is_bail(value))
+            value_store(member, value);
+    }
+    return value;
 }
 
 bool json_has_member(struct cell *object, struct value key) {
@@ -350,8 +356,27 @@ struct value json_build(struct cell *object) {
     return object->content;
 }
 
+/* As against nesting or a number that is only beyond the checks here. */
+static bool is_surely_malformed(struct value text) {
+    const char *end = text.text + text.size;
+    size_t openers = 0, digits = 0;
+    uint16_t flags = 0;
+
+    for (const char *at = text.text; at < end; at++) {
+        openers += *at == '[' || *at == '{';
+        digits = *at >= '0' && *at <= '9' ? digits + 1 : 0;
+        if (openers >= VALUE_MOST_DEPTH || digits >= LONGEST_INTEGER)
+            return false;
+    }
+
+    const char *after = skip_value(skip_space(text.text, end), end, 0, &flags);
+    return !after || skip_space(after, end) != end;
+}
+
 static struct value loads(const struct call *call) {
-    return json_load(call->arguments[0], call->arena);
+    struct value value = json_load(call->arguments[0], call->arena);
+
+    return is_bail(value) && is_surely_malformed(call->arguments[0]) ? RAISE(JSON_ERROR) : value;
 }
 
 const struct primitive json_primitives[] = {

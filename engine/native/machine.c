@@ -4,9 +4,14 @@
  */
 #include "native/machine.h"
 
+#include <math.h>
+
 #include "native/arithmetic.h"
+#include "native/callout.h"
+#include "native/collector.h"
 #include "native/compare.h"
 #include "native/cursor.h"
+#include "native/instance.h"
 #include "native/mapping.h"
 #include "native/number.h"
 #include "native/sequence.h"
@@ -116,7 +121,7 @@ HOT struct value item_at(struct value a, uint64_t index) {
 HOT struct value item(struct value a, struct value key, uint32_t *place) {
     if (key.kind == VALUE_INT)
         return item_at(a, (uint64_t)key.integer);
-    return a.kind == VALUE_DICT ? get(a, key, BAIL, place) : sequence_item(a, key);
+    return a.kind == VALUE_DICT ? get(a, key, RAISE(KEY_ERROR), place) : sequence_item(a, key);
 }
 
 HOT struct value pair(struct value a, struct value b, struct arena *arena) {
@@ -130,7 +135,9 @@ HOT struct value pair(struct value a, struct value b, struct arena *arena) {
 HOT struct value unpack(struct value a, struct value count, struct arena *arena) {
     struct value items = is_sequence(a) ? a : cursor_collect(a, arena);
 
-    return items.size == count.integer ? items : BAIL;
+    if (LIKELY(items.size == count.integer))
+        return items;
+    return is_bail(items) ? BAIL : RAISE(VALUE_ERROR);
 }
 
 HOT struct value split(struct value a, struct value separator, struct arena *arena) {
@@ -144,9 +151,10 @@ HOT struct value split(struct value a, struct value separator, struct arena *are
 }
 
 HOT struct value append(struct value a, struct value b) {
-    struct cell *list = a.kind == VALUE_CELL && cell_of(a)->state == CELL_LIST
-                            ? cell_of(a)
-                            : cell_to_change(a, CELL_LIST);
+    struct cell *list =
+        a.kind == VALUE_CELL && cell_of(a)->state == CELL_LIST && !cell_of(a)->constant
+            ? cell_of(a)
+            : cell_to_change(a, CELL_LIST);
 
     return list && cell_append(list, b) ? NONE : BAIL;
 }
@@ -158,14 +166,10 @@ HOT void emit(struct machine *machine, struct value record) {
     value_store(&machine->outputs[place], record);
 }
 
-HOT struct value *register_at(struct value *registers, uint32_t offset) {
-    return (struct value *)((char *)registers + offset);
-}
-
 HOT struct value call(const struct instruction *at, struct value *registers, struct arena *arena,
                       struct value *arguments) {
     for (size_t i = 0; i < at->count; i++) {
-        struct value argument = value_load(register_at(registers, at->operands[i].offset));
+        struct value argument = value_load(machine_register(registers, at->operands[i].offset));
         uint64_t kinds = at->operands[i].kinds;
 
         if (UNLIKELY(!(kinds >> argument.kind & 1))) {
@@ -178,15 +182,43 @@ HOT struct value call(const struct instruction *at, struct value *registers, str
     return at->primitive->run(&(struct call){arguments, at->count, at->primitive->variant, arena});
 }
 
+/* A new NaN has an identity, which only an object can keep. */
+HOT struct value unless_nan(const struct machine *machine, struct value result) {
+    return UNLIKELY(result.kind == VALUE_FLOAT && isnan(result.real)) &&
+                   (machine->program->flags & FORM_IDENTIFIES)
+               ? BAIL
+               : result;
+}
+
+/* Whether a failure is an exception that is about to be caught, and not looked at. */
+HOT bool is_caught(const struct machine *machine, const struct site *site) {
+    return site->caught && site->caught >> machine->failure.flags & 1;
+}
+
+static struct value read_record(struct machine *machine) {
+    struct value record = collector_keep(machine->input.records[machine->taken], machine->arena);
+
+    machine->program->steps.items[0].counter->runs++;
+    machine->origin = batch_origin(&machine->input, machine->taken++);
+    return machine_admit(machine->program->flags, &record, machine->arena);
+}
+
 #define OPCODE_LABEL(opcode, name, operands) &&op_##opcode,
-#define A value_load(register_at(registers, at->a))
-#define B value_load(register_at(registers, at->b))
-#define C value_load(register_at(registers, at->c))
-#define OUT register_at(registers, at->out)
+#define A value_load(machine_register(registers, at->a))
+#define B value_load(machine_register(registers, at->b))
+#define C value_load(machine_register(registers, at->c))
+#define OUT machine_register(registers, at->out)
 
 #define GO(target)                                                                                 \
     at = (target);                                                                                 \
+    at->runs++;                                                                                    \
     goto *LABELS[at->opcode]
+
+/* It goes on later with the same instruction. */
+#define STOP(outcome)                                                                              \
+    at->runs--;                                                                                    \
+    machine->at = at;                                                                              \
+    return (outcome)
 
 #define PUT(expression)                                                                            \
     value_store(OUT, (expression));                                                                \
@@ -195,7 +227,7 @@ HOT struct value call(const struct instruction *at, struct value *registers, str
 #define GIVE(expression)                                                                           \
     value = (expression);                                                                          \
     if (is_bail(value))                                                                            \
-        return OUTCOME_BAILED;                                                                     \
+        goto fail;                                                                                 \
     PUT(value)
 
 #define TEST(expression)                                                                           \
@@ -204,7 +236,7 @@ HOT struct value call(const struct instruction *at, struct value *registers, str
         GO(at->next);                                                                              \
     }                                                                                              \
     if (UNLIKELY(answer == ANSWER_BAIL))                                                           \
-        return OUTCOME_BAILED;                                                                     \
+        goto undecided;                                                                            \
     GO(at->other)
 
 /* NOLINTNEXTLINE(readability-function-cognitive-complexity,readability-function-size): a table */
@@ -222,52 +254,100 @@ enum outcome machine_run(struct machine *machine) {
 op_RECORD:
     if (UNLIKELY(machine->taken == machine->input.count || machine->emitted >= BATCH_RECORDS ||
                  arena->size > BATCH_MEMORY)) {
-        machine->at = at;
-        return OUTCOME_BETWEEN;
+        STOP(OUTCOME_PAUSED);
     }
-    machine->earlier = machine->emitted;
     machine->origin = batch_origin(&machine->input, machine->taken);
     PUT(value_load(&machine->input.records[machine->taken++]));
 
-op_EMIT:
-    if (UNLIKELY(machine->emitted == MOST_OUTPUTS)) {
-        machine->at = at;
-        return OUTCOME_SUSPENDED;
+op_READ:
+    if (UNLIKELY(machine->input_ended)) {
+        machine->origin = 0;
+        GO(at->other);
     }
-    value = cell_export(A, arena);
-    if (is_bail(value))
-        return OUTCOME_BAILED;
-    emit(machine, value);
-    GO(at->next);
+    if (UNLIKELY(machine->taken == machine->input.count || arena->size > machine->memory_limit)) {
+        STOP(arena->size > machine->memory_limit ? OUTCOME_FULL : OUTCOME_PAUSED);
+    }
+    PUT(read_record(machine));
 
 op_EMIT_PAIR:
     value = pair(A, B, arena);
     value_store(OUT, value);
-    if (LIKELY(is_plain(value.items[0]) && is_plain(value.items[1]) &&
-               machine->emitted < MOST_OUTPUTS)) {
-        emit(machine, value);
-        at = at->next;
+    at = at->next;
+    if (LIKELY(is_plain(value.items[0]) && is_plain(value.items[1])))
+        goto emit;
+op_EMIT:
+    value = A;
+    value = is_plain(value) ? value : callout_export(machine, value);
+    if (is_bail(value))
+        return OUTCOME_FAILED;
+emit:
+    emit(machine, value);
+    if (UNLIKELY(machine->emitted == machine->most_emitted)) {
+        machine->at = at->next;
+        return OUTCOME_PAUSED;
     }
     GO(at->next);
 
 op_RETURN:
-    value = cell_export(A, arena);
+    value = A;
+    value = is_plain(value) ? value : callout_export(machine, value);
     value_store(&machine->result, value);
-    return is_bail(value) ? OUTCOME_BAILED : OUTCOME_RETURNED;
+    return is_bail(value) ? OUTCOME_FAILED : OUTCOME_RETURNED;
 
 op_NEXT:
-    value = cursor_next(register_at(registers, at->a));
+    if (UNLIKELY(arena->size > machine->memory_limit)) {
+        STOP(OUTCOME_FULL);
+    }
+    value = cursor_next(machine_register(registers, at->a));
+    if (is_bail(value)) {
+        if (callout_must_wait(machine)) {
+            STOP(OUTCOME_PAUSED);
+        }
+        value = callout_next(machine, at);
+        if (is_bail(value))
+            goto raised;
+    }
     if (value.kind == VALUE_END) {
         GO(at->other);
     }
-    GIVE(arena->size > machine->memory_limit ? BAIL : value);
+    PUT(value);
+
+op_CALL_OUT:
+    if (is_caught(machine, at->site)) {
+        GO(at->fail);
+    }
+    if (callout_must_wait(machine)) {
+        STOP(OUTCOME_PAUSED);
+    }
+    value = callout_run(machine, at);
+    if (is_bail(value))
+        goto raised;
+    PUT(value);
+
+undecided:
+    value = BAIL;
+fail:
+    machine->failure = value;
+raised:
+    if (machine->broken)
+        return OUTCOME_FAILED;
+    GO(at->fail);
 
 op_LOOP:
-    TEST(arena->size > machine->memory_limit ? ANSWER_BAIL : ANSWER_YES);
+    if (UNLIKELY(arena->size > machine->memory_limit)) {
+        STOP(OUTCOME_FULL);
+    }
+    GO(at->next);
+
+op_RAISE:
+    value = A;
+    goto fail;
+op_CATCH:
+    PUT(machine->failure);
 op_BOUND:
-    TEST(is_bail(A) ? ANSWER_BAIL : ANSWER_YES);
+    TEST(answer_of(A.kind != VALUE_BAIL));
 op_ADOPT:
-    PUT(cell_adopt(A, arena));
+    PUT(machine_admit(machine->program->flags, machine_register(registers, at->a), arena));
 op_SUSPEND:
     PUT(value_private(VALUE_RESUME, at->other));
 op_RESUME:
@@ -275,7 +355,7 @@ op_RESUME:
 op_MOVE:
     PUT(A);
 op_CALL:
-    GIVE(call(at, registers, arena, arguments));
+    GIVE(unless_nan(machine, call(at, registers, arena, arguments)));
 op_TRUE:
     TEST(truth(A));
 op_IS_NONE:
@@ -290,12 +370,14 @@ op_CONTAINS:
     TEST(contains(A, B, arena));
 op_STARTS:
     TEST(starts_with(A, B));
+op_IS_CLASS:
+    TEST(answer_of(instance_is_class(A, B.integer, C, &at->count)));
 op_ADD:
-    GIVE(add(A, B, arena));
+    GIVE(unless_nan(machine, add(A, B, arena)));
 op_SUBTRACT:
-    GIVE(arithmetic_subtract(A, B, arena));
+    GIVE(unless_nan(machine, arithmetic_subtract(A, B, arena)));
 op_MULTIPLY:
-    GIVE(arithmetic_multiply(A, B, arena));
+    GIVE(unless_nan(machine, arithmetic_multiply(A, B, arena)));
 op_INT:
     GIVE(to_int(A));
 op_FLOAT:
@@ -308,6 +390,10 @@ op_INDEX:
     GIVE(item_at(A, at->count));
 op_GET:
     GIVE(get(A, B, C, &at->count));
+op_FIELD:
+    GIVE(instance_field(A, B, &at->count));
+op_PUT_FIELD:
+    GIVE(instance_put_field(A, B, C, &at->count));
 op_PAIR:
     PUT(pair(A, B, arena));
 op_UNPACK:
@@ -319,9 +405,11 @@ op_APPEND:
 op_ITERATE:
     GIVE(cursor_new(A, arena));
 
+op_END:
+    return OUTCOME_RETURNED;
 op_JUMP:
 op_YIELD:
 op_FINISH:
-op_BAIL:
-    return OUTCOME_BAILED;
+op_UNCAUGHT:
+    return OUTCOME_FAILED;
 }

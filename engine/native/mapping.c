@@ -4,9 +4,11 @@
  */
 #include "native/mapping.h"
 
+#include "native/collections.h"
 #include "native/compare.h"
 #include "native/cursor.h"
 #include "native/json.h"
+#include "native/set.h"
 #include "native/utf8.h"
 
 enum {
@@ -79,7 +81,7 @@ int64_t mapping_find(struct value mapping, struct value key) {
     struct value pairs = cell_open(mapping);
     uint64_t hash;
 
-    if (pairs.kind != VALUE_DICT && pairs.kind != VALUE_SET)
+    if (!mapping_has_entries(pairs) && pairs.kind != VALUE_SET)
         return MAPPING_BAIL;
     if (mapping.kind == VALUE_CELL && pairs.size > MOST_UNINDEXED)
         return find_indexed(cell_of(mapping), key, &hash);
@@ -91,35 +93,50 @@ struct value mapping_get(struct value dict, struct value key, struct value other
         return json_member(cell_of(dict), key, otherwise);
 
     struct value pairs = cell_open(dict);
-    int64_t found = pairs.kind == VALUE_DICT ? mapping_find(dict, key) : MAPPING_BAIL;
+    int64_t found = mapping_has_entries(pairs) ? mapping_find(dict, key) : MAPPING_BAIL;
 
     if (found < 0)
         return found == MAPPING_ABSENT ? otherwise : BAIL;
     return pairs.items[2 * found + 1];
 }
 
-bool mapping_put(struct cell *cell, struct value key, struct value value) {
+struct value mapping_item(struct value dict, struct value key) {
+    struct value value = mapping_get(dict, key, RAISE(KEY_ERROR));
+
+    if (is_bail(value) && value.flags == RAISED_KEY_ERROR && dict.kind == VALUE_CELL &&
+        cell_of(dict)->content.kind == VALUE_SUBDICT)
+        return collections_missing(dict, key);
+    return value;
+}
+
+struct value *mapping_place(struct cell *cell, struct value key, struct value otherwise) {
     size_t size = cell->content.size;
     uint64_t hash = 0;
     int64_t found =
         size > MOST_UNINDEXED ? find_indexed(cell, key, &hash) : find_in_order(cell->content, key);
 
-    if (found >= 0) {
-        cell->content.items[2 * found + 1] = value;
-        return true;
-    }
+    if (found >= 0)
+        return &cell->content.items[2 * found + 1];
     if (found == MAPPING_BAIL || !cell_reserve(cell, 2 * size, 2 * size + 2))
-        return false;
+        return NULL;
 
     cell->content.items[2 * size] = key;
-    cell->content.items[2 * size + 1] = value;
+    cell->content.items[2 * size + 1] = otherwise;
     cell->content.size++;
     cell->version++;
     if (cell->slots && 2 * size < cell->slot_mask)
         index_pair(cell, hash, size);
     else
         cell->slots = NULL;
-    return true;
+    return &cell->content.items[2 * size + 1];
+}
+
+bool mapping_put(struct cell *cell, struct value key, struct value value) {
+    struct value *place = mapping_place(cell, key, value);
+
+    if (place)
+        *place = value;
+    return place != NULL;
 }
 
 struct value mapping_take(struct cell *cell, struct value key, struct value otherwise) {
@@ -146,17 +163,9 @@ static bool put_pairs(struct cell *cell, struct value pairs) {
     return true;
 }
 
-static bool add_members(struct cell *set, struct value iterable) {
-    struct value members = cursor_collect_unordered(iterable, set->arena);
-
-    for (size_t i = 0; i < members.size; i++)
-        if (!mapping_put(set, members.items[i], NONE))
-            return false;
-    return !is_bail(members);
-}
-
+/* What a failure leaves done, CPython does again to the same effect. */
 static bool add_entries(struct cell *dict, struct value source) {
-    if (cell_open(source).kind == VALUE_DICT)
+    if (mapping_has_entries(cell_open(source)))
         return put_pairs(dict, cell_open(source));
 
     struct value entries = cursor_collect(source, dict->arena);
@@ -169,66 +178,15 @@ static bool add_entries(struct cell *dict, struct value source) {
     return !is_bail(entries);
 }
 
-/* Which of two equal members an intersection keeps is CPython's affair, so they must be alike. */
-static bool are_alike(struct value a, struct value b) {
-    for (size_t i = 0; a.kind == VALUE_TUPLE && i < a.size; i++)
-        if (!are_alike(a.items[i], b.items[i]))
-            return false;
-    return a.kind == b.kind && (a.kind != VALUE_FLOAT || a.integer == b.integer);
-}
+struct value mapping_unite(struct value a, struct value b, struct arena *arena) {
+    struct value result = mapping_new(CELL_DICT, arena);
 
-static bool filter_members(struct cell *result, struct value members, struct value other,
-                           bool present) {
-    for (size_t i = 0; i < members.size; i++) {
-        struct value member = members.items[2 * i];
-        int64_t found = mapping_find(other, member);
-
-        if (found == MAPPING_BAIL ||
-            (present && found >= 0 && !are_alike(member, cell_open(other).items[2 * found])))
-            return false;
-        if ((found >= 0) == present && !mapping_put(result, member, NONE))
-            return false;
-    }
-    return true;
-}
-
-struct value mapping_combine(struct value a, struct value b, enum set_operation operation,
-                             struct arena *arena) {
-    struct value left = cell_open(a);
-    struct value right = cell_open(b);
-    bool dicts = left.kind == VALUE_DICT && operation == SET_UNION;
-
-    if (left.kind != right.kind || (left.kind != VALUE_SET && !dicts))
-        return BAIL;
-
-    struct value result = mapping_new(dicts ? CELL_DICT : CELL_SET, arena);
-    struct cell *cell = cell_of(result);
-    bool done;
-
-    if (operation == SET_UNION)
-        done = put_pairs(cell, left) && put_pairs(cell, right);
-    else if (operation == SET_INTERSECTION && right.size < left.size)
-        done = filter_members(cell, right, a, true);
-    else
-        done = filter_members(cell, left, b, operation == SET_INTERSECTION);
-    return done ? result : BAIL;
-}
-
-static struct value make_constant(enum cell_state state, struct value pairs, struct arena *arena) {
-    struct value constant = cell_new(state, pairs, arena);
-
-    cell_of(constant)->constant = true;
-    return constant;
-}
-
-struct value mapping_constant_set(struct value members, struct arena *arena) {
-    struct value *pairs = items_new(2 * (size_t)members.size, arena);
-
-    for (size_t i = 0; i < members.size; i++) {
-        pairs[2 * i] = members.items[i];
-        pairs[2 * i + 1] = NONE;
-    }
-    return make_constant(CELL_SET, value_items(VALUE_SET, pairs, members.size), arena);
+    a = cell_open(a);
+    b = cell_open(b);
+    return a.kind == VALUE_DICT && b.kind == VALUE_DICT && put_pairs(cell_of(result), a) &&
+                   put_pairs(cell_of(result), b)
+               ? result
+               : BAIL;
 }
 
 struct value mapping_constant(struct value value, struct arena *arena) {
@@ -240,8 +198,10 @@ struct value mapping_constant(struct value value, struct arena *arena) {
         return value;
     for (size_t i = 0; i < count; i++)
         value.items[i] = mapping_constant(value.items[i], arena);
-    if (value.kind == VALUE_DICT && value.size > MOST_UNINDEXED)
-        return make_constant(CELL_DICT, value, arena);
+    if (value.kind == VALUE_DICT && value.size > MOST_UNINDEXED) {
+        value = cell_new(CELL_DICT, value, arena);
+        cell_of(value)->constant = true;
+    }
     return value;
 }
 
@@ -255,73 +215,43 @@ static struct value build_dict(const struct call *call) {
     return dict;
 }
 
-static bool add_all(struct cell *cell, struct value source) {
-    return cell->state == CELL_SET ? add_members(cell, source) : add_entries(cell, source);
-}
-
-/* dict(source) or set(source) */
+/* dict(source) */
 static struct value convert(const struct call *call) {
-    struct value result = mapping_new(call->variant, call->arena);
+    struct value result = mapping_new(CELL_DICT, call->arena);
 
-    return add_all(cell_of(result), call->arguments[0]) ? result : BAIL;
+    return add_entries(cell_of(result), call->arguments[0]) ? result : BAIL;
 }
 
+/* Of a dict, a Counter or a set. */
 static struct value update(const struct call *call) {
-    struct cell *cell = cell_to_change(call->arguments[0], CELL_DICT);
+    struct cell *dict = cell_to_change(call->arguments[0], CELL_DICT);
+    struct value source = call->arguments[1];
 
-    if (!cell)
-        cell = cell_to_change(call->arguments[0], CELL_SET);
-    return cell && add_all(cell, call->arguments[1]) ? NONE : BAIL;
+    if (!dict)
+        return set_update(call->arguments[0], source) ? NONE : BAIL;
+    if (dict->content.kind == VALUE_SUBDICT && dict->content.flags == SUBDICT_COUNTER)
+        return collections_count(dict, source) ? NONE : BAIL;
+    return add_entries(dict, source) ? NONE : BAIL;
 }
 
 /* {**dict} */
 static struct value merge(const struct call *call) {
+    struct cell *dict = cell_to_change(call->arguments[0], CELL_DICT);
     struct value pairs = call->arguments[1];
 
-    return pairs.kind == VALUE_DICT && put_pairs(cell_of(call->arguments[0]), pairs) ? NONE : BAIL;
+    return dict && mapping_has_entries(pairs) && put_pairs(dict, pairs) ? NONE : BAIL;
 }
 
 static struct value set_default(const struct call *call) {
     const struct value *given = call->arguments;
     struct cell *dict = cell_to_change(given[0], CELL_DICT);
-    struct value value = dict ? mapping_get(given[0], given[1], given[2]) : BAIL;
+    struct value *place = dict ? mapping_place(dict, given[1], given[2]) : NULL;
 
-    return !is_bail(value) && mapping_put(dict, given[1], value) ? value : BAIL;
-}
-
-static struct value add(const struct call *call) {
-    struct cell *set = cell_to_change(call->arguments[0], CELL_SET);
-
-    return set && mapping_put(set, call->arguments[1], NONE) ? NONE : BAIL;
-}
-
-static struct value discard(const struct call *call) {
-    return mapping_take(cell_to_change(call->arguments[0], CELL_SET), call->arguments[1], NONE);
-}
-
-/* The methods take any iterable, which the operators do not. */
-static struct value combine(const struct call *call) {
-    struct value other = call->arguments[1];
-
-    if (cell_open(other).kind != VALUE_SET) {
-        other = mapping_new(CELL_SET, call->arena);
-        if (!add_members(cell_of(other), call->arguments[1]))
-            return BAIL;
-    }
-    return mapping_combine(call->arguments[0], other, call->variant, call->arena);
+    return place ? *place : BAIL;
 }
 
 const struct primitive mapping_primitives[] = {
-    {"build_dict", ".*", build_dict, 0},
-    {"dict", ".", convert, CELL_DICT},
-    {"set", ".", convert, CELL_SET},
-    {"update", "..", update, 0},
-    {"merge", ".v", merge, 0},
-    {"setdefault", "...", set_default, 0},
-    {"add_member", "..", add, 0},
-    {"discard", "..", discard, 0},
-    {"union", "..", combine, SET_UNION},
-    {"intersection", "..", combine, SET_INTERSECTION},
-    {"difference", "..", combine, SET_DIFFERENCE},
-    {0},
+    {"build_dict", ".*", build_dict, 0},   {"dict", ".", convert, 0},
+    {"update", "..", update, 0},           {"merge", ".v", merge, 0},
+    {"setdefault", "...", set_default, 0}, {0},
 };

@@ -1,4 +1,4 @@
-/* Dicts and sets. Both are pairs in the order of insertion; a set's values are None. */
+/* Dicts, which are pairs in the order of insertion. Sets and Counters are laid out the same. */
 #pragma once
 
 #include "native/cell.h"
@@ -9,13 +9,12 @@ enum {
     MAPPING_BAIL = -2
 };
 
-enum set_operation {
-    SET_UNION,
-    SET_INTERSECTION,
-    SET_DIFFERENCE
-};
-
 extern const struct primitive mapping_primitives[];
+
+/* Whether an opened value is a dict of any sort. */
+static inline bool mapping_has_entries(struct value opened) {
+    return opened.kind == VALUE_DICT || opened.kind == VALUE_SUBDICT;
+}
 
 /* An empty CELL_DICT or CELL_SET. */
 struct value mapping_new(enum cell_state state, struct arena *arena);
@@ -26,17 +25,20 @@ int64_t mapping_find(struct value mapping, struct value key);
 /* dict.get(key, otherwise) */
 struct value mapping_get(struct value dict, struct value key, struct value otherwise);
 
-/* dict[key] = value; false to bail out. */
+/* dict[key] */
+struct value mapping_item(struct value dict, struct value key);
+
+/* Where the key's value is, which is `otherwise` if the key is new. NULL if that fails. */
+struct value *mapping_place(struct cell *cell, struct value key, struct value otherwise);
+
+/* dict[key] = value; false if that fails. */
 bool mapping_put(struct cell *cell, struct value key, struct value value);
 
-/* dict.pop(key, otherwise), or the same for a set. */
+/* dict.pop(key, otherwise) */
 struct value mapping_take(struct cell *cell, struct value key, struct value otherwise);
 
-/* a | b, a & b or a - b */
-struct value mapping_combine(struct value a, struct value b, enum set_operation operation,
-                             struct arena *arena);
+/* a | b */
+struct value mapping_unite(struct value a, struct value b, struct arena *arena);
 
-/* A constant that is quick to search: a set of a list's items, or any value with its dicts indexed.
- */
-struct value mapping_constant_set(struct value members, struct arena *arena);
+/* A constant that is quick to search, since its dicts are indexed. */
 struct value mapping_constant(struct value value, struct arena *arena);

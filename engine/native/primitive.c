@@ -3,22 +3,25 @@
 
 #include "native/aggregates.h"
 #include "native/arithmetic.h"
+#include "native/binding.h"
 #include "native/bytes.h"
+#include "native/collections.h"
 #include "native/compare.h"
 #include "native/cursor.h"
 #include "native/decimal.h"
 #include "native/format_spec.h"
 #include "native/hashes.h"
 #include "native/heap.h"
+#include "native/instance.h"
 #include "native/ip_address.h"
 #include "native/json.h"
 #include "native/mapping.h"
 #include "native/math_functions.h"
-#include "native/named.h"
 #include "native/os_path.h"
 #include "native/regex.h"
 #include "native/repr.h"
 #include "native/sequence.h"
+#include "native/set.h"
 #include "native/statistics.h"
 #include "native/str_split.h"
 #include "native/text.h"
@@ -33,13 +36,14 @@
 
 /* Each ends with a zeroed entry. */
 static const struct primitive *const TABLES[] = {
-    arithmetic_primitives,  unicode_primitives,    compare_primitives,  cursor_primitives,
-    format_primitives,      json_primitives,       mapping_primitives,  named_primitives,
-    regex_primitives,       repr_primitives,       sequence_primitives, split_primitives,
-    aggregate_primitives,   text_primitives,       bytes_primitives,    hash_primitives,
-    heap_primitives,        ip_primitives,         math_primitives,     os_path_primitives,
-    statistics_primitives,  text_tool_primitives,  url_primitives,      time_primitives,
-    time_format_primitives, time_parse_primitives, decimal_primitives};
+    arithmetic_primitives, unicode_primitives,     compare_primitives, cursor_primitives,
+    format_primitives,     json_primitives,        mapping_primitives, instance_primitives,
+    binding_primitives,    collections_primitives, set_primitives,     regex_primitives,
+    repr_primitives,       sequence_primitives,    split_primitives,   aggregate_primitives,
+    text_primitives,       bytes_primitives,       hash_primitives,    heap_primitives,
+    ip_primitives,         math_primitives,        os_path_primitives, statistics_primitives,
+    text_tool_primitives,  url_primitives,         time_primitives,    time_format_primitives,
+    time_parse_primitives, decimal_primitives};
 
 static bool takes(const struct primitive *primitive, size_t count) {
     size_t letters = strcspn(primitive->signature, "*");

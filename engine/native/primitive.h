@@ -14,7 +14,7 @@ struct call {
 };
 
 /*
- * A signature has a letter for each argument. The machine opens cells as needed, and bails out on
+ * A signature has a letter for each argument. The machine opens cells as needed, and fails on
  * any other kind, so a primitive need not check.
  *
  *     s  str        i  int or bool     n  number      p  pattern     m  match
@@ -22,11 +22,12 @@ struct call {
  *     b  bytes      t  s or b          d  date or datetime    q  n, timedelta or Decimal
  *
  * A final * allows any number of the letter before it. What a primitive keeps or returns must come
- * as '.', since an opened cell is only a snapshot.
+ * as '.', since an opened cell is only a snapshot. A primitive that fails must have had no effect,
+ * since CPython then does the whole operation.
  */
 struct primitive {
     const char *name, *signature;
-    struct value (*run)(const struct call *call); /* gives BAIL where Python would raise */
+    struct value (*run)(const struct call *call); /* gives BAIL to fail */
     int variant;                                  /* for a function that serves several names */
 };
 

@@ -1,6 +1,6 @@
 /*
- * Reads native forms and links them. In a pipeline each step has its own registers, and its returns
- * lead straight into the next step, so a record meets no calls on its way:
+ * Reads native forms and links them. In a pipeline each step has its own registers, and what it
+ * yields goes straight into the next step, so a record meets no calls on its way:
  *
  *     RECORD -> filter -> flatMap: NEXT -> map -> EMIT
  *       ^---------'------------------' ^-----------'
@@ -8,28 +8,23 @@
 #include "native/program.h"
 
 #include "base/wire.h"
-#include "native/compare.h"
 #include "native/mapping.h"
 #include "native/regex.h"
+#include "native/set.h"
 #include "record/codec.h"
-
-enum form_flag {
-    FORM_CHANGES = 1,    /* it may change a list or dict that it did not make */
-    FORM_RUNS_EARLY = 2, /* it makes iterators whose items are worked out at once */
-};
+#include "record/shape.h"
 
 enum constant_kind {
     CONSTANT_VALUE,
     CONSTANT_SET,
     CONSTANT_PATTERN,
+    CONSTANT_SHAPE, /* its description, which stands for its number */
     CONSTANT_KINDS
 };
 
 enum {
     MISSING = 0, /* the register that holds BAIL */
-    MOST_REGISTERS = 1 << 20,
-    MOST_ARITY = 2,
-    PATTERN_PARTS = 5
+    MOST_REGISTERS = 1 << 20
 };
 
 #define OPCODE_ENTRY(opcode, name, operands) {name, operands},
@@ -41,17 +36,18 @@ static const struct {
 struct linker {
     struct program *program;
     VECTOR(struct instruction *) all;
+    struct instruction *uncaught;
 
     /* The form that was read last. */
     struct instruction *code;
-    size_t count, flags;
-    size_t register_count;
+    size_t count;
+    struct site *sites;
+    size_t site_count, register_count;
     uint32_t first_register, argument;
 
     /* In a pipeline. */
     struct instruction *open_end; /* a jump that is to lead to the next step */
     struct instruction *again;    /* where to go when done with the current value */
-    uint32_t current;
 };
 
 static uint32_t add_register(struct linker *linker) {
@@ -59,20 +55,16 @@ static uint32_t add_register(struct linker *linker) {
     return (uint32_t)((linker->program->registers.count - 1) * sizeof(struct value));
 }
 
-static uint32_t set_constant(struct linker *linker, uint32_t offset, struct value value) {
-    linker->program->registers.items[offset / sizeof value] = value;
-    return offset;
-}
-
 /* BAIL unless the register holds a constant. */
-static struct value constant_at(const struct program *program, uint32_t offset) {
-    return program->registers.items[offset / sizeof(struct value)];
+static struct value *constant_at(const struct program *program, uint32_t offset) {
+    return &program->registers.items[offset / sizeof(struct value)];
 }
 
 static struct instruction *add(struct linker *linker, struct instruction instruction) {
+    instruction.fail = linker->uncaught;
+
     struct instruction *added =
         arena_copy(&linker->program->arena, &instruction, sizeof instruction);
-
     vector_push(&linker->all, added);
     return added;
 }
@@ -95,32 +87,83 @@ static void read_shape(struct program *program, struct wire *in) {
     program->shape.fields = wire_number(in) ? count : 0;
 }
 
+static struct value make_constant(enum constant_kind kind, struct value value,
+                                  struct arena *arena) {
+    const struct shape *shape;
+
+    switch (kind) {
+    case CONSTANT_SET:
+        return is_sequence(value) ? set_constant(value, arena) : BAIL;
+    case CONSTANT_PATTERN:
+        return regex_new(value, arena);
+    case CONSTANT_SHAPE:
+        shape = value.kind == VALUE_BYTES ? shape_intern(value_slice(value)) : NULL;
+        return shape ? value_int(shape->number) : BAIL;
+    default:
+        return mapping_constant(value, arena);
+    }
+}
+
 static void read_constant(struct linker *linker, struct wire *in) {
     struct arena *arena = &linker->program->arena;
     uint32_t offset = read_register(linker, in);
     enum constant_kind kind = (enum constant_kind)wire_below(in, CONSTANT_KINDS);
     struct slice bytes = wire_bytes(in);
-    struct value value = BAIL;
+    struct value value;
 
     bytes.data = arena_copy(arena, bytes.data, bytes.size);
-    if (!codec_decode(&bytes, arena, &value))
-        value = BAIL;
-    else if (kind == CONSTANT_VALUE)
-        value = mapping_constant(value, arena);
-    else if (kind == CONSTANT_SET)
-        value = is_sequence(value) ? mapping_constant_set(value, arena) : BAIL;
-    else
-        value = is_sequence(value) && value.size == PATTERN_PARTS ? regex_new(value, arena) : BAIL;
+    value = codec_decode(&bytes, arena, &value) ? make_constant(kind, value, arena) : BAIL;
     in->failed |= is_bail(value);
-    set_constant(linker, offset, value);
+    *constant_at(linker->program, offset) = value;
+}
+
+static void read_links(struct linker *linker, struct wire *in, struct program_step *step) {
+    step->link_count = wire_count(in);
+
+    uint32_t *links = arena_allocate(&linker->program->arena, step->link_count * sizeof *links);
+    for (size_t i = 0; i < step->link_count; i++)
+        links[i] = read_register(linker, in);
+    step->links = links;
+}
+
+static void read_sites(struct linker *linker, struct wire *in) {
+    struct program *program = linker->program;
+
+    linker->site_count = wire_count(in);
+    linker->sites = arena_allocate(&program->arena, linker->site_count * sizeof *linker->sites);
+    for (uint32_t i = 0; i < linker->site_count; i++) {
+        struct site *site = &linker->sites[i];
+
+        *site = (struct site){.step = (uint32_t)program->steps.count, .number = i};
+        site->access = (enum access)wire_below(in, ACCESS_USER + 1);
+        site->is_fallback = wire_number(in);
+        site->caught = (uint32_t)wire_number(in);
+    }
 }
 
 static enum opcode find_opcode(struct slice name, size_t operands) {
+    if (slice_equal(name, slice_of("call_out")))
+        return OP_CALL_OUT;
     for (size_t i = 0; i < COUNT_OF(OPCODE_TABLE); i++)
         if (name.size && slice_equal(name, slice_of(OPCODE_TABLE[i].name)) &&
             operands == OPCODE_TABLE[i].operands)
             return (enum opcode)i;
     return OP_CALL;
+}
+
+static void read_call(struct linker *linker, struct wire *in, struct slice name,
+                      struct instruction *into) {
+    struct operand *operands =
+        arena_allocate(&linker->program->arena, into->count * sizeof *operands);
+
+    if (into->opcode == OP_CALL)
+        into->primitive = primitive_find(name, into->count);
+    in->failed |= !into->primitive;
+    into->operands = operands;
+    for (size_t i = 0; !in->failed && i < into->count; i++) {
+        operands[i].offset = read_register(linker, in);
+        operands[i].kinds = into->opcode == OP_CALL ? primitive_kinds(into->primitive, i) : 0;
+    }
 }
 
 static void read_instruction(struct linker *linker, struct wire *in, struct instruction *into) {
@@ -130,33 +173,30 @@ static void read_instruction(struct linker *linker, struct wire *in, struct inst
     into->next = &linker->code[wire_below(in, linker->count)];
     into->other = &linker->code[wire_below(in, linker->count)];
 
+    size_t fail = wire_below(in, linker->count + 1);
+    size_t site = wire_below(in, linker->site_count + 1);
     size_t count = wire_below(in, MOST_OPERANDS + 1);
+    into->fail = fail ? &linker->code[fail - 1] : linker->uncaught;
+    into->site = site ? &linker->sites[site - 1] : NULL;
     into->opcode = find_opcode(name, count);
-    if (into->opcode != OP_CALL) {
-        uint32_t *operands[] = {&into->a, &into->b, &into->c};
-
-        for (size_t i = 0; i < MIN(count, COUNT_OF(operands)); i++)
-            *operands[i] = read_register(linker, in);
+    if (into->opcode == OP_CALL || into->opcode == OP_CALL_OUT) {
+        into->count = (uint32_t)count;
+        read_call(linker, in, name, into);
         return;
     }
 
-    struct operand *operands = arena_allocate(&linker->program->arena, count * sizeof *operands);
-    into->primitive = primitive_find(name, count);
-    into->operands = operands;
-    into->count = (uint32_t)count;
-    in->failed |= !into->primitive;
-    for (size_t i = 0; into->primitive && i < count; i++)
-        operands[i] =
-            (struct operand){read_register(linker, in), primitive_kinds(into->primitive, i)};
+    uint32_t *operands[] = {&into->a, &into->b, &into->c};
+    for (size_t i = 0; i < MIN(count, COUNT_OF(operands)); i++)
+        *operands[i] = read_register(linker, in);
 }
 
 /* Its first argument is in linker->argument, if that is set. */
 static bool read_form(struct linker *linker, struct slice form, struct error *error) {
     struct program *program = linker->program;
     struct wire in = wire_over(form);
+    struct program_step step = {0};
 
-    program->arity = wire_below(&in, MOST_ARITY + 1);
-    linker->flags = wire_number(&in);
+    program->flags |= (unsigned)wire_number(&in);
     linker->register_count = wire_below(&in, MOST_REGISTERS);
     linker->first_register = add_register(linker);
     for (size_t i = 2; i < MAX(linker->register_count, MOST_ARITY + 1); i++)
@@ -164,13 +204,17 @@ static bool read_form(struct linker *linker, struct slice form, struct error *er
     read_shape(program, &in);
     for (size_t left = wire_count(&in); left; left--)
         read_constant(linker, &in);
+    read_links(linker, &in, &step);
+    read_sites(linker, &in);
 
-    linker->count = wire_count(&in);
+    step.count = linker->count = wire_count(&in);
     linker->code = arena_allocate(&program->arena, linker->count * sizeof *linker->code);
+    step.counter = step.code = linker->code;
     for (size_t i = 0; i < linker->count; i++) {
         read_instruction(linker, &in, &linker->code[i]);
         vector_push(&linker->all, &linker->code[i]);
     }
+    vector_push(&program->steps, step);
     if (in.failed || linker->count == 0)
         return error_set(error, EIO,
                          "a function's native form does not suit this engine: rebuild rddfs");
@@ -181,121 +225,37 @@ static struct instruction jump_to(struct instruction *target) {
     return (struct instruction){OP_JUMP, .next = target};
 }
 
-/* A generator's function gives an object that only flatMap can use. */
-static void forbid_yields(struct linker *linker) {
-    for (struct instruction *at = linker->code; at < linker->code + linker->count; at++)
-        if (at->opcode == OP_YIELD || at->opcode == OP_FINISH)
-            at->opcode = OP_BAIL;
-}
-
-/* Appends an instruction to the pipeline, and makes its result the current value. */
-static struct instruction *extend(struct linker *linker, struct instruction instruction) {
-    struct instruction *added = add(linker, instruction);
-
-    linker->open_end->next = added;
-    linker->open_end = added->next = add(linker, jump_to(NULL));
-    linker->current = added->out = add_register(linker);
-    return added;
-}
-
-static void link_filter(struct linker *linker) {
-    for (struct instruction *at = linker->code; at < linker->code + linker->count; at++) {
-        if (at->opcode != OP_RETURN)
-            continue;
-
-        enum answer known = compare_truth(constant_at(linker->program, at->a));
-        if (known == ANSWER_BAIL)
-            *at = (struct instruction){OP_TRUE, .a = at->a, .next = linker->open_end,
-                                       .other = linker->again};
-        else
-            *at = jump_to(known == ANSWER_YES ? linker->open_end : linker->again);
-    }
-}
-
-static size_t count_opcode(const struct linker *linker, enum opcode opcode) {
-    size_t count = 0;
-
-    for (size_t i = 0; i < linker->count; i++)
-        count += linker->code[i].opcode == opcode;
-    return count;
-}
-
-static void link_map(struct linker *linker) {
-    bool only = count_opcode(linker, OP_RETURN) == 1;
-
-    linker->current = add_register(linker);
-    for (struct instruction *at = linker->code; at < linker->code + linker->count; at++) {
-        if (at->opcode != OP_RETURN)
-            continue;
-        if (only)
-            linker->current = at->a;
-        *at = (struct instruction){only ? OP_JUMP : OP_MOVE, linker->current, at->a,
-                                   .next = linker->open_end};
-    }
-}
-
-/* Later steps run once for each item, and then come back to the yield or the loop that gave it. */
-static void link_flat_map(struct linker *linker) {
-    bool only = count_opcode(linker, OP_RETURN) + count_opcode(linker, OP_YIELD) == 1;
-    uint32_t cursor = add_register(linker);
-    uint32_t resume = add_register(linker);
+/* Later steps run once for each yield, and then come back to what follows it. */
+static void link_yields(struct linker *linker) {
+    struct instruction *end = linker->code + linker->count;
     struct instruction *done = linker->again;
+    size_t yields = 0, resumed = 0;
 
-    linker->current = add_register(linker);
-    linker->again = add(linker, (struct instruction){OP_RESUME, .a = resume});
-    for (struct instruction *at = linker->code; at < linker->code + linker->count; at++) {
-        struct instruction *giver = at;
-        struct instruction *back = at->next;
-
-        if (at->opcode == OP_FINISH)
-            *at = jump_to(done);
-        if (at->opcode == OP_YIELD) {
-            *at = (struct instruction){OP_MOVE, linker->current, .a = at->a};
-        } else if (at->opcode == OP_RETURN) {
-            giver = back =
-                add(linker, (struct instruction){OP_NEXT, linker->current, cursor, .other = done});
-            *at = (struct instruction){OP_ITERATE, cursor, at->a, .next = giver};
-        } else {
-            continue;
-        }
-
-        giver->next = linker->open_end;
-        if (only)
-            linker->again = back;
-        else
-            giver->next =
-                add(linker, (struct instruction){OP_SUSPEND, resume, .next = linker->open_end,
-                                                 .other = back});
+    for (struct instruction *at = linker->code; at < end; at++) {
+        yields += at->opcode == OP_YIELD;
+        resumed += at->opcode == OP_YIELD && at->next->opcode != OP_FINISH;
     }
-}
 
-static uint32_t take_item(struct linker *linker, uint32_t pair, int64_t index) {
-    uint32_t key = set_constant(linker, add_register(linker), value_int(index));
+    uint32_t resume = add_register(linker);
+    linker->argument = add_register(linker);
+    if (resumed)
+        linker->again = add(linker, (struct instruction){OP_RESUME, .a = resume});
+    for (struct instruction *at = linker->code; at < end; at++) {
+        struct instruction *back = at->next, *onward = linker->open_end;
 
-    return extend(linker, (struct instruction){OP_ITEM, .a = pair, .b = key})->out;
-}
-
-static bool link_step(struct linker *linker, struct kernel_step step, struct error *error) {
-    bool keyed = step.kind == STEP_MAP_VALUES || step.kind == STEP_FLAT_MAP_VALUES;
-    uint32_t pair = linker->current;
-    uint32_t key = keyed ? take_item(linker, pair, 0) : MISSING;
-
-    linker->argument = keyed ? take_item(linker, pair, 1) : pair;
-    if (!read_form(linker, step.form, error))
-        return false;
-    linker->open_end->next = linker->code;
-    linker->open_end = add(linker, jump_to(NULL));
-
-    if (step.kind == STEP_FLAT_MAP || step.kind == STEP_FLAT_MAP_VALUES)
-        link_flat_map(linker);
-    else if (step.kind == STEP_FILTER)
-        link_filter(linker);
-    else
-        link_map(linker);
-    forbid_yields(linker);
-    if (keyed)
-        extend(linker, (struct instruction){OP_PAIR, .a = key, .b = linker->current});
-    return true;
+        if (at->opcode == OP_FINISH) {
+            *at = jump_to(done);
+        } else if (at->opcode == OP_YIELD && yields == 1) {
+            linker->argument = at->a;
+            linker->again = back;
+            *at = jump_to(onward);
+        } else if (at->opcode == OP_YIELD) {
+            if (resumed)
+                onward = add(linker, (struct instruction){OP_SUSPEND, resume, .next = onward,
+                                                          .other = back});
+            *at = (struct instruction){OP_MOVE, linker->argument, at->a, .next = onward};
+        }
+    }
 }
 
 static struct instruction *past_jumps(struct instruction *instruction) {
@@ -306,7 +266,7 @@ static struct instruction *past_jumps(struct instruction *instruction) {
 
 /* Puts faster opcodes in the place of common shapes. */
 static void specialise(const struct program *program, struct instruction *at) {
-    struct value key = constant_at(program, at->b);
+    struct value key = *constant_at(program, at->b);
 
     if (at->opcode == OP_ITEM && key.kind == VALUE_INT && (uint64_t)key.integer <= UINT32_MAX) {
         at->opcode = OP_INDEX;
@@ -317,56 +277,73 @@ static void specialise(const struct program *program, struct instruction *at) {
     }
 }
 
+static struct linker start(struct program *program) {
+    struct linker linker = {.program = program};
+
+    add_register(&linker);
+    linker.uncaught = add(&linker, (struct instruction){.opcode = OP_UNCAUGHT});
+    return linker;
+}
+
 static bool finish(struct linker *linker, bool linked) {
     vector_each (each, &linker->all) {
         (*each)->next = past_jumps((*each)->next);
         (*each)->other = past_jumps((*each)->other);
+        (*each)->fail = past_jumps((*each)->fail);
         if (linked)
             specialise(linker->program, *each);
     }
+    linker->program->entry = past_jumps(linker->program->entry);
     vector_release(&linker->all);
     return linked;
 }
 
 bool program_link_function(struct program *program, struct slice form, struct error *error) {
-    struct linker linker = {.program = program};
+    struct linker linker = start(program);
+    bool linked = read_form(&linker, form, error);
 
-    add_register(&linker);
-    if (!read_form(&linker, form, error))
-        return finish(&linker, false);
-    forbid_yields(&linker);
     program->entry = linker.code;
-    return finish(&linker, true);
+    return finish(&linker, linked);
 }
 
-bool program_link_pipeline(struct program *program, const struct kernel_step *steps, size_t count,
-                           struct error *error) {
-    struct linker linker = {.program = program};
-    size_t flags = 0;
+/* What leads into the first step, now that the forms have said what they need. */
+static void link_source(struct linker *linker, struct instruction *source, uint32_t record) {
+    struct program *program = linker->program;
+    struct instruction *first = program->steps.items[0].code;
 
-    add_register(&linker);
-    linker.open_end = add(&linker, jump_to(NULL));
-    program->entry = linker.again = extend(&linker, (struct instruction){.opcode = OP_RECORD});
-
-    struct instruction *start = linker.open_end;
-    uint32_t record = linker.current;
-    for (size_t i = 0; i < count; i++) {
-        if (!link_step(&linker, steps[i], error))
-            return finish(&linker, false);
-
-        /* An earlier step's iterator should have seen the change. */
-        if ((linker.flags & FORM_CHANGES) && (flags & FORM_RUNS_EARLY))
-            linker.code->opcode = OP_BAIL;
-        flags |= linker.flags;
+    program->entry = source;
+    if (program->flags & FORM_PARTITION) {
+        *source = (struct instruction){.opcode = OP_END};
+        program->entry = first;
+        program->steps.items[0].counter = linker->uncaught; /* which READ counts on */
+        return;
     }
-    *linker.open_end = (struct instruction){OP_EMIT, .a = linker.current, .next = linker.again};
-    if (flags & FORM_CHANGES)
-        program->entry->next =
-            add(&linker, (struct instruction){OP_ADOPT, record, record, .next = start});
+    if (program->flags & (FORM_CHANGES | FORM_IDENTIFIES))
+        first = add(linker, (struct instruction){OP_ADOPT, record, record, .next = first});
+    *source = (struct instruction){OP_RECORD, record, .next = first};
+}
+
+bool program_link_pipeline(struct program *program, const struct slice *forms, size_t count,
+                           struct error *error) {
+    struct linker linker = start(program);
+    struct instruction *source = linker.again = add(&linker, jump_to(NULL));
+    uint32_t record = linker.argument = add_register(&linker);
+
+    linker.open_end = add(&linker, jump_to(NULL));
+    for (size_t i = 0; i < count; i++) {
+        if (!read_form(&linker, forms[i], error))
+            return finish(&linker, false);
+        linker.open_end->next = linker.code;
+        linker.open_end = add(&linker, jump_to(NULL));
+        link_yields(&linker);
+    }
+    *linker.open_end = (struct instruction){OP_EMIT, .a = linker.argument, .next = linker.again};
+    link_source(&linker, source, record);
     return finish(&linker, true);
 }
 
 void program_release(struct program *program) {
     arena_release(&program->arena);
     vector_release(&program->registers);
+    vector_release(&program->steps);
 }

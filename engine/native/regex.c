@@ -16,7 +16,8 @@ enum dialect {
 };
 
 enum {
-    UNSET = -1
+    UNSET = -1,
+    DESCRIPTION_PARTS = 6
 };
 
 struct regex {
@@ -24,7 +25,7 @@ struct regex {
     bool compiled[DIALECTS]; /* each at first need */
     pcre2_code *codes[DIALECTS];
     size_t groups;
-    struct value names;
+    struct value names, original;
     unsigned distrusted;
     pcre2_match_data *data;
     const PCRE2_SIZE *offsets; /* of the latest match, in `data` */
@@ -57,9 +58,12 @@ struct value regex_new(struct value description, struct arena *arena) {
     const struct value *parts = description.items;
     struct regex *regex = arena_allocate(arena, sizeof *regex);
 
+    if (description.kind != VALUE_TUPLE || description.size != DESCRIPTION_PARTS)
+        return BAIL;
     *regex = (struct regex){.sources = {parts[0], parts[1]},
                             .groups = (size_t)parts[2].integer,
                             .names = parts[3],
+                            .original = parts[5],
                             .distrusted = (unsigned)parts[4].integer};
     regex->data = pcre2_match_data_create((uint32_t)regex->groups + 1, NULL);
     if (!regex->data)
@@ -149,6 +153,25 @@ static inline struct value keep_match(const struct search *search, struct arena 
     value_store(&match->text, search->text);
     memcpy(match->offsets, search->regex->offsets, count * sizeof *match->offsets);
     return value_private(VALUE_MATCH, match);
+}
+
+struct value *regex_move(struct value *match, struct arena *arena) {
+    const struct match *old = private_of(*match);
+    size_t count = 2 * (old->regex->groups + 1);
+    struct match *moved = arena_copy(arena, old, sizeof *old + count * sizeof *old->offsets);
+
+    *match = value_private(VALUE_MATCH, moved);
+    return &moved->text;
+}
+
+bool regex_box(struct boxing *boxing, struct value *match) {
+    const struct match *found = private_of(*match);
+    struct value arguments[] = {found->regex->original, found->text, NONE, NONE};
+
+    for (size_t i = 0; i < 2; i++)
+        arguments[2 + i] =
+            value_int((int64_t)utf8_length(value_part(found->text, 0, found->offsets[i])));
+    return box_by_call(boxing, "make_match", arguments, COUNT_OF(arguments), match);
 }
 
 static struct value search_once(const struct call *call) {
@@ -288,6 +311,18 @@ static struct value edge(const struct call *call) {
     return value_int((int64_t)utf8_length(value_part(match->text, 0, offset)));
 }
 
+/* The text between two matches of it, where None stands for its start or its end. */
+static struct value between(const struct call *call) {
+    const struct value *given = call->arguments;
+    const struct match *before = private_of(given[1]), *after = private_of(given[2]);
+
+    if ((given[1].kind != VALUE_MATCH && given[1].kind != VALUE_NONE) ||
+        (given[2].kind != VALUE_MATCH && given[2].kind != VALUE_NONE))
+        return BAIL;
+    return value_part(given[0], given[1].kind == VALUE_MATCH ? before->offsets[1] : 0,
+                      given[2].kind == VALUE_MATCH ? after->offsets[0] : given[0].size);
+}
+
 const struct primitive regex_primitives[] = {
     {"regex_search", "ps", search_once, 0},
     {"regex_findall", "ps", find_all, false},
@@ -295,6 +330,7 @@ const struct primitive regex_primitives[] = {
     {"regex_split", "psi", split, 0},
     {"regex_sub", "psi.*", substitute, 0},
     {"plain_replacement", "s", plain_replacement, 0},
+    {"regex_between", "s..", between, 0},
     {"group", "m.", group, 0},
     {"groups", "m.", groups, 0},
     {"groupdict", "m.", named_groups, 0},

@@ -1,7 +1,7 @@
 /*
  * One walk writes both Python's notation and JSON, which differ only in spelling. This JSON is
  * json.dumps() with its options, as one value in an arena. exec/render_json.c cannot use it: that
- * streams groups larger than memory, and has no Python function to bail out to.
+ * streams groups larger than memory, and has no json.dumps() to fall back on.
  */
 #include "native/repr.h"
 
@@ -209,7 +209,7 @@ static void put_value(struct printer *printer, struct value value, int depth) {
     struct writer *out = &printer->out;
     char digits[NUMBER_ROOM];
 
-    value = cell_is_named(value) ? BAIL : cell_open(value);
+    value = cell_open(value);
     if (value.kind == VALUE_NONE)
         writer_put_text(out, printer->json ? "null" : "None");
     else if (value.kind == VALUE_BOOL)

@@ -1,15 +1,15 @@
-/* What all of the machine shares: its private kinds of value, and how it bails out. */
+/* What all of the machine shares: its private kinds of value, and how an operation fails. */
 #pragma once
 
 #include "record/stream.h"
 
 enum private_kind {
-    VALUE_BAIL = VALUE_PRIVATE, /* no value: Python must do this record */
-    VALUE_CELL,                 /* a list, dict or set with an identity: see cell.h */
-    VALUE_SET,                  /* an opened cell's contents, laid out as a dict's */
+    VALUE_BAIL = VALUE_PRIVATE, /* no value: CPython must do this operation */
+    VALUE_CELL,                 /* something with an identity: see cell.h */
+    VALUE_SET,                  /* an opened cell's contents: see set.h */
+    VALUE_SUBDICT,              /* the same: see collections.h */
     VALUE_RANGE,                /* items: start, stop, step */
-    VALUE_VIEW,                 /* items[0]: a dict; flags: enum view */
-    VALUE_ITERATOR,             /* items[0]: what it runs over, until that is taken */
+    VALUE_VIEW,                 /* items: a dict; flags: enum view */
     VALUE_PATTERN,              /* see regex.h */
     VALUE_MATCH,
     VALUE_RAW_JSON, /* text that was checked but not parsed, found only inside a CELL_JSON */
@@ -26,10 +26,11 @@ enum view {
     VIEW_ITEMS
 };
 
-/* A record that needs more than this goes to Python, which can free what it no longer uses. */
 enum {
+    /* A record may use this much before its garbage is collected. A primitive that would leave
+     * more garbage, or make a longer text, fails. */
     RECORD_MEMORY = 16 << 20,
-    MOST_ITEMS = RECORD_MEMORY / sizeof(struct value)
+    MOST_ITEMS = 1 << 26
 };
 
 /*

@@ -4,11 +4,12 @@
 #include "native/bytes.h"
 #include "native/compare.h"
 #include "native/cursor.h"
+#include "native/instance.h"
 #include "native/ip_address.h"
 #include "native/json.h"
 #include "native/mapping.h"
-#include "native/named.h"
 #include "native/regex.h"
+#include "native/set.h"
 #include "native/str_split.h"
 #include "native/text.h"
 #include "native/utf8.h"
@@ -37,7 +38,7 @@ struct value sequence_length(struct value value) {
     if (split_is_lazy(value))
         return value_int((int64_t)split_length(cell_of(value)));
 
-    value = cell_open(value);
+    value = instance_as_tuple(cell_open(value));
     switch (value.kind) {
     case VALUE_STR:
         return value_int((int64_t)utf8_length(value));
@@ -45,6 +46,7 @@ struct value sequence_length(struct value value) {
     case VALUE_TUPLE:
     case VALUE_LIST:
     case VALUE_DICT:
+    case VALUE_SUBDICT:
     case VALUE_SET:
         return value_int(value.size);
     case VALUE_GROUP:
@@ -70,22 +72,25 @@ struct value sequence_item(struct value container, struct value key) {
 
     if (container.kind == VALUE_MATCH)
         return regex_group(container, key);
-    if (cell_is_named(container) && key.kind == VALUE_STR)
-        return named_item(container, key);
+    if (container.kind == VALUE_INSTANCE && key.kind == VALUE_STR)
+        return instance_item(container, key);
     if (json_can_peek(container, key))
-        return json_member(cell_of(container), key, BAIL);
+        return json_member(cell_of(container), key, RAISE(KEY_ERROR));
+    if (container.kind == VALUE_NONE)
+        return RAISE(TYPE_ERROR);
 
-    struct value opened = cell_open(container);
+    struct value opened = instance_as_tuple(cell_open(container));
+    struct value beyond = is_integer(key) ? RAISE(INDEX_ERROR) : BAIL;
     if (is_sequence(opened))
-        return resolve_index(key, opened.size, &index) ? opened.items[index] : BAIL;
+        return resolve_index(key, opened.size, &index) ? opened.items[index] : beyond;
     if (opened.kind == VALUE_BYTES)
         return resolve_index(key, opened.size, &index)
                    ? value_int((unsigned char)opened.text[index])
                    : BAIL;
     if (opened.kind != VALUE_STR)
-        return mapping_get(container, key, BAIL);
+        return mapping_item(container, key);
     if (!resolve_index(key, utf8_length(opened), &index))
-        return BAIL;
+        return beyond;
 
     size_t start = utf8_offset(opened, index);
     return value_part(opened, start, start + utf8_width(opened.text[start]));
@@ -105,12 +110,12 @@ enum answer sequence_contains(struct value container, struct value item, struct 
         container = container.items[0];
 
     int kind = cell_open(container).kind;
-    if (kind == VALUE_DICT || kind == VALUE_SET) {
+    if (kind == VALUE_DICT || kind == VALUE_SUBDICT || kind == VALUE_SET) {
         int64_t found = mapping_find(container, item);
 
         return found == MAPPING_BAIL ? ANSWER_BAIL : answer_of(found >= 0);
     }
-    if (kind == VALUE_BYTES || cell_is_named(container) ||
+    if (kind == VALUE_BYTES || kind == VALUE_INSTANCE ||
         (kind == VALUE_VIEW && container.flags == VIEW_ITEMS))
         return ANSWER_BAIL;
     if (kind == VALUE_RANGE && is_integer(item) && container.items[2].integer == 1)
@@ -224,7 +229,7 @@ static struct value slice_bytes(struct value bytes, struct stride stride, struct
 }
 
 static struct value slice(const struct call *call) {
-    struct value whole = call->arguments[0];
+    struct value whole = instance_as_tuple(call->arguments[0]);
     struct stride stride;
 
     if (!resolve_slice(&call->arguments[1],
@@ -249,30 +254,20 @@ static struct value convert(const struct call *call) {
 }
 
 static struct value copy(const struct call *call) {
-    struct value original = call->arguments[0];
+    struct value original = cell_open(call->arguments[0]);
 
     if (original.kind == VALUE_LIST)
         return copy_items(VALUE_LIST, original.items, original.size, call->arena);
-    if (original.kind != VALUE_DICT && original.kind != VALUE_SET)
-        return BAIL;
+    if (original.kind != VALUE_DICT)
+        return original.kind == VALUE_SET ? set_copy(call->arguments[0], call->arena) : BAIL;
     original.items =
         arena_copy(call->arena, original.items, 2 * (size_t)original.size * sizeof(struct value));
-    return cell_new(original.kind == VALUE_SET ? CELL_SET : CELL_DICT, original, call->arena);
-}
-
-/* What reversed() can take items from by their index. */
-static struct value reversible(const struct call *call) {
-    struct value whole = call->arguments[0];
-
-    if (whole.kind == VALUE_STR || whole.kind == VALUE_RANGE)
-        return cursor_collect(whole, call->arena);
-    return is_sequence(cell_open(whole)) ? whole : BAIL;
+    return cell_new(CELL_DICT, original, call->arena);
 }
 
 /* The variant says whether to count them all, or to give the index of the first. */
 static struct value search(const struct call *call) {
-    /* A named tuple's field may hide the method. */
-    struct value whole = cell_is_named(call->arguments[0]) ? BAIL : cell_open(call->arguments[0]);
+    struct value whole = cell_open(call->arguments[0]);
     struct value wanted = call->arguments[1];
     int64_t count = 0;
 
@@ -299,10 +294,12 @@ struct value sequence_extend(struct value list, struct value iterable) {
     struct cell *cell = cell_to_change(list, CELL_LIST);
     struct value items = cell ? cursor_collect(iterable, cell->arena) : BAIL;
 
+    if (is_bail(items) ||
+        !cell_reserve(cell, cell->content.size, (size_t)cell->content.size + items.size))
+        return BAIL;
     for (size_t i = 0; i < items.size; i++)
-        if (!cell_append(cell, items.items[i]))
-            return BAIL;
-    return is_bail(items) ? BAIL : list;
+        cell_append(cell, items.items[i]);
+    return list;
 }
 
 static struct value extend(const struct call *call) {
@@ -371,10 +368,19 @@ static struct value reverse(const struct call *call) {
 static struct value replace_items(const struct call *call) {
     struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
 
-    if (!list)
+    if (!list || call->arguments[1].kind != VALUE_LIST)
         return BAIL;
     list->content = call->arguments[1];
     list->capacity = 0;
+    return NONE;
+}
+
+static struct value clear(const struct call *call) {
+    struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
+
+    if (!list)
+        return BAIL;
+    list->content.size = list->capacity = 0;
     return NONE;
 }
 
@@ -384,14 +390,14 @@ const struct primitive sequence_primitives[] = {
     {"build_list", ".*", build, VALUE_LIST},
     {"tuple", ".", convert, VALUE_TUPLE},
     {"list", ".", convert, VALUE_LIST},
-    {"copy", "v", copy, 0},
-    {"reversible", ".", reversible, 0},
+    {"copy", ".", copy, 0},
     {"index", "..", search, false},
     {"count", "..", search, true},
     {"extend", "..", extend, 0},
     {"insert", ".i.", insert, 0},
     {"set_item", "...", set_item, 0},
     {"pop", "...", pop, 0},
+    {"clear", ".", clear, 0},
     {"reverse", ".", reverse, 0},
     {"replace_items", ".v", replace_items, 0},
     {0},

@@ -44,8 +44,11 @@ static inline struct value split_item(struct cell *cell, int64_t index) {
     if (index < 0)
         index += (int64_t)split_length(cell);
     if (index < 0 || index > text.size)
-        return BAIL;
+        return RAISE(INDEX_ERROR);
     cell->peeks++;
-    return cell->state == CELL_FIELDS ? simd_text.field(text, cell->separator, (size_t)index)
-                                      : simd_text.word(text, (size_t)index);
+
+    struct value item = cell->state == CELL_FIELDS
+                            ? simd_text.field(text, cell->separator, (size_t)index)
+                            : simd_text.word(text, (size_t)index);
+    return is_bail(item) ? RAISE(INDEX_ERROR) : item;
 }

@@ -31,6 +31,26 @@ static inline bool cpython_call_named(const char *module, const char *name,
     return function && cpython_call(function, arguments, count, arena, result, error);
 }
 
+/*
+ * For the native machine, which handles exceptions and keeps identities. A list or dict that
+ * nothing else refers to comes back native too, and a NaN stays an object. False means that *result
+ * is the exception.
+ */
+bool cpython_try(struct object *function, const struct value *arguments, size_t count,
+                 struct arena *arena, struct value *result);
+
+enum cpython_turn {
+    CPYTHON_GAVE,
+    CPYTHON_ENDED,
+    CPYTHON_RAISED
+};
+
+/* next(iterator), on the same terms. */
+enum cpython_turn cpython_next(struct object *iterator, struct arena *arena, struct value *result);
+
+/* Only for telling types apart. */
+const void *cpython_type(struct object *object);
+
 /* Makes any value a VALUE_OBJECT. */
 bool cpython_box(struct value *value, struct arena *arena, struct error *error);
 

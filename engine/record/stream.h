@@ -5,8 +5,19 @@
 #include "record/value.h"
 
 enum {
-    BATCH_RECORDS = 256 /* what producers aim at, so that a batch stays in the nearest cache */
+    BATCH_RECORDS = 256, /* what producers aim at, so that a batch stays in the nearest cache */
+    URGENT_RECORDS = 10  /* what `head` shows, which do not wait for the records after them */
 };
+
+/* How the running task's steps that call Python cut their batches. */
+extern struct batching {
+    bool timed;  /* a batch may end because time has passed, so a slow function is read promptly */
+    bool single; /* steps share state, so each must see a record before the next is computed */
+} batching;
+
+/* If batches are timed it changes every few milliseconds, and is far cheaper than the exact time.
+ */
+long batching_tick(void);
 
 struct batch {
     const struct value *records;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/protocol.h"
 #include "work/function.h"
 #include "work/output.h"
 

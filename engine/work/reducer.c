@@ -14,7 +14,8 @@ enum {
 void reducer_init(struct reducer *reducer, struct function *merge) {
     *reducer = (struct reducer){.merge = merge};
     if (merge) {
-        reducer->has_shape = merge->kernel && kernel_reducer_shape(merge->kernel, &reducer->shape);
+        reducer->has_shape =
+            merge->kernel && merge->lowered && kernel_reducer_shape(merge->kernel, &reducer->shape);
     } else {
         reducer->has_shape = true;
         reducer->shape.operations[0] = REDUCER_FIRST;

@@ -93,10 +93,16 @@ class _TaskSide(Generic[T]):
     def __init__(self, number: int, param: AccumulatorParam[T], zero: T) -> None:
         self.number = number
         self.param = param
-        self.total = copy.deepcopy(zero)
-        self.terms = 0
+        self._zero = zero
+        self.restart()
         self.is_reported = False
         tasks.enlist(self)
+
+    def restart(self) -> None:
+        self.total = copy.deepcopy(self._zero)
+        self.terms = 0
+        self.is_reported = True
+        self.is_lent = False
 
     def get(self) -> NoReturn:
         raise RuntimeError("a task can add to an accumulator, but only the driver can read it")
@@ -138,6 +144,19 @@ class Accumulator(Generic[T]):
     def __iadd__(self, term: Any) -> "Accumulator[T]":
         self._side.add(term)
         return self
+
+    def __rddfs_lend__(self) -> tuple[Any, int] | None:
+        """Its total and how many terms that has, if the native machine may go on adding them."""
+        side: Any = self._side
+        if (type(side) is not _TaskSide or side.is_lent or not side.is_reported
+                or type(side.param) is not AddingAccumulatorParam
+                or type(side.total) not in (int, float) or not -2**63 < side.total < 2**63):
+            return None
+        side.is_lent = True
+        return side.total, side.terms
+
+    def __rddfs_take_back__(self, total: Any, terms: int) -> None:
+        vars(self._side).update(total=total, terms=terms, is_lent=False)
 
     def __str__(self) -> str:
         return str(self._side.total)

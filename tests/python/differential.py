@@ -1,16 +1,17 @@
 """Runs inside rddfs-submit, and compares the native machine with CPython record by record.
 
-A step is given the native form of the function under test, but a stand-in to fall back on. So the
-output shows which records bailed out, and an exception does not end the job.
+The function under test is inlined in one that catches its exception, and runs twice: as it is, and
+with call-outs that only raise. That shows which records the machine did on its own.
 """
 
-import copy
 import itertools
 import linecache
 
-from rddfs import compiler
+from rddfs import _engine, compiler
+from rddfs.runtime import effects
+from rddfs.runtime.fingerprint import Fingerprint
 
-BAILED = "<bailed out>"
+PARTITION = 250  # so few that the machine does not hand them to CPython, whatever they need
 PRELUDE = ("import bisect, collections, csv, functools, itertools\n"
            "import json, math, operator, re, string\n")
 
@@ -28,65 +29,114 @@ def define(source):
     return names["f"]
 
 
-def refusal(source, arity=1):
+def _effects_of(function):
+    """Apart from those of all the functions that were tested before."""
+    reach = Fingerprint(function)
+    compiler.remember_classes(reach.classes)
+    return effects.of(reach.codes(), reach.names)
+
+
+def lower(function, role="MAP"):
+    return _translate(function, compiler.Role[role], _effects_of(function))
+
+
+def execution(source, role="MAP"):
+    """Why it stays in CPython, or why it calls out, or else nothing."""
     try:
-        _translate(define(source), arity)
-    except compiler.Unsupported as reason:
-        return str(reason)
-    return None
+        return "call-out: " + reason if (reason := lower(define(source), role).call_out) else ""
+    except compiler.Unsupported as refusal:
+        return f"python: {refusal}"
 
 
-def form(source, arity):
-    return _translate(define(source), arity)
+def form(source, role):
+    return lower(define(source), role).form
 
 
-def _run_natively(numbered, count, function, flat):
-    native = _translate(function, 1)
-    salt = next(_numbers)  # Steps are told apart by their functions.
+def _catching(function, flat):
+    def outcome(record, salt=next(_numbers)):  # Steps are told apart by their functions.
+        try:
+            result = function(record)
+            return "gave", [item for item in result] if flat else result
+        except GeneratorExit:
+            return "called out", None
+        except Exception as error:
+            return "raised", f"{error!r}"
 
-    def stand_in(record, salt=salt, result=[BAILED] if flat else BAILED):
-        return result
+    return outcome
 
-    compiler.translate = lambda each, arity: native if each is stand_in else _translate(each, arity)
+
+def _without_call_outs(lowered):
+    raising = "raise GeneratorExit\n"
+    lowered.callouts.sites = [site if site.text.startswith("isinstance(_0, _1)")
+                              and len(site.places) == 1 else site._replace(text=raising + site.text)
+                              for site in lowered.callouts.sites]
+    return lowered
+
+
+def _run_natively(records, function, flat):
+    """The outcomes, and the outcomes without call-outs."""
+    whole, alone = _catching(function, flat), _catching(function, flat)
+
+    def translate(each, role, known):
+        try:
+            lowered = _translate(each, role, _effects_of(each))
+        except compiler.Unsupported as reason:
+            raise AssertionError(f"it would be compared with itself: {reason}") from None
+        return _without_call_outs(lowered) if each is alone else lowered
+
+    compiler.translate = translate
     try:
-        pairs = (numbered.flatMapValues if flat else numbered.mapValues)(stand_in).collect()
+        both = records.map(whole).union(records.map(alone)).collect()
     finally:
         compiler.translate = _translate
-    if not flat:
-        return [output for _, output in pairs]
-    outputs = [[] for _ in range(count)]
-    for number, item in pairs:
-        outputs[number].append(item)
-    return [BAILED if items == [BAILED] else items for items in outputs]
+    return both[:len(both) // 2], both[len(both) // 2:]
+
+
+def _sent(value):
+    return _engine.decode(_engine.encode([value]))[0][0]
 
 
 def _run_in_python(function, record, flat):
+    """None if the result could not come back from a worker."""
     try:
-        result = function(copy.deepcopy(record))
-        return repr(list(result) if flat else result)
+        return _sent(_catching(function, flat)(_sent(record)))
     except Exception:
         return None
 
 
+def _compare_one(sc, function, records, everything, flat):
+    cases = [(record, outcome) for record in records
+             if (outcome := _run_in_python(function, record, flat))]
+    if len(cases) < len(records):
+        everything = _spread(sc, [record for record, _ in cases])
+
+    wrong, needless, right = [], [], 0
+    for (record, expected), *outcomes in zip(cases, *_run_natively(everything, function, flat),
+                                             strict=True):
+        whole, alone = map(repr, outcomes)
+        if whole != repr(expected) and " at 0x" not in whole:
+            wrong.append((record, whole, repr(expected)))
+        elif expected[0] == "gave" and alone == whole:
+            right += 1
+        elif expected[0] == "gave":
+            needless.append(record)
+    return wrong, needless, right
+
+
+def _spread(sc, records):
+    return sc.parallelize(records, len(records) // PARTITION + 1)
+
+
 def compare(sc, sources, records, flat=False):
-    """For each source: its refusal, or else (wrong answers, needless bail-outs, right answers)."""
-    numbered = sc.parallelize(list(enumerate(records)), 1)
+    """For each source: its refusal, or else (wrong outcomes, needless call-outs, right answers)."""
+    everything = _spread(sc, records)
     reports = []
     for source in sources:
         function = define(source)
         try:
-            outputs = _run_natively(numbered, len(records), function, flat)
+            lower(function, "FLAT_MAP" if flat else "MAP")
         except compiler.Unsupported as reason:
             reports.append(str(reason))
-            continue
-        wrong, needless, right = [], [], 0
-        for record, output in zip(records, outputs, strict=True):
-            expected = _run_in_python(function, record, flat)
-            if isinstance(output, str) and output == BAILED:
-                needless += [record] * (expected is not None)
-            elif repr(output) != expected:
-                wrong.append((record, output, expected))
-            else:
-                right += 1
-        reports.append((wrong, needless, right))
+        else:
+            reports.append(_compare_one(sc, function, records, everything, flat))
     return reports

@@ -38,7 +38,7 @@ def ask(run, function, *arguments):
 
 
 def check_exact(run, sources, records, flat=False):
-    """No answer may differ. Gives how many there were, and how many Python alone could give."""
+    """No answer or exception may differ. Gives how many answers were native, and how many not."""
     native = bailed = 0
     for source, report in zip(sources, ask(run, "compare", sources, records, flat)):
         if not isinstance(report, str):
@@ -50,10 +50,10 @@ def check_exact(run, sources, records, flat=False):
 
 
 def check_native(run, source, records, flat=False):
-    """Besides, only a record for which Python raises may bail out."""
+    """Besides, only a record for which Python raises may need a call-out."""
     report, = ask(run, "compare", [source], records, flat)
     assert not isinstance(report, str), report
     wrong, needless, right = report
     assert not wrong, f"(record, answer, expected): {wrong[:3]}"
-    assert not needless, f"bailed out on {needless[:3]}"
+    assert not needless, f"called out on {needless[:3]}"
     assert right, "Python raises for every record"

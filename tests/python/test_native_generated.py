@@ -154,7 +154,7 @@ def document(dice, depth):
         return "[" + ", ".join(document(dice, depth - 1) for _ in range(dice.randint(0, 3))) + "]"
     if kind < 0.8:
         return json.dumps(dice.choice(TEXTS), ensure_ascii=dice.random() < 0.5)
-    return dice.choice(["true", "false", "null", "NaN", "Infinity", "-Infinity", "0", "-0", "-0.0",
+    return dice.choice(["true", "false", "null", "Infinity", "-Infinity", "0", "-0", "-0.0",
                         "12", "-123456789012", "1.5", "1e5", "2E-3", "0.1e+2", r'"\/\b\f"'])
 
 

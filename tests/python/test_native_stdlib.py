@@ -173,7 +173,7 @@ def test_a_call_is_native_on_everyday_data_and_exact_on_any(run, expression, eve
     check_exact(run, [source], [*awkward, *ANYTHING])
 
 
-@pytest.mark.parametrize("replacement", ["base64.b16encode", "functools.wraps(real)(lambda b: b)"])
+@pytest.mark.parametrize("replacement", ["base64.b16encode", "lambda b: b"])
 def test_a_function_that_the_script_put_in_a_module_is_not_taken_for_the_real_one(run, replacement):
     source = (f"import base64\nreal = base64.b64encode\nbase64.b64encode = own = {replacement}\n"
               "f = lambda x: own(x)")

@@ -10,9 +10,11 @@ from pyspark.operations.base import K, T, U, V
 from pyspark.operations.narrow import Narrow
 from pyspark.partitioner import Partitioner, portable_hash
 from pyspark.resultiterable import ResultIterable
+from rddfs.compiler import Role
 from rddfs.runtime import steps
-from rddfs.runtime.plan import Function, Step
+from rddfs.runtime.plan import Step
 from rddfs.runtime.protocol import Shuffle
+from rddfs.runtime.step_function import Function
 
 if TYPE_CHECKING:
     from pyspark.rdd import RDD
@@ -27,8 +29,8 @@ def _grouping(pairs: Step, count: steps.Count | None) -> Step:
 
 def _combining(create: steps.Unary, add: steps.Binary, merge: steps.Binary) -> Gathering:
     return lambda pairs, count: steps.shuffle(
-        Shuffle.COMBINE, [pairs], count, [Function(add, 2), Function(create, 1)],
-        [Function(merge, 2)])
+        Shuffle.COMBINE, [pairs], count,
+        [Function(add, Role.BINARY), Function(create, Role.UNARY)], [Function(merge, Role.BINARY)])
 
 
 def _aggregating(zero: Any, add: steps.Binary, merge: steps.Binary) -> Gathering:

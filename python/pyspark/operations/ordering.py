@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 from pyspark.operations.base import Base, K, T, V, positive
 from pyspark.operations.narrow import first_item
 from pyspark.partitioner import Partitioner, portable_hash
+from rddfs.compiler import Role
 from rddfs.runtime import channel, protocol, range_sort, steps
-from rddfs.runtime.plan import Function, Step
+from rddfs.runtime.plan import Step
+from rddfs.runtime.step_function import Function
 
 if TYPE_CHECKING:
     from pyspark.rdd import RDD
@@ -85,7 +87,7 @@ class Ordering(Base[T]):
         def functions() -> list[Function]:
             stride = self.step.partitions
             return [Function(lambda index, records: zip(records, itertools.count(index, stride)),
-                             None)]
+                             Role.PARTITION)]
 
         step = Step(protocol.Step.PARTITIONS, [self.step], functions,
                     flags=protocol.Flag.SEES_INDEX)

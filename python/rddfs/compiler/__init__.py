@@ -1,41 +1,88 @@
 """Lowers a user's function to code for the native machine (engine/native).
 
-    source       finds a function's syntax tree
-    frames       resolves its names
-    expressions  and statements walk the tree, and functions inlines what it calls
-    library      knows built-in functions; methods, patterns and templates know their own kinds
-    named        knows named tuples, and partitions which mapPartitions are really flat maps
-    graph        collects the instructions, passes improves them, and form writes them out
+    source       finds a function's syntax tree, and frames and outside resolve its names
+    expressions  and statements walk the tree, with operators, attributes and exceptions
+    functions    inlines what it calls; library, methods, iterators and stdlib know the built-ins
+    classes      knows the user's types, and patterns and templates their own kinds
+    graph        writes operations into a flow, with sites for CPython to do what the machine cannot
+    roles        puts a function into its step
+    passes       improves the code, analysis says what it may do, and form writes it out
 
-A lowered function is pure, and either gives Python's very answer or bails out. So an exception
-needs no code: whatever would raise bails out, and Python then raises or handles it.
+The code is exact because every operation has CPython to fall back on, alone and in its place.
 """
 
-from rddfs.compiler import form, partitions
+from typing import NamedTuple
+
+from rddfs.compiler import analysis, classes, form, partitions, passes, roles
+from rddfs.compiler.analysis import Flag
+from rddfs.compiler.flow import Instruction
 from rddfs.compiler.functions import Lowering
-from rddfs.compiler.operands import Unsupported
+from rddfs.compiler.graph import NeedsObject
+from rddfs.compiler.operands import Constant, Register, Unsupported
+from rddfs.compiler.roles import Role
+from rddfs.compiler.sites import Access
+from rddfs.runtime.callouts import Callouts
+from rddfs.runtime.effects import Effects
 
-__all__ = ["Unsupported", "is_per_record", "translate"]
+__all__ = ["Lowered", "Role", "Unsupported", "is_per_record", "remember_classes", "translate"]
 
-
-def translate(function: object, arity: int) -> bytes:
-    """The native form of calling `function` with so many arguments."""
-    try:
-        graph = Lowering(arity)
-        graph.lower(function)
-        return form.write(graph)
-    except RecursionError:
-        raise Unsupported("it is nested too deeply") from None
+remember_classes = classes.remember
 
 
-def is_per_record(function: object) -> bool:
+class Lowered(NamedTuple):
+    form: bytes
+    callouts: Callouts
+    changes: bool  # it may change what it did not make
+    call_out: str  # the reason for the first that it makes when nothing has failed, if any
+    assumed: dict[str, tuple[object, bool]]
+
+    def is_belied_by(self, effects: Effects) -> bool:
+        return any(effects.may_assign(name, *asked) for name, asked in self.assumed.items())
+
+
+def _lower(function: object, role: Role,
+           effects: Effects) -> tuple[Lowering, list[Instruction], list[Register]]:
+    real_variables: set[str] = set()
+    while True:
+        graph = Lowering(effects, real_variables)
+        try:
+            arguments = roles.lower(graph, Constant(function), role)
+            return graph, passes.tidy(graph.entry), arguments
+        except NeedsObject as need:
+            if need.args[0] in real_variables:
+                raise Unsupported("what a variable stands for depends on the record") from None
+            real_variables.add(need.args[0])
+        except RecursionError:
+            raise Unsupported("it is nested too deeply") from None
+
+
+def translate(function: object, role: Role, effects: Effects) -> Lowered:
+    """`effects` are those of all the code that may run in the same task."""
+    graph, code, arguments = _lower(function, role, effects)
+    if not code:
+        raise Unsupported("it never returns")
+    flags = analysis.flags_of(graph, code, arguments)
+    if role is Role.PARTITION:
+        flags |= Flag.PARTITION
+        if site := analysis.main_call_out(code[0]):
+            raise Unsupported(site.reason)
+
+    usual = [each for each in analysis.usual_path(code[0])
+             if not (each.next and each.next.name == "finish" and "raise" in getattr(
+                 each.site, "text", ""))]
+    reasons = [site.reason for site in analysis.explicit_sites(usual)]
+    changes = Flag.CHANGES in flags or any(site.access == Access.USER
+                                           for site in analysis.explicit_sites(code))
+    return Lowered(*form.write(graph, code, arguments, flags), changes,
+                   reasons[0] if reasons else "", graph.assumed)
+
+
+def is_per_record(function: object, effects: Effects) -> bool:
     """Whether a function of a partition can be lowered, and given one record at a time."""
     try:
         if not partitions.has_one_loop(function):
             return False
-        graph = Lowering(1)
-        graph.lower(function)
-        form.write(graph)
-    except (Unsupported, RecursionError):
+        graph, _, _ = _lower(function, Role.FLAT_MAP, effects)
+    except Unsupported:
         return False
-    return not graph.reads_unbound and not graph.hides_effects
+    return not graph.reads_unbound

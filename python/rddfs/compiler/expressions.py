@@ -2,23 +2,35 @@
 
 import abc
 import ast
+import copy
 import functools
 from collections.abc import Callable
-from types import FunctionType
-from typing import Any
 
-from rddfs.compiler import library, methods, named, operators, outside, stdlib, templates
-from rddfs.compiler.frames import Frame, bound_names
-from rddfs.compiler.graph import Label, as_set, static_items
-from rddfs.compiler.operands import (NONE, Body, Constant, Inline, Items, Keywords, Lazy, Operand,
-                                     Unsupported)
+from rddfs.compiler import attributes, classes, operators, outside, templates
+from rddfs.compiler.flow import Label
+from rddfs.compiler.frames import Frame, assignments, own_nodes
+from rddfs.compiler.graph import discard
+from rddfs.compiler.operands import (NONE, Body, Constant, Items, Keywords, Lazy, Operand, Register,
+                                     Spread, Unsupported)
 from rddfs.compiler.source import Definition
+from rddfs.compiler.stdlib import hashing
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 def refuse(node: ast.AST) -> Unsupported:
     return Unsupported(f"it has `{ast.unparse(node).splitlines()[0]}`")
+
+
+def _line_of(node: ast.expr) -> int:
+    """As a traceback has it."""
+    named = node.func if isinstance(node, ast.Call) else node
+    return (named.end_lineno if isinstance(named, ast.Attribute) else None) or node.lineno
+
+
+def escaped(node: ast.AST) -> str:
+    """Its source, for the text of a call-out."""
+    return ast.unparse(node).replace("{", "{{").replace("}", "}}")
 
 
 class Expressions(Frame, abc.ABC):
@@ -34,21 +46,26 @@ class Expressions(Frame, abc.ABC):
         method = getattr(self, f"_{type(node).__name__.lower()}", None)
         if method is None:
             raise refuse(node)
+        outer, self.graph.line = self.graph.line, _line_of(node)
         result: Operand = method(node)
+        self.graph.line = outer
         return result
 
     def branch(self, node: ast.expr, yes: Label, no: Label) -> None:
+        if not self.graph.reachable:
+            return
         if isinstance(node, ast.BoolOp):
             for value in node.values[:-1]:
                 undecided = Label()
                 self.branch(value, *((undecided, no) if isinstance(node.op, ast.And)
                                      else (yes, undecided)))
                 self.graph.place(undecided)
-            node = node.values[-1]
-        if not self.graph.reachable:
-            return
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            self.branch(node.values[-1], yes, no)
+        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             self.branch(node.operand, no, yes)
+        elif isinstance(node, ast.Compare):
+            with self.graph.within(self.graph.context, node.lineno):
+                self.graph.branch(self._compare(node, True), yes, no)
         else:
             self.graph.branch(self.evaluate(node), yes, no)
 
@@ -57,29 +74,56 @@ class Expressions(Frame, abc.ABC):
         self.branch(node, passed, otherwise)
         self.graph.place(passed)
 
+    def made_by_python(self, node: ast.AST, result: str, given: Keywords) -> Operand:
+        """A real function or generator, which has the values that its variables have now."""
+        if any(isinstance(each, (ast.NamedExpr, ast.Nonlocal)) for each in ast.walk(node)):
+            raise refuse(node)
+        values = self.captured(node) | given
+        lines = [f"{name} = {{{number}}}" for number, name in enumerate(values)]
+        return self.graph.call_out("\n".join([*lines, escaped(node), result]).strip(),
+                                   list(values.values()), scope=self.function,
+                                   reason="it uses a function or a generator as a value")
+
+    # Targets
+
     def assign(self, target: ast.expr, value: Operand) -> None:
+        graph = self.graph
         if isinstance(target, ast.Name):
             self.write(target.id, value)
         elif isinstance(target, (ast.Tuple, ast.List)):
             for part, item in zip(target.elts, self._unpack(target.elts, value)):
                 self.assign(part.value if isinstance(part, ast.Starred) else part, item)
         elif isinstance(target, ast.Subscript):
-            self.graph.change("set_item", self.evaluate(target.value), self.evaluate(target.slice),
-                              value)
+            value = graph.settle(value)
+            operators.set_item(graph, self.evaluate(target.value), self.evaluate(target.slice),
+                               value)
+        elif isinstance(target, ast.Attribute):
+            value = graph.settle(value)
+            attributes.write(graph, self.evaluate(target.value), target.attr, value)
         else:
-            raise Unsupported(f"it assigns to {ast.unparse(target)}")
+            raise refuse(target)
 
     def _unpack(self, targets: list[ast.expr], value: Operand) -> list[Operand]:
         graph = self.graph
         stars = [place for place, each in enumerate(targets) if isinstance(each, ast.Starred)]
         if not stars:
             return graph.unpack(value, len(targets))
+
         before, after = stars[0], len(targets) - stars[0] - 1
-        items = graph.emit("unpack_at_least", graph.collect(value), Constant(before + after))
-        return [graph.emit("slice", items, Constant(before), Constant(-after or None), NONE)
+        names = ", ".join("*" * (place == before) + f"item{place}" for place in range(len(targets)))
+        whole = graph.settle(graph.consume(value))
+
+        def split() -> Operand:
+            items = graph.emit("unpack_at_least", graph.emit("list", whole),
+                               Constant(before + after))
+            return Items(*(
+                graph.emit("slice", items, Constant(before), Constant(-after or None), NONE)
                 if place == before else
                 graph.emit("item", items, Constant(place - len(targets) * (place > before)))
-                for place in range(len(targets))]
+                for place in range(len(targets))))
+
+        parts = graph.operation(f"[{names}] = {{0}}\n({names.replace('*', '')},)", [whole], split)
+        return [graph.known_item(parts, place) for place in range(len(targets))]
 
     def _constant(self, node: ast.Constant) -> Operand:
         return Constant(node.value)
@@ -88,8 +132,9 @@ class Expressions(Frame, abc.ABC):
         return self.read(node.id)
 
     def _namedexpr(self, node: ast.NamedExpr) -> Operand:
-        self.assign(node.target, self.evaluate(node.value))
-        return self.read(node.target.id)
+        value = self.graph.settle(self.evaluate(node.value))
+        self.assign(node.target, value)
+        return self.graph.copy(value)
 
     def _lambda(self, node: ast.Lambda) -> Operand:
         return self.define(node)
@@ -114,14 +159,19 @@ class Expressions(Frame, abc.ABC):
 
     def _boolop(self, node: ast.BoolOp) -> Operand:
         first, *rest = node.values
-        return self._short_circuit(
-            isinstance(node.op, ast.And), self.evaluate(first),
-            lambda: self.evaluate(ast.BoolOp(node.op, rest) if len(rest) > 1 else rest[0]))
+        others = ast.copy_location(ast.BoolOp(node.op, rest), rest[0]) if rest[1:] else rest[0]
+        return self._short_circuit(isinstance(node.op, ast.And), self.evaluate(first),
+                                   lambda: self.evaluate(others))
 
     def _ifexp(self, node: ast.IfExp) -> Operand:
+        def alternative(branch: ast.expr) -> Operand:
+            value = self.evaluate(branch)
+            if isinstance(value, Constant):
+                outside.note_candidates(self.graph, value)
+            return value
+
         return self.graph.choose(functools.partial(self.branch, node.test),
-                                 lambda: self.evaluate(node.body),
-                                 lambda: self.evaluate(node.orelse))
+                                 lambda: alternative(node.body), lambda: alternative(node.orelse))
 
     def _compared(self, kind: ast.cmpop, node: ast.expr) -> Operand:
         """A display that is only searched can be built once, or not at all."""
@@ -131,74 +181,91 @@ class Expressions(Frame, abc.ABC):
                 return Constant((frozenset if isinstance(node, ast.Set) else tuple)(values))
         return self.evaluate(node)
 
-    def _chain(self, left: Operand, links: list[tuple[ast.cmpop, ast.expr]]) -> Operand:
+    def _chain(self, left: Operand, links: list[tuple[ast.cmpop, ast.expr]],
+               as_bool: bool) -> Operand:
         (kind, node), *rest = links
         right = self.graph.settle(self.evaluate(node)) if rest else self._compared(kind, node)
-        outcome = operators.compare(self.graph, type(kind), left, right)
+        outcome = operators.compare(self.graph, type(kind), left, right, as_bool)
         if not rest:
             return outcome
-        return self._short_circuit(True, outcome, lambda: self._chain(right, rest))
+        return self._short_circuit(True, outcome, lambda: self._chain(right, rest, as_bool))
 
-    def _compare(self, node: ast.Compare) -> Operand:
+    def _compare(self, node: ast.Compare, as_bool: bool = False) -> Operand:
         kind, left = node.ops[0], node.left
         if (len(node.ops) == 1 and isinstance(kind, (ast.Eq, ast.NotEq, ast.Is, ast.IsNot))
                 and isinstance(left, ast.Call) and len(left.args) == 1 and not left.keywords
-                and self._names(left.func, type)):
-            wanted = self.evaluate(node.comparators[0])
-            if not isinstance(wanted, Constant) or not isinstance(wanted.value, type):
-                raise refuse(node)
-            same = library.is_instance(self.graph, self.evaluate(left.args[0]), wanted.value, True)
+                and not isinstance(left.args[0], ast.Starred) and self._names(left.func, type)):
+            value, wanted = self.evaluate(left.args[0]), self.evaluate(node.comparators[0])
+            same = classes.has_type(self.graph, value, wanted,
+                                    "is" if isinstance(kind, (ast.Is, ast.IsNot)) else "==")
             return same if isinstance(kind, (ast.Eq, ast.Is)) else self.graph.negate(same)
-        return self._chain(self.evaluate(left), list(zip(node.ops, node.comparators)))
+        return self._chain(self.evaluate(left), list(zip(node.ops, node.comparators)), as_bool)
 
     def _names(self, node: ast.expr, builtin: object) -> bool:
         return isinstance(node, ast.Name) and getattr(self.read(node.id), "value", None) is builtin
 
+    def _slice(self, node: ast.Slice) -> Operand:
+        return self.graph.call_out("slice({0}, {1}, {2})", [
+            self.evaluate(each) for each in (node.lower, node.upper, node.step)])
+
     def _subscript(self, node: ast.Subscript) -> Operand:
         whole, key = self.evaluate(node.value), node.slice
         if isinstance(key, ast.Slice):
-            return self.graph.emit("slice", whole,
-                                   *map(self.evaluate, (key.lower, key.upper, key.step)))
+            return self.graph.primitive("{0}[{1}:{2}:{3}]", "slice", whole,
+                                        *map(self.evaluate, (key.lower, key.upper, key.step)))
         return operators.item(self.graph, whole, self.evaluate(key))
 
     # Displays
 
     def _items(self, nodes: list[ast.expr]) -> Operand:
         """Items, or a new list where one of them is starred."""
+        graph = self.graph
         if not any(isinstance(each, ast.Starred) for each in nodes):
             return Items(*map(self.evaluate, nodes))
-        items = self.graph.emit("build_list")
+        items = graph.emit("build_list")
         for each in nodes:
             if isinstance(each, ast.Starred):
-                self.graph.emit("extend", items, self.graph.consume(self.evaluate(each.value)))
+                graph.primitive("{0}.extend([*{1}])", "extend", items,
+                                graph.consume(self.evaluate(each.value)))
             else:
-                self.graph.emit("append", items, self.evaluate(each))
+                graph.primitive("{0}.append({1})", "append", items, self.evaluate(each))
         return items
 
     def _tuple(self, node: ast.Tuple) -> Operand:
         items = self._items(node.elts)
         if isinstance(items, Items):
-            return operators.make_tuple(self.graph, list(items.items))
-        return self.graph.emit("tuple", items)
+            return operators.make_tuple(items)
+        return self.graph.primitive("tuple({0})", "tuple", items)
 
     def _list(self, node: ast.List) -> Operand:
         items = self._items(node.elts)
         return self.graph.emit("build_list", *items.items) if isinstance(items, Items) else items
 
     def _set(self, node: ast.Set) -> Operand:
-        return as_set(self.graph.emit("set", self._items(node.elts)))
+        if any(isinstance(each, ast.Starred) for each in node.elts):
+            parts = [Spread(self.graph.consume(self.evaluate(each.value)), "*")
+                     if isinstance(each, ast.Starred) else self.evaluate(each)
+                     for each in node.elts]
+            return self.graph.call_out(operators.listed("{{", len(parts), "}}"), parts)
+        items = Items(*map(self.evaluate, node.elts))
+        if len(node.elts) > 2 and all(isinstance(each, Constant) for each in items.items):
+            # CPython may copy a frozenset instead, which can give another order.
+            return self.made_by_python(node, "", {})
+        return self.graph.primitive("set({0})", "set", items)
 
     def _dict(self, node: ast.Dict) -> Operand:
-        entries = list(zip(node.keys, node.values))
+        graph = self.graph
         if None not in node.keys:
-            return self.graph.emit("build_dict",
-                                   *(self.evaluate(part) for entry in entries for part in entry))
-        result = self.graph.emit("build_dict")
-        for key, value in entries:
+            parts = [graph.settle(self.evaluate(part))
+                     for entry in zip(node.keys, node.values) for part in entry]
+            text = ", ".join(f"{{{place}}}: {{{place + 1}}}" for place in range(0, len(parts), 2))
+            return graph.primitive("{{" + text + "}}", "build_dict", *parts)
+        result = graph.primitive("{{}}", "build_dict")
+        for key, value in zip(node.keys, node.values):
             if key is None:
-                self.graph.emit("merge", result, self.evaluate(value))
+                graph.primitive("{0}.update({{**{1}}})", "merge", result, self.evaluate(value))
             else:
-                self.graph.emit("set_item", result, self.evaluate(key), self.evaluate(value))
+                operators.set_item(graph, result, self.evaluate(key), self.evaluate(value))
         return result
 
     def _joinedstr(self, node: ast.JoinedStr) -> Operand:
@@ -213,16 +280,28 @@ class Expressions(Frame, abc.ABC):
     # Comprehensions
 
     def _generate(self, node: Comprehension, *elements: ast.expr) -> Lazy:
-        source = self.evaluate(node.generators[0].iter)
+        graph = self.graph
+        first, *others = node.generators
+        if any(clause.is_async for clause in node.generators):
+            raise refuse(node)
+        source = self.evaluate(first.iter)
+        source = graph.copy(source) if isinstance(source, Items) else graph.iterator(source)
+        written = graph.context
 
         def run(body: Body) -> None:
-            inner = type(self)(self.graph, self)
-            inner.declare(bound_names(clause.target for clause in node.generators))
-            inner._clauses(node.generators, source, lambda: body(
-                inner.evaluate(elements[0]) if len(elements) == 1
-                else Items(*map(inner.evaluate, elements))))
+            inner = type(self)(graph, self)
+            inner.declare(assignments(own_nodes(clause.target for clause in node.generators)))
+            with graph.within(written._replace(catch=graph.context.catch), node.lineno):
+                inner._clauses(node.generators, source, lambda: body(
+                    inner.evaluate(elements[0]) if len(elements) == 1
+                    else Items(*map(inner.evaluate, elements))))
 
-        return Lazy(run)
+        def make() -> Operand:
+            real = copy.deepcopy(node)
+            real.generators[0].iter = ast.Name("_source")
+            return self.made_by_python(real, "", {"_source": source})
+
+        return graph.lazy(run, make, resumes=not others and getattr(source, "resumes", False))
 
     def _clauses(self, clauses: list[ast.comprehension], source: Operand,
                  innermost: Callable[[], None]) -> None:
@@ -248,70 +327,74 @@ class Expressions(Frame, abc.ABC):
         return self.graph.collect(self._generate(node, node.elt))
 
     def _setcomp(self, node: ast.SetComp) -> Operand:
-        return as_set(self.graph.emit("set", self.graph.collect(self._generate(node, node.elt))))
+        graph = self.graph
+        result = graph.primitive("set({0})", "set", Constant(()))
+        graph.loop(self._generate(node, node.elt), lambda member: discard(
+            graph.primitive("{0}.add({1})", "add_member", result, member)))
+        return result
 
     def _dictcomp(self, node: ast.DictComp) -> Operand:
-        entries = self._generate(node, node.key, node.value)
-        return self.graph.emit("dict", self.graph.collect(entries))
+        graph = self.graph
+        result = graph.primitive("{{}}", "build_dict")
+        graph.loop(self._generate(node, node.key, node.value),
+                   lambda entry: operators.set_item(graph, result, *graph.unpack(entry, 2)))
+        return result
 
     # Calls
 
-    def _member(self, owner: Operand, name: str) -> Operand:
-        if isinstance(owner, Constant) and not methods.has_methods(owner.value):
-            value = outside.attribute(owner.value, name)
-            if outside.is_declared_constant(owner.value, name):
-                self.graph.frozen.add(id(value))
-            return Constant(value)
-        return Inline(functools.partial(methods.call, self.graph, owner, name))
-
     def _attribute(self, node: ast.Attribute) -> Operand:
-        owner = self.evaluate(node.value)
-        if not isinstance(owner, Constant):
-            if node.attr in named.fields_seen:
-                return self.graph.emit("attribute", owner, Constant(node.attr))
-            for handler in stdlib.attributes(node.attr):
-                return methods.apply(handler, node.attr, self.graph, [owner], {})
-            if node.attr not in methods.METHODS:
-                raise Unsupported(f"it reads the attribute {node.attr}")
-        return self._member(self.graph.copy(owner), node.attr)
+        return attributes.read(self.graph, self.evaluate(node.value), node.attr)
 
-    def _spread(self, callee: Operand, earlier: int, node: ast.Starred) -> list[Operand]:
-        value = self.evaluate(node.value)
-        items = static_items(value)
-        if items is not None:
-            return list(items)
-        # Any other number than the function takes bails out.
-        function: Any = getattr(callee, "value", None)
-        if named.is_tuple_class(function) and len(function._fields) > earlier:
-            return self.graph.unpack(value, len(function._fields) - earlier)
-        if isinstance(function, FunctionType) and function.__code__.co_argcount > earlier:
-            return self.graph.unpack(value, function.__code__.co_argcount - earlier)
-        raise refuse(node)
-
-    def _call(self, node: ast.Call) -> Operand:
-        if not isinstance(node.func, ast.Attribute):
-            return self._call_with(self.evaluate(node.func), node)
-        inner = node.func.value
-        if isinstance(inner, ast.Call) and node.func.attr.endswith("digest"):
-            new = self.evaluate(inner.func)
-            if isinstance(new, Constant) and not node.args and not node.keywords:
-                if chained := stdlib.hashing.chained(new.value, node.func.attr):
-                    return self._call_with(Constant(functools.partial(chained, new.value)), inner)
-            owner = self._call_with(new, inner)
-        else:
-            owner = self.evaluate(inner)
-        return self._call_with(self._member(owner, node.func.attr), node)
-
-    def _call_with(self, callee: Operand, node: ast.Call) -> Operand:
-        arguments: list[Operand] = []
-        for each in node.args:
-            if isinstance(each, ast.Starred):
-                arguments += self._spread(callee, len(arguments), each)
-            else:
-                arguments.append(self.evaluate(each))
+    def _arguments(self, node: ast.Call) -> tuple[list[Operand], Keywords]:
+        arguments = [Spread(self.evaluate(each.value), "*") if isinstance(each, ast.Starred)
+                     else self.evaluate(each) for each in node.args]
         keywords: Keywords = {}
         for keyword in node.keywords:
+            value = self.evaluate(keyword.value)
             if keyword.arg is None:
-                raise refuse(keyword)
-            keywords[keyword.arg] = self.evaluate(keyword.value)
-        return self.graph.call(callee, arguments, keywords)
+                arguments.append(Spread(value, "**"))
+            else:
+                keywords[keyword.arg] = value
+        return arguments, keywords
+
+    def _call_method(self, node: ast.Call, method: ast.Attribute, into: Body | None) -> Operand:
+        graph, inner = self.graph, method.value
+        if isinstance(inner, ast.Call) and not inner.args and self._names(inner.func, super):
+            this = self.read(self.function.value.__code__.co_varnames[0])
+            callee = classes.inherited(graph, self.read("__class__"), this, method.attr)
+            return graph.call(callee, *self._arguments(node), into)
+        if not isinstance(inner, ast.Call) or method.attr not in ("digest", "hexdigest"):
+            owner = self.evaluate(inner)
+        else:
+            maker = self.evaluate(inner.func)
+            arguments, keywords = self._arguments(inner)
+            fused = hashing.chained(getattr(maker, "value", None), method.attr)
+            if fused and not node.args and not node.keywords:
+                return graph.call(Constant(fused), [maker, *arguments], keywords, into)
+            owner = graph.call(maker, arguments, keywords)
+        callee = attributes.method(graph, owner, method.attr)
+        return graph.call(callee, *self._arguments_of_method(node, owner, method.attr), into)
+
+    def _arguments_of_method(self, node: ast.Call, owner: Operand,
+                             name: str) -> tuple[list[Operand], Keywords]:
+        """Python looks the method up first, so a `try` meets that failure before an argument's."""
+        graph, catch = self.graph, self.graph.context.catch
+        if catch is None or not isinstance(owner, Register):
+            return self._arguments(node)
+
+        failed, done = Label(), Label()
+        with graph.within(graph.context._replace(catch=catch._replace(label=failed)), graph.line):
+            arguments = self._arguments(node)
+        graph.jump(done)
+        graph.place(failed)
+        if graph.reachable:
+            failure = graph.emit("catch")
+            classes.look_up(graph, owner, name)
+            graph.throw(failure)
+        graph.place(done)
+        return arguments
+
+    def _call(self, node: ast.Call, into: Body | None = None) -> Operand:
+        if isinstance(node.func, ast.Attribute):
+            return self._call_method(node, node.func, into)
+        return self.graph.call(self.evaluate(node.func), *self._arguments(node), into)

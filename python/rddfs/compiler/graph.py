@@ -1,165 +1,299 @@
-"""Collects instructions into a flow graph, and tracks what each variable holds along the way."""
+"""Writes operations: the machine's attempts at each, and the call-out that is sure to do it."""
 
 import abc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
-from rddfs.compiler import constants
-from rddfs.compiler.operands import (FALSE, MISSING, TRUE, Body, Constant, Items, Keywords, Lazy,
-                                     Operand, Register, Unsupported, describe)
+from rddfs.compiler import constants, sites
+from rddfs.compiler.flow import Flow, Instruction, Label
+from rddfs.compiler.operands import (FALSE, MISSING, TRUE, Body, Collected, Constant, Items,
+                                     Keywords, Lazy, Operand, Register, Spread, Unsupported,
+                                     Virtual)
+from rddfs.compiler.sites import Access, Context, Site
+from rddfs.runtime.callouts import Guard
+from rddfs.runtime.effects import Effects
 
-_MOST_INSTRUCTIONS = 4000
-_MOST_OPERANDS = 64
-_MOST_UNROLLED = 32
-_ORDERED_USES = {"iterate", "list", "tuple", "unpack", "join", "sum", "compensated_sum", "str",
-                 "repr", "format", "extend", "return", "yield", "pair", "build_tuple"}
+Attempt = Callable[[], Operand]
+T = TypeVar("T")
 
-
-class Variable:
-    """A name in one inlined call."""
-
-    def __init__(self, name: str, born: int, volatile: bool) -> None:
-        self.name = name
-        self.born = born  # how many instructions there were
-        self.volatile = volatile  # := may change it in the middle of an expression
-        self.register = Register()
-        self.ever_static = False  # it has held what no register can
-        self.assigned_in_loop = False
-        self.read_early = False
-        self.clearing: Instruction | None = None  # turned into a move if it may be read unbound
+_MOST_UNROLLED = 8
 
 
-Known = dict[Variable, Operand]
+class NeedsObject(Exception):
+    """Start again, and have this variable hold a real object from the first."""
 
 
-class Instruction:
-    """Named as in engine/native/program.h, or after a primitive. A label is a "jump"."""
-
-    def __init__(self, name: str = "jump", operands: Sequence[Operand] = (),
-                 out: Register | None = None) -> None:
-        self.name = name
-        self.operands = list(operands)  # registers, and constants that are data
-        self.out = out
-        self.next: Instruction | None = None
-        self.other: Instruction | None = None  # where a test that fails leads
-        self.known: Known | None = None  # of a label: on all the ways to it so far
-
-
-Label = Instruction
-
-
-class Graph(abc.ABC):
-    def __init__(self, arity: int) -> None:
-        self.arguments = [Register() for _ in range(arity)]
-        self.entry = Instruction()
-        self.size = 0
-        self.known: Known = {}  # the variables that are sure to be bound here
+class Graph(Flow, abc.ABC):
+    def __init__(self, effects: Effects, real_variables: set[str]) -> None:
+        super().__init__()
+        self.effects = effects  # of all the code that may run in the task
+        self.real_variables = real_variables
+        self.context = Context()
+        self.line = 0
         self.changes: list[Instruction] = []  # that alter their first operand in place
-        self.runs_early = False
+        self.guards: dict[object, Guard] = {}
+        self.assumed: dict[str, tuple[object, bool]] = {}  # what Effects.may_assign() was asked
+        self.candidates: list[Constant] = []  # the functions and patterns that a register may hold
+        self.imports: list[Constant] = []  # modules that a worker must have loaded
         self.reads_unbound = False  # some variable may not have been assigned when it is read
-        self.hides_effects = False  # in code that only Python runs
-        self.frozen: set[int] = set()  # the ids of constants that nobody should change
-        self._tail: Instruction | None = self.entry
-        self._surveys: dict[int, tuple[object, constants.Survey]] = {}
-        self._loops = 0
-        self._early_since = 0
+        self.is_prompt = False  # what is made now is used up before any variable changes
+        self._used: list[tuple[Lazy, int]] = []
 
     @abc.abstractmethod
     def call(self, function: Operand, arguments: Sequence[Operand],
-             keywords: Keywords | None = None) -> Operand:
-        """Writes the code of a call."""
+             keywords: Keywords | None = None, into: Body | None = None) -> Operand:
+        """Writes the code of a call. `into` is given the result, wherever there is one."""
 
-    @property
-    def reachable(self) -> bool:
-        return self._tail is not None
+    # Instructions
 
     def add(self, name: str, *operands: Operand, out: Register | None = None) -> Instruction:
-        settled = [self.settle(operand) for operand in operands]
-        self.size += 1
-        if self.size > _MOST_INSTRUCTIONS or len(operands) > _MOST_OPERANDS:
-            raise Unsupported("it is too large")
-        if name in _ORDERED_USES and any(map(holds_set, settled)):
-            raise Unsupported("a set is iterated or returned, and only Python knows its order")
-        instruction = Instruction(name, settled, out)
-        if self._tail:
-            self._tail.next = instruction
-            self._tail = instruction
-        return instruction
+        return self.append_native(name, [self.settle(operand) for operand in operands], out)
 
     def emit(self, name: str, *operands: Operand) -> Register:
         out = Register()
         self.add(name, *operands, out=out)
         return out
 
+    def certainly(self, name: str, *operands: Operand) -> Register:
+        """An instruction that cannot fail on these operands."""
+        out = Register()
+        self.append(name, [self.settle(operand) for operand in operands], out, None)
+        return out
+
     def change(self, name: str, target: Operand, *operands: Operand) -> Register:
-        if isinstance(target, Constant):
+        if isinstance(target, Constant) and not constants.is_plain(target.value):
             raise Unsupported(f"it changes a {type(target.value).__name__} outside itself")
         out = Register()
         self.changes.append(self.add(name, target, *operands, out=out))
         return out
 
     def move(self, target: Register, source: Operand) -> None:
-        target.holds_set |= holds_set(source)
         self.add("move", source, out=target)
 
     def copy(self, source: Operand) -> Operand:
         """The same value, safe from later assignments."""
         if isinstance(source, Items):
             return Items(*map(self.copy, source.items))
-        if not isinstance(source, (Register, Lazy)):
+        if not isinstance(source, Register) or source.cls or source is MISSING:
             return source
-        target = Register()
+        target = Register(is_bool=source.is_bool)
         self.move(target, source)
         return target
 
     def end(self, name: str, *operands: Operand) -> None:
         self.add(name, *operands)
-        self._tail = None
+        self.stop()
 
-    # Control flow
+    def settle(self, operand: Operand) -> Operand:
+        """The same as a register or a constant."""
+        if isinstance(operand, (Register, Constant)):
+            return operand
+        if isinstance(operand, Items):
+            return self.emit("pair" if len(operand.items) == 2 else "build_tuple", *operand.items)
+        if not isinstance(operand, Virtual) or operand.make is None or self.on_failure:
+            raise Unsupported(f"it uses {getattr(operand, 'what', 'an iterator')} as a value")
+        if isinstance(operand, Lazy):
+            self._use(operand)
+        elif operand.variable and operand.variable not in self.real_variables:
+            raise NeedsObject(operand.variable)  # It has to be the same object each time.
+        return operand.make()
 
-    def _reach(self, label: Label) -> Label:
-        if self.reachable:
-            label.known = _agree(self.known if label.known is None else label.known, self.known)
-        return label
+    @contextmanager
+    def within(self, context: Context, line: int) -> Iterator[None]:
+        outer = self.context, self.line
+        self.context, self.line = context, line
+        try:
+            yield
+        finally:
+            self.context, self.line = outer
 
-    def jump(self, label: Label) -> None:
-        if self._tail:
-            self._tail.next = self._reach(label)
-        self._tail = None
+    def here(self, body: Body) -> Body:
+        """The same, but written as if it stood here, wherever it is called from."""
+        context, line = self.context, self.line
 
-    def place(self, label: Label) -> None:
-        self.jump(label)
-        if label.known is not None:
-            self.known = dict(label.known)
-            self._tail = label
+        def placed(value: Operand) -> None:
+            with self.within(context, line):
+                body(value)
 
-    def require(self, otherwise: Label, name: str, *operands: Operand) -> Register:
-        """Goes on if the test holds. Only "next" puts anything in the register."""
-        out = Register()
-        test = self.add(name, *operands, out=out if name == "next" else None)
-        test.other = self._reach(otherwise)
+        return placed
+
+    # Operations
+
+    def site(self, text: str, reason: str, access: Access = Access.READS,
+             links: Sequence[Constant] = (), scope: Constant | None = None,
+             is_fallback: bool = False) -> Site:
+        catch, callers, path, name = self.context
+        return Site(text, links, scope, (*callers, (path, self.line, name)), reason, access,
+                    is_fallback, catch.caught if catch and is_fallback else 0)
+
+    def _settle_argument(self, operand: Operand) -> Operand:
+        if isinstance(operand, Spread):
+            return Spread(self._settle_argument(operand.value), operand.stars)
+        return operand if isinstance(operand, Collected) else self.settle(operand)
+
+    def call_out(self, text: str, operands: Sequence[Operand], access: Access = Access.READS, *,
+                 reason: str = "", scope: Constant | None = None, is_fallback: bool = False,
+                 out: Register | None = None) -> Register:
+        """Has CPython run `text`, in which {0}, {1} ... are the operands."""
+        reason = reason or "it needs CPython for " + re.sub(r"{\d+}", "_", text)
+        if self.on_failure:
+            raise Unsupported(reason)
+        spelling = sites.spell([self._settle_argument(each) for each in operands])
+        out = out or Register()
+        catch = self.context.catch
+        instruction = self.append("call_out", spelling.given, out, catch and catch.label)
+        instruction.site = self.site(text.format(*spelling.words), reason,
+                                     Access.USER if spelling.runs_user_code else access,
+                                     spelling.links, scope, is_fallback)
         return out
 
-    def branch(self, condition: Operand, yes: Label, no: Label) -> None:
-        if isinstance(condition, Constant) and self.is_data(condition):
-            self.jump(yes if condition.value else no)
+    def attempt(self, code: Callable[[], T], failed: Label) -> T:
+        """Writes code that has no effect if it fails. Takes it back if it is unsupported."""
+        checkpoint = self.checkpoint()
+        outer, self.on_failure = self.on_failure, failed
+        try:
+            return code()
+        except Unsupported:
+            self.roll_back(checkpoint)
+            raise
+        finally:
+            self.on_failure = outer
+
+    def supports(self, attempt: Attempt) -> bool:
+        """Whether it could be written. The caller takes it back."""
+        try:
+            self.attempt(attempt, Label())
+        except Unsupported:
+            return False
+        return True
+
+    def unless_unsupported(self, code: Callable[[], Operand],
+                           otherwise: Callable[[str], Operand]) -> Operand:
+        """`otherwise` is given the reason."""
+        checkpoint, context, line = self.checkpoint(), self.context, self.line
+        used = len(self._used)
+        try:
+            return code()
+        except Unsupported as refusal:
+            self.roll_back(checkpoint)
+            self.context, self.line = context, line
+            while len(self._used) > used:
+                iterator, depth = self._used.pop()
+                iterator.depth = depth
+            return otherwise(str(refusal))
+
+    def operation(self, text: str, operands: Sequence[Operand], *attempts: Attempt,
+                  access: Access = Access.READS, reason: str = "",
+                  is_bool: bool = False) -> Operand:
+        """The first of the attempts that does not fail, or else a call-out.
+
+        `access` is for a call-out that has no attempt before it. Within another attempt there is no
+        call-out, and that one fails instead.
+        """
+        result, done = Register(is_bool=is_bool), Label()
+        changes = len(self.changes)
+        tried = False
+        for attempt in attempts:
+            failed = Label()
+            try:
+                value = self.attempt(attempt, failed)
+            except Unsupported as refusal:
+                reason = reason or str(refusal)
+                continue
+            if failed.known is None and not tried:
+                return value
+            tried = True
+            self.move(result, value)
+            self.jump(done)
+            self.place(failed)
+
+        if tried and self.on_failure:
+            self.jump(self.on_failure)
+        elif tried:
+            access = Access.LIBRARY if len(self.changes) > changes else Access.READS
+            self.call_out(text, operands, access, is_fallback=True, out=result)
         else:
-            self.require(no, "true", condition)
+            self.call_out(text, operands, access, reason=reason, out=result)
+        self.place(done)
+        return result
+
+    def primitive(self, text: str, name: str, *operands: Operand, changes: bool = False) -> Operand:
+        """An operation that is one instruction, with the same operands."""
+        settled = [self.settle(each) for each in operands]
+        write: Callable[..., Operand] = self.change
+        if not changes:
+            write = self.emit
+        return self.operation(text, settled, lambda: write(name, *settled), access=Access.LIBRARY)
+
+    def guarded(self, check: Callable[[], T], then: Callable[[T], Operand],
+                otherwise: Callable[[], Operand]) -> Operand:
+        """Goes on with what an attempt has found out, or else in a way that needs nothing."""
+        failed, done, result = Label(), Label(), Register()
+        try:
+            found = self.attempt(check, failed)
+        except Unsupported:
+            return otherwise()
+        if failed.known is None:
+            return then(found)
+        self.move(result, then(found))
+        self.jump(done)
+        self.place(failed)
+        self.move(result, otherwise())
+        self.place(done)
+        return result
+
+    def throw(self, failure: Operand) -> None:
+        """Raises an exception that was caught."""
+        catch = self.context.catch
+        self.append("raise", [failure], None, catch and catch.label)
+        self.stop()
+
+    # Conditions
+
+    def require(self, otherwise: Label, name: str, *operands: Operand) -> None:
+        """Goes on if the test holds."""
+        self.add(name, *operands).other = self.reach(otherwise)
+
+    def test(self, name: str, *operands: Operand) -> Operand:
+        def decide(yes: Label, no: Label) -> None:
+            self.require(no, name, *operands)
             self.jump(yes)
+
+        return self.choose(decide)
+
+    def branch(self, condition: Operand, yes: Label, no: Label) -> None:
+        if isinstance(condition, Constant) and (constants.is_plain(condition.value)
+                                                or sites.is_code(condition.value)):
+            self.jump(yes if condition.value else no)
+            return
+        value = self.settle(condition)
+        if not (isinstance(value, Register) and value.is_bool):
+            value = self.operation("bool({0})", [value], lambda: self.test("true", value),
+                                   is_bool=True)
+        self.append("true", [value], None, None).other = self.reach(no)
+        self.jump(yes)
 
     def require_true(self, otherwise: Label, condition: Operand) -> None:
         passed = Label()
         self.branch(condition, passed, otherwise)
         self.place(passed)
 
+    def require_false(self, otherwise: Label, condition: Operand) -> None:
+        passed = Label()
+        self.branch(condition, otherwise, passed)
+        self.place(passed)
+
     def choose(self, decide: Callable[[Label, Label], None],
-               if_yes: Callable[[], Operand] = lambda: TRUE,
-               if_no: Callable[[], Operand] = lambda: FALSE) -> Operand:
+               if_yes: Callable[[], Operand] | None = None,
+               if_no: Callable[[], Operand] | None = None) -> Operand:
+        """Without alternatives it gives True or False."""
         yes, no, done = Label(), Label(), Label()
         decide(yes, no)
-        result = Register()
-        for label, alternative, other in ((yes, if_yes, no), (no, if_no, yes)):
+        result = Register(is_bool=not if_yes)
+        for label, alternative, other in ((yes, if_yes or (lambda: TRUE), no),
+                                          (no, if_no or (lambda: FALSE), yes)):
             self.place(label)
             if other.known is None:
                 return alternative()
@@ -169,172 +303,112 @@ class Graph(abc.ABC):
         self.place(done)
         return result
 
-    def test(self, name: str, *operands: Operand) -> Operand:
-        def decide(yes: Label, no: Label) -> None:
-            self.require(no, name, *operands)
-            self.jump(yes)
-
-        return self.choose(decide)
-
     def negate(self, condition: Operand) -> Operand:
         return self.choose(lambda yes, no: self.branch(condition, no, yes))
 
-    def insist(self, condition: Operand) -> None:
-        """Bails out unless the condition holds."""
+    def check(self, condition: Operand) -> None:
+        """Fails the attempt unless the condition holds."""
         yes, no = Label(), Label()
         self.branch(condition, yes, no)
         self.place(no)
-        self.end("bail")
+        self.end("raise", MISSING)
         self.place(yes)
-
-    @contextmanager
-    def repeating(self) -> Iterator[Label]:
-        """An endless loop, which the label leaves."""
-        head, done = Label(), Label()
-        self.place(head)
-        self._loops += 1
-        yield done
-        self._loops -= 1
-        self.jump(head)
-        self.place(done)
 
     # Iteration
 
-    def loop(self, iterable: Operand, body: Body) -> None:
-        parts = None if self.is_data(iterable) else static_items(iterable)
-        if isinstance(iterable, Lazy):
-            iterable.run(body)
-        elif parts is not None and len(parts) <= _MOST_UNROLLED:
-            for part in [self.copy(part) for part in parts]:
-                body(part)
-        else:
-            cursor = self.emit("iterate", iterable)
-            with self.repeating() as done:
-                body(self.require(done, "next", cursor))
+    def lazy(self, run: Callable[[Body], None], make: Callable[[], Operand] | None = None, *,
+             resumes: bool = False) -> Lazy:
+        iterator = Lazy(run, make, resumes=resumes)
+        iterator.depth = self.depth
+        return iterator
 
-    def collect(self, iterable: Operand) -> Register:
+    def _use(self, iterator: Lazy) -> None:
+        if iterator.resumes:
+            return
+        if iterator.depth != self.depth:
+            if iterator.variable and iterator.variable not in self.real_variables:
+                raise NeedsObject(iterator.variable)
+            raise Unsupported("it uses an iterator more than once")
+        self._used.append((iterator, iterator.depth))
+        iterator.depth = None
+
+    def iterator(self, iterable: Operand) -> Lazy:
+        """iter(iterable)"""
+        if isinstance(iterable, Lazy):
+            return iterable
+        return self.iterator_at(self.primitive("iter({0})", "iterate", iterable))
+
+    def iterator_at(self, cursor: Operand) -> Lazy:
+        """Of a register that alone holds a cursor, or holds a real iterator."""
+        assert isinstance(cursor, Register)
+        register = cursor
+
+        def run(body: Body) -> None:
+            with self.repeating() as done:
+                item, catch = Register(), self.context.catch
+                step = self.append("next", [cursor], item, catch and catch.label)
+                step.site = self.site("", "it iterates over an object", is_fallback=True)
+                step.other = self.reach(done)
+                body(item)
+
+        return self.lazy(run, lambda: self.copy(self.call_out(
+            "{0}", [cursor], reason="it uses an iterator as a value", out=register)), resumes=True)
+
+    def loop(self, iterable: Operand, body: Body) -> None:
+        if isinstance(iterable, Items) and len(iterable.items) <= _MOST_UNROLLED:
+            for part in [self.copy(part) for part in iterable.items]:
+                body(part)
+            return
+
+        iterator, placed, depth = self.iterator(iterable), self.here(body), self.depth
+        self._use(iterator)
+
+        def turn(item: Operand) -> None:
+            inner, self.depth = self.depth, max(self.depth, depth + 1)
+            placed(item)
+            self.depth = inner
+
+        iterator.run(turn)
+
+    def collect(self, iterable: Operand) -> Operand:
         """A new list of the items."""
         if not isinstance(iterable, Lazy):
-            return self.emit("list", iterable)
+            return self.primitive("list({0})", "list", iterable)
         items = self.emit("build_list")
-        iterable.run(lambda item: discard(self.add("append", items, item, out=Register())))
+        self.loop(iterable, lambda item: discard(
+            self.primitive("{0}.append({1})", "append", items, item)))
         return items
 
     def consume(self, iterable: Operand) -> Operand:
         """For a primitive that is about to use up the iterable."""
-        return self.collect(iterable) if isinstance(iterable, Lazy) else iterable
+        if isinstance(iterable, Lazy) and self.on_failure:
+            raise Unsupported("it passes on an iterator")
+        if isinstance(iterable, Lazy):
+            return self.collect(iterable)
+        return iterable.items if isinstance(iterable, Collected) else iterable
 
     def unpack(self, source: Operand, count: int) -> list[Operand]:
         parts = static_items(source)
         if parts is not None and len(parts) == count:
             return [self.copy(part) for part in parts]
-        items = self.emit("unpack", self.consume(source), Constant(count))
-        return [self.emit("item", items, Constant(index)) for index in range(count)]
 
-    def _run_early(self, iterator: Lazy) -> Register:
-        """An iterator that is kept for later is run now, which only a change could give away."""
-        outer, self._early_since = self._early_since, self.size + 1
-        self.runs_early = True
-        items = self.collect(iterator)
-        self._early_since = outer
-        return self.emit("iterator", items)
+        names = "".join(f"item{place}, " for place in range(count))
+        items = self.primitive(f"[{names}] = {{0}}\n({names})", "unpack", self.consume(source),
+                               Constant(count))
+        return [self.known_item(items, place) for place in range(count)]
 
-    # Values
-
-    def survey(self, constant: Constant) -> constants.Survey:
-        key = id(constant.value)
-        if key not in self._surveys:
-            self._surveys[key] = constant.value, constants.survey(constant.value)
-        return self._surveys[key][1]
-
-    def is_data(self, operand: Operand) -> bool:
-        if isinstance(operand, Constant):
-            return self.survey(operand).is_data
-        if isinstance(operand, Items):
-            return all(map(self.is_data, operand.items))
-        return isinstance(operand, (Register, Lazy))
-
-    def settle(self, operand: Operand) -> Operand:
-        """The same as a register, or as a constant that can go in one."""
-        if isinstance(operand, Items):
-            return self.emit("pair" if len(operand.items) == 2 else "build_tuple", *operand.items)
-        if isinstance(operand, Lazy):
-            return self._run_early(operand)
-        if self.is_data(operand):
-            return operand
-        what = describe(operand.value) if isinstance(operand, Constant) else "a function"
-        raise Unsupported(f"it uses {what} as a value")
-
-    # Variables
-
-    def declare(self, name: str, volatile: bool) -> Variable:
-        variable = Variable(name, self.size, volatile)
-        variable.clearing = self.add("jump")
-        return variable
-
-    def _outlives_early_run(self, variable: Variable) -> bool:
-        return variable.born < self._early_since - 1
-
-    def assign(self, variable: Variable, value: Operand) -> None:
-        if variable.read_early or self._outlives_early_run(variable):
-            raise Unsupported(f"{variable.name} changes while an iterator depends on it")
-        variable.assigned_in_loop |= self._loops > 0
-        if self.is_data(value) or variable.volatile or isinstance(value, Items):
-            self.move(variable.register, value)
-            if variable.volatile or not isinstance(value, Constant):
-                value = variable.register
-        else:
-            variable.ever_static = True
-        self.known[variable] = value
-
-    def read(self, variable: Variable) -> Operand:
-        if self._outlives_early_run(variable):
-            if variable.assigned_in_loop:
-                raise Unsupported(f"{variable.name} changes while an iterator depends on it")
-            variable.read_early = True
-        if variable not in self.known:
-            if variable.ever_static:
-                raise Unsupported(f"what {variable.name} stands for depends on the record")
-            self.reads_unbound = True
-            clearing = variable.clearing
-            assert clearing
-            clearing.name, clearing.out, clearing.operands = "move", variable.register, [MISSING]
-            self.add("bound", variable.register)
-            self.known[variable] = variable.register
-        return self.copy(variable.register) if variable.volatile else self.known[variable]
-
-    def forget(self, variables: Iterable[Variable]) -> None:
-        """At the edges of a loop that assigns them."""
-        for variable in variables:
-            if variable.ever_static:
-                self.known.pop(variable, None)
-            elif variable in self.known:
-                self.known[variable] = variable.register
-
-
-def _agree(first: Known, second: Known) -> Known:
-    return {variable: value if value is second[variable] else variable.register
-            for variable, value in first.items()
-            if variable in second and (value is second[variable] or not variable.ever_static)}
+    def known_item(self, items: Operand, place: int) -> Register:
+        """Of a tuple or list that is sure to be native, and long enough."""
+        return self.certainly("item", items, Constant(place))
 
 
 def discard(result: object) -> None:
     """Lets a lambda be a Body."""
 
 
-def holds_set(operand: Operand) -> bool:
-    if isinstance(operand, Constant):
-        return type(operand.value) in (set, frozenset)
-    return isinstance(operand, Register) and operand.holds_set
-
-
-def as_set(register: Register) -> Register:
-    register.holds_set = True
-    return register
-
-
 def static_items(operand: Operand) -> Sequence[Operand] | None:
-    """The items of a sequence whose length is known now."""
-    if isinstance(operand, Constant) and type(operand.value) in (tuple, list):
-        return [Constant(item) for item in operand.value]
+    """The items of a tuple whose length is known now."""
+    if isinstance(operand, Constant) and type(operand.value) is tuple:
+        if constants.is_plain(operand.value):
+            return [Constant(item) for item in operand.value]
     return operand.items if isinstance(operand, Items) else None

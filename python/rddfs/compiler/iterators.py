@@ -1,31 +1,47 @@
 """Functions that make or use up iterators. Each becomes part of a plain loop."""
 
+import ast
 import functools
+import operator
 from collections.abc import Callable
 
-from rddfs.compiler.graph import Graph, Label
-from rddfs.compiler.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Body, Constant, Items,
-                                     Lazy, Operand, Register, Unsupported, constant_of, is_none)
+from rddfs.compiler import calls, operators
+from rddfs.compiler.flow import Label
+from rddfs.compiler.graph import Graph
+from rddfs.compiler.operands import (FALSE, MISSING, ONE, TRUE, ZERO, Body, Constant, Items,
+                                     Lazy, Operand, Register, Unsupported, is_none)
 
 
-def iterate(graph: Graph, iterable: Operand, /) -> Operand:
-    return Lazy(functools.partial(graph.loop, iterable))
+def unless_missing(graph: Graph, value: Register, raising: str) -> Register:
+    """`raising` is a call that raises the right exception."""
+    missing, found = Label(), Label()
+    graph.require(missing, "bound", value)
+    graph.jump(found)
+    graph.place(missing)
+    graph.call_out(raising, [], reason="it finds an iterator empty")
+    graph.end("finish")  # not reached
+    graph.place(found)
+    return value
 
 
-def first(graph: Graph, iterator: Operand, default: Operand = MISSING, /) -> Operand:
-    if not isinstance(iterator, Lazy):
-        raise Unsupported("it calls next() on an iterator that it keeps")
-    result, found = Register(), Label()
-    graph.move(result, default)
+def _take_one(graph: Graph, iterator: Lazy, result: Register) -> None:
+    found = Label()
 
     def take(item: Operand) -> None:
         graph.move(result, item)
         graph.jump(found)
 
-    iterator.run(take)
-    graph.add("bound", result)
+    graph.loop(iterator, take)
     graph.place(found)
-    return result
+
+
+def first(graph: Graph, iterator: Operand, default: Operand = MISSING, /) -> Operand:
+    if not isinstance(iterator, Lazy):
+        raise Unsupported("it calls next() on an object")
+    result = Register()
+    graph.move(result, default)
+    _take_one(graph, iterator, result)
+    return unless_missing(graph, result, "next(iter(()))") if default is MISSING else result
 
 
 def quantifier(decisive: bool) -> Callable[..., Operand]:
@@ -45,26 +61,55 @@ def quantifier(decisive: bool) -> Callable[..., Operand]:
     return quantify
 
 
-def _in_step(graph: Graph, iterables: tuple[Operand, ...],
-             body: Callable[[list[Operand]], None]) -> None:
+def resumable(graph: Graph, iterable: Operand) -> Lazy:
+    """An iterator from which one item at a time can be taken."""
+    iterator = graph.iterator(iterable)
+    return iterator if iterator.resumes else graph.iterator(graph.settle(iterator))
+
+
+def _in_step(graph: Graph, function: object, before: list[Operand], iterables: list[Operand],
+             combine: Callable[[list[Operand]], Operand]) -> Lazy:
     """The first iterable drives the loop, and an item of each of the others is fetched in it."""
-    cursors = [graph.emit("iterate", each) for each in iterables[1:]]
-    done = Label()
-    graph.loop(iterables[0],
-               lambda item: body([item, *(graph.require(done, "next", each) for each in cursors)]))
-    graph.place(done)
+    leader = graph.iterator(iterables[0])
+    others = [resumable(graph, each) for each in iterables[1:]]
+
+    def run(body: Body) -> None:
+        done = Label()
+
+        def turn(item: Operand) -> None:
+            items = [graph.copy(item) if others else item]
+            for other in others:
+                items.append(taken := Register())
+                graph.move(taken, MISSING)
+                _take_one(graph, other, taken)
+                graph.require(done, "bound", taken)
+            body(combine(items))
+
+        graph.loop(leader, turn)
+        graph.place(done)
+
+    return graph.lazy(run, _real(graph, function, *before, leader, *others), resumes=leader.resumes)
+
+
+def _real(graph: Graph, function: object, *arguments: Operand) -> Callable[[], Operand]:
+    return lambda: calls.by_python(graph, "{0}", Constant(function), arguments, {},
+                                   "it uses an iterator as a value")
 
 
 def zipped(graph: Graph, leader: Operand, /, *others: Operand) -> Operand:
-    return Lazy(lambda body: _in_step(graph, (leader, *others), lambda items: body(Items(*items))))
+    return _in_step(graph, zip, [], [leader, *others], lambda items: Items(*items))
 
 
 def mapped(graph: Graph, function: Operand, leader: Operand, /, *others: Operand) -> Operand:
-    return Lazy(lambda body: _in_step(graph, (leader, *others),
-                                      lambda items: body(graph.call(function, items))))
+    return _in_step(graph, map, [function], [leader, *others],
+                    lambda items: graph.call(function, items))
 
 
 def filtered(graph: Graph, function: Operand, iterable: Operand, /) -> Operand:
+    if isinstance(function, Register):
+        raise Unsupported("a filter's function may be None")
+    source = graph.iterator(iterable)
+
     def pass_on(body: Body, item: Operand) -> None:
         item = graph.settle(item)
         skip = Label()
@@ -72,41 +117,70 @@ def filtered(graph: Graph, function: Operand, iterable: Operand, /) -> Operand:
         body(item)
         graph.place(skip)
 
-    return Lazy(lambda body: graph.loop(iterable, functools.partial(pass_on, body)))
+    return graph.lazy(lambda body: graph.loop(source, functools.partial(pass_on, body)),
+                      _real(graph, filter, function, source), resumes=source.resumes)
+
+
+def _integer(graph: Graph, value: Operand) -> Operand:
+    if isinstance(value, Constant) and type(value.value) is int:
+        return value
+    # ~~ makes True an int, and fails on all that is not one.
+    return graph.operation("{0}({1})", [Constant(operator.index), value],
+                           lambda: graph.emit("invert", graph.emit("invert", value)))
+
+
+def _counter(graph: Graph, start: Operand, step: Operand) -> tuple[Register, Callable[[], Operand]]:
+    """A register, and what takes a number from it."""
+    following = Register()
+    graph.move(following, start)
+
+    def take() -> Operand:
+        number = graph.copy(following)
+        graph.move(following, operators.arithmetic(graph, ast.Add, following, step))
+        return number
+
+    return following, take
 
 
 def numbered(graph: Graph, /, iterable: Operand, start: Operand = ZERO) -> Operand:
+    source = graph.iterator(iterable)
+    _, take = _counter(graph, _integer(graph, start), ONE)
+    return graph.lazy(lambda body: graph.loop(source, lambda item: body(Items(take(), item))))
+
+
+def counting(graph: Graph, /, start: Operand = ZERO, step: Operand = ONE) -> Operand:
+    """itertools.count(), of ints."""
+    if not all(isinstance(each, Register) or type(getattr(each, "value", "")) is int
+               for each in (start, step)):
+        raise Unsupported("it counts in something other than ints")
+    _, take = _counter(graph, start, step)
+
     def run(body: Body) -> None:
-        counter = Register()
-        # ~~ makes True an int, and bails out on all that is not one.
-        graph.move(counter, start if start is ZERO
-                   else graph.emit("invert", graph.emit("invert", start)))
+        with graph.repeating():
+            graph.add("loop")
+            body(take())
 
-        def number(item: Operand) -> None:
-            body(Items(counter, item))
-            graph.add("add", counter, ONE, out=counter)
+    counter = graph.lazy(run, resumes=True)
+    counter.make = _refuse_counter
+    return counter
 
-        graph.loop(iterable, number)
 
-    return Lazy(run)
+def _refuse_counter() -> Operand:
+    raise Unsupported("it uses itertools.count() as a value")
 
 
 def backward(graph: Graph, sequence: Operand, /) -> Operand:
-    items = graph.emit("reversible", sequence)
-    last = graph.emit("subtract", graph.emit("len", items), ONE)
-    places = graph.emit("range", last, Constant(-1), Constant(-1))
-    return Lazy(lambda body: graph.loop(
-        places, lambda place: body(graph.emit("item", items, place))))
+    return graph.iterator_at(graph.primitive("reversed({0})", "reversed", sequence))
 
 
 def flattened(graph: Graph, iterables: Operand, /) -> Operand:
-    return Lazy(lambda body: graph.loop(iterables, lambda part: graph.loop(part, body)))
+    return graph.lazy(lambda body: graph.loop(iterables, lambda part: graph.loop(part, body)))
 
 
 def _after_the_first(graph: Graph, iterable: Operand, previous: Register, started: Operand,
                      step: Callable[[Operand], Operand]) -> None:
     """Keeps the first item in `previous`, and then what `step` makes of each later one."""
-    begun = Register()
+    begun = Register(is_bool=True)
     graph.move(begun, started)
 
     def take(item: Operand) -> None:
@@ -122,33 +196,30 @@ def reduced(graph: Graph, function: Operand, iterable: Operand, initial: Operand
             /) -> Operand:
     state = Register()
     graph.move(state, initial)
+    if not isinstance(iterable, Lazy):
+        iterable = graph.iterator_at(graph.primitive("to_reduce({0})", "iterate", iterable))
     _after_the_first(graph, iterable, state, FALSE if initial is MISSING else TRUE,
                      lambda item: graph.call(function, [state, item]))
-    graph.add("bound", state)
-    return state
+    return unless_missing(graph, state, "functools.reduce(max, ())")
 
 
-def neighbours(graph: Graph, iterable: Operand, /) -> Operand:
-    previous = Register()
+def best(graph: Graph, name: str, candidates: Operand, key: Operand, default: Operand) -> Operand:
+    """For min() and max(): the first of the items whose key no later one beats."""
+    found, found_rank, started = Register(), Register(), Register(is_bool=True)
+    graph.move(found, default)
+    graph.move(started, FALSE)
 
-    def step(body: Body, item: Operand) -> Operand:
-        body(Items(previous, item))
-        return item
+    def consider(item: Operand) -> None:
+        item = graph.settle(item)
+        rank = item if is_none(key) else graph.settle(graph.call(key, [item]))
+        take, skip = Label(), Label()
+        graph.require_true(take, started)
+        graph.branch(operators.compare(graph, ast.Lt if name == "min" else ast.Gt, rank, found_rank,
+                                       True), take, skip)
+        graph.place(take)
+        for target, source in ((found, item), (found_rank, rank), (started, TRUE)):
+            graph.move(target, source)
+        graph.place(skip)
 
-    return Lazy(lambda body: _after_the_first(graph, iterable, previous, FALSE,
-                                              functools.partial(step, body)))
-
-
-def pairs(graph: Graph, /, iterable: Operand, r: Operand) -> Operand:
-    """itertools.combinations(iterable, 2)"""
-    if constant_of(r, int, "the size of a combination") != 2:
-        raise Unsupported("it takes combinations other than pairs")
-    pool = graph.emit("tuple", graph.consume(iterable))
-
-    def with_later_ones(body: Body, entry: Operand) -> None:
-        following, item = graph.unpack(entry, 2)
-        graph.loop(graph.emit("slice", pool, following, NONE, NONE),
-                   lambda other: body(Items(item, other)))
-
-    return Lazy(lambda body: graph.loop(numbered(graph, pool, Constant(1)),
-                                        functools.partial(with_later_ones, body)))
+    graph.loop(candidates, consider)
+    return unless_missing(graph, found, f"{name}(())")

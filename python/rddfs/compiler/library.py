@@ -1,9 +1,15 @@
-"""Built-in and standard-library functions, known by identity: a script may define its own max."""
+"""Built-in and standard-library functions, known by identity: a script may define its own max.
+
+One in FUNCTIONS is an attempt, which CPython does instead if it fails. One in EXPANSIONS is written
+out in operations that have their own fallbacks, since it may run the user's code on the way.
+"""
 
 import _csv
 import ast
 import bisect
+import collections
 import functools
+import heapq
 import itertools
 import json
 import math
@@ -12,20 +18,25 @@ import re
 import sys
 from typing import Any
 
-from rddfs.compiler import iterators, methods, operators
-from rddfs.compiler.graph import Graph, Label, as_set
-from rddfs.compiler.methods import Handler, Primitive
-from rddfs.compiler.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Constant, Items, Lazy,
-                                     Operand, Register, Unsupported, constant_of, is_none)
+from rddfs.compiler import calls, classes, iterators, methods, models, operators
+from rddfs.compiler.calls import Handler, Primitive
+from rddfs.compiler.graph import Graph
+from rddfs.compiler.operands import (FALSE, MISSING, NONE, ONE, ZERO, Constant, Folded, Inline,
+                                     Items, Lazy, Operand, Register, Unsupported, constant_of,
+                                     is_none)
 
 _EMPTY = Constant(())
 _SUM = "compensated_sum" if sys.version_info >= (3, 12) else "sum"
-_TYPES = (type(None), bool, int, float, str, bytes, tuple, list, dict)  # that type_name knows
 _COMPARISONS = {operator.eq: ast.Eq, operator.ne: ast.NotEq, operator.lt: ast.Lt,
                 operator.le: ast.LtE, operator.gt: ast.Gt, operator.ge: ast.GtE,
                 operator.is_: ast.Is, operator.is_not: ast.IsNot}
 _MATH = """floor ceil trunc sqrt exp log2 log10 sin cos tan asin acos atan tanh fabs isnan isinf
     isfinite""".split()
+_FACTORIES = (list, dict, set, int, float, str, collections.Counter)
+
+# They look at the frame that calls them, or at an address, or return twice.
+REFUSED = {"locals", "vars", "dir", "eval", "exec", "globals", "super", "id", "breakpoint",
+           "_getframe", "currentframe", "stack", "getrefcount", "fork", "forkpty"}
 
 
 def _int(graph: Graph, value: Operand = ZERO, /, base: Operand | None = None) -> Operand:
@@ -34,7 +45,7 @@ def _int(graph: Graph, value: Operand = ZERO, /, base: Operand | None = None) ->
 
 def _float(graph: Graph, value: Operand = ZERO, /) -> Operand:
     if isinstance(value, Constant) and type(value.value) is str:
-        if value.value.lower() in ("inf", "+inf", "-inf", "nan"):
+        if value.value.lower() in ("inf", "+inf", "-inf"):
             return Constant(float(value.value))
     return graph.emit("float", value)
 
@@ -51,58 +62,6 @@ def _range(graph: Graph, first: Operand, stop: Operand | None = None, step: Oper
     return graph.emit("range", *((first, stop, step) if stop else (ZERO, first, ONE)))
 
 
-def _best(graph: Graph, comparison: type[ast.AST], candidates: Operand, key: Operand,
-          default: Operand) -> Operand:
-    """The first of the items whose key no later one beats."""
-    best, best_rank, started = Register(), Register(), Register()
-    graph.move(best, default)
-    graph.move(started, FALSE)
-
-    def consider(item: Operand) -> None:
-        item = graph.settle(item)
-        rank = graph.settle(graph.call(key, [item]))
-        take, skip = Label(), Label()
-        graph.require_true(take, started)
-        graph.branch(operators.compare(graph, comparison, rank, best_rank), take, skip)
-        graph.place(take)
-        for target, source in ((best, item), (best_rank, rank), (started, TRUE)):
-            graph.move(target, source)
-        graph.place(skip)
-
-    graph.loop(candidates, consider)
-    graph.add("bound", best)
-    return best
-
-
-def _extreme(name: str, comparison: type[ast.AST]) -> Handler:
-    def better(graph: Graph, best: Operand, new: Operand) -> Operand:
-        beats = operators.compare(graph, comparison, new, best)
-        return graph.choose(functools.partial(graph.branch, beats), lambda: new, lambda: best)
-
-    def extreme(graph: Graph, first: Operand, /, *others: Operand, key: Operand = NONE,
-                default: Operand = MISSING) -> Operand:
-        if others and default is not MISSING:
-            raise Unsupported(f"it gives {name}() both several values and a default")
-        if not is_none(key):
-            candidates = Items(first, *others) if others else first
-            return _best(graph, comparison, candidates, key, default)
-        if not others:
-            return graph.emit(f"{name}_of", graph.consume(first), default)
-        settled = [graph.settle(each) for each in (first, *others)]
-        return functools.reduce(functools.partial(better, graph), settled)
-
-    return extreme
-
-
-def is_instance(graph: Graph, value: Operand, kinds: Any, exactly: bool = False) -> Operand:
-    listed = kinds if type(kinds) is tuple else (kinds,)
-    if not all(any(kind is known for known in _TYPES) for kind in listed):
-        raise Unsupported("it tests for a type that is not built in")
-    names = tuple(kind.__name__ for kind in _TYPES
-                  if (kind in listed if exactly else issubclass(kind, listed)))
-    return graph.test("contains", Constant(names), graph.emit("type_name", value))
-
-
 def _logarithm(graph: Graph, number: Operand, base: Operand | None = None, /) -> Operand:
     natural = graph.emit("log", number)
     return graph.emit("divide", natural, graph.emit("log", base)) if base else natural
@@ -117,20 +76,114 @@ def _real(graph: Graph, number: Operand) -> Operand:
     return graph.emit("float", graph.emit("number", number))
 
 
-def _csv_rows(graph: Graph, lines: Operand, /, *, delimiter: Operand = Constant(",")) -> Operand:
-    mark = constant_of(delimiter, str, "a delimiter")
-    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
-        raise Unsupported(f"it reads CSV with the delimiter {mark!r}")
-    return Lazy(lambda body: graph.loop(
-        lines, lambda line: body(graph.emit("csv_row", line, delimiter))))
-
-
 def _compile(graph: Graph, /, pattern: Operand, flags: Operand = ZERO) -> Operand:
     source = constant_of(pattern, (str, re.Pattern), "a pattern")
     try:
         return Constant(re.compile(source, constant_of(flags, int, "a pattern's flag")))
     except (re.error, ValueError, OverflowError) as problem:
         raise Unsupported(f"a pattern is wrong: {problem}") from None
+
+
+def _fold(function: Any, arguments: tuple[Operand, ...]) -> Any:
+    values = [constant_of(each, (str, int), f"an argument of {function.__name__}()")
+              for each in arguments]
+    try:
+        return function(*values)
+    except (TypeError, ValueError) as problem:
+        raise Unsupported(f"{function.__name__}() fails: {problem}") from None
+
+
+def _folded(function: Any) -> Handler:
+    """For a pure function whose arguments must all be constant."""
+    return lambda graph, /, *arguments: Constant(_fold(function, arguments))
+
+
+FUNCTIONS: dict[object, Handler] = {
+    **{function: Primitive(function.__name__) for function in (len, abs, repr, ord, chr)},
+    **{kind: Primitive(kind.__name__, 0, (_EMPTY,), consumes=0)
+       for kind in (tuple, set, frozenset)},
+    int: _int,
+    float: _float,
+    str: Primitive("str", 0, (Constant(""),)),
+    dict: _dict,
+    range: _range,
+    format: Primitive("format", 1, (Constant(""),)),
+    round: lambda graph, /, number, ndigits=NONE: graph.emit("round", number, ndigits),
+    pow: Primitive("power", 2),
+    divmod: lambda graph, left, right, /: Items(graph.emit("floor_divide", left, right),
+                                                graph.emit("modulo", left, right)),
+    sum: lambda graph, items, /, start=ZERO: graph.emit(_SUM, graph.consume(items), start),
+    collections.Counter: Primitive("counter", 0, (_EMPTY,), consumes=0),
+
+    **{getattr(math, name): Primitive(name) for name in _MATH},
+    math.log: _logarithm,
+    math.atan2: Primitive("atan2", 2),
+    math.pow: lambda graph, base, exponent, /: graph.emit("power", _real(graph, base), exponent),
+    math.radians: _scaling(math.radians(1)),
+    math.degrees: _scaling(math.degrees(1)),
+
+    bisect.bisect_left: Primitive("bisect_left", 2),
+    bisect.bisect_right: Primitive("bisect_right", 2),
+    json.loads: lambda graph, /, s: graph.emit("json_loads", s),
+    re.compile: _compile,
+    re.escape: _folded(re.escape),
+    operator.itemgetter: _folded(operator.itemgetter),
+    operator.attrgetter: _folded(operator.attrgetter),
+}
+
+
+def _extreme(name: str) -> Handler:
+    def better(graph: Graph, best: Operand, new: Operand) -> Operand:
+        beats = operators.compare(graph, ast.Lt if name == "min" else ast.Gt, new, best, True)
+        return graph.choose(functools.partial(graph.branch, beats), lambda: new, lambda: best)
+
+    def extreme(graph: Graph, first: Operand, /, *others: Operand, key: Operand = NONE,
+                default: Operand = MISSING) -> Operand:
+        if isinstance(key, Register) or others and default is not MISSING:
+            raise Unsupported(f"it calls {name}() with other arguments")
+        if not is_none(key) or isinstance(first, Lazy) and not others:
+            return iterators.best(graph, name, Items(first, *others) if others else first, key,
+                                  default)
+        settled = [graph.settle(each) for each in (first, *others)]
+        if others:
+            return functools.reduce(functools.partial(better, graph), settled)
+        fallback = graph.settle(default)
+        return graph.operation(name + ("({0})" if default is MISSING else "({0}, default={1})"),
+                               settled if default is MISSING else [*settled, fallback],
+                               lambda: graph.emit(f"{name}_of", *settled, fallback))
+
+    return extreme
+
+
+def _first_by_key(name: str) -> Handler:
+    def first(graph: Graph, /, n: Operand, iterable: Operand, key: Operand) -> Operand:
+        if is_none(key) or isinstance(key, Register):
+            raise Unsupported(f"it calls {name}() with a key that may be None")
+        count, items = graph.settle(n), graph.collect(iterable)
+        keys = methods.keys_of(graph, items, key)
+
+        def natively() -> Operand:
+            graph.check(graph.test("less", ZERO, count))
+            ranked = graph.emit("sorted_by", items, keys, Constant(name == "nlargest"))
+            return graph.emit("slice", ranked, NONE, count, NONE)
+
+        return graph.operation(f"first_by({name!r}, {{0}}, {{1}}, {{2}})", [count, items, keys],
+                               natively)
+
+    return first
+
+
+def _default_dict(graph: Graph, factory: Operand, /) -> Operand:
+    is_known = isinstance(factory, Constant) and any(factory.value is each for each in _FACTORIES)
+    if not (is_known or isinstance(factory, Inline) and factory.gives_fresh):
+        raise Unsupported("a defaultdict's factory may do anything")
+    example = graph.settle(graph.call(factory, []))
+    return graph.emit("defaultdict", factory, example)
+
+
+def _translation(graph: Graph, /, *arguments: Operand) -> Operand:
+    return Folded(_fold(str.maketrans, arguments), lambda: calls.by_python(
+        graph, "{0}", Constant(str.maketrans), arguments, {}, "it keeps a translation table"))
 
 
 def _searching(method: str) -> Handler:
@@ -148,21 +201,8 @@ def _split(graph: Graph, /, pattern: Operand, string: Operand, maxsplit: Operand
 
 def _substitute(graph: Graph, /, pattern: Operand, repl: Operand, string: Operand,
                 count: Operand = ZERO, flags: Operand = ZERO) -> Operand:
-    return methods.call(graph, _compile(graph, pattern, flags), "sub", [repl, string, count], {})
-
-
-def _folded(function: Any) -> Handler:
-    """For a pure function whose arguments must all be constant."""
-    def fold(graph: Graph, /, *arguments: Operand) -> Operand:
-        values = [constant_of(each, (str, int, dict), f"an argument of {function.__name__}()")
-                  for each in arguments]
-        try:
-            result = function(*values)
-        except (TypeError, ValueError) as problem:
-            raise Unsupported(f"{function.__name__}() fails: {problem}") from None
-        return Constant(result)
-
-    return fold
+    return methods.call(graph, _compile(graph, pattern, flags), "sub",
+                        [repl, string] if count is ZERO else [repl, string, count], {})
 
 
 def _arithmetic(kind: type[ast.AST]) -> Handler:
@@ -179,31 +219,73 @@ def _truth(graph: Graph, value: Operand = FALSE, /) -> Operand:
     return graph.choose(functools.partial(graph.branch, value))
 
 
-FUNCTIONS: dict[object, Handler] = {
-    **{function: Primitive(function.__name__) for function in (len, abs, repr, ord, chr)},
-    int: _int,
-    float: _float,
-    bool: _truth,
-    str: Primitive("str", 0, (Constant(""),)),
-    tuple: Primitive("tuple", 0, (_EMPTY,), consumes=0),
-    list: lambda graph, items=_EMPTY, /: graph.collect(items),
-    set: lambda graph, items=_EMPTY, /: as_set(graph.emit("set", graph.consume(items))),
-    dict: _dict,
-    range: _range,
-    format: Primitive("format", 1, (Constant(""),)),
-    round: lambda graph, /, number, ndigits=NONE: graph.emit("round", number, ndigits),
-    pow: Primitive("power", 2),
-    divmod: lambda graph, left, right, /: Items(graph.emit("floor_divide", left, right),
-                                                graph.emit("modulo", left, right)),
-    sum: lambda graph, items, /, start=ZERO: graph.emit(_SUM, graph.consume(items), start),
-    min: _extreme("min", ast.Lt),
-    max: _extreme("max", ast.Gt),
-    sorted: methods.sort,
-    isinstance: lambda graph, value, kinds, /: is_instance(
-        graph, value, constant_of(kinds, (type, tuple), "the type in isinstance()")),
-    str.maketrans: _folded(str.maketrans),
+def _model(graph: Graph, model: object, *arguments: Operand) -> Operand:
+    return graph.call(Constant(model), arguments)
 
-    iter: iterators.iterate,
+
+def _as_tuple(graph: Graph, iterable: Operand) -> Operand:
+    return graph.primitive("tuple({0})", "tuple", graph.consume(iterable))
+
+
+def _read_csv(graph: Graph, lines: Operand, /, *, delimiter: Operand = Constant(",")) -> Operand:
+    mark = constant_of(delimiter, str, "a delimiter")
+    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+        raise Unsupported(f"it reads CSV with the delimiter {mark!r}")
+    source = iterators.resumable(graph, lines)
+    return graph.lazy(lambda body: graph.loop(_model(graph, models.read_csv, source, delimiter),
+                                              body),
+                      lambda: calls.by_python(graph, "{0}", Constant(_csv.reader), [source],
+                                              {"delimiter": delimiter}, "it keeps a CSV reader"),
+                      resumes=True)
+
+
+def _csv_row(graph: Graph, line: Operand, delimiter: Operand, /) -> Operand:
+    return graph.primitive("csv_row([{0}], {1}, False)", "csv_row", line, delimiter)
+
+
+def _islice(graph: Graph, iterable: Operand, first: Operand, stop: Operand | None = None,
+            /) -> Operand:
+    bounds = (ZERO, first) if stop is None else (ZERO if is_none(first) else first, stop)
+    if not all(is_none(each) or constant_of(each, int, "a bound of islice()") >= 0
+               for each in bounds):
+        raise Unsupported("a bound of islice() is negative")
+    return _model(graph, models.islice, graph.iterator(iterable), *bounds)
+
+
+def _combinations(graph: Graph, /, iterable: Operand, r: Operand) -> Operand:
+    if constant_of(r, int, "the size of a combination") != 2:
+        raise Unsupported("it takes combinations other than pairs")
+    return _model(graph, models.pairs, _as_tuple(graph, iterable))
+
+
+def _group_by(graph: Graph, /, iterable: Operand, key: Operand = NONE) -> Operand:
+    if isinstance(key, Register):
+        raise Unsupported("the key of groupby() may be None")
+    rank = Inline(lambda arguments, _: arguments[0]) if is_none(key) else key
+    runs = _model(graph, models.runs, iterators.resumable(graph, iterable), rank)
+
+    def as_group(run: Operand) -> Operand:
+        found, members = graph.unpack(run, 2)
+        group = graph.iterator(members)
+        group.make = None  # Kept for later, a real one would be empty.
+        return Items(found, group)
+
+    return graph.lazy(lambda body: graph.loop(runs, lambda run: body(as_group(run))))
+
+
+EXPANSIONS: dict[object, Handler] = {
+    bool: _truth,
+    list: lambda graph, items=_EMPTY, /: graph.collect(items),
+    min: _extreme("min"),
+    max: _extreme("max"),
+    sorted: methods.sort,
+    isinstance: classes.is_instance,
+    str.maketrans: _translation,
+    collections.defaultdict: _default_dict,
+    heapq.nlargest: _first_by_key("nlargest"),
+    heapq.nsmallest: _first_by_key("nsmallest"),
+
+    iter: lambda graph, iterable, /: graph.iterator(iterable),
     next: iterators.first,
     any: iterators.quantifier(True),
     all: iterators.quantifier(False),
@@ -213,32 +295,32 @@ FUNCTIONS: dict[object, Handler] = {
     reversed: iterators.backward,
     enumerate: iterators.numbered,
     functools.reduce: iterators.reduced,
+    itertools.count: iterators.counting,
     itertools.chain: lambda graph, /, *parts: iterators.flattened(graph, Items(*parts)),
     itertools.chain.from_iterable: iterators.flattened,
-    itertools.pairwise: iterators.neighbours,
-    itertools.combinations: iterators.pairs,
+    itertools.islice: _islice,
+    itertools.combinations: _combinations,
+    itertools.groupby: _group_by,
+    itertools.pairwise: lambda graph, items, /: _model(graph, models.pairwise, items),
+    itertools.takewhile: lambda graph, test, items, /: _model(graph, models.takewhile, test, items),
+    itertools.dropwhile: lambda graph, test, items, /: _model(graph, models.dropwhile, test, items),
+    itertools.accumulate: lambda graph, iterable, /: _model(graph, models.accumulate, iterable,
+                                                            Constant(operator.add)),
+    itertools.product: lambda graph, left, right, /: _model(
+        graph, models.product, _as_tuple(graph, left), _as_tuple(graph, right)),
+    _csv.reader: _read_csv,
+    models.csv_row: _csv_row,
+    models.csv_rest: lambda graph, /, *given: graph.call_out(
+        "csv_row({0}, {1}, {2})", given, reason="a row of CSV has several lines"),
 
-    **{function: _arithmetic(kind) for kind, (_, function) in operators.ARITHMETIC.items()},
+    **{entry.function: _arithmetic(kind) for kind, entry in operators.ARITHMETIC.items()},
     **{function: _comparison(kind) for function, kind in _COMPARISONS.items()},
+    operator.iadd: lambda graph, old, value, /: operators.in_place(graph, ast.Add, old, value),
     operator.truth: lambda graph, value, /: _truth(graph, value),
     operator.not_: lambda graph, value, /: graph.negate(value),
-    operator.getitem: methods.METHODS["__getitem__"],
-    operator.contains: methods.METHODS["__contains__"],
-    operator.itemgetter: _folded(operator.itemgetter),
+    operator.getitem: lambda graph, whole, key, /: operators.item(graph, whole, key),
+    operator.contains: lambda graph, whole, part, /: operators.contains(graph, whole, part),
 
-    **{getattr(math, name): Primitive(name) for name in _MATH},
-    math.log: _logarithm,
-    math.atan2: Primitive("atan2", 2),
-    math.pow: lambda graph, base, exponent, /: graph.emit("power", _real(graph, base), exponent),
-    math.radians: _scaling(math.radians(1)),
-    math.degrees: _scaling(math.degrees(1)),
-
-    bisect.bisect_left: Primitive("bisect_left", 2),
-    bisect.bisect_right: Primitive("bisect_right", 2),
-    _csv.reader: _csv_rows,
-    json.loads: lambda graph, /, s: graph.emit("json_loads", s),
-    re.compile: _compile,
-    re.escape: _folded(re.escape),
     **{getattr(re, name): _searching(name)
        for name in ("search", "match", "fullmatch", "findall", "finditer")},
     re.split: _split,

@@ -1,61 +1,25 @@
 """Methods of str, list, dict, set, patterns and matches.
 
 What a receiver is will be known only with the record, so a method's name alone picks the
-primitive, which bails out on a receiver of another type.
+primitives, which fail on a receiver of another type.
 """
 
+import collections
 import functools
-import inspect
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rddfs.compiler import operators, patterns, stdlib, templates
-from rddfs.compiler.graph import Graph, as_set
-from rddfs.compiler.operands import (FALSE, MISSING, NONE, ZERO, Constant, Items, Keywords, Operand,
-                                     Unsupported, constant_of, is_none)
-
-Handler = Callable[..., Any]  # gives an Operand
+from rddfs.compiler import calls, constants, operators, outside, patterns, stdlib, templates
+from rddfs.compiler.calls import Handler, Primitive
+from rddfs.compiler.graph import Attempt, Graph
+from rddfs.compiler.operands import (FALSE, MISSING, NONE, TRUE, ZERO, Constant, Inline, Items,
+                                     Keywords, Operand, Register, Unsupported, constant_of,
+                                     is_none)
 
 _ALL = Constant(-1)
 _SPACE = Constant(" ")
 _ASCII_SIZE = 128
-
-_signature = functools.cache(inspect.signature)
-
-
-class Primitive:
-    """A call that is one instruction, with its positional arguments as they come."""
-
-    def __init__(self, name: str, required: int = 1, defaults: tuple[Operand, ...] = (), *,
-                 consumes: int | None = None, changes: bool = False) -> None:
-        self.name = name
-        self.required = required
-        self.defaults = defaults
-        self.consumes = consumes  # which argument is an iterable that it uses up
-        self.changes = changes
-
-    def __call__(self, graph: Graph, /, *arguments: Operand) -> Operand:
-        optional = len(arguments) - self.required
-        if not 0 <= optional <= len(self.defaults):
-            raise Unsupported(f"it calls {self.name} with {len(arguments)} arguments")
-        operands = [graph.consume(each) if place == self.consumes else each
-                    for place, each in enumerate((*arguments, *self.defaults[optional:]))]
-        if self.changes:
-            return graph.change(self.name, *operands)
-        return graph.emit(self.name, *operands)
-
-
-def apply(handler: Handler, name: str, graph: Graph, arguments: Sequence[Operand],
-          keywords: Keywords) -> Operand:
-    """A handler has the signature of the function that it stands for, after the graph."""
-    try:
-        if keywords or not isinstance(handler, Primitive):
-            _signature(handler).bind(graph, *arguments, **keywords)
-    except TypeError as problem:
-        raise Unsupported(f"it calls {name} with other arguments: {problem}") from None
-    result: Operand = handler(graph, *arguments, **keywords)
-    return result
 
 
 def _split(graph: Graph, text: Operand, /, sep: Operand = NONE,
@@ -81,14 +45,16 @@ def _search(name: str) -> Handler:
 
 
 def _translate(graph: Graph, text: Operand, table: Operand, /) -> Operand:
-    mapping = constant_of(table, dict, "a translation table")
+    mapping = outside.contents(graph, table, (dict,))
+    if not all(constants.is_plain(entry) for entry in mapping.items()):
+        raise Unsupported("a translation table holds objects")
     for_ascii = tuple(mapping.get(code, code) for code in range(_ASCII_SIZE))
-    return graph.emit("translate", text, table, Constant(for_ascii))
+    return graph.emit("translate", text, Constant(constants.Table(dict(mapping))),
+                      Constant(for_ascii))
 
 
 def _format(graph: Graph, template: Operand, /, *arguments: Operand,
             **keywords: Operand) -> Operand:
-    graph.settle(template)
     return templates.braces(graph, constant_of(template, str, "a template"), arguments, keywords)
 
 
@@ -97,23 +63,18 @@ def _group(graph: Graph, match: Operand, /, *keys: Operand) -> Operand:
     return Items(*groups) if len(groups) > 1 else groups[0]
 
 
-def sort(graph: Graph, iterable: Operand, /, *, key: Operand = NONE,
-         reverse: Operand = FALSE) -> Operand:
-    """sorted()"""
-    if is_none(key):
-        return graph.emit("sorted", graph.consume(iterable), reverse)
-    items = graph.collect(iterable)
-    keys = graph.collect(graph.call(Constant(map), [key, items]))
-    return graph.emit("sorted_by", items, keys, reverse)
+def _most_common(graph: Graph, counter: Operand, /, n: Operand = NONE) -> Operand:
+    items = graph.emit("list", graph.emit("items", counter))
+    ranked = graph.emit("sorted_by", items, graph.emit("counts", counter), TRUE)
+    if is_none(n):
+        return ranked
+    graph.check(graph.test("at_most", ZERO, n))
+    return graph.emit("slice", ranked, NONE, n, NONE)
 
 
-def _sort_in_place(graph: Graph, items: Operand, /, *, key: Operand = NONE,
-                   reverse: Operand = FALSE) -> Operand:
-    return graph.change("replace_items", items, sort(graph, items, key=key, reverse=reverse))
-
-
-def _combine(name: str) -> Handler:
-    return lambda graph, left, right, /: as_set(graph.emit(name, left, graph.consume(right)))
+def _replace_fields(graph: Graph, instance: Operand, /, **fields: Operand) -> Operand:
+    return graph.emit("replace_fields", instance,
+                      *(part for name, value in fields.items() for part in (Constant(name), value)))
 
 
 _WITHOUT_ARGUMENTS = """lower upper casefold capitalize title isalpha isalnum isdecimal isdigit
@@ -127,7 +88,7 @@ METHODS: dict[str, Handler] = {
     **{name: Primitive(name, 2, (NONE, NONE)) for name in ("find", "rfind", "rindex")},
     **{name: Primitive(name, 2, (_SPACE,)) for name in ("ljust", "rjust", "center")},
     **{name: _search(name) for name in ("index", "count")},
-    **{name: _combine(name) for name in ("union", "intersection", "difference")},
+    **{name: Primitive(name, 2, consumes=1) for name in ("union", "intersection", "difference")},
     "split": _split,
     "rsplit": _split_from_right,
     "splitlines": Primitive("splitlines", 1, (FALSE,)),
@@ -137,21 +98,25 @@ METHODS: dict[str, Handler] = {
     "translate": _translate,
     "format": _format,
 
-    "get": lambda graph, table, key, default=NONE, /: graph.emit(
-        "get", operators.table(table), key, default),
-    "__getitem__": lambda graph, whole, key, /: operators.item(graph, whole, key),
-    "__contains__": lambda graph, whole, part, /: operators.contains(graph, whole, part),
+    "get": Primitive("get", 2, (NONE,)),
+    "__getitem__": Primitive("item", 2),
+    "__contains__": lambda graph, whole, part, /: graph.test("contains", whole, part),
+    "most_common": _most_common,
 
     "append": Primitive("append", 2, changes=True),
     "extend": Primitive("extend", 2, consumes=1, changes=True),
     "insert": Primitive("insert", 3, changes=True),
     "pop": Primitive("pop", 1, (MISSING, MISSING), changes=True),
+    "clear": Primitive("clear", changes=True),
     "reverse": Primitive("reverse", changes=True),
-    "sort": _sort_in_place,
     "update": Primitive("update", 2, consumes=1, changes=True),
     "setdefault": Primitive("setdefault", 2, (NONE,), changes=True),
     "add": Primitive("add_member", 2, changes=True),
     "discard": Primitive("discard", 2, changes=True),
+
+    "_asdict": Primitive("tuple_as_dict"),
+    "asDict": Primitive("row_as_dict"),
+    "_replace": _replace_fields,
 
     "group": _group,
     **{name: Primitive(name, 1, (NONE,)) for name in ("groups", "groupdict")},
@@ -159,6 +124,39 @@ METHODS: dict[str, Handler] = {
     "span": lambda graph, match, key=ZERO, /: Items(
         graph.emit("start", match, key), graph.emit("end", match, key)),
 }
+
+
+# Sorting, which may call a function
+
+
+def keys_of(graph: Graph, items: Operand, key: Operand) -> Operand:
+    return graph.collect(graph.call(Constant(map), [key, items]))
+
+
+def sort(graph: Graph, iterable: Operand, /, *, key: Operand = NONE,
+         reverse: Operand = FALSE) -> Operand:
+    """sorted()"""
+    if is_none(key):
+        return graph.primitive("sorted({0}, reverse={1})", "sorted", graph.consume(iterable),
+                               reverse)
+    if isinstance(key, Register):
+        raise Unsupported("a sort's key may be None")
+    items = graph.collect(iterable)
+    return graph.primitive("sorted_by({0}, {1}, {2})", "sorted_by", items,
+                           keys_of(graph, items, key), reverse)
+
+
+def _sort_in_place(graph: Graph, items: Operand, otherwise: Callable[[], Operand], /, *,
+                   key: Operand = NONE, reverse: Operand = FALSE) -> Operand:
+    def check() -> None:
+        graph.check(graph.test("equal", graph.emit("type_name", items), Constant("list")))
+
+    return graph.guarded(check, lambda _: graph.primitive(
+        "{0}[:] = {1}", "replace_items", items, sort(graph, items, key=key, reverse=reverse),
+        changes=True), otherwise)
+
+
+# Patterns
 
 
 def _translated(pattern: Operand, method: str = "search") -> Operand:
@@ -184,37 +182,105 @@ PATTERN_METHODS: dict[str, Handler] = {
     **{method: _matcher(method) for method in ("search", "match", "fullmatch")},
     "findall": lambda graph, pattern, /, string: graph.emit(
         "regex_findall", _translated(pattern), string),
-    "finditer": lambda graph, pattern, /, string: graph.emit(
-        "iterator", graph.emit("regex_finditer", _translated(pattern), string)),
     "split": lambda graph, pattern, /, string, maxsplit=ZERO: graph.emit(
         "regex_split", _translated(pattern), string, maxsplit),
     "sub": _substitute,
 }
 
 
+def _find_each(graph: Graph, pattern: Operand, /, string: Operand) -> Operand:
+    text = graph.settle(string)
+    return graph.iterator(graph.operation(
+        "{0}.finditer({1})", [pattern, text],
+        lambda: graph.emit("regex_finditer", _translated(pattern), text)))
+
+
+def _substitute_by_function(graph: Graph, pattern: Operand, otherwise: Callable[[], Operand], /,
+                            repl: Operand, string: Operand) -> Operand:
+    text = graph.settle(string)
+
+    def replace(matches: Operand) -> Operand:
+        parts, last = graph.emit("build_list"), Register()
+        graph.move(last, NONE)
+
+        def put(part: Operand) -> None:
+            graph.primitive("{0}.append({1})", "append", parts, part)
+
+        def take(match: Operand) -> None:
+            put(graph.certainly("regex_between", text, last, match))
+            graph.move(last, match)
+            new = graph.settle(graph.call(repl, [match]))
+            put(graph.choose(functools.partial(graph.branch, graph.test("is_none", new)),
+                             lambda: Constant(""), lambda: new))
+
+        graph.loop(matches, take)
+        put(graph.certainly("regex_between", text, last, NONE))
+        return graph.primitive("{0}.join({1})", "join", Constant(""), parts)
+
+    return graph.guarded(lambda: graph.emit("regex_finditer", _translated(pattern), text), replace,
+                         otherwise)
+
+
 def _is_pattern(operand: Operand) -> bool:
     return isinstance(operand, Constant) and isinstance(operand.value, re.Pattern)
+
+
+def _as_candidate(handler: Handler, pattern: Constant) -> Handler:
+    """For a receiver that may be one of the patterns in a table."""
+    def checked(graph: Graph, receiver: Operand, /, *arguments: Operand,
+                **keywords: Operand) -> Operand:
+        graph.check(graph.emit("identical", receiver, pattern))
+        return calls.apply(handler, "a pattern's method", graph, [pattern, *arguments], keywords)
+
+    return checked
 
 
 def has_methods(value: Any) -> bool:
     """Whether a constant's attributes are the methods here, and not whatever it holds."""
     return type(value) in (str, bytes, tuple, list, dict, set, frozenset, re.Pattern,
-                           *operators.SUBCLASS_TABLES)
+                           collections.Counter, collections.OrderedDict, collections.defaultdict)
+
+
+def _handlers(graph: Graph, receiver: Operand, name: str) -> list[Handler]:
+    on_pattern = PATTERN_METHODS.get(name)
+    if _is_pattern(receiver):
+        return [on_pattern] if on_pattern else []
+    if operators.is_accumulator(receiver):
+        return [Primitive("accumulate", 2)] if name == "add" else []
+    handlers = [*([METHODS[name]] if name in METHODS else []), *stdlib.methods(name)]
+    if on_pattern and isinstance(receiver, Register):
+        handlers += [_as_candidate(on_pattern, each) for each in graph.candidates
+                     if _is_pattern(each)]
+    if name == "add" and "accumulator" in graph.effects.names:
+        handlers.append(Primitive("accumulate", 2))
+    return handlers
 
 
 def call(graph: Graph, receiver: Operand, name: str, arguments: Sequence[Operand],
-         keywords: Keywords) -> Operand:
-    handler = (PATTERN_METHODS if _is_pattern(receiver) else METHODS).get(name)
-    has_bytes = any(isinstance(each, Constant) and type(each.value) is bytes
-                    for each in (receiver, *arguments))
-    for other in stdlib.methods(name):
-        borrowed = other is stdlib.binary.METHODS.get(name)
-        if handler is None or (has_bytes and name not in ("index", "count") if borrowed
-                               else keywords):
-            handler = other
-    if handler is None:
-        raise Unsupported(f"it calls the method {name}()")
-    if isinstance(receiver, Constant) and name in ("keys", "values", "items"):
-        if type(receiver.value) is dict and not graph.is_data(receiver) and not arguments:
-            return Constant(tuple(getattr(receiver.value, name)()))  # to be unrolled
-    return apply(handler, f"{name}()", graph, [receiver, *arguments], keywords)
+         keywords: Keywords,
+         wrap: Callable[[Attempt], Attempt] = lambda attempt: attempt) -> Operand:
+    def by_python() -> Operand:
+        return calls.by_python(graph, f"{{0}}.{name}", receiver, arguments, keywords,
+                               f"it calls the method {name}()", name in ("sort", "sub"))
+
+    replacement = [*arguments, keywords.get("repl")][0]
+    is_function = isinstance(replacement, Inline) or callable(getattr(replacement, "value", None))
+    expansion: tuple[Handler, list[Any]] | None = None
+    if name == "sort" and not isinstance(receiver, Constant):
+        expansion = _sort_in_place, [by_python]
+    elif name == "sub" and _is_pattern(receiver) and is_function:
+        expansion = _substitute_by_function, [by_python]
+    elif name == "finditer" and _is_pattern(receiver):
+        expansion = _find_each, []
+    if expansion:
+        handler, extra = expansion
+        return graph.unless_unsupported(
+            lambda: calls.apply(handler, f"{name}()", graph, [receiver, *extra, *arguments],
+                                keywords),
+            lambda _: by_python())
+
+    handlers = _handlers(graph, receiver, name)
+    if not handlers:
+        return by_python()
+    return calls.attempted(graph, f"{{0}}.{name}", receiver, f"{name}()", handlers, arguments,
+                           keywords, receives=True, wrap=wrap)

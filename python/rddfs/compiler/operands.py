@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rddfs.runtime.references import Reference
+
 
 class Unsupported(Exception):
-    """The function must run in CPython. The text says why, for `explain`."""
+    """CPython must do it: the call, or failing that the whole function. The text says why."""
 
 
 class Operand:
@@ -19,15 +21,17 @@ Body = Callable[[Operand], None]
 class Register(Operand):
     """A value that is known only when the record is."""
 
-    def __init__(self) -> None:
-        self.holds_set = False
+    def __init__(self, *, is_bool: bool = False, cls: "Constant | None" = None) -> None:
+        self.is_bool = is_bool
+        self.cls = cls  # of the instance that it holds, if that is known; it then never changes
 
 
 class Constant(Operand):
-    """Any object that is known now. Only plain data can go into a register."""
+    """An object that is known now. What can change in it is still read only with the record."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, reference: Reference | None = None) -> None:
         self.value = value
+        self.reference = reference  # if a worker has its own, and not the pickled one
 
 
 class Items(Operand):
@@ -37,18 +41,63 @@ class Items(Operand):
         self.items = items
 
 
-class Lazy(Operand):
+class Spread(Operand):
+    """An argument after * or **."""
+
+    def __init__(self, value: Operand, stars: str) -> None:
+        self.value = value
+        self.stars = stars
+
+
+class Virtual(Operand):
+    """An object that is never made, unless it has to go where only a real one can."""
+
+    what = "an object"
+
+    def __init__(self, make: Callable[[], Operand] | None) -> None:
+        self.make = make
+        self.variable: str | None = None  # that it was last assigned to
+
+
+class Lazy(Virtual):
     """An iterator. `run(body)` writes the loop that passes each of its items to `body`."""
 
-    def __init__(self, run: Callable[[Body], None]) -> None:
+    what = "an iterator"
+
+    def __init__(self, run: Callable[[Body], None], make: Callable[[], Operand] | None = None, *,
+                 resumes: bool = False) -> None:
+        super().__init__(make)
         self.run = run
+        self.resumes = resumes  # a second loop goes on where the first left off
+        self.depth: int | None = None  # of the loops around its making; None once it is used
 
 
-class Inline(Operand):
+class Inline(Virtual):
     """A function made by the function itself. `call` writes its code in place."""
 
-    def __init__(self, call: Callable[[Sequence[Operand], Keywords], Operand]) -> None:
+    what = "a function"
+
+    def __init__(self, call: Callable[[Sequence[Operand], Keywords], Operand],
+                 make: Callable[[], Operand] | None = None, *, gives_fresh: bool = False) -> None:
+        super().__init__(make)
         self.call = call
+        self.takes_spreads = False
+        self.gives_fresh = gives_fresh  # it takes nothing, and only builds the same new value
+
+
+class Folded(Virtual):
+    """A new object that could change, whose contents are known now."""
+
+    def __init__(self, value: Any, make: Callable[[], Operand]) -> None:
+        super().__init__(make)
+        self.value = value
+
+
+class Collected(Operand):
+    """An iterator whose items are in a list by now, for a callee that takes them all."""
+
+    def __init__(self, items: Operand) -> None:
+        self.items = items
 
 
 NONE = Constant(None)
@@ -64,7 +113,8 @@ def is_none(operand: Operand) -> bool:
 
 
 def constant_of(operand: Operand, kinds: type | tuple[type, ...], role: str) -> Any:
-    if not isinstance(operand, Constant) or not isinstance(operand.value, kinds):
+    if (not isinstance(operand, Constant) or not isinstance(operand.value, kinds)
+            or isinstance(operand.value, (list, dict, set))):
         raise Unsupported(f"{role} is not a constant")
     return operand.value
 

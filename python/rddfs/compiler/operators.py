@@ -1,38 +1,60 @@
 """Python's operators, on operands."""
 
 import ast
-import collections
+import enum
+import functools
 import operator
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from rddfs.compiler import templates
-from rddfs.compiler.graph import Graph, as_set, holds_set
-from rddfs.compiler.operands import FALSE, Constant, Items, Operand, Unsupported, is_none
+from rddfs.compiler import constants, outside, sites, templates
+from rddfs.compiler.graph import Graph
+from rddfs.compiler.operands import (FALSE, Collected, Constant, Items, Lazy, Operand,
+                                     Unsupported, Virtual, is_none)
+from rddfs.compiler.sites import Access
+from rddfs.runtime import instances
 
-ARITHMETIC: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
-    ast.Add: ("add", operator.add),
-    ast.Sub: ("subtract", operator.sub),
-    ast.Mult: ("multiply", operator.mul),
-    ast.Div: ("divide", operator.truediv),
-    ast.FloorDiv: ("floor_divide", operator.floordiv),
-    ast.Mod: ("modulo", operator.mod),
-    ast.Pow: ("power", operator.pow),
-    ast.BitAnd: ("and", operator.and_),
-    ast.BitOr: ("or", operator.or_),
-    ast.BitXor: ("xor", operator.xor),
-    ast.LShift: ("shift_left", operator.lshift),
-    ast.RShift: ("shift_right", operator.rshift),
-    ast.USub: ("negative", operator.neg),
-    ast.UAdd: ("positive", operator.pos),
-    ast.Invert: ("invert", operator.invert),
+
+class Operator(NamedTuple):
+    symbol: str
+    primitive: str
+    function: Callable[..., Any]
+
+
+ARITHMETIC: dict[type[ast.AST], Operator] = {
+    ast.Add: Operator("+", "add", operator.add),
+    ast.Sub: Operator("-", "subtract", operator.sub),
+    ast.Mult: Operator("*", "multiply", operator.mul),
+    ast.Div: Operator("/", "divide", operator.truediv),
+    ast.FloorDiv: Operator("//", "floor_divide", operator.floordiv),
+    ast.Mod: Operator("%", "modulo", operator.mod),
+    ast.Pow: Operator("**", "power", operator.pow),
+    ast.BitAnd: Operator("&", "and", operator.and_),
+    ast.BitOr: Operator("|", "or", operator.or_),
+    ast.BitXor: Operator("^", "xor", operator.xor),
+    ast.LShift: Operator("<<", "shift_left", operator.lshift),
+    ast.RShift: Operator(">>", "shift_right", operator.rshift),
+    ast.MatMult: Operator("@", "", operator.matmul),
+    ast.USub: Operator("-", "negative", operator.neg),
+    ast.UAdd: Operator("+", "positive", operator.pos),
+    ast.Invert: Operator("~", "invert", operator.invert),
 }
+
+_ORDERS: dict[type[ast.AST], tuple[str, str, bool]] = {  # symbol, test, whether it is swapped
+    ast.Lt: ("<", "less", False), ast.LtE: ("<=", "at_most", False),
+    ast.Gt: (">", "less", True), ast.GtE: (">=", "at_most", True),
+    ast.Eq: ("==", "equal", False), ast.NotEq: ("!=", "equal", False)}
 
 _FOLDED = (ast.Add, ast.Sub, ast.BitOr, ast.USub)  # whose results are no larger than their operands
 _SCALARS = (bool, int, float, str, re.RegexFlag)
-SUBCLASS_TABLES = (collections.Counter, collections.OrderedDict)
 _MOST_SEARCHED = 8  # items of a constant list; more are made a set
+_MOST_INDEXED = 100_000
+
+
+def listed(before: str, count: int, after: str, first: int = 0) -> str:
+    """Placeholders for a call-out's text."""
+    return before + ", ".join(f"{{{first + place}}}" for place in range(count)) + after
 
 
 def _scalars(*operands: Operand) -> list[Any] | None:
@@ -42,80 +64,146 @@ def _scalars(*operands: Operand) -> list[Any] | None:
 
 
 def arithmetic(graph: Graph, kind: type[ast.AST], *operands: Operand) -> Operand:
-    if kind not in ARITHMETIC:
-        raise Unsupported("it uses the @ operator")
-    name, function = ARITHMETIC[kind]
+    symbol, name, function = ARITHMETIC[kind]
+    text = f"{{0}} {symbol} {{1}}" if len(operands) == 2 else symbol + "{0}"
     first = operands[0]
     if kind is ast.Mod and isinstance(first, Constant) and type(first.value) is str:
-        return templates.percent(graph, first.value, operands[1])
+        return graph.operation(text, operands,
+                               functools.partial(templates.percent, graph, first.value,
+                                                 operands[1]))
     if kind in _FOLDED and (values := _scalars(*operands)):
         try:
-            return Constant(function(*values))
+            if (result := function(*values)) == result:
+                return Constant(result)
         except (TypeError, OverflowError):
             pass  # It is for Python to raise, if this line is ever reached.
-    result = graph.emit(name, *operands)
-    return as_set(result) if holds_set(first) else result
+    return graph.primitive(text, name, *operands) if name else graph.call_out(text, operands)
 
 
-def table(operand: Operand) -> Operand:
-    """For look-ups, some subclasses of dict are as good as one."""
-    if isinstance(operand, Constant) and type(operand.value) in SUBCLASS_TABLES:
-        return Constant(dict(operand.value))
-    return operand
+def accumulate(graph: Graph, accumulator: Operand, term: Operand) -> Operand:
+    return graph.primitive("{0}.add({1})", "accumulate", accumulator, term)
+
+
+def is_accumulator(operand: Operand) -> bool:
+    return isinstance(operand, Constant) and hasattr(type(operand.value), "__rddfs_lend__")
+
+
+def in_place(graph: Graph, kind: type[ast.AST], old: Operand, value: Operand) -> Operand:
+    """old += value, and the like."""
+    if isinstance(old, Constant) and constants.is_plain(old.value):
+        return arithmetic(graph, kind, old, value)
+    if kind is ast.Add and is_accumulator(old):
+        accumulate(graph, old, value)
+        return old
+
+    symbol, name, _ = ARITHMETIC[kind]
+    target = graph.settle(old)
+    other = Collected(graph.collect(value)) if isinstance(value, Lazy) else graph.settle(value)
+    is_number = isinstance(other, Constant) and type(other.value) in (int, float)
+
+    def anew() -> Operand:
+        if not name:
+            raise Unsupported(f"it uses {symbol}=")
+        if kind is ast.Add and is_number:
+            return graph.emit(name, target, other)
+        if kind is ast.Add:
+            return graph.change("add_in_place", target, graph.consume(other))
+        if is_number and kind is not ast.Mult:
+            return graph.emit(name, target, other)
+        return graph.emit(name, graph.change("immutable", target), other)
+
+    uniting = [lambda: graph.change("or_in_place", target, other)] if kind is ast.BitOr else []
+    return graph.operation(f"target = {{0}}\ntarget {symbol}= {{1}}\ntarget", [target, other], anew,
+                           *uniting, access=Access.LIBRARY)
 
 
 def item(graph: Graph, container: Operand, key: Operand) -> Operand:
-    keys = _scalars(key)
-    if isinstance(container, Constant):
-        whole = container.value
-        if keys and type(whole) in (tuple, list, dict) and not graph.is_data(container):
-            try:
-                return Constant(whole[keys[0]])
-            except (LookupError, TypeError):
-                raise Unsupported(f"it looks up {keys[0]!r}, which is missing") from None
-        if type(whole) is collections.defaultdict:
-            container = Constant(dict(whole))  # A missing key bails out.
-    return graph.emit("item", table(container), key)
+    if isinstance(key, Constant) and type(key.value) is int:
+        if isinstance(container, Items) and 0 <= key.value < len(container.items):
+            return container.items[key.value]
+        if (isinstance(container, Constant) and type(container.value) is tuple
+                and -len(container.value) <= key.value < len(container.value)):
+            return outside.derive(graph, container, operator.getitem, key.value)
+    return graph.primitive("{0}[{1}]", "item", container, key)
+
+
+def set_item(graph: Graph, container: Operand, key: Operand, value: Operand) -> None:
+    graph.primitive("{0}[{1}] = {2}", "set_item", container, key, value, changes=True)
 
 
 def contains(graph: Graph, container: Operand, wanted: Operand) -> Operand:
-    if isinstance(container, Constant) and type(container.value) in (tuple, list):
-        members = container.value
-        if len(members) > _MOST_SEARCHED and set(map(type, members)) <= {str, int}:
-            container = Constant((set if type(members) is list else frozenset)(members))
-    return graph.test("contains", table(graph.consume(container)), wanted)
+    wanted = graph.settle(wanted)
+    if isinstance(container, Lazy):
+        def search(yes: Any, no: Any) -> None:
+            graph.loop(container, lambda each: graph.require_false(
+                yes, contains(graph, Items(each), wanted)))
+            graph.jump(no)
+
+        return graph.choose(search)
+
+    whole = graph.settle(container)
+
+    def by_index() -> Operand:
+        members = outside.contents(graph, whole, (tuple, list))
+        if not (_MOST_SEARCHED < len(members) <= _MOST_INDEXED
+                and set(map(type, members)) <= {str, int}
+                and all(map(constants.is_plain, members))):
+            raise Unsupported("a list is searched in order")
+        return graph.test("contains", Constant(constants.Members(tuple(set(members)))), wanted)
+
+    attempts = [by_index] if isinstance(whole, Constant) else []
+    return graph.operation("{1} in {0}", [whole, wanted], *attempts,
+                           lambda: graph.test("contains", whole, wanted), is_bool=True)
+
+
+def _has_identity(operand: Operand) -> bool:
+    """Whether it is a constant that the machine can tell from any equal value."""
+    if not isinstance(operand, Constant):
+        return False
+    value, kind = operand.value, type(operand.value)
+    return (value is None or kind in (bool, object, list, dict, set) or sites.is_code(value)
+            or isinstance(value, enum.Enum) or instances.kind_of(kind) == "o")
 
 
 def _identical(graph: Graph, left: Operand, right: Operand) -> Operand:
-    if isinstance(left, Constant) and not isinstance(right, Constant):
+    if not _has_identity(right):
         left, right = right, left
-    if not isinstance(right, Constant) or not (is_none(right) or type(right.value) is bool):
-        raise Unsupported("it uses `is` on something other than None, True or False")
-    if isinstance(left, Constant):
+    if not _has_identity(right):
+        raise Unsupported("it uses `is` on values that the machine may have copied")
+    assert isinstance(right, Constant)
+    if isinstance(left, Constant) and not (left.reference or right.reference):
         return Constant(left.value is right.value)
-    if not graph.is_data(left):
+    if isinstance(left, (Virtual, Items)):
         return FALSE
-    return graph.test("is_none", left) if is_none(right) else graph.emit("is_bool", left, right)
+    if is_none(right):
+        return graph.test("is_none", left)
+    return graph.operation("{0} is {1}", [left, right],
+                           lambda: graph.emit("identical", left, right), is_bool=True)
 
 
-def compare(graph: Graph, kind: type[ast.AST], left: Operand, right: Operand) -> Operand:
-    if kind in (ast.Lt, ast.LtE):
-        return graph.test("less" if kind is ast.Lt else "at_most", left, right)
-    if kind in (ast.Gt, ast.GtE):
-        return graph.test("less" if kind is ast.Gt else "at_most", right, left)
+def compare(graph: Graph, kind: type[ast.AST], left: Operand, right: Operand,
+            as_bool: bool = False) -> Operand:
+    """A comparison of objects may give anything. `as_bool` asks only for its truth."""
     if kind in (ast.In, ast.NotIn):
         outcome = contains(graph, right, left)
-    elif kind in (ast.Is, ast.IsNot):
+        return outcome if kind is ast.In else graph.negate(outcome)
+    if kind in (ast.Is, ast.IsNot):
         outcome = _identical(graph, left, right)
-    else:
-        outcome = graph.test("equal", left, right)
-    return graph.negate(outcome) if kind in (ast.NotIn, ast.IsNot, ast.NotEq) else outcome
+        return outcome if kind is ast.Is else graph.negate(outcome)
+
+    symbol, name, swapped = _ORDERS[kind]
+    operands = [graph.settle(left), graph.settle(right)]
+
+    def natively() -> Operand:
+        outcome = graph.test(name, *(operands[::-1] if swapped else operands))
+        return graph.negate(outcome) if kind is ast.NotEq else outcome
+
+    text = f"{{0}} {symbol} {{1}}"
+    return graph.operation(f"bool({text})" if as_bool else text, operands, natively,
+                           is_bool=as_bool)
 
 
-def make_tuple(graph: Graph, items: list[Operand]) -> Operand:
-    values = [each.value for each in items if isinstance(each, Constant)]
-    if len(values) == len(items):
-        whole = Constant(tuple(values))
-        if graph.is_data(whole) or not graph.is_data(Items(*items)):
-            return whole
-    return Items(*items)
+def make_tuple(items: Items) -> Operand:
+    values = [each.value for each in items.items
+              if isinstance(each, Constant) and constants.is_plain(each.value)]
+    return Constant(tuple(values)) if len(values) == len(items.items) else items

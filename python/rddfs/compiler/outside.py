@@ -1,135 +1,162 @@
-"""Reads globals, closures and attributes, where a worker is sure to see the same value."""
+"""Reads and writes what is outside a function: globals, closures, and their attributes.
 
-import ast
-import functools
-import inspect
+A name is a constant if no code that runs in the task assigns to it. If a worker has its own object
+there, as in a module, the form gets a guard too. Any other name is looked up each time.
+"""
+
+import importlib
+import operator
+import re
 import sys
-from collections.abc import Mapping
-from types import FunctionType, MethodType, ModuleType
+from collections.abc import Callable
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from rddfs import LIBRARY
-from rddfs.compiler import source
-from rddfs.compiler.operands import Unsupported, describe
+from rddfs.compiler import constants
+from rddfs.compiler.graph import Graph
+from rddfs.compiler.operands import Constant, Folded, Operand, Unsupported
+from rddfs.compiler.sites import Access
+from rddfs.runtime import callouts, references
+from rddfs.runtime.callouts import Guard
+from rddfs.runtime.references import Reader, Reference
 
-_STEADY_MODULES = {"math", "re", "string"}
-_CHANGING_METHODS = {"add", "append", "clear", "discard", "extend", "insert", "pop", "popitem",
-                     "remove", "reverse", "setdefault", "sort", "update"}
-_PICKLING_HOOKS = ("__getattribute__", "__reduce__", "__reduce_ex__", "__getstate__",
-                   "__setstate__")
+_HOOKS = ("__getattribute__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
+_NOT_TO_IMPORT = {"antigravity", "this"}
+_MOST_CANDIDATES = 32
+_DEEPEST_CANDIDATE = 3
 _ABSENT = object()
 
 
-def _changed_name(node: ast.AST) -> str | None:
-    """The variable whose object this node alters, as in `name[key] = ...` or `name.add`."""
-    if isinstance(node, (ast.Attribute, ast.Subscript)) and isinstance(node.value, ast.Name):
-        if not isinstance(node.ctx, ast.Load) or getattr(node, "attr", "") in _CHANGING_METHODS:
-            return node.value.id
-    return None
+def _guard(graph: Graph, constant: Constant, describe: Callable[[Any], object]) -> None:
+    if reference := constant.reference:
+        graph.guards[id(reference.root), reference.path, describe] = Guard(
+            reference, describe, describe(constant.value))
 
 
-@functools.cache
-def _read_module(path: str) -> tuple[set[str], dict[str, ast.expr]]:
-    """The globals that its functions may change, and the last value that it gives to each."""
+def derive(graph: Graph, owner: Constant, reader: Reader, key: object) -> Constant:
+    """A part of a constant that cannot change."""
+    reference = owner.reference
+    if reference is None and (references.is_importable(owner.value)
+                              or hasattr(type(owner.value), "__rddfs_constant__")):
+        reference = Reference(owner.value)
+    part = Constant(reader(owner.value, key), reference and reference.then(reader, key))
+    _guard(graph, part, references.signature)
+    return part
+
+
+def note_candidates(graph: Graph, constant: Constant, depth: int = 0) -> None:
+    """Remembers the functions and patterns in a small table, which the code may take out of it."""
+    value = constant.value
+    if type(value) in (tuple, list, dict):
+        if depth < _DEEPEST_CANDIDATE and len(value) <= _MOST_CANDIDATES:
+            for key in value if type(value) is dict else range(len(value)):
+                if constants.is_plain(key) and not constants.is_plain(value[key]):
+                    note_candidates(graph, derive(graph, constant, operator.getitem, key),
+                                    depth + 1)
+    elif ((callable(value) or type(value) is re.Pattern)
+          and len(graph.candidates) < _MOST_CANDIDATES
+          and not any(value is known.value for known in graph.candidates)):
+        graph.candidates.append(constant)
+
+
+def _if_steady(graph: Graph, owner: Constant, reader: Reader, key: object, name: str,
+               is_attribute: bool) -> Constant | None:
     try:
-        tree = ast.parse("".join(source.lines_of(path)))
-    except (SyntaxError, ValueError):
-        raise Unsupported(f"{path} has changed since it was imported") from None
-    changed: set[str] = set()
-    for function in ast.walk(tree):
-        if isinstance(function, ast.Global):
-            changed.update(function.names)
-        elif isinstance(function, (ast.FunctionDef, ast.Lambda)):
-            changed.update(filter(None, map(_changed_name, ast.walk(function))))
-    values = {target.id: statement.value for statement in tree.body
-              if isinstance(statement, ast.Assign)
-              for target in statement.targets if isinstance(target, ast.Name)}
-    return changed, values
+        value = reader(owner.value, key)
+    except (LookupError, AttributeError, ValueError):
+        return None
+    if graph.effects.may_assign(name, value, is_attribute):
+        return None
+    graph.assumed[name] = value, is_attribute
+    constant = derive(graph, owner, reader, key)
+    if type(value) in (tuple, list, dict):
+        note_candidates(graph, constant)
+    return constant
 
 
-def is_standard(namespace: Mapping[str, Any]) -> bool:
-    """Whether these are the globals of a module of the standard library."""
-    return str(namespace.get("__name__")).partition(".")[0] in sys.stdlib_module_names
+def variable(graph: Graph, function: Constant, name: str) -> Operand:
+    """A name that the function does not bind itself."""
+    free = function.value.__code__.co_freevars
+    reason = f"it reads {name}, which may change"
+    if name in free:
+        place = free.index(name)
+        return (_if_steady(graph, function, references.free_variable, place, name, False)
+                or graph.call_out(f"{{0}}.__closure__[{place}].cell_contents", [function],
+                                  reason=reason))
+    in_module = function.value.__globals__.get("__name__") != "__main__"
+    return (_if_steady(graph, function, references.global_variable, name, name, in_module)
+            or graph.call_out(name, [], reason=reason, scope=function))
 
 
-def _is_steady(namespace: Mapping[str, Any], name: str) -> bool:
-    """A worker imports a module afresh, and so does not see what the driver did to it."""
-    module, path = namespace.get("__name__"), namespace.get("__file__") or ""
-    value = namespace[name]
-    if module == "__main__" or path.startswith(LIBRARY):
-        return True
-    if is_standard(namespace) or not path.endswith(".py"):
-        return (callable(value) or isinstance(value, ModuleType) or module in _STEADY_MODULES
-                or (module, name) == ("sys", "maxsize"))
-    if isinstance(value, (FunctionType, ModuleType, type)):
-        return True
-    changed, values = _read_module(path)
-    if name in changed:
-        return False
-    try:
-        return bool(ast.literal_eval(values[name]) == value)
-    except (KeyError, ValueError, TypeError):
-        return True  # It is worked out as the module is imported.
+def assign(graph: Graph, function: Constant, name: str, value: Operand) -> None:
+    """After `global` or `nonlocal`."""
+    free = function.value.__code__.co_freevars
+    reason = f"it assigns to {name}"
+    if name in free:
+        graph.call_out(f"{{0}}.__closure__[{free.index(name)}].cell_contents = {{1}}",
+                       [function, value], Access.USER, reason=reason)
+    else:
+        graph.call_out(f"global {name}\n{name} = {{0}}", [value], Access.USER, reason=reason,
+                       scope=function)
 
 
-def _global(namespace: Mapping[str, Any], name: str) -> Any:
-    if name not in namespace:
-        raise Unsupported(f"{name} is not defined")
-    if not _is_steady(namespace, name):
-        raise Unsupported(f"{namespace.get('__name__')}.{name} may differ in a worker")
-    return namespace[name]
-
-
-def variable(function: FunctionType, name: str) -> Any:
-    """The value of a name that the function does not bind itself."""
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
-    if name in cells:
+def module(name: str) -> Constant | None:
+    """For an import inside a function, which is as good as done before it."""
+    package = name.partition(".")[0]
+    if name not in sys.modules and package in sys.stdlib_module_names - _NOT_TO_IMPORT:
         try:
-            return cells[name].cell_contents
-        except ValueError:
-            raise Unsupported(f"{name} is not defined") from None
-    built_in = getattr(function, "__builtins__")
-    if name not in function.__globals__ and name in built_in:
-        return built_in[name]
-    return _global(function.__globals__, name)
+            importlib.import_module(name)
+        except ImportError:
+            return None
+    return Constant(sys.modules[name]) if name in sys.modules else None
 
 
-def module(name: str) -> ModuleType:
-    """For an import inside a function, which can be left out if it has no effect."""
-    if name not in sys.modules or name.partition(".")[0] not in sys.stdlib_module_names:
-        raise Unsupported(f"it imports {name}")
-    return sys.modules[name]
+def class_of(graph: Graph, instance: Constant) -> Constant:
+    return derive(graph, instance, references.applied, type)
 
 
-def is_declared_constant(owner: object, name: str) -> bool:
-    return name in getattr(type(owner), "__rddfs_constant__", ())
+def class_member(graph: Graph, cls: Constant, name: str) -> Constant | None:
+    if not any(name in vars(base) for base in cls.value.__mro__):
+        return None
+    return _if_steady(graph, cls, references.class_member, name, name, True)
 
 
-def _is_plain(owner: object) -> bool:
-    """Whether its attributes are simply stored, and travel to a worker as they are."""
-    if isinstance(owner, type):
-        return type(owner) is type and owner.__module__ == "__main__"
-    return all(getattr(type(owner), hook, None) is getattr(object, hook, None)
-               for hook in _PICKLING_HOOKS)
+def is_plain_object(value: object) -> bool:
+    """Whether its attributes are simply stored, and only the user's code changes them."""
+    kind = type(value)
+    if kind is SimpleNamespace or (kind.__module__, kind.__name__) == ("argparse", "Namespace"):
+        return True
+    return not callouts.is_library(kind) and all(
+        getattr(kind, hook, None) is getattr(object, hook, None) for hook in _HOOKS)
 
 
-def attribute(owner: Any, name: str) -> Any:
-    if isinstance(owner, ModuleType):
-        return _global(vars(owner), name)
-    if is_declared_constant(owner, name) or (isinstance(owner, tuple)
-                                             and name in getattr(owner, "_fields", ())):
-        return getattr(owner, name)
+def attribute(graph: Graph, owner: Constant, name: str) -> Constant | None:
+    """One that is stored in a module, a class or an instance, or None."""
+    value, kind = owner.value, type(owner.value)
+    if name in getattr(kind, "__rddfs_constant__", ()):
+        stored = True
+    elif isinstance(value, ModuleType):
+        stored = name in vars(value)
+    elif isinstance(value, type):
+        member = next((vars(base)[name] for base in value.__mro__ if name in vars(base)), _ABSENT)
+        stored = (member is not _ABSENT and not hasattr(kind, name)
+                  and callouts.is_library(kind)
+                  and (callouts.is_library(type(member)) or not hasattr(member, "__get__")))
+    elif isinstance(value, tuple) and name in getattr(value, "_fields", ()):
+        stored = not isinstance(getattr(kind, name, None), (property, FunctionType))
+    else:
+        stored = (is_plain_object(value) and name in getattr(value, "__dict__", ())
+                  and not hasattr(getattr(kind, name, None), "__set__"))
+    return _if_steady(graph, owner, getattr, name, name, True) if stored else None
 
-    found = inspect.getattr_static(owner, name, _ABSENT)
-    if isinstance(found, staticmethod):
-        return found.__func__
-    if isinstance(owner, type) and (callable(found) or isinstance(found, classmethod)):
-        return getattr(owner, name)
-    if found is not _ABSENT and _is_plain(owner):
-        if name in getattr(owner, "__dict__", ()) and not hasattr(found, "__set__"):
-            return getattr(owner, name)
-        if isinstance(found, FunctionType):
-            return MethodType(found, owner)
-        if not hasattr(found, "__get__") and type(owner).__module__ == "__main__":
-            return found
-    raise Unsupported(f"it uses .{name} of {describe(owner)}")
+
+def contents(graph: Graph, operand: Operand, kinds: tuple[type, ...]) -> Any:
+    """A list or dict as it is now. The attempt fails from when that may no longer be so."""
+    if isinstance(operand, Folded) and type(operand.value) in kinds:
+        return operand.value
+    if not isinstance(operand, Constant) or type(operand.value) not in kinds:
+        raise Unsupported("a table is not a constant")
+    if type(operand.value) not in (tuple, frozenset):
+        graph.emit("unexposed")
+        _guard(graph, operand, references.contents)
+    return operand.value

@@ -5,23 +5,18 @@ from inspect import isgeneratorfunction
 from types import FunctionType
 
 from rddfs.compiler import source
-from rddfs.compiler.frames import bound_names, own_nodes
+from rddfs.compiler.frames import own_nodes
 from rddfs.compiler.statements import body_of
 
 
-def _mentions(roots: list[ast.stmt] | list[ast.ExceptHandler]) -> list[str]:
+def _mentions(roots: list[ast.stmt]) -> list[str]:
     return [node.id for root in roots for node in ast.walk(root) if isinstance(node, ast.Name)]
 
 
 def _is_plain_loop(loop: ast.For) -> bool:
-    """It never leaves early, and no handler, which is not lowered, can see an earlier turn."""
-    nodes = list(own_nodes(loop.body))
-    handlers = [node for node in nodes if isinstance(node, ast.ExceptHandler)]
-    resumes = all(isinstance(handler.body[-1], (ast.Continue, ast.Raise)) for handler in handlers)
-    last = loop.body[-1]
-    return (not loop.orelse and not any(isinstance(node, (ast.Break, ast.Return)) for node in nodes)
-            and not set(_mentions(handlers)) & set(bound_names(loop.body))
-            and (resumes or isinstance(last, ast.Try) and set(handlers) == set(last.handlers)))
+    """It never leaves early."""
+    return not loop.orelse and not any(isinstance(node, (ast.Break, ast.Return))
+                                       for node in own_nodes(loop.body))
 
 
 def has_one_loop(function: object) -> bool:
@@ -44,7 +39,7 @@ def has_one_loop(function: object) -> bool:
     only = body[0]
     if isinstance(only, ast.For) and isgeneratorfunction(function) and _is_plain_loop(only):
         iterable = only.iter
-    elif isinstance(only, ast.Return) and isinstance(only.value, (ast.GeneratorExp, ast.ListComp)):
+    elif isinstance(only, ast.Return) and isinstance(only.value, ast.GeneratorExp):
         iterable = only.value.generators[0].iter
     else:
         return False

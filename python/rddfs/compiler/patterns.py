@@ -181,7 +181,8 @@ def translate(pattern: re.Pattern[Any], method: str = "search") -> Pattern:
     for_ascii, for_unicode = _Writer(False), _Writer(True)
     return Pattern(before + for_ascii.sequence(tree, pattern.flags) + after,
                    before + for_unicode.sequence(tree, pattern.flags) + after,
-                   pattern.groups, dict(pattern.groupindex), for_unicode.distrusted)
+                   pattern.groups, dict(pattern.groupindex), for_unicode.distrusted,
+                   (pattern.pattern, int(pattern.flags), method))
 
 
 def replacement(pattern: re.Pattern[Any], template: str) -> list[str | int]:

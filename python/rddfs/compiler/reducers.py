@@ -3,7 +3,7 @@
 import enum
 from typing import Any, NamedTuple
 
-from rddfs.compiler.graph import Instruction
+from rddfs.compiler.flow import Instruction
 from rddfs.compiler.operands import Constant, Operand, Register
 
 _MOST_FIELDS = 8
@@ -71,12 +71,13 @@ class _Run:
         while at and self.steps < _MOST_STEPS:
             self.steps += 1
             given = [terms.get(operand) or _constant(operand) for operand in at.operands]
+            name = "add" if at.name == "add_in_place" else at.name  # the same, for numbers
             if at.name == "return":
                 return given[0]
-            if any(operand[0] in ("add", "tuple") for operand in given) and at.name in _RISKY:
+            if any(operand[0] in ("add", "tuple") for operand in given) and name in _RISKY:
                 break
-            term = (at.name, *given)
-            if at.name in _RISKY:
+            term = (name, *given)
+            if name in _RISKY:
                 self.risks.add(term)
             elif at.name not in ("move", "pair", "build_tuple"):
                 break

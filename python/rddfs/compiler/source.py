@@ -6,6 +6,7 @@ which tells lambdas on one line apart and refuses a file that has changed since 
 
 import __future__
 import ast
+import inspect
 import linecache
 import re
 import warnings
@@ -16,6 +17,8 @@ from rddfs.runtime import bytecode, observed
 from rddfs.compiler.operands import Unsupported
 
 Definition = ast.Lambda | ast.FunctionDef
+
+GENERATOR = inspect.CO_GENERATOR
 
 _MOST_CLOSERS = 4  # brackets that may end a lambda after its last instruction
 _MOST_EXTRA_LINES = 8  # the same for a def
@@ -115,7 +118,7 @@ def _search(code: CodeType) -> Definition:
         node = _parse(text)
         if node and (_compiles_to(node, code, [])
                      or _compiles_to(node, code, _imported(code, lines))):
-            return node
+            return ast.increment_lineno(node, code.co_firstlineno - 1 - text.startswith("if 1:"))
     raise Unsupported(f"the source of {code.co_name} does not match its code")
 
 

@@ -8,22 +8,24 @@ from rddfs.compiler.graph import Graph, static_items
 from rddfs.compiler.operands import Constant, Keywords, Operand, Unsupported
 
 _PERCENT_FIELD = r"%([-+ 0]*)(\d*)(?:\.(\d+))?(.?)"
+_CONVERSIONS = {"s": "str", "r": "repr"}
 
 
 def field(graph: Graph, value: Operand, conversion: str | None, layout: Operand) -> Operand:
     if conversion == "a":
-        raise Unsupported("it formats with !a")
-    if conversion:
-        value = graph.emit("repr" if conversion == "r" else "str", value)
-    if isinstance(layout, Constant) and layout.value == "":
-        return value if conversion else graph.emit("str", value)
-    return graph.emit("format", value, layout)
+        value = graph.call_out("ascii({0})", [value])
+    elif conversion:
+        value = graph.primitive(_CONVERSIONS[conversion] + "({0})", _CONVERSIONS[conversion], value)
+    if not (isinstance(layout, Constant) and layout.value == ""):
+        return graph.primitive("format({0}, {1})", "format", value, layout)
+    return value if conversion else graph.primitive("format({0})", "str", value)
 
 
 def concatenate(graph: Graph, pieces: Sequence[Operand]) -> Operand:
     pieces = [each for each in pieces if not (isinstance(each, Constant) and each.value == "")]
     if len(pieces) > 1:
-        return graph.emit("concatenate", *pieces)
+        text = "''.join([" + ", ".join(f"{{{place}}}" for place in range(len(pieces))) + "])"
+        return graph.primitive(text, "concatenate", *pieces)
     return pieces[0] if pieces else Constant("")
 
 
@@ -52,7 +54,7 @@ def percent(graph: Graph, template: str, given: Operand) -> Operand:
     found = list(re.finditer(_PERCENT_FIELD, template, re.ASCII | re.DOTALL))
     count = sum(each[0] != "%%" for each in found)
     values = static_items(given)
-    if values is None or len(values) != count or type(getattr(given, "value", ())) is list:
+    if values is None or len(values) != count:
         values = graph.unpack(graph.emit("percent_arguments", given, Constant(count)), count)
 
     remaining = iter(values)

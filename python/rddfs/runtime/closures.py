@@ -8,12 +8,11 @@ import io
 import itertools
 import pickle
 import sys
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import rddfs.runtime.classes
 from rddfs import _engine
-from rddfs.runtime import channel, environment, modules, tasks
+from rddfs.runtime import channel, environment, modules
 from rddfs.runtime.fingerprint import Fingerprint
 from rddfs.runtime.pickler import Pickler, Reduction
 from rddfs.runtime.protocol import Flag, Message
@@ -31,7 +30,6 @@ class Closure(NamedTuple):
     digest: bytes
     flags: int
     is_random: bool
-    uses_modules: bool  # beyond the standard library
 
 
 class _DefinitionPickler(Pickler):
@@ -76,9 +74,9 @@ def _visible_files(reach: Fingerprint, files: dict[str, str]) -> dict[str, str]:
             if asks or not path.startswith(channel.setup.scratch)}
 
 
-def capture(value: object) -> Closure:
-    """Pickles and fingerprints a function, or anything else that may lead to one."""
-    reach = Fingerprint(value)
+def capture(value: object, reach: Fingerprint | None = None) -> Closure:
+    """Pickles and fingerprints anything that may lead to a function. `reach` may stand for it."""
+    reach = reach or Fingerprint(value)
     surroundings = environment.current()
     sees_task = reach.is_partial or bool(reach.names & _TASK_WORDS)
     is_random = reach.is_partial or reach.draws_random_numbers()
@@ -97,8 +95,7 @@ def capture(value: object) -> Closure:
     flags = Flag.SEES_INDEX if sees_task or is_random else 0
     if "pyspark.accumulators" in reach.imports:
         flags |= Flag.ACCUMULATES
-    return Closure(data, _engine.digest(ascii(observed).encode()), flags, is_random,
-                   reach.uses_modules())
+    return Closure(data, _engine.digest(ascii(observed).encode()), flags, is_random)
 
 
 def dump_definition(cls: type) -> bytes:
@@ -112,14 +109,6 @@ def load_definition(data: bytes) -> Any:
     for path, digest in sources:
         modules.check(path, digest)
     return pickle.load(stream)
-
-
-def load_function(data: bytes) -> Callable[..., Any]:
-    """Each call gives a function with state of its own."""
-    with tasks.loading() as tallies:
-        function: Callable[..., Any] = load_definition(data)
-    tasks.own(function, tallies)
-    return function
 
 
 def dump_record(record: object) -> bytes:

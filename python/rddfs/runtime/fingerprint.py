@@ -64,6 +64,7 @@ class Fingerprint(Pickler):
         super().__init__()
         self.names: set[str] = set()  # those that its code mentions, or that it refers to
         self.imports: set[str] = set()  # the modules that it refers to, the user's or not
+        self.classes: list[type] = []
         self._summaries: list[bytecode.Summary] = []
         self._functions: list[FunctionType] = []
         self._sets: dict[int, tuple[int, object]] = {}
@@ -85,6 +86,10 @@ class Fingerprint(Pickler):
         sources = [(module.name, module.digest) for module in self.modules]
         rest = sources, [one.set_orders for one in self._all_summaries], self._visible_names()
         self.digest = _engine.digest(structure + ascii(rest).encode())
+
+    def codes(self) -> list[CodeType]:
+        """All of the user's code that it reaches."""
+        return [*(each.__code__ for each in self._functions), *(each.code for each in self.modules)]
 
     def uses_modules(self) -> bool:
         """Beyond the standard library."""
@@ -111,6 +116,8 @@ class Fingerprint(Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType):
             self._note_module(value.__name__)
+        elif isinstance(value, type):
+            self.classes.append(value)
         elif isinstance(value, TypeVar):
             return str, (value.__name__,)
         elif isinstance(value, CodeType):

@@ -31,7 +31,8 @@ LIBRARY_VALUES: dict[str, LibraryValue] = {
     "ipaddress:IPv4Address": LibraryValue(
         ("ip",), lambda address: (int(address),), lambda cls, ip: cls(ip)),
     "ipaddress:IPv4Network": LibraryValue(
-        ("ip", "prefixlen"), lambda network: (int(network.network_address), network.prefixlen),
+        ("ip", "prefixlen"), lambda network: (int(network.network_address), network.prefixlen)
+        if type(network.prefixlen) is int else None,
         lambda cls, *fields: cls(fields)),
 }
 
@@ -75,7 +76,7 @@ def _bases(cls: type) -> list[type]:
     return [base for base in cls.__mro__ if base not in (object, tuple, Generic)]
 
 
-def _is_generated(member: object) -> bool:
+def is_generated(member: object) -> bool:
     """Whether @dataclass wrote a method."""
     return isinstance(member, types.FunctionType) and member.__code__.co_qualname.startswith(
         ("__create_fn__.", "_dataclass_getstate", "_dataclass_setstate", "_frozen_get_del_attr."))
@@ -133,7 +134,7 @@ def _dataclass_fields(cls: Any) -> list[Any]:
 
 def _is_frozen(cls: Any) -> bool:
     own = vars(cls)
-    return (all(_is_generated(own.get(name)) for name in ("__setattr__", "__eq__", "__hash__"))
+    return (all(is_generated(own.get(name)) for name in ("__setattr__", "__eq__", "__hash__"))
             and cls.__ne__ is object.__ne__
             and all(field.init and field.compare and field.hash is not False
                     for field in _dataclass_fields(cls)))
@@ -142,7 +143,7 @@ def _is_frozen(cls: Any) -> bool:
 def _object_kind(cls: type) -> str | None:
     frozen = _is_frozen(cls)
     for base in _bases(cls):
-        if any(not (frozen and name in _FROZEN_OWN and _is_generated(vars(base)[name]))
+        if any(not (frozen and name in _FROZEN_OWN and is_generated(vars(base)[name]))
                for name in _HOOKS & vars(base).keys()):
             return None
     slots = _slots(cls)

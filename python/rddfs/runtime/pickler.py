@@ -126,6 +126,7 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         if reduction is NotImplemented or len(reduction) == 2:
             return reduction
         make, arguments, *rest = reduction
+        rest[0][0]["__module__"] = cls.__module__  # which it leaves out if a base has the same
         if sys.version_info >= (3, 14):
             _settle_annotations(cls, rest[0][0])
         return self.reduce_class(cls, (make, tuple(map(_mend, arguments)), *rest))

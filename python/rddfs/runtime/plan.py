@@ -14,14 +14,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
-from rddfs import LIBRARY, _engine, compiler
+from rddfs import LIBRARY, _engine
 from rddfs.runtime import channel, closures, environment, errors, modules, protocol, wire
 from rddfs.runtime.protocol import Flag, Message, Storage
+from rddfs.runtime.step_function import Function
 
 NO_BODY = bytes(16)
 
 # The ids of this script's steps that hold accumulators. Another script's are not ours to count.
 accumulating: set[int | None] = set()
+
+_PIPELINED = (protocol.Step.MAP, protocol.Step.FILTER, protocol.Step.FLAT_MAP,
+              protocol.Step.MAP_VALUES, protocol.Step.FLAT_MAP_VALUES, protocol.Step.PARTITIONS)
 
 _lock = threading.RLock()
 _attached: set[bytes] = set()
@@ -50,35 +54,6 @@ class Place(NamedTuple):
         return linecache.getline(self.path, self.line).strip()
 
 
-class Function:
-    """A function of a step. It is captured once, even if two steps share it."""
-
-    def __init__(self, function: Callable[..., Any], arity: int | None) -> None:
-        """Without an arity it takes whole partitions, which only CPython can do."""
-        self.function = function
-        self.arity = arity
-        self.native = b""
-        self.obstacle = ""  # why it has no native form
-        self._closure: closures.Closure | None = None
-
-    def capture(self) -> closures.Closure:
-        if self._closure is None:
-            self._closure = closures.capture(self.function)
-            self._lower()
-        return self._closure
-
-    def _lower(self) -> None:
-        if not channel.setup.native:
-            self.obstacle = "--no-native"
-        elif self.arity is None:
-            self.obstacle = "it takes a whole partition"
-        else:
-            try:
-                self.native = compiler.translate(self.function, self.arity)
-            except compiler.Unsupported as reason:
-                self.obstacle = str(reason)
-
-
 class Step:
     """One of the primitives of protocol.h.
 
@@ -98,6 +73,8 @@ class Step:
         self.storage = Storage.NONE
         self.id: int | None = None
         self._functions = functions
+        self._sent: Function | None = None  # its function, if a later step can be pipelined with it
+        self._stage_changes = False  # that or an earlier one of its stage is Flag.CHANGES
         self._count = count
         self._partitions: int | None = None
 
@@ -126,8 +103,9 @@ class Step:
         with _lock:
             self._count_all()
             closures.publish_import_path()
+            occasion = object()
             for step in self.ancestry(lambda step: step.id is not None):
-                step._send()
+                step._send(occasion)
         assert self.id is not None
         return self.id
 
@@ -158,40 +136,58 @@ class Step:
     def _records(self) -> Sequence[bytes]:
         return ()
 
-    def _fingerprint(self, functions: Sequence[Function]) -> bytes:
-        parts = []
-        for function in functions:
-            closure = function.capture()
-            # The native form holds what a module's variables were in this process.
-            parts += [closure.digest, function.native if closure.uses_modules else b""]
-        digest = _engine.digest(wire.pack(parts))
-        if any(function.capture().is_random for function in functions):
+    def _fingerprint(self, captured: Sequence[closures.Closure]) -> bytes:
+        digest = _engine.digest(wire.pack(closure.digest for closure in captured))
+        if any(closure.is_random for closure in captured):
             # Two steps that draw random numbers are not the same step, however alike they look.
             _random_twins[digest] += 1
             digest = _engine.digest(wire.pack([digest, _random_twins[digest]]))
         return digest
 
-    def _capture(self) -> Sequence[Function]:
-        functions = self._functions() if callable(self._functions) else self._functions
-        for function in functions:
-            try:
-                self.flags |= function.capture().flags
-            except (pickle.PicklingError, TypeError, AttributeError) as error:
-                raise pickle.PicklingError(
-                    f"cannot send the function at {self.place} to workers: {error}") from None
-        return functions
+    def _pipelined_parent(self) -> "Step | None":
+        """The step before it in its stage, if that has a function."""
+        parent = self.parents[0] if len(self.parents) == 1 else None
+        while parent and parent.kind == protocol.Step.UNION and len(parent.parents) == 1:
+            parent = parent.parents[0] if parent.storage == Storage.NONE else None  # a mere name
+        return parent if parent and parent._sent and parent.storage == Storage.NONE else None
 
-    def _send(self) -> None:
-        functions = self._capture()
-        body = [part for one in functions for part in (one.capture().pickle, one.native)]
-        obstacles = [function.obstacle for function in functions if function.obstacle]
-        execution = f"python: {obstacles[0]}" if obstacles else "native" if functions else ""
+    def _earlier_functions(self) -> list[Function]:
+        functions, step = [], self._pipelined_parent()
+        while step and step._sent:
+            functions.append(step._sent)
+            step = step._pipelined_parent()
+        return functions[::-1]
+
+    def _capture(self, functions: Sequence[Function], occasion: object) -> list[closures.Closure]:
+        parent = self._pipelined_parent()
+        self._stage_changes = parent is not None and parent._stage_changes
+        try:
+            captured = [function.capture(self._earlier_functions, self._stage_changes, occasion)
+                        for function in functions]
+        except (pickle.PicklingError, TypeError, AttributeError) as error:
+            raise pickle.PicklingError(
+                f"cannot send the function at {self.place} to workers: {error}") from None
+        for function in functions:
+            self.flags |= function.flags
+        self._stage_changes |= bool(self.flags & Flag.CHANGES)
+        return captured
+
+    def _send(self, occasion: object) -> None:
+        functions = self._functions() if callable(self._functions) else self._functions
+        captured = self._capture(functions, occasion)
+        parts = [part for one, closure in zip(functions, captured)
+                 for part in (closure.pickle, one.lowered.form if one.lowered else b"",
+                              b"".join(sharer.body for sharer in one.sharers))]
+        body = attach(wire.pack(parts)) if parts else NO_BODY
+        execution = max((function.execution for function in functions), default="")
         parents = [parent.id for parent in self.parents if parent.id is not None]
         (self.id,) = self.ask(
             Message.STEP, self.kind, self.option, self.flags, self.storage, self.partitions,
-            self._fingerprint(functions), attach(wire.pack(body)) if body else NO_BODY,
-            self.operator, str(self.place), self.place.code(), execution,
-            len(parents), *parents, *self._records())
+            self._fingerprint(captured), body, self.operator, str(self.place), self.place.code(),
+            execution, len(parents), *parents, *self._records())
+        if functions and self.kind in _PIPELINED:
+            self._sent = functions[0]
+            self._sent.body = body
         self._functions = ()
         if self.flags & Flag.ACCUMULATES:
             accumulating.add(self.id)
@@ -209,14 +205,14 @@ class Literal(Step):
     def _records(self) -> Sequence[bytes]:
         return self._encoded
 
-    def _fingerprint(self, functions: Sequence[Function]) -> bytes:
+    def _fingerprint(self, captured: Sequence[closures.Closure]) -> bytes:
         mentioned = modules.mentioned_in(self._encoded)
         if mentioned or environment.changed_import_path():
             return closures.capture(mentioned).digest
-        return super()._fingerprint(functions)
+        return super()._fingerprint(captured)
 
-    def _send(self) -> None:
-        super()._send()
+    def _send(self, occasion: object) -> None:
+        super()._send(occasion)
         self._encoded = []
 
 

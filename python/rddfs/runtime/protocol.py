@@ -49,6 +49,9 @@ class Flag(IntEnum):
     VOLATILE = 4
     LOCAL = 8
     FIRST_PART = 16
+    CHANGES = 256
+    SHARES = 512
+    SETS_CONTEXT = 1024
 
 
 class Storage(IntEnum):

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from rddfs.runtime import steps
-from rddfs.runtime.plan import Function, Step
+from rddfs.runtime.plan import Step
 from rddfs.runtime.protocol import Step as Kind
 from rddfs.runtime.protocol import Storage
+from rddfs.runtime.step_function import Function
 
 _LEAST_SAMPLES = 64
 

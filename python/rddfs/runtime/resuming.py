@@ -2,7 +2,7 @@
 
 import pickletools
 
-from rddfs.runtime import closures
+from rddfs.runtime import bundles
 from rddfs.runtime.pickler import Pickler
 
 _SET_OPCODES = {"EMPTY_SET", "FROZENSET"}
@@ -10,7 +10,7 @@ _SET_OPCODES = {"EMPTY_SET", "FROZENSET"}
 
 def has_changed(function: object, pickle: bytes) -> bool:
     """Whether calling a function has altered what it holds, such as a counter or a set."""
-    return Pickler().dumps(function) != Pickler().dumps(closures.load_function(pickle))
+    return Pickler().dumps(function) != Pickler().dumps(bundles.load(pickle)[0])
 
 
 def holds_set(pickle: bytes) -> bool:

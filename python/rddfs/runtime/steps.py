@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from rddfs import compiler
-from rddfs.runtime import channel
-from rddfs.runtime.plan import Function, Literal, Step
+from rddfs.compiler import Role
+from rddfs.runtime.plan import Literal, Step
 from rddfs.runtime.protocol import Flag, Shuffle
 from rddfs.runtime.protocol import Step as Kind
+from rddfs.runtime.step_function import Function, is_per_record
 
 Count = Callable[[], int]
 Unary = Callable[[Any], Any]
@@ -19,7 +19,7 @@ _LARGEST_BOUND = 2**62 - 1  # so that a range's length fits in 64 bits too
 def _per_record(kind: Kind, parent: Step, function: Unary) -> Step:
     if not callable(function):
         raise TypeError(f"expected a function, not {type(function).__name__}")
-    return Step(kind, [parent], [Function(function, 1)])
+    return Step(kind, [parent], [Function(function, Role[kind.name])])
 
 
 def map(parent: Step, function: Unary) -> Step:
@@ -49,7 +49,7 @@ def whole(parent: Step, function: Callable[[Iterator[Any]], Iterable[Any]]) -> S
 
 def whole_or_each(parent: Step, function: Callable[[Any], Iterable[Any]]) -> Step:
     """The same, but as a flat map if that gives the same records and can run natively."""
-    if channel.setup.native and compiler.is_per_record(function):
+    if is_per_record(function):
         return flat_map(parent, lambda record: function((record,)))
     return whole(parent, function)
 
@@ -61,7 +61,8 @@ def indexed(parent: Step, function: Callable[[int, Iterator[Any]], Iterable[Any]
 def side_by_side(parents: Sequence[Step], function: Callable[..., Iterable[Any]],
                  flags: int = 0) -> Step:
     """function(index, records, records ...) for the same partition of each parent."""
-    return Step(Kind.PARTITIONS, parents, [Function(function, None)], flags=flags)
+    role = Role.PARTITION if len(parents) == 1 else None
+    return Step(Kind.PARTITIONS, parents, [Function(function, role)], flags=flags)
 
 
 def product(left: Step, right: Step, function: Callable[..., Iterable[Any]]) -> Step:
@@ -82,9 +83,9 @@ def coalesce(parent: Step, most: int) -> Step:
 
 
 def fold(parent: Step, merge: Binary, zero: Callable[[], Any] | None = None) -> Step:
-    functions = [Function(merge, 2)]
+    functions = [Function(merge, Role.BINARY)]
     if zero:
-        functions.append(Function(zero, 0))
+        functions.append(Function(zero, Role.NULLARY))
     return Step(Kind.FOLD, [parent], functions)
 
 
@@ -122,24 +123,24 @@ def shuffle(kind: Shuffle, parents: Sequence[Step], partitions: Count | None,
 
 
 def reduce_by_key(parent: Step, merge: Binary, partitions: Count | None) -> Step:
-    functions = [Function(merge, 2)]
+    functions = [Function(merge, Role.BINARY)]
     return shuffle(Shuffle.REDUCE, [parent], partitions, functions, functions)
 
 
 def sort(parent: Step, key: Unary, ascending: bool, partitions: Count | None) -> Step:
-    functions = [Function(key, 1)]
+    functions = [Function(key, Role.UNARY)]
     kind = Shuffle.SORT if ascending else Shuffle.SORT_DESCENDING
     return shuffle(kind, [parent], partitions, functions, functions)
 
 
 def place(parent: Step, function: Callable[[Any], int], partitions: Count) -> Step:
     """Sends each pair to the partition function(key) % partitions."""
-    scatter = Step(Kind.SCATTER, [parent], [Function(function, 1)], option=Shuffle.PLACE)
+    scatter = Step(Kind.SCATTER, [parent], [Function(function, Role.UNARY)], option=Shuffle.PLACE)
     return Step(Kind.GATHER, [scatter], option=Shuffle.PLACE, count=partitions)
 
 
 def spread(parent: Step, partitions: int) -> Step:
     """Deals records out evenly."""
-    scatter = Step(Kind.SCATTER, [parent], [Function(lambda index: index, 1)],
+    scatter = Step(Kind.SCATTER, [parent], [Function(lambda index: index, Role.UNARY)],
                    option=Shuffle.SPREAD, flags=Flag.SEES_INDEX)
     return Step(Kind.GATHER, [scatter], option=Shuffle.SPREAD, count=lambda: partitions)

@@ -22,6 +22,9 @@ class Tally(Protocol):
     total: Any
     is_reported: bool  # whether the running task will report it
 
+    def restart(self) -> None:
+        """Makes it as it was when it was loaded, for another task."""
+
 
 class Update(NamedTuple):
     accumulator: int

@@ -1,0 +1,117 @@
+"""The places where lowered code calls CPython, and the exceptions that need not come from there."""
+
+import enum
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import NamedTuple
+
+from rddfs.compiler import constants
+from rddfs.compiler.flow import Label
+from rddfs.compiler.operands import Collected, Constant, Operand, Spread
+from rddfs.runtime import callouts
+from rddfs.runtime.callouts import Place
+
+_LONGEST_LITERAL = 200
+
+# enum raised, after RAISED_UNKNOWN
+_RAISED = ("builtins:ValueError", "builtins:KeyError", "builtins:IndexError", "builtins:TypeError",
+           "builtins:AttributeError", "builtins:ZeroDivisionError", "json:JSONDecodeError",
+           "decimal:InvalidOperation")
+
+
+class Access(enum.IntEnum):
+    """enum access"""
+
+    READS = 0
+    LIBRARY = 1
+    USER = 2
+
+
+class Catch(NamedTuple):
+    """The innermost `try`."""
+
+    label: Label
+    caught: int  # a bit for each enum raised whose handler has no use for the exception itself
+
+
+class Context(NamedTuple):
+    """Where the code that is being written stands in the user's program."""
+
+    catch: Catch | None = None
+    callers: tuple[Place, ...] = ()
+    path: str = ""
+    name: str = ""
+
+
+class Site(NamedTuple):
+    """callouts.Site, with constants where that has the numbers of links."""
+
+    text: str
+    links: Sequence[Constant]
+    scope: Constant | None
+    places: tuple[Place, ...]
+    reason: str
+    access: Access
+    is_fallback: bool
+    caught: int
+
+
+def raised_classes() -> dict[int, type[BaseException]]:
+    """By enum raised. What a module that was never imported raises is left to CPython."""
+    paths = {number: path.split(":") for number, path in enumerate(_RAISED, 1)}
+    return {number: getattr(sys.modules[module], name)
+            for number, (module, name) in paths.items() if module in sys.modules}
+
+
+def is_code(value: object) -> bool:
+    """Whether it is a module, or a function or class with nothing bound to it."""
+    if isinstance(value, (type, ModuleType)):
+        return True
+    owner = getattr(value, "__self__", None)
+    return (type(value).__name__ in ("function", "builtin_function_or_method", "method",
+                                     "method_descriptor", "wrapper_descriptor", "ufunc")
+            and (owner is None or isinstance(owner, (type, ModuleType))))
+
+
+def _literal(operand: Operand) -> str | None:
+    if not isinstance(operand, Constant) or not constants.is_plain(operand.value):
+        return None
+    text = repr(operand.value)
+    return f"({text})" if len(text) <= _LONGEST_LITERAL and "inf" not in text else None
+
+
+class Spelling(NamedTuple):
+    """The operands of a site, as its text has them."""
+
+    words: list[str]
+    given: list[Operand]  # by the machine
+    links: list[Constant]  # which CPython has already
+    runs_user_code: bool
+
+
+def spell(operands: Sequence[Operand]) -> Spelling:
+    def bare(operand: Operand) -> Operand:
+        if isinstance(operand, Spread):
+            return bare(operand.value)
+        return operand.items if isinstance(operand, Collected) else operand
+
+    cores = [each for each in map(bare, operands) if _literal(each) is None]
+    links = [each for each in cores if isinstance(each, Constant) and is_code(each.value)]
+    given = [each for each in cores if each not in links]
+    names = {each: f"_{number}" for number, each in enumerate([*given, *links])}
+
+    def word(operand: Operand) -> str:
+        if isinstance(operand, Spread):
+            return operand.stars + word(operand.value)
+        if isinstance(operand, Collected):
+            return f"iter({word(operand.items)})"
+        return _literal(operand) or names[operand]
+
+    def is_pure_library(value: object) -> bool:
+        # A library's closure or a class method of the user's may hold anything.
+        return (callouts.is_library(value) and not getattr(value, "__closure__", None)
+                and callouts.is_library(getattr(value, "__self__", None) or int))
+
+    return Spelling(list(map(word, operands)), given, links,
+                    not all(is_pure_library(each.value) for each in links))

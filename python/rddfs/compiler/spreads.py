@@ -1,0 +1,66 @@
+"""Calls with * or **, which become plain ones where the callee shows what to expect."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+
+from rddfs.compiler import classes
+from rddfs.compiler.graph import Graph, static_items
+from rddfs.compiler.operands import Constant, Keywords, Operand, Spread, Unsupported
+from rddfs.runtime import callouts, instances
+
+Plain = tuple[list[Operand], Keywords]
+
+_BY_POSITION = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+_BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+
+def flatten(graph: Graph, arguments: Sequence[Operand]) -> list[Operand]:
+    """Takes the stars off tuples whose items are known, and leaves the rest in registers."""
+    flat: list[Operand] = []
+    for each in arguments:
+        if not isinstance(each, Spread):
+            flat.append(each)
+        elif each.stars == "*" and (items := static_items(each.value)) is not None:
+            flat += items
+        else:
+            flat.append(Spread(graph.settle(graph.consume(each.value)), each.stars))
+    return flat
+
+
+def _parameters(callee: Constant) -> list[inspect.Parameter]:
+    if callouts.is_library(callee.value) and not instances.kind_of(callee.value):
+        raise Unsupported("it spreads the arguments of a library's function")
+    try:
+        return list(inspect.signature(callee.value).parameters.values())
+    except (TypeError, ValueError, NameError):
+        raise Unsupported("it spreads arguments for a callee that has no signature") from None
+
+
+def _expected(graph: Graph, callee: Constant, arguments: Sequence[Operand],
+              keywords: Keywords) -> Plain:
+    """An attempt: the last argument gives just all the parameters that are left."""
+    *given, last = arguments
+    if not isinstance(last, Spread) or any(isinstance(each, Spread) for each in given):
+        raise Unsupported("it spreads more than its last argument")
+    left = [each for each in _parameters(callee)[len(given):] if each.name not in keywords]
+    if any(each.kind not in (_BY_POSITION if last.stars == "*" else _BY_NAME) for each in left):
+        raise Unsupported("it spreads arguments for a callee that takes any number")
+    if last.stars == "*":
+        return [*given, *graph.unpack(last.value, len(left))], keywords
+
+    graph.check(graph.test("equal", graph.emit("type_name", last.value), Constant("dict")))
+    graph.check(graph.test("equal", graph.emit("len", last.value), Constant(len(left))))
+    return given, keywords | {each.name: graph.emit("item", last.value, Constant(each.name))
+                              for each in left}
+
+
+def call(graph: Graph, callee: Constant, arguments: Sequence[Operand], keywords: Keywords,
+         by_python: Callable[[], Operand]) -> Operand:
+    last = arguments[-1]
+    if isinstance(last, Spread) and last.stars == "**" and not keywords:
+        if instances.kind_of(callee.value) == "r" and len(arguments) == 1:
+            return graph.operation("{0}({1})", [callee, last],
+                                   functools.partial(classes.make_row, graph, callee, last.value))
+    return graph.guarded(lambda: _expected(graph, callee, arguments, keywords),
+                         lambda plain: graph.call(callee, *plain), by_python)

@@ -1,0 +1,33 @@
+"""The globals of the native machine's call-outs: what CPython does for part of an operation."""
+
+import csv
+import functools
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+
+def sorted_by(items: Sequence[Any], keys: Sequence[Any], reverse: bool) -> list[Any]:
+    return [items[place]
+            for place in sorted(range(len(items)), key=keys.__getitem__, reverse=reverse)]
+
+
+def first_by(name: str, count: int, items: Sequence[Any], keys: Sequence[Any]) -> list[Any]:
+    """heapq's nlargest or nsmallest."""
+    places = getattr(heapq, name)(count, range(len(items)), key=keys.__getitem__)
+    return [items[place] for place in places]
+
+
+def to_reduce(items: Any) -> Iterator[Any]:
+    try:
+        return iter(items)
+    except TypeError:
+        functools.reduce(max, items)  # which has its own words for that
+        raise
+
+
+def csv_row(lines: list[str], delimiter: str, is_last: bool) -> list[str] | None:
+    """The row that starts with these lines, or None if it goes on in another."""
+    source = iter([*lines] if is_last else [*lines, ""])
+    row = next(csv.reader(source, delimiter=delimiter))
+    return row if is_last or next(source, None) is not None else None

@@ -1,0 +1,273 @@
+"""Whole programs with state give the same natively as in CPython, and what PySpark would."""
+
+import itertools
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SUBMIT = Path(os.environ.get("RDDFS_BUILD", "build")).resolve() / "bin/rddfs-submit"
+SEED = int(os.environ.get("RDDFS_SEED", 1))
+
+HELPER = """
+import types
+LIMIT = 1
+TABLE = {"a": 1}
+settings = types.SimpleNamespace(scale=1)
+def big(x): return x > LIMIT
+def raise_limit():
+    global LIMIT
+    LIMIT += 1
+def reset():
+    global LIMIT
+    LIMIT = 1
+    TABLE.clear()
+    TABLE["a"] = settings.scale = 1
+"""
+
+PRELUDE = """
+import collections, dataclasses, decimal, enum, functools, heapq, itertools, random, re, sys
+import helper
+from pyspark.sql import Row
+two = sc.parallelize([1, 2], 1)
+"""
+
+# Each is a script whose last line is an expression, and that expression's value.
+PROGRAMS = {
+    "a module's object is the worker's own": ("""
+helper.settings.scale = 5
+two.map(lambda x: x * helper.settings.scale).collect()""", [1, 2]),
+    "a module's variable is the worker's own": ("""
+helper.LIMIT = 5
+two.map(helper.big).collect()""", [False, True]),
+    "an earlier step sets a module's variable": ("""
+def lift(records):
+    helper.LIMIT = 2
+    return records
+two.mapPartitions(lift).map(helper.big).collect()""", [False, False]),
+    "a later step sets a module's variable": ("""
+first = two.map(helper.big)
+first.count()
+first.map(lambda big: (big, helper.raise_limit())[0]).collect()""", [False, False]),
+    "a module's variable is set by name": ("""
+two.map(lambda x: (setattr(helper, "LIMIT", 3), x)[1]).map(helper.big).collect()""",
+                                           [False, False]),
+    "a handler changes its object": ("""
+class Count:
+    bad = 0
+    def __call__(self, text):
+        try:
+            int(text)
+            return self.bad
+        except ValueError:
+            self.bad += 1
+            return -1
+sc.parallelize(["1", "x", "2"], 1).map(Count()).collect()""", [0, -1, 1]),
+    "a step changes a broadcast": ("""
+b = sc.broadcast({})
+def mark(x):
+    b.value[x] = 1
+    return x
+two.map(mark).map(lambda x: (x in b.value, len(b.value))).collect()""", [(True, 1), (True, 2)]),
+    "the driver changes a broadcast": ("""
+b = sc.broadcast({1: "sent"})
+b.value[1] = "later"
+two.map(lambda x: b.value.get(x)).collect()""", ["sent", None]),
+    "two steps share a global": ("""
+seen = {}
+def mark(x):
+    seen[x] = 1
+    return x
+two.map(mark).map(lambda x: len(seen)).collect()""", [1, 2]),
+    "they share it after an action": ("""
+seen = []
+marked = two.map(lambda x: seen.append(x))
+marked.count()
+marked.map(lambda x: len(seen)).collect()""", [1, 2]),
+    "they share a variable": ("""
+last = 0
+def note(x):
+    global last
+    last = x
+    return x
+two.map(lambda x: (x, last)).map(lambda pair: (note(pair[0]), pair[1])).collect()""",
+                              [(1, 0), (2, 1)]),
+    "they share it with a reducer": ("""
+calls = 0
+def add(a, b):
+    global calls
+    calls += 1
+    return a + b
+sc.parallelize(range(4), 1).map(lambda x: calls).reduce(add)""", 3),
+    "they share part of a table": ("""
+inner = []
+outer = {"list": inner}
+two.map(inner.append).map(lambda x: len(outer["list"])).collect()""", [1, 2]),
+    "each task starts from the script's state": ("""
+seen = []
+sc.parallelize(range(4), 4).map(lambda x: (seen.append(x), len(seen))[1]).collect()""", [1] * 4),
+    "a library's object has state": ("""
+numbers = itertools.count()
+sc.parallelize(range(4), 2).map(lambda x: next(numbers)).collect()""", [0, 1, 0, 1]),
+    "a constant that has left is the same list": ("""
+kept = []
+two.map(lambda x: (kept, len(kept))).map(lambda p: (eval("p[0].append(1)"), p[1])[1]).collect()""",
+                                                  [0, 1]),
+    "aliases that have left stay aliases": ("""
+def both(x):
+    items = [x]
+    return items, items
+two.map(both).map(lambda p: (eval("p[0].append(0)"), p[1])[1]).collect()""", [[1, 0], [2, 0]]),
+    "a reducer changes a constant": ("""
+start = [0]
+two.map(lambda x: ("k", start)).reduceByKey(lambda a, b: (a.append(1), b)[1]).collect()""",
+                                     [("k", [0, 1])]),
+    "a library changes a list of the function's": ("""
+def f(x):
+    items = [3, x, 2]
+    for item in items:
+        if item == 3:
+            items.remove(2)
+        yield item
+two.flatMap(f).collect()""", [3, 1, 3, 2]),
+    "a defaultdict grows when it is read": ("""
+table = collections.defaultdict(int)
+two.map(lambda x: (table[x], len(table))).collect()""", [(0, 1), (0, 2)]),
+    "an effect happens once, whatever follows": ("""
+calls = []
+def f(x):
+    calls.append(x)
+    return len(calls), 2 ** (x * 40) % 10, int("1_0")
+two.map(f).collect()""", [(1, 6, 10), (2, 6, 10)]),
+    "accumulators count once": ("""
+ints, floats = sc.accumulator(0), sc.accumulator(0.0)
+def f(x):
+    global ints
+    ints += x
+    floats.add(0.5)
+    ints.add(2 ** 62)
+sc.parallelize(range(6), 2).foreach(f)
+ints.value - 6 * 2 ** 62, floats.value""", (15, 3.0)),
+    "take runs no further than it must": ("""
+calls = sc.accumulator(0)
+sc.parallelize(range(99), 1).map(lambda x: calls.add(1)).take(3) and calls.value""", 3),
+    "a task changes the decimal context": ("""
+def third(x):
+    decimal.getcontext().prec = 3
+    return str(decimal.Decimal(x) / 3)
+two.map(third).collect()""", ["0.333", "0.667"]),
+    "a table of rules is changed": ("""
+rules = [lambda x: x + 1, lambda x: x * 10]
+def f(x):
+    results = [rule(x) for rule in rules]
+    rules.reverse()
+    return results
+two.map(f).collect()""", [[2, 10], [20, 3]]),
+    "a partition keeps state across batches": ("""
+def longest(lines):
+    best = {}
+    next(lines)
+    for line in lines:
+        best[len(line) % 3] = max(best.get(len(line) % 3, ""), line, key=len)
+    return sorted(map(len, best.values()))
+sc.range(9000, numSlices=1).map(lambda n: "x" * n).mapPartitions(longest).collect()""",
+                                               [8997, 8998, 8999]),
+    "instances pass through a cache": ("""
+@dataclasses.dataclass
+class Hit:
+    size: int
+    tags: list = dataclasses.field(default_factory=list)
+    @property
+    def double(self): return 2 * self.size
+class Big(Hit):
+    @property
+    def double(self): return super().double + 1
+hits = two.map(lambda x: (Hit if x == 1 else Big)(x)).cache()
+hits.count()
+hits.map(lambda hit: (hit.tags.append(1), hit.double, hit.tags)[1:]).collect()""",
+                                       [(2, [1]), (5, [1])]),
+}
+
+
+def results(folder, scripts, *options):
+    """Runs each in a namespace of its own, and with one worker, which keeps its modules."""
+    (folder / "helper.py").write_text(HELPER)
+    program = ["import linecache"]
+    for number, script in enumerate(scripts):
+        *statements, last = (PRELUDE + script).strip().splitlines()
+        text = "\n".join([*statements, f"print(repr(({last})))\n"])
+        (folder / f"case{number}.py").write_text(text)
+        program.append(f"exec(compile({text!r}, 'case{number}.py', 'exec'), "
+                       "{'sc': sc, '__name__': '__main__'})")
+    (folder / "main.py").write_text("\n".join(program))
+    done = subprocess.run([SUBMIT, "--workers", "1", *options, "main.py"], cwd=folder, text=True,
+                          capture_output=True, timeout=120, check=False,
+                          env=os.environ | {"XDG_CACHE_HOME": str(folder / f"cache{len(options)}")})
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+@pytest.mark.parametrize("options", [(), ("--no-native",)])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_state_is_where_pyspark_has_it(tmp_path, name, options):
+    script, expected = PROGRAMS[name]
+    assert results(tmp_path, [script], *options) == [repr(expected)]
+
+
+STATE = """
+count = 0
+seen = {}
+alias = seen
+nested = {"items": [], "pair": ([], 1)}
+shared = sc.broadcast({"a": [1]})
+class Box:
+    total = 0
+    def __init__(self): self.size, self.items = 0, []
+    def grow(self, x):
+        self.size += x
+        return self.size
+box = Box()
+def make_counter():
+    calls = 0
+    def bump():
+        nonlocal calls
+        calls += 1
+    return bump, lambda: calls
+bump, calls = make_counter()
+sc.parallelize([0], 1).foreach(lambda _: (helper.reset(), shared.value["a"].clear()))
+"""
+WRITES = ["count += 1", "seen[x] = x", "alias.setdefault(x % 2, x)", "nested['items'].append(x)",
+          "nested['pair'][0].append(x)", "shared.value['a'].append(x)", "box.size = x",
+          "box.grow(x)", "box.items.append(x)", "Box.total += x", "bump()", "helper.LIMIT = x",
+          "helper.raise_limit()", "helper.TABLE['a'] += x", "helper.settings.scale += 1",
+          "heapq.heappush(box.items, -x)", "t = nested['items']; t += [x]", "pass", "pass", "pass"]
+READS = ["count", "len(seen)", "sum(alias.values())", "len(nested['items'])", "box.size",
+         "len(nested['pair'][0])", "len(shared.value['a'])", "sum(box.items)", "box.total",
+         "calls()", "helper.big(x)", "helper.TABLE['a']", "helper.settings.scale", "(x in seen)"]
+BODIES = ["{write}\n x += {read}", "y = {read}\n {write}\n x += y + {read}",
+          "try:\n  x += {read} + 6 // (x % 3)\n except ZeroDivisionError:\n  {write}",
+          "for _ in range(2):\n  x += {read}\n  {write}", "eval('0')\n {write}\n x += {read}"]
+STEPS = ["map({f})", "filter(lambda x: {f}(x) % 4)", "flatMap(lambda x: [{f}(x), x])",
+         "mapPartitions(lambda xs: map({f}, xs))", "mapPartitions(lambda xs: [{f}(x) for x in xs])"]
+
+
+def generated_program(dice):
+    lines, chain = [STATE], "sc.parallelize(range(14), 1)"
+    for number in range(dice.randint(1, 3)):
+        topic = dice.randrange(len(READS))
+        body = dice.choice(BODIES).format(write=dice.choice(WRITES), read=READS[topic])
+        lines.append(f"def f{number}(x):\n global count\n {body}\n return x % 50")
+        chain += "." + dice.choice(STEPS).format(f=f"f{number}")
+    ending = dice.choice(["collect()", "reduce(lambda a, b: a * 2 + b + len(seen))"])
+    return "\n".join([*lines, f"{chain}.union(two).{ending}"])
+
+
+@pytest.mark.parametrize("part", range(3))
+def test_generated_programs_with_state(tmp_path, part):
+    dice = random.Random(f"{SEED} {part}")
+    scripts = [generated_program(dice) for _ in range(25)]
+    for script, native, python in itertools.zip_longest(
+            scripts, results(tmp_path, scripts), results(tmp_path, scripts, "--no-native")):
+        assert native == python, script.removeprefix(STATE)
