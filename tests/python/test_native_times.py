@@ -146,8 +146,10 @@ def test_local_time_around_its_changes(tmp_path, monkeypatch, zone):
     with Program(tmp_path) as run:
         check_native(run, function("x.timestamp()"), walls)
         check_native(run, function("datetime.fromtimestamp(x)"), stamps)
-        for expression in ("x.astimezone(EAST)", "time.mktime(x.timetuple())"):
-            assert check_exact(run, [function(expression)], walls)[0]
+        assert check_exact(run, [function("x.astimezone(EAST)")], walls)[0]
+        # What mktime() makes of an hour that comes twice depends on its earlier calls.
+        once = [wall for wall in walls if wall.hour not in (1, 2)]
+        assert check_exact(run, [function("time.mktime(x.timetuple())")], once)[0]
 
 
 def damaged(text):
