@@ -24,7 +24,7 @@ struct interruptible {
     struct waiter waiter;
     pid_t caller;
     _Atomic(fuse_req_t) unanswered; /* whoever takes it from here replies */
-    bool for_any_signal;            /* it ends as a read of a pipe does */
+    atomic_bool for_any_signal;     /* it ends as a read of a pipe does */
     bool may_abandon;               /* we may take it */
     int64_t interrupted_at;
     struct list link; /* among the watched */

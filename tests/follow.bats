@@ -78,6 +78,17 @@ is_idle() {
     assert_equal "$(cat ./*.err)" ''
 }
 
+@test "tail finds its last lines in a log that grows while it looks for them" {
+    seq 100000 >"$SOURCE/a.log"
+    mount_rddfs
+    script lines 'sc.textFile("a.log")'
+    # shellcheck disable=SC2016 # the inner shell expands it
+    start writer bash -c 'for ((n = 100001; ; n++)); do echo "$n" && sleep 0.002; done >>source/a.log'
+    start last tail -s 0.05 -n 20000 -f "$MNT/lines"
+    eventually awk 'END { exit NR < 20020 }' last || fail "$(<last.err)"
+    head -n 20020 last | awk 'NR > 1 && $0 != previous + 1 { exit 1 } { previous = $0 }'
+}
+
 @test "a follower that was paused catches up in order, and nothing is computed for it meanwhile" {
     local log=$SOURCE/a.log tasks
 
@@ -186,7 +197,8 @@ END
     start first cat "$MNT/lines.rdd/follow"
     start second cat "$MNT/lines.rdd/follow"
     prints first '1\n' && prints second '1\n'
-    eventually is_idle
+    # That sanitizer has a thread of its own, which never rests.
+    [[ ${RDDFS_SANITIZER:-} == thread ]] || eventually is_idle
     kill -TERM "${FOLLOWERS[0]}"
     eventually has_ended "${FOLLOWERS[0]}"
 

@@ -239,6 +239,8 @@ static bool settle(struct follower *follower, struct waiter *waiter, struct erro
 static void append(struct follower *follower, struct increment increment) {
     uint64_t start = follower->latest.end;
 
+    if (follower->reached > follower->first.end)
+        close_stretch(&follower->first);
     if (!follower->latest.start && start)
         follower->first = follower->latest;
     else
@@ -407,7 +409,7 @@ bool follower_read(struct follower *follower, uint64_t offset, size_t size, bool
                 (waits ? read_or_wait : read_all)(follower, offset, size, chunk, waiter, error);
     if (read)
         follower->reached = offset + chunk->bytes.size;
-    if (follower->reached > follower->first.end)
+    if (waits && follower->reached > follower->first.end)
         close_stretch(&follower->first);
     return leave(follower, read, waiter, error);
 }
