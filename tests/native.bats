@@ -1,4 +1,4 @@
-# The native machine in whole pipelines: bail-outs, counters, and what explain says.
+# The native machine in whole pipelines: call-outs, counters, and what explain says.
 
 load helpers
 
@@ -26,7 +26,7 @@ END
     assert_stat records_native 50
 }
 
-@test "a record that bails out keeps its place, and its first outputs are not repeated" {
+@test "a record that needs CPython keeps its place, and its first outputs are not repeated" {
     require_native
     printf '%s\n' '1 2' '3 9223372036854775807 4' '5' '6 1_0' '7' >"$SOURCE/numbers"
     mount_rddfs
@@ -36,7 +36,7 @@ END
     assert_stat records_native 3
 }
 
-@test "a record may bail out after thousands of its outputs were handed on" {
+@test "a record may need CPython after thousands of its outputs were handed on" {
     mount_rddfs
     script late <<'END'
 def spread(count):
@@ -72,7 +72,7 @@ END
     assert_stat records_python 0
 }
 
-@test "the machine takes over again after a long run of bail-outs" {
+@test "the machine goes on after a long run of records that need CPython" {
     require_native
     { printf '1_0\n%.0s' {1..200} && seq 5000; } >"$SOURCE/numbers"
     mount_rddfs
@@ -191,4 +191,75 @@ END
     run cat "$MNT/sums.rdd/explain"
     assert_output --partial native
     assert_output --partial 'it calls compress'
+}
+
+@test "after a run, explain gives each step's native share, call-outs and commonest reason" {
+    require_native
+    seq 100 >"$SOURCE/numbers"
+    mount_rddfs
+    script big <<'END'
+import zlib
+def widen(n):
+    return n if n <= 20 else n << 70
+numbers = sc.textFile("numbers", 1).map(int)
+sized = numbers.map(lambda n: n + 0 * len(zlib.compress(b"x" * n)))
+sized.map(widen)
+END
+    cat "$MNT/big" >/dev/null
+    run cat "$MNT/big.rdd/explain"
+    assert_output --partial $'.map(int)\n      ran 100 records: 100% native, 0 call-outs\n'
+    assert_output --partial 'native, with call-outs: it calls compress'
+    assert_output --partial $'100% native, 100 call-outs\n      most often it calls compress, at big.py:5'
+    assert_output --partial 'python for most records'
+    assert_output --partial $'20% native, 80 call-outs\n      most often it needs CPython for _ << _, at big.py:3'
+}
+
+@test "a step that is mostly call-outs is left to CPython, and those before it are not" {
+    require_native
+    mount_rddfs
+    script calls <<'END'
+import zlib
+even = sc.range(9000, numSlices=1).filter(lambda n: n % 2 == 0)
+even.map(lambda n: zlib.decompress(zlib.compress(bytes(n % 3)))).map(len).sum()
+END
+    assert_equal "$(cat "$MNT/calls")" 4500
+    run cat "$MNT/calls.rdd/explain"
+    assert_output --partial 'ran 9000 records: 100% native'
+    assert_output --partial 'python for most records'
+}
+
+@test "Spark's idioms and caught exceptions need no CPython" {
+    require_native
+    mount_rddfs
+    script idioms <<'END'
+import collections, json
+
+bad = sc.accumulator(0)
+def parse(n):
+    try:
+        return json.loads('{"n": %s}' % ("x" if n % 7 == 0 else n))["n"] + int("-" * (n % 5 // 4) * 2 + "0")
+    except ValueError:
+        bad.add(1)
+        return 0
+
+def tally(state, n):
+    state[0].add(n % 100)
+    state[1].append(n)
+    return state
+
+def count(table, n):
+    table[n % 300] += 1
+    return table
+
+numbers = sc.range(50000, numSlices=2).map(parse)
+pairs = numbers.keyBy(lambda n: n % 3)
+print(numbers.top(2), numbers.takeOrdered(2, key=lambda n: -n % 1000), bad.value)
+print(numbers.zipWithIndex().filter(lambda pair: pair[1] % 24001 == 1).collect())
+print(numbers.sample(False, 0.01, 7).sum(), numbers.sample(True, 0.01, 7).sum())
+print(pairs.aggregateByKey((set(), []), tally, lambda a, b: (a[0] | b[0], a[1] + b[1]), 1)
+      .mapValues(lambda state: (list(state[0])[:9], sum(state[1]))).collect())
+print(numbers.aggregate(collections.Counter(), count, lambda a, b: a + b).most_common(2))
+END
+    same_without_native idioms
+    (($(stat_of records_python) < 10))
 }

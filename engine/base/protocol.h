@@ -62,6 +62,11 @@ enum shuffle_kind {
     SHUFFLE_KINDS
 };
 
+/* The option of a STEP_PARTITIONS whose function takes one iterator, over each parent in turn. */
+enum {
+    PARTITIONS_CHAINED = 1
+};
+
 enum step_flag {
     STEP_SEES_INDEX = 1,  /* its result depends on the partition's number and count */
     STEP_ACCUMULATES = 2, /* its functions hold accumulators */
@@ -231,5 +236,8 @@ enum message_type {
     MESSAGE_CALL,
 
     /* Driver: nanoseconds, for sc.expire(). Reply. */
-    MESSAGE_EXPIRE
+    MESSAGE_EXPIRE,
+    /* Worker, no reply, before MESSAGE_DONE. For each lowered function: its node, records, those
+     * that needed CPython, call-outs, how often its commonest reason held, that reason's text. */
+    MESSAGE_PROFILE
 };

@@ -11,7 +11,8 @@ struct row {
     size_t number; /* in the lineage; 0 for an action */
     size_t stage;
     const char *execution;
-    VECTOR(size_t) parents; /* numbers */
+    struct step_profile profile; /* of all its steps; the reason is its own */
+    VECTOR(size_t) parents;      /* numbers */
 };
 
 struct outline {
@@ -36,17 +37,40 @@ static bool runs_in_python(const char *execution) {
     return execution && !strncmp(execution, "python", strlen("python"));
 }
 
+static void add_profile(struct step_profile *total, struct step *step) {
+    pthread_mutex_lock(&step->lock);
+    total->records += step->profile.records;
+    total->python_records += step->profile.python_records;
+    total->call_outs += step->profile.call_outs;
+    if (step->profile.reason_count > total->reason_count) {
+        free(total->reason);
+        total->reason = string_copy(step->profile.reason);
+        total->reason_count = step->profile.reason_count;
+    }
+    pthread_mutex_unlock(&step->lock);
+}
+
+/* Of "native", "native, with call-outs: ..." and "python: ...", the last in order is the worst. */
+static void add_helper(struct row *row, struct step *helper) {
+    if (helper->execution && !runs_in_python(row->execution) &&
+        strcmp(helper->execution, row->execution) > 0)
+        row->execution = helper->execution;
+    add_profile(&row->profile, helper);
+}
+
 static void add_row(struct outline *outline, struct step *step) {
-    struct row row = {step, 0, recall(&outline->stages, step), "native", {0}};
+    struct row row = {.step = step, .stage = recall(&outline->stages, step), .execution = "native"};
     struct steps helpers = {0};
 
     step_walk(&step, 1, is_written_elsewhere, step, &helpers);
     vector_each (helper, &helpers.all) {
         if (is_written_elsewhere(*helper, step))
             vector_push(&row.parents, recall(&outline->numbers, *helper));
-        else if (runs_in_python((*helper)->execution) && !runs_in_python(row.execution))
-            row.execution = (*helper)->execution;
+        else
+            add_helper(&row, *helper);
     }
+    if (!runs_in_python(row.execution) && row.profile.python_records > row.profile.records / 2)
+        row.execution = "python for most records";
     vector_release(&helpers.all);
 
     if (step_is_written(step)) {
@@ -92,8 +116,10 @@ static struct outline outline_of(const struct resolved_target *resolved) {
 }
 
 static void outline_release(struct outline *outline) {
-    vector_each (row, &outline->rows)
+    vector_each (row, &outline->rows) {
         vector_release(&row->parents);
+        free(row->profile.reason);
+    }
     vector_release(&outline->rows);
     map_release(&outline->stages, NULL);
     map_release(&outline->numbers, NULL);
@@ -112,6 +138,30 @@ static void put_facts(const struct row *row, struct buffer *out) {
                   step->partitions == 1 ? "" : "s",
                   step->level == STORAGE_NONE ? "not stored" : control_level_name(step->level));
     buffer_append_escaped(out, slice_of(row->execution));
+}
+
+static void put_profile(const struct step_profile *profile, struct buffer *out) {
+    enum {
+        PERMILLE = 1000
+    };
+    uint64_t native = profile->records - MIN(profile->python_records, profile->records);
+
+    if (!profile->records)
+        return;
+
+    /* Rounded down, so that 100% means all. */
+    unsigned share = (unsigned)((unsigned __int128)native * PERMILLE / profile->records);
+    buffer_format(out, "      ran %" PRIu64 " record%s: %u", profile->records,
+                  profile->records == 1 ? "" : "s", share / 10);
+    if (share % 10)
+        buffer_format(out, ".%u", share % 10);
+    buffer_format(out, "%% native, %" PRIu64 " call-out%s\n", profile->call_outs,
+                  profile->call_outs == 1 ? "" : "s");
+    if (profile->reason) {
+        buffer_format(out, "      most often ");
+        buffer_append_escaped(out, slice_of(profile->reason));
+        buffer_append_byte(out, '\n');
+    }
 }
 
 void explain_as_text(const struct resolved_target *resolved, struct buffer *out) {
@@ -134,6 +184,7 @@ void explain_as_text(const struct resolved_target *resolved, struct buffer *out)
             buffer_append_escaped(out, slice_of(row->step->code));
         }
         buffer_append_byte(out, '\n');
+        put_profile(&row->profile, out);
     }
     if (!outline.rows.count)
         buffer_format(out, "no steps: the script has not used an RDD (see error)\n");

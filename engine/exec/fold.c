@@ -13,19 +13,20 @@ struct fold {
     bool (*run)(struct fold *fold, struct error *error);
     struct function *zero;
     struct reducer reducer;
-    struct value state;
+    struct value state, result;
     bool has_state, finished;
 };
 
 static bool fold_next(struct stream *stream, struct batch *batch, struct error *error) {
     struct fold *fold = CONTAINER_OF(stream, struct fold, stream);
 
-    *batch = (struct batch){.records = &fold->state};
+    *batch = (struct batch){.records = &fold->result};
     if (fold->finished)
         return true;
 
     fold->finished = true;
-    if (!fold->run(fold, error))
+    if (!fold->run(fold, error) ||
+        !reducer_get(&fold->reducer, &fold->state, &fold->reducer.scratch, &fold->result, error))
         return false;
     batch->count = fold->has_state;
     return true;
@@ -53,9 +54,8 @@ static bool fold_batch(struct fold *fold, const struct batch *batch, struct erro
     size_t i = 0;
 
     if (!fold->has_state) {
-        fold->state = batch->records[i++];
+        reducer_start(&fold->reducer, &fold->state, &batch->records[i++]);
         fold->has_state = true;
-        owned_value_copy(&fold->reducer.owned, &fold->state);
     }
     for (; i < batch->count; i++) {
         if (!reducer_merge(&fold->reducer, &fold->state, &batch->records[i], error)) {
@@ -67,7 +67,7 @@ static bool fold_batch(struct fold *fold, const struct batch *batch, struct erro
 }
 
 static bool run_fold(struct fold *fold, struct error *error) {
-    if (fold->zero && !reducer_call(&fold->reducer, fold->zero, NULL, 0, &fold->state, error))
+    if (fold->zero && !reducer_create(&fold->reducer, fold->zero, NULL, 0, &fold->state, error))
         return false;
     fold->has_state = fold->zero != NULL;
 

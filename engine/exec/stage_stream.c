@@ -110,10 +110,21 @@ static struct stream *open_lazily(void *node, struct error *error) {
     return stage_open(node, error);
 }
 
+static struct stream *open_chain(void *node, struct error *error) {
+    (void)error;
+    return open_relay(node, chain_next); /* which opens an input only if it is read */
+}
+
 static struct stream *open_partition_function(struct node *node, struct error *error) {
     struct object *function = function_load(node->functions, error);
     if (!function)
         return NULL;
+
+    /* To a profile, the partition is one record. */
+    node->functions->python_records++;
+    if (node->option == PARTITIONS_CHAINED)
+        return python_partition_stream(function, node->partition,
+                                       &(struct lazy_input){open_chain, node}, 1, error);
 
     struct lazy_input *inputs =
         arena_allocate(&node->task->arena, node->input_count * sizeof *inputs);
@@ -128,7 +139,7 @@ static bool may_run_natively(const struct node *node) {
     if (node->kind != STEP_PARTITIONS || !node->functions->lowered)
         return false;
 
-    const struct node *input = node->inputs[0];
+    const struct node *input = node->inputs[node->input_count - 1];
     return input->functions->lowered || (!node_is_narrow(input) && input->kind != STEP_PARTITIONS &&
                                          input->kind != STEP_PRODUCT);
 }
@@ -151,7 +162,7 @@ static struct stream *open_narrow(struct node *last, struct error *error) {
 
     struct stream *input;
     if (from_source)
-        input = open_relay(source, chain_next); /* which opens its input only if it is read */
+        input = open_chain(source, error);
     else if (source->kind == STEP_PARTITIONS)
         input = open_partition_function(source, error);
     else

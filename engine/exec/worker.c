@@ -197,6 +197,23 @@ static bool put_done(const struct sink *sink, struct buffer *out, struct error *
     return true;
 }
 
+static void report_profile(struct task *task) {
+    struct message message = {0};
+    struct buffer *out = message_start(&message, MESSAGE_PROFILE);
+
+    for (struct node *node = task->nodes; node < task->nodes + task->node_count; node++) {
+        for (size_t i = 0; i < node->body->function_count; i++) {
+            if (node->body->functions[i].form.size) {
+                wire_put_number(out, node_number(node));
+                function_put_profile(&node->functions[i], out);
+            }
+        }
+    }
+    if (out->size)
+        daemon_socket_send(&message);
+    message_release(&message);
+}
+
 /* Fills `answer` with MESSAGE_DONE. */
 static bool run(struct task *task, struct message *answer, struct error *error) {
     struct sink sink = {task, output_new_reported(task->settings->scratch, task->allowance), NULL,
@@ -214,6 +231,8 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     ok &= cpython_call_named("rddfs.runtime.worker", "end_task", NULL, 0, &task->arena, &nothing,
                              ok ? error : &lesser);
 
+    if (ok)
+        report_profile(task);
     ok = ok && put_done(&sink, message_start(answer, MESSAGE_DONE), error);
     output_free(sink.output);
     return ok;

@@ -147,14 +147,10 @@ bool task_prepare(struct task *task, struct error *error) {
     return true;
 }
 
-static void unload(struct node *node) {
-    for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
-        function_unload(&node->functions[i]);
-}
-
 void task_release(struct task *task) {
-    for (size_t i = 0; i < task->node_count; i++)
-        unload(&task->nodes[i]);
+    for (size_t number = 0; number < task->node_count; number++)
+        for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
+            function_release(&task->nodes[number].functions[i]);
     free(task->nodes);
     buffer_release(&task->ranges);
     arena_release(&task->arena);
@@ -179,6 +175,6 @@ struct shuffle node_shuffle(struct node *node) {
 }
 
 void node_unload(struct node *node) {
-    if (!(node->flags & STEP_ACCUMULATES))
-        unload(node);
+    for (size_t i = 0; i < BODY_MOST_FUNCTIONS && !(node->flags & STEP_ACCUMULATES); i++)
+        function_unload(&node->functions[i]);
 }

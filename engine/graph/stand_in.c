@@ -13,7 +13,7 @@ static char *copy_text(const char *text) {
 }
 
 /* It has the step's operation, so equal bytes beneath the two give equal keys. */
-static struct step *copy_step(struct stand_in_rule *rule, const struct step *step) {
+static struct step *copy_step(struct stand_in_rule *rule, struct step *step) {
     struct step *copy = step_new(step->kind, step->option, 0);
 
     copy->flags = step->flags;
@@ -26,6 +26,7 @@ static struct step *copy_step(struct stand_in_rule *rule, const struct step *ste
     copy->code = copy_text(step->code);
     copy->execution = copy_text(step->execution);
     copy->script = step->script;
+    copy->original = step;
     vector_push(&rule->made.all, copy);
     return copy;
 }

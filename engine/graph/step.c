@@ -26,6 +26,7 @@ void step_free(struct step *step) {
     free(step->place);
     free(step->code);
     free(step->execution);
+    free(step->profile.reason);
     free(step);
 }
 

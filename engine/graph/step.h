@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "base/protocol.h"
 #include "base/vector.h"
+#include "graph/step_profile.h"
 #include "source/source.h"
 
 /* The most partitions that one task or one shuffle may draw on. */
@@ -39,10 +40,12 @@ struct step {
     /* For people. The operator is empty if the user did not write this step. */
     char *operator_name, *place, *code, *execution;
     const char *script;    /* the dataset whose script made it, or NULL */
+    struct step *original; /* of a stand-in */
     atomic_bool is_result; /* of that script */
 
     pthread_mutex_t lock;       /* guards the rest */
     struct map keys, files_met; /* what partition_key.c remembers */
+    struct step_profile profile;
     _Atomic(struct step *) by_sections;
     VECTOR(struct step *) stand_ins; /* made for that, and owned */
 };

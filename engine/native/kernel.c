@@ -4,11 +4,6 @@
 #include "native/callout.h"
 #include "native/run.h"
 
-struct kernel_caller {
-    struct run run;
-    struct binding *binding;
-};
-
 static struct kernel *unless_failed(struct kernel *kernel, bool linked) {
     if (linked)
         return kernel;

@@ -290,7 +290,7 @@ emit:
 
 op_RETURN:
     value = A;
-    value = is_plain(value) ? value : callout_export(machine, value);
+    value = is_plain(value) || machine->keeps_result ? value : callout_export(machine, value);
     value_store(&machine->result, value);
     return is_bail(value) ? OUTCOME_FAILED : OUTCOME_RETURNED;
 

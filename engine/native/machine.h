@@ -26,6 +26,8 @@ struct machine {
     bool keeps_identity; /* what leaves it is the very objects, and no copy of them */
     bool keeps_links;    /* the same, for those outside the function */
 
+    bool keeps_result; /* a function's stays in the machine, as it is */
+
     const struct program *program;
     struct binding *const *bindings; /* one for each step */
     struct value failure;            /* the latest: an exception, or a BAIL */

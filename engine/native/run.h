@@ -15,6 +15,11 @@ struct run {
     uint64_t next_review; /* in call-outs */
 };
 
+struct kernel_caller {
+    struct run run;
+    struct binding *binding;
+};
+
 void run_init(struct run *run, const struct kernel *kernel, struct binding *const *bindings);
 
 void run_release(struct run *run);

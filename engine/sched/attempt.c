@@ -43,6 +43,21 @@ static bool on_open(struct attempt *attempt, struct wire *in, struct error *erro
     return task_inputs_open(&attempt->inputs, in, error);
 }
 
+static bool on_profile(struct attempt *attempt, struct wire *in, struct error *error) {
+    const struct stage *stage = &attempt->task->stage;
+
+    while (wire_has_more(in)) {
+        struct step *step = stage->nodes.items[wire_below(in, stage->nodes.count)].part.step;
+
+        while (step->original)
+            step = step->original;
+        pthread_mutex_lock(&step->lock);
+        step_profile_add(&step->profile, in);
+        pthread_mutex_unlock(&step->lock);
+    }
+    return !in->failed || process_fail_malformed(error);
+}
+
 static bool on_close(struct attempt *attempt, struct wire *in, struct error *error) {
     return task_inputs_close(&attempt->inputs, in, error);
 }
@@ -199,7 +214,7 @@ static bool converse(struct attempt *attempt, struct error *error) {
         [MESSAGE_ROOM] = on_room,     [MESSAGE_OPEN] = on_open,   [MESSAGE_EARLIER] = on_earlier,
         [MESSAGE_MARKS] = on_marks,   [MESSAGE_CLOSE] = on_close, [MESSAGE_OUTPUT] = on_output,
         [MESSAGE_ATTACH] = on_attach, [MESSAGE_FETCH] = on_fetch, [MESSAGE_DONE] = on_done,
-        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots,
+        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots, [MESSAGE_PROFILE] = on_profile,
     };
 
     while (!attempt->worker_is_sound) {

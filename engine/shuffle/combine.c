@@ -41,6 +41,7 @@ static void drop_states(struct combiner *combiner) {
     for (size_t i = 0; i < combiner->table.count; i++)
         if (!value_is_scalar(&combiner->table.rows[i].value))
             owned_value_free(owned, &combiner->table.rows[i].value);
+    reducer_clear(&combiner->reducer);
 }
 
 static void combiner_release(struct combiner *combiner) {
@@ -52,10 +53,8 @@ static void combiner_release(struct combiner *combiner) {
 static bool start_state(struct combiner *combiner, struct value *state, const struct value *value,
                         struct error *error) {
     if (combiner->create)
-        return reducer_call(&combiner->reducer, combiner->create, value, 1, state, error);
-    *state = *value;
-    if (!value_is_scalar(state))
-        owned_value_copy(&combiner->reducer.owned, state);
+        return reducer_create(&combiner->reducer, combiner->create, value, 1, state, error);
+    reducer_start(&combiner->reducer, state, value);
     return true;
 }
 
@@ -105,22 +104,28 @@ struct scatter {
 
 static bool write_table(struct scatter *scatter, struct error *error) {
     struct table *table = &scatter->combiner.table;
+    struct reducer *reducer = &scatter->combiner.reducer;
 
     for (size_t i = 0; i < table->count; i++) {
         struct key key = table_key(table, i);
+        struct value state;
 
-        if (!entry_write(&scatter->writer, &key, &table->rows[i].value, error))
+        if (!reducer_get(reducer, &table->rows[i].value, &reducer->scratch, &state, error) ||
+            !entry_write(&scatter->writer, &key, &state, error))
             return false;
+        if (reducer->in_place)
+            arena_reset(&reducer->scratch);
     }
     return true;
 }
 
 static bool weigh_state(struct scatter *scatter, size_t number, uint64_t *bytes,
                         struct error *error) {
-    struct value size;
+    struct value state, size;
 
-    if (!cpython_call_named("rddfs.runtime.keys", "footprint",
-                            &scatter->combiner.table.rows[number].value, 1, &scatter->maker.arena,
+    if (!reducer_get(&scatter->combiner.reducer, &scatter->combiner.table.rows[number].value,
+                     &scatter->maker.arena, &state, error) ||
+        !cpython_call_named("rddfs.runtime.keys", "footprint", &state, 1, &scatter->maker.arena,
                             &size, error))
         return false;
     *bytes = (uint64_t)size.integer;
@@ -155,7 +160,7 @@ static bool stay_within_memory(struct scatter *scatter, size_t latest, struct er
         return false;
 
     uint64_t held =
-        table_memory(&combiner->table) + combiner->reducer.owned.bytes + scatter->object_bytes;
+        table_memory(&combiner->table) + reducer_memory(&combiner->reducer) + scatter->object_bytes;
     if (held <= scatter->room)
         return true;
     if (scatter->shuffle->earlier)
@@ -346,11 +351,14 @@ static bool gather_next(struct stream *stream, struct batch *batch, struct error
 
     for (size_t i = 0; i < count; i++, gather->given++) {
         struct key key = table_key(table, gather->given);
+        struct value state;
 
-        if (!key_value(&key, &gather->arena, &records[i], error))
+        if (!key_value(&key, &gather->arena, &records[i], error) ||
+            !reducer_get(&gather->combiner.reducer, &table->rows[gather->given].value,
+                         &gather->arena, &state, error))
             return false;
         if (!gather->keys_only)
-            records[i] = value_pair(records[i], table->rows[gather->given].value, &gather->arena);
+            records[i] = value_pair(records[i], state, &gather->arena);
     }
     *batch = (struct batch){records, count, NULL};
     return true;

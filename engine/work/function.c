@@ -1,5 +1,6 @@
 #include "work/function.h"
 
+#include "base/wire.h"
 #include "record/cpython.h"
 
 /* The items of what bundles.load() and bundles.member() give. */
@@ -39,7 +40,11 @@ static bool take_answer(struct function *function, struct value *parts, struct a
     cpython_retain(function->object = parts[FUNCTION].object);
     cpython_retain(function->bundle = parts[BUNDLE].object);
 
-    function->lowered &= parts[CALLOUTS].kind == VALUE_OBJECT;
+    if (function->lowered && parts[CALLOUTS].kind != VALUE_OBJECT) {
+        function->lowered = false;
+        function->obstacle =
+            "a variable that it reads is not in a worker what it was in the script";
+    }
     if (function->lowered)
         function->binding = binding_new(function->object, parts[CALLOUTS].object, error);
     return !function->lowered || function->binding;
@@ -67,7 +72,6 @@ static bool take_spare(struct function *function, struct error *error) {
         binding_free(binding);
         return true;
     }
-    binding_clear_counts(binding);
     function->binding = binding;
     cpython_retain(function->object = binding->function);
 
@@ -96,8 +100,7 @@ struct object *function_load(struct function *function, struct error *error) {
     return function->object;
 }
 
-/* Gets ready for the next call, in the machine or in CPython. */
-static bool prepare(struct function *function, struct error *error) {
+static bool start(struct function *function, struct error *error) {
     if (function->lowered && !function->caller) {
         if (!function_bind(function, error))
             return false;
@@ -109,12 +112,16 @@ static bool prepare(struct function *function, struct error *error) {
     return function_load(function, error) != NULL;
 }
 
-bool function_call(struct function *function, const struct value *arguments, size_t count,
-                   struct arena *arena, struct value *result, struct error *error) {
+bool function_prepare(struct function *function, struct error *error) {
     bool ready = function->lowered ? function->caller && !kernel_caller_is_slow(function->caller)
                                    : function->in_python;
 
-    if (UNLIKELY(!ready) && !prepare(function, error))
+    return LIKELY(ready) || start(function, error);
+}
+
+bool function_call(struct function *function, const struct value *arguments, size_t count,
+                   struct arena *arena, struct value *result, struct error *error) {
+    if (!function_prepare(function, error))
         return false;
     if (function->lowered)
         return kernel_call(function->caller, arguments, count, arena, result, error);
@@ -124,8 +131,59 @@ bool function_call(struct function *function, const struct value *arguments, siz
     return cpython_call(function->object, arguments, count, arena, result, error);
 }
 
-void function_unload(struct function *function) {
+static void note_reason(struct function *function) {
+    struct binding *binding = function->binding;
+    size_t site = binding_busiest_site(binding);
+    struct value arguments[] = {object_value(binding->callouts), value_int((int64_t)site)}, text;
+    struct arena arena = {0};
+    struct error ignored; /* the profile is only advice */
+
+    if (cpython_call_named("rddfs.runtime.callouts", "reason_of", arguments, COUNT_OF(arguments),
+                           &arena, &text, &ignored) &&
+        text.kind == VALUE_STR) {
+        function->reason.size = 0;
+        buffer_append(&function->reason, text.text, text.size);
+        function->reason_count = binding->sites[site].calls;
+    }
+    arena_release(&arena);
+}
+
+static void take_counts(struct function *function) {
+    struct binding *binding = function->binding;
+
     kernel_caller_free(function->caller);
+    function->caller = NULL;
+    if (!binding)
+        return;
+    if (binding->counts.call_outs)
+        note_reason(function);
+    function->counts.records += binding->counts.records;
+    function->counts.python_records += binding->counts.python_records;
+    function->counts.call_outs += binding->counts.call_outs;
+    binding_clear_counts(binding);
+}
+
+void function_put_profile(struct function *function, struct buffer *out) {
+    take_counts(function);
+    if (!function->reason.size && function->python_records) {
+        buffer_format(&function->reason, "%s",
+                      function->obstacle ?: "it takes or gives CPython's own objects");
+        function->reason_count = function->python_records;
+    }
+    wire_put_number(out, function->counts.records + function->python_records);
+    wire_put_number(out, function->counts.python_records + function->python_records);
+    wire_put_number(out, function->counts.call_outs);
+    wire_put_number(out, function->reason_count);
+    wire_put_bytes(out, buffer_slice(&function->reason));
+}
+
+void function_release(struct function *function) {
+    function_unload(function);
+    buffer_release(&function->reason);
+}
+
+void function_unload(struct function *function) {
+    take_counts(function);
     if (function->binding && function->spare && !*function->spare && !function->binding->touched)
         *function->spare = function->binding;
     else
@@ -136,6 +194,5 @@ void function_unload(struct function *function) {
         cpython_release(function->bundle);
     function->object = function->bundle = NULL;
     function->binding = NULL;
-    function->caller = NULL;
     function->in_python = false;
 }

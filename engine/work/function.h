@@ -22,7 +22,12 @@ struct function {
     struct binding *binding;
     struct kernel_caller *caller;
     bool in_python;
-    uint64_t python_records; /* that CPython ran it on */
+
+    struct binding_counts counts; /* the machine's, once its binding has given them up */
+    uint64_t python_records;      /* that CPython ran it on */
+    const char *obstacle;         /* why, if it was lowered */
+    struct buffer reason;         /* of its busiest site */
+    uint64_t reason_count;
 };
 
 /* Loads it for the machine. If a worker's modules belie its form, it is then no longer lowered. */
@@ -31,7 +36,15 @@ bool function_bind(struct function *function, struct error *error);
 /* Gives the Python function, borrowed, for CPython to run from now on. */
 struct object *function_load(struct function *function, struct error *error);
 
+/* Gets ready for a call, which is the machine's if it is then still lowered. */
+bool function_prepare(struct function *function, struct error *error);
+
 bool function_call(struct function *function, const struct value *arguments, size_t count,
                    struct arena *arena, struct value *result, struct error *error);
 
+/* Lets go of its objects. Releasing does that too. */
 void function_unload(struct function *function);
+void function_release(struct function *function);
+
+/* Appends its fields of MESSAGE_PROFILE, once it is no longer called. */
+void function_put_profile(struct function *function, struct buffer *out);

@@ -8,7 +8,8 @@
 enum {
     /* Each merge copies a native list with all its text, where Python copies pointers. */
     LONGEST_NATIVE_LIST = 64,
-    DEEPEST_NATIVE_STATE = VALUE_MOST_DEPTH / 2
+    DEEPEST_NATIVE_STATE = VALUE_MOST_DEPTH / 2,
+    STATE_HELD = VALUE_CELL /* the kind of a state that is in `held`, under its integer */
 };
 
 void reducer_init(struct reducer *reducer, struct function *merge) {
@@ -16,13 +17,19 @@ void reducer_init(struct reducer *reducer, struct function *merge) {
     if (merge) {
         reducer->has_shape =
             merge->kernel && merge->lowered && kernel_reducer_shape(merge->kernel, &reducer->shape);
+        reducer->in_place = merge->kernel && kernel_changes_arguments(merge->kernel);
     } else {
         reducer->has_shape = true;
         reducer->shape.operations[0] = REDUCER_FIRST;
     }
 }
 
+void reducer_clear(struct reducer *reducer) {
+    kernel_states_release(&reducer->held);
+}
+
 void reducer_release(struct reducer *reducer) {
+    reducer_clear(reducer);
     arena_release(&reducer->scratch);
 }
 
@@ -119,8 +126,33 @@ static void replace(struct owned_size *owned, struct value *state, struct value 
     }
 }
 
-bool reducer_call(struct reducer *reducer, struct function *function, const struct value *arguments,
-                  size_t count, struct value *state, struct error *error) {
+static bool holds_states(const struct reducer *reducer) {
+    return reducer->in_place && reducer->merge->lowered;
+}
+
+static void hold(struct reducer *reducer, struct value *state) {
+    size_t number = kernel_states_add(&reducer->held, *state);
+
+    owned_value_free(&reducer->owned, state);
+    *state = (struct value){.kind = STATE_HELD, .integer = (int64_t)number};
+}
+
+void reducer_start(struct reducer *reducer, struct value *state, const struct value *value) {
+    *state = *value;
+    if (!value_is_scalar(state))
+        owned_value_copy(&reducer->owned, state);
+}
+
+bool reducer_get(struct reducer *reducer, const struct value *state, struct arena *arena,
+                 struct value *value, struct error *error) {
+    *value = *state;
+    return value->kind != STATE_HELD ||
+           kernel_states_get(&reducer->held, (size_t)state->integer, arena, value, error);
+}
+
+static bool replace_by_call(struct reducer *reducer, struct function *function,
+                            const struct value *arguments, size_t count, struct value *state,
+                            struct error *error) {
     struct value result;
     bool ok = function_call(function, arguments, count, &reducer->scratch, &result, error) &&
               box_unwieldy_parts(&result, 0, &reducer->scratch, error);
@@ -129,4 +161,36 @@ bool reducer_call(struct reducer *reducer, struct function *function, const stru
         replace(&reducer->owned, state, result);
     arena_reset(&reducer->scratch);
     return ok;
+}
+
+bool reducer_create(struct reducer *reducer, struct function *function,
+                    const struct value *arguments, size_t count, struct value *state,
+                    struct error *error) {
+    if (!function_prepare(function, error))
+        return false;
+    if (!holds_states(reducer) || !function->lowered)
+        return replace_by_call(reducer, function, arguments, count, state, error);
+    hold(reducer, state);
+    if (!kernel_states_call(&reducer->held, (size_t)state->integer, false, function->caller,
+                            arguments, count, error))
+        return false;
+    if (value_is_scalar(&vector_last(&reducer->held.values))) /* which a shape may update */
+        *state = vector_pop(&reducer->held.values);
+    return true;
+}
+
+bool reducer_call(struct reducer *reducer, struct value *state, const struct value *value,
+                  struct error *error) {
+    struct function *merge = reducer->merge;
+    struct value arguments[] = {*state, *value};
+
+    if (reducer->in_place && !function_prepare(merge, error))
+        return false;
+    if (!holds_states(reducer))
+        return reducer_get(reducer, state, &reducer->scratch, arguments, error) &&
+               replace_by_call(reducer, merge, arguments, COUNT_OF(arguments), state, error);
+    if (state->kind != STATE_HELD)
+        hold(reducer, state);
+    return kernel_states_call(&reducer->held, (size_t)state->integer, true, merge->caller, value, 1,
+                              error);
 }

@@ -1,9 +1,11 @@
 /*
  * Merges values into states, for folds and for tables. Scalars, and tuples of them, are updated in
- * place where the function has a known shape; all else is a call. States are owned values.
+ * place where the function has a known shape; all else is a call. States are owned values, but for
+ * those of a function that changes them, which stay in the machine until reducer_get() asks.
  */
 #pragma once
 
+#include "native/kernel_states.h"
 #include "work/function.h"
 #include "work/owned_value.h"
 
@@ -13,17 +15,37 @@ struct reducer {
     struct reducer_shape shape;
     struct owned_size owned; /* all its states */
     struct arena scratch;
+    bool in_place;
+    struct kernel_states held;
 };
 
 /* Without a function, a state stays as it began. */
 void reducer_init(struct reducer *reducer, struct function *merge);
 
-/* Its states must have been dropped, with owned_value_free(). */
+/* Its states must have been dropped, with owned_value_free(). Clearing lets it start again. */
+void reducer_clear(struct reducer *reducer);
 void reducer_release(struct reducer *reducer);
 
-/* Replaces a state, which may be None as yet, with what any function returns. */
-bool reducer_call(struct reducer *reducer, struct function *function, const struct value *arguments,
-                  size_t count, struct value *state, struct error *error);
+/* The bytes that its states hold, objects aside. */
+static inline size_t reducer_memory(const struct reducer *reducer) {
+    return reducer->owned.bytes + reducer->held.arena.size;
+}
+
+/* Makes a state of a value. */
+void reducer_start(struct reducer *reducer, struct value *state, const struct value *value);
+
+/* What a state is now. That lasts as long as the arena does, and the state is unchanged. */
+bool reducer_get(struct reducer *reducer, const struct value *state, struct arena *arena,
+                 struct value *value, struct error *error);
+
+/* Makes a state of what a function returns. */
+bool reducer_create(struct reducer *reducer, struct function *function,
+                    const struct value *arguments, size_t count, struct value *state,
+                    struct error *error);
+
+/* reducer_merge() for when no shape applies. */
+bool reducer_call(struct reducer *reducer, struct value *state, const struct value *value,
+                  struct error *error);
 
 /* Whether `b` takes the place of `a`, given b > a and b < a. Both are false for a tie and a NaN. */
 static inline bool reducer_prefers(enum reducer_operation operation, bool greater, bool less) {
@@ -110,5 +132,5 @@ static inline bool reducer_merge(struct reducer *reducer, struct value *state,
     if (LIKELY(reducer->has_shape && (reducer_update(&reducer->shape, state, value) ||
                                       reducer_update_scalars(&reducer->shape, state, value))))
         return true;
-    return reducer_call(reducer, reducer->merge, (struct value[]){*state, *value}, 2, state, error);
+    return reducer_call(reducer, state, value, error);
 }

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import heapq
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,8 @@ from pyspark.operations import zeros
 from pyspark.operations.base import Base, K, T, U, V, positive
 from rddfs.runtime import actions, steps
 from rddfs.runtime.plan import Step
+
+_SPARE_RANKS = 16
 
 
 def _merge_by_key(pairs: Step, merge: steps.Binary) -> dict[Any, Any]:
@@ -34,6 +35,24 @@ def _larger_by(key: steps.Unary) -> steps.Binary:
 
 def _smaller_by(key: steps.Unary) -> steps.Binary:
     return lambda best, new: new if key(new) < key(best) else best
+
+
+def _first_ranked(records: Iterator[Any], count: int, key: steps.Unary,
+                  descending: bool) -> list[Any]:
+    """sorted(...)[:count], in memory for about twice that many."""
+    kept: list[tuple[Any, Any]] = []
+    is_full = False
+    bound: Any = None
+    for record in records:
+        rank = key(record)
+        if is_full and not (bound < rank if descending else rank < bound):
+            continue
+        kept.append((rank, record))
+        if len(kept) > 2 * count + _SPARE_RANKS:
+            kept = sorted(kept, key=operator.itemgetter(0), reverse=descending)[:count]
+            is_full, bound = True, kept[-1][0]
+    kept.sort(key=operator.itemgetter(0), reverse=descending)
+    return [record for _, record in kept[:count]]
 
 
 def _run_for_effect(step: Step) -> None:
@@ -79,18 +98,21 @@ class Collecting(Base[T]):
     def isEmpty(self) -> bool:
         return not actions.take(steps.map(self.step, lambda record: None), 1)
 
-    def _extremes(self, pick: Callable[..., list[Any]], num: int,
-                  key: steps.Unary | None) -> list[T]:
-        candidates = steps.whole(self.step, lambda records: pick(num, records, key=key))
-        return pick(num, actions.collect(candidates), key=key)
+    def _extremes(self, num: int, key: steps.Unary | None, descending: bool) -> list[T]:
+        if num <= 0:
+            return []
+        rank = key or (lambda record: record)
+        candidates = steps.whole(
+            self.step, lambda records: _first_ranked(records, num, rank, descending))
+        return _first_ranked(iter(actions.collect(candidates)), num, rank, descending)
 
     def top(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
-        return self._extremes(heapq.nlargest, num, key)
+        return self._extremes(num, key, True)
 
     def takeOrdered(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
         if num < 0:
             raise ValueError(f"takeOrdered cannot take {num} records")
-        return self._extremes(heapq.nsmallest, num, key)
+        return self._extremes(num, key, False)
 
     def lookup(self: Collecting[tuple[K, V]], key: K) -> list[V]:
         matching = steps.filter(self.step, lambda pair: pair[0] == key)

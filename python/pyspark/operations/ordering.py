@@ -45,8 +45,10 @@ def _starts(parent: Step) -> Step:
     return steps.place(steps.whole(together, _running_totals), _unchanged, steps.total([parent]))
 
 
-def _number(index: int, records: Iterator[Any], start: Iterator[tuple[int, int]]) -> Iterator[Any]:
-    return zip(records, itertools.count(next(start)[1]))
+def _number(records: Iterator[Any]) -> Iterator[Any]:
+    """The first record is the partition's entry from _starts()."""
+    _, start = next(records)
+    return zip(records, itertools.count(start))
 
 
 class Ordering(Base[T]):
@@ -79,7 +81,7 @@ class Ordering(Base[T]):
         return self._derive("coalesce", build(self.step, positive(numPartitions)))
 
     def zipWithIndex(self) -> RDD[tuple[T, int]]:
-        step = steps.side_by_side([self.step, _starts(self.step)], _number)
+        step = steps.chained([_starts(self.step), self.step], _number)
         return self._derive("zipWithIndex", step)
 
     def zipWithUniqueId(self) -> RDD[tuple[T, int]]:

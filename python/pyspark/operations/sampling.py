@@ -32,27 +32,29 @@ def _check_fraction(fraction: float) -> None:
         raise ValueError(f"a sample's fraction must be 0 or more, not {fraction}")
 
 
-def _poisson(generator: random.Random, mean: float) -> int:
-    """How many events of a process of rate 1 fall within `mean`."""
-    count = 0
-    while (mean := mean - generator.expovariate(1)) > 0:
-        count += 1
-    return count
-
-
-def _draw(generator: random.Random, records: Iterator[Any], replace: bool,
+def _draw(generator: random.Random, records: Iterator[Any],
           fraction_of: Callable[[Any], float]) -> Iterator[Any]:
+    return (record for record, draw in zip(records, iter(generator.random, None))
+            if draw < fraction_of(record))
+
+
+def _draw_again(generator: random.Random, records: Iterator[Any],
+                fraction_of: Callable[[Any], float]) -> Iterator[Any]:
+    draws = map(generator.expovariate, itertools.repeat(1))
     for record in records:
-        if replace:
-            yield from itertools.repeat(record, _poisson(generator, fraction_of(record)))
-        elif generator.random() < fraction_of(record):
+        # As many times as a process of rate 1 has events within the fraction.
+        left = fraction_of(record)
+        for gap in draws:
+            left -= gap
+            if left <= 0:
+                break
             yield record
 
 
 def _slice(seed: int, low: float, high: float) -> Callable[[int, Iterator[Any]], Iterator[Any]]:
     def keep(index: int, records: Iterator[Any]) -> Iterator[Any]:
-        draw = _generator(seed, index).random
-        return (record for record in records if low <= draw() < high)
+        draws = iter(_generator(seed, index).random, None)
+        return (record for record, draw in zip(records, draws) if low <= draw < high)
 
     return keep
 
@@ -70,8 +72,9 @@ def _pick(records: Iterator[Any], start: int, wanted: list[int]) -> Iterator[tup
 class Sampling(Narrow[T]):
     def _sample(self, name: str, replace: bool, fraction_of: Callable[[Any], float],
                 seed: int) -> RDD[Any]:
-        step = steps.indexed(self.step, lambda index, records: _draw(
-            _generator(seed, index), records, replace, fraction_of))
+        draw = _draw_again if replace else _draw
+        step = steps.indexed(self.step, lambda index, records: draw(
+            _generator(seed, index), records, fraction_of))
         return self._narrow(name, step, True)
 
     def sample(self, withReplacement: bool, fraction: float, seed: int | None = None) -> RDD[T]:

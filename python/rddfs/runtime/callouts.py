@@ -9,6 +9,7 @@ import enum
 import functools
 import itertools
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -107,11 +108,12 @@ def raise_from(callouts: Callouts, number: int, exception: BaseException) -> NoR
     raise exception
 
 
-def reason_of(callouts: Callouts, number: int) -> tuple[str, str, int]:
+def reason_of(callouts: Callouts, number: int) -> str:
     """Why a site is CPython's, and the innermost line of the user's that leads to it."""
     site = callouts.sites[number]
-    own = [place for place in site.places if not observed.is_installed(place[0])]
-    return site.reason, *(own[-1][:2] if own else ("", 0))
+    own = [f", at {os.path.basename(path)}:{line}" for path, line, _ in site.places
+           if not observed.is_installed(path)]
+    return site.reason + "".join(own[-1:])
 
 
 # Links

@@ -102,6 +102,7 @@ class Message(IntEnum):
     CONNECT = 31
     CALL = 32
     EXPIRE = 33
+    PROFILE = 34
 
 
 class Source(IntEnum):

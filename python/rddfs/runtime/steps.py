@@ -13,6 +13,7 @@ Count = Callable[[], int]
 Unary = Callable[[Any], Any]
 Binary = Callable[[Any, Any], Any]
 
+_CHAINED = 1  # PARTITIONS_CHAINED
 _LARGEST_BOUND = 2**62 - 1  # so that a range's length fits in 64 bits too
 
 
@@ -63,6 +64,12 @@ def side_by_side(parents: Sequence[Step], function: Callable[..., Iterable[Any]]
     """function(index, records, records ...) for the same partition of each parent."""
     role = Role.PARTITION if len(parents) == 1 else None
     return Step(Kind.PARTITIONS, parents, [Function(function, role)], flags=flags)
+
+
+def chained(parents: Sequence[Step], function: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
+    """function(records) for the same partition of each parent, one after the other."""
+    whole = Function(lambda index, records: function(records), Role.PARTITION)
+    return Step(Kind.PARTITIONS, parents, [whole], option=_CHAINED)
 
 
 def product(left: Step, right: Step, function: Callable[..., Iterable[Any]]) -> Step:

@@ -1,0 +1,19 @@
+#include "graph/step_profile.h"
+
+#include <stdlib.h>
+
+void step_profile_add(struct step_profile *profile, struct wire *in) {
+    profile->records += wire_number(in);
+    profile->python_records += wire_number(in);
+    profile->call_outs += wire_number(in);
+
+    uint64_t count = wire_number(in);
+    char *reason = wire_text(in);
+    if (count > profile->reason_count) {
+        free(profile->reason);
+        profile->reason = reason;
+        profile->reason_count = count;
+    } else {
+        free(reason);
+    }
+}

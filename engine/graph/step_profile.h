@@ -1,0 +1,15 @@
+/* How a lowered step has fared in its tasks so far, for `explain`. */
+#pragma once
+
+#include "base/wire.h"
+
+struct step_profile {
+    uint64_t records;
+    uint64_t python_records; /* that CPython ran, or did an operation of */
+    uint64_t call_outs;
+    char *reason;          /* the commonest of any one task, or NULL */
+    uint64_t reason_count; /* there */
+};
+
+/* Adds one function's fields of MESSAGE_PROFILE. */
+void step_profile_add(struct step_profile *profile, struct wire *in);
