@@ -108,7 +108,7 @@ static struct value format_text(struct value text, struct layout layout, struct 
     return align(&layout, "", text, arena);
 }
 
-/* The functions that write a magnitude give its size, or 0 to bail out. */
+/* The functions that write a magnitude give its size, or 0 to fail. */
 
 static size_t write_integer(uint64_t magnitude, const struct layout *layout, char *out) {
     const char *digits = layout->type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";

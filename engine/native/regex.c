@@ -40,7 +40,7 @@ struct match {
 /* The matches in one text, in turn. */
 struct search {
     struct regex *regex;
-    pcre2_code *code; /* NULL once it has bailed out */
+    pcre2_code *code; /* NULL once it has failed */
     struct value text;
     size_t position;
     uint32_t options;

@@ -190,7 +190,7 @@ static bool has_byte(struct value text, char byte) {
 /*
  * The row that csv.reader() makes of one whole line, given a delimiter of one byte. It is apart
  * from reader/csv_row.c because it answers to the csv module and not to csvFile: its text has no
- * line end to stop at, its fields are cut lazily, and for any oddity it bails out to Python.
+ * line end to stop at, its fields are cut lazily, and for any oddity it fails, for Python to do.
  */
 static struct value csv_row(const struct call *call) {
     struct value text = call->arguments[0];
