@@ -32,17 +32,29 @@ static bool is_due(void) {
     return countdown && atomic_fetch_sub(countdown, 1) == 1;
 }
 
+/* A loop that reads piece after piece would take a round for each, so only its first few count. */
+static bool is_late_piece(int fd, size_t size, off64_t at) {
+    static _Thread_local int last_fd, pieces;
+    static _Thread_local off64_t last_end;
+
+    pieces = fd == last_fd && at == last_end ? pieces + 1 : 0;
+    last_fd = fd;
+    last_end = at + size;
+    return pieces > 3;
+}
+
 /* The wrappers have names of their own, so that they need not repeat each prototype exactly. */
-#define FAILING(type, name, code, parameters, ...)                                                 \
+#define FAILING_UNLESS(spared, type, name, code, parameters, ...)                                  \
     type failing_##name parameters __asm__(#name);                                                 \
     type failing_##name parameters {                                                               \
         __typeof__(failing_##name) *real = dlsym(RTLD_NEXT, #name);                                \
                                                                                                    \
-        if (!is_due())                                                                             \
+        if ((spared) || !is_due())                                                                 \
             return real(__VA_ARGS__);                                                              \
         errno = (code);                                                                            \
         return -1;                                                                                 \
     }
+#define FAILING(...) FAILING_UNLESS(false, __VA_ARGS__)
 
 /* clang-format off */
 FAILING(int, open64, EMFILE, (const char *path, int flags, int mode), path, flags, mode)
@@ -50,7 +62,8 @@ FAILING(int, openat64, EMFILE, (int at, const char *path, int flags, int mode), 
 FAILING(int, memfd_create, EMFILE, (const char *name, unsigned flags), name, flags)
 FAILING(int, pipe2, EMFILE, (int *ends, int flags), ends, flags)
 FAILING(int, socketpair, EMFILE, (int domain, int type, int way, int *ends), domain, type, way, ends)
-FAILING(ssize_t, pread64, EIO, (int fd, void *data, size_t size, off64_t at), fd, data, size, at)
+FAILING_UNLESS(is_late_piece(fd, size, at),
+        ssize_t, pread64, EIO, (int fd, void *data, size_t size, off64_t at), fd, data, size, at)
 FAILING(ssize_t, pwrite64, ENOSPC, (int fd, void *data, size_t size, off64_t at), fd, data, size, at)
 FAILING(ssize_t, sendmsg, ENOBUFS, (int fd, struct msghdr *packet, int flags), fd, packet, flags)
 FAILING(ssize_t, recvmsg, ENOMEM, (int fd, struct msghdr *packet, int flags), fd, packet, flags)

@@ -27,6 +27,7 @@ class Mount:
         self.source.mkdir(parents=True, exist_ok=True)
         self.path.mkdir(parents=True)
         self.environment = {**os.environ, **(environment or {})}
+        self.seconds = seconds
         self.command = [
             "timeout", "--foreground", "-s", "KILL", str(seconds), BUILD / "bin/rddfs", "-f",
             "--ctl", self.folder / "ctl", "--cache-dir", self.folder / "cache",
@@ -35,6 +36,7 @@ class Mount:
 
     def __enter__(self):
         require_fuse()
+        self.deadline = time.monotonic() + self.seconds
         with open(self.folder / "daemon.log", "w") as log:
             self.daemon = subprocess.Popen(self.command, env=self.environment,
                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -44,8 +46,10 @@ class Mount:
         return self
 
     def __exit__(self, *exception):
-        subprocess.run(["fusermount3", "-uz", self.path], check=True)
+        unmounting = subprocess.run(["fusermount3", "-uz", self.path])
+        assert time.monotonic() < self.deadline, f"the daemon was killed after {self.seconds} s"
         assert (self.daemon.wait(30), (self.folder / "daemon.log").read_text()) == (0, "")
+        unmounting.check_returncode()
 
     def remount(self):
         self.__exit__()

@@ -40,7 +40,7 @@ int(x, 16)
 repr(x), str([x]), f"{x!r:>12}|{x:é^9.3}|{x:<4}", "%s|%-5s|%.2r%%" % (x, x, x)
 "{} and {}".format(x, 1), "{1}{0}{k:>3}{{".format(x, 2.5, k=x)
 json.dumps(x), json.dumps({x: [x]}, ensure_ascii=False, separators=(",", ":"))
-len(set(x)), sorted(set(x) & set("abc")), sorted(set(x) - {"a"}), len(set(x) | {1})
+len(set(x)), sorted(set(x) & set("abc")), sorted(set(x) - {"a"}, key=repr), len(set(x) | {1})
 x in {"a", "abc"}, x in ["é", 1], x in tuple("abcdefghijk"), x not in ("",)
 [w.upper() for w in x.split() if len(w) > 1], {w: len(w) for w in x.split(",")}
 max(x.split(), key=len, default=None), min(x, default=""), sorted(x.split(), key=len, reverse=True)

@@ -122,7 +122,7 @@ fnmatch.fnmatch(x[0], x[1])
     ADDRESSES + EDGES, ODD_ADDRESSES, """
 ip_address(x), str(ip_address(x)), int(IPv4Address(x)), ip_address(x).version, ip_address(x).packed
 ip_network(x), f"{IPv4Network(x)}", ip_network(x).compressed
-ip_network(x, strict=False), ip_network(x, False).network_address, int(ip_network(x, False).prefixlen)
+ip_network(x, strict=False), (n := ip_network(x, False)).network_address, int(n.prefixlen)
 (n := ip_network(f"{ip_address(x)}/21", False)).netmask, n.broadcast_address, n.num_addresses
 ip_address(x) in ip_network("172.16.0.0/12"), ip_address(x) in ip_network((0, 0))
 ip_address(x) < ip_address("10.0.0.1"), sorted([ip_network(x), ip_network("10.0.0.0/8")])
