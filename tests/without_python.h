@@ -18,6 +18,22 @@ bool cpython_call(struct object *function, const struct value *arguments, size_t
     abort();
 }
 
+bool cpython_try(struct object *function, const struct value *arguments, size_t count,
+                 struct arena *arena, struct value *result) {
+    (void)function, (void)arguments, (void)count, (void)arena, (void)result;
+    abort();
+}
+
+enum cpython_turn cpython_next(struct object *iterator, struct arena *arena, struct value *result) {
+    (void)iterator, (void)arena, (void)result;
+    abort();
+}
+
+const void *cpython_type(struct object *object) {
+    (void)object;
+    abort();
+}
+
 void cpython_retain(struct object *object) {
     (void)object;
     abort();

@@ -203,7 +203,6 @@ struct stream *stage_open(struct node *node, struct error *error) {
     case STEP_GATHER:
         return stage_input_open(node, error);
     case STEP_MAP ... STEP_FLAT_MAP_VALUES:
-        return open_narrow(node, error);
     case STEP_PARTITIONS:
         return open_narrow(node, error);
     case STEP_PRODUCT:

@@ -379,8 +379,10 @@ bool stream_is_python(const struct stream *stream) {
 struct stream *python_step_stream(struct stream *input, enum step_kind kind,
                                   struct object *function, uint64_t *calls) {
     struct pipeline *pipeline = pipeline_of(pipeline_over(input));
+    struct step step = {.kind = kind, .function = Py_NewRef(python_object(function))};
 
-    vector_push(&pipeline->steps, (struct step){kind, Py_NewRef(python_object(function)), calls});
+    step.calls = calls;
+    vector_push(&pipeline->steps, step);
     return &pipeline->stream;
 }
 

@@ -1,4 +1,4 @@
-/* Byte streams bytes to the readers of cache entries and of notes, and checks that what we write
+/* Feeds bytes to the readers of cache entries and of notes, and checks that what we write
  * returns.
  */
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Byte streams bytes to json.loads, and checks that a lazy look-up agrees with the whole parse. */
+/* Feeds bytes to json.loads, and checks that a lazy look-up agrees with the whole parse. */
 #include <stdlib.h>
 
 #include "../without_python.h"
@@ -27,7 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memcpy(bytes, data, size);
 
     struct value text = value_str(bytes, utf8_valid_size((struct slice){bytes, size}), 0);
-    check_members(text, cell_export(json_load(text, &arena), &arena), &arena);
+    struct export export = {.arena = &arena};
+
+    check_members(text, cell_export(&export, json_load(text, &arena)), &arena);
     arena_release(&arena);
     free(bytes);
     return 0;

@@ -1,4 +1,4 @@
-/* Byte streams bytes to the readers of what the daemon and its workers send each other. */
+/* Feeds bytes to the readers of what the daemon and its workers send each other. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -78,18 +78,18 @@ static void fuzz_blob(struct message *message) {
     blob_release(blob);
 }
 
-static void fuzz_label(struct slice input) {
+static void fuzz_meta(struct slice input) {
     struct blob *blob = blob_new(), *again = blob_new();
     struct outcomes outcomes = {0};
-    struct label label;
+    struct output_meta meta;
     struct error error;
 
-    buffer_append(&blob->label, input.data, input.size);
-    if (label_read(blob, &label)) {
-        label_write(&label, again);
-        require(memcmp(again->label.data, input.data, again->label.size) == 0);
-        if (outcomes_add(&outcomes, label.shuffles, &error))
-            require(outcomes_add(&outcomes, label.shuffles, &error));
+    buffer_append(&blob->meta, input.data, input.size);
+    if (output_meta_read(blob, &meta)) {
+        output_meta_write(&meta, again);
+        require(memcmp(again->meta.data, input.data, again->meta.size) == 0);
+        if (outcomes_add(&outcomes, meta.shuffles, &error))
+            require(outcomes_add(&outcomes, meta.shuffles, &error));
     }
     outcomes_release(&outcomes);
     blob_release(again);
@@ -149,7 +149,7 @@ static void fuzz_body(struct slice body) {
     fuzz_blob(&message);
     fuzz_task(&message);
     message_release(&message);
-    fuzz_label(body);
+    fuzz_meta(body);
     fuzz_watchlist(body);
     fuzz_split(body);
 }

@@ -27,7 +27,9 @@ def test_each_failing_call_gives_the_right_answer_or_an_error_that_passes(tmp_pa
     counts = sorted(Counter(text.split() * 2).items())
     errors = 0
 
-    with Mount(tmp_path, *options, environment=environment) as mount, open(counter, "r+b") as file:
+    # Some hundreds of rounds share one daemon, which on a busy machine needs longer than most.
+    with (Mount(tmp_path, *options, environment=environment, seconds=900) as mount,
+          open(counter, "r+b") as file):
         countdown = mmap.mmap(file.fileno(), 8)
         (mount.source / "logs").mkdir()
         (mount.source / "logs/plain").write_text(text)
