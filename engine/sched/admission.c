@@ -2,10 +2,6 @@
 
 #include "base/clock.h"
 
-enum {
-    PLACES_PER_WORKER = 3
-};
-
 #define STARVING (250 * MILLISECOND)
 #define STUCK SECOND
 #define EXPRESS_TURN (500 * MILLISECOND)

@@ -15,6 +15,10 @@
 
 #include "sched/task.h"
 
+enum {
+    PLACES_PER_WORKER = 3
+};
+
 /* Takes a task from its job's ready list and gives it a place. NULL if none may start now. */
 struct task *admission_next(struct scheduler *scheduler);
 

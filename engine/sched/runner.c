@@ -191,6 +191,11 @@ static void run_task(struct runner *runner) {
     runners_dispatch(scheduler);
 }
 
+/* There may be more runners than places for a while, since a killed task loses its place first. */
+static bool has_spare_runners(const struct scheduler *scheduler) {
+    return scheduler->runner_count > PLACES_PER_WORKER * scheduler->slots + scheduler->paused;
+}
+
 static void run_runner(void *argument) {
     struct runner *runner = argument;
     struct scheduler *scheduler = runner->scheduler;
@@ -199,7 +204,7 @@ static void run_runner(void *argument) {
     while (runner->task) {
         run_task(runner);
 
-        int64_t deadline = clock_now() + IDLE_LIFETIME;
+        int64_t deadline = clock_now() + (has_spare_runners(scheduler) ? 0 : IDLE_LIFETIME);
         while (!runner->task && !scheduler->monitor.stopping && clock_now() < deadline)
             monitor_sleep(&scheduler->monitor, &runner->wake, deadline);
     }
