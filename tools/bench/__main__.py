@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import compare
+import everyday_scripts
 import live_logs
 import parquet
 import pipelines
@@ -26,6 +27,7 @@ Section = Callable[[Bench], None]
 
 DEFAULT: dict[str, Section] = {
     "peers": compare.peers,
+    "everyday": everyday_scripts.everyday,
     "native": compare.native,
     "workers": compare.workers,
     "latency": scenarios.latency,

@@ -31,10 +31,12 @@ def installed_peers(bench: Bench) -> dict[str, list[str]]:
     return {line.split()[0]: line.split()[1:] for line in listing.splitlines()}
 
 
-def run_peer(bench: Bench, peer: str, name: str) -> Run:
+def run_peer(bench: Bench, peer: str, script: Path) -> Run:
+    name = script.stem
+
     def run(sampled: bool) -> Run:
-        command = [bench.python, str(HERE / "peers.py"), peer, str(script_of(name)), str(bench.out)]
-        process = subprocess.Popen(command, cwd=bench.data_for(script_of(name)), text=True,
+        command = [bench.python, str(HERE / "peers.py"), peer, str(script), str(bench.out)]
+        process = subprocess.Popen(command, cwd=bench.data_for(script), text=True,
                                    stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         peak = Peak(process.pid) if sampled else None
         seconds, complaints = process.communicate()
@@ -85,7 +87,7 @@ def peers(bench: Bench) -> None:
             continue
         if core not in theirs:
             able = [peer for peer in installed if core in installed[peer]]
-            theirs[core] = {peer: run_peer(bench, peer, core) for peer in able}
+            theirs[core] = {peer: run_peer(bench, peer, script_of(core)) for peer in able}
 
         ours = run_ours(bench, name)
         checks = theirs[core] or {"CPython": run_ours(bench, name, "--no-native", times=0)}

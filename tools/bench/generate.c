@@ -100,6 +100,85 @@ static int print_customer(long row) {
     return printf("c%ld,country-%u\n", row, skewed_below(60));
 }
 
+static int print_request(void) {
+    static const char *const areas[] = {"api/v1/users", "api/v1/orders", "api/v2/items", "blog",
+                                        "static"};
+    int size = printf("%s ", below(5) ? "GET" : "POST");
+
+    size += printf("/%s", areas[below(COUNT_OF(areas))]);
+    size += printf("/%u", skewed_below(100000));
+    if (below(3) == 0) {
+        size += printf("?q=%s%%20", words[skewed_below(900)]);
+        size += printf("%s&utm_source=", words[skewed_below(900)]);
+        size += printf("%s", words[skewed_below(300)]);
+    }
+    return size + printf(" HTTP/1.1");
+}
+
+/* A web server's combined format, with the seconds taken. One line in a hundred is something else.
+ */
+static int print_access(long row) {
+    static const char *const agents[] = {
+        "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0",
+        "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) Mobile/15E148 Safari/604.1",
+        "curl/8.5.0", "Mozilla/5.0 (compatible; ExampleBot/2.1)"};
+    static const unsigned networks[] = {10, 172, 192, 198, 203};
+    static const unsigned codes[] = {200, 200, 200, 200, 200, 304, 404, 500};
+    long second = row / 7;
+    unsigned host = skewed_below(1 << 18);
+
+    if (below(100) == 0)
+        return printf("upstream timed out after %u ms\n", below(9000));
+
+    int size = printf("%u.%u.%u.%u - - [%02ld/Mar/2026:%02ld:%02ld:%02ld +0000] \"",
+                      networks[host % COUNT_OF(networks)], host * 7 % 40, host >> 10, host & 255,
+                      1 + second / 86400 % 28, second / 3600 % 24, second / 60 % 60, second % 60);
+    size += print_request();
+
+    unsigned code = codes[below(COUNT_OF(codes))], bytes = skewed_below(200000);
+    unsigned site = skewed_below(900), agent = below(COUNT_OF(agents)), taken = skewed_below(9000);
+    size += code == 304 ? printf("\" %u -", code) : printf("\" %u %u", code, bytes);
+    return size + printf(" \"https://%s.example/%s\" \"%s\" %u.%03u\n", words[site],
+                         words[site / 2], agents[agent], taken / 1000, taken % 1000);
+}
+
+/* An export with quoted text. One quantity in ten is not a number. */
+static int print_order(long row) {
+    if (row == 0)
+        return printf("id,placed,customer,item,quantity,price\n");
+
+    unsigned month = 1 + below(12), day = 1 + below(28), second = below(86400);
+    unsigned customer = skewed_below(CUSTOMERS), item = skewed_below(3000);
+    unsigned quantity = below(20), cents = 1 + below(50000);
+    int size =
+        printf("%ld,2026-%02u-%02u %02u:%02u:%02u,c%u,\"%s, %s\",", row, month, day, second / 3600,
+               second / 60 % 60, second % 60, customer, words[item], words[item / 3]);
+
+    size += quantity < 2 ? printf("%s", quantity ? "n/a" : "") : printf("%u", quantity);
+    return size + printf(",%u.%02u\n", cents / 100, cents % 100);
+}
+
+/* Structured logs, of which a fifth have no "http". */
+static int print_span(long row) {
+    long second = row / 5;
+    unsigned millisecond = below(1000), user = below(20000), tags = below(4);
+    int size =
+        printf("{\"ts\":\"2026-03-%02ldT%02ld:%02ld:%02ld.%03uZ\",\"user\":\"u%u\",\"tags\":[",
+               1 + second / 86400 % 28, second / 3600 % 24, second / 60 % 60, second % 60,
+               millisecond, user);
+
+    for (unsigned i = 0; i < tags; i++)
+        size += printf("%s\"%s\"", i ? "," : "", words[skewed_below(500)]);
+    size += printf("],");
+    if (below(5)) {
+        unsigned status = below(10) ? 200 : 503;
+
+        size += printf("\"http\":{\"status\":%u,\"ms\":%u},", status, skewed_below(9000));
+    }
+    size += printf("\"message\":\"");
+    return size + print_sentence(2 + below(8), "\"}\n");
+}
+
 static const struct input {
     const char *name;
     int (*print_line)(long row); /* returns its size */
@@ -110,6 +189,9 @@ static const struct input {
     {"sales.csv", print_sale, 0},
     {"events.jsonl", print_event, 0},
     {"customers.csv", print_customer, CUSTOMERS},
+    {"access.log", print_access, 0},
+    {"orders.csv", print_order, 0},
+    {"spans.jsonl", print_span, 0},
 };
 
 static bool print_input(const struct input *input, long limit) {
@@ -131,6 +213,9 @@ int main(int count, char **arguments) {
         perror("generate");
         return EXIT_FAILURE;
     }
-    fputs("usage: generate app.log|text.txt|sales.csv|events.jsonl|customers.csv MIB\n", stderr);
+    fputs("usage: generate NAME MIB, where the names are:", stderr);
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        fprintf(stderr, " %s", inputs[i].name);
+    fputs("\n", stderr);
     return 2;
 }

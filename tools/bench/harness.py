@@ -16,7 +16,8 @@ from memory import Peak
 
 HERE = Path(__file__).resolve().parent
 WORKLOADS = HERE / "workloads"
-INPUTS = ["app.log", "text.txt", "sales.csv", "events.jsonl", "customers.csv"]
+INPUTS = ["app.log", "text.txt", "sales.csv", "events.jsonl", "customers.csv", "access.log",
+          "orders.csv", "spans.jsonl"]
 
 
 class Failure(Exception):

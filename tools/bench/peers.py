@@ -26,6 +26,24 @@ TEXT = LINES.replace("app.log", "text.txt")
 FIELDS = dict.fromkeys(["level", "ts", "part", "req", "msg"], "VARCHAR")
 LOG = f"read_csv('app.log', columns={FIELDS}, delim='\t', {PLAIN})"
 
+ACCESS = {**dict.fromkeys(["ip", "a", "b", "day", "zone", "request"], "VARCHAR"), "status": "INT",
+          **dict.fromkeys(["bytes", "referrer", "agent"], "VARCHAR"), "seconds": "DOUBLE"}
+ORDERS = {"id": "BIGINT", "placed": "TIMESTAMP", "customer": "VARCHAR", "item": "VARCHAR",
+          "quantity": "VARCHAR", "price": "DECIMAL(9,2)"}
+SPANS = {"ts": "TIMESTAMP", "user": "VARCHAR", "tags": "VARCHAR[]",
+         "http": "STRUCT(status INT, ms INT)", "message": "VARCHAR"}
+
+# What the query beside a script may name in braces.
+TABLES = {
+    "ACCESS": f"""(select ip, day[2:] || ' ' || zone[:5] as time, status, referrer,
+        split_part(request, ' ', 1) as method, split_part(request, ' ', 2) as target,
+        coalesce(try_cast(bytes as int), 0) as bytes, (seconds * 1000)::int as ms
+        from read_csv('access.log', delim=' ', quote='"', header=false, auto_detect=false,
+                      ignore_errors=true, columns={ACCESS}))""",
+    "ORDERS": f"read_csv('orders.csv', header=true, auto_detect=false, columns={ORDERS})",
+    "SPANS": f"read_ndjson('spans.jsonl', columns={SPANS})",
+}
+
 SQL = {
     "logmine": f"select split_part(l, '\t', 4) from {LINES} "
     "where starts_with(l, 'Error') and contains(l, 'HDFS')",
@@ -54,14 +72,15 @@ SHELL = {
 
 def statement(text: str) -> Job:
     database = importlib.import_module("duckdb").connect(config={"threads": CORES})
-    database.execute("set enable_progress_bar = false")
+    database.execute("set enable_progress_bar = false; set timezone = 'UTC'")
     return lambda: database.execute(text)
 
 
 def duckdb(script: Path, out: Path) -> Job:
     target = str(out).replace("'", "''")
     options = "format csv, header false, delimiter '\t', quote ''"
-    return statement(f"copy ({SQL[script.stem]}) to '{target}' ({options})")
+    query = SQL.get(script.stem) or script.with_suffix(".sql").read_text().format(**TABLES)
+    return statement(f"copy ({query}) to '{target}' ({options})")
 
 
 def polars(script: Path, out: Path) -> Job:
