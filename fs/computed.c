@@ -146,18 +146,23 @@ static bool fill(struct request *request, struct view *view, uint64_t offset, si
 
 /*
  * A reader who streams gets bytes as soon as there are any. One who may have been told the size,
- * as `tail` and `tac` are, counts on a read being short only at the end.
+ * as `tail` and `tac` are, counts on a read being short only at the end. So does the page
+ * cache, which will not come back for the empty read by which a view learns that all was read.
  */
 static bool needs_filling(struct handle *handle, uint64_t end, bool partial) {
     uint64_t size = peek(handle).size;
 
-    return size == SIZE_UNKNOWN ? !partial : end < size;
+    return !partial || (size != SIZE_UNKNOWN && end < size);
 }
 
 static int computed_read(struct request *request, struct handle *handle, uint64_t offset,
                          size_t size, bool partial, struct chunk *chunk) {
     if (handle->follower)
         return tailed_type.read(request, handle, offset, size, partial, chunk);
+
+    /* The kernel and then cat would each try again, and cache parts that fail the next open too. */
+    if (handle->is_stale)
+        return ESTALE;
 
     struct view *view = handle->view;
     unsigned guesses = handle->guesses;
@@ -172,6 +177,8 @@ static int computed_read(struct request *request, struct handle *handle, uint64_
      */
     if (readable && !partial && chunk->bytes.size < size && handle->guesses != guesses)
         return EAGAIN;
+    if (!readable && !partial && request->error.code == ESTALE)
+        handle->is_stale = true;
     return readable ? 0 : failure_code(request, view);
 }
 

@@ -93,6 +93,7 @@ struct handle {
     struct follower *follower;
     _Atomic uint64_t size;    /* of the view, once anyone has learnt it; else SIZE_UNKNOWN */
     _Atomic unsigned guesses; /* how often its size was asked for, and not known */
+    _Atomic bool is_stale;    /* a read for the page cache has failed with ESTALE */
     struct buffer text;
     struct timespec opened;
 
