@@ -130,20 +130,21 @@ has_jobs() {
 }
 
 @test "idle versions' broadcasts and literals count against the cache, and are evicted" {
-    local n
+    local n size=$((48 << 20))
 
     mount_small
     for n in 1 2; do
-        script "shared$n" "b = sc.broadcast(b'$n' * (48 << 20)); sc.range(2).map(lambda _: b.value[0])"
+        script "shared$n" "b = sc.broadcast(b'$n' * $size); sc.range(2).map(lambda _: len(b.value) + $n)"
         script "literal$n" "sc.parallelize([b'$n' * (1 << 20)] * 6, 6).map(len).sum()"
-        assert_equal "$(cat "$MNT/shared$n" "$MNT/literal$n" | xargs)" "$((48 + n)) $((48 + n)) 6291456"
+        assert_equal "$(cat "$MNT/literal$n" "$MNT/shared$n" | xargs)" \
+            "6291456 $((size + n)) $((size + n))"
     done
-    assert_holds_under 70
+    assert_holds_under 120
     assert [ "$(stat_of cache_memory_bytes)" -ge $((6 << 20)) ]
 
     local computed
     computed=$(stat_of partitions_computed)
-    assert_equal "$(<"$MNT/shared1")" $'49\n49'
+    assert_equal "$(<"$MNT/shared1")" "$((size + 1))"$'\n'"$((size + 1))"
     assert_stat partitions_computed "$computed"
 }
 

@@ -11,8 +11,11 @@ from collections.abc import Callable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+from rddfs import _engine
+
 Reader = Callable[[Any, Any], Any]
 
+_LONGEST_SPELT_OUT = 4096  # a broadcast's repr would multiply what a run holds
 _SPELT_OUT = ("builtins", "datetime", "decimal", "re", "operator")  # their reprs say all
 
 
@@ -73,6 +76,9 @@ def signature(value: Any) -> object:
         return getattr(value, "__module__", ""), getattr(value, "__qualname__", value.__name__)
     if kind is int:
         return hex(value)
+    if kind in (str, bytes) and len(value) > _LONGEST_SPELT_OUT:
+        data = value if kind is bytes else value.encode(errors="surrogatepass")
+        return kind.__name__, _engine.digest(data)
     if kind.__module__ in _SPELT_OUT and kind.__hash__ and kind.__repr__ is not object.__repr__:
         return repr(value)
     return kind.__qualname__
