@@ -79,7 +79,7 @@ def _bind(graph: Graph, cls: Constant, member: Constant, instance: Operand) -> O
 def _none_first(graph: Graph, owner: Operand, name: str, attempt: Attempt) -> Attempt:
     """Lets `except AttributeError` catch a search that found nothing, without CPython."""
     def checked() -> Operand:
-        if graph.context.catch and not name.startswith("__"):
+        if graph.context.in_try and not name.startswith("__"):
             graph.emit("not_none", owner)
         return attempt()
 

@@ -16,6 +16,9 @@ _signature = functools.cache(inspect.signature)
 # A callee calls what it is given under these names before it returns, and does not keep it.
 _PROMPT_KEYWORDS = {"key", "default"}
 
+# Of the calls that the machine knows, these keep or give back a function or an iterator.
+_KEEPING = {f"{name}()" for name in "append insert add setdefault get pop dict _replace".split()}
+
 
 class Primitive:
     """A call that is one instruction, with its positional arguments as they come."""
@@ -101,11 +104,12 @@ def attempted(graph: Graph, callee: str, owner: Operand, name: str, handlers: Se
 
     if any(isinstance(each, Lazy) for each in arguments):
         if graph.on_failure or not takes_iterators():
-            return by_python(graph, callee, owner, arguments, keywords, f"it calls {name}", True)
+            return by_python(graph, callee, owner, arguments, keywords, f"it calls {name}",
+                             name not in _KEEPING)
         arguments = [Collected(graph.collect(each)) if isinstance(each, Lazy) else each
                      for each in arguments]
 
-    graph.is_prompt = True  # No call that the machine knows keeps a function that it is given.
+    graph.is_prompt = name not in _KEEPING
     try:
         return graph.operation(_spelt(callee, arguments, keywords),
                                [owner, *arguments, *keywords.values()], *attempts(arguments),

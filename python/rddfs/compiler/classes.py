@@ -14,10 +14,9 @@ from types import FunctionType, MemberDescriptorType, UnionType
 from typing import Any
 
 from rddfs.compiler import constants, outside
-from rddfs.compiler.graph import Graph
-from rddfs.compiler.operands import (MISSING, NONE, Constant, Inline, Items, Keywords, Operand,
-                                     Register,
-                                     Unsupported, describe)
+from rddfs.compiler.graph import Attempt, Graph
+from rddfs.compiler.operands import (MISSING, NONE, TRUE, Constant, Inline, Items, Keywords,
+                                     Operand, Register, Unsupported, describe)
 from rddfs.runtime import classes, instances, references
 from rddfs.runtime.references import Reference
 
@@ -251,6 +250,16 @@ def look_up(graph: Graph, value: Operand, name: str) -> None:
 
     graph.operation(f"{{0}}.{name}", [value],
                     *(functools.partial(checked, each) for each in attempts))
+
+
+def truths(graph: Graph, value: Operand) -> list[Attempt]:
+    """An instance is true, unless its class has a say."""
+    def of_class(cls: Constant) -> Operand:
+        graph.check(is_class(graph, value, cls))
+        return TRUE
+
+    return [functools.partial(of_class, cls) for cls in known()
+            if not any(hasattr(cls.value, name) for name in ("__bool__", "__len__"))]
 
 
 def is_instance(graph: Graph, value: Operand, wanted: Operand, /) -> Operand:

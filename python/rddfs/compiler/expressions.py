@@ -5,13 +5,14 @@ import ast
 import copy
 import functools
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from rddfs.compiler import attributes, classes, operators, outside, templates
 from rddfs.compiler.flow import Label
 from rddfs.compiler.frames import Frame, assignments, own_nodes
 from rddfs.compiler.graph import discard
-from rddfs.compiler.operands import (NONE, Body, Constant, Items, Keywords, Lazy, Operand, Register,
-                                     Spread, Unsupported)
+from rddfs.compiler.operands import (FALSE, NONE, TRUE, Body, Constant, Items, Keywords, Lazy,
+                                     Operand, Register, Spread, Unsupported)
 from rddfs.compiler.source import Definition
 from rddfs.compiler.stdlib import hashing
 
@@ -287,21 +288,36 @@ class Expressions(Frame, abc.ABC):
         source = self.evaluate(first.iter)
         source = graph.copy(source) if isinstance(source, Items) else graph.iterator(source)
         written = graph.context
+        waits = Register(is_bool=True)  # for its next turn; an exception is the end of it
+        graph.move(waits, TRUE)
 
         def run(body: Body) -> None:
-            inner = type(self)(graph, self)
+            def give() -> None:
+                item = (inner.evaluate(elements[0]) if len(elements) == 1
+                        else Items(*map(inner.evaluate, elements)))
+                graph.move(waits, TRUE)
+                body(item)
+                graph.move(waits, FALSE)
+
+            inner, ended = type(self)(graph, self), Label()
             inner.declare(assignments(own_nodes(clause.target for clause in node.generators)))
-            with graph.within(written._replace(catch=graph.context.catch), node.lineno):
-                inner._clauses(node.generators, source, lambda: body(
-                    inner.evaluate(elements[0]) if len(elements) == 1
-                    else Items(*map(inner.evaluate, elements))))
+            for variable in inner.variables.values():
+                variable.steady = False
+            if generator.variable and generator.resumes:
+                graph.require_true(ended, waits)
+            graph.move(waits, FALSE)
+            with (graph.in_generator() if isinstance(node, ast.GeneratorExp) else nullcontext(),
+                  graph.within(written._replace(catch=graph.context.catch), node.lineno)):
+                inner._clauses(node.generators, source, give)
+            graph.place(ended)
 
         def make() -> Operand:
             real = copy.deepcopy(node)
-            real.generators[0].iter = ast.Name("_source")
+            real.generators[0].iter = ast.Name("_source", ast.Load())
             return self.made_by_python(real, "", {"_source": source})
 
-        return graph.lazy(run, make, resumes=not others and getattr(source, "resumes", False))
+        generator = graph.lazy(run, make, resumes=not others and getattr(source, "resumes", False))
+        return generator
 
     def _clauses(self, clauses: list[ast.comprehension], source: Operand,
                  innermost: Callable[[], None]) -> None:
@@ -349,19 +365,24 @@ class Expressions(Frame, abc.ABC):
         arguments = [Spread(self.evaluate(each.value), "*") if isinstance(each, ast.Starred)
                      else self.evaluate(each) for each in node.args]
         keywords: Keywords = {}
-        for keyword in node.keywords:
-            value = self.evaluate(keyword.value)
+        for place, keyword in enumerate(node.keywords):
             if keyword.arg is None:
-                arguments.append(Spread(value, "**"))
-            else:
-                keywords[keyword.arg] = value
+                arguments.append(Spread(self.evaluate(keyword.value), "**"))
+            elif all(later.arg for later in node.keywords[place:]):
+                keywords[keyword.arg] = self.evaluate(keyword.value)
+            else:  # It has to keep its place before a **.
+                entry = ast.Dict([ast.Constant(keyword.arg, lineno=keyword.lineno)],
+                                 [keyword.value])
+                arguments.append(Spread(self._dict(entry), "**"))
         return arguments, keywords
 
     def _call_method(self, node: ast.Call, method: ast.Attribute, into: Body | None) -> Operand:
         graph, inner = self.graph, method.value
-        if isinstance(inner, ast.Call) and not inner.args and self._names(inner.func, super):
-            this = self.read(self.function.value.__code__.co_varnames[0])
-            callee = classes.inherited(graph, self.read("__class__"), this, method.attr)
+        if (isinstance(inner, ast.Call) and len(inner.args) in (0, 2) and not inner.keywords
+                and self._names(inner.func, super)):
+            defining, this = map(self.evaluate, inner.args) if inner.args else map(
+                self.read, ("__class__", self.function.value.__code__.co_varnames[0]))
+            callee = classes.inherited(graph, defining, this, method.attr)
             return graph.call(callee, *self._arguments(node), into)
         if not isinstance(inner, ast.Call) or method.attr not in ("digest", "hexdigest"):
             owner = self.evaluate(inner)
@@ -379,7 +400,7 @@ class Expressions(Frame, abc.ABC):
                              name: str) -> tuple[list[Operand], Keywords]:
         """Python looks the method up first, so a `try` meets that failure before an argument's."""
         graph, catch = self.graph, self.graph.context.catch
-        if catch is None or not isinstance(owner, Register):
+        if catch is None or not catch.is_written or not isinstance(owner, Register):
             return self._arguments(node)
 
         failed, done = Label(), Label()

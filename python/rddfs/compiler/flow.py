@@ -25,7 +25,7 @@ class Variable:
         self.depth = depth  # of the loops around its call
         self.clearing = clearing  # turned into a move if it may be read unbound
         self.register = Register()
-        self.volatile = False  # := may change it in the middle of an expression
+        self.volatile = False  # := or a nested function may change it within an expression
         self.steady = False  # it is assigned at most once
         self.ever_virtual = False
         self.register_was_read = False

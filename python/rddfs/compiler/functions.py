@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Sequence
+from inspect import isgeneratorfunction
 from types import (BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType,
                    MethodWrapperType, WrapperDescriptorType)
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from rddfs import LIBRARY
 from rddfs.compiler import (attributes, calls, classes, constants, library, methods, operators,
                             outside, source, spreads, stdlib)
-from rddfs.compiler.graph import Graph
+from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (Body, Constant, Inline, Items, Keywords, Lazy, Operand, Spread,
                                      Unsupported, describe)
 from rddfs.compiler.statements import Statements, deliver
@@ -21,6 +22,13 @@ _MOST_NESTED_CALLS = 24
 _BOUND_BUILTINS = (BuiltinFunctionType, MethodWrapperType)
 _ADDITIONS = (int.__add__, float.__add__, str.__add__)
 _PLACEHOLDER = getattr(functools, "Placeholder", object())  # from Python 3.14
+
+
+def _uses_up(callee: Any) -> bool:
+    """Whether it is done with a generator that it is given by the time that it returns."""
+    return (callouts.is_library(callee) and not hasattr(callee, "__next__")
+            and not isgeneratorfunction(callee)
+            and getattr(callee, "__module__", "") not in ("itertools", "functools"))
 
 
 class Lowering(Graph):
@@ -35,8 +43,7 @@ class Lowering(Graph):
         has_spreads = any(isinstance(each, Spread) for each in given)
 
         def by_python(reason: str) -> Operand:
-            uses_up = isinstance(function, Constant) and callouts.is_library(function.value) and (
-                getattr(function.value, "__module__", "") not in ("itertools", "functools"))
+            uses_up = isinstance(function, Constant) and _uses_up(function.value)
             return calls.by_python(self, "{0}", function, given, named, reason, uses_up)
 
         if isinstance(function, Inline) and (function.takes_spreads or not has_spreads):
@@ -52,6 +59,9 @@ class Lowering(Graph):
                            into)
         return self.unless_unsupported(functools.partial(self.inline, function, given, named, into),
                                        lambda reason: deliver(by_python(reason), into))
+
+    def truths(self, value: Operand) -> list[Attempt]:
+        return classes.truths(self, value)
 
     def _nested(self, callee: object, write: Any) -> Operand:
         if callee in self._inlining or len(self._inlining) == _MOST_NESTED_CALLS:

@@ -3,7 +3,7 @@
 import abc
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 from rddfs.compiler import constants, sites
@@ -11,7 +11,7 @@ from rddfs.compiler.flow import Flow, Instruction, Label
 from rddfs.compiler.operands import (FALSE, MISSING, TRUE, Body, Collected, Constant, Items,
                                      Keywords, Lazy, Operand, Register, Spread, Unsupported,
                                      Virtual)
-from rddfs.compiler.sites import Access, Context, Site
+from rddfs.compiler.sites import Access, Catch, Context, Site
 from rddfs.runtime.callouts import Guard
 from rddfs.runtime.effects import Effects
 
@@ -19,6 +19,7 @@ Attempt = Callable[[], Operand]
 T = TypeVar("T")
 
 _MOST_UNROLLED = 8
+_STOPPING = {"next", "__next__", "StopIteration"}
 
 
 class NeedsObject(Exception):
@@ -45,6 +46,10 @@ class Graph(Flow, abc.ABC):
     def call(self, function: Operand, arguments: Sequence[Operand],
              keywords: Keywords | None = None, into: Body | None = None) -> Operand:
         """Writes the code of a call. `into` is given the result, wherever there is one."""
+
+    @abc.abstractmethod
+    def truths(self, value: Operand) -> list[Attempt]:
+        """Attempts at bool(value) that need to know the user's classes."""
 
     # Instructions
 
@@ -94,10 +99,10 @@ class Graph(Flow, abc.ABC):
             return self.emit("pair" if len(operand.items) == 2 else "build_tuple", *operand.items)
         if not isinstance(operand, Virtual) or operand.make is None or self.on_failure:
             raise Unsupported(f"it uses {getattr(operand, 'what', 'an iterator')} as a value")
+        if operand.variable and operand.variable not in self.real_variables:
+            raise NeedsObject(operand.variable)  # It has to be the same object each time.
         if isinstance(operand, Lazy):
             self._use(operand)
-        elif operand.variable and operand.variable not in self.real_variables:
-            raise NeedsObject(operand.variable)  # It has to be the same object each time.
         return operand.make()
 
     @contextmanager
@@ -125,8 +130,9 @@ class Graph(Flow, abc.ABC):
              links: Sequence[Constant] = (), scope: Constant | None = None,
              is_fallback: bool = False) -> Site:
         catch, callers, path, name = self.context
-        return Site(text, links, scope, (*callers, (path, self.line, name)), reason, access,
-                    is_fallback, catch.caught if catch and is_fallback else 0)
+        place = path or __file__, self.line, name  # What a step does is on no line of the user's.
+        return Site(text, links, scope, (*callers, place), reason, access, is_fallback,
+                    catch.caught if catch and is_fallback else 0)
 
     def _settle_argument(self, operand: Operand) -> Operand:
         if isinstance(operand, Spread):
@@ -250,6 +256,35 @@ class Graph(Flow, abc.ABC):
         self.append("raise", [failure], None, catch and catch.label)
         self.stop()
 
+    @contextmanager
+    def catching_stop(self, handle: Body) -> Iterator[None]:
+        """For the code of an iterator, from which a StopIteration does not simply come out."""
+        if not self.effects.names & _STOPPING:
+            yield
+            return
+
+        outer, raised, other, done = self.context, Label(), Label(), Label()
+        catch = Catch(raised, outer.catch.caught if outer.catch else 0, outer.in_try)
+        with self.within(outer._replace(catch=catch), self.line):
+            yield
+        self.jump(done)
+        self.place(raised)
+        failure = self.emit("catch")
+        self.require_true(other, self.operation(
+            "isinstance({0}, {1})", [failure, Constant(StopIteration)],
+            lambda: self.emit("is_raised", failure, Constant(0)), is_bool=True))
+        handle(failure)
+        self.place(other)
+        self.throw(failure)
+        self.place(done)
+
+    def in_generator(self) -> AbstractContextManager[None]:
+        def handle(stop: Operand) -> None:
+            self.call_out("raise RuntimeError('generator raised StopIteration') from {0}", [stop])
+            self.end("finish")  # not reached
+
+        return self.catching_stop(handle)
+
     # Conditions
 
     def require(self, otherwise: Label, name: str, *operands: Operand) -> None:
@@ -271,7 +306,7 @@ class Graph(Flow, abc.ABC):
         value = self.settle(condition)
         if not (isinstance(value, Register) and value.is_bool):
             value = self.operation("bool({0})", [value], lambda: self.test("true", value),
-                                   is_bool=True)
+                                   *self.truths(value), is_bool=True)
         self.append("true", [value], None, None).other = self.reach(no)
         self.jump(yes)
 
@@ -370,13 +405,20 @@ class Graph(Flow, abc.ABC):
 
         iterator.run(turn)
 
-    def collect(self, iterable: Operand) -> Operand:
-        """A new list of the items."""
+    def collect(self, iterable: Operand, most: int | None = None) -> Operand:
+        """A new list of the items. Of an iterator, it takes no more than `most`."""
         if not isinstance(iterable, Lazy):
             return self.primitive("list({0})", "list", iterable)
-        items = self.emit("build_list")
-        self.loop(iterable, lambda item: discard(
-            self.primitive("{0}.append({1})", "append", items, item)))
+        items, full = self.emit("build_list"), Label()
+
+        def take(item: Operand) -> None:
+            self.primitive("{0}.append({1})", "append", items, item)
+            if most:
+                size = self.certainly("len", items)
+                self.append("less", [size, Constant(most)], None, None).other = self.reach(full)
+
+        self.loop(iterable, take)
+        self.place(full)
         return items
 
     def consume(self, iterable: Operand) -> Operand:
@@ -393,8 +435,12 @@ class Graph(Flow, abc.ABC):
             return [self.copy(part) for part in parts]
 
         names = "".join(f"item{place}, " for place in range(count))
-        items = self.primitive(f"[{names}] = {{0}}\n({names})", "unpack", self.consume(source),
-                               Constant(count))
+        if isinstance(source, Lazy) and not self.on_failure:
+            source = Collected(self.collect(source, count + 1))
+        whole = self.settle(self.consume(source))
+        items = self.operation(f"[{names}] = {{0}}\n({names})",
+                               [source if isinstance(source, Collected) else whole],
+                               lambda: self.emit("unpack", whole, Constant(count)))
         return [self.known_item(items, place) for place in range(count)]
 
     def known_item(self, items: Operand, place: int) -> Register:

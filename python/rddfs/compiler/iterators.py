@@ -83,7 +83,9 @@ def _in_step(graph: Graph, function: object, before: list[Operand], iterables: l
                 graph.move(taken, MISSING)
                 _take_one(graph, other, taken)
                 graph.require(done, "bound", taken)
-            body(combine(items))
+            with graph.catching_stop(lambda _: graph.jump(done)):
+                combined = combine(items)
+            body(combined)
 
         graph.loop(leader, turn)
         graph.place(done)
@@ -110,15 +112,21 @@ def filtered(graph: Graph, function: Operand, iterable: Operand, /) -> Operand:
         raise Unsupported("a filter's function may be None")
     source = graph.iterator(iterable)
 
-    def pass_on(body: Body, item: Operand) -> None:
-        item = graph.settle(item)
-        skip = Label()
-        graph.require_true(skip, item if is_none(function) else graph.call(function, [item]))
-        body(item)
-        graph.place(skip)
+    def run(body: Body) -> None:
+        done = Label()
 
-    return graph.lazy(lambda body: graph.loop(source, functools.partial(pass_on, body)),
-                      _real(graph, filter, function, source), resumes=source.resumes)
+        def pass_on(item: Operand) -> None:
+            item, skip = graph.settle(item), Label()
+            with graph.catching_stop(lambda _: graph.jump(done)):
+                graph.require_true(skip,
+                                   item if is_none(function) else graph.call(function, [item]))
+            body(item)
+            graph.place(skip)
+
+        graph.loop(source, pass_on)
+        graph.place(done)
+
+    return graph.lazy(run, _real(graph, filter, function, source), resumes=source.resumes)
 
 
 def _integer(graph: Graph, value: Operand) -> Operand:

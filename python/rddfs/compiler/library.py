@@ -261,6 +261,8 @@ def _combinations(graph: Graph, /, iterable: Operand, r: Operand) -> Operand:
 def _group_by(graph: Graph, /, iterable: Operand, key: Operand = NONE) -> Operand:
     if isinstance(key, Register):
         raise Unsupported("the key of groupby() may be None")
+    if graph.context.in_try:
+        raise Unsupported("it calls groupby() in a `try`")  # A group is read before it is given.
     rank = Inline(lambda arguments, _: arguments[0]) if is_none(key) else key
     runs = _model(graph, models.runs, iterators.resumable(graph, iterable), rank)
 

@@ -14,7 +14,7 @@ from rddfs.compiler import calls, constants, operators, outside, patterns, stdli
 from rddfs.compiler.calls import Handler, Primitive
 from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (FALSE, MISSING, NONE, TRUE, ZERO, Constant, Inline, Items,
-                                     Keywords, Operand, Register, Unsupported, constant_of,
+                                     Keywords, Lazy, Operand, Register, Unsupported, constant_of,
                                      is_none)
 
 _ALL = Constant(-1)
@@ -262,6 +262,13 @@ def call(graph: Graph, receiver: Operand, name: str, arguments: Sequence[Operand
     def by_python() -> Operand:
         return calls.by_python(graph, f"{{0}}.{name}", receiver, arguments, keywords,
                                f"it calls the method {name}()", name in ("sort", "sub"))
+
+    if name in operators.FILLED_BY and len(arguments) == 1 and not keywords:
+        if isinstance(arguments[0], Lazy) and not graph.on_failure:
+            return operators.fill(graph, receiver, name, arguments[0],
+                                  lambda items: calls.by_python(
+                                      graph, f"{{0}}.{name}", receiver, [items], {},
+                                      f"it calls {name}() on another type", is_fallback=True), NONE)
 
     replacement = [*arguments, keywords.get("repl")][0]
     is_function = isinstance(replacement, Inline) or callable(getattr(replacement, "value", None))

@@ -51,6 +51,9 @@ _SCALARS = (bool, int, float, str, re.RegexFlag)
 _MOST_SEARCHED = 8  # items of a constant list; more are made a set
 _MOST_INDEXED = 100_000
 
+FILLED_BY = {"extend": ("list", "deque"),
+             "update": ("set", "dict", "Counter", "defaultdict", "OrderedDict")}
+
 
 def listed(before: str, count: int, after: str, first: int = 0) -> str:
     """Placeholders for a call-out's text."""
@@ -88,28 +91,55 @@ def is_accumulator(operand: Operand) -> bool:
     return isinstance(operand, Constant) and hasattr(type(operand.value), "__rddfs_lend__")
 
 
+def fill(graph: Graph, target: Operand, method: str, iterator: Lazy,
+         otherwise: Callable[[Operand], Operand], result: Operand) -> Operand:
+    """target.method(iterator), an item at a time: the iterator may look at the target, or raise.
+
+    If the target is of another type, `otherwise` is given the items.
+    """
+    names = Constant(FILLED_BY[method])
+    is_filled = graph.operation(
+        "type({0}).__name__ in {1}", [target, names],
+        lambda: graph.test("contains", names, graph.emit("type_name", target)), is_bool=True)
+    decide, kept = functools.partial(graph.branch, is_filled), graph.emit("build_list")
+
+    def put(item: Operand) -> Operand:
+        if method == "extend":
+            return graph.primitive("{0}.append({1})", "append", target, item, changes=True)
+        return graph.primitive("{0}.update({1})", "update", target, Items(item), changes=True)
+
+    def take(item: Operand) -> None:
+        settled = graph.settle(item)
+        graph.choose(decide, lambda: put(settled),
+                     lambda: graph.primitive("{0}.append({1})", "append", kept, settled))
+
+    graph.loop(iterator, take)
+    return graph.choose(decide, lambda: result, lambda: otherwise(Collected(kept)))
+
+
 def in_place(graph: Graph, kind: type[ast.AST], old: Operand, value: Operand) -> Operand:
     """old += value, and the like."""
-    if isinstance(old, Constant) and constants.is_plain(old.value):
-        return arithmetic(graph, kind, old, value)
     if kind is ast.Add and is_accumulator(old):
         accumulate(graph, old, value)
         return old
 
     symbol, name, _ = ARITHMETIC[kind]
     target = graph.settle(old)
-    other = Collected(graph.collect(value)) if isinstance(value, Lazy) else graph.settle(value)
+    if kind is ast.Add and isinstance(value, Lazy):
+        return fill(graph, target, "extend", value,
+                    functools.partial(in_place, graph, kind, target), target)
+
+    other = value if isinstance(value, Collected) else graph.settle(value)
     is_number = isinstance(other, Constant) and type(other.value) in (int, float)
+    is_plain = isinstance(target, Constant) and constants.is_plain(target.value)
 
     def anew() -> Operand:
         if not name:
             raise Unsupported(f"it uses {symbol}=")
-        if kind is ast.Add and is_number:
+        if is_plain or is_number and kind is not ast.Mult:
             return graph.emit(name, target, other)
         if kind is ast.Add:
             return graph.change("add_in_place", target, graph.consume(other))
-        if is_number and kind is not ast.Mult:
-            return graph.emit(name, target, other)
         return graph.emit(name, graph.change("immutable", target), other)
 
     uniting = [lambda: graph.change("or_in_place", target, other)] if kind is ast.BitOr else []

@@ -33,6 +33,7 @@ class Catch(NamedTuple):
 
     label: Label
     caught: int  # a bit for each enum raised whose handler has no use for the exception itself
+    is_written: bool = True  # by the user, here or further out
 
 
 class Context(NamedTuple):
@@ -42,6 +43,10 @@ class Context(NamedTuple):
     callers: tuple[Place, ...] = ()
     path: str = ""
     name: str = ""
+
+    @property
+    def in_try(self) -> bool:
+        return self.catch is not None and self.catch.is_written
 
 
 class Site(NamedTuple):

@@ -22,6 +22,7 @@ GENERATOR = inspect.CO_GENERATOR
 
 _MOST_CLOSERS = 4  # brackets that may end a lambda after its last instruction
 _MOST_EXTRA_LINES = 8  # the same for a def
+_NAME_FIELDS = {ast.Attribute: "attr", ast.Name: "id", ast.arg: "arg"}
 
 _trees: dict[tuple[str, CodeType], Definition] = {}
 
@@ -79,6 +80,15 @@ def _parse(text: str) -> Definition | None:
     return node if isinstance(node, (ast.Lambda, ast.FunctionDef)) else None
 
 
+def _mangle(node: Definition, code: CodeType) -> None:
+    """Within a class, Python reads __name as _Class__name."""
+    classes = re.findall(r"_*(\w+)\.(?!<locals>)", code.co_qualname)
+    for each in ast.walk(node) if classes else ():
+        field = _NAME_FIELDS.get(type(each))
+        if field and re.fullmatch(r"__\w*(?<!__)", name := getattr(each, field)):
+            setattr(each, field, f"_{classes[-1]}{name}")
+
+
 def _compiles_to(node: Definition, code: CodeType, imported: list[str]) -> bool:
     module = ast.parse("".join(f"import {name}\n" for name in imported)
                        + f"def enclosing({', '.join(code.co_freevars)}): pass")
@@ -116,8 +126,10 @@ def _search(code: CodeType) -> Definition:
     texts = _lambda_texts if code.co_name == "<lambda>" else _def_texts
     for text in texts(code, lines):
         node = _parse(text)
-        if node and (_compiles_to(node, code, [])
-                     or _compiles_to(node, code, _imported(code, lines))):
+        if node is None:
+            continue
+        _mangle(node, code)
+        if _compiles_to(node, code, []) or _compiles_to(node, code, _imported(code, lines)):
             return ast.increment_lineno(node, code.co_firstlineno - 1 - text.startswith("if 1:"))
     raise Unsupported(f"the source of {code.co_name} does not match its code")
 

@@ -11,8 +11,7 @@ from rddfs.compiler.flow import Label
 from rddfs.compiler.frames import Frame, assignments, bound_names, own_nodes
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import (MISSING, NONE, Body, Constant, Inline, Items, Keywords,
-                                     Operand,
-                                     Register, Unsupported)
+                                     Operand, Register, Unsupported)
 from rddfs.compiler.sites import Access, Context
 from rddfs.compiler.source import Definition
 
@@ -62,14 +61,18 @@ class Statements(Expressions):
     def _enter(self, node: Definition, nodes: list[ast.AST], given: Keywords) -> None:
         outer = {name for each in nodes if isinstance(each, (ast.Global, ast.Nonlocal))
                  for name in each.names}
-        if outer and isinstance(self.enclosing, Frame):
-            raise Unsupported(f"a nested function assigns to {min(outer)}")
+        if isinstance(self.enclosing, Frame) and any(isinstance(each, ast.Global) for each in nodes):
+            raise Unsupported("a nested function has a `global`")
+        shared = [name for each in nodes if isinstance(each, ast.FunctionDef)
+                  for inner in ast.walk(each) if isinstance(inner, ast.Nonlocal)
+                  for name in inner.names]
         assigned = assignments(nodes)
+        assigned.update(name for name in shared if name in assigned or name in given)
         counts = assigned + Counter(given.keys())
         self.declare(Counter({name: counts[name] for name in counts.keys() - outer}))
-        for each in nodes:
-            if isinstance(each, ast.NamedExpr) and each.target.id in self.variables:
-                self.variables[each.target.id].volatile = True
+        for name in [*shared, *(each.target.id for each in nodes if type(each) is ast.NamedExpr)]:
+            if name in self.variables:
+                self.variables[name].volatile = True
 
         # The caller's variables cannot change before the call ends, and need no copies unless
         # some of this function's code runs after that.
@@ -117,7 +120,8 @@ class Statements(Expressions):
 
     def _run_generator(self, name: str, body: list[ast.stmt], give: Body) -> None:
         self._give = give
-        with self.graph.within(self._inner_context(name), body[0].lineno):
+        with (self.graph.in_generator(),
+              self.graph.within(self._inner_context(name), body[0].lineno)):
             self.run(body)
         self.graph.place(self._done)
 
@@ -131,7 +135,10 @@ class Statements(Expressions):
             return isinstance(each, (ast.Lambda, ast.arguments, ast.Constant, ast.List, ast.Tuple,
                                      ast.Dict, ast.Call, ast.Load, ast.UnaryOp, ast.USub))
 
-        return all(map(is_fresh, ast.walk(node)))
+        checkpoint = self.graph.checkpoint()
+        fresh = all(map(is_fresh, ast.walk(node)))
+        self.graph.roll_back(checkpoint)  # Reading a name may have written a call-out.
+        return fresh
 
     def define(self, node: Definition) -> Operand:
         parameters = node.args
@@ -309,6 +316,8 @@ class Statements(Expressions):
         """`drive` writes the loop, and calls its argument wherever the body goes."""
         assigned = [self.variables[name] for name in bound_names([node]) if name in self.variables]
         broken = Label()
+        for variable in assigned:
+            variable.steady = False
 
         def body() -> None:
             again = Label()

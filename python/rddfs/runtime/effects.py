@@ -75,6 +75,8 @@ def _of_one(code: CodeType) -> Effects:
         changes_items |= step.opname in _ITEM_CHANGES
 
     names = frozenset(code.co_names)
+    if any(type(each) is tuple and "exc_info" in each for each in code.co_consts):
+        names |= {"exc_info"}  # the keyword of logging
     if names & _SETS_ATTRIBUTES:
         assigned.update(each for each in code.co_consts if type(each) is str)
     return Effects(frozenset(assigned), frozenset(augmented), frozenset(initialised), names,
