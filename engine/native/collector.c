@@ -77,9 +77,10 @@ struct value collector_keep(struct value value, struct arena *arena) {
 }
 
 static struct value *move_items(struct collector *collector, const struct value *items,
-                                size_t count) {
-    struct value *copy = arena_copy(collector->arena, items, count * sizeof *items);
+                                size_t count, size_t capacity) {
+    struct value *copy = items_new(MAX(count, capacity), collector->arena);
 
+    memcpy(copy, items, count * sizeof *items);
     vector_push(&collector->unscanned, value_items(VALUE_TUPLE, copy, count));
     return copy;
 }
@@ -101,7 +102,7 @@ static void *move_part(struct collector *collector, struct value value, size_t c
 
     if (copy)
         return copy;
-    copy = count ? move_items(collector, value.items, count)
+    copy = count ? move_items(collector, value.items, count, 0)
                  : arena_copy(collector->arena, value.text, value.size);
     if (shared)
         map_put(&collector->moved, key, copy);
@@ -119,14 +120,15 @@ static struct cell *move_cell(struct collector *collector, struct cell *old) {
 
     *old = (struct cell){.state = CELL_MOVED, .content = value_private(VALUE_CELL, cell)};
     cell->arena = collector->arena;
-    cell->capacity = 0;
+    /* Without room, a large one would grow at once, and that would bring the next collection. */
+    cell->capacity = (uint32_t)MIN(cell->capacity, 2 * count);
     if (cell->slots)
         cell->slots = arena_copy(cell->arena, cell->slots,
                                  ((size_t)cell->slot_mask + 1) * sizeof *cell->slots);
     if (cell->origin)
-        cell->origin = move_items(collector, cell->origin, 1);
+        cell->origin = move_items(collector, cell->origin, 1, 0);
     if (count)
-        cell->content.items = move_items(collector, cell->content.items, count);
+        cell->content.items = move_items(collector, cell->content.items, count, cell->capacity);
     else
         collector_move(collector, &cell->content);
     return cell;

@@ -29,9 +29,10 @@ static inline struct value cursor_next(struct value *cursor) {
 
         if (UNLIKELY(list->kind != VALUE_LIST))
             return BAIL;
-        if (state.size >= list->size)
-            return item;
-        item = value_load(&list->items[state.size++]);
+        if (state.size < list->size)
+            item = value_load(&list->items[state.size++]);
+        else /* for good, even if the list grows */
+            state = value_items(VALUE_ITEMS_CURSOR, NULL, 0);
     } else if (state.kind == VALUE_ITEMS_CURSOR) { /* size: how many are left */
         if (state.size == 0)
             return item;

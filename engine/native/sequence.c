@@ -136,7 +136,7 @@ static struct value as_characters(struct value bytes) {
 
 struct value sequence_add(struct value a, struct value b, struct arena *arena) {
     if (a.kind == VALUE_STR)
-        return text_concatenate((struct value[]){a, b}, 2, arena);
+        return text_add(a, b, arena);
     if (a.kind == VALUE_BYTES && b.kind == VALUE_BYTES)
         return bytes_of(sequence_add(as_characters(a), as_characters(b), arena));
 

@@ -8,6 +8,8 @@
 
 enum {
     LEAST_WRITER_CAPACITY = 128,
+    LEAST_GROWING = 1024, /* bytes of a text that is given room to grow */
+    MOST_GROWING = 8,     /* such texts at a time */
     LAST_CHARACTER = 0x10ffff
 };
 
@@ -225,6 +227,46 @@ static struct value join_parts(struct value separator, const struct value *parts
 
 struct value text_concatenate(const struct value *parts, size_t count, struct arena *arena) {
     return join_parts(value_str("", 0, VALUE_ASCII), parts, count, arena);
+}
+
+/* The unused bytes that follow a long text, until their arena is reset. */
+struct room {
+    struct arena *arena;
+    char *start, *end;
+};
+
+static void forget_room(void *room) {
+    *(struct room *)room = (struct room){0};
+}
+
+/* Room for `extra` more bytes after the text, which is moved if it has none. */
+static struct room *room_after(struct value *text, size_t extra, struct arena *arena) {
+    static _Thread_local struct room rooms[MOST_GROWING];
+    static _Thread_local size_t made;
+
+    for (struct room *room = rooms; room < rooms + MOST_GROWING; room++)
+        if (room->arena == arena && room->start == text->text + text->size &&
+            extra <= (size_t)(room->end - room->start))
+            return room;
+
+    struct room *room = &rooms[made++ % MOST_GROWING];
+    size_t size = text->size + extra + text->size / 2;
+    char *copy = arena_allocate(arena, size);
+
+    text->text = memcpy(copy, text->text, text->size);
+    *room = (struct room){arena, copy + text->size, copy + size};
+    arena_defer(arena, forget_room, room);
+    return room;
+}
+
+struct value text_add(struct value a, struct value b, struct arena *arena) {
+    if (a.size < LEAST_GROWING || b.kind != VALUE_STR || (size_t)a.size + b.size > RECORD_MEMORY)
+        return text_concatenate((struct value[]){a, b}, 2, arena);
+
+    struct room *room = room_after(&a, b.size, arena);
+    memcpy(room->start, b.text, b.size);
+    room->start += b.size;
+    return value_str(a.text, (size_t)a.size + b.size, a.flags & b.flags & VALUE_ASCII);
 }
 
 static struct value concatenate(const struct call *call) {

@@ -25,6 +25,9 @@ enum answer text_has_affix(struct value text, struct value affix, enum side side
 /* The parts, which are all str, end to end. */
 struct value text_concatenate(const struct value *parts, size_t count, struct arena *arena);
 
+/* a + b for a str. A long one is not copied each time that a loop adds to it. */
+struct value text_add(struct value a, struct value b, struct arena *arena);
+
 /* Start with only `arena` set. Past RECORD_MEMORY nothing more is kept, and the result is BAIL. */
 struct writer {
     struct arena *arena;

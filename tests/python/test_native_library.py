@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 from lowered import (ANYTHING, FLOATS, INTEGERS, NUMBERS, ODD_NUMBERS, ROWS, SEQUENCES, TEXTS,
-                     check_exact, check_native)
+                     ask, check_exact, check_native)
 
 OF_TEXT = r"""
 x.split()
@@ -283,6 +283,39 @@ def test_everyday_records_stay_native(each_scanner, source, records):
 def test_flat_map_takes_any_iterable_natively(run, source):
     check_native(run, source, TEXTS, flat=True)
     check_exact(run, [source], ANYTHING, flat=True)
+
+
+# Where it shows just when an item is taken, a variable is read or an exception comes out.
+ORDERS = [
+    "lambda x: dict(z=1, **x)", "lambda x: sorted(x, key=lambda w: w)",
+    "lambda x: list(next(iter(w)) for w in x)", "lambda x: list(map(lambda w: next(iter(w)), x))",
+    "lambda x: list(filter(lambda w: next(iter(w)), x))", "lambda x: set().issubset(w for w in x)",
+    "def g(x):\n yield next(iter(x))\nf = lambda x: list(g(x))",
+    "class A:\n def __init__(self, x): self.__x = x\n def get(self): return self.__x\n"
+    "class B(A):\n def __init__(self, x): super(B, self).__init__(x)\n def __len__(self): return 0"
+    "\nf = lambda x: (B(x).get(), A(x)._A__x, not A(x), not B(x))",
+    *(f"def f(x):\n {body}" for body in [
+        "out = []\n out.extend(w for w in x if w not in out)\n return out",
+        "out = {}\n out.update((str(w), len(out)) for w in x)\n return out",
+        "out = []\n try: out += map(int, x)\n except ValueError: return out",
+        "total = 0\n total += x",
+        "items = iter(x)\n try: a, b = items\n except ValueError: return list(items)",
+        "items = (int(w) for w in x)\n try: list(items)\n except ValueError: return list(items)",
+        "x = list(x)\n items = iter(x)\n list(items)\n x.append(1)\n return list(items)",
+        "rows = csv.reader(x)\n return list(rows), rows.line_num",
+        "out = []\n try:\n  for k, _ in itertools.groupby(x, int): out.append(k)\n"
+        " except ValueError: return out",
+        "e = 1\n for w in x:\n  r = e\n  try: int(w)\n  except ValueError as e: pass\n return r",
+        "for w in x:\n  try: int(w)\n  except ValueError as e: break\n return e",
+        "n = 0\n def add():\n  nonlocal n\n  n += 1\n  return n\n return [n + add() for _ in x]",
+    ]),
+]
+
+
+def test_iterators_and_variables_keep_pythons_order(run):
+    records = ["", "12", "1x234", "abab", [[1], [], [2]], {"a": 1}]
+    for source, report in zip(ORDERS, ask(run, "compare", ORDERS, records)):
+        assert report[0] == [], (source, report)
 
 
 def test_records_of_any_type_get_pythons_answer(run):

@@ -18,6 +18,9 @@ EXECUTIONS = {
     "import traceback\ndef f(x):\n try: int(x)\n except ValueError: return traceback.format_exc()":
         "python: it has a `try`, and may look at a traceback",
     "def f(x):\n k = 1\n g = [lambda: k]\n k = 2\n return g": "python: k changes while",
+    "lambda x: [lambda: k for k in (x, 1)]": "python: k changes while",
+    "def f(x):\n for k in 'ab': x.append(k for _ in x)": "python: k changes while",
+    "def f(x):\n try: int(x)\n except ValueError: x.log(exc_info=True)": "python: it has a `try`",
 
     "lambda x: print(x)": "call-out: it calls print",
     "lambda x: x.unheard_of()": "call-out: it calls the method unheard_of()",

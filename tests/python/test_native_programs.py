@@ -174,6 +174,17 @@ def longest(lines):
     return sorted(map(len, best.values()))
 sc.range(9000, numSlices=1).map(lambda n: "x" * n).mapPartitions(longest).collect()""",
                                                [8997, 8998, 8999]),
+    "long lists and texts grow in linear time": ("""
+def grow(n):
+    text = other = "é"
+    for i in range(n):
+        before = text if i % 50_000 == 1000 else ""
+        text += "ab"
+        if before:
+            other = before + "cd"
+    return len([i for i in range(8 * n)]), len(text), text.count("ab"), other[-4:]
+sc.parallelize([300_000], 1).map(grow).collect()""",
+                                                 [(2_400_000, 600_001, 300_000, "abcd")]),
     "instances pass through a cache": ("""
 @dataclasses.dataclass
 class Hit:

@@ -51,7 +51,9 @@ def _needs_object(handler: ast.ExceptHandler) -> bool:
 
 def _handle(frame: "Statements", handler: ast.ExceptHandler, failure: Operand) -> None:
     variable = frame.variables.get(handler.name or "")
-    if handler.name:
+    if variable and not _needs_object(handler):
+        frame.graph.unbind(variable)
+    elif handler.name:
         frame.write(handler.name, failure)
     frame.handled.append(failure)
     frame.run(handler.body)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rddfs.compiler.sites import Site
 
 _MOST_INSTRUCTIONS = 12000
+_MOST_WRITTEN = 3 * _MOST_INSTRUCTIONS  # with those that are taken back
 MOST_OPERANDS = 64
 
 _NEVER_FAIL = frozenset("""jump move loop catch yield finish return read bound is_none is_class pair
@@ -27,6 +28,7 @@ class Variable:
         self.register = Register()
         self.volatile = False  # := or a nested function may change it within an expression
         self.steady = False  # it is assigned at most once
+        self.may_be_unbound = False  # again, by an `except ... as`
         self.ever_virtual = False
         self.register_was_read = False
 
@@ -61,7 +63,7 @@ class Flow:
         self.known: Known = {}  # the variables that are sure to be bound here
         self.depth = 0  # of loops
         self.on_failure: Label | None = None  # set within an attempt
-        self._size = 0
+        self._size = self._written = 0
         self._tail: Instruction | None = self.entry
 
     @property
@@ -71,7 +73,9 @@ class Flow:
     def append(self, name: str, operands: Sequence[Operand], out: Register | None,
                fail: Label | None) -> Instruction:
         self._size += 1
-        if self._size > _MOST_INSTRUCTIONS or len(operands) > MOST_OPERANDS:
+        self._written += 1
+        if (self._size > _MOST_INSTRUCTIONS or self._written > _MOST_WRITTEN
+                or len(operands) > MOST_OPERANDS):
             raise Unsupported("it is too large")
         instruction = Instruction(name, operands, out)
         instruction.in_loop = self.depth > 0
@@ -135,7 +139,7 @@ class Flow:
         """At the edges of a loop that assigns them."""
         self.known = dict(self.known)
         for variable in variables:
-            if variable.ever_virtual:
+            if variable.ever_virtual or variable.may_be_unbound:
                 self.known.pop(variable, None)
             elif variable in self.known:
                 self.known[variable] = variable.register

@@ -61,7 +61,7 @@ class Statements(Expressions):
     def _enter(self, node: Definition, nodes: list[ast.AST], given: Keywords) -> None:
         outer = {name for each in nodes if isinstance(each, (ast.Global, ast.Nonlocal))
                  for name in each.names}
-        if isinstance(self.enclosing, Frame) and any(isinstance(each, ast.Global) for each in nodes):
+        if isinstance(self.enclosing, Frame) and ast.Global in map(type, nodes):
             raise Unsupported("a nested function has a `global`")
         shared = [name for each in nodes if isinstance(each, ast.FunctionDef)
                   for inner in ast.walk(each) if isinstance(inner, ast.Nonlocal)
@@ -73,6 +73,9 @@ class Statements(Expressions):
         for name in [*shared, *(each.target.id for each in nodes if type(each) is ast.NamedExpr)]:
             if name in self.variables:
                 self.variables[name].volatile = True
+        for each in nodes:
+            if isinstance(each, ast.ExceptHandler) and each.name in self.variables:
+                self.variables[each.name].may_be_unbound = True
 
         # The caller's variables cannot change before the call ends, and need no copies unless
         # some of this function's code runs after that.
