@@ -20,7 +20,8 @@ _effects = Effects()
 def _take_in(reach: Fingerprint) -> Effects:
     global _effects
     own = effects.of(reach.codes(), reach.names | ({"globals"} if reach.is_partial else set()))
-    _effects |= own
+    if (joined := _effects | own) != _effects:
+        _effects = joined  # An object that stays the same keeps _is_belied()'s answers good.
     if channel.setup.native:
         compiler.remember_classes(reach.classes)
     return own
@@ -57,6 +58,8 @@ class Function:
         self.body = b""  # the digest of its step's, once that is sent
         self._has_modules = False
         self._occasion: object = None
+        self._judged_by: Effects | None = None
+        self._was_belied = False
 
     @functools.cached_property
     def _state(self) -> dict[object, Any]:
@@ -99,7 +102,10 @@ class Function:
                 self.obstacle = str(reason)
 
     def _is_belied(self) -> bool:
-        return self.lowered is not None and self.lowered.is_belied_by(_effects)
+        """Every later function of its stage asks."""
+        if self.lowered is not None and self._judged_by is not _effects:
+            self._judged_by, self._was_belied = _effects, self.lowered.is_belied_by(_effects)
+        return self._was_belied
 
     def _as_member(self, occasion: object) -> Member:
         holds = self.lowered and occasion is self._occasion and not self._is_belied()
@@ -108,6 +114,8 @@ class Function:
     def _find_sharers(self, earlier: Sequence["Function"]) -> None:
         found: set[Function] = set()
         for other in earlier:
+            if not (self._state and other._state or other._is_belied()):
+                continue
             common = [key for key in self._state.keys() & other._state.keys()
                       if not isinstance(key, tuple) or _effects.may_assign(key[1], None, False)]
             if common or other._is_belied():
