@@ -107,7 +107,7 @@ static bool are_alike(struct value a, struct value b) {
         if (!are_alike(a.items[i], b.items[i]))
             return false;
     return a.kind == VALUE_TUPLE || a.kind == VALUE_STR || a.kind == VALUE_BYTES ||
-           memcmp(&a, &b, sizeof a) == 0;
+           (a.flags == b.flags && a.size == b.size && a.integer == b.integer);
 }
 
 static bool filter_members(struct cell *result, struct value set, struct value other,
