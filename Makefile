@@ -137,8 +137,14 @@ PYTHON_TESTS := $(wildcard tests/python/test_*.py)
 CONCURRENT_TESTS := $(addprefix tests/,current.bats follow.bats incremental.bats live.bats \
 	readers.bats resilience.bats)
 
+# These start first, so that none of them is left to run alone at the end.
+SLOW_TESTS := $(patsubst %,tests/python/test_%.py,faults model native_generated native_programs) \
+	$(patsubst %,tests/%.bats,bounded shuffle workers resilience current)
+slow_first = $(filter $(1),$(SLOW_TESTS)) $(filter-out $(SLOW_TESTS),$(1))
+
 # $(call run_tests,BUILD,FILES[,PYTHON])
-run_tests = RDDFS_BUILD=$(1) PYTHON=$(or $(3),$(PYTHON)) tests/run.sh $(or $(TESTS),$(2))
+run_tests = RDDFS_BUILD=$(1) PYTHON=$(or $(3),$(PYTHON)) \
+	tests/run.sh $(call slow_first,$(or $(TESTS),$(2)))
 
 test:
 	@tools/setup.sh build test

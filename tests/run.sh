@@ -4,7 +4,8 @@
 #
 #   tests/run.sh tests/NAME.bats tests/python/test_NAME.py tests/unit/test_NAME.c tests/fuzz/NAME.c
 #
-# JOBS says how many run at once. With RDDFS_SANITIZER set, any sanitizer's report is a failure.
+# JOBS says how many run at once: by default one more than the cores, since tests often wait. With
+# RDDFS_SANITIZER set, any sanitizer's report is a failure.
 set -uo pipefail
 
 export RDDFS_BUILD=${RDDFS_BUILD:-build} PYTHON=${PYTHON:-/usr/bin/python3}
@@ -90,7 +91,7 @@ fi
 
 : >"$results/counts"
 for file in "$@"; do
-    while (($(jobs -pr | wc -l) >= ${JOBS:-$(nproc)})); do
+    while (($(jobs -pr | wc -l) >= ${JOBS:-$(($(nproc) + 1))})); do
         wait -n
     done
     judge_file "$file" &
