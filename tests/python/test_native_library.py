@@ -290,6 +290,7 @@ ORDERS = [
     "lambda x: dict(z=1, **x)", "lambda x: sorted(x, key=lambda w: w)",
     "lambda x: list(next(iter(w)) for w in x)", "lambda x: list(map(lambda w: next(iter(w)), x))",
     "lambda x: list(filter(lambda w: next(iter(w)), x))", "lambda x: set().issubset(w for w in x)",
+    "lambda x: max(x, key=x.get)", "lambda x: sorted(x, key=x.count)",
     "def g(x):\n yield next(iter(x))\nf = lambda x: list(g(x))",
     "class A:\n def __init__(self, x): self.__x = x\n def get(self): return self.__x\n"
     "class B(A):\n def __init__(self, x): super(B, self).__init__(x)\n def __len__(self): return 0"
@@ -298,6 +299,7 @@ ORDERS = [
         "out = []\n out.extend(w for w in x if w not in out)\n return out",
         "out = {}\n out.update((str(w), len(out)) for w in x)\n return out",
         "out = []\n try: out += map(int, x)\n except ValueError: return out",
+        "{}.update(w * 2 if w != 'x' else w for w in x)",
         "total = 0\n total += x",
         "items = iter(x)\n try: a, b = items\n except ValueError: return list(items)",
         "items = (int(w) for w in x)\n try: list(items)\n except ValueError: return list(items)",

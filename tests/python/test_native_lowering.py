@@ -35,6 +35,7 @@ EXECUTIONS = {
     "seen = set()\ndef f(x):\n seen.add(x)": "call-out: it changes a set outside itself",
 
     "lambda x: (x.hour, list(set(x)), x + 99999999999999999999, collections.Counter(x))": "",
+    "lambda x: (max(x, key=x.get), sorted(x, key=x.count), next(iter(x)))": "",
     "def f(x):\n if not x: raise KeyError(x)\n assert x != 1, 'no'\n return x": "",
     "def f(x):\n try: return int(x)\n except ValueError: print(x)": "",
 }

@@ -11,12 +11,15 @@ from rddfs.compiler import attributes, classes, operators, outside, templates
 from rddfs.compiler.flow import Label
 from rddfs.compiler.frames import Frame, assignments, own_nodes
 from rddfs.compiler.graph import discard
-from rddfs.compiler.operands import (FALSE, NONE, TRUE, Body, Constant, Items, Keywords, Lazy,
-                                     Operand, Register, Spread, Unsupported)
+from rddfs.compiler.operands import (FALSE, NONE, TRUE, Body, Constant, Inline, Items, Keywords,
+                                     Lazy, Operand, Register, Spread, Unsupported)
 from rddfs.compiler.source import Definition
 from rddfs.compiler.stdlib import hashing
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+_RANKING = ("min", "max", "sorted", "sort", "nlargest", "nsmallest")
+_RANKS = ("get", "count", "index", "find", "__getitem__")
 
 
 def refuse(node: ast.AST) -> Unsupported:
@@ -361,6 +364,22 @@ class Expressions(Frame, abc.ABC):
     def _attribute(self, node: ast.Attribute) -> Operand:
         return attributes.read(self.graph, self.evaluate(node.value), node.attr)
 
+    def _named_argument(self, call: ast.Call, keyword: ast.keyword) -> Operand:
+        """In max(counts, key=counts.get), no bound method has to be made."""
+        graph, node = self.graph, keyword.value
+        callee = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
+        if not (keyword.arg == "key" and callee in _RANKING and isinstance(node, ast.Attribute)
+                and node.attr in _RANKS):
+            return self.evaluate(node)
+
+        owner, name = graph.copy(self.evaluate(node.value)), node.attr
+        if not isinstance(owner, Register):
+            return attributes.read(graph, owner, name)
+        classes.look_up(graph, owner, name)
+        return Inline(lambda arguments, keywords: graph.call(
+            attributes.method(graph, owner, name), arguments, keywords),
+            lambda: attributes.read(graph, owner, name))
+
     def _arguments(self, node: ast.Call) -> tuple[list[Operand], Keywords]:
         arguments = [Spread(self.evaluate(each.value), "*") if isinstance(each, ast.Starred)
                      else self.evaluate(each) for each in node.args]
@@ -369,7 +388,7 @@ class Expressions(Frame, abc.ABC):
             if keyword.arg is None:
                 arguments.append(Spread(self.evaluate(keyword.value), "**"))
             elif all(later.arg for later in node.keywords[place:]):
-                keywords[keyword.arg] = self.evaluate(keyword.value)
+                keywords[keyword.arg] = self._named_argument(node, keyword)
             else:  # It has to keep its place before a **.
                 entry = ast.Dict([ast.Constant(keyword.arg, lineno=keyword.lineno)],
                                  [keyword.value])

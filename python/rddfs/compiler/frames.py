@@ -82,7 +82,7 @@ class Frame:
         graph.require(unbound, "bound", variable.register)
         graph.jump(bound)
         graph.place(unbound)
-        graph.call_out(f"if 0: {variable.name} = 0\n{variable.name}", [])
+        graph.call_out(f"if 0: {variable.name} = 0\nraise {variable.name}", [])
         graph.end("finish")  # not reached
         graph.place(bound)
         graph.know(variable, variable.register)

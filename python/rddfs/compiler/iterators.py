@@ -13,12 +13,12 @@ from rddfs.compiler.operands import (FALSE, MISSING, ONE, TRUE, ZERO, Body, Cons
 
 
 def unless_missing(graph: Graph, value: Register, raising: str) -> Register:
-    """`raising` is a call that raises the right exception."""
+    """`raising` is a call that raises the right exception, which is no reason to report."""
     missing, found = Label(), Label()
     graph.require(missing, "bound", value)
     graph.jump(found)
     graph.place(missing)
-    graph.call_out(raising, [], reason="it finds an iterator empty")
+    graph.call_out(f"raise {raising}", [], reason="it finds an iterator empty")
     graph.end("finish")  # not reached
     graph.place(found)
     return value

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from rddfs.compiler import constants, outside, sites, templates
 from rddfs.compiler.graph import Graph
-from rddfs.compiler.operands import (FALSE, Collected, Constant, Items, Lazy, Operand,
-                                     Unsupported, Virtual, is_none)
+from rddfs.compiler.operands import (FALSE, ONE, ZERO, Collected, Constant, Items, Lazy, Operand,
+                                     Register, Unsupported, Virtual, is_none)
 from rddfs.compiler.sites import Access
 from rddfs.runtime import instances
 
@@ -102,11 +102,16 @@ def fill(graph: Graph, target: Operand, method: str, iterator: Lazy,
         "type({0}).__name__ in {1}", [target, names],
         lambda: graph.test("contains", names, graph.emit("type_name", target)), is_bool=True)
     decide, kept = functools.partial(graph.branch, is_filled), graph.emit("build_list")
+    count = Register()
+    graph.move(count, ZERO)
 
     def put(item: Operand) -> Operand:
         if method == "extend":
             return graph.primitive("{0}.append({1})", "append", target, item, changes=True)
-        return graph.primitive("{0}.update({1})", "update", target, Items(item), changes=True)
+        graph.move(count, graph.certainly("add", count, ONE))
+        return graph.operation("update_with({0}, {1}, {2})", [target, item, count],
+                               lambda: graph.change("update", target, Items(item)),
+                               access=Access.LIBRARY)
 
     def take(item: Operand) -> None:
         settled = graph.settle(item)

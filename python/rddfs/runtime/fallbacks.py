@@ -18,6 +18,15 @@ def first_by(name: str, count: int, items: Sequence[Any], keys: Sequence[Any]) -
     return [items[place] for place in places]
 
 
+def update_with(target: Any, item: Any, count: int) -> None:
+    """One item of update(), whose error says how many came before."""
+    try:
+        target.update([item])
+    except (TypeError, ValueError):
+        type(target)().update([(0, 0)] * (count - 1) + [item])
+        raise
+
+
 def to_reduce(items: Any) -> Iterator[Any]:
     try:
         return iter(items)
