@@ -6,8 +6,8 @@
 #include "native/arithmetic.h"
 #include "native/cursor.h"
 #include "native/exact_sum.h"
-#include "native/mapping.h"
 #include "native/list_sort.h"
+#include "native/mapping.h"
 
 enum median {
     MEDIAN_LOW,

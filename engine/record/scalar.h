@@ -15,8 +15,8 @@
 #define MICROSECONDS INT64_C(1000000) /* in a second */
 #define DAY_SECONDS INT64_C(86400)
 #define DAY_MICROSECONDS (DAY_SECONDS * MICROSECONDS)
-#define DECIMAL_LIMIT ((coefficient_t)100000000000000 * 100000000000000) /* 10 ** DECIMAL_DIGITS   \
-                                                                          */
+/* 10 ** DECIMAL_DIGITS */
+#define DECIMAL_LIMIT ((coefficient_t)100000000000000 * 100000000000000)
 
 typedef unsigned __int128 coefficient_t;
 
