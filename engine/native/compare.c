@@ -72,7 +72,11 @@ static enum order order_numbers(struct value a, struct value b) {
 
 static enum answer equal(struct value a, struct value original, int depth);
 
-static enum answer same(struct value a, struct value b, int depth) {
+static inline enum answer same(struct value a, struct value b, int depth) {
+    if (a.kind == VALUE_STR && b.kind == VALUE_STR)
+        return answer_of(utf8_equal(a, b));
+    if (a.kind == VALUE_INT && b.kind == VALUE_INT)
+        return answer_of(a.integer == b.integer);
     return is_nan(a) && is_nan(b) ? ANSWER_BAIL : equal(a, b, depth);
 }
 
@@ -145,9 +149,7 @@ enum answer compare_equal(struct value a, struct value b) {
 }
 
 enum answer compare_same(struct value a, struct value b) {
-    if (a.kind == VALUE_STR && b.kind == VALUE_STR)
-        return answer_of(utf8_equal(a, b));
-    return same(a, b, 0);
+    return a.kind == VALUE_TUPLE && b.kind == VALUE_TUPLE ? equal_items(a, b, 0) : same(a, b, 0);
 }
 
 static enum order order(struct value a, struct value b, int depth) {

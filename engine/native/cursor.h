@@ -19,30 +19,36 @@ struct value cursor_new(struct value iterable, struct arena *arena);
 
 struct value cursor_next_other(struct value cursor);
 
+/* Takes the next item if it is at hand in a tuple or list. False leaves it to cursor_next(). */
+HOT bool cursor_take(struct value *cursor, struct value *item) {
+    if (cursor->kind == VALUE_ITEMS_CURSOR && cursor->size) { /* size: how many are left */
+        cursor->size--;
+        value_store(item, value_load(cursor->items++));
+        return true;
+    }
+    if (cursor->kind != VALUE_CELL_CURSOR) /* size: the next index */
+        return false;
+
+    const struct value *list = &cell_of(*cursor)->content;
+    if (list->kind != VALUE_LIST || cursor->size >= list->size)
+        return false;
+    value_store(item, value_load(&list->items[cursor->size++]));
+    return true;
+}
+
 /* The next item, a VALUE_END or BAIL. */
 static inline struct value cursor_next(struct value *cursor) {
-    struct value state = value_load(cursor);
-    struct value item = {.kind = VALUE_END};
+    struct value item;
 
-    if (state.kind == VALUE_CELL_CURSOR) { /* size: the next index */
-        const struct value *list = &cell_of(state)->content;
-
-        if (UNLIKELY(list->kind != VALUE_LIST))
+    if (cursor_take(cursor, &item))
+        return item;
+    if (cursor->kind == VALUE_CELL_CURSOR) {
+        if (UNLIKELY(cell_of(*cursor)->content.kind != VALUE_LIST))
             return BAIL;
-        if (state.size < list->size)
-            item = value_load(&list->items[state.size++]);
-        else /* for good, even if the list grows */
-            state = value_items(VALUE_ITEMS_CURSOR, NULL, 0);
-    } else if (state.kind == VALUE_ITEMS_CURSOR) { /* size: how many are left */
-        if (state.size == 0)
-            return item;
-        state.size--;
-        item = value_load(state.items++);
-    } else {
-        return cursor_next_other(state);
+        *cursor = value_items(VALUE_ITEMS_CURSOR, NULL, 0); /* for good, even if the list grows */
     }
-    value_store(cursor, state);
-    return item;
+    return cursor->kind == VALUE_ITEMS_CURSOR ? (struct value){.kind = VALUE_END}
+                                              : cursor_next_other(*cursor);
 }
 
 /* All the items as a tuple or list, which may be a snapshot of a cell; or BAIL. */

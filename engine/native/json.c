@@ -34,8 +34,12 @@ static inline const char *skip_space(const char *at, const char *end) {
 
 /* Gives where the next thing starts, after a comma or colon. Most have one space or none. */
 HOT const char *skip_mark(const char *at, const char *end, char mark) {
-    if (LIKELY(end - at > 2 && at[0] == mark && at[1] == ' ' && (unsigned char)at[2] > ' '))
-        return at + 2;
+    if (LIKELY(at[0] == mark && end - at > 2)) {
+        if ((unsigned char)at[1] > ' ')
+            return at + 1;
+        if (LIKELY(at[1] == ' ' && (unsigned char)at[2] > ' '))
+            return at + 2;
+    }
     at = skip_space(at, end);
     return peek(at, end) == mark ? skip_space(at + 1, end) : NULL;
 }
@@ -62,30 +66,46 @@ static const char *skip_escape(const char *at, const char *end) {
     return letter && strchr(ESCAPE_LETTERS, letter) ? at + 2 : NULL;
 }
 
-/* The lowest bit that is set marks the first quote, backslash or control character. */
-static inline uint64_t special_bytes(uint64_t bytes) {
-    uint64_t quotes = (bytes ^ EACH_BYTE * '"') - EACH_BYTE;
-    uint64_t backslashes = (bytes ^ EACH_BYTE * '\\') - EACH_BYTE;
-    uint64_t controls = bytes - EACH_BYTE * ' ';
+/* A bit for each quote, backslash and control character. */
+static inline unsigned special_bytes(const char *at) {
+    sixteen bytes = sixteen_at(at);
 
-    return (quotes | backslashes | controls) & ~bytes & HIGH_BITS;
+    return sixteen_mask((sixteen)((bytes == '"') | (bytes == '\\') | (bytes < ' ')));
 }
 
-HOT const char *skip_string(const char *at, const char *end, uint16_t *flags) {
-    for (at++; at && at < end;) {
-        uint64_t special = special_bytes(word_at(at));
+/* Gives a str whose text is where the string ends, so that flags need no place in memory. */
+static struct value skip_rest_of_string(const char *at, const char *end) {
+    uint16_t flags = 0;
+
+    while (at && at < end) {
+        unsigned special = special_bytes(at);
 
         if (!special) {
-            at += WORD_BYTES;
+            at += sizeof(sixteen);
             continue;
         }
-        at += __builtin_ctzll(special) / 8;
+        at += __builtin_ctz(special);
         if (LIKELY(peek(at, end) == '"'))
-            return at + 1;
-        *flags |= ESCAPED;
+            return value_str(at + 1, 0, flags);
+        flags = ESCAPED;
         at = peek(at, end) == '\\' ? skip_escape(at, end) : NULL;
     }
-    return NULL;
+    return value_str(NULL, 0, 0);
+}
+
+/* Most strings end within two vectors, and then their length is not a branch to guess. */
+HOT const char *skip_string(const char *at, const char *end, uint16_t *flags) {
+    uint64_t special = special_bytes(at + 1) |
+                       special_bytes(at + 1 + sizeof(sixteen)) << sizeof(sixteen) |
+                       UINT64_C(1) << 2 * sizeof(sixteen);
+
+    at += 1 + __builtin_ctzll(special);
+    if (LIKELY(peek(at, end) == '"'))
+        return at + 1;
+
+    struct value after = skip_rest_of_string(at, end);
+    *flags = after.flags;
+    return after.text;
 }
 
 /* At least one. */
@@ -160,9 +180,26 @@ HOT const char *note(struct cell *into, const char *start, const char *end, uint
     return cell_append(into, raw) ? end : NULL;
 }
 
+/*
+ * Records have the same names one after another, so the processor guesses a name's length from
+ * these branches, and goes on without waiting for it.
+ */
+HOT const char *skip_name(const char *at, const char *end, uint16_t *flags) {
+    unsigned special = special_bytes(at + 1);
+
+#pragma GCC unroll 16
+    for (size_t size = 0; size < sizeof(sixteen); size++)
+        if (special >> size & 1) {
+            if (LIKELY(peek(at + 1 + size, end) == '"'))
+                return at + 2 + size;
+            break;
+        }
+    return skip_string(at, end, flags);
+}
+
 HOT const char *skip_key(const char *at, const char *end, struct cell *into) {
     uint16_t flags = 0;
-    const char *after = peek(at, end) == '"' ? skip_string(at, end, &flags) : NULL;
+    const char *after = peek(at, end) == '"' ? skip_name(at, end, &flags) : NULL;
 
     return note(into, at, after, flags) ? skip_mark(after, end, ':') : NULL;
 }
@@ -182,6 +219,9 @@ static const char *skip_container(const char *at, const char *end, int depth, st
         at = start ? skip_value(start, end, depth, &flags) : NULL;
         if (!note(into, start, at, flags))
             return NULL;
+
+        if (peek(at, end) == closer)
+            return at + 1;
 
         const char *following = skip_mark(at, end, ',');
         if (!following)
@@ -265,7 +305,9 @@ static struct value parse_container(const char *start, const char *end, struct a
     struct value result = cell_list(NULL, 0, arena);
     struct cell *cell = cell_of(result);
 
-    cell_reserve(cell, 0, USUAL_MEMBERS);
+    cell->content.items = items_new(USUAL_MEMBERS, arena);
+    cell->capacity = USUAL_MEMBERS;
+
     const char *after = skip_container(start, end, 1, cell);
     if (!after || skip_space(after, end) != end)
         return BAIL;
@@ -313,8 +355,11 @@ static struct value *find_member(struct cell *object, struct value key) {
     object->peeks++;
     for (size_t i = object->content.size; i > 0; i -= 2) {
         struct value *pair = &object->content.items[i - 2];
-        struct value name = parse_string(value_load(pair), object->arena);
 
+        if (pair->size != key.size + 2 && !(pair->flags & ESCAPED))
+            continue;
+
+        struct value name = parse_string(value_load(pair), object->arena);
         /* A name that cannot be parsed has a lone surrogate, which the key has not. */
         if (!is_bail(name) && utf8_equal(name, key))
             return pair + 1;

@@ -166,6 +166,24 @@ HOT void emit(struct machine *machine, struct value record) {
     value_store(&machine->outputs[place], record);
 }
 
+/* False leaves the pair for an EMIT to look at more closely. */
+HOT bool emit_pair(struct machine *machine, struct value a, struct value b, struct value *out) {
+    struct value record = pair(a, b, machine->arena);
+
+    value_store(out, record);
+    if (!is_plain(a) || !is_plain(b))
+        return false;
+    emit(machine, record);
+    return true;
+}
+
+static bool export_and_emit(struct machine *machine, struct value record) {
+    record = callout_export(machine, record);
+    if (!is_bail(record))
+        emit(machine, record);
+    return !is_bail(record);
+}
+
 HOT struct value call(const struct instruction *at, struct value *registers, struct arena *arena,
                       struct value *arguments) {
     for (size_t i = 0; i < at->count; i++) {
@@ -224,11 +242,16 @@ static struct value read_record(struct machine *machine) {
     value_store(OUT, (expression));                                                                \
     GO(at->next)
 
+/* The result is a variable of its own, which the compiler then keeps whole in two registers. */
 #define GIVE(expression)                                                                           \
-    value = (expression);                                                                          \
-    if (is_bail(value))                                                                            \
-        goto fail;                                                                                 \
-    PUT(value)
+    {                                                                                              \
+        struct value given = (expression);                                                         \
+        if (is_bail(given)) {                                                                      \
+            value_store(&machine->failure, given);                                                 \
+            goto raised;                                                                           \
+        }                                                                                          \
+        PUT(given);                                                                                \
+    }
 
 #define TEST(expression)                                                                           \
     answer = (expression);                                                                         \
@@ -270,18 +293,17 @@ op_READ:
     PUT(read_record(machine));
 
 op_EMIT_PAIR:
-    value = pair(A, B, arena);
-    value_store(OUT, value);
-    at = at->next;
-    if (LIKELY(is_plain(value.items[0]) && is_plain(value.items[1])))
-        goto emit;
+    if (LIKELY(emit_pair(machine, A, B, OUT))) {
+        at = at->next;
+        goto emitted;
+    }
+    GO(at->next);
 op_EMIT:
-    value = A;
-    value = is_plain(value) ? value : callout_export(machine, value);
-    if (is_bail(value))
+    if (LIKELY(is_plain(A)))
+        emit(machine, A);
+    else if (!export_and_emit(machine, A))
         return OUTCOME_FAILED;
-emit:
-    emit(machine, value);
+emitted:
     if (UNLIKELY(machine->emitted == machine->most_emitted)) {
         machine->at = at->next;
         return OUTCOME_PAUSED;
@@ -297,6 +319,9 @@ op_RETURN:
 op_NEXT:
     if (UNLIKELY(arena->size > machine->memory_limit)) {
         STOP(OUTCOME_FULL);
+    }
+    if (LIKELY(cursor_take(machine_register(registers, at->a), OUT))) {
+        GO(at->next);
     }
     value = cursor_next(machine_register(registers, at->a));
     if (is_bail(value)) {
@@ -325,9 +350,7 @@ op_CALL_OUT:
     PUT(value);
 
 undecided:
-    value = BAIL;
-fail:
-    machine->failure = value;
+    machine->failure = BAIL;
 raised:
     if (machine->broken)
         return OUTCOME_FAILED;
@@ -340,8 +363,8 @@ op_LOOP:
     GO(at->next);
 
 op_RAISE:
-    value = A;
-    goto fail;
+    machine->failure = A;
+    goto raised;
 op_CATCH:
     PUT(machine->failure);
 op_BOUND:

@@ -84,7 +84,7 @@ static inline struct value field(byte_mask mask_of, bit_dropper drop, struct val
         }
         return value_part(text, start, base + lowest(ends));
     }
-    return BAIL;
+    return RAISE(INDEX_ERROR);
 }
 
 static inline size_t count_fields(byte_mask mask_of, struct value text, char separator) {
@@ -179,7 +179,7 @@ static inline struct value word(space_mask mask_of, bit_dropper drop, struct val
         }
         return value_part(text, start, base + lowest(ends));
     }
-    return BAIL;
+    return RAISE(INDEX_ERROR);
 }
 
 #define DEFINE_SCANNER(name, TARGET)                                                               \

@@ -7,7 +7,7 @@ struct simd_text {
     /* The offset of the first occurrence, or -1. */
     int64_t (*find)(struct value text, struct value needle);
 
-    /* One item of text.split(separator), or BAIL. */
+    /* One item of text.split(separator), or an IndexError. */
     struct value (*field)(struct value text, char separator, size_t index);
     size_t (*count_fields)(struct value text, char separator);
     size_t (*fields)(struct value text, char separator, struct value *out);

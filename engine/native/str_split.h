@@ -38,7 +38,7 @@ static inline size_t split_length(const struct cell *cell) {
                                       : simd_text.count_words(text);
 }
 
-static inline struct value split_item(struct cell *cell, int64_t index) {
+HOT struct value split_item(struct cell *cell, int64_t index) {
     struct value text = value_load(&cell->content);
 
     if (index < 0)
@@ -46,9 +46,6 @@ static inline struct value split_item(struct cell *cell, int64_t index) {
     if (index < 0 || index > text.size)
         return RAISE(INDEX_ERROR);
     cell->peeks++;
-
-    struct value item = cell->state == CELL_FIELDS
-                            ? simd_text.field(text, cell->separator, (size_t)index)
-                            : simd_text.word(text, (size_t)index);
-    return is_bail(item) ? RAISE(INDEX_ERROR) : item;
+    return cell->state == CELL_FIELDS ? simd_text.field(text, cell->separator, (size_t)index)
+                                      : simd_text.word(text, (size_t)index);
 }
