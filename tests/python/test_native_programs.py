@@ -185,6 +185,39 @@ def grow(n):
     return len([i for i in range(8 * n)]), len(text), text.count("ab"), other[-4:]
 sc.parallelize([300_000], 1).map(grow).collect()""",
                                                  [(2_400_000, 600_001, 300_000, "abcd")]),
+    "an instance is a zero that keys do not share": ("""
+import datetime
+class Seen:
+    def __init__(self): self.last, self.values = datetime.date.min, []
+    def add(self, x):
+        self.values.append(x)
+        self.last = max(self.last, datetime.date(*map(int, f"2026-1-{x}".split("-"))))
+        return self
+seen = two.keyBy(lambda x: x).aggregateByKey(Seen(), Seen.add, None)
+sorted(seen.mapValues(lambda seen: (seen.last.day, seen.values)).collect())""",
+                                                     [(1, (1, [1])), (2, (2, [2]))]),
+    "abstract classes are made only once complete": ("""
+import abc
+class Rule(abc.ABC):
+    @abc.abstractmethod
+    def holds(self, x): ...
+class Even(Rule):
+    def holds(self, x): return x % 2 == 0
+def judge(x):
+    try:
+        return [rule.holds(x) for rule in (Even() if x == 2 else Rule(),)]
+    except TypeError:
+        return "abstract"
+two.map(judge).collect()""", ["abstract", [True]]),
+    "dataclasses are ordered by the fields that count": ("""
+@dataclasses.dataclass(order=True)
+class Job:
+    name: str = dataclasses.field(compare=False)
+    rank: int
+pairs = two.map(lambda x: (Job("z", x), Job("a", 2)))
+pairs.map(lambda jobs: (jobs[0] < jobs[1], jobs[0] >= jobs[1], jobs[1] > jobs[0])).collect()""",
+                                                         [(True, False, True),
+                                                          (False, True, False)]),
     "instances pass through a cache": ("""
 @dataclasses.dataclass
 class Hit:

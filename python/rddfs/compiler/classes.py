@@ -7,6 +7,7 @@ that the script has used so far, and leaves any other to CPython.
 import abc
 import dataclasses
 import functools
+import inspect
 import operator
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -142,7 +143,7 @@ def _method(graph: Graph, cls: Constant, name: str) -> Constant:
 def make(graph: Graph, cls: Constant, arguments: Sequence[Operand], keywords: Keywords) -> Operand:
     """cls(*arguments, **keywords)"""
     kind = instances.kind_of(cls.value)
-    if kind is None or not instances.layout(cls.value):
+    if kind is None or not instances.layout(cls.value) or inspect.isabstract(cls.value):
         raise Unsupported(f"it calls {describe(cls.value)}")
     remember([cls.value])
     if kind == "t":
@@ -163,6 +164,17 @@ def make(graph: Graph, cls: Constant, arguments: Sequence[Operand], keywords: Ke
     if cls.value.__init__ is not object.__init__ or arguments or keywords:
         graph.call(_method(graph, cls, "__init__"), [instance, *arguments], keywords)
     return instance
+
+
+def with_fields(graph: Graph, cls: Operand, names: Operand, makers: Operand, /) -> Operand:
+    """instances.with_fields()"""
+    if not (isinstance(cls, Constant) and isinstance(names, Constant)
+            and isinstance(makers, Constant) and instances.layout(cls.value)
+            and all(type(name) is str and name.isidentifier() for name in names.value)):
+        raise Unsupported("it copies an instance that is not a plain one")
+    return _build(graph, cls, {
+        name: graph.copy(graph.call(outside.derive(graph, makers, operator.getitem, place), []))
+        for place, name in enumerate(names.value)})
 
 
 def make_row(graph: Graph, cls: Constant, fields: Operand) -> Operand:
@@ -260,6 +272,24 @@ def truths(graph: Graph, value: Operand) -> list[Attempt]:
 
     return [functools.partial(of_class, cls) for cls in known()
             if not any(hasattr(cls.value, name) for name in ("__bool__", "__len__"))]
+
+
+def orderings(graph: Graph, method: str, operands: Sequence[Operand],
+              compare: Callable[[list[Operand]], Operand]) -> list[Attempt]:
+    """With order=True, two of one dataclass compare as tuples of their fields do."""
+    def of_class(cls: Constant) -> Operand:
+        names = [field.name for field in dataclasses.fields(cls.value) if field.compare]
+        _method(graph, cls, method)
+        if not all(stores(cls.value, name) for name in names):
+            raise Unsupported(f"{describe(cls.value)} has fields that are not simply stored")
+        for each in operands:
+            graph.check(is_class(graph, each, cls))
+        return compare([graph.settle(Items(*(graph.emit("field", each, Constant(name))
+                                             for name in names))) for each in operands])
+
+    return [functools.partial(of_class, cls) for cls in known()
+            if instances.is_generated(vars(cls.value).get(method))
+            and cls.value.__dataclass_params__.order]
 
 
 def is_instance(graph: Graph, value: Operand, wanted: Operand, /) -> Operand:

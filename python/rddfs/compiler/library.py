@@ -24,6 +24,7 @@ from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import (FALSE, MISSING, NONE, ONE, ZERO, Constant, Folded, Inline,
                                      Items, Lazy, Operand, Register, Unsupported, constant_of,
                                      is_none)
+from rddfs.runtime import instances
 
 _EMPTY = Constant(())
 _SUM = "compensated_sum" if sys.version_info >= (3, 12) else "sum"
@@ -282,6 +283,7 @@ EXPANSIONS: dict[object, Handler] = {
     max: _extreme("max"),
     sorted: methods.sort,
     isinstance: classes.is_instance,
+    instances.with_fields: classes.with_fields,
     str.maketrans: _translation,
     collections.defaultdict: _default_dict,
     heapq.nlargest: _first_by_key("nlargest"),

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rddfs.compiler import constants, outside, sites, templates
+from rddfs.compiler import classes, constants, outside, sites, templates
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import (FALSE, ONE, ZERO, Collected, Constant, Items, Lazy, Operand,
                                      Register, Unsupported, Virtual, is_none)
@@ -41,6 +41,8 @@ ARITHMETIC: dict[type[ast.AST], Operator] = {
     ast.Invert: Operator("~", "invert", operator.invert),
 }
 
+_ORDER_METHODS: dict[type[ast.AST], str] = {
+    ast.Lt: "__lt__", ast.LtE: "__le__", ast.Gt: "__gt__", ast.GtE: "__ge__"}
 _ORDERS: dict[type[ast.AST], tuple[str, str, bool]] = {  # symbol, test, whether it is swapped
     ast.Lt: ("<", "less", False), ast.LtE: ("<=", "at_most", False),
     ast.Gt: (">", "less", True), ast.GtE: (">=", "at_most", True),
@@ -229,13 +231,14 @@ def compare(graph: Graph, kind: type[ast.AST], left: Operand, right: Operand,
     symbol, name, swapped = _ORDERS[kind]
     operands = [graph.settle(left), graph.settle(right)]
 
-    def natively() -> Operand:
-        outcome = graph.test(name, *(operands[::-1] if swapped else operands))
+    def natively(sides: list[Operand]) -> Operand:
+        outcome = graph.test(name, *(sides[::-1] if swapped else sides))
         return graph.negate(outcome) if kind is ast.NotEq else outcome
 
     text = f"{{0}} {symbol} {{1}}"
-    return graph.operation(f"bool({text})" if as_bool else text, operands, natively,
-                           is_bool=as_bool)
+    by_class = classes.orderings(graph, _ORDER_METHODS.get(kind, ""), operands, natively)
+    return graph.operation(f"bool({text})" if as_bool else text, operands,
+                           lambda: natively(operands), *by_class, is_bool=as_bool)
 
 
 def make_tuple(items: Items) -> Operand:

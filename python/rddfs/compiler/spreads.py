@@ -1,5 +1,6 @@
 """Calls with * or **, which become plain ones where the callee shows what to expect."""
 
+import datetime
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -13,6 +14,9 @@ Plain = tuple[list[Operand], Keywords]
 
 _BY_POSITION = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+# These have no signature to ask, and are often given the parts of a text.
+_USUAL_COUNTS = {datetime.date: (3,), datetime.datetime: (6, 3, 5, 7)}
 
 
 def flatten(graph: Graph, arguments: Sequence[Operand]) -> list[Operand]:
@@ -55,6 +59,15 @@ def _expected(graph: Graph, callee: Constant, arguments: Sequence[Operand],
                               for each in left}
 
 
+def _by_count(graph: Graph, callee: Constant, items: Operand, keywords: Keywords,
+              counts: Sequence[int], by_python: Callable[[], Operand]) -> Operand:
+    if not counts:
+        return by_python()
+    return graph.guarded(
+        lambda: graph.unpack(items, counts[0]), lambda parts: graph.call(callee, parts, keywords),
+        lambda: _by_count(graph, callee, items, keywords, counts[1:], by_python))
+
+
 def call(graph: Graph, callee: Constant, arguments: Sequence[Operand], keywords: Keywords,
          by_python: Callable[[], Operand]) -> Operand:
     last = arguments[-1]
@@ -62,5 +75,8 @@ def call(graph: Graph, callee: Constant, arguments: Sequence[Operand], keywords:
         if instances.kind_of(callee.value) == "r" and len(arguments) == 1:
             return graph.operation("{0}({1})", [callee, last],
                                    functools.partial(classes.make_row, graph, callee, last.value))
+    counts = _USUAL_COUNTS.get(callee.value) if type(callee.value) is type else None
+    if counts and isinstance(last, Spread) and last.stars == "*" and len(arguments) == 1:
+        return _by_count(graph, callee, last.value, keywords, counts, by_python)
     return graph.guarded(lambda: _expected(graph, callee, arguments, keywords),
                          lambda plain: graph.call(callee, *plain), by_python)

@@ -4,6 +4,7 @@ An instance qualifies if its class and its fields are all that pickle would keep
 named by "#" and its identity if it is the script's, and otherwise as "module:qualname".
 """
 
+import abc
 import copyreg
 import datetime
 import enum
@@ -11,7 +12,7 @@ import functools
 import sys
 import time
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple
 
 from rddfs.runtime import classes, closures
@@ -73,7 +74,7 @@ def _is_importable(cls: type) -> bool:
 
 
 def _bases(cls: type) -> list[type]:
-    return [base for base in cls.__mro__ if base not in (object, tuple, Generic)]
+    return [base for base in cls.__mro__ if base not in (object, tuple, Generic, abc.ABC)]
 
 
 def is_generated(member: object) -> bool:
@@ -171,7 +172,7 @@ def _kind_of(cls: type) -> str | None:
 
 def kind_of(cls: Any) -> str | None:
     """The letter of its shape_kind, or None if its instances have to stay objects."""
-    return _kind_of(cls) if type(cls) in (type, enum.EnumType) else None
+    return _kind_of(cls) if type(cls) in (type, abc.ABCMeta, enum.EnumType) else None
 
 
 def field_names(cls: Any) -> tuple[str, ...]:
@@ -184,6 +185,13 @@ def field_names(cls: Any) -> tuple[str, ...]:
     if kind == "v":
         return LIBRARY_VALUES[_path(cls)].names
     return ("name", "value") if kind == "e" else ()
+
+
+def with_fields(cls: type, names: Sequence[str], makers: Sequence[Callable[[], Any]]) -> Any:
+    """An instance of kind "o", without its __init__. The compiler knows this function."""
+    instance: Any = object.__new__(cls)
+    vars(instance).update((name, make()) for name, make in zip(names, makers))
+    return instance
 
 
 def describe(what: Any, names: Iterable[str] = ()) -> bytes:
