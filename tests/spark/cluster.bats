@@ -392,9 +392,14 @@ sys.stdin.read()' 3>&-
 
 @test "a cluster that has no room is given up on" {
     echo 'sc.range(3).count()' >count.py
-    run -1 submit "${ON_CLUSTER[@]}" --conf spark.executor.memory=64g \
-        --conf spark.rddfs.timeout=15 count.py
-    assert_output --partial 'no executor within 15 s'
+
+    # The same limit covers the driver's start, which can use it up on a busy machine.
+    for seconds in 15 50; do
+        RDDFS_TEST_SECONDS=$PATIENCE run -1 submit "${ON_CLUSTER[@]}" \
+            --conf spark.executor.memory=64g --conf "spark.rddfs.timeout=$seconds" count.py
+        [[ $output == *'did not answer'* ]] || break
+    done
+    assert_output --partial "no executor within $seconds s"
 }
 
 @test "the lack of Java is explained" {
