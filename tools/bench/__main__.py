@@ -28,6 +28,8 @@ Section = Callable[[Bench], None]
 DEFAULT: dict[str, Section] = {
     "peers": compare.peers,
     "everyday": everyday_scripts.everyday,
+    "untuned-short": everyday_scripts.untuned_short,
+    "untuned-long": everyday_scripts.untuned_long,
     "native": compare.native,
     "workers": compare.workers,
     "latency": scenarios.latency,
@@ -61,7 +63,7 @@ def positive(text: str) -> int:
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:13}{section.__doc__}" for name, section in SECTIONS.items())
+    listing = "\n".join(f"  {name:15}{section.__doc__}" for name, section in SECTIONS.items())
     parser = argparse.ArgumentParser(
         prog="bench", description=__doc__, epilog=f"sections:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter)

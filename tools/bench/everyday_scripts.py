@@ -1,17 +1,17 @@
-"""The scripts in everyday/, which are Python as people write it, beside their SQL in DuckDB."""
+"""Scripts as people write them, each beside its SQL in DuckDB."""
 
 import statistics
+from pathlib import Path
 
 import compare
 from harness import HERE, Bench, Table, require_same
 
 
-def everyday(bench: Bench) -> None:
-    """Seconds for scripts with classes, times and caught exceptions, beside DuckDB and CPython."""
+def beside_sql(bench: Bench, folder: Path) -> None:
     has_duckdb = "DuckDB" in compare.installed_peers(bench)
     table = Table("", "rddfs", "DuckDB", "--no-native", "x DuckDB", "records_python")
     ratios = []
-    for script in sorted((HERE / "everyday").glob("*.py")):
+    for script in sorted(folder.glob("*.py")):
         data = bench.data_for(script)
         ours = bench.rddfs(script, data, ordered=False)
         slow = bench.rddfs(script, data, "--no-native", ordered=False, times=0)
@@ -28,3 +28,18 @@ def everyday(bench: Bench) -> None:
     if ratios:
         print(f"\nAgainst DuckDB: geometric mean {statistics.geometric_mean(ratios):.2f}x, "
               f"least {min(ratios):.2f}x.")
+
+
+def everyday(bench: Bench) -> None:
+    """Seconds for scripts with classes, times and caught exceptions, beside DuckDB and CPython."""
+    beside_sql(bench, HERE / "everyday")
+
+
+def untuned_short(bench: Bench) -> None:
+    """The same for short lambdas that are kept out of all profiling."""
+    beside_sql(bench, HERE / "untuned/short")
+
+
+def untuned_long(bench: Bench) -> None:
+    """The same for longer scripts that are kept out of all profiling."""
+    beside_sql(bench, HERE / "untuned/long")

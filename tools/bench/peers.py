@@ -35,11 +35,13 @@ SPANS = {"ts": "TIMESTAMP", "user": "VARCHAR", "tags": "VARCHAR[]",
 
 # What the query beside a script may name in braces.
 TABLES = {
-    "ACCESS": f"""(select ip, day[2:] || ' ' || zone[:5] as time, status, referrer,
+    "ACCESS": f"""(select ip, day[2:] || ' ' || zone[:5] as time, status, referrer, agent,
         split_part(request, ' ', 1) as method, split_part(request, ' ', 2) as target,
         coalesce(try_cast(bytes as int), 0) as bytes, (seconds * 1000)::int as ms
         from read_csv('access.log', delim=' ', quote='"', header=false, auto_detect=false,
                       ignore_errors=true, columns={ACCESS}))""",
+    "LOG": LOG,
+    "TEXT": TEXT,
     "ORDERS": f"read_csv('orders.csv', header=true, auto_detect=false, columns={ORDERS})",
     "SPANS": f"read_ndjson('spans.jsonl', columns={SPANS})",
 }

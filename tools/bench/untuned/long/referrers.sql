@@ -1,0 +1,1 @@
+select replace(lower(split_part(referrer, '/', 3)), '.example', ''), count(*) from {ACCESS} group by 1

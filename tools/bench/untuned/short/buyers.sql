@@ -1,0 +1,1 @@
+select count(distinct customer) from 'sales.csv' where quantity >= 10

@@ -1,0 +1,1 @@
+select "user" || ',' || http.status from {SPANS} where http.ms > 1000

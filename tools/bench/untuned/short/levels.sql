@@ -1,0 +1,1 @@
+select part, level, count(*) from {LOG} group by all

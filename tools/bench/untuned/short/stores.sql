@@ -1,0 +1,1 @@
+select store, count(distinct day) from 'sales.csv' group by 1
