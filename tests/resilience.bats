@@ -124,7 +124,7 @@ from _gate import gate
 def records(part):
     yield part
     if part == 5:
-        yield from range(100000)
+        yield from range(300000)  # more than a worker may hold back
         gate()
         raise ValueError
 sc.range(6, numSlices=6).flatMap(records)
@@ -139,9 +139,9 @@ def error_at(offset):
         return error.strerror
 os.pread(file, 2, 10)
 open("go", "w").close()
-print(error_at(1 << 20), open(sys.argv[1] + ".rdd/status").readline(), end="")
+print(error_at(1 << 22), open(sys.argv[1] + ".rdd/status").readline(), end="")
 os.remove("go")
-print(error_at(0), error_at(10), error_at(1 << 20))
+print(error_at(0), error_at(10), error_at(1 << 22))
 END
     assert_output $'Input/output error state: failed\nNone Input/output error Input/output error'
 }
