@@ -109,7 +109,7 @@ two.map(inner.append).map(lambda x: len(outer["list"])).collect()""", [1, 2]),
 seen = []
 sc.parallelize(range(4), 4).map(lambda x: (seen.append(x), len(seen))[1]).collect()""", [1] * 4),
     "a library's object has state": ("""
-numbers = itertools.count()
+numbers = iter(range(9))
 sc.parallelize(range(4), 2).map(lambda x: next(numbers)).collect()""", [0, 1, 0, 1]),
     "a constant that has left is the same list": ("""
 kept = []
