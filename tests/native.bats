@@ -214,6 +214,19 @@ END
     assert_output --partial $'20% native, 80 call-outs\n      most often it needs CPython for _ << _, at big.py:3'
 }
 
+@test "explain counts each record once, though some must leave the rest to call out" {
+    require_native
+    mount_rddfs
+    script pairs <<'END'
+numbers = sc.range(1000, numSlices=1).flatMap(lambda n: [n] * (n % 3))
+numbers.map(lambda n: n << 70 * (n % 100 == 1)).map(str)
+END
+    cat "$MNT/pairs" >/dev/null
+    run cat "$MNT/pairs.rdd/explain"
+    assert_output --partial 'ran 1000 records: 100% native'
+    assert_output --partial 'ran 999 records: 98.9% native, 10 call-outs'
+}
+
 @test "a step that is mostly call-outs is left to CPython, and those before it are not" {
     require_native
     mount_rddfs

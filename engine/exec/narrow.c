@@ -95,6 +95,19 @@ static size_t count_lowered(struct node *const *steps, size_t count) {
     return lowered;
 }
 
+/* An earlier kernel runs a batch ahead of a later one, which must not show. */
+static size_t count_to_fuse(struct node *const *steps, size_t lowered) {
+    size_t most = MIN(lowered, MOST_FUSED_STEPS);
+
+    for (size_t i = 0; i < most && !batching.single; i++) {
+        if (steps[i]->flags & (STEP_CHANGES | STEP_ACCUMULATES))
+            break;
+        if (kernel_form_fans_out(steps[i]->body->functions[0].form))
+            return i + 1;
+    }
+    return most;
+}
+
 struct stream *narrow_stream(struct stream *input, struct node *const *steps, size_t count,
                              struct error *error) {
     for (size_t i = 0; input && i < count; i++) {
@@ -112,7 +125,7 @@ struct stream *narrow_stream(struct stream *input, struct node *const *steps, si
             lowered && !(stream_is_python(input) && (done + lowered < count || batching.single ||
                                                      python_stream_starts_with_object(input)));
 
-        taken = native ? MIN(lowered, MOST_FUSED_STEPS) : MAX(lowered, 1);
+        taken = native ? count_to_fuse(steps + done, lowered) : MAX(lowered, 1);
         input = (native ? fuse : interpret)(input, steps + done, taken, error);
     }
     return input;

@@ -188,6 +188,10 @@ void binding_begin_task(void) {
     exposed = false;
 }
 
+bool binding_links_are_exposed(void) {
+    return exposed;
+}
+
 void binding_clear_counts(struct binding *binding) {
     binding->counts = (struct binding_counts){0};
     for (size_t i = 0; i < binding->site_count; i++)
@@ -218,6 +222,10 @@ static struct value accumulate(const struct call *call) {
     items[TOTAL] = total;
     items[TERMS].integer++;
     return NONE;
+}
+
+bool binding_is_changed_by(const struct primitive *primitive) {
+    return primitive->run == accumulate;
 }
 
 /* Fails once a link may no longer be what it was when the function was lowered. */

@@ -53,6 +53,10 @@ bool binding_flush(struct binding *binding, struct error *error);
 /* Exposes the links of every binding, and of those made later, until the next task begins. */
 bool binding_expose_all(struct error *error);
 void binding_begin_task(void);
+bool binding_links_are_exposed(void);
+
+/* Whether a primitive changes anything but what its record is made of. */
+bool binding_is_changed_by(const struct primitive *primitive);
 
 void binding_clear_counts(struct binding *binding);
 

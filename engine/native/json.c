@@ -13,8 +13,11 @@ enum {
     LONGEST_INTEGER = 640, /* digits: Python can be set to refuse more */
     HEX_DIGITS = 4,
     FIRST_LOW_SURROGATE = 0xdc00,
-    ESCAPED = 2 /* a flag of a raw string */
+    ESCAPED = 2, /* a flag of a raw string */
+    LABEL_BITS = 9
 };
+
+static const uint64_t GOLDEN_RATIO = 0x9e3779b97f4a7c15;
 
 static const char ESCAPE_LETTERS[] = "\"\\/bfnrt";
 static const char ESCAPED_BYTES[] = "\"\\/\b\f\n\r\t";
@@ -142,9 +145,27 @@ static inline const char *skip_word(const char *at, const char *end, const char 
     return (size_t)(end - at) >= size && memcmp(at, word, size) == 0 ? at + size : NULL;
 }
 
-static const char *skip_container(const char *at, const char *end, int depth, struct cell *into);
+/*
+ * What lies between an object's comma or brace and the next value, such as ` "user": `. Records
+ * repeat these in order, so each remembers its successors, and one comparison checks it again.
+ */
+struct label {
+    sixteen text[2];
+    uint32_t bits; /* one for each of its bytes; none if it is unused */
+    uint8_t size, name_start, name_size;
+    uint16_t next, inner; /* numbers of labels: after its value, and the first within that */
+};
 
-HOT const char *skip_value(const char *at, const char *end, int depth, uint16_t *flags) {
+/* They are only guesses, so one may take another's place. Number 0 stays unused. */
+static struct label labels[1 + (1 << LABEL_BITS)];
+static uint16_t first_in_record, first_in_member;
+
+static const char *skip_array(const char *at, const char *end, int depth, uint16_t *first,
+                              struct cell *into);
+static const char *skip_object(const char *at, const char *end, int depth, uint16_t *first);
+
+HOT const char *skip_value(const char *at, const char *end, int depth, uint16_t *inner,
+                           uint16_t *flags) {
     char first = peek(at, end);
 
     if (first == '"')
@@ -153,8 +174,9 @@ HOT const char *skip_value(const char *at, const char *end, int depth, uint16_t 
         return skip_number(at, end);
     switch (first) {
     case '{':
+        return depth < VALUE_MOST_DEPTH ? skip_object(at, end, depth + 1, inner) : NULL;
     case '[':
-        return depth < VALUE_MOST_DEPTH ? skip_container(at, end, depth + 1, NULL) : NULL;
+        return depth < VALUE_MOST_DEPTH ? skip_array(at, end, depth + 1, inner, NULL) : NULL;
     case 't':
         return skip_word(at, end, "true");
     case 'f':
@@ -171,65 +193,113 @@ HOT const char *skip_value(const char *at, const char *end, int depth, uint16_t 
     }
 }
 
-HOT const char *note(struct cell *into, const char *start, const char *end, uint16_t flags) {
-    if (!into || !end)
-        return end;
+HOT struct value raw_text(const char *start, size_t size, uint16_t flags) {
+    struct value raw = value_str(start, size, flags);
 
-    struct value raw = value_str(start, (size_t)(end - start), flags);
     raw.kind = VALUE_RAW_JSON;
-    return cell_append(into, raw) ? end : NULL;
+    return raw;
 }
 
-/*
- * Records have the same names one after another, so the processor guesses a name's length from
- * these branches, and goes on without waiting for it.
- */
-HOT const char *skip_name(const char *at, const char *end, uint16_t *flags) {
-    unsigned special = special_bytes(at + 1);
-
-#pragma GCC unroll 16
-    for (size_t size = 0; size < sizeof(sixteen); size++)
-        if (special >> size & 1) {
-            if (LIKELY(peek(at + 1 + size, end) == '"'))
-                return at + 2 + size;
-            break;
-        }
-    return skip_string(at, end, flags);
-}
-
-HOT const char *skip_key(const char *at, const char *end, struct cell *into) {
-    uint16_t flags = 0;
-    const char *after = peek(at, end) == '"' ? skip_name(at, end, &flags) : NULL;
-
-    return note(into, at, after, flags) ? skip_mark(after, end, ':') : NULL;
-}
-
-/* Appends its keys and values, raw, to a list if there is one. */
-static const char *skip_container(const char *at, const char *end, int depth, struct cell *into) {
-    bool object = *at == '{';
-    char closer = object ? '}' : ']';
-
+/* Appends its items, raw, to a list if there is one. */
+static const char *skip_array(const char *at, const char *end, int depth, uint16_t *first,
+                              struct cell *into) {
     at = skip_space(at + 1, end);
-    if (peek(at, end) == closer)
+    if (peek(at, end) == ']')
         return at + 1;
-    for (;;) {
-        const char *start = object ? skip_key(at, end, into) : at;
+    for (const char *start = at; start; start = skip_mark(at, end, ',')) {
         uint16_t flags = 0;
 
-        at = start ? skip_value(start, end, depth, &flags) : NULL;
-        if (!note(into, start, at, flags))
+        at = skip_value(start, end, depth, first, &flags);
+        if (!at || (into && !cell_append(into, raw_text(start, (size_t)(at - start), flags))))
             return NULL;
-
-        if (peek(at, end) == closer)
+        if (peek(at, end) == ']')
             return at + 1;
-
-        const char *following = skip_mark(at, end, ',');
-        if (!following)
-            break;
-        at = following;
     }
     at = skip_space(at, end);
-    return peek(at, end) == closer ? at + 1 : NULL;
+    return peek(at, end) == ']' ? at + 1 : NULL;
+}
+
+HOT bool is_label(const struct label *label, const char *at, const char *end) {
+    uint32_t same = sixteen_mask((sixteen)(sixteen_at(at) == label->text[0])) |
+                    sixteen_mask((sixteen)(sixteen_at(at + sizeof(sixteen)) == label->text[1]))
+                        << sizeof(sixteen);
+
+    return (same & label->bits) == label->bits && label->bits && at + label->size < end &&
+           (unsigned char)at[label->size] > ' ';
+}
+
+/* Skips a label that was not expected, which it is from now on. Gives its name too. `first`
+ * tells its object from others, where the same name has other successors. */
+static const char *skip_label(const char *at, const char *end, uint16_t *expected,
+                              const uint16_t *first, struct value *name) {
+    const char *start = skip_space(at, end);
+    uint16_t flags = 0;
+    const char *after = peek(start, end) == '"' ? skip_string(start, end, &flags) : NULL;
+    const char *value = after ? skip_mark(after, end, ':') : NULL;
+
+    *expected = 0;
+    if (!value)
+        return NULL;
+    *name = raw_text(start, (size_t)(after - start), flags);
+
+    size_t size = (size_t)(value - at);
+    if (flags || size >= sizeof labels->text)
+        return value;
+
+    uint64_t hash = word_start(start + 1, MIN(name->size - 1, WORD_BYTES - 1)) + size +
+                    ((uint64_t)after[-2] << 56) + ((uintptr_t)first << 8);
+    *expected = (uint16_t)(1 + (hash * GOLDEN_RATIO >> (64 - LABEL_BITS)));
+
+    struct label *label = &labels[*expected];
+    memcpy(label->text, at, sizeof label->text);
+    label->bits = (UINT32_C(1) << size) - 1;
+    label->size = (uint8_t)size;
+    label->name_start = (uint8_t)(start - at);
+    label->name_size = (uint8_t)name->size;
+    return value;
+}
+
+/* Appends its names and values, raw, to a list if there is one. */
+HOT const char *skip_members(const char *at, const char *end, int depth, uint16_t *first,
+                             struct cell *into) {
+    uint16_t *expected = first;
+    const char *closer = skip_space(at + 1, end);
+    size_t count = 0;
+
+    if (peek(closer, end) == '}')
+        return closer + 1;
+    do {
+        struct label *label = &labels[*expected];
+        const char *start = ++at + label->size;
+        struct value name = raw_text(at + label->name_start, label->name_size, 0), learnt;
+        uint16_t flags = 0;
+
+        if (UNLIKELY(!is_label(label, at, end))) {
+            if (!(start = skip_label(at, end, expected, first, &learnt)))
+                return NULL;
+            label = &labels[*expected];
+            name = learnt;
+        }
+        expected = &label->next;
+        if (!(at = skip_value(start, end, depth, &label->inner, &flags)))
+            return NULL;
+
+        if (into) {
+            if (UNLIKELY(count == into->capacity) && !cell_reserve(into, count, count + 2))
+                return NULL;
+            value_store(&into->content.items[count++], name);
+            value_store(&into->content.items[count++],
+                        raw_text(start, (size_t)(at - start), flags));
+        }
+    } while (LIKELY(peek(at, end) == ',') || peek(at = skip_space(at, end), end) == ',');
+
+    if (into)
+        into->content.size = (uint32_t)count;
+    return peek(at, end) == '}' ? at + 1 : NULL;
+}
+
+static const char *skip_object(const char *at, const char *end, int depth, uint16_t *first) {
+    return skip_members(at, end, depth, first, NULL);
 }
 
 /* Reads a \u escape, or a surrogate pair of them. */
@@ -301,14 +371,16 @@ static bool parse_items(struct value *items, size_t count, struct arena *arena) 
 }
 
 /* The text may be unchecked, and followed by spaces. */
-static struct value parse_container(const char *start, const char *end, struct arena *arena) {
+static struct value parse_container(const char *start, const char *end, uint16_t *first,
+                                    struct arena *arena) {
     struct value result = cell_list(NULL, 0, arena);
     struct cell *cell = cell_of(result);
 
     cell->content.items = items_new(USUAL_MEMBERS, arena);
     cell->capacity = USUAL_MEMBERS;
 
-    const char *after = skip_container(start, end, 1, cell);
+    const char *after = *start == '[' ? skip_array(start, end, 1, first, cell)
+                                      : skip_members(start, end, 1, first, cell);
     if (!after || skip_space(after, end) != end)
         return BAIL;
     if (*start == '[')
@@ -323,7 +395,7 @@ static struct value parse(struct value raw, struct arena *arena) {
         return parse_string(raw, arena);
     case '{':
     case '[':
-        return parse_container(raw.text, raw.text + raw.size, arena);
+        return parse_container(raw.text, raw.text + raw.size, &first_in_member, arena);
     case 't':
     case 'f':
         return value_bool(*raw.text == 't');
@@ -342,27 +414,34 @@ struct value json_load(struct value text, struct arena *arena) {
     uint16_t flags = 0;
 
     if (peek(start, end) == '{' || peek(start, end) == '[')
-        return parse_container(start, end, arena);
+        return parse_container(start, end, &first_in_record, arena);
 
-    const char *after = skip_value(start, end, 0, &flags);
+    const char *after = skip_value(start, end, 0, &first_in_record, &flags);
     if (!after || skip_space(after, end) != end)
         return BAIL;
     return parse(value_str(start, (size_t)(after - start), flags), arena);
 }
 
+static __attribute__((noinline)) bool has_escaped_name(const struct cell *object, struct value raw,
+                                                       struct value key) {
+    struct value name = unescape(raw, object->arena);
+
+    /* A name that cannot be parsed has a lone surrogate, which the key has not. */
+    return !is_bail(name) && utf8_equal(name, key);
+}
+
 /* A lazy object's content is a list of keys and values. Of repeated keys the last one counts. */
-static struct value *find_member(struct cell *object, struct value key) {
+HOT struct value *find_member(struct cell *object, struct value key) {
+    struct value *first = object->content.items;
+
     object->peeks++;
-    for (size_t i = object->content.size; i > 0; i -= 2) {
-        struct value *pair = &object->content.items[i - 2];
+    for (struct value *value = first + object->content.size; value > first; value -= 2) {
+        const struct value *name = value - 2;
 
-        if (pair->size != key.size + 2 && !(pair->flags & ESCAPED))
-            continue;
-
-        struct value name = parse_string(value_load(pair), object->arena);
-        /* A name that cannot be parsed has a lone surrogate, which the key has not. */
-        if (!is_bail(name) && utf8_equal(name, key))
-            return pair + 1;
+        if (UNLIKELY(name->flags & ESCAPED)
+                ? has_escaped_name(object, *name, key)
+                : name->size == key.size + 2 && bytes_equal(name->text + 1, key.text, key.size))
+            return value - 1;
     }
     return NULL;
 }
@@ -374,11 +453,14 @@ struct value json_member(struct cell *object, struct value key, struct value oth
         return otherwise;
 
     struct value value = value_load(member);
-    if (value.kind == VALUE_RAW_JSON) {
-        value = parse(value, object->arena);
-        if (!is_bail(value))
-            value_store(member, value);
-    }
+    if (value.kind != VALUE_RAW_JSON)
+        return value;
+    if (*value.text == '"' && !(value.flags & ESCAPED))
+        return parse_string(value, NULL);
+
+    value = parse(value, object->arena);
+    if (!is_bail(value))
+        value_store(member, value);
     return value;
 }
 
@@ -414,7 +496,7 @@ static bool is_surely_malformed(struct value text) {
             return false;
     }
 
-    const char *after = skip_value(skip_space(text.text, end), end, 0, &flags);
+    const char *after = skip_value(skip_space(text.text, end), end, 0, &first_in_record, &flags);
     return !after || skip_space(after, end) != end;
 }
 

@@ -1,6 +1,7 @@
 /* Makes kernels, and calls those that are functions. */
 #include "native/kernel.h"
 
+#include "base/wire.h"
 #include "native/callout.h"
 #include "native/run.h"
 
@@ -30,6 +31,12 @@ void kernel_free(struct kernel *kernel) {
         return;
     program_release(&kernel->program);
     free(kernel);
+}
+
+bool kernel_form_fans_out(struct slice form) {
+    struct wire in = wire_over(form);
+
+    return wire_number(&in) & FORM_YIELDS_PIECES;
 }
 
 bool kernel_reducer_shape(const struct kernel *kernel, struct reducer_shape *shape) {

@@ -19,6 +19,10 @@ struct kernel *kernel_new_pipeline(const struct slice *forms, size_t count, bool
                                    struct error *error);
 void kernel_free(struct kernel *kernel);
 
+/* Whether a form yields many records that can pass to another kernel at no cost. The steps after it
+ * are then better off in one, where those records run side by side. */
+bool kernel_form_fans_out(struct slice form);
+
 /*
  * Whether a function of two arguments is one of the commonest reducers, however it was spelt, so
  * that a table can update its states in place. For scalars `fields` is 0 and operations[0] holds.

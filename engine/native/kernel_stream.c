@@ -1,6 +1,7 @@
 /* Runs a pipeline kernel as a stream: gives it input, takes its outputs, and frees its garbage. */
 #include "native/callout.h"
 #include "native/kernel.h"
+#include "native/lockstep.h"
 #include "native/run.h"
 
 struct kernel_stream {
@@ -8,6 +9,7 @@ struct kernel_stream {
     struct stream *input;
     struct kernel_options options;
     struct run run;
+    struct lockstep lockstep;
     struct arena arena;
 
     enum outcome outcome; /* of the latest run */
@@ -70,7 +72,7 @@ static void compute(struct kernel_stream *self, struct batch *batch) {
     machine->emitted_objects = false;
     machine->urgent = batching.single || self->given < URGENT_RECORDS;
     machine->tick = batching_tick();
-    self->outcome = machine_run(machine);
+    self->outcome = lockstep_run(&self->lockstep, &self->run);
     self->given += machine->emitted;
     *batch = (struct batch){self->outputs, machine->emitted, self->origins};
 }
@@ -106,6 +108,7 @@ static void release(struct stream *stream) {
     arena_release(&self->arena);
     stream_free(self->input);
     free(self->run.machine.error);
+    lockstep_release(&self->lockstep);
     run_release(&self->run);
     free(self);
 }

@@ -1,163 +1,9 @@
-/*
- * The dispatch loop. Each opcode does its commonest case in line, in a small function above the
- * loop, and leaves the rest to the module that knows the operation.
- */
+/* The dispatch loop, which runs a program on one record at a time. */
 #include "native/machine.h"
 
-#include <math.h>
-
-#include "native/arithmetic.h"
 #include "native/callout.h"
 #include "native/collector.h"
-#include "native/compare.h"
-#include "native/cursor.h"
-#include "native/instance.h"
-#include "native/mapping.h"
-#include "native/number.h"
-#include "native/sequence.h"
-#include "native/str_split.h"
-#include "native/text.h"
-#include "native/utf8.h"
-
-HOT bool both(struct value a, struct value b, enum value_kind kind) {
-    return a.kind == kind && b.kind == kind;
-}
-
-HOT enum answer truth(struct value a) {
-    if (is_integer(a))
-        return answer_of(a.integer);
-    return a.kind == VALUE_STR ? answer_of(a.size) : compare_truth(a);
-}
-
-HOT enum answer equal(struct value a, struct value b) {
-    if (both(a, b, VALUE_STR))
-        return answer_of(utf8_equal(a, b));
-    return both(a, b, VALUE_INT) ? answer_of(a.integer == b.integer) : compare_equal(a, b);
-}
-
-HOT enum answer less(struct value a, struct value b, bool or_equal) {
-    if (both(a, b, VALUE_INT))
-        return answer_of(or_equal ? a.integer <= b.integer : a.integer < b.integer);
-    if (both(a, b, VALUE_FLOAT))
-        return answer_of(or_equal ? a.real <= b.real : a.real < b.real);
-
-    enum order order = compare_order(a, b);
-    if (order == ORDER_BAIL)
-        return ANSWER_BAIL;
-    return answer_of(order == ORDER_LESS || (or_equal && order == ORDER_EQUAL));
-}
-
-HOT enum answer contains(struct value a, struct value b, struct arena *arena) {
-    return both(a, b, VALUE_STR) ? answer_of(simd_text.find(a, b) >= 0)
-                                 : sequence_contains(a, b, arena);
-}
-
-HOT enum answer starts_with(struct value a, struct value b) {
-    if (both(a, b, VALUE_STR))
-        return answer_of(b.size <= a.size && bytes_equal(a.text, b.text, b.size));
-    return text_has_affix(a, b, SIDE_LEFT);
-}
-
-HOT struct value add(struct value a, struct value b, struct arena *arena) {
-    int64_t sum;
-
-    if (both(a, b, VALUE_INT) && !__builtin_add_overflow(a.integer, b.integer, &sum))
-        return value_int(sum);
-    return both(a, b, VALUE_FLOAT) ? value_float(a.real + b.real) : arithmetic_add(a, b, arena);
-}
-
-HOT struct value to_int(struct value a) {
-    int64_t integer;
-
-    if (a.kind == VALUE_STR && number_parse_short_int(value_slice(a), &integer))
-        return value_int(integer);
-    return arithmetic_int(a);
-}
-
-HOT struct value to_float(struct value a) {
-    double real;
-
-    if (a.kind == VALUE_STR && number_parse_short_float(value_slice(a), &real))
-        return value_float(real);
-    return arithmetic_float(a);
-}
-
-HOT struct value length(struct value a) {
-    if (split_is_lazy(a))
-        return value_int((int64_t)split_length(cell_of(a)));
-    return a.kind == VALUE_STR ? value_int((int64_t)utf8_length(a)) : sequence_length(a);
-}
-
-/* Rows mostly have the same keys in the same order, so the place of the last one is tried first. */
-HOT struct value get(struct value a, struct value key, struct value otherwise, uint32_t *place) {
-    if (a.kind != VALUE_DICT || key.kind != VALUE_STR)
-        return mapping_get(a, key, otherwise);
-
-    const struct value *pair = *place < a.size ? &a.items[2 * (size_t)*place] : NULL;
-    if (pair && pair->kind == VALUE_STR && utf8_equal(*pair, key))
-        return value_load(pair + 1);
-
-    int64_t found = mapping_find(a, key);
-    if (found < 0)
-        return found == MAPPING_ABSENT ? otherwise : BAIL;
-    *place = (uint32_t)found;
-    return a.items[2 * found + 1];
-}
-
-HOT struct value item_at(struct value a, uint64_t index) {
-    if (a.kind == VALUE_CELL) {
-        struct cell *cell = cell_of(a);
-
-        if (split_is_lazy(a) && cell->peeks < SPLIT_MOST_PEEKS)
-            return split_item(cell, (int64_t)index);
-        if (cell->state == CELL_LIST && index < cell->content.size)
-            return value_load(&cell->content.items[index]);
-    } else if (is_sequence(a) && index < a.size) {
-        return value_load(&a.items[index]);
-    }
-    return sequence_item(a, value_int((int64_t)index));
-}
-
-HOT struct value item(struct value a, struct value key, uint32_t *place) {
-    if (key.kind == VALUE_INT)
-        return item_at(a, (uint64_t)key.integer);
-    return a.kind == VALUE_DICT ? get(a, key, RAISE(KEY_ERROR), place) : sequence_item(a, key);
-}
-
-HOT struct value pair(struct value a, struct value b, struct arena *arena) {
-    struct value *items = items_new(2, arena);
-
-    value_store(&items[0], a);
-    value_store(&items[1], b);
-    return value_items(VALUE_TUPLE, items, 2);
-}
-
-HOT struct value unpack(struct value a, struct value count, struct arena *arena) {
-    struct value items = is_sequence(a) ? a : cursor_collect(a, arena);
-
-    if (LIKELY(items.size == count.integer))
-        return items;
-    return is_bail(items) ? BAIL : RAISE(VALUE_ERROR);
-}
-
-HOT struct value split(struct value a, struct value separator, struct arena *arena) {
-    if (both(a, separator, VALUE_STR) && separator.size == 1)
-        return split_fields(a, *separator.text, arena);
-    if (a.kind == VALUE_STR && (a.flags & VALUE_ASCII) && separator.kind == VALUE_NONE)
-        return cell_new(CELL_WORDS, a, arena);
-    if (a.kind != VALUE_STR || (separator.kind != VALUE_STR && separator.kind != VALUE_NONE))
-        return BAIL;
-    return split_text(a, separator, -1, arena);
-}
-
-HOT struct value append(struct value a, struct value b) {
-    struct cell *list =
-        a.kind == VALUE_CELL && cell_of(a)->state == CELL_LIST && !cell_of(a)->constant
-            ? cell_of(a)
-            : cell_to_change(a, CELL_LIST);
-
-    return list && cell_append(list, b) ? NONE : BAIL;
-}
+#include "native/operations.h"
 
 HOT void emit(struct machine *machine, struct value record) {
     size_t place = machine->emitted++;
@@ -177,6 +23,24 @@ HOT bool emit_pair(struct machine *machine, struct value a, struct value b, stru
     return true;
 }
 
+/* Emits a list's items as far as they are scalars, and leaves room for one more. */
+HOT void emit_scalars(struct machine *machine, struct value *cursor) {
+    if (cursor->kind != VALUE_CELL_CURSOR || cell_of(*cursor)->content.kind != VALUE_LIST)
+        return;
+
+    struct value list = value_load(&cell_of(*cursor)->content), *outputs = machine->outputs;
+    size_t place = machine->emitted, index = cursor->size;
+    size_t end = MIN(list.size, index + machine->most_emitted - 1 - place);
+    uint64_t origin = machine->origin, *origins = machine->origins;
+
+    for (; index < end && is_scalar(list.items[index]); index++, place++) {
+        origins[place] = origin;
+        value_store(&outputs[place], value_load(&list.items[index]));
+    }
+    cursor->size = (uint32_t)index;
+    machine->emitted = place;
+}
+
 static bool export_and_emit(struct machine *machine, struct value record) {
     record = callout_export(machine, record);
     if (!is_bail(record))
@@ -186,31 +50,11 @@ static bool export_and_emit(struct machine *machine, struct value record) {
 
 HOT struct value call(const struct instruction *at, struct value *registers, struct arena *arena,
                       struct value *arguments) {
-    for (size_t i = 0; i < at->count; i++) {
-        struct value argument = value_load(machine_register(registers, at->operands[i].offset));
-        uint64_t kinds = at->operands[i].kinds;
-
-        if (UNLIKELY(!(kinds >> argument.kind & 1))) {
-            argument = cell_open(argument);
-            if (!(kinds >> argument.kind & 1))
-                return BAIL;
-        }
-        value_store(&arguments[i], argument);
-    }
+    for (size_t i = 0; i < at->count; i++)
+        if (!pass_argument(machine_register(registers, at->operands[i].offset),
+                           at->operands[i].kinds, &arguments[i]))
+            return BAIL;
     return at->primitive->run(&(struct call){arguments, at->count, at->primitive->variant, arena});
-}
-
-/* A new NaN has an identity, which only an object can keep. */
-HOT struct value unless_nan(const struct machine *machine, struct value result) {
-    return UNLIKELY(result.kind == VALUE_FLOAT && isnan(result.real)) &&
-                   (machine->program->flags & FORM_IDENTIFIES)
-               ? BAIL
-               : result;
-}
-
-/* Whether a failure is an exception that is about to be caught, and not looked at. */
-HOT bool is_caught(const struct machine *machine, const struct site *site) {
-    return site->caught && site->caught >> machine->failure.flags & 1;
 }
 
 static struct value read_record(struct machine *machine) {
@@ -261,6 +105,9 @@ static struct value read_record(struct machine *machine) {
     if (UNLIKELY(answer == ANSWER_BAIL))                                                           \
         goto undecided;                                                                            \
     GO(at->other)
+
+#define TEST_CASE(opcode, expression) op_##opcode : TEST(expression);
+#define COMPUTATION_CASE(opcode, expression) op_##opcode : GIVE(expression);
 
 /* NOLINTNEXTLINE(readability-function-cognitive-complexity,readability-function-size): a table */
 enum outcome machine_run(struct machine *machine) {
@@ -316,6 +163,8 @@ op_RETURN:
     value_store(&machine->result, value);
     return is_bail(value) ? OUTCOME_FAILED : OUTCOME_RETURNED;
 
+op_EMIT_ALL:
+    emit_scalars(machine, machine_register(registers, at->a));
 op_NEXT:
     if (UNLIKELY(arena->size > machine->memory_limit)) {
         STOP(OUTCOME_FULL);
@@ -338,7 +187,7 @@ op_NEXT:
     PUT(value);
 
 op_CALL_OUT:
-    if (is_caught(machine, at->site)) {
+    if (is_caught(machine->failure, at->site)) {
         GO(at->fail);
     }
     if (callout_must_wait(machine)) {
@@ -367,8 +216,6 @@ op_RAISE:
     goto raised;
 op_CATCH:
     PUT(machine->failure);
-op_BOUND:
-    TEST(answer_of(A.kind != VALUE_BAIL));
 op_ADOPT:
     PUT(machine_admit(machine->program->flags, machine_register(registers, at->a), arena));
 op_SUSPEND:
@@ -379,54 +226,11 @@ op_MOVE:
     PUT(A);
 op_CALL:
     GIVE(unless_nan(machine, call(at, registers, arena, arguments)));
-op_TRUE:
-    TEST(truth(A));
-op_IS_NONE:
-    TEST(answer_of(A.kind == VALUE_NONE));
-op_EQUAL:
-    TEST(equal(A, B));
-op_LESS:
-    TEST(less(A, B, false));
-op_AT_MOST:
-    TEST(less(A, B, true));
-op_CONTAINS:
-    TEST(contains(A, B, arena));
-op_STARTS:
-    TEST(starts_with(A, B));
-op_IS_CLASS:
-    TEST(answer_of(instance_is_class(A, B.integer, C, &at->count)));
-op_ADD:
-    GIVE(unless_nan(machine, add(A, B, arena)));
-op_SUBTRACT:
-    GIVE(unless_nan(machine, arithmetic_subtract(A, B, arena)));
-op_MULTIPLY:
-    GIVE(unless_nan(machine, arithmetic_multiply(A, B, arena)));
-op_INT:
-    GIVE(to_int(A));
-op_FLOAT:
-    GIVE(to_float(A));
-op_LENGTH:
-    GIVE(length(A));
-op_ITEM:
-    GIVE(item(A, B, &at->count));
-op_INDEX:
-    GIVE(item_at(A, at->count));
-op_GET:
-    GIVE(get(A, B, C, &at->count));
-op_FIELD:
-    GIVE(instance_field(A, B, &at->count));
-op_PUT_FIELD:
-    GIVE(instance_put_field(A, B, C, &at->count));
 op_PAIR:
     PUT(pair(A, B, arena));
-op_UNPACK:
-    GIVE(unpack(A, B, arena));
-op_SPLIT:
-    GIVE(split(A, B, arena));
-op_APPEND:
-    GIVE(append(A, B));
-op_ITERATE:
-    GIVE(cursor_new(A, arena));
+
+    TESTS(TEST_CASE)
+    COMPUTATIONS(COMPUTATION_CASE)
 
 op_END:
     return OUTCOME_RETURNED;

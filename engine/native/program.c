@@ -24,7 +24,8 @@ enum constant_kind {
 
 enum {
     MISSING = 0, /* the register that holds BAIL */
-    MOST_REGISTERS = 1 << 20
+    MOST_REGISTERS = 1 << 20,
+    MOST_ORDERED = 4096
 };
 
 #define OPCODE_ENTRY(opcode, name, operands) {name, operands},
@@ -274,6 +275,9 @@ static void specialise(const struct program *program, struct instruction *at) {
     } else if (at->opcode == OP_PAIR && at->next && at->next->opcode == OP_EMIT &&
                at->next->a == at->out) {
         at->opcode = OP_EMIT_PAIR;
+    } else if (at->opcode == OP_NEXT && at->next->opcode == OP_EMIT && at->next->a == at->out &&
+               at->next->next == at) {
+        at->opcode = OP_EMIT_ALL;
     }
 }
 
@@ -290,9 +294,9 @@ static bool finish(struct linker *linker, bool linked) {
         (*each)->next = past_jumps((*each)->next);
         (*each)->other = past_jumps((*each)->other);
         (*each)->fail = past_jumps((*each)->fail);
-        if (linked)
-            specialise(linker->program, *each);
     }
+    for (size_t i = 0; linked && i < linker->all.count; i++)
+        specialise(linker->program, linker->all.items[i]);
     linker->program->entry = past_jumps(linker->program->entry);
     vector_release(&linker->all);
     return linked;
@@ -323,6 +327,24 @@ static void link_source(struct linker *linker, struct instruction *source, uint3
     *source = (struct instruction){OP_RECORD, record, .next = first};
 }
 
+/* Lists an instruction after all that it leads to, loops aside, and what is rarer before the rest.
+ */
+static void list_backwards(struct program *program, struct instruction *at) {
+    if (!at || at->place)
+        return;
+    at->place = 1;
+    list_backwards(program, at->fail);
+    list_backwards(program, at->other);
+    list_backwards(program, at->next);
+    vector_push(&program->order, at);
+}
+
+static void put_in_order(struct program *program) {
+    list_backwards(program, program->entry);
+    for (size_t i = 0; i < program->order.count; i++)
+        program->order.items[i]->place = (uint32_t)i;
+}
+
 bool program_link_pipeline(struct program *program, const struct slice *forms, size_t count,
                            struct error *error) {
     struct linker linker = start(program);
@@ -339,11 +361,17 @@ bool program_link_pipeline(struct program *program, const struct slice *forms, s
     }
     *linker.open_end = (struct instruction){OP_EMIT, .a = linker.argument, .next = linker.again};
     link_source(&linker, source, record);
-    return finish(&linker, true);
+
+    bool is_short = linker.all.count <= MOST_ORDERED;
+    finish(&linker, true);
+    if (is_short && !(program->flags & (FORM_PARTITION | FORM_YIELDS_PIECES)))
+        put_in_order(program);
+    return true;
 }
 
 void program_release(struct program *program) {
     arena_release(&program->arena);
     vector_release(&program->registers);
     vector_release(&program->steps);
+    vector_release(&program->order);
 }

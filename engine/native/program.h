@@ -29,6 +29,7 @@ enum {
     X(ADOPT, "", 1)              /* out = a, as the program's flags need it */                     \
     X(EMIT, "", 1)               /* a is an output record */                                       \
     X(EMIT_PAIR, "", 2)          /* a PAIR, and the EMIT of it that follows */                     \
+    X(EMIT_ALL, "", 1)           /* a NEXT, and the EMIT that leads back to it */                  \
     X(INDEX, "", 1)              /* out = a[count] */                                              \
     X(SUSPEND, "", 0)            /* out = `other`, where a generator will go on */                 \
     X(RESUME, "", 1)             /* go there */                                                    \
@@ -80,7 +81,8 @@ enum form_flag {
     FORM_CHANGES = 1,    /* it may change a list, dict or instance that it did not make */
     FORM_IDENTIFIES = 2, /* it may tell one NaN or instance from another */
     FORM_LOOPS = 4,
-    FORM_PARTITION = 8 /* it reads its records itself, and its argument is the partition's index */
+    FORM_PARTITION = 8, /* it reads its records itself, and its argument is the partition's index */
+    FORM_YIELDS_PIECES = 16 /* of a text that it cuts up */
 };
 
 /* What CPython may do at a site, apart from giving a result. */
@@ -108,6 +110,7 @@ struct instruction {
     enum opcode opcode;
     uint32_t out, a, b, c;
     uint32_t count; /* of a call's operands; for a look-up, what it found last */
+    uint32_t place; /* in the program's order */
     struct instruction *next, *other, *fail;
     uint64_t runs;
     union {
@@ -130,7 +133,8 @@ struct program {
     struct instruction *entry;
     VECTOR(struct value) registers; /* as they start; a function's arguments are 1 and on */
     VECTOR(struct program_step) steps;
-    unsigned flags; /* of all its forms */
+    VECTOR(struct instruction *) order; /* the last first; empty if lockstep.h cannot run it */
+    unsigned flags;                     /* of all its forms */
     bool has_shape;
     struct reducer_shape shape;
 };

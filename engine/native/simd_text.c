@@ -6,6 +6,7 @@
 
 #include "base/cpu.h"
 #include "base/neon.h"
+#include "native/str_split.h"
 #include "native/utf8.h"
 
 #ifdef CPU_AVX2
@@ -182,6 +183,48 @@ static inline struct value word(space_mask mask_of, bit_dropper drop, struct val
     return RAISE(INDEX_ERROR);
 }
 
+/* A field that starts and ends in the first block, as most do, needs no loop. */
+static inline bool take_early_field(byte_mask mask_of, bit_dropper drop, const struct cell *cell,
+                                    size_t index, struct value *out) {
+    uint64_t ends = field_ends(mask_of, cell->content, cell->separator, 0);
+    uint64_t later = index < BLOCK ? drop(ends, index) : 0;
+
+    if (!later)
+        return false;
+
+    size_t start = lowest(drop(ends << 1 | 1, index));
+    *out = cell->content;
+    out->text += start;
+    out->size = (uint32_t)(lowest(later) - start);
+    return true;
+}
+
+static inline lane_set items(byte_mask bytes, space_mask spaces, bit_dropper drop,
+                             const struct value *splits, lane_set lanes, size_t index,
+                             struct value *out) {
+    lane_set missed = 0;
+
+    EACH_LANE (lanes) {
+        struct cell *cell = cell_of(splits[lane]);
+        struct value item = BAIL;
+
+        if (LIKELY(splits[lane].kind == VALUE_CELL)) {
+            if (cell->state == CELL_FIELDS &&
+                take_early_field(bytes, drop, cell, index, out + lane))
+                continue;
+            if (split_is_lazy(splits[lane]) && cell->peeks++ < SPLIT_MOST_PEEKS)
+                item = cell->state == CELL_WORDS
+                           ? word(spaces, drop, cell->content, index)
+                           : field(bytes, drop, cell->content, cell->separator, index);
+        }
+        if (is_bail(item))
+            missed |= THIS_LANE;
+        else
+            value_store(&out[lane], item);
+    }
+    return missed;
+}
+
 #define DEFINE_SCANNER(name, TARGET)                                                               \
     static TARGET int64_t name##_find(struct value text, struct value needle) {                    \
         return find(name##_bytes, text, needle);                                                   \
@@ -204,9 +247,13 @@ static inline struct value word(space_mask mask_of, bit_dropper drop, struct val
     static TARGET size_t name##_words(struct value text, struct value *out) {                      \
         return words(name##_spaces, text, out);                                                    \
     }                                                                                              \
+    static TARGET lane_set name##_items(const struct value *splits, lane_set lanes, size_t index,  \
+                                        struct value *out) {                                       \
+        return items(name##_bytes, name##_spaces, name##_drop, splits, lanes, index, out);         \
+    }                                                                                              \
     static const struct simd_text name = {name##_find,   name##_field, name##_count_fields,        \
                                           name##_fields, name##_word,  name##_count_words,         \
-                                          name##_words}
+                                          name##_words,  name##_items}
 
 #define FLATTEN __attribute__((flatten))
 

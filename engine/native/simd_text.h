@@ -1,6 +1,7 @@
 /* Searches and splits of text, 64 bytes at a time, with the best instructions that the CPU has. */
 #pragma once
 
+#include "native/lane_set.h"
 #include "native/runtime.h"
 
 struct simd_text {
@@ -16,6 +17,9 @@ struct simd_text {
     struct value (*word)(struct value text, size_t index);
     size_t (*count_words)(struct value text);
     size_t (*words)(struct value text, struct value *out);
+
+    /* out[lane] = splits[lane][index] where that is a lazy split's item. Gives the other lanes. */
+    lane_set (*items)(const struct value *splits, lane_set lanes, size_t index, struct value *out);
 };
 
 /* Chosen as the program loads. */

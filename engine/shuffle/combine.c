@@ -58,32 +58,53 @@ static bool start_state(struct combiner *combiner, struct value *state, const st
     return true;
 }
 
+/* Merges values from `first` on while the shape applies. A new row holds None, and so ends that. */
+HOT size_t update_rows(struct combiner *combiner, size_t first, size_t count,
+                       struct reducer_shape shape) {
+    struct table_row *rows = combiner->table.rows;
+
+    while (first < count &&
+           reducer_update(&shape, &rows[combiner->numbers[first]].value, combiner->values[first]))
+        first++;
+    return first;
+}
+
+/* The commonest shapes get a loop each, in which they are constants. */
+static size_t update_by_shape(struct combiner *combiner, size_t first, size_t count) {
+    const struct reducer_shape *shape = &combiner->reducer.shape;
+    const enum reducer_operation *operations = shape->operations;
+
+    if (!combiner->reducer.has_shape || (!shape->fields && operations[0] == REDUCER_FIRST))
+        return first;
+    if (shape->fields == 0 && operations[0] == REDUCER_ADD)
+        return update_rows(combiner, first, count, (struct reducer_shape){0, {REDUCER_ADD}});
+    if (shape->fields == 0)
+        return update_rows(combiner, first, count, (struct reducer_shape){0, {operations[0]}});
+    if (shape->fields == 2)
+        return update_rows(combiner, first, count,
+                           (struct reducer_shape){2, {operations[0], operations[1]}});
+    return update_rows(combiner, first, count, *shape);
+}
+
 /* Merges the first `count` values into the rows just found, of which those from `next_new` on are
  * new. Returns how many it did: fewer after an error. */
 static size_t merge_values(struct combiner *combiner, size_t count, size_t next_new,
                            struct error *error) {
     struct table_row *rows = combiner->table.rows;
-    bool adds = reducer_adds_scalars(&combiner->reducer);
+    bool was_usual = true;
 
     if (combiner->reducer.owned.bytes > CACHED_STATES)
         for (size_t i = 0; i < count; i++)
             __builtin_prefetch(rows[combiner->numbers[i]].value.items);
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; (i = was_usual ? update_by_shape(combiner, i, count) : i) < count; i++) {
         struct value *state = &rows[combiner->numbers[i]].value;
 
-        /* Counting is common enough to go first. A new row holds None, and so passes this by. */
-        if (adds && LIKELY(reducer_add_ints(state, combiner->values[i], &state->integer)))
-            continue;
-
-        if (LIKELY(combiner->numbers[i] != next_new)) {
-            if (!reducer_merge(&combiner->reducer, state, combiner->values[i], error))
-                return i;
-        } else {
-            next_new++;
-            if (!start_state(combiner, state, combiner->values[i], error))
-                return i;
-        }
+        was_usual = combiner->numbers[i] == next_new;
+        next_new += was_usual;
+        if (was_usual ? !start_state(combiner, state, combiner->values[i], error)
+                      : !reducer_merge(&combiner->reducer, state, combiner->values[i], error))
+            return i;
     }
     return count;
 }
@@ -176,13 +197,30 @@ static bool stay_within_memory(struct scatter *scatter, size_t latest, struct er
     return true;
 }
 
+/* Splits records from `first` on for as long as they are pairs with a short str or an int key. */
+static size_t split_usual_pairs(struct scatter *scatter, const struct value *records, size_t first,
+                                size_t count) {
+    const struct table table = scatter->combiner.table; /* a copy, which no store can alias */
+
+    for (; first < count && is_pair(records[first]); first++) {
+        const struct value *items = records[first].items;
+
+        if (!key_make_short(items, &scatter->keys[first]))
+            break;
+        table_expect(&table, &scatter->keys[first]);
+        scatter->combiner.values[first] = items + 1;
+    }
+    return first;
+}
+
 /* Returns how many records it found the key and the value of: fewer after an error. */
 static size_t split_records(struct scatter *scatter, const struct value *records, size_t count,
                             struct error *error) {
     static const struct value no_value = {.kind = VALUE_INT};
     bool whole = scatter->shuffle->kind == SHUFFLE_DISTINCT;
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; (i = whole ? i : split_usual_pairs(scatter, records, i, count)) < count;
+         i++) {
         const struct value *key =
             whole ? &records[i] : pair_items(&records[i], &scatter->maker.arena, error);
 

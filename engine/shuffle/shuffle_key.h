@@ -102,16 +102,21 @@ void key_maker_release(struct key_maker *maker);
 bool key_make_any(struct key_maker *maker, const struct value *value, struct key *key,
                   struct error *error);
 
-/* Fails as hash() does, for a list say. */
-static inline bool key_make(struct key_maker *maker, const struct value *value, struct key *key,
-                            struct error *error) {
-    if (value->kind == VALUE_STR && LIKELY(value->size <= KEY_SHORT_SIZE))
+/* False unless it is an int or a short str. */
+static inline bool key_make_short(const struct value *value, struct key *key) {
+    if (LIKELY(value->kind == VALUE_STR && value->size <= KEY_SHORT_SIZE))
         key_set_short(key, KEY_STR, value->text, value->size);
     else if (value->kind == VALUE_INT)
         key_set_int(key, value->integer);
     else
-        return key_make_any(maker, value, key, error);
+        return false;
     return true;
+}
+
+/* Fails as hash() does, for a list say. */
+static inline bool key_make(struct key_maker *maker, const struct value *value, struct key *key,
+                            struct error *error) {
+    return key_make_short(value, key) || key_make_any(maker, value, key, error);
 }
 
 bool key_equal(const struct key *a, const struct key *b, bool *equal, struct error *error);

@@ -63,11 +63,6 @@ static inline bool reducer_prefers(enum reducer_operation operation, bool greate
     }
 }
 
-static inline bool reducer_adds_scalars(const struct reducer *reducer) {
-    return reducer->has_shape && reducer->shape.fields == 0 &&
-           reducer->shape.operations[0] == REDUCER_ADD;
-}
-
 /* Leaves *sum alone unless both are ints and their sum is one. */
 static inline bool reducer_add_ints(const struct value *a, const struct value *b, int64_t *sum) {
     int64_t result;
@@ -80,8 +75,8 @@ static inline bool reducer_add_ints(const struct value *a, const struct value *b
 }
 
 /* Gives the bits of the result for two ints or two floats. False leaves the case to a call. */
-static inline bool reducer_apply(enum reducer_operation operation, const struct value *a,
-                                 const struct value *b, int64_t *bits) {
+HOT bool reducer_apply(enum reducer_operation operation, const struct value *a,
+                       const struct value *b, int64_t *bits) {
     if (a->kind == VALUE_INT && b->kind == VALUE_INT) {
         if (operation == REDUCER_ADD)
             return reducer_add_ints(a, b, bits);
@@ -101,8 +96,8 @@ static inline bool reducer_apply(enum reducer_operation operation, const struct 
 }
 
 /* Changes all of the state or none of it. */
-static inline bool reducer_update(const struct reducer_shape *shape, struct value *state,
-                                  const struct value *value) {
+HOT bool reducer_update(const struct reducer_shape *shape, struct value *state,
+                        const struct value *value) {
     int64_t bits[COUNT_OF(shape->operations)];
 
     if (shape->fields == 0) {
@@ -115,6 +110,7 @@ static inline bool reducer_update(const struct reducer_shape *shape, struct valu
     if (state->kind != VALUE_TUPLE || value->kind != VALUE_TUPLE || state->size != shape->fields ||
         value->size != shape->fields)
         return false;
+#pragma GCC unroll 2
     for (size_t i = 0; i < shape->fields; i++)
         if (!reducer_apply(shape->operations[i], &state->items[i], &value->items[i], &bits[i]))
             return false;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "native/simd_text.h"
+#include "native/str_split.h"
 #include "reader/simd_lines.h"
 
 enum {
@@ -64,6 +64,10 @@ static void scan_text(struct value text, char separator) {
     if (words)
         parts[1] = simd_text.word(text, draw(words));
     print_parts(text, parts, words ? 2 : 1);
+
+    struct cell cell = {.content = text, .state = CELL_FIELDS, .separator = separator};
+    struct value split = value_private(VALUE_CELL, &cell);
+    print_parts(text, parts, !simd_text.items(&split, 1, draw(fields + 1), parts));
 }
 
 int main(void) {

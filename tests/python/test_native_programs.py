@@ -317,3 +317,65 @@ def test_generated_programs_with_state(tmp_path, part):
     for script, native, python in itertools.zip_longest(
             scripts, results(tmp_path, scripts), results(tmp_path, scripts, "--no-native")):
         assert native == python, script.removeprefix(STATE)
+
+
+# Steps from a line to a line. Each takes a rare way for the records that {rare} holds of.
+SIDE_BY_SIDE = [
+    "filter(lambda s: not s.startswith('1') or {rare})",
+    "filter(lambda s: s.split(',')[0] != '2' and len(s) % 7 or {rare})",
+    "map(lambda s: s + str(len(s) << 70 * ({rare})))",
+    "map(lambda s: s + ',' + str(table.get(len(s) % 3)) + str({rare} and table.update({{0: s}})))",
+    "map(lambda s: (tally.add(len(s)) if {rare} else 0, s[::-1])[1])",
+    "map(lambda s: number(s.split(',')[len(s) % 2 * ({rare}) - 1]) + ',' + s)",
+    "map(lambda s: ','.join(word.strip('1') for word in s.split(',') if word or {rare}))",
+    "map(lambda s: (s, ({rare}, [s]))).map(lambda pair: pair[1][1][0] + str(pair[1][0]))",
+    "flatMap(lambda s: [s] * (6 if {rare} else len(s) % 3))",
+    "flatMap(lambda s: twice(s, {rare}))",
+    "flatMap(lambda s: s.split('3'))",
+]
+HELPERS = """
+table, tally = {0: "a", 1: "b"}, sc.accumulator(0)
+def number(text):
+    try:
+        return str(int(text) + float(text))
+    except ValueError:
+        return "none"
+def twice(text, again):
+    yield text
+    if again:
+        yield text.upper()
+lines = sc.parallelize([f"{n % 5},{n * n % 1009},w{'x' * (n % 97)},{n}" for n in range(300)], 1)
+"""
+
+
+def test_records_that_run_side_by_side_keep_their_order_and_effects(tmp_path):
+    dice = random.Random(SEED)
+    scripts = [HELPERS + "lines." + ".".join(
+        step.format(rare=f"len(s) % {dice.choice([2, 11, 53])} == 0")
+        for step in dice.choices(SIDE_BY_SIDE, k=dice.randint(1, 4))) + ".collect(), tally.value"
+        for _ in range(60)]
+    for script, native, python in itertools.zip_longest(
+            scripts, results(tmp_path, scripts), results(tmp_path, scripts, "--no-native")):
+        assert native == python, script.removeprefix(HELPERS)
+
+
+def test_a_record_sees_what_python_did_for_the_one_before_it(tmp_path):
+    script = """
+table = {"step": 0}
+def look(n):
+    if n == 600:
+        collections.ChainMap(table)["step"] = 1
+    return table["step"]
+sc.range(1000, numSlices=1).map(look).sum()"""
+    assert results(tmp_path, [script]) == ["400"]
+
+
+def test_records_that_swell_are_not_all_held_at_once(tmp_path):
+    script = """
+import resource
+sizes = sc.range(64, numSlices=1).map(lambda n: len("x" * (12_000_000 + n))).sum()
+peak = two.map(lambda _: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).first()
+sizes, peak < 400_000"""
+    if os.environ.get("RDDFS_SANITIZER"):
+        pytest.skip("a sanitizer holds on to what is freed")
+    assert results(tmp_path, [script]) == [repr((64 * 12_000_000 + 2016, True))]

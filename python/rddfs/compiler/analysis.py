@@ -14,6 +14,8 @@ _MAKERS = frozenset("""build_list build_dict build_instance list dict set counte
     groupdict add subtract multiply divide int float len str concatenate""".split())
 _PASSERS = frozenset({"move", "add_in_place", "or_in_place", "immutable"})
 
+_CUTTERS = frozenset({"split_all", "split", "splitlines", "regex_findall", "regex_split"})
+
 _COMPARING_TWO = frozenset({"contains", "equal", "less", "at_most", "item", "get"})
 _COMPARING_KEY = frozenset({"set_item", "setdefault", "pop"})
 _COMPARING_ITEMS = frozenset("""set frozenset dict counter add_member discard update index count
@@ -32,6 +34,7 @@ class Flag(enum.IntFlag):
     IDENTIFIES = 2
     LOOPS = 4
     PARTITION = 8
+    YIELDS_PIECES = 16
 
 
 def explicit_sites(code: list[Instruction]) -> list[Site]:
@@ -65,6 +68,14 @@ def _identifies(instruction: Instruction) -> bool:
         instruction.name in _COMPARING_ITEMS)
 
 
+def _yields_pieces(code: list[Instruction]) -> bool:
+    """Whether it ends by cutting text up and yielding the pieces, as they are."""
+    return any(cut.name in _CUTTERS and (loop := cut.next) and loop.name == "iterate"
+               and loop.operands[0] is cut.out and (step := loop.next) and step.name == "next"
+               and step.next and step.next.name == "yield" and step.next.operands[0] is step.out
+               for cut in code)
+
+
 def flags_of(graph: Graph, code: list[Instruction], arguments: list[Register]) -> Flag:
     flags = Flag(0)
     live = set(code)
@@ -77,6 +88,8 @@ def flags_of(graph: Graph, code: list[Instruction], arguments: list[Register]) -
         flags |= Flag.IDENTIFIES
     if any(each.name in ("next", "loop", "read") for each in code):
         flags |= Flag.LOOPS
+    if sum(each.name == "yield" for each in code) == 1 and _yields_pieces(code):
+        flags |= Flag.YIELDS_PIECES
     return flags
 
 

@@ -33,23 +33,53 @@ def _drop(instruction: Instruction) -> None:
     instruction.name, instruction.out, instruction.operands = "jump", None, ()
 
 
-def _forward(move: Instruction, is_only_use: bool) -> bool:
-    """Lets a move's source stand in for its target in the very next instruction."""
-    source, user = move.operands[0], _past_jumps(move.next)
-    if not user or len(user.operands) != 1 or user.operands[0] is not move.out:
-        return False
-    if user.name == "return":
-        move.name, move.out, move.next = "return", None, None
-    elif not isinstance(source, Constant) or type(source.value) is not bool or not is_only_use:
-        return False
-    elif user.name == "true":
-        move.next = user.next if source.value else user.other
-        _drop(move)
-    elif user.name == "move":
-        move.out, move.next = user.out, user.next
-    else:
-        return False
-    return True
+def _truths(code: list[Instruction]) -> list[Instruction]:
+    """The moves of True and of False."""
+    return [each for each in code if each.name == "move"
+            and isinstance(each.operands[0], Constant) and type(each.operands[0].value) is bool]
+
+
+def _skip_known_tests(code: list[Instruction]) -> None:
+    """Leads each of those past the tests of its truth that follow, and makes the moves on the way."""
+    for move in _truths(code):
+        seen = {move}
+        truth, holders = move.operands[0], {move.out}
+        while ((user := move.next) and user not in seen and user.name in ("move", "true")
+               and isinstance(truth, Constant)):
+            seen.add(user)
+            if user.name == "true" and user.operands[0] in holders:
+                move.next = user.next if truth.value else user.other
+            elif user.name == "move" and (user.operands[0] in holders or user.operands[0] is truth):
+                move.next = Instruction("move", [truth], user.out)
+                move = move.next
+                move.next, move.in_loop = user.next, user.in_loop
+                holders.add(user.out)
+            else:
+                break
+
+
+def _drop_unread_truths(code: list[Instruction]) -> None:
+    moves = _truths(code)
+    targets: set[Operand | None] = {move.out for move in moves}
+    earlier: defaultdict[Instruction | None, list[Instruction]] = defaultdict(list)
+    for each in code:
+        for following in each.next, each.other, each.fail:
+            earlier[following].append(each)
+
+    pending: list[tuple[Instruction | None, Operand | None]] = [
+        (each, operand) for each in code for operand in each.operands if operand in targets]
+    live = set(pending)  # a register, on the way into an instruction
+    while pending:
+        at, register = pending.pop()
+        for each in earlier[at]:
+            is_written = each.out is register and at not in (each.other, each.fail)
+            if not is_written and (each, register) not in live:
+                live.add((each, register))
+                pending.append((each, register))
+
+    for move in moves:
+        if (move.next, move.out) not in live:
+            _drop(move)
 
 
 def _simplify_moves(code: list[Instruction]) -> bool:
@@ -75,10 +105,10 @@ def _simplify_moves(code: list[Instruction]) -> bool:
             for each in filter(None, before):
                 each.out = move.out
             _drop(move)
+        elif (user := _past_jumps(move.next)) and user.name == "return" and (
+                user.operands[0] is move.out):
+            move.name, move.out, move.next = "return", None, None
         else:
-            while move.name == "move" and _forward(move, reads[move.out] == 1):
-                changed = True
-                spoilt.add(_past_jumps(move.next))
             continue
         changed = True
         spoilt.add(_past_jumps(move.next))
@@ -88,6 +118,10 @@ def _simplify_moves(code: list[Instruction]) -> bool:
 def tidy(entry: Instruction) -> list[Instruction]:
     """The instructions that are left, the entry first. Nothing leads back to that."""
     code = _reachable(entry)
+    if _truths(code):
+        _skip_known_tests(code)
+        _drop_unread_truths(_reachable(entry))
+        code = _reachable(entry)
     while _simplify_moves(code):
         code = _reachable(entry)
     if any(code[0] in (each.next, each.other, each.fail) for each in code):
