@@ -1,8 +1,12 @@
 #include "dataset/define.h"
 
+#include "sched/runner.h"
 #include "source/input_states.h"
-
 #include "source/moved_splits.h"
+
+enum {
+    BYTES_PER_EARLY_WORKER = 8 << 20 /* for less, one that goes unused would be a real cost */
+};
 
 static bool is_written_by_script(void *context, const char *path) {
     const struct session *session = context;
@@ -22,6 +26,17 @@ static void share_input_states(struct session *session, struct source_place *pla
 static void note_outdated_inputs(struct version *version) {
     monitor_lock(engine_monitor(version->engine));
     version->stale |= input_states_are_outdated(version->inputs);
+    monitor_unlock(engine_monitor(version->engine));
+}
+
+static void start_workers_early(struct session *session, const struct source *source) {
+    struct version *version = session->version;
+
+    if (session->is_only_outline || session->sources.count)
+        return;
+    monitor_lock(engine_monitor(version->engine));
+    runners_expect(&version->engine->scheduler, version->run,
+                   MIN(source_split_count(source), source_size(source) / BYTES_PER_EARLY_WORKER));
     monitor_unlock(engine_monitor(version->engine));
 }
 
@@ -50,6 +65,7 @@ bool define_source(struct request *request, struct error *error) {
     if (!source)
         return false;
 
+    start_workers_early(session, source);
     wire_put_number(&request->reply, session->sources.count);
     wire_put_number(&request->reply, source_split_count(source));
     script_run_add_source(session->version->run, source);

@@ -30,8 +30,16 @@ bool writer_grow(struct writer *writer, size_t extra) {
 
 void writer_repeat(struct writer *writer, struct slice piece, size_t times) {
     writer->failed |= piece.size && times > RECORD_MEMORY / piece.size;
-    for (size_t i = 0; i < times && piece.size && !writer->failed; i++)
-        writer_put(writer, piece);
+
+    size_t size = piece.size * times;
+    if (writer->failed || !size ||
+        (writer->capacity - writer->size < size && !writer_grow(writer, size)))
+        return;
+
+    char *start = memcpy(writer->text + writer->size, piece.data, piece.size);
+    for (size_t done = piece.size; done < size; done *= 2)
+        memcpy(start + done, start, MIN(done, size - done));
+    writer->size += size;
 }
 
 void writer_put_character(struct writer *writer, uint32_t code) {

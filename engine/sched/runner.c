@@ -20,9 +20,10 @@ struct runner {
     struct list link;
     pthread_cond_t wake;
     struct task *task;
-    uint64_t script_run_id; /* whose worker it keeps */
-    struct process *worker; /* changed only by its own thread, under the monitor */
-    size_t observed_limit;  /* 0 until the worker has done a task */
+    struct script_run *expected; /* it is to start a worker for this, ahead of any task */
+    uint64_t script_run_id;      /* whose worker it keeps */
+    struct process *worker;      /* changed only by its own thread, under the monitor */
+    size_t observed_limit;       /* 0 until the worker has done a task */
 };
 
 static void stop_worker(struct runner *runner, int *status) {
@@ -44,22 +45,28 @@ static bool is_killed(struct runner *runner) {
     return killed;
 }
 
-static bool ensure_worker(struct runner *runner, struct script_run *run, struct error *error) {
+static bool replace_worker(struct runner *runner, struct script_run *run, struct error *error) {
     struct scheduler *scheduler = runner->scheduler;
 
-    if (runner->worker && runner->script_run_id == run->id && !process_has_ended(runner->worker))
-        return true;
     stop_worker(runner, NULL);
 
     struct process *worker = scheduler->backend->start_worker(scheduler->backend, run, error);
     monitor_lock(&scheduler->monitor);
-    runner->worker = runner->task->worker = worker;
+    runner->worker = worker;
     runner->script_run_id = run->id;
     runner->observed_limit = 0;
-    if (worker && task_is_killed(runner->task))
+    if (runner->task)
+        runner->task->worker = worker;
+    if (worker && runner->task && task_is_killed(runner->task))
         process_hang_up(worker);
     monitor_unlock(&scheduler->monitor);
     return worker;
+}
+
+static bool ensure_worker(struct runner *runner, struct script_run *run, struct error *error) {
+    return (runner->worker && runner->script_run_id == run->id &&
+            !process_has_ended(runner->worker)) ||
+           replace_worker(runner, run, error);
 }
 
 static void explain_deaths(const struct task *task, int status, struct error *error) {
@@ -191,6 +198,22 @@ static void run_task(struct runner *runner) {
     runners_dispatch(scheduler);
 }
 
+/* Called, and returns, under the monitor. A task will meet any failure again. */
+static void start_expected_worker(struct runner *runner) {
+    struct script_run *run = runner->expected;
+    struct error ignored;
+
+    runner->expected = NULL;
+    monitor_unlock(&runner->scheduler->monitor);
+    replace_worker(runner, run, &ignored);
+    script_run_release(run);
+    monitor_lock(&runner->scheduler->monitor);
+}
+
+static bool has_work(const struct runner *runner) {
+    return runner->task || runner->expected;
+}
+
 /* There may be more runners than places for a while, since a killed task loses its place first. */
 static bool has_spare_runners(const struct scheduler *scheduler) {
     return scheduler->runner_count > PLACES_PER_WORKER * scheduler->slots + scheduler->paused;
@@ -201,11 +224,11 @@ static void run_runner(void *argument) {
     struct scheduler *scheduler = runner->scheduler;
 
     monitor_lock(&scheduler->monitor);
-    while (runner->task) {
-        run_task(runner);
+    while (has_work(runner)) {
+        (runner->expected ? start_expected_worker : run_task)(runner);
 
         int64_t deadline = clock_now() + (has_spare_runners(scheduler) ? 0 : IDLE_LIFETIME);
-        while (!runner->task && !scheduler->monitor.stopping && clock_now() < deadline)
+        while (!has_work(runner) && !scheduler->monitor.stopping && clock_now() < deadline)
             monitor_sleep(&scheduler->monitor, &runner->wake, deadline);
     }
     list_remove(&runner->link);
@@ -217,19 +240,15 @@ static void run_runner(void *argument) {
     free(runner);
 }
 
-/* Prefers one whose worker already serves the script run. A few others stay warm for their own
- * script runs.
- */
-static struct runner *find_runner(struct scheduler *scheduler, const struct script_run *run,
-                                  struct error *error) {
+/* One that does not serve the script run. A few others stay warm for their own. */
+static struct runner *find_spare_runner(struct scheduler *scheduler, const struct script_run *run,
+                                        struct error *error) {
     struct runner *spare = NULL;
 
     list_each (link, &scheduler->idle_runners) {
         struct runner *runner = CONTAINER_OF(link, struct runner, link);
 
-        if (runner->script_run_id == run->id)
-            return runner;
-        if (!spare || spare->script_run_id)
+        if (runner->script_run_id != run->id && (!spare || spare->script_run_id))
             spare = runner;
     }
     if (spare && (!spare->script_run_id || scheduler->runner_count >= 2 * scheduler->slots))
@@ -246,6 +265,32 @@ static struct runner *find_runner(struct scheduler *scheduler, const struct scri
     }
     scheduler->runner_count++;
     return runner;
+}
+
+static struct runner *find_runner(struct scheduler *scheduler, const struct script_run *run,
+                                  struct error *error) {
+    list_each (link, &scheduler->idle_runners)
+        if (CONTAINER_OF(link, struct runner, link)->script_run_id == run->id)
+            return CONTAINER_OF(link, struct runner, link);
+    return find_spare_runner(scheduler, run, error);
+}
+
+void runners_expect(struct scheduler *scheduler, struct script_run *run, uint64_t count) {
+    struct error ignored;
+
+    if (scheduler->running || scheduler->monitor.stopping || scheduler->options->master)
+        return;
+    for (count = MIN(count, scheduler->slots); count; count--) {
+        struct runner *runner = find_spare_runner(scheduler, run, &ignored);
+
+        if (!runner || runner->expected)
+            return;
+        runner->expected = script_run_retain(run);
+        runner->script_run_id = run->id;
+        list_remove(&runner->link);
+        list_prepend(&scheduler->idle_runners, &runner->link);
+        pthread_cond_signal(&runner->wake);
+    }
 }
 
 static void start_task(struct task *task) {

@@ -8,6 +8,10 @@
 
 /* Starts as many ready tasks as may run. */
 void runners_dispatch(struct scheduler *scheduler);
+
+/* Starts workers for a script that is still running, if there are idle cores to do it on. */
+void runners_expect(struct scheduler *scheduler, struct script_run *run, uint64_t count);
+
 void runners_stop(struct scheduler *scheduler);
 
 /* Appends each worker's pid, after a space. */

@@ -17,6 +17,8 @@ from types import CodeType, ModuleType
 
 from rddfs.runtime import bytecode, channel, observed
 
+preloaded: set[str] = set()  # by the zygote, so none of the user's
+
 _checked: dict[str, CodeType] = {}
 _fingerprinted: set[str] = set()  # paths
 
@@ -111,7 +113,7 @@ def reached_from(names: Iterable[str]) -> list[Module]:
 
 @functools.lru_cache(maxsize=1)
 def _users_among(names: tuple[str, ...]) -> list[str]:
-    return [name for name in sorted(names) if _source_path(name)]
+    return [name for name in sorted(set(names) - preloaded) if _source_path(name)]
 
 
 def loaded() -> list[str]:

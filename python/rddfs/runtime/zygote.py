@@ -26,8 +26,9 @@ def main() -> None:
     sys.path.append(os.path.join(sys.argv[1], "fallback"))
     for name in _PRELOADED:
         importlib.import_module(name)
-    from rddfs.runtime import pickler, spawner
+    from rddfs.runtime import modules, pickler, spawner
     pickler.check_cloudpickle()
+    modules.preloaded.update(sys.modules)
 
     # The collector would otherwise write to these objects, and every child copy their pages.
     gc.freeze()
