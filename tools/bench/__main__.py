@@ -28,8 +28,8 @@ Section = Callable[[Bench], None]
 DEFAULT: dict[str, Section] = {
     "peers": compare.peers,
     "everyday": everyday_scripts.everyday,
-    "untuned-short": everyday_scripts.untuned_short,
-    "untuned-long": everyday_scripts.untuned_long,
+    "everyday-more": everyday_scripts.everyday_more,
+    "untuned": everyday_scripts.untuned,
     "native": compare.native,
     "workers": compare.workers,
     "latency": scenarios.latency,

@@ -35,11 +35,11 @@ def everyday(bench: Bench) -> None:
     beside_sql(bench, HERE / "everyday")
 
 
-def untuned_short(bench: Bench) -> None:
+def everyday_more(bench: Bench) -> None:
+    """The same for a dozen more, written without a thought for what runs natively."""
+    beside_sql(bench, HERE / "everyday_more")
+
+
+def untuned(bench: Bench) -> None:
     """The same for short lambdas that are kept out of all profiling."""
-    beside_sql(bench, HERE / "untuned/short")
-
-
-def untuned_long(bench: Bench) -> None:
-    """The same for longer scripts that are kept out of all profiling."""
-    beside_sql(bench, HERE / "untuned/long")
+    beside_sql(bench, HERE / "untuned")
