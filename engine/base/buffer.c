@@ -4,6 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    SMALL_GROWTH = 2048 /* a small buffer triples, since each step costs more than the room */
+};
+
 char *slice_copy(struct slice slice) {
     char *copy = memory_new(slice.size + 1, 1);
 
@@ -13,7 +17,9 @@ char *slice_copy(struct slice slice) {
 }
 
 void buffer_grow(struct buffer *buffer, size_t extra) {
-    buffer->capacity = MAX(buffer->size + extra, buffer->capacity + buffer->capacity / 2);
+    buffer->capacity =
+        MAX(buffer->size + extra,
+            buffer->capacity + MAX(buffer->capacity / 2, MIN(2 * buffer->capacity, SMALL_GROWTH)));
     buffer->data = memory_resize(buffer->data, buffer->capacity + MEMORY_PADDING, 1);
 }
 

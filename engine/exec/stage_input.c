@@ -177,10 +177,13 @@ static void count_origins(struct stage_input *input, struct batch *batch) {
     uint64_t first = qualify(input->node, input->given + 1);
 
     input->given += batch->count;
-    input->origins.count = 0;
-    for (size_t i = 0; first && i < batch->count; i++)
-        vector_push(&input->origins, ORIGIN_COUNTED | (first + i));
-    batch->origins = first ? input->origins.items : NULL;
+    while (first && input->origins.count < batch->count)
+        vector_push(&input->origins, 0);
+
+    uint64_t *origins = first ? input->origins.items : NULL;
+    for (size_t i = 0, count = first ? batch->count : 0; i < count; i++)
+        origins[i] = ORIGIN_COUNTED | (first + i);
+    batch->origins = origins;
 }
 
 static bool stage_input_next(struct stream *stream, struct batch *batch, struct error *error) {

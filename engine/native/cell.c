@@ -64,7 +64,8 @@ bool cell_needs_identity(struct value value) {
     if (!has_items(value))
         return needs_object(value) || value.kind == VALUE_GROUP;
     for (size_t i = 0, count = count_items(value); i < count; i++)
-        if (value.items[i].kind != VALUE_STR && cell_needs_identity(value.items[i]))
+        if ((!is_scalar(value.items[i]) || value.items[i].kind == VALUE_FLOAT) &&
+            cell_needs_identity(value.items[i]))
             return true;
     return is_mutable_instance(value);
 }

@@ -191,6 +191,14 @@ static uint64_t mix(uint64_t bits) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+HOT uint64_t hash_text(struct value text) {
+    if (text.size > 2 * WORD_BYTES)
+        return XXH3_64bits(text.text, text.size);
+    if (text.size < WORD_BYTES)
+        return mix(mix(word_start(text.text, text.size) | (uint64_t)text.size << 56));
+    return mix(mix(word_at(text.text)) + word_at(text.text + text.size - WORD_BYTES) + text.size);
+}
+
 static bool hash_value(struct value value, uint64_t *hash, int depth) {
     switch (value.kind) {
     case VALUE_NONE:
@@ -214,7 +222,7 @@ static bool hash_value(struct value value, uint64_t *hash, int depth) {
         return true;
     case VALUE_STR:
     case VALUE_BYTES:
-        *hash = XXH3_64bits(value.text, value.size);
+        *hash = hash_text(value);
         return true;
     case VALUE_INSTANCE:
         if (shape_of(value)->kind == SHAPE_OBJECT)
@@ -225,7 +233,9 @@ static bool hash_value(struct value value, uint64_t *hash, int depth) {
         for (size_t i = 0; i < value.size; i++) {
             uint64_t part;
 
-            if (depth == VALUE_MOST_DEPTH || !hash_value(value.items[i], &part, depth + 1))
+            if (value.items[i].kind == VALUE_STR)
+                part = hash_text(value.items[i]);
+            else if (depth == VALUE_MOST_DEPTH || !hash_value(value.items[i], &part, depth + 1))
                 return false;
             *hash = mix(*hash) + part;
         }
@@ -236,7 +246,10 @@ static bool hash_value(struct value value, uint64_t *hash, int depth) {
 }
 
 bool compare_hash(struct value value, uint64_t *hash) {
-    return hash_value(value, hash, 0);
+    if (value.kind != VALUE_STR)
+        return hash_value(value, hash, 0);
+    *hash = hash_text(value);
+    return true;
 }
 
 /* The object that a value is, if it is one. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "native/primitive.h"
+#include "native/utf8.h"
 
 enum order {
     ORDER_LESS,
@@ -25,3 +26,9 @@ enum order compare_order(struct value a, struct value b);
 
 /* The same for values that are equal. False if there is none, or if it would rest on identity. */
 bool compare_hash(struct value value, uint64_t *hash);
+
+/* compare_same(), without a call for two strs. */
+HOT enum answer compare_same_quickly(const struct value *a, struct value b) {
+    return a->kind == VALUE_STR && b.kind == VALUE_STR ? answer_of(utf8_equal(*a, b))
+                                                       : compare_same(*a, b);
+}

@@ -151,13 +151,14 @@ static inline const char *skip_word(const char *at, const char *end, const char 
  */
 struct label {
     sixteen text[2];
-    uint32_t bits; /* one for each of its bytes; none if it is unused */
+    uint16_t bits[2]; /* one for each of its bytes */
     uint8_t size, name_start, name_size;
     uint16_t next, inner; /* numbers of labels: after its value, and the first within that */
 };
 
-/* They are only guesses, so one may take another's place. Number 0 stays unused. */
-static struct label labels[1 + (1 << LABEL_BITS)];
+/* They are only guesses, so one may take another's place. Number 0 is a byte that no
+ * text has. */
+static struct label labels[1 + (1 << LABEL_BITS)] = {{.text = {{0xff}}, .bits = {1}, .size = 1}};
 static uint16_t first_in_record, first_in_member;
 
 static const char *skip_array(const char *at, const char *end, int depth, uint16_t *first,
@@ -219,13 +220,33 @@ static const char *skip_array(const char *at, const char *end, int depth, uint16
     return peek(at, end) == ']' ? at + 1 : NULL;
 }
 
-HOT bool is_label(const struct label *label, const char *at, const char *end) {
-    uint32_t same = sixteen_mask((sixteen)(sixteen_at(at) == label->text[0])) |
-                    sixteen_mask((sixteen)(sixteen_at(at + sizeof(sixteen)) == label->text[1]))
-                        << sizeof(sixteen);
+HOT unsigned differences(const char *at, sixteen text) {
+    return sixteen_mask((sixteen)(sixteen_at(at) == text)) ^ UINT16_MAX;
+}
 
-    return (same & label->bits) == label->bits && label->bits && at + label->size < end &&
-           (unsigned char)at[label->size] > ' ';
+/* It may look past the end, but what follows it must then be missing. */
+HOT bool is_label(const struct label *label, const char *at) {
+    return !(differences(at, label->text[0]) & label->bits[0]) &&
+           (LIKELY(!label->bits[1]) ||
+            !(differences(at + sizeof(sixteen), label->text[1]) & label->bits[1]));
+}
+
+/* Most numbers are short integers, and are followed at once by a comma or a brace. */
+HOT const char *skip_member(const char **start, const char *end, int depth, uint16_t *inner,
+                            uint16_t *flags) {
+    const char *at = *start;
+
+    if (UNLIKELY(at >= end))
+        return NULL;
+    if (*at == '"')
+        return skip_string(at, end, flags);
+
+    unsigned digits = sixteen_mask((sixteen)(sixteen_at(at) - '0' <= 9));
+    const char *after = at + __builtin_ctz(~digits);
+    if (*at >= '1' && *at <= '9' && (*after == ',' || *after == '}') && after < end)
+        return after;
+    *start = skip_space(at, end);
+    return skip_value(*start, end, depth, inner, flags);
 }
 
 /* Skips a label that was not expected, which it is from now on. Gives its name too. `first`
@@ -252,7 +273,9 @@ static const char *skip_label(const char *at, const char *end, uint16_t *expecte
 
     struct label *label = &labels[*expected];
     memcpy(label->text, at, sizeof label->text);
-    label->bits = (UINT32_C(1) << size) - 1;
+    uint32_t bits = (UINT32_C(1) << size) - 1;
+    label->bits[0] = (uint16_t)bits;
+    label->bits[1] = (uint16_t)(bits >> sizeof(sixteen));
     label->size = (uint8_t)size;
     label->name_start = (uint8_t)(start - at);
     label->name_size = (uint8_t)name->size;
@@ -274,22 +297,24 @@ HOT const char *skip_members(const char *at, const char *end, int depth, uint16_
         struct value name = raw_text(at + label->name_start, label->name_size, 0), learnt;
         uint16_t flags = 0;
 
-        if (UNLIKELY(!is_label(label, at, end))) {
+        if (UNLIKELY(!is_label(label, at))) {
             if (!(start = skip_label(at, end, expected, first, &learnt)))
                 return NULL;
             label = &labels[*expected];
             name = learnt;
         }
         expected = &label->next;
-        if (!(at = skip_value(start, end, depth, &label->inner, &flags)))
+        if (!(at = skip_member(&start, end, depth, &label->inner, &flags)))
             return NULL;
 
         if (into) {
             if (UNLIKELY(count == into->capacity) && !cell_reserve(into, count, count + 2))
                 return NULL;
-            value_store(&into->content.items[count++], name);
-            value_store(&into->content.items[count++],
-                        raw_text(start, (size_t)(at - start), flags));
+
+            struct value *pair = &into->content.items[count];
+            pair[0] = name;
+            pair[1] = raw_text(start, (size_t)(at - start), flags);
+            count += 2;
         }
     } while (LIKELY(peek(at, end) == ',') || peek(at = skip_space(at, end), end) == ',');
 

@@ -1,6 +1,7 @@
 #include "native/lane_loops.h"
 
 #include "native/instance.h"
+#include "native/mapping.h"
 #include "native/number.h"
 #include "native/str_split.h"
 #include "native/utf8.h"
@@ -12,7 +13,8 @@ struct loop {
     uint32_t count;
     sixteen text; /* of a constant */
     unsigned text_bits;
-    struct cell model;
+    char separator;
+    struct arena *arena;
     void *room; /* allocated for all the lanes, and not yet used */
 };
 
@@ -62,23 +64,27 @@ HOT enum answer pair(struct loop *loop, size_t lane) {
     return give(loop, lane, value_items(VALUE_TUPLE, items, 2));
 }
 
-HOT enum answer split(struct loop *loop, size_t lane, bool is_ready) {
+HOT enum answer split(struct loop *loop, size_t lane, enum cell_state state) {
+    const struct value *text = &loop->a[lane];
     struct cell *cell = loop->room;
 
-    if (!is_ready)
+    if (text->kind != VALUE_STR || (state == CELL_WORDS && !(text->flags & VALUE_ASCII)))
         return ANSWER_BAIL;
-    *cell = loop->model;
-    cell->content = loop->a[lane];
+    memset(cell, 0, sizeof *cell);
+    cell->content = *text;
+    cell->arena = loop->arena;
+    cell->state = (uint8_t)state;
+    cell->separator = loop->separator;
     loop->room = cell + 1;
     return give(loop, lane, value_private(VALUE_CELL, cell));
 }
 
 HOT enum answer split_at_separator(struct loop *loop, size_t lane) {
-    return split(loop, lane, loop->a[lane].kind == VALUE_STR);
+    return split(loop, lane, CELL_FIELDS);
 }
 
 HOT enum answer split_at_spaces(struct loop *loop, size_t lane) {
-    return split(loop, lane, loop->a[lane].kind == VALUE_STR && loop->a[lane].flags & VALUE_ASCII);
+    return split(loop, lane, CELL_WORDS);
 }
 
 HOT enum answer item(struct loop *loop, size_t lane) {
@@ -123,9 +129,9 @@ HOT enum answer equal_text(struct loop *loop, size_t lane) {
 
 /* The key is expected where the instruction last found it. */
 HOT enum answer member(struct loop *loop, size_t lane) {
-    const struct value *dict = &loop->a[lane];
+    const struct value *dict = mapping_plain_dict(&loop->a[lane]);
 
-    if (dict->kind != VALUE_DICT || loop->count >= dict->size)
+    if (!dict || loop->count >= dict->size)
         return ANSWER_BAIL;
 
     const struct value *key = &dict->items[2 * (size_t)loop->count];
@@ -181,11 +187,11 @@ HOT enum answer length(struct loop *loop, size_t lane) {
 }
 
 HOT struct lane_outcome each_with_room(struct loop *loop, lane_set active, lane_step *step,
-                                       size_t size, struct arena *arena) {
-    loop->room = arena_allocate(arena, LANES * size);
+                                       size_t size) {
+    loop->room = arena_allocate(loop->arena, LANES * size);
 
     struct lane_outcome outcome = each(loop, active, step);
-    items_trim(loop->room, 0, arena);
+    items_trim(loop->room, 0, loop->arena);
     return outcome;
 }
 
@@ -198,21 +204,21 @@ HOT bool load_text(struct loop *loop, const struct lane_operands *operands) {
     return true;
 }
 
-HOT struct lane_outcome split_each(struct loop *loop, lane_set active, struct arena *arena) {
-    loop->model = (struct cell){.arena = arena, .state = CELL_WORDS};
+HOT struct lane_outcome split_each(struct loop *loop, lane_set active) {
     if (loop->b->kind == VALUE_NONE)
-        return each_with_room(loop, active, split_at_spaces, sizeof(struct cell), arena);
+        return each_with_room(loop, active, split_at_spaces, sizeof(struct cell));
     if (loop->b->kind != VALUE_STR || loop->b->size != 1)
         return (struct lane_outcome){active, 0};
 
-    loop->model.state = CELL_FIELDS;
-    loop->model.separator = *loop->b->text;
-    return each_with_room(loop, active, split_at_separator, sizeof(struct cell), arena);
+    loop->separator = *loop->b->text;
+    return each_with_room(loop, active, split_at_separator, sizeof(struct cell));
 }
 
 struct lane_outcome lane_loop(const struct instruction *at, const struct lane_operands *operands,
                               lane_set active) {
-    struct loop loop = {operands->a, operands->b, operands->out, .count = at->count};
+    struct loop loop = {operands->a, operands->b, operands->out, .count = at->count,
+                        .arena = operands->arena};
+    const struct value *first = &loop.a[__builtin_ctzll(active)];
     const struct lane_outcome none = {active, 0};
 
     switch (at->opcode) {
@@ -220,20 +226,24 @@ struct lane_outcome lane_loop(const struct instruction *at, const struct lane_op
         return each(&loop, active, move);
     case OP_PAIR:
     case OP_EMIT_PAIR:
-        return each_with_room(&loop, active, pair, 2 * sizeof(struct value), operands->arena);
+        return each_with_room(&loop, active, pair, 2 * sizeof(struct value));
     case OP_SPLIT:
-        return operands->b_is_constant ? split_each(&loop, active, operands->arena) : none;
+        return operands->b_is_constant ? split_each(&loop, active) : none;
     case OP_INDEX:
-        if (split_is_lazy(loop.a[__builtin_ctzll(active)]))
+        if (split_is_lazy(*first))
             return (struct lane_outcome){simd_text.items(loop.a, active, at->count, loop.out), 0};
         return each(&loop, active, item);
     case OP_FIELD:
         return each(&loop, active, field);
     case OP_ITEM:
     case OP_GET:
-        return loop.a[__builtin_ctzll(active)].kind == VALUE_DICT && load_text(&loop, operands)
-                   ? each(&loop, active, member)
-                   : none;
+        if (mapping_plain_dict(first) && load_text(&loop, operands))
+            return each(&loop, active, member);
+        /* fallthrough */
+    case OP_CONTAINS:
+        if (first->kind == VALUE_CELL && cell_of(*first)->constant)
+            mapping_expect(cell_of(*first), loop.b, active);
+        return none;
     case OP_STARTS:
         return load_text(&loop, operands) ? each(&loop, active, starts_with) : none;
     case OP_EQUAL:

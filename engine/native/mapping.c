@@ -1,6 +1,8 @@
 /*
  * Small mappings are searched in order. A cell with more keys gets an index at its next search:
- * open addressing, each slot holding a pair's number plus one, never more than half full.
+ * open addressing, never more than half full. Each slot is 0 or
+ *
+ *     | the hash's bits above the mask | a pair's number + 1 |
  */
 #include "native/mapping.h"
 
@@ -13,7 +15,8 @@
 
 enum {
     MOST_UNINDEXED = 8,
-    MOST_TO_SHIFT = 256 /* removing a key moves the later ones and drops the index */
+    FEWEST_TO_EXPECT = 8192, /* fewer stay in the processor's cache */
+    MOST_TO_SHIFT = 256      /* removing a key moves the later ones and drops the index */
 };
 
 struct value mapping_new(enum cell_state state, struct arena *arena) {
@@ -21,9 +24,12 @@ struct value mapping_new(enum cell_state state, struct arena *arena) {
 }
 
 static void index_pair(struct cell *cell, uint64_t hash, size_t number) {
-    while (cell->slots[hash & cell->slot_mask])
-        hash++;
-    cell->slots[hash & cell->slot_mask] = (uint32_t)number + 1;
+    uint64_t at = hash;
+
+    while (cell->slots[at & cell->slot_mask])
+        at++;
+    cell->slots[at & cell->slot_mask] =
+        ((uint32_t)hash & ~cell->slot_mask) | (uint32_t)(number + 1);
 }
 
 static bool build_index(struct cell *cell) {
@@ -50,9 +56,13 @@ static bool build_index(struct cell *cell) {
 static int64_t find_indexed(struct cell *cell, struct value key, uint64_t *hash) {
     if (!compare_hash(key, hash) || (!cell->slots && !build_index(cell)))
         return MAPPING_BAIL;
-    for (uint64_t at = *hash; cell->slots[at & cell->slot_mask]; at++) {
-        int64_t number = cell->slots[at & cell->slot_mask] - 1;
-        enum answer same = compare_same(cell->content.items[2 * number], key);
+
+    uint32_t mask = cell->slot_mask;
+    for (uint32_t at = (uint32_t)*hash, slot; (slot = cell->slots[at & mask]); at++) {
+        int64_t number = (slot & mask) - 1;
+        enum answer same = (slot ^ (uint32_t)*hash) & ~mask
+                               ? ANSWER_NO
+                               : compare_same_quickly(&cell->content.items[2 * number], key);
 
         if (same != ANSWER_NO)
             return same == ANSWER_YES ? number : MAPPING_BAIL;
@@ -66,15 +76,34 @@ static int64_t find_in_order(struct value pairs, struct value key) {
     if (key.kind != VALUE_STR && !compare_hash(key, &hash))
         return MAPPING_BAIL;
     for (int64_t i = 0; i < pairs.size; i++) {
-        struct value other = pairs.items[2 * i];
-        enum answer same = key.kind == VALUE_STR && other.kind == VALUE_STR
-                               ? answer_of(utf8_equal(key, other))
-                               : compare_same(other, key);
+        enum answer same = compare_same_quickly(&pairs.items[2 * i], key);
 
         if (same != ANSWER_NO)
             return same == ANSWER_YES ? i : MAPPING_BAIL;
     }
     return MAPPING_ABSENT;
+}
+
+/* Each pass starts to fetch what the next one reads: the slot, the pair, the key's text. */
+void mapping_expect(const struct cell *cell, const struct value *keys, lane_set lanes) {
+    const struct value *pairs[LANES];
+    uint64_t hashes[LANES];
+
+    if (cell->content.size < FEWEST_TO_EXPECT || !cell->slots)
+        return;
+    EACH_LANE (lanes) {
+        if (!compare_hash(keys[lane], &hashes[lane]))
+            return;
+        __builtin_prefetch(&cell->slots[hashes[lane] & cell->slot_mask]);
+    }
+    EACH_LANE (lanes) {
+        uint32_t number = cell->slots[hashes[lane] & cell->slot_mask] & cell->slot_mask;
+
+        pairs[lane] = &cell->content.items[2 * (size_t)(number - (number != 0))];
+        __builtin_prefetch(pairs[lane]);
+    }
+    EACH_LANE (lanes)
+        __builtin_prefetch(pairs[lane]->text);
 }
 
 int64_t mapping_find(struct value mapping, struct value key) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "native/cell.h"
+#include "native/lane_set.h"
 #include "native/primitive.h"
 
 enum {
@@ -16,11 +17,21 @@ static inline bool mapping_has_entries(struct value opened) {
     return opened.kind == VALUE_DICT || opened.kind == VALUE_SUBDICT;
 }
 
+/* Its pairs, if it is a dict as such and needs no opening. Otherwise NULL. */
+static inline const struct value *mapping_plain_dict(const struct value *value) {
+    if (value->kind == VALUE_CELL && cell_of(*value)->state == CELL_DICT)
+        value = &cell_of(*value)->content;
+    return value->kind == VALUE_DICT ? value : NULL;
+}
+
 /* An empty CELL_DICT or CELL_SET. */
 struct value mapping_new(enum cell_state state, struct arena *arena);
 
 /* The number of the key's pair, in any dict or set. */
 int64_t mapping_find(struct value mapping, struct value key);
+
+/* Starts to fetch what a search for each lane's key will need, so that the waits overlap. */
+void mapping_expect(const struct cell *cell, const struct value *keys, lane_set lanes);
 
 /* dict.get(key, otherwise) */
 struct value mapping_get(struct value dict, struct value key, struct value otherwise);

@@ -48,8 +48,9 @@ HOT enum answer less(struct value a, struct value b, bool or_equal) {
 }
 
 HOT enum answer contains(struct value a, struct value b, struct arena *arena) {
-    return both(a, b, VALUE_STR) ? answer_of(simd_text.find(a, b) >= 0)
-                                 : sequence_contains(a, b, arena);
+    if (json_can_peek(a, b))
+        return answer_of(json_has_member(cell_of(a), b));
+    return both(a, b, VALUE_STR) ? answer_of(simd_find(a, b) >= 0) : sequence_contains(a, b, arena);
 }
 
 HOT enum answer starts_with(struct value a, struct value b) {
@@ -92,10 +93,12 @@ HOT struct value length(struct value a) {
 HOT struct value get(struct value a, struct value key, struct value otherwise, uint32_t *place) {
     if (json_can_peek(a, key))
         return json_member(cell_of(a), key, otherwise);
-    if (a.kind != VALUE_DICT || key.kind != VALUE_STR)
+
+    struct value dict = a.kind == VALUE_CELL && cell_of(a)->state == CELL_DICT ? cell_open(a) : a;
+    if (dict.kind != VALUE_DICT || key.kind != VALUE_STR)
         return mapping_get(a, key, otherwise);
 
-    const struct value *pair = *place < a.size ? &a.items[2 * (size_t)*place] : NULL;
+    const struct value *pair = *place < dict.size ? &dict.items[2 * (size_t)*place] : NULL;
     if (pair && pair->kind == VALUE_STR && utf8_equal(*pair, key))
         return value_load(pair + 1);
 
@@ -103,7 +106,7 @@ HOT struct value get(struct value a, struct value key, struct value otherwise, u
     if (found < 0)
         return found == MAPPING_ABSENT ? otherwise : BAIL;
     *place = (uint32_t)found;
-    return a.items[2 * found + 1];
+    return dict.items[2 * found + 1];
 }
 
 HOT struct value item_at(struct value a, uint64_t index) {
@@ -123,7 +126,7 @@ HOT struct value item_at(struct value a, uint64_t index) {
 HOT struct value item(struct value a, struct value key, uint32_t *place) {
     if (key.kind == VALUE_INT)
         return item_at(a, (uint64_t)key.integer);
-    if (a.kind == VALUE_DICT || json_can_peek(a, key))
+    if (mapping_plain_dict(&a) || json_can_peek(a, key))
         return get(a, key, RAISE(KEY_ERROR), place);
     return sequence_item(a, key);
 }

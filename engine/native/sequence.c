@@ -96,12 +96,21 @@ struct value sequence_item(struct value container, struct value key) {
     return value_part(opened, start, start + utf8_width(opened.text[start]));
 }
 
+static enum answer has_item(struct value items, struct value item) {
+    enum answer answer = ANSWER_NO;
+
+    for (size_t i = 0; i < items.size && answer == ANSWER_NO; i++)
+        answer = compare_same_quickly(&items.items[i], item);
+    return answer;
+}
+
 enum answer sequence_contains(struct value container, struct value item, struct arena *arena) {
     if (container.kind == VALUE_STR)
-        return item.kind == VALUE_STR ? answer_of(simd_text.find(container, item) >= 0)
-                                      : ANSWER_BAIL;
+        return item.kind == VALUE_STR ? answer_of(simd_find(container, item) >= 0) : ANSWER_BAIL;
+    if (is_sequence(container))
+        return has_item(container, item);
     if (container.kind == VALUE_BYTES && item.kind == VALUE_BYTES)
-        return answer_of(simd_text.find(container, item) >= 0);
+        return answer_of(simd_find(container, item) >= 0);
     if (ip_is_known(container))
         return ip_contains(container, item);
     if (json_can_peek(container, item))
@@ -123,10 +132,7 @@ enum answer sequence_contains(struct value container, struct value item, struct 
                          item.integer < container.items[1].integer);
 
     struct value items = cursor_collect(container, arena);
-    enum answer answer = is_bail(items) ? ANSWER_BAIL : ANSWER_NO;
-    for (size_t i = 0; i < items.size && answer == ANSWER_NO; i++)
-        answer = compare_same(items.items[i], item);
-    return answer;
+    return is_bail(items) ? ANSWER_BAIL : has_item(items, item);
 }
 
 /* For what only copies text. It is not a str, and must be made bytes again. */
@@ -275,7 +281,7 @@ static struct value search(const struct call *call) {
         if (call->variant)
             return value_int(text_count(whole, wanted));
 
-        int64_t at = simd_text.find(whole, wanted);
+        int64_t at = simd_find(whole, wanted);
         return at < 0 ? BAIL : value_int((int64_t)utf8_length(value_part(whole, 0, (size_t)at)));
     }
     for (size_t i = 0; is_sequence(whole) && i < whole.size; i++) {

@@ -3,6 +3,11 @@
 
 #include "native/lane_set.h"
 #include "native/runtime.h"
+#include "native/swar.h"
+
+enum {
+    LONGEST_SEARCHED_IN_LINE = 256
+};
 
 struct simd_text {
     /* The offset of the first occurrence, or -1. */
@@ -24,3 +29,12 @@ struct simd_text {
 
 /* Chosen as the program loads. */
 extern struct simd_text simd_text;
+
+/* simd_text.find(), without a call for one byte in a short text. */
+static inline int64_t simd_find(struct value text, struct value needle) {
+    if (needle.size != 1 || text.size > LONGEST_SEARCHED_IN_LINE)
+        return simd_text.find(text, needle);
+
+    size_t found = find_byte(text.text, text.size, *needle.text);
+    return found < text.size ? (int64_t)found : -1;
+}

@@ -73,7 +73,7 @@ static bool cut_words(struct cell *list, struct value text, uint64_t most,
 }
 
 static int64_t find(struct value text, struct value separator, enum direction direction) {
-    return direction == FORWARD ? simd_text.find(text, separator) : text_find_last(text, separator);
+    return direction == FORWARD ? simd_find(text, separator) : text_find_last(text, separator);
 }
 
 static bool cut_fields(struct cell *list, struct value text, struct value separator, uint64_t most,
@@ -168,23 +168,25 @@ static struct value split_lines(const struct call *call) {
 static struct value take_quoted(struct value *text, struct arena *arena) {
     struct writer out = {.arena = arena};
 
-    for (;;) {
-        const char *quote = memchr(text->text + 1, '"', text->size - 1);
+    for (bool is_first = true;; is_first = false) {
+        size_t end = 1 + find_byte(text->text + 1, text->size - 1, '"');
+        struct value piece = value_part(*text, 1, end);
 
-        if (!quote)
+        if (end == text->size)
             return BAIL;
-
-        size_t end = (size_t)(quote - text->text);
-        writer_put(&out, value_slice(value_part(*text, 1, end)));
         *text = value_part(*text, end + 1, text->size);
-        if (text->size == 0 || *text->text != '"')
+
+        bool is_last = text->size == 0 || *text->text != '"';
+        if (is_first && is_last)
+            return piece;
+        writer_put(&out, (struct slice){piece.text, piece.size + !is_last});
+        if (is_last)
             return writer_finish(&out);
-        writer_put_text(&out, "\"");
     }
 }
 
-static bool has_byte(struct value text, char byte) {
-    return memchr(text.text, byte, text.size) != NULL;
+HOT bool has_byte(struct value text, char byte) {
+    return find_byte(text.text, text.size, byte) < text.size;
 }
 
 /*
@@ -205,13 +207,12 @@ static struct value csv_row(const struct call *call) {
     for (bool more = text.size; more;) {
         bool quoted = text.size && *text.text == '"';
         struct value inside = quoted ? take_quoted(&text, call->arena) : NONE;
-        int64_t end = simd_text.find(text, delimiter);
-        struct value bare = value_part(text, 0, end < 0 ? text.size : (size_t)end);
+        struct value bare = value_part(text, 0, find_byte(text.text, text.size, *delimiter.text));
 
         if (is_bail(inside) || (quoted && bare.size) ||
             !cell_append(cell_of(row), quoted ? inside : bare))
             return BAIL;
-        more = end >= 0;
+        more = bare.size < text.size;
         text = value_part(text, bare.size + more, text.size);
     }
     return row;

@@ -61,7 +61,7 @@ static bool is_stripped(struct value text, size_t start, struct value characters
 
     if (characters.kind == VALUE_NONE)
         return utf8_is_space(code);
-    return simd_text.find(characters, value_part(text, start, end)) >= 0;
+    return simd_find(characters, value_part(text, start, end)) >= 0;
 }
 
 struct value text_strip(struct value text, struct value characters, enum side sides) {
@@ -156,7 +156,7 @@ static struct value find(const struct call *call) {
         return value_int(-1);
 
     int64_t at =
-        call->variant == SIDE_LEFT ? simd_text.find(text, needle) : text_find_last(text, needle);
+        call->variant == SIDE_LEFT ? simd_find(text, needle) : text_find_last(text, needle);
     return value_int(at < 0 ? -1 : skipped + (int64_t)utf8_length(value_part(text, 0, (size_t)at)));
 }
 
@@ -172,7 +172,7 @@ int64_t text_count(struct value text, struct value needle) {
     if (needle.size <= 1)
         return needle.size ? (int64_t)simd_text.count_fields(text, *needle.text) - 1
                            : (int64_t)utf8_length(text) + 1;
-    for (int64_t at; (at = simd_text.find(text, needle)) >= 0; count++)
+    for (int64_t at; (at = simd_find(text, needle)) >= 0; count++)
         text = value_part(text, (size_t)at + needle.size, text.size);
     return count;
 }
@@ -195,7 +195,7 @@ static struct value replace(const struct call *call) {
 
     if (old.size == 0)
         return BAIL;
-    for (int64_t at; most && (at = simd_text.find(rest, old)) >= 0; most--) {
+    for (int64_t at; most && (at = simd_find(rest, old)) >= 0; most--) {
         writer_put(&out, (struct slice){rest.text, (size_t)at});
         writer_put(&out, value_slice(call->arguments[2]));
         rest = value_part(rest, (size_t)at + old.size, rest.size);

@@ -222,7 +222,7 @@ static const char *decode(const char *at, const char *end, unsigned depth, struc
     }
 }
 
-bool codec_decode(struct slice *in, struct arena *arena, struct value *value) {
+bool codec_decode_any(struct slice *in, struct arena *arena, struct value *value) {
     if (!in->size)
         return false;
 

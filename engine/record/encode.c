@@ -7,6 +7,10 @@
 #include "record/encoding.h"
 #include "record/shape.h"
 
+enum {
+    SHORT_TEXT = 16
+};
+
 /* Holds unboxed objects. Pickling runs Python, which may encode too, hence the count. */
 static struct {
     struct arena arena;
@@ -50,19 +54,28 @@ static bool is_ascii(const struct value *text) {
         memcpy(&word, text->text + at, sizeof word);
         seen |= word;
     }
-    for (; at < text->size; at++)
-        seen |= (unsigned char)text->text[at];
+    memcpy(&word, text->text + at, sizeof word);
+    seen |= le64toh(word) & ~(UINT64_MAX << 8 * (text->size - at));
     return !(seen & 0x8080808080808080);
 }
 
-static void put_str(struct buffer *out, const struct value *text) {
+static inline void put_str(struct buffer *out, const struct value *text) {
     bool ascii = is_ascii(text);
 
-    if (ascii && text->size < TAG_END - TAG_SHORT_ASCII)
-        buffer_append_byte(out, (char)(TAG_SHORT_ASCII + text->size));
-    else
+    if (!ascii || text->size >= TAG_END - TAG_SHORT_ASCII) {
         put_size(out, ascii ? TAG_ASCII : TAG_UTF8, text->size);
-    buffer_append(out, text->text, text->size);
+        buffer_append(out, text->text, text->size);
+        return;
+    }
+
+    /* A copy of a fixed size needs no call. Both sides have padding enough. */
+    char *at = buffer_reserve(out, 1 + text->size);
+    *at = (char)(TAG_SHORT_ASCII + text->size);
+    if (text->size <= SHORT_TEXT)
+        memmove(at + 1, text->text, SHORT_TEXT);
+    else
+        memcpy(at + 1, text->text, text->size);
+    out->size += 1 + text->size;
 }
 
 static void put_bytes(struct buffer *out, enum tag tag, struct slice bytes) {
@@ -85,9 +98,16 @@ static bool put_items(const struct value *value, unsigned depth, struct buffer *
         put_size(out, value->kind == VALUE_TUPLE ? TAG_TUPLE : TAG_LIST, value->size);
     }
 
-    for (size_t i = 0; i < count; i++)
-        if (!encode(&value->items[i], depth + 1, out, error))
+    for (size_t i = 0; i < count; i++) {
+        const struct value *item = &value->items[i];
+
+        if (item->kind == VALUE_STR)
+            put_str(out, item);
+        else if (item->kind == VALUE_INT)
+            put_integer(out, item->integer);
+        else if (!encode(item, depth + 1, out, error))
             return false;
+    }
     return true;
 }
 

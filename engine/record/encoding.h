@@ -1,5 +1,5 @@
 /*
- * The bytes of an encoded value, shared by encode.c and decode.c. A tag comes first:
+ * The bytes of an encoded value, for the codec alone. A tag comes first:
  *
  *     TAG_SHORT_ASCII + size   text           TAG_INT + width - 1        little-endian, signed
  *     TAG_SMALL_INT + number                  TAG_FLOAT                  8 bytes

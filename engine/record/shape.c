@@ -92,7 +92,9 @@ struct shape *shape_extend(const struct shape *shape, struct value name) {
 
 int shape_find(const struct shape *shape, struct value name) {
     for (size_t i = 0; i < shape->field_count; i++)
-        if (slice_equal(value_slice(shape->names[i]), value_slice(name)))
+        if (shape->names[i].size == name.size &&
+            (!name.size || *shape->names[i].text == *name.text) &&
+            memcmp(shape->names[i].text, name.text, name.size) == 0)
             return (int)i;
     return -1;
 }

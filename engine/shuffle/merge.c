@@ -172,23 +172,28 @@ static bool replay(struct merge *merge, uint32_t run, struct error *error) {
     if (!advance(merge, run, error))
         return false;
 
+    const struct prefix *prefixes = merge->prefixes;
+    unsigned __int128 bits = prefixes[run].bits;
+    unsigned family = prefixes[run].family;
     for (; node > 0 && losers[node] != NO_RUN; node /= 2) {
         uint32_t rival = losers[node];
-        const struct prefix *ours = &merge->prefixes[run], *theirs = &merge->prefixes[rival];
-        bool rival_wins = theirs->bits < ours->bits;
+        unsigned __int128 theirs = prefixes[rival].bits;
+        bool rival_wins = theirs < bits;
 
-        if (UNLIKELY(theirs->bits == ours->bits || theirs->family != ours->family)) {
+        if (UNLIKELY(theirs == bits || prefixes[rival].family != family)) {
             bool by_key;
 
             if (!wins_by_key(merge, rival, run, &by_key, error))
                 return false;
             rival_wins = by_key;
+            family = prefixes[by_key ? rival : run].family;
         }
 
         /* Without a branch, which could not be predicted. */
         uint32_t swap = (run ^ rival) & -(uint32_t)rival_wins;
         losers[node] = rival ^ swap;
         run ^= swap;
+        bits ^= (bits ^ theirs) & (unsigned __int128)(__int128)-(int64_t)rival_wins;
     }
     losers[node] = run;
     return true;

@@ -3,10 +3,8 @@
 #include <math.h>
 
 #include "native/decimal.h"
-#include "record/codec.h"
 #include "record/cpython.h"
 #include "record/shape.h"
-#include "shuffle/shuffle_file.h"
 
 enum comparison {
     LESS = -1,
@@ -21,7 +19,7 @@ static bool is_text(const struct value *value) {
     return value->kind == VALUE_STR || value->kind == VALUE_BYTES;
 }
 
-static bool load_objects(struct value *value, struct arena *arena, struct error *error) {
+bool order_load_objects(struct value *value, struct arena *arena, struct error *error) {
     if (value->kind == VALUE_PICKLED && !cpython_unbox(value, arena, error))
         return false;
     if (value->kind == VALUE_INSTANCE) {
@@ -31,15 +29,10 @@ static bool load_objects(struct value *value, struct arena *arena, struct error 
     }
     if (is_sequence(*value))
         for (size_t i = 0; i < value->size; i++)
-            if (!order_is_flat(&value->items[i]) && !load_objects(&value->items[i], arena, error))
+            if (!order_is_flat(&value->items[i]) &&
+                !order_load_objects(&value->items[i], arena, error))
                 return false;
     return true;
-}
-
-bool order_decode(struct slice *in, struct arena *arena, struct value *key, struct error *error) {
-    if (!codec_decode(in, arena, key))
-        return segment_damaged(error);
-    return order_is_flat(key) || load_objects(key, arena, error);
 }
 
 /* Exact, where converting the int would round it. */

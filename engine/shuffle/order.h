@@ -6,19 +6,27 @@
 
 #include <endian.h>
 
-#include "record/stream.h"
-
-/*
- * Decodes a key from the front of `in`, only for comparing: its objects are loaded once and for
- * all, and its named tuples become plain.
- */
-bool order_decode(struct slice *in, struct arena *arena, struct value *key, struct error *error);
+#include "record/codec.h"
+#include "shuffle/shuffle_file.h"
 
 bool order_less(const struct value *a, const struct value *b, bool *less, struct error *error);
 
 /* Whether a key holds no items and no object. */
 static inline bool order_is_flat(const struct value *key) {
     return key->kind <= VALUE_BYTES;
+}
+
+bool order_load_objects(struct value *key, struct arena *arena, struct error *error);
+
+/*
+ * Decodes a key from the front of `in`, only for comparing: its objects are loaded once and for
+ * all, and its named tuples become plain.
+ */
+static inline bool order_decode(struct slice *in, struct arena *arena, struct value *key,
+                                struct error *error) {
+    if (!codec_decode(in, arena, key))
+        return segment_damaged(error);
+    return order_is_flat(key) || order_load_objects(key, arena, error);
 }
 
 static inline uint64_t order_word_of_int(int64_t integer) {

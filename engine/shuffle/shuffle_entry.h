@@ -15,15 +15,21 @@
 bool entry_write_any_key(const struct key *key, struct buffer *out, struct error *error);
 bool entry_write_any_value(const struct value *value, struct buffer *out, struct error *error);
 
+/* Gives where it ends. Up to seventeen bytes are written. */
+static inline char *entry_put_short_key(char *at, const struct key *key) {
+    uint64_t head = key->head, tail = key->tail;
+
+    *at = (char)(tail >> KEY_TAG_SHIFT);
+    memcpy(at + 1, &head, sizeof head);
+    memcpy(at + 1 + sizeof head, &tail, sizeof tail);
+    return at + 1 + (tail >> KEY_TAG_SHIFT & KEY_SHORT_SIZE);
+}
+
 static inline bool entry_write_key(const struct key *key, struct buffer *out, struct error *error) {
     if (UNLIKELY(key_is_long(key) || key->original))
         return entry_write_any_key(key, out, error);
-
-    char *at = buffer_reserve(out, 1 + KEY_SHORT_SIZE);
-    at[0] = (char)key_tag(key);
-    memcpy(at + 1, &key->head, sizeof key->head);
-    memcpy(at + 1 + sizeof key->head, &key->tail, sizeof key->tail);
-    out->size += 1 + (key_tag(key) & KEY_SHORT_SIZE);
+    out->size =
+        (size_t)(entry_put_short_key(buffer_reserve(out, 1 + KEY_SHORT_SIZE), key) - out->data);
     return true;
 }
 

@@ -59,10 +59,12 @@ static void make_scalar_canonical(struct search *search, struct value *value) {
 static bool make_items_canonical(struct search *search, struct value *value, unsigned depth) {
     const struct value *items = value->items;
 
-    value->items = arena_allocate(&search->maker->arena, value->size * sizeof *items);
     for (size_t i = 0; i < value->size; i++) {
-        value->items[i] = items[i];
-        if (items[i].kind != VALUE_INT && !make_canonical(search, &value->items[i], depth + 1))
+        if (items[i].kind == VALUE_INT || (items[i].kind == VALUE_STR && depth < DEEPEST_CANONICAL))
+            continue;
+        if (value->items == items)
+            value->items = arena_copy(&search->maker->arena, items, value->size * sizeof *items);
+        if (!make_canonical(search, &value->items[i], depth + 1))
             return false;
     }
     return true;

@@ -148,6 +148,10 @@ class _Writer:
             ranges = [(low, min(high, _LAST_ASCII)) for low, high in ranges if low <= _LAST_ASCII]
         if len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
             return f"\\x{{{ranges[0][0]:x}}}"
+        if not self.unicode and ranges and ranges[-1][1] == _LAST_ASCII:
+            # PCRE2 tests for a few gaps by comparing, where a table would take longer.
+            gaps = [(low, high) for low, high in _complement(ranges) if high < _LAST_ASCII]
+            return f"[^{_spell(gaps)}]" if gaps else "(?s:.)"
         return f"[{_spell(ranges)}]" if ranges else "(?:(?!))"
 
     def _with_properties(self, ranges: Ranges, properties: list[str], negated: bool) -> str:
@@ -163,7 +167,7 @@ class _Writer:
 
 
 def _spell(ranges: Ranges) -> str:
-    return "".join(f"\\x{{{low:x}}}-\\x{{{high:x}}}" for low, high in ranges)
+    return "".join(f"\\x{{{low:x}}}" + f"-\\x{{{high:x}}}" * (high > low) for low, high in ranges)
 
 
 def _is_straight(nodes: Any) -> bool:
