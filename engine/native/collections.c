@@ -47,7 +47,7 @@ struct value collections_missing(struct value subdict, struct value key) {
     return !is_bail(value) && mapping_put(cell, key, value) ? value : BAIL;
 }
 
-static bool count_one(struct cell *counter, struct value key) {
+bool collections_count_one(struct cell *counter, struct value key) {
     struct value *count = mapping_place(counter, key, value_int(0));
 
     if (!count || count->kind != VALUE_INT || count->integer == INT64_MAX)
@@ -72,7 +72,7 @@ bool collections_count(struct cell *counter, struct value source) {
 
     struct value keys = cursor_collect(source, counter->arena);
     for (size_t i = 0; i < keys.size; i++) {
-        if (!count_one(counter, keys.items[i])) {
+        if (!collections_count_one(counter, keys.items[i])) {
             uncount(counter, keys.items, i, size);
             return false;
         }

@@ -21,8 +21,9 @@ extern const struct primitive collections_primitives[];
 /* subdict[key], for a key that it lacks. */
 struct value collections_missing(struct value subdict, struct value key);
 
-/* counter.update(source) */
+/* counter.update(source), and the same for a source of one key. */
 bool collections_count(struct cell *counter, struct value source);
+bool collections_count_one(struct cell *counter, struct value key);
 
 bool collections_box(struct boxing *boxing, const struct cell *cell, struct value contents,
                      struct value *object);

@@ -280,20 +280,17 @@ static struct value identical(const struct call *call) {
     return object_of(a) || object_of(b) ? value_bool(object_of(a) == object_of(b)) : BAIL;
 }
 
-static const char *name_of_cell(struct value value) {
-    static const char SUBDICTS[][2 * MEMORY_PADDING] = {"Counter", "defaultdict"};
-    static const char SETS[][2 * MEMORY_PADDING] = {"set", "frozenset"};
+/* The types are numbered as kinds up to VALUE_DICT, and these follow. graph.py lists them too. */
+enum {
+    TYPE_COUNTER = VALUE_DICT + 1,
+    TYPE_DEFAULTDICT,
+    TYPE_SET,
+    TYPE_FROZENSET
+};
 
-    if (value.kind == VALUE_SET)
-        return SETS[value.flags & SET_FROZEN];
-    return value.kind == VALUE_SUBDICT && value.flags != SUBDICT_OTHER ? SUBDICTS[value.flags] : "";
-}
-
-/* The name of its type, if that is one that the machine has. A lazy cell need not be opened. */
-static struct value type_name(const struct call *call) {
-    static const char NAMES[VALUE_PRIVATE][2 * MEMORY_PADDING] = {
-        "NoneType", "bool", "int",   "float", "date", "datetime", "timedelta",
-        "Decimal",  "str",  "bytes", "tuple", "list", "dict"};
+/* Whether its type has a bit in the mask, if that is a type that the machine has. A lazy cell need
+ * not be opened. */
+static struct value has_type(const struct call *call) {
     struct value value = call->arguments[0];
     int state = value.kind == VALUE_CELL ? cell_of(value)->state : CELL_LIST;
 
@@ -301,8 +298,14 @@ static struct value type_name(const struct call *call) {
         value.kind = state == CELL_JSON ? VALUE_DICT : VALUE_LIST;
     value = cell_open(value);
 
-    const char *name = value.kind < VALUE_PRIVATE ? NAMES[value.kind] : name_of_cell(value);
-    return *name ? value_str(name, strlen(name), VALUE_ASCII) : BAIL;
+    unsigned type = value.kind;
+    if (value.kind == VALUE_SET)
+        type = value.flags & SET_FROZEN ? TYPE_FROZENSET : TYPE_SET;
+    else if (value.kind == VALUE_SUBDICT && value.flags != SUBDICT_OTHER)
+        type = value.flags == SUBDICT_COUNTER ? TYPE_COUNTER : TYPE_DEFAULTDICT;
+    else if (value.kind > VALUE_DICT)
+        return BAIL;
+    return value_bool(call->arguments[1].integer >> type & 1);
 }
 
 /* Whether a failure is one of those that have a bit in the mask. An exception object is Python's.
@@ -320,7 +323,7 @@ static struct value fail_as(const struct call *call) {
 
 const struct primitive compare_primitives[] = {
     {"identical", "..", identical, 0},
-    {"type_name", ".", type_name, 0},
+    {"has_type", ".i", has_type, 0},
     {"is_raised", ".i", is_raised, 0},
     {"fail_as", "i", fail_as, 0},
     {0},

@@ -251,6 +251,10 @@ static struct value convert(const struct call *call) {
     return add_entries(cell_of(result), call->arguments[0]) ? result : BAIL;
 }
 
+static bool is_counter(const struct cell *dict) {
+    return dict->content.kind == VALUE_SUBDICT && dict->content.flags == SUBDICT_COUNTER;
+}
+
 /* Of a dict, a Counter or a set. */
 static struct value update(const struct call *call) {
     struct cell *dict = cell_to_change(call->arguments[0], CELL_DICT);
@@ -258,9 +262,21 @@ static struct value update(const struct call *call) {
 
     if (!dict)
         return set_update(call->arguments[0], source) ? NONE : BAIL;
-    if (dict->content.kind == VALUE_SUBDICT && dict->content.flags == SUBDICT_COUNTER)
+    if (is_counter(dict))
         return collections_count(dict, source) ? NONE : BAIL;
     return add_entries(dict, source) ? NONE : BAIL;
+}
+
+/* target.update([item]) */
+static struct value update_with(const struct call *call) {
+    struct cell *dict = cell_to_change(call->arguments[0], CELL_DICT);
+    struct value item = value_load(&call->arguments[1]);
+
+    if (dict && is_counter(dict))
+        return collections_count_one(dict, item) ? NONE : BAIL;
+
+    struct value arguments[] = {call->arguments[0], value_items(VALUE_TUPLE, &item, 1)};
+    return update(&(struct call){arguments, COUNT_OF(arguments), 0, call->arena});
 }
 
 /* {**dict} */
@@ -280,7 +296,11 @@ static struct value set_default(const struct call *call) {
 }
 
 const struct primitive mapping_primitives[] = {
-    {"build_dict", ".*", build_dict, 0},   {"dict", ".", convert, 0},
-    {"update", "..", update, 0},           {"merge", ".v", merge, 0},
-    {"setdefault", "...", set_default, 0}, {0},
+    {"build_dict", ".*", build_dict, 0},
+    {"dict", ".", convert, 0},
+    {"update", "..", update, 0},
+    {"merge", ".v", merge, 0},
+    {"setdefault", "...", set_default, 0},
+    {"update_with", "..", update_with, 0},
+    {0},
 };

@@ -25,7 +25,7 @@ _MOST_KNOWN = 16
 _TYPES = ("builtins:bool builtins:int builtins:float builtins:str builtins:bytes builtins:tuple "
           "builtins:list builtins:dict builtins:set builtins:frozenset types:NoneType "
           "collections:Counter collections:defaultdict datetime:date datetime:datetime "
-          "datetime:timedelta decimal:Decimal").split()  # those that type_name knows
+          "datetime:timedelta decimal:Decimal").split()  # those that has_type knows
 
 _known: dict[type, Constant] = {}
 
@@ -232,13 +232,10 @@ def _type_test(graph: Graph, text: str, value: Operand, wanted: Operand,
     def of_built_in() -> Operand:
         types = _types_in(wanted)
         loaded = _loaded_types()
-        name = graph.emit("type_name", value)
         if len(loaded) < len(_TYPES) and any(each is object or type(each) is not type
                                              for each in types):
-            graph.check(graph.test("contains", Constant(tuple(cls.__name__ for cls in loaded)),
-                                   name))
-        names = tuple(cls.__name__ for cls in loaded if holds(cls, types))
-        return graph.test("contains", Constant(names), name)
+            graph.check(graph.has_type(value, *(cls.__name__ for cls in loaded)))
+        return graph.has_type(value, *(cls.__name__ for cls in loaded if holds(cls, types)))
 
     def of_class(cls: Constant) -> Operand:
         types = _types_in(wanted)
@@ -252,7 +249,7 @@ def _type_test(graph: Graph, text: str, value: Operand, wanted: Operand,
 def look_up(graph: Graph, value: Operand, name: str) -> None:
     """Only raises, if the value has no such method."""
     names = tuple(cls.__name__ for cls in _loaded_types() if hasattr(cls, name))
-    attempts = [lambda: graph.test("contains", Constant(names), graph.emit("type_name", value)),
+    attempts = [lambda: graph.has_type(value, *names),
                 *(functools.partial(is_class, graph, value, cls) for cls in known()
                   if hasattr(cls.value, name))]
 

@@ -237,8 +237,7 @@ class Lowering(Graph):
 
         def check() -> None:
             for operand in arguments if is_addition else [receiver]:
-                self.check(self.test("equal", self.emit("type_name", operand),
-                                     Constant(method.__objclass__.__name__)))
+                self.check(self.has_type(operand, method.__objclass__.__name__))
 
         def natively(_: None) -> Operand:
             if is_addition:

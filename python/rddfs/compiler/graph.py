@@ -21,6 +21,10 @@ T = TypeVar("T")
 _MOST_UNROLLED = 8
 _STOPPING = {"next", "__next__", "StopIteration"}
 
+# As engine/native/compare.c numbers them.
+_TYPE_NAMES = """NoneType bool int float date datetime timedelta Decimal str bytes tuple list dict
+    Counter defaultdict set frozenset""".split()
+
 
 class NeedsObject(Exception):
     """Start again, and have this variable hold a real object from the first."""
@@ -297,6 +301,13 @@ class Graph(Flow, abc.ABC):
             self.jump(yes)
 
         return self.choose(decide)
+
+    def has_type(self, value: Operand, *names: str) -> Operand:
+        """Whether its type has one of these names. It fails for a type that the machine lacks."""
+        out = Register(is_bool=True)
+        mask = sum(1 << number for number, name in enumerate(_TYPE_NAMES) if name in names)
+        self.add("has_type", value, Constant(mask), out=out)
+        return out
 
     def branch(self, condition: Operand, yes: Label, no: Label) -> None:
         if isinstance(condition, Constant) and (constants.is_plain(condition.value)

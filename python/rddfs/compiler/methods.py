@@ -149,7 +149,7 @@ def sort(graph: Graph, iterable: Operand, /, *, key: Operand = NONE,
 def _sort_in_place(graph: Graph, items: Operand, otherwise: Callable[[], Operand], /, *,
                    key: Operand = NONE, reverse: Operand = FALSE) -> Operand:
     def check() -> None:
-        graph.check(graph.test("equal", graph.emit("type_name", items), Constant("list")))
+        graph.check(graph.has_type(items, "list"))
 
     return graph.guarded(check, lambda _: graph.primitive(
         "{0}[:] = {1}", "replace_items", items, sort(graph, items, key=key, reverse=reverse),

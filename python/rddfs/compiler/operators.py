@@ -102,7 +102,7 @@ def fill(graph: Graph, target: Operand, method: str, iterator: Lazy,
     names = Constant(FILLED_BY[method])
     is_filled = graph.operation(
         "type({0}).__name__ in {1}", [target, names],
-        lambda: graph.test("contains", names, graph.emit("type_name", target)), is_bool=True)
+        lambda: graph.has_type(target, *FILLED_BY[method]), is_bool=True)
     decide, kept = functools.partial(graph.branch, is_filled), graph.emit("build_list")
     count = Register()
     graph.move(count, ZERO)
@@ -112,7 +112,7 @@ def fill(graph: Graph, target: Operand, method: str, iterator: Lazy,
             return graph.primitive("{0}.append({1})", "append", target, item, changes=True)
         graph.move(count, graph.certainly("add", count, ONE))
         return graph.operation("update_with({0}, {1}, {2})", [target, item, count],
-                               lambda: graph.change("update", target, Items(item)),
+                               lambda: graph.change("update_with", target, item),
                                access=Access.LIBRARY)
 
     def take(item: Operand) -> None:

@@ -53,7 +53,7 @@ def _expected(graph: Graph, callee: Constant, arguments: Sequence[Operand],
     if last.stars == "*":
         return [*given, *graph.unpack(last.value, len(left))], keywords
 
-    graph.check(graph.test("equal", graph.emit("type_name", last.value), Constant("dict")))
+    graph.check(graph.has_type(last.value, "dict"))
     graph.check(graph.test("equal", graph.emit("len", last.value), Constant(len(left))))
     return given, keywords | {each.name: graph.emit("item", last.value, Constant(each.name))
                               for each in left}
