@@ -26,7 +26,12 @@ static struct value sum(const struct call *call) {
     if (total.kind == VALUE_STR || total.kind == VALUE_BYTES || total.kind == VALUE_BOOL)
         return BAIL;
     for (struct value item; (item = cursor_next(&cursor)).kind != VALUE_END;) {
-        if (compensated && total.kind == VALUE_FLOAT) {
+        int64_t whole;
+
+        if (total.kind == VALUE_INT && is_integer(item) &&
+            !__builtin_add_overflow(total.integer, item.integer, &whole)) {
+            total.integer = whole;
+        } else if (compensated && total.kind == VALUE_FLOAT) {
             double error = 0;
 
             if (item.kind != VALUE_FLOAT && !is_integer(item))

@@ -25,6 +25,10 @@ enum {
     TERMS
 };
 
+enum {
+    LONGEST_GATHERED = 32 /* such texts are copied side by side, since Python's lie far apart */
+};
+
 static struct binding *newest;
 static bool exposed;
 
@@ -41,6 +45,8 @@ static void link_items(struct binding *binding, struct value *items, size_t coun
     for (size_t i = 0; i < count; i++) {
         if (items[i].kind == VALUE_OBJECT)
             items[i] = link_object(binding, items[i]);
+        else if (items[i].kind == VALUE_STR && items[i].size <= LONGEST_GATHERED)
+            items[i].text = arena_copy(&binding->arena, items[i].text, items[i].size);
         else if (items[i].kind == VALUE_TUPLE || items[i].kind == VALUE_INSTANCE)
             link_items(binding, items[i].items, items[i].size);
     }

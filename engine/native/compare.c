@@ -182,6 +182,8 @@ static enum order order(struct value a, struct value b, int depth) {
 }
 
 enum order compare_order(struct value a, struct value b) {
+    if (a.kind == VALUE_STR && b.kind == VALUE_STR && a.size && b.size && *a.text != *b.text)
+        return (unsigned char)*a.text < (unsigned char)*b.text ? ORDER_LESS : ORDER_GREATER;
     return order(a, b, 0);
 }
 

@@ -6,6 +6,10 @@
 #include "native/mapping.h"
 #include "native/utf8.h"
 
+enum {
+    LONGEST_SPELT_OUT = 256 /* even if a loop leaves such a text early, little is wasted */
+};
+
 struct cursor {
     struct value (*next)(struct cursor *cursor);
     struct value source;
@@ -135,6 +139,19 @@ static struct value start_group(struct value group, struct arena *arena) {
     return cursor;
 }
 
+/* The characters of ASCII text, as a tuple. */
+static struct value characters_of(struct value text, struct arena *arena) {
+    struct value characters = value_sequence(VALUE_TUPLE, text.size, arena);
+
+    for (size_t i = 0; i < text.size; i++)
+        value_store(&characters.items[i], value_str(text.text + i, 1, VALUE_ASCII));
+    return characters;
+}
+
+static bool is_short_ascii(struct value text) {
+    return text.kind == VALUE_STR && text.size <= LONGEST_SPELT_OUT && utf8_is_ascii(text);
+}
+
 struct value cursor_new(struct value iterable, struct arena *arena) {
     struct value opened = instance_as_tuple(cell_open(iterable));
 
@@ -145,6 +162,8 @@ struct value cursor_new(struct value iterable, struct arena *arena) {
                    ? value_private(VALUE_CELL_CURSOR, cell_of(iterable))
                    : value_items(VALUE_ITEMS_CURSOR, opened.items, opened.size);
     case VALUE_STR:
+        if (is_short_ascii(opened))
+            return value_items(VALUE_ITEMS_CURSOR, characters_of(opened, arena).items, opened.size);
         return start((struct cursor){next_character, opened, arena, .position = 0});
     case VALUE_BYTES:
         return start((struct cursor){next_byte, opened, arena, .position = 0});
@@ -183,6 +202,8 @@ struct value cursor_collect(struct value iterable, struct arena *arena) {
 
     if (is_sequence(opened))
         return opened;
+    if (is_short_ascii(opened))
+        return value_items(VALUE_LIST, characters_of(opened, arena).items, opened.size);
 
     struct cell *list = cell_of(cell_list(NULL, 0, arena));
     if (iterable.kind == VALUE_GROUP && !cell_reserve(list, 0, iterable.group->count))

@@ -15,8 +15,9 @@
 
 enum {
     MOST_UNINDEXED = 8,
-    FEWEST_TO_EXPECT = 8192, /* fewer stay in the processor's cache */
-    MOST_TO_SHIFT = 256      /* removing a key moves the later ones and drops the index */
+    MOST_UNINDEXED_CONSTANTS = 3, /* whose index is sure to be used often */
+    FEWEST_TO_EXPECT = 8192,      /* fewer stay in the processor's cache */
+    MOST_TO_SHIFT = 256           /* removing a key moves the later ones and drops the index */
 };
 
 struct value mapping_new(enum cell_state state, struct arena *arena) {
@@ -84,7 +85,7 @@ static int64_t find_in_order(struct value pairs, struct value key) {
     return MAPPING_ABSENT;
 }
 
-/* Each pass starts to fetch what the next one reads: the slot, the pair, the key's text. */
+/* Each pass starts to fetch what the next one reads: the slot, the pair, and its texts. */
 void mapping_expect(const struct cell *cell, const struct value *keys, lane_set lanes) {
     const struct value *pairs[LANES];
     uint64_t hashes[LANES];
@@ -97,13 +98,18 @@ void mapping_expect(const struct cell *cell, const struct value *keys, lane_set 
         __builtin_prefetch(&cell->slots[hashes[lane] & cell->slot_mask]);
     }
     EACH_LANE (lanes) {
-        uint32_t number = cell->slots[hashes[lane] & cell->slot_mask] & cell->slot_mask;
+        uint32_t hash = (uint32_t)hashes[lane], mask = cell->slot_mask;
+        uint32_t collided = ((cell->slots[hash & mask] ^ hash) & ~mask) != 0;
+        uint32_t number = cell->slots[(hash + collided) & mask] & mask;
 
         pairs[lane] = &cell->content.items[2 * (size_t)(number - (number != 0))];
         __builtin_prefetch(pairs[lane]);
+        __builtin_prefetch(&pairs[lane][1].text);
     }
-    EACH_LANE (lanes)
-        __builtin_prefetch(pairs[lane]->text);
+    EACH_LANE (lanes) {
+        __builtin_prefetch(pairs[lane][0].text);
+        __builtin_prefetch(pairs[lane][1].text);
+    }
 }
 
 int64_t mapping_find(struct value mapping, struct value key) {
@@ -112,7 +118,8 @@ int64_t mapping_find(struct value mapping, struct value key) {
 
     if (!mapping_has_entries(pairs) && pairs.kind != VALUE_SET)
         return MAPPING_BAIL;
-    if (mapping.kind == VALUE_CELL && pairs.size > MOST_UNINDEXED)
+    if (mapping.kind == VALUE_CELL &&
+        pairs.size > (cell_of(mapping)->constant ? MOST_UNINDEXED_CONSTANTS : MOST_UNINDEXED))
         return find_indexed(cell_of(mapping), key, &hash);
     return find_in_order(pairs, key);
 }

@@ -64,6 +64,8 @@ HOT struct value add(struct value a, struct value b, struct arena *arena) {
 
     if (both(a, b, VALUE_INT) && !__builtin_add_overflow(a.integer, b.integer, &sum))
         return value_int(sum);
+    if (both(a, b, VALUE_STR))
+        return text_add(a, b, arena);
     return both(a, b, VALUE_FLOAT) ? value_float(a.real + b.real) : arithmetic_add(a, b, arena);
 }
 
@@ -119,6 +121,8 @@ HOT struct value item_at(struct value a, uint64_t index) {
             return value_load(&cell->content.items[index]);
     } else if (is_sequence(a) && index < a.size) {
         return value_load(&a.items[index]);
+    } else if (a.kind == VALUE_STR && (a.flags & VALUE_ASCII) && index < a.size) {
+        return value_part(a, index, index + 1);
     }
     return sequence_item(a, value_int((int64_t)index));
 }

@@ -175,8 +175,9 @@ struct value sequence_repeat(struct value sequence, int64_t times, struct arena 
         return BAIL;
 
     struct value result = value_sequence(sequence.kind, copies * sequence.size, arena);
-    for (size_t i = 0; i < result.size; i++)
-        result.items[i] = sequence.items[i % sequence.size];
+    for (size_t i = 0, from = 0; i < result.size;
+         i++, from = from + 1 < sequence.size ? from + 1 : 0)
+        result.items[i] = sequence.items[from];
     return finish(result, arena);
 }
 
@@ -212,18 +213,6 @@ static struct value slice_items(struct value sequence, struct stride stride, str
     return result;
 }
 
-static struct value slice_text(struct value text, struct stride stride, struct arena *arena) {
-    if (stride.step == 1) {
-        text = value_part(text, utf8_offset(text, (size_t)stride.start), text.size);
-        return value_part(text, 0, utf8_offset(text, stride.count));
-    }
-
-    struct value characters = cursor_collect(text, arena);
-    if (is_bail(characters))
-        return BAIL;
-    return text_concatenate(slice_items(characters, stride, arena).items, stride.count, arena);
-}
-
 static struct value slice_bytes(struct value bytes, struct stride stride, struct arena *arena) {
     if (stride.step == 1)
         return value_part(bytes, (size_t)stride.start, (size_t)stride.start + stride.count);
@@ -231,7 +220,24 @@ static struct value slice_bytes(struct value bytes, struct stride stride, struct
     char *out = arena_allocate(arena, stride.count);
     for (size_t i = 0; i < stride.count; i++)
         out[i] = bytes.text[stride.start + (int64_t)i * stride.step];
-    return value_bytes((struct slice){out, stride.count});
+    bytes.text = out;
+    return value_part(bytes, 0, stride.count);
+}
+
+static struct value slice_text(struct value text, struct stride stride, struct arena *arena) {
+    if (text.flags & VALUE_ASCII)
+        return slice_bytes(text, stride, arena);
+    if (stride.step == 1) {
+        text = value_part(text, utf8_offset(text, (size_t)stride.start), text.size);
+        return value_part(text, 0, utf8_offset(text, stride.count));
+    }
+    if (utf8_is_ascii(text))
+        return slice_bytes(text, stride, arena);
+
+    struct value characters = cursor_collect(text, arena);
+    if (is_bail(characters))
+        return BAIL;
+    return text_concatenate(slice_items(characters, stride, arena).items, stride.count, arena);
 }
 
 static struct value slice(const struct call *call) {

@@ -88,8 +88,16 @@ static void set_origin(struct cell *set, struct value *origin) {
 static bool add_members(struct cell *set, struct value iterable) {
     struct value members = cursor_collect_unordered(iterable, set->arena);
     uint32_t size = set->content.size;
+    unsigned __int128 letters = 0; /* of a text, which repeats them */
 
     for (size_t i = 0; i < members.size; i++) {
+        if (iterable.kind == VALUE_STR && members.items[i].size == 1) {
+            unsigned __int128 letter = (unsigned __int128)1 << *members.items[i].text;
+
+            if (letters & letter)
+                continue;
+            letters |= letter;
+        }
         if (!mapping_put(set, members.items[i], NONE)) {
             set->content.size = size;
             set->slots = NULL;

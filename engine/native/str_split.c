@@ -46,6 +46,8 @@ static struct value take_word(struct value *text, enum direction direction) {
     struct value whole = *text;
     size_t edge = direction == FORWARD ? 0 : whole.size;
 
+    while (direction == FORWARD && edge < whole.size && whole.text[edge] > ' ')
+        edge++; /* ASCII, since char is signed */
     while (edge != (direction == FORWARD ? whole.size : 0)) {
         size_t start = direction == FORWARD ? edge : utf8_previous(whole.text, edge);
         size_t end = start;

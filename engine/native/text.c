@@ -209,8 +209,8 @@ static struct value replace(const struct call *call) {
     return result;
 }
 
-static struct value join_parts(struct value separator, const struct value *parts, size_t count,
-                               struct arena *arena) {
+HOT struct value join_parts(struct value separator, const struct value *parts, size_t count,
+                            struct arena *arena) {
     size_t size = count ? (count - 1) * separator.size : 0;
     uint16_t flags = separator.flags;
 

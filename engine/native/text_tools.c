@@ -30,16 +30,23 @@ static struct value expand_tabs(const struct call *call) {
     struct value text = call->arguments[0];
     int64_t width = call->arguments[1].integer;
     struct writer out = {.arena = call->arena};
-    size_t column = 0;
 
     if (width < 1 || width > RECORD_MEMORY)
         return BAIL;
-    for (size_t at = 0; at < text.size; at++) {
-        char byte = text.text[at];
-        size_t count = byte == '\t' ? (size_t)width - column % (size_t)width : 1;
+    for (size_t at = 0; at < text.size;) {
+        size_t end = at + find_byte(text.text + at, text.size - at, '\t');
 
-        writer_repeat(&out, (struct slice){byte == '\t' ? " " : &byte, 1}, count);
-        column = byte == '\n' || byte == '\r' ? 0 : column + count - utf8_continues(byte);
+        writer_put(&out, value_slice(value_part(text, at, end)));
+        if (end == text.size)
+            break;
+
+        size_t column = 0; /* a tab before it has left a whole number of widths */
+        for (; at < end; at++)
+            column = text.text[at] == '\n' || text.text[at] == '\r'
+                         ? 0
+                         : column + !utf8_continues(text.text[at]);
+        writer_repeat(&out, slice_of(" "), (size_t)width - column % (size_t)width);
+        at++;
     }
     return writer_finish(&out);
 }

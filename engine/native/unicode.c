@@ -1,6 +1,7 @@
 /* Classifies characters and changes their case. */
 #include "native/unicode.h"
 
+#include "native/number.h"
 #include "native/text.h"
 #include "native/utf8.h"
 #include "record/cpython.h"
@@ -88,7 +89,11 @@ unsigned unicode_traits(uint32_t code) {
 
 static struct value all_have(const struct call *call) {
     struct value text = call->arguments[0];
+    int64_t number;
 
+    if (call->variant & (TRAIT_DECIMAL | TRAIT_DIGIT | TRAIT_NUMERIC) &&
+        number_parse_short_int(value_slice(text), &number))
+        return value_bool(true);
     for (size_t at = 0; at < text.size;) {
         unsigned traits = unicode_traits(utf8_take(text.text, &at));
 
@@ -109,6 +114,8 @@ static struct value has_only_case(const struct call *call) {
         if (!traits)
             return BAIL;
         seen |= traits;
+        if (seen & CASED & ~(unsigned)call->variant)
+            break;
     }
     return value_bool((seen & CASED) == (unsigned)call->variant);
 }

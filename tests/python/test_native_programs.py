@@ -108,6 +108,14 @@ two.map(inner.append).map(lambda x: len(outer["list"])).collect()""", [1, 2]),
     "each task starts from the script's state": ("""
 seen = []
 sc.parallelize(range(4), 4).map(lambda x: (seen.append(x), len(seen))[1]).collect()""", [1] * 4),
+    "an enum keeps its aliases": ("""
+class Level(enum.Enum):
+    WARN, ERROR, WARNING = 1, 2, 1
+class Mode(enum.Flag):
+    READ, WRITE, BOTH = 1, 2, 3
+def look(name):
+    return Level[name].name, Level.WARNING is Level.WARN, len(Level), Mode["BOTH"].value
+sc.parallelize(["WARNING"]).map(look).collect()""", [("WARN", True, 2, 3)]),
     "a library's object has state": ("""
 numbers = iter(range(9))
 sc.parallelize(range(4), 2).map(lambda x: next(numbers)).collect()""", [0, 1, 0, 1]),

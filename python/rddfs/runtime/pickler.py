@@ -1,5 +1,6 @@
 """cloudpickle, taught a few objects that it copies wrongly or not at all."""
 
+import enum
 import functools
 import importlib
 import io
@@ -66,6 +67,14 @@ def _mend(argument: object) -> object:
     return argument
 
 
+def _with_aliases(cls: Any, arguments: Reduction, attributes: dict[str, object]) -> Reduction:
+    """cloudpickle leaves an enum's aliases and combined flags out of its members."""
+    for name in cls.__members__:
+        attributes.pop(name, None)
+    members = {name: member.value for name, member in cls.__members__.items()}
+    return tuple(members if isinstance(each, dict) else each for each in arguments)
+
+
 def annotations_of(owner: Any) -> dict[str, object]:
     """From Python 3.14 they are evaluated only when asked for, and may name what is not there."""
     try:
@@ -127,6 +136,8 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             return reduction
         make, arguments, *rest = reduction
         rest[0][0]["__module__"] = cls.__module__  # which it leaves out if a base has the same
+        if isinstance(cls, enum.EnumMeta):
+            arguments = _with_aliases(cls, arguments, rest[0][0])
         if sys.version_info >= (3, 14):
             _settle_annotations(cls, rest[0][0])
         return self.reduce_class(cls, (make, tuple(map(_mend, arguments)), *rest))
