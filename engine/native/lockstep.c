@@ -1,7 +1,7 @@
 #include "native/lockstep.h"
 
 #include "native/lane_loops.h"
-#include "native/operations.h"
+#include "native/opcodes.h"
 
 enum {
     FEWEST_LANES = 8,

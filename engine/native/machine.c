@@ -3,7 +3,7 @@
 
 #include "native/callout.h"
 #include "native/collector.h"
-#include "native/operations.h"
+#include "native/opcodes.h"
 
 HOT void emit(struct machine *machine, struct value record) {
     size_t place = machine->emitted++;

@@ -31,7 +31,7 @@ static struct value expand_tabs(const struct call *call) {
     int64_t width = call->arguments[1].integer;
     struct writer out = {.arena = call->arena};
 
-    if (width < 1 || width > RECORD_MEMORY)
+    if (width < 1 || width > RECORD_MEMORY || !writer_grow(&out, text.size))
         return BAIL;
     for (size_t at = 0; at < text.size;) {
         size_t end = at + find_byte(text.text + at, text.size - at, '\t');

@@ -14,6 +14,7 @@ bool codec_decode_any(struct slice *in, struct arena *arena, struct value *value
  * Text points into `in`. Returns false, with `in` unchanged, if it is malformed or cut short.
  */
 static inline bool codec_decode(struct slice *in, struct arena *arena, struct value *value) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it loses track of sizes */
     size_t size = in->size ? (size_t)(unsigned char)*in->data - TAG_SHORT_ASCII : SIZE_MAX;
 
     if (size >= in->size)

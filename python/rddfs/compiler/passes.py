@@ -40,7 +40,7 @@ def _truths(code: list[Instruction]) -> list[Instruction]:
 
 
 def _skip_known_tests(code: list[Instruction]) -> None:
-    """Leads each of those past the tests of its truth that follow, and makes the moves on the way."""
+    """Leads each of those past the tests of its truth that follow, making the moves on the way."""
     for move in _truths(code):
         seen = {move}
         truth, holders = move.operands[0], {move.out}
