@@ -21,6 +21,18 @@ size_t kernel_states_add(struct kernel_states *states, struct value value) {
     return states->values.count - 1;
 }
 
+void kernel_states_expect(const struct kernel_states *states, const size_t *numbers, size_t count) {
+    const struct value *values = states->values.items;
+
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&values[numbers[i]]);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(values[numbers[i]].items);
+    for (size_t i = 0; i < count; i++)
+        if (values[numbers[i]].kind == VALUE_CELL)
+            __builtin_prefetch(cell_of(values[numbers[i]])->content.items);
+}
+
 static void collect(struct kernel_states *states, struct run *run) {
     run_collect_in_place(run, states->values.items, states->values.count);
     states->limit = run->machine.memory_limit;

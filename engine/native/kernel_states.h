@@ -20,6 +20,9 @@ bool kernel_changes_arguments(const struct kernel *kernel);
 /* Adds a copy of a value, and gives its number. */
 size_t kernel_states_add(struct kernel_states *states, struct value value);
 
+/* Starts to fetch these states, so that the waits for them overlap. */
+void kernel_states_expect(const struct kernel_states *states, const size_t *numbers, size_t count);
+
 /* Replaces a state with function(state, *arguments), or function(*arguments) unless `with_state`.
  */
 bool kernel_states_call(struct kernel_states *states, size_t number, bool with_state,

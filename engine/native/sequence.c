@@ -189,7 +189,7 @@ static int64_t clamp_bound(struct value bound, int64_t length, bool backward, in
     return MIN(bound.integer, length - backward);
 }
 
-static bool resolve_slice(const struct value *bounds, size_t size, struct stride *stride) {
+HOT bool resolve_slice(const struct value *bounds, size_t size, struct stride *stride) {
     int64_t length = (int64_t)size;
     int64_t step = bounds[2].kind == VALUE_NONE ? 1 : bounds[2].integer;
     bool backward = step < 0;
@@ -205,7 +205,7 @@ static bool resolve_slice(const struct value *bounds, size_t size, struct stride
     return true;
 }
 
-static struct value slice_items(struct value sequence, struct stride stride, struct arena *arena) {
+HOT struct value slice_items(struct value sequence, struct stride stride, struct arena *arena) {
     struct value result = value_sequence(sequence.kind, stride.count, arena);
 
     for (size_t i = 0; i < stride.count; i++)
@@ -213,7 +213,7 @@ static struct value slice_items(struct value sequence, struct stride stride, str
     return result;
 }
 
-static struct value slice_bytes(struct value bytes, struct stride stride, struct arena *arena) {
+HOT struct value slice_bytes(struct value bytes, struct stride stride, struct arena *arena) {
     if (stride.step == 1)
         return value_part(bytes, (size_t)stride.start, (size_t)stride.start + stride.count);
 
@@ -224,7 +224,7 @@ static struct value slice_bytes(struct value bytes, struct stride stride, struct
     return value_part(bytes, 0, stride.count);
 }
 
-static struct value slice_text(struct value text, struct stride stride, struct arena *arena) {
+HOT struct value slice_text(struct value text, struct stride stride, struct arena *arena) {
     if (text.flags & VALUE_ASCII)
         return slice_bytes(text, stride, arena);
     if (stride.step == 1) {

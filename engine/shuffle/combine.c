@@ -86,6 +86,18 @@ static size_t update_by_shape(struct combiner *combiner, size_t first, size_t co
     return update_rows(combiner, first, count, *shape);
 }
 
+static void expect_held_states(const struct combiner *combiner, size_t count) {
+    size_t numbers[TABLE_BATCH], held = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct value *state = &combiner->table.rows[combiner->numbers[i]].value;
+
+        numbers[held] = (size_t)state->integer;
+        held += state->kind == STATE_HELD;
+    }
+    kernel_states_expect(&combiner->reducer.held, numbers, held);
+}
+
 /* Merges the first `count` values into the rows just found, of which those from `next_new` on are
  * new. Returns how many it did: fewer after an error. */
 static size_t merge_values(struct combiner *combiner, size_t count, size_t next_new,
@@ -93,7 +105,9 @@ static size_t merge_values(struct combiner *combiner, size_t count, size_t next_
     struct table_row *rows = combiner->table.rows;
     bool was_usual = true;
 
-    if (combiner->reducer.owned.bytes > CACHED_STATES)
+    if (combiner->reducer.held.arena.size > CACHED_STATES)
+        expect_held_states(combiner, count);
+    else if (combiner->reducer.owned.bytes > CACHED_STATES)
         for (size_t i = 0; i < count; i++)
             __builtin_prefetch(rows[combiner->numbers[i]].value.items);
 

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "native/runtime.h"
 #include "shuffle/grouping.h"
 
 enum side {
@@ -124,7 +125,7 @@ static bool give_row(struct join *join, struct batch *batch, struct error *error
 
             items[0] = join->key;
             items[1] = (struct value){.kind = VALUE_TUPLE, .size = 2, .items = &items[2]};
-            items[2] = value;
+            value_store(&items[2], value_load(&value));
             items[3] = join->right[right];
             join->records[count] = (struct value){.kind = VALUE_TUPLE, .size = 2, .items = items};
         }

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "native/runtime.h"
 #include "shuffle/order.h"
 
 enum {
@@ -72,17 +73,20 @@ void merge_free(struct merge *merge) {
 }
 
 /* Reads the next entry of `in` into the cursor, and says how its key was encoded. */
-static inline bool read_entry(struct cursor *cursor, struct slice *in, struct slice *encoded,
-                              struct error *error) {
-    if (!run_entry_read(in, &cursor->entry, error))
+HOT bool read_entry(struct cursor *cursor, struct slice *in, struct slice *encoded,
+                    struct error *error) {
+    struct run_entry entry;
+
+    if (!run_entry_read(in, &entry, error))
         return false;
     if (cursor->arena.chunks)
         arena_reset(&cursor->arena);
+    cursor->entry = entry;
 
-    struct slice rest = *encoded = run_entry_key(cursor->entry);
+    struct slice key = run_entry_key(entry), rest = key;
     if (!order_decode(&rest, &cursor->arena, &cursor->key, error))
         return false;
-    encoded->size -= rest.size;
+    *encoded = (struct slice){key.data, key.size - rest.size};
     return true;
 }
 
@@ -141,9 +145,7 @@ static bool advance(struct merge *merge, uint32_t run, struct error *error) {
     if (!read_entry(cursor, &cursor->unread, &encoded, error))
         return false;
 
-    struct prefix prefix = order_prefix(&cursor->key);
-    prefix.bits = merge->descending ? ~prefix.bits : prefix.bits;
-    merge->prefixes[run] = prefix;
+    order_prefix(&cursor->key, merge->descending, &merge->prefixes[run]);
     return true;
 }
 

@@ -110,7 +110,7 @@ static uint64_t word_of(const struct value *value) {
 }
 
 /* The first field's word; then more of its text, or the next field if that word said it all. */
-struct prefix order_prefix(const struct value *key) {
+void order_prefix(const struct value *key, bool descending, struct prefix *prefix) {
     static const struct value nothing;
     const struct value *first = key, *second = &nothing;
     unsigned family = 0;
@@ -127,6 +127,8 @@ struct prefix order_prefix(const struct value *key) {
     else if (is_text(first) || value_is_time(*first) ||
              (is_number(*first) && fabs(real_of(*first)) < 0x1p53))
         low = word_of(second);
-    return (struct prefix){(unsigned __int128)word_of(first) << 64 | low,
-                           family + family_of(first)};
+
+    uint64_t flip = descending ? UINT64_MAX : 0;
+    prefix->bits = (unsigned __int128)(word_of(first) ^ flip) << 64 | (low ^ flip);
+    prefix->family = family + family_of(first);
 }

@@ -67,4 +67,4 @@ struct prefix {
     unsigned family;
 };
 
-struct prefix order_prefix(const struct value *key);
+void order_prefix(const struct value *key, bool descending, struct prefix *prefix);

@@ -95,6 +95,7 @@ static bool write_run(struct scatter *scatter, struct error *error) {
     for (size_t i = 0; i < count; i++) {
         struct slice encoded = run_entry_key(entry_at(scatter, i));
 
+        __builtin_prefetch(entry_at(scatter, MIN(i + 2 * (size_t)PREFETCH_AHEAD, count - 1)).body);
         if (!order_decode(&encoded, &scatter->keys_arena, &keys[i], error))
             return false;
     }

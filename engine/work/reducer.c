@@ -8,8 +8,7 @@
 enum {
     /* Each merge copies a native list with all its text, where Python copies pointers. */
     LONGEST_NATIVE_LIST = 64,
-    DEEPEST_NATIVE_STATE = VALUE_MOST_DEPTH / 2,
-    STATE_HELD = VALUE_CELL /* the kind of a state that is in `held`, under its integer */
+    DEEPEST_NATIVE_STATE = VALUE_MOST_DEPTH / 2
 };
 
 void reducer_init(struct reducer *reducer, struct function *merge) {

@@ -9,6 +9,10 @@
 #include "work/function.h"
 #include "work/owned_value.h"
 
+enum {
+    STATE_HELD = VALUE_CELL /* the kind of a state that is in `held`, under its integer */
+};
+
 struct reducer {
     struct function *merge;
     bool has_shape;
