@@ -101,6 +101,19 @@ END
 col True, SparkSession.sql True, the URL hdfs://a/b True, SQLContext.sql True, pyspark.ml True, "
 }
 
+@test "what a cluster does not provide either names spark-submit, and not --master" {
+    program <<'END'
+from pyspark import SparkContext
+for call in ("sc.range(1).barrier()", "sc.range(1).withResources(None)", "sc.show_profiles()",
+             "sc._jvm", "SparkContext(gateway=1)"):
+    try:
+        exec(call)
+    except NotImplementedError as error:
+        print("spark-submit" in str(error) and "--master" not in str(error), end=" ")
+END
+    assert_output "True True True True True "
+}
+
 @test "a function that uses sc is refused with its line" {
     program <<<$'\nsc.range(2).map(lambda n: sc.range(n)).collect()'
     assert_failure 1

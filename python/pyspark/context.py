@@ -74,7 +74,7 @@ class SparkContext(Inputs, Jobs):
                  jsc: object = None, profiler_cls: object = None, udf_profiler_cls: object = None,
                  memory_profiler_cls: object = None) -> None:
         if gateway is not None or jsc is not None:
-            raise NeedsSpark("a SparkContext on a Java gateway")
+            raise NeedsSpark("a SparkContext on a Java gateway", cluster_helps=False)
         SparkContext._times_made += 1
         settings = SparkConf() if self._stopped else self.getConf()
         settings.setAll(self._system_properties.items()).setAll(conf.getAll() if conf else ())

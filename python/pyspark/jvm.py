@@ -13,11 +13,13 @@ from rddfs.runtime import channel
 
 
 class NeedsSpark(NotImplementedError):
-    def __init__(self, what: str) -> None:
-        super().__init__(_needs_spark_message(what))
+    def __init__(self, what: str, cluster_helps: bool = True) -> None:
+        super().__init__(_needs_spark_message(what, cluster_helps))
 
 
-def _needs_spark_message(what: str) -> str:
+def _needs_spark_message(what: str, cluster_helps: bool = True) -> str:
+    if not cluster_helps:
+        return f"{what} needs Apache Spark itself: run this program with spark-submit"
     if channel.setup.master:
         return f"{what} is not passed on to Spark: run this program with spark-submit"
     return (f"{what} needs Apache Spark: name a cluster with --master, "
@@ -30,9 +32,9 @@ def require_spark(what: str) -> None:
 
 
 def unsupported(name: str) -> Callable[..., NoReturn]:
-    """A method that only raises."""
+    """A method that only raises, with or without --master."""
     def refuse(*arguments: object, **options: object) -> NoReturn:
-        raise NeedsSpark(name)
+        raise NeedsSpark(name, cluster_helps=False)
 
     return refuse
 
