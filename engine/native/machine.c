@@ -24,7 +24,7 @@ HOT bool emit_pair(struct machine *machine, struct value a, struct value b, stru
 }
 
 /* Emits a list's items as far as they are scalars, and leaves room for one more. */
-HOT void emit_scalars(struct machine *machine, struct value *cursor) {
+HOT void emit_scalars(struct machine *machine, struct value *cursor, struct value *item) {
     if (cursor->kind != VALUE_CELL_CURSOR || cell_of(*cursor)->content.kind != VALUE_LIST)
         return;
 
@@ -37,6 +37,8 @@ HOT void emit_scalars(struct machine *machine, struct value *cursor) {
         origins[place] = origin;
         value_store(&outputs[place], value_load(&list.items[index]));
     }
+    if (index > cursor->size) /* a loop's variable outlives it */
+        value_store(item, value_load(&list.items[index - 1]));
     cursor->size = (uint32_t)index;
     machine->emitted = place;
 }
@@ -164,7 +166,7 @@ op_RETURN:
     return is_bail(value) ? OUTCOME_FAILED : OUTCOME_RETURNED;
 
 op_EMIT_ALL:
-    emit_scalars(machine, machine_register(registers, at->a));
+    emit_scalars(machine, machine_register(registers, at->a), OUT);
 op_NEXT:
     if (UNLIKELY(arena->size > machine->memory_limit)) {
         STOP(OUTCOME_FULL);

@@ -108,6 +108,13 @@ two.map(inner.append).map(lambda x: len(outer["list"])).collect()""", [1, 2]),
     "each task starts from the script's state": ("""
 seen = []
 sc.parallelize(range(4), 4).map(lambda x: (seen.append(x), len(seen))[1]).collect()""", [1] * 4),
+    "a loop that only yields leaves its variable at the last item": ("""
+def count_up(n):
+    while n < 6:
+        for n in list(range(n, n + 3)):
+            yield n
+        n += 2
+two.flatMap(count_up).collect()""", [1, 2, 3, 5, 6, 7, 2, 3, 4]),
     "an enum keeps its aliases": ("""
 class Level(enum.Enum):
     WARN, ERROR, WARNING = 1, 2, 1
