@@ -62,6 +62,11 @@ static bool is_constant(const struct lanes *lanes, uint32_t offset) {
     return !is_bail(*machine_register(lanes->initial, offset));
 }
 
+/* One lane may take much, say to copy a large constant, so each that can allocate asks this. */
+HOT bool is_full(const struct arena *arena) {
+    return UNLIKELY(arena->size > BATCH_MEMORY);
+}
+
 /* Lanes that are sent nowhere are thereby dropped. */
 HOT void send(struct lanes *lanes, lane_set set, const struct instruction *to) {
     if (!set)
@@ -98,6 +103,8 @@ HOT void send(struct lanes *lanes, lane_set set, const struct instruction *to) {
         EACH_LANE (active) {                                                                       \
             enum answer answer = (expression);                                                     \
                                                                                                    \
+            if (is_full(arena))                                                                    \
+                return;                                                                            \
             if (UNLIKELY(answer == ANSWER_BAIL)) {                                                 \
                 lanes->failures[lane] = BAIL;                                                      \
                 failed |= THIS_LANE;                                                               \
@@ -110,7 +117,6 @@ HOT void send(struct lanes *lanes, lane_set set, const struct instruction *to) {
         send(lanes, failed, at->fail);                                                             \
     }
 
-/* Only a product or a call can be far larger than its operands, and cannot wait for the check. */
 #define COMPUTE(opcode, expression)                                                                \
     TURN(opcode) {                                                                                 \
         OPERANDS;                                                                                  \
@@ -119,7 +125,7 @@ HOT void send(struct lanes *lanes, lane_set set, const struct instruction *to) {
         EACH_LANE (active) {                                                                       \
             struct value given = (expression);                                                     \
                                                                                                    \
-            if (OP_##opcode == OP_MULTIPLY && UNLIKELY(arena->size > BATCH_MEMORY))                \
+            if (is_full(arena))                                                                    \
                 return;                                                                            \
             if (is_bail(given)) {                                                                  \
                 lanes->failures[lane] = given;                                                     \
@@ -175,7 +181,7 @@ TURN(CALL) {
             each++;
 
         struct value given = each < end ? BAIL : unless_nan(machine, at->primitive->run(&call));
-        if (UNLIKELY(call.arena->size > BATCH_MEMORY))
+        if (is_full(call.arena))
             return;
         if (is_bail(given))
             failed |= THIS_LANE;
@@ -208,6 +214,8 @@ TURN(NEXT) {
 static bool export_output(const struct machine *machine, struct value value, struct value *record) {
     struct export export = {.arena = machine->arena, .keeps_links = machine->keeps_links};
 
+    if (is_full(machine->arena))
+        return false;
     *record = cell_export(&export, value);
     return !is_bail(*record) && !export.has_objects;
 }

@@ -385,12 +385,18 @@ sc.range(1000, numSlices=1).map(look).sum()"""
     assert results(tmp_path, [script]) == ["400"]
 
 
-def test_records_that_swell_are_not_all_held_at_once(tmp_path):
-    script = """
+@pytest.mark.parametrize("expression, total", [
+    ("len('x' * (12_000_000 + n))", 64 * 12_000_000 + 2016),
+    ("len(text + str(n))", 64 * 12_000_000 + 118),
+    ("n in range(0, 600_000 + n, 2)", 32),
+])
+def test_records_that_swell_are_not_all_held_at_once(tmp_path, expression, total):
+    script = f"""
 import resource
-sizes = sc.range(64, numSlices=1).map(lambda n: len("x" * (12_000_000 + n))).sum()
+text = "x" * 12_000_000
+sizes = sc.range(64, numSlices=1).map(lambda n: {expression}).sum()
 peak = two.map(lambda _: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).first()
 sizes, peak < 400_000"""
     if os.environ.get("RDDFS_SANITIZER"):
         pytest.skip("a sanitizer holds on to what is freed")
-    assert results(tmp_path, [script]) == [repr((64 * 12_000_000 + 2016, True))]
+    assert results(tmp_path, [script]) == [repr((total, True))]
