@@ -27,7 +27,7 @@ struct cell {
     struct value content;
     struct arena *arena;
     uint8_t state;
-    bool constant : 1, boxing : 1;
+    bool constant : 1, boxing : 1, unindexable : 1;
     char separator;
     uint8_t peeks;      /* items taken while lazy */
     uint32_t capacity;  /* in values */

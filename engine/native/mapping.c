@@ -46,6 +46,7 @@ static bool build_index(struct cell *cell) {
         uint64_t hash;
 
         if (!compare_hash(cell->content.items[2 * i], &hash)) {
+            cell->unindexable = cell->constant; /* whose arena would keep every attempt */
             cell->slots = NULL;
             return false;
         }
@@ -55,7 +56,7 @@ static bool build_index(struct cell *cell) {
 }
 
 static int64_t find_indexed(struct cell *cell, struct value key, uint64_t *hash) {
-    if (!compare_hash(key, hash) || (!cell->slots && !build_index(cell)))
+    if (!compare_hash(key, hash) || (!cell->slots && (cell->unindexable || !build_index(cell))))
         return MAPPING_BAIL;
 
     uint32_t mask = cell->slot_mask;

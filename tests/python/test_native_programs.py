@@ -400,3 +400,13 @@ sizes, peak < 400_000"""
     if os.environ.get("RDDFS_SANITIZER"):
         pytest.skip("a sanitizer holds on to what is freed")
     assert results(tmp_path, [script]) == [repr((total, True))]
+
+
+def test_a_table_that_cannot_be_indexed_takes_no_memory_for_each_search(tmp_path):
+    script = """
+import resource
+table = {2 ** 70: 0} | {n: n for n in range(100_000)}
+total = sc.range(500, numSlices=1).map(lambda n: table.get(n)).sum()
+peak = two.map(lambda _: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).first()
+total, peak < 400_000"""
+    assert results(tmp_path, [script]) == [repr((124_750, True))]
