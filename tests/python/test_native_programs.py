@@ -123,6 +123,31 @@ class Mode(enum.Flag):
 def look(name):
     return Level[name].name, Level.WARNING is Level.WARN, len(Level), Mode["BOTH"].value
 sc.parallelize(["WARNING"]).map(look).collect()""", [("WARN", True, 2, 3)]),
+    "an enum's members keep their attributes": ("""
+class Unit(enum.Enum):
+    KILO, MEGA = (1, "k"), (2, "M")
+    def __init__(self, power, letter):
+        self.size, self.letter = 1000 ** power, letter
+class Code(int, enum.Enum):
+    def __new__(cls, number, phrase):
+        member = int.__new__(cls, number)
+        member._value_, member.phrase = number, phrase
+        return member
+    GONE = 410, "Gone"
+def look(name):
+    return Unit[name].size, Unit.KILO.letter, Code(410).phrase
+sc.parallelize(["MEGA"]).map(look).collect()""", [(1000000, "k", "Gone")]),
+    "reading a defaultdict changes it for every step": ("""
+table = collections.defaultdict(int)
+sizes = sc.range(300, numSlices=1).map(lambda n: (n, len(table)))
+sizes.map(lambda pair: pair[1] + table[pair[0]]).sum()""", 44850),
+    "reading a defaultdict changes it for later records": ("""
+table = collections.defaultdict(int)
+sc.range(300, numSlices=1).map(lambda n: len(table) + table[n]).sum()""", 44850),
+    "two steps draw from one generator": ("""
+dice = random.Random(3)
+drawn = two.map(lambda _: dice.random()).map(lambda first: (first, dice.random())).first()
+drawn == (dice.random(), dice.random())""", True),
     "a library's object has state": ("""
 numbers = iter(range(9))
 sc.parallelize(range(4), 2).map(lambda x: next(numbers)).collect()""", [0, 1, 0, 1]),

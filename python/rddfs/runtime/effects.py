@@ -18,7 +18,7 @@ _CHANGING_NAMES = frozenset("""add append appendleft clear difference_update dis
     intersection_update move_to_end pop popitem popleft remove reverse setdefault sort subtract
     symmetric_difference_update update next heapify heappop heappush heappushpop heapreplace insort
     insort_left insort_right shuffle setitem delitem iadd iconcat ior __setitem__ __delitem__
-    __iadd__ defaultdict setattr delattr exec eval reload""".split())
+    __iadd__ defaultdict Random setattr delattr exec eval reload""".split())
 _SETS_ATTRIBUTES = {"setattr", "delattr", "__setattr__", "vars", "__dict__"}
 _SETS_ANYTHING = {"globals", "__globals__", "exec", "reload", "cell_contents", "patch"}
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range, CodeType})

@@ -19,6 +19,8 @@ _CACHED_FUNCTION: type = type(functools.cache(len))
 SHARED_GENERATOR = random.random.__self__  # type: ignore[attr-defined]
 _DATACLASS_MARKERS = ("MISSING", "KW_ONLY", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
 _VERSION = [int(number) for number in re.findall(r"\d+", cloudpickle.__version__)]
+_MEMBER_ATTRIBUTES = "attributes of members"
+_ENUMS_OWN = re.compile("_.*_")
 _TRACKING_ID = re.compile("[0-9a-f]{32}")
 
 
@@ -67,12 +69,23 @@ def _mend(argument: object) -> object:
     return argument
 
 
-def _with_aliases(cls: Any, arguments: Reduction, attributes: dict[str, object]) -> Reduction:
-    """cloudpickle leaves an enum's aliases and combined flags out of its members."""
-    for name in cls.__members__:
-        attributes.pop(name, None)
-    members = {name: member.value for name, member in cls.__members__.items()}
-    return tuple(members if isinstance(each, dict) else each for each in arguments)
+def _mend_enum(cls: Any, reduction: Reduction) -> Reduction:
+    """cloudpickle leaves out aliases, combined flags, and what __init__ has given the members."""
+    make, arguments, state, *rest, set_state = reduction
+    values = {name: member._value_ for name, member in cls.__members__.items()}
+    for name in values:
+        state[0].pop(name, None)
+    state[0][_MEMBER_ATTRIBUTES] = {
+        name: {key: value for key, value in vars(member).items() if not _ENUMS_OWN.fullmatch(key)}
+        for name, member in cls.__members__.items()}
+    arguments = tuple(values if isinstance(each, dict) else each for each in arguments)
+    return make, arguments, state, *rest, functools.partial(_set_enum_state, set_state)
+
+
+def _set_enum_state(set_state: Callable[[Any, Any], object], cls: Any, state: Any) -> None:
+    for name, attributes in state[0].pop(_MEMBER_ATTRIBUTES).items():
+        vars(cls.__members__[name]).update(attributes)
+    set_state(cls, state)
 
 
 def annotations_of(owner: Any) -> dict[str, object]:
@@ -134,10 +147,10 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         reduction = super().reducer_override(cls)
         if reduction is NotImplemented or len(reduction) == 2:
             return reduction
+        if isinstance(cls, enum.EnumMeta):
+            reduction = _mend_enum(cls, reduction)
         make, arguments, *rest = reduction
         rest[0][0]["__module__"] = cls.__module__  # which it leaves out if a base has the same
-        if isinstance(cls, enum.EnumMeta):
-            arguments = _with_aliases(cls, arguments, rest[0][0])
         if sys.version_info >= (3, 14):
             _settle_annotations(cls, rest[0][0])
         return self.reduce_class(cls, (make, tuple(map(_mend, arguments)), *rest))

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -76,7 +77,8 @@ class Function:
         own = _take_in(reach)
         self._has_modules, self._occasion = bool(reach.modules), occasion
         self._lower()
-        changes = self.lowered.changes if self.lowered else own.changes
+        changes = (self.lowered.changes or self._has_defaultdict(own) if self.lowered
+                   else own.changes)
         self.flags = Flag.CHANGES if changes else 0
         if _may_set_decimal_context():
             self.flags |= Flag.SETS_CONTEXT
@@ -89,6 +91,11 @@ class Function:
         self.closure = closures.capture(members, reach)
         self.flags |= self.closure.flags
         return self.closure
+
+    def _has_defaultdict(self, own: Effects) -> bool:
+        """One outside the function changes when it is only read."""
+        return "defaultdict" in own.names and any(isinstance(each, defaultdict)
+                                                  for each in self._state.values())
 
     def _lower(self) -> None:
         if not channel.setup.native:
