@@ -67,6 +67,9 @@ HOT bool is_full(const struct arena *arena) {
     return UNLIKELY(arena->size > BATCH_MEMORY);
 }
 
+/* The compiler would put a slow string instruction in the place of a memcpy() of known bounds. */
+static void *(*const volatile copy)(void *, const void *, size_t) = memcpy;
+
 /* Lanes that are sent nowhere are thereby dropped. */
 HOT void send(struct lanes *lanes, lane_set set, const struct instruction *to) {
     if (!set)
@@ -295,8 +298,8 @@ static void take_turn(struct lanes *lanes, const struct machine *machine, struct
 static void run_lanes(struct lanes *lanes, const struct machine *machine, size_t count) {
     const struct program *program = machine->program;
 
-    memcpy(column(lanes, program->entry->out), machine->input.records + machine->taken,
-           count * sizeof(struct value));
+    copy(column(lanes, program->entry->out), machine->input.records + machine->taken,
+         count * sizeof(struct value));
     memset(lanes->emitted, 0, sizeof lanes->emitted);
     lanes->finished = lanes->first = lanes->turn_count = 0;
     send(lanes, UINT64_MAX >> (LANES - count), program->entry->next);
@@ -344,10 +347,12 @@ static void take_outputs(const struct lanes *lanes, struct machine *machine, siz
     size_t emitted = machine->emitted;
 
     set &= lanes->emitted[0];
-    if (set == UINT64_MAX && !lanes->emitted[1]) {
-        memcpy(outputs + emitted, lanes->outputs[0], sizeof lanes->outputs[0]);
-        memcpy(output_origins + emitted, origins, sizeof no_origins);
-        machine->emitted += LANES;
+    if (set && !(set & (set + 1)) && !lanes->emitted[1]) {
+        size_t count = LANES - (size_t)__builtin_clzll(set);
+
+        copy(outputs + emitted, lanes->outputs[0], count * sizeof *outputs);
+        copy(output_origins + emitted, origins, count * sizeof *origins);
+        machine->emitted += count;
         return;
     }
     EACH_LANE (set) {
