@@ -240,9 +240,10 @@ static void run_runner(void *argument) {
     free(runner);
 }
 
-/* One that does not serve the script run. A few others stay warm for their own. */
+/* One that does not serve the script run. Up to `most` runners, the others stay warm for their own.
+ */
 static struct runner *find_spare_runner(struct scheduler *scheduler, const struct script_run *run,
-                                        struct error *error) {
+                                        uint64_t most, struct error *error) {
     struct runner *spare = NULL;
 
     list_each (link, &scheduler->idle_runners) {
@@ -251,7 +252,7 @@ static struct runner *find_spare_runner(struct scheduler *scheduler, const struc
         if (runner->script_run_id != run->id && (!spare || spare->script_run_id))
             spare = runner;
     }
-    if (spare && (!spare->script_run_id || scheduler->runner_count >= 2 * scheduler->slots))
+    if (spare && (!spare->script_run_id || scheduler->runner_count >= most))
         return spare;
 
     struct runner *runner = NEW(struct runner);
@@ -272,7 +273,7 @@ static struct runner *find_runner(struct scheduler *scheduler, const struct scri
     list_each (link, &scheduler->idle_runners)
         if (CONTAINER_OF(link, struct runner, link)->script_run_id == run->id)
             return CONTAINER_OF(link, struct runner, link);
-    return find_spare_runner(scheduler, run, error);
+    return find_spare_runner(scheduler, run, 2 * scheduler->slots, error);
 }
 
 void runners_expect(struct scheduler *scheduler, struct script_run *run, uint64_t count) {
@@ -281,7 +282,7 @@ void runners_expect(struct scheduler *scheduler, struct script_run *run, uint64_
     if (scheduler->running || scheduler->monitor.stopping || scheduler->options->master)
         return;
     for (count = MIN(count, scheduler->slots); count; count--) {
-        struct runner *runner = find_spare_runner(scheduler, run, &ignored);
+        struct runner *runner = find_spare_runner(scheduler, run, scheduler->slots, &ignored);
 
         if (!runner || runner->expected)
             return;

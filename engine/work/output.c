@@ -13,7 +13,8 @@
 #include "work/daemon_socket.h"
 
 enum {
-    REPORT_SIZE = 1 << 20
+    REPORT_SIZE = 1 << 20,
+    UNTRIED_BLOCKS = 15
 };
 
 #define REPORT_INTERVAL (4 * MILLISECOND)
@@ -24,6 +25,7 @@ struct output {
     uint64_t allowance;
     struct buffer pending; /* follows the blob's bytes */
     struct buffer packed;  /* a block being compressed */
+    unsigned untried;      /* blocks to come that are stored as they are */
 
     /* Only for a task's own output. */
     struct hasher *hasher;
@@ -202,13 +204,20 @@ bool output_write_index(struct output *output, struct slice bytes, struct error 
     return put(output, bytes, (struct slice){0}, error);
 }
 
-/* Gives the bytes themselves where compressing them gains nothing. */
-static struct slice compress(struct buffer *packed, struct slice bytes) {
+/* Gives the bytes themselves where compressing them gains nothing. A block that shrinks by less
+ * than a third took longer than it saves, so the next few are not tried. */
+static struct slice compress(struct output *output, struct slice bytes) {
     if (bytes.size < 2 || bytes.size > LZ4_MAX_INPUT_SIZE)
         return bytes;
+    if (output->untried) {
+        output->untried--;
+        return bytes;
+    }
 
-    char *room = buffer_reserve(packed, bytes.size);
+    char *room = buffer_reserve(&output->packed, bytes.size);
     int size = LZ4_compress_default(bytes.data, room, (int)bytes.size, (int)bytes.size - 1);
+    if (size <= 0 || (size_t)size > bytes.size / 3 * 2)
+        output->untried = UNTRIED_BLOCKS;
     return size > 0 ? (struct slice){room, (size_t)size} : bytes;
 }
 
@@ -219,7 +228,7 @@ bool output_write_block(struct output *output, struct slice bytes, struct block 
 
     uint64_t offset = output_size(output);
     bool reaches_disk = offset + bytes.size > output->allowance;
-    struct slice stored = reaches_disk ? compress(&output->packed, bytes) : bytes;
+    struct slice stored = reaches_disk ? compress(output, bytes) : bytes;
 
     *block = (struct block){offset, (uint32_t)bytes.size, (uint32_t)stored.size};
     return put(output, stored, bytes, error);
