@@ -5,7 +5,8 @@
 #include "sched/readahead.h"
 
 enum {
-    PIECE_BYTES = 4 << 20
+    PIECE_BYTES = 4 << 20,
+    MOST_SMALL_SECTIONS = 16
 };
 
 #define DRIVER_CHECK_INTERVAL (100 * MILLISECOND)
@@ -14,7 +15,8 @@ struct action {
     struct step *step;
     VECTOR(uint64_t) partitions;
     struct readahead readahead;
-    uint64_t index, offset; /* of the next piece */
+    struct task *first_large; /* see begin_large_section() */
+    uint64_t index, offset;   /* of the next piece */
     struct map updates_sent;
 };
 
@@ -27,6 +29,8 @@ static struct part part_at(void *context, uint64_t index) {
 
 static void action_free(struct action *action) {
     if (action->readahead.job) {
+        if (action->first_large)
+            planner_leave(action->readahead.job, action->first_large);
         readahead_stop(&action->readahead);
         planner_close_job(action->readahead.job);
     }
@@ -89,13 +93,32 @@ static struct action **take_action(struct request *request) {
                : &request->session->actions.items[id];
 }
 
+/* A file's small sections come first, and together are as long as a large one. If that starts
+ * beside them, the workers stay level to the end. */
+static void begin_large_section(struct action *action, const struct waiter *waiter) {
+    struct readahead *readahead = &action->readahead;
+
+    if (action->first_large || action->index || action->partitions.count ||
+        readahead->job->scheduler->slots < 2)
+        return;
+    for (uint64_t i = 0; i < MIN(readahead->count, MOST_SMALL_SECTIONS); i++) {
+        if (part_turn(part_at(action, i)) == 0) {
+            action->first_large =
+                i ? planner_want(readahead->job, part_at(action, i), false, waiter) : NULL;
+            return;
+        }
+    }
+}
+
 /* Nobody listens to the driver meanwhile, so its death has to be looked for. */
 static struct blob *await_partition(struct session *session, struct action *action,
                                     struct error *error) {
     struct waiter *waiter = &session->version->runner;
-    struct task *task = readahead_seek(&action->readahead, action->index, waiter);
     struct blob *output;
 
+    begin_large_section(action, waiter);
+
+    struct task *task = readahead_seek(&action->readahead, action->index, waiter);
     readahead_fill(&action->readahead, waiter);
     do {
         waiter->deadline = clock_now() + DRIVER_CHECK_INTERVAL;

@@ -39,7 +39,7 @@ def arguments(bench: Bench) -> None:
     """The daemon's memory while one script is read with ever new arguments, in a small cache."""
     count = ARGUMENTS * min(bench.mebibytes, 256) // 256
     table = Table("arguments so far", "MiB", "ms each")
-    with bench.mount(bench.folder(), "--cache-memory", "1M") as mount:
+    with bench.mount(bench.folder(), "--cache-memory", "1M", "--cache-disk", "1M") as mount:
         (mount.path / "ctl/echo.py").write_text("import sys\nsys.argv[1:]\n")
         for numbers in (range(count * part // 4, count * (part + 1) // 4) for part in range(4)):
             start = time.perf_counter()
