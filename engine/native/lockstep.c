@@ -86,8 +86,7 @@ HOT void send(struct lanes *lanes, lane_set set, const struct instruction *to) {
 #define B value_load(&b[lane])
 #define C value_load(&c[lane])
 
-/* Each opcode has a function to itself, so that its loop has the processor's registers to itself.
- */
+/* Each opcode has a function, so that its loop has the processor's registers to itself. */
 #define TURN(opcode)                                                                               \
     static __attribute__((noinline)) void turn_##opcode(struct lanes *lanes,                       \
                                                         const struct machine *machine,             \
@@ -389,7 +388,9 @@ static bool run_group(struct lockstep *lockstep, struct machine *machine, size_t
     bool going = true;
 
     run_lanes(lanes, machine, count);
-    EACH_LANE (~lanes->finished &UINT64_MAX >> (LANES - count)) {
+
+    lane_set dropped = (UINT64_MAX >> (LANES - count)) & ~lanes->finished;
+    EACH_LANE (dropped) {
         take_outputs(lanes, machine, start, lanes->finished & (THIS_LANE - 1) & ~used);
         used = lanes->finished & (THIS_LANE - 1);
         machine->taken = start + lane;
