@@ -197,13 +197,14 @@ print(pairs.reduceByKey(max).count(), seen.value)'
     assert_stat partitions_computed 0
 }
 
+# A scatter and a gather each carry up to 9 KB of what their worker has read, as chance has it.
 @test "a side file for each partition costs in step with them, and is watched through a shuffle" {
     mkdir "$SOURCE/side"
     seq 0 599 | (cd "$SOURCE/side" && split -l 1 -d -a 3 - '')
     mount_rddfs
     assert [ "$(cache_cost 'numbers = sc.range(600, numSlices=600)
 pairs = numbers.map(lambda n: (n, int(open(f"side/{n:03}").read())))
-pairs.reduceByKey(max).values().sum()')" -lt 12000 ]
+pairs.reduceByKey(max).values().sum()')" -lt 20000 ]
     assert_equal "$(<result)" 179700
 
     unmount_rddfs
