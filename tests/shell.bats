@@ -130,6 +130,10 @@ END
         run -1 cat mnt/failing
         assert_regex "$(<mnt/failing.rdd/error)" "not found|Killed|status 3"
     done
+    # shellcheck disable=SC2016 # the script expands it
+    shell failing '#!/bin/sh' 'printf "%s: 2: " "$0" >&2; sleep 0.1; echo "tool: not found" >&2'
+    run -1 cat mnt/failing
+    assert_regex "$(<mnt/failing.rdd/error)" "2: tool: not found"
     shell failing 'sort' '# from: a.log'
     run -1 cat mnt/failing
     assert_regex "$(<mnt/failing.rdd/error)" "before the first command"

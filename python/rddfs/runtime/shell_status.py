@@ -72,6 +72,7 @@ class Judge:
         self._complaints = re.compile(
             rb"^(?:%b: (\d+: .*)|(%b.*))$" % (re.escape(self._path), _KILLED), re.MULTILINE)
         self._complaint = b""
+        self._open_line = b""  # A shell writes a complaint in pieces.
         self._unparsed = b""
         self._said = b""  # the end of standard error
         self._said_size = 0
@@ -106,7 +107,9 @@ class Judge:
 
     def _say(self, text: bytes) -> None:
         if text:
-            if not self._complaint and (found := self._complaints.search(text)):
+            lines, _, rest = (self._open_line + text).rpartition(b"\n")
+            self._open_line = rest[:_LONGEST_REPORT]
+            if not self._complaint and (found := self._complaints.search(lines)):
                 self._complaint = found[1] or found[2]
             text = text.replace(self._path + b": ", b"")
             with open(2, "wb", closefd=False) as log:
