@@ -22,6 +22,16 @@ teardown() {
     clean_up
 }
 
+has_stopped() {
+    ! grep -h '^State:' "/proc/$FAR"/task/*/status | grep -qv stopped
+}
+
+# Its threads go on serving until one of them has taken the signal.
+stall() {
+    kill -STOP "$FAR"
+    eventually has_stopped
+}
+
 start() {
     "$@" &>/dev/null 3>&- &
     READERS+=($!)
@@ -49,7 +59,7 @@ assert_others_are_served() {
     script side 'sc.parallelize([0], 1).map(lambda _: open("far/ctl/numbers").readline())'
     assert_equal "$(<"$MNT/known")" "$(seq 5)"
 
-    kill -STOP "$FAR"
+    stall
     for name in known new side known.rdd/status in/far/ctl/numbers.rdd/count; do
         start cat "$MNT/$name"
     done
@@ -74,7 +84,7 @@ assert_others_are_served() {
         files+=("$file")
     done
 
-    kill -STOP "$FAR"
+    stall
     for file in "${files[@]}"; do
         start bash -c "exec head -1 <&$file"
     done
@@ -87,7 +97,7 @@ assert_others_are_served() {
 
 @test "SIGTERM ends a mount whose reader waits for a stalled input" {
     mount_rddfs
-    kill -STOP "$FAR"
+    stall
     start ls "$MNT/in/far"
 
     kill -TERM "$DAEMON_PID"
