@@ -36,7 +36,8 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 sources = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
 
-ENGINE := $(filter-out $(BUILD)/obj/engine/extension/%,$(call objects,engine/*.c engine/*/*.c))
+ENGINE := $(filter-out $(BUILD)/obj/engine/extension/%,\
+	$(call objects,$(call sources,engine,-name '*.c')))
 ARCHIVE := $(BUILD)/obj/libengine.a
 LIBRARY := $(BUILD)/lib/rddfs
 EXTENSION := $(LIBRARY)/rddfs/_engine.abi3.so

@@ -29,6 +29,12 @@ def folder_of(path: str) -> str:
     return path[:path.rfind("/") + 1]
 
 
+def layer_of(path: str) -> str:
+    """The folder that has a row in the table. Its subfolders share that row."""
+    folder = folder_of(path)
+    return "/".join(folder.split("/")[:2]) + "/" if folder.count("/") > 2 else folder
+
+
 def read_table(top: pathlib.Path) -> dict[str, set[str]]:
     rows = ROW.findall((top / PAGE).read_text())
     return {folder: set(re.findall(r"`([^`]+)`", allowed)) for folder, allowed in rows}
@@ -44,7 +50,7 @@ def check_includes(sources: Sources, table: dict[str, set[str]]) -> Iterator[str
     named = set().union(*table.values())
 
     for path, text in sources.items():
-        folder = folder_of(path)
+        folder = layer_of(path)
         if folder not in table:
             yield f"{path}: {folder} has no row in {PAGE}"
             continue
@@ -52,9 +58,9 @@ def check_includes(sources: Sources, table: dict[str, set[str]]) -> Iterator[str
         allowed = table[folder] | {OPEN_TO_ALL, folder.removeprefix("engine/")}
         for quote, header in INCLUDE.findall(text):
             is_ours = quote == '"' or f"engine/{header}" in sources
-            if folder + header in sources or not (is_ours or header in named):
+            if folder_of(path) + header in sources or not (is_ours or header in named):
                 continue
-            if (folder_of(header) or header) not in allowed:
+            if "".join(header.partition("/")[:2]) not in allowed:
                 yield f"{path}: {PAGE} does not let {folder} include {header}"
 
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dataset/catalog.h"
-#include "source/notifier.h"
+#include "source/watch/notifier.h"
 
 /* Fails only if the waiter has a reason to stop, its deadline included, or the engine stops. */
 bool change_wait(struct version *version, struct notifier *notifier, struct waiter *waiter,

@@ -2,7 +2,7 @@
 
 #include "sched/runner.h"
 #include "source/input_states.h"
-#include "source/moved_splits.h"
+#include "source/splits/moved_splits.h"
 
 enum {
     BYTES_PER_EARLY_WORKER = 8 << 20 /* for less, one that goes unused would be a real cost */

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "dataset/resolved_target.h"
-#include "source/read_positions.h"
+#include "source/live/read_positions.h"
 
 /* What a follower has been given since its last whole result began. Zeroed, it is empty. */
 struct history {

@@ -3,7 +3,7 @@
 #include "dataset/layout.h"
 #include "dataset/target.h"
 #include "graph/partition_key.h"
-#include "source/path.h"
+#include "source/listing/path.h"
 
 /* The entry tells which files were read even if those have changed since. */
 static void add_cached_readings(const struct resolved_target *resolved, struct watchlist *read) {

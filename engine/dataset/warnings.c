@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "reader/diagnostic.h"
-#include "source/sections.h"
+#include "source/splits/sections.h"
 
 struct warning {
     struct source *source;

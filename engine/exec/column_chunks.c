@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "exec/render_record.h"
-#include "native/calendar.h"
+#include "format/calendar.h"
 #include "record/codec.h"
 #include "record/column.h"
 

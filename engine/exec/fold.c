@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "native/decimal.h"
+#include "native/types/decimal.h"
 #include "record/cpython.h"
 #include "work/reducer.h"
 

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "exec/render_escapes.h"
-#include "native/number.h"
-#include "native/repr.h"
-#include "native/time_format.h"
+#include "format/number.h"
+#include "native/types/repr.h"
+#include "native/types/time_format.h"
 #include "record/cpython.h"
 #include "work/output.h"
 

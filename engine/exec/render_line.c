@@ -2,8 +2,8 @@
 
 #include "exec/render_escapes.h"
 #include "exec/render_json.h"
-#include "native/number.h"
-#include "native/repr.h"
+#include "format/number.h"
+#include "native/types/repr.h"
 #include "record/cpython.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "exec/render_record.h"
 
 #include "exec/render_json.h"
-#include "native/repr.h"
+#include "native/types/repr.h"
 
 bool render_expose_items(struct value *record, struct arena *arena, struct error *error) {
     struct value items;

@@ -3,8 +3,8 @@
 
 #include "base/digest.h"
 #include "base/protocol.h"
-#include "native/binding.h"
-#include "native/kernel.h"
+#include "native/vm/binding.h"
+#include "native/vm/kernel.h"
 
 enum {
     BODY_MOST_FUNCTIONS = 2

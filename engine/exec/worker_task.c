@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "native/decimal.h"
+#include "native/types/decimal.h"
 
 static bool malformed(struct error *error) {
     return error_set(error, EIO, "a task arrived malformed");

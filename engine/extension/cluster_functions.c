@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "shuffle/cluster_shares.h"
-#include "source/watchlist.h"
+#include "source/watch/watchlist.h"
 
 static PyObject *raise_os_error(const struct error *error) {
     return PyErr_Format(PyExc_OSError, "%s", error->message);

@@ -4,8 +4,8 @@
  */
 #include "extension/scalar_object.h"
 
-#include "native/calendar.h"
-#include "native/decimal_text.h"
+#include "format/calendar.h"
+#include "native/types/decimal_text.h"
 
 enum {
     DATE_STATE = 4,

@@ -1,6 +1,6 @@
 #include "graph/stand_in.h"
 
-#include "source/sections.h"
+#include "source/splits/sections.h"
 
 bool step_is_per_record(const struct step *step) {
     return !step_needs_its_partitions(step) &&

@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "observe/places.h"
-#include "source/watchlist.h"
+#include "source/watch/watchlist.h"
 
 /* One thread notes accesses. Any may read `watch`. */
 struct dependencies {

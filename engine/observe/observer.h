@@ -10,7 +10,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "source/watchlist.h"
+#include "source/watch/watchlist.h"
 
 enum observer_notice {
     OBSERVER_UNFILTERED, /* the text says why the kernel does not report */

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "reader/simd_lines.h"
 #include "reader/source_options.h"
-#include "reader/utf8_repair.h"
+#include "reader/text/simd_lines.h"
+#include "reader/text/utf8_repair.h"
 
 enum {
     MOST_SHOWN = 200,

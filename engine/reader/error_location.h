@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reader/byte_stream.h"
+#include "reader/bytes/byte_stream.h"
 
 /* The number of line ends in a byte stream; 0 if it cannot be read. */
 uint64_t error_location_count_lines(struct byte_stream *stream);

@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 #include "reader/error_location.h"
-#include "reader/parquet_records.h"
+#include "reader/parquet/parquet_records.h"
 #include "reader/split_location.h"
-#include "reader/text_records.h"
+#include "reader/text/text_records.h"
 
 struct reader {
     struct split split; /* narrowed to the range in hand */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "reader/simd_lines.h"
+#include "reader/text/simd_lines.h"
 
 enum {
     ASCII_CHARACTERS = 128

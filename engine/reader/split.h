@@ -1,8 +1,8 @@
 /* All that is needed to read one split, given a descriptor. The daemon sends it to a worker. */
 #pragma once
 
-#include "reader/compression.h"
-#include "reader/csv_dialect.h"
+#include "reader/bytes/compression.h"
+#include "reader/csv/csv_dialect.h"
 #include "reader/source_options.h"
 
 /* What a split of a Parquet file holds. */

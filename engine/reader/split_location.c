@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "reader/decoder.h"
+#include "reader/bytes/decoder.h"
+#include "reader/bytes/unpack.h"
 #include "reader/error_location.h"
-#include "reader/unpack.h"
 
 void split_location_find(struct split_location *location, const struct split *split, int fd,
                          uint64_t origin) {

@@ -2,7 +2,7 @@
 
 #include "graph/stand_in.h"
 #include "reader/mark.h"
-#include "source/split_probe.h"
+#include "source/splits/split_probe.h"
 
 enum {
     /* A split's task may run after its neighbour's has left newer marks, and need the older. */

@@ -6,7 +6,7 @@
 #include "sched/monitor.h"
 #include "sched/result_cache.h"
 #include "sched/zygote.h"
-#include "source/live_store.h"
+#include "source/live/live_store.h"
 
 struct counters {
     _Atomic uint64_t partitions_computed, input_bytes_read, cache_hits, cache_misses, spill_bytes,

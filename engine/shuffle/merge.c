@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "native/runtime.h"
+#include "native/vm/runtime.h"
 #include "shuffle/order.h"
 
 enum {

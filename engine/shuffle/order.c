@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "native/decimal.h"
+#include "native/types/decimal.h"
 #include "record/cpython.h"
 #include "record/shape.h"
 

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <xxhash.h>
 
-#include "native/decimal.h"
+#include "native/types/decimal.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "record/shape.h"

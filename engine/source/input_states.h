@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "source/rotation.h"
+#include "source/live/rotation.h"
 #include "source/snapshot.h"
 
 struct input_states *input_states_new(void);

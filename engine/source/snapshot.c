@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "reader/byte_stream.h"
-#include "source/live_end.h"
+#include "reader/bytes/byte_stream.h"
+#include "source/live/live_end.h"
 
 enum {
     MOST_WRITE_PAUSES =

@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "reader/compression.h"
-#include "reader/file_kind.h"
-#include "source/live_file.h"
+#include "reader/bytes/compression.h"
+#include "reader/bytes/file_kind.h"
+#include "source/live/live_file.h"
 
 enum {
     SNAPSHOT_SAMPLE = 2 << 10, /* bytes at each end */

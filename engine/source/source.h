@@ -9,7 +9,7 @@
 
 #include "base/channel.h"
 #include "reader/source_options.h"
-#include "source/watchlist.h"
+#include "source/watch/watchlist.h"
 
 struct source_place {
     const char *folder;        /* where relative paths start; absolute */

@@ -3,7 +3,7 @@
 
 #include "base/vector.h"
 #include "source/source.h"
-#include "source/split_hashes.h"
+#include "source/splits/split_hashes.h"
 
 struct input {
     struct snapshot snapshot;

@@ -1,8 +1,8 @@
 /* A user's function as a task has it: lowered and bound to its objects, or else for CPython. */
 #pragma once
 
-#include "native/binding.h"
-#include "native/kernel.h"
+#include "native/vm/binding.h"
+#include "native/vm/kernel.h"
 
 struct function {
     struct slice pickle;

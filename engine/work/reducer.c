@@ -1,8 +1,8 @@
 /* The reducer's general case: call the function, and keep what it returns. */
 #include "work/reducer.h"
 
-#include "native/arithmetic.h"
-#include "native/compare.h"
+#include "native/types/arithmetic.h"
+#include "native/types/compare.h"
 #include "record/cpython.h"
 
 enum {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "native/kernel_states.h"
+#include "native/vm/kernel_states.h"
 #include "work/function.h"
 #include "work/owned_value.h"
 

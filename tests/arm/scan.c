@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "native/str_split.h"
-#include "reader/simd_lines.h"
+#include "native/types/str_split.h"
+#include "reader/text/simd_lines.h"
 
 enum {
     TEXTS = 3000,

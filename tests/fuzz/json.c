@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "../without_python.h"
-#include "native/compare.h"
-#include "native/json.h"
-#include "native/mapping.h"
-#include "reader/utf8_repair.h"
+#include "native/library/json.h"
+#include "native/types/compare.h"
+#include "native/types/mapping.h"
+#include "reader/text/utf8_repair.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -9,7 +9,7 @@
 #include "exec/worker_task.h"
 #include "reader/split.h"
 #include "sched/output_meta.h"
-#include "source/watchlist.h"
+#include "source/watch/watchlist.h"
 #include "work/daemon_socket.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "reader/parquet_footer.h"
+#include "reader/parquet/parquet_footer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,8 +7,8 @@
 #include "../without_python.h"
 #include "base/file.h"
 #include "reader/reader.h"
-#include "reader/utf8_repair.h"
-#include "source/split_offsets.h"
+#include "reader/text/utf8_repair.h"
+#include "source/splits/split_offsets.h"
 
 enum {
     MOST_SPLITS = 16

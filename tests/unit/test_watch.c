@@ -2,7 +2,7 @@
 #include "scratch.h"
 
 #include "base/clock.h"
-#include "source/watchlist.h"
+#include "source/watch/watchlist.h"
 
 static struct watchlist *list, *other;
 

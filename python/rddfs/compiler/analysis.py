@@ -22,7 +22,7 @@ _COMPARING_ITEMS = frozenset("""set frozenset dict counter add_member discard up
     sorted sorted_by min_of max_of first_sorted mode identical union intersection difference
     heappush heappop heapify heappushpop heapreplace bisect_left bisect_right""".split())
 
-# As in engine/native/run.c.
+# As in engine/native/vm/run.c.
 _CALL_OUT_COST = 5
 _RECORD_COST = 4
 

@@ -37,7 +37,7 @@ Known = dict[Variable, Operand]  # shared between labels, and so never changed
 
 
 class Instruction:
-    """Named as in engine/native/program.h, or after a primitive. A label is a "jump"."""
+    """Named as in engine/native/vm/program.h, or after a primitive. A label is a "jump"."""
 
     __slots__ = ("name", "operands", "out", "next", "other", "fail", "site", "known", "in_loop")
 

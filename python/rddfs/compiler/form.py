@@ -1,4 +1,4 @@
-"""Writes finished code as engine/native/program.h describes, with its call-outs beside it."""
+"""Writes finished code as engine/native/vm/program.h describes, with its call-outs beside it."""
 
 from typing import Any
 

@@ -21,7 +21,7 @@ T = TypeVar("T")
 _MOST_UNROLLED = 8
 _STOPPING = {"next", "__next__", "StopIteration"}
 
-# As engine/native/compare.c numbers them.
+# As engine/native/types/compare.c numbers them.
 _TYPE_NAMES = """NoneType bool int float date datetime timedelta Decimal str bytes tuple list dict
     Counter defaultdict set frozenset""".split()
 

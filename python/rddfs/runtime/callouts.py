@@ -1,6 +1,6 @@
 """CPython's side of the native machine: its call-outs, its links, and objects for its values.
 
-engine/native/binding.c, box.c and callout.c call the functions here by name.
+engine/native/vm/binding.c, box.c and callout.c call the functions here by name.
 """
 
 import ast

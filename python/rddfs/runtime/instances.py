@@ -44,7 +44,7 @@ def _gmtime(*fields: int) -> time.struct_time:
     return time.gmtime(moment.timestamp())
 
 
-# How to make the struct sequences, which only engine/native/time_methods.c takes apart.
+# How to make the struct sequences, which only engine/native/types/time_methods.c takes apart.
 _STRUCTS: dict[str, Callable[..., Any]] = {
     "t!isocalendar": lambda *fields: datetime.date.fromisocalendar(*fields).isocalendar(),
     "t!struct_time": lambda *fields: time.struct_time(fields),

@@ -24,7 +24,7 @@ def parse_value(text: str) -> Any:
 
 
 def fault_in(text: str) -> str | None:
-    """For reader/json_records.c: why the text cannot be parsed, if it cannot."""
+    """For reader/text/json_records.c: why the text cannot be parsed, if it cannot."""
     try:
         json.loads(text)
     except json.JSONDecodeError as error:

@@ -1,4 +1,4 @@
-"""Decodes a run of row groups, for engine/reader/parquet_records.c."""
+"""Decodes a run of row groups, for engine/reader/parquet/parquet_records.c."""
 
 import os
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Tells the native machine (engine/native/unicode.c) what this Python knows of a character."""
+"""Tells the native machine (engine/native/types/unicode.c) what this Python knows of a character."""
 
 import unicodedata
 

@@ -10,7 +10,7 @@ from rddfs.compiler.stdlib.shorthand import Handler, library_name
 from rddfs.runtime import digests
 
 _HASHES = """md5 sha1 sha224 sha256 sha384 sha512 sha3_224 sha3_256 sha3_384
-    sha3_512""".split()  # as in engine/native/hashes.c
+    sha3_512""".split()  # as in engine/native/library/hashes.c
 
 
 def _is(value: object, module: str, name: str) -> bool:

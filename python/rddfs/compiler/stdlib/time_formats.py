@@ -1,4 +1,4 @@
-"""Compiles a format of strptime() into steps for engine/native/time_parse.c.
+"""Compiles a format of strptime() into steps for engine/native/types/time_parse.c.
 
 A step is a directive's letter, a space for any white space, or "=" and a character in lower case.
 """

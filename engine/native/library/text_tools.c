@@ -1,0 +1,145 @@
+#include "native/library/text_tools.h"
+
+#include "native/types/cell.h"
+#include "native/types/text.h"
+#include "native/types/utf8.h"
+
+/* The text, if it is ASCII, which every normal form of Unicode leaves alone. */
+static struct value only_ascii(const struct call *call) {
+    return utf8_is_ascii(call->arguments[0]) ? call->arguments[0] : BAIL;
+}
+
+/* What a tuple has for an ASCII character. */
+static struct value look_up_ascii(const struct call *call) {
+    struct value text = call->arguments[0];
+
+    return text.size == 1 ? call->arguments[1].items[(unsigned char)*text.text] : BAIL;
+}
+
+static struct value is_identifier(const struct call *call) {
+    struct value text = call->arguments[0];
+    bool valid = text.size && !is_ascii_digit(*text.text);
+
+    for (size_t at = 0; at < text.size && valid; at++)
+        valid =
+            is_ascii_letter(text.text[at]) || is_ascii_digit(text.text[at]) || text.text[at] == '_';
+    return utf8_is_ascii(text) ? value_bool(valid) : BAIL;
+}
+
+static struct value expand_tabs(const struct call *call) {
+    struct value text = call->arguments[0];
+    int64_t width = call->arguments[1].integer;
+    struct writer out = {.arena = call->arena};
+
+    if (width < 1 || width > RECORD_MEMORY || !writer_grow(&out, text.size))
+        return BAIL;
+    for (size_t at = 0; at < text.size;) {
+        size_t end = at + find_byte(text.text + at, text.size - at, '\t');
+
+        writer_put(&out, value_slice(value_part(text, at, end)));
+        if (end == text.size)
+            break;
+
+        size_t column = 0; /* a tab before it has left a whole number of widths */
+        for (; at < end; at++)
+            column = text.text[at] == '\n' || text.text[at] == '\r'
+                         ? 0
+                         : column + !utf8_continues(text.text[at]);
+        writer_repeat(&out, slice_of(" "), (size_t)width - column % (size_t)width);
+        at++;
+    }
+    return writer_finish(&out);
+}
+
+/* What the text starts with, of what html.escape() and its like write. Else NULL. */
+static const char *const *find_entity(struct value text) {
+    static const char *const ENTITIES[][2] = {
+        {"&amp;", "&"}, {"&lt;", "<"},   {"&gt;", ">"},        {"&quot;", "\""}, {"&#x27;", "'"},
+        {"&#39;", "'"}, {"&apos;", "'"}, {"&nbsp;", "\u00a0"}, {"& ", "& "}};
+
+    for (size_t i = 0; i < COUNT_OF(ENTITIES); i++) {
+        size_t size = strlen(ENTITIES[i][0]);
+
+        if (size <= text.size && memcmp(text.text, ENTITIES[i][0], size) == 0)
+            return ENTITIES[i];
+    }
+    return NULL;
+}
+
+static struct value unescape_html(const struct call *call) {
+    struct value rest = call->arguments[0];
+    struct writer out = {.arena = call->arena};
+
+    for (const char *found; (found = memchr(rest.text, '&', rest.size));) {
+        size_t start = (size_t)(found - rest.text);
+        const char *const *entity = find_entity(value_part(rest, start, rest.size));
+
+        if (!entity)
+            return BAIL;
+        writer_put(&out, (struct slice){rest.text, start});
+        writer_put_text(&out, entity[1]);
+        rest = value_part(rest, start + strlen(entity[0]), rest.size);
+    }
+    if (rest.size == call->arguments[0].size)
+        return rest;
+    writer_put(&out, value_slice(rest));
+    return writer_finish(&out);
+}
+
+static bool parts_words(char byte) {
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+/* Copies the word at *offset without its quotes and escapes. NULL if one is left open. */
+static char *copy_word(struct value text, size_t *offset, char *out) {
+    char quote = '\0';
+    size_t at = *offset;
+
+    for (; at < text.size && (quote || !parts_words(text.text[at])); at++) {
+        char byte = text.text[at];
+
+        if (quote ? byte == quote : byte == '"' || byte == '\'') {
+            quote = (char)(quote ^ byte);
+        } else if (byte != '\\' || quote == '\'') {
+            *out++ = byte;
+        } else if (++at < text.size) {
+            if (quote && text.text[at] != '"' && text.text[at] != '\\')
+                *out++ = '\\';
+            *out++ = text.text[at];
+        } else {
+            return NULL;
+        }
+    }
+    *offset = at;
+    return quote ? NULL : out;
+}
+
+/* shlex.split() */
+static struct value split_as_shell(const struct call *call) {
+    struct value text = call->arguments[0];
+    struct value words = cell_list(NULL, 0, call->arena);
+    char *start = arena_allocate(call->arena, text.size);
+
+    for (size_t at = 0; at < text.size; at++) {
+        if (parts_words(text.text[at]))
+            continue;
+
+        char *end = copy_word(text, &at, start);
+        if (!end)
+            return RAISE(VALUE_ERROR);
+        if (!cell_append(cell_of(words), value_str(start, (size_t)(end - start), text.flags)))
+            return BAIL;
+        start = end;
+    }
+    return words;
+}
+
+const struct primitive text_tool_primitives[] = {
+    {"only_ascii", "s", only_ascii, 0},
+    {"look_up_ascii", "sv", look_up_ascii, 0},
+    {"isidentifier", "s", is_identifier, 0},
+    {"expandtabs", "si", expand_tabs, 0},
+    {"html_unescape", "s", unescape_html, 0},
+    {"shell_split", "s", split_as_shell, 0},
+    {0},
+};

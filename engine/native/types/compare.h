@@ -1,0 +1,34 @@
+/* Python's truth, equality and order. */
+#pragma once
+
+#include "native/types/utf8.h"
+#include "native/vm/primitive.h"
+
+enum order {
+    ORDER_LESS,
+    ORDER_EQUAL,
+    ORDER_GREATER,
+    ORDER_NAN, /* every comparison is false */
+    ORDER_BAIL
+};
+
+extern const struct primitive compare_primitives[];
+
+enum answer compare_truth(struct value value);
+
+/* a == b */
+enum answer compare_equal(struct value a, struct value b);
+
+/* a is b or a == b, which is how containers compare their items. */
+enum answer compare_same(struct value a, struct value b);
+
+enum order compare_order(struct value a, struct value b);
+
+/* The same for values that are equal. False if there is none, or if it would rest on identity. */
+bool compare_hash(struct value value, uint64_t *hash);
+
+/* compare_same(), without a call for two strs. */
+HOT enum answer compare_same_quickly(const struct value *a, struct value b) {
+    return a->kind == VALUE_STR && b.kind == VALUE_STR ? answer_of(utf8_equal(*a, b))
+                                                       : compare_same(*a, b);
+}

@@ -1,0 +1,67 @@
+/*
+ * Iteration. A cursor is a value, so that it can live in a register. Over a cell it sees changes
+ * as Python's iterators do. One that fails has not moved, and can go on as a Python iterator.
+ */
+#pragma once
+
+#include "native/types/cell.h"
+#include "native/vm/box.h"
+#include "native/vm/primitive.h"
+
+enum {
+    GROUP_ADOPTED = 1 /* a flag of a VALUE_GROUP: its values go through cell_adopt() */
+};
+
+extern const struct primitive cursor_primitives[];
+
+/* iter(iterable), or BAIL. */
+struct value cursor_new(struct value iterable, struct arena *arena);
+
+struct value cursor_next_other(struct value cursor);
+
+/* Takes the next item if it is at hand in a tuple or list. False leaves it to cursor_next(). */
+HOT bool cursor_take(struct value *cursor, struct value *item) {
+    if (cursor->kind == VALUE_ITEMS_CURSOR && cursor->size) { /* size: how many are left */
+        cursor->size--;
+        value_store(item, value_load(cursor->items++));
+        return true;
+    }
+    if (cursor->kind != VALUE_CELL_CURSOR) /* size: the next index */
+        return false;
+
+    const struct value *list = &cell_of(*cursor)->content;
+    if (list->kind != VALUE_LIST || cursor->size >= list->size)
+        return false;
+    value_store(item, value_load(&list->items[cursor->size++]));
+    return true;
+}
+
+/* The next item, a VALUE_END or BAIL. */
+static inline struct value cursor_next(struct value *cursor) {
+    struct value item;
+
+    if (cursor_take(cursor, &item))
+        return item;
+    if (cursor->kind == VALUE_CELL_CURSOR) {
+        if (UNLIKELY(cell_of(*cursor)->content.kind != VALUE_LIST))
+            return BAIL;
+        *cursor = value_items(VALUE_ITEMS_CURSOR, NULL, 0); /* for good, even if the list grows */
+    }
+    return cursor->kind == VALUE_ITEMS_CURSOR ? (struct value){.kind = VALUE_END}
+                                              : cursor_next_other(*cursor);
+}
+
+/* All the items as a tuple or list, which may be a snapshot of a cell; or BAIL. */
+struct value cursor_collect(struct value iterable, struct arena *arena);
+
+/* The same, but a set will do, since the caller does not mind the order. */
+struct value cursor_collect_unordered(struct value iterable, struct arena *arena);
+
+/* Boxes a cursor, a range or a view. */
+bool cursor_box(struct boxing *boxing, struct value *value);
+
+/* Moves a VALUE_OTHER_CURSOR to an arena, and gives the value in it that must follow. */
+struct value *cursor_move(struct value *cursor, struct arena *arena);
+
+/* len() of a VALUE_RANGE */
+uint64_t cursor_range_length(struct value range);

@@ -1,0 +1,17 @@
+/*
+ * The ipaddress module, for IPv4. An address is an instance with its number, and a network one with
+ * its first address's number and its prefix's length. Both are in order if their fields are.
+ */
+#pragma once
+
+#include "native/vm/primitive.h"
+
+extern const struct primitive ip_primitives[];
+
+/* Whether it is an address or a network. */
+bool ip_is_known(struct value value);
+
+/* str(), int() and `in`, which fail on other values. */
+struct value ip_str(struct value value, struct arena *arena);
+struct value ip_int(struct value address);
+enum answer ip_contains(struct value network, struct value address);

@@ -1,0 +1,55 @@
+/* Dicts, which are pairs in the order of insertion. Sets and Counters are laid out the same. */
+#pragma once
+
+#include "native/types/cell.h"
+#include "native/vm/lane_set.h"
+#include "native/vm/primitive.h"
+
+enum {
+    MAPPING_ABSENT = -1,
+    MAPPING_BAIL = -2
+};
+
+extern const struct primitive mapping_primitives[];
+
+/* Whether an opened value is a dict of any sort. */
+static inline bool mapping_has_entries(struct value opened) {
+    return opened.kind == VALUE_DICT || opened.kind == VALUE_SUBDICT;
+}
+
+/* Its pairs, if it is a dict as such and needs no opening. Otherwise NULL. */
+static inline const struct value *mapping_plain_dict(const struct value *value) {
+    if (value->kind == VALUE_CELL && cell_of(*value)->state == CELL_DICT)
+        value = &cell_of(*value)->content;
+    return value->kind == VALUE_DICT ? value : NULL;
+}
+
+/* An empty CELL_DICT or CELL_SET. */
+struct value mapping_new(enum cell_state state, struct arena *arena);
+
+/* The number of the key's pair, in any dict or set. */
+int64_t mapping_find(struct value mapping, struct value key);
+
+/* Starts to fetch what a search for each lane's key will need, so that the waits overlap. */
+void mapping_expect(const struct cell *cell, const struct value *keys, lane_set lanes);
+
+/* dict.get(key, otherwise) */
+struct value mapping_get(struct value dict, struct value key, struct value otherwise);
+
+/* dict[key] */
+struct value mapping_item(struct value dict, struct value key);
+
+/* Where the key's value is, which is `otherwise` if the key is new. NULL if that fails. */
+struct value *mapping_place(struct cell *cell, struct value key, struct value otherwise);
+
+/* dict[key] = value; false if that fails. */
+bool mapping_put(struct cell *cell, struct value key, struct value value);
+
+/* dict.pop(key, otherwise) */
+struct value mapping_take(struct cell *cell, struct value key, struct value otherwise);
+
+/* a | b */
+struct value mapping_unite(struct value a, struct value b, struct arena *arena);
+
+/* A constant that is quick to search, since its dicts are indexed. */
+struct value mapping_constant(struct value value, struct arena *arena);

@@ -1,0 +1,416 @@
+/* Indexes, slices, builds and changes sequences. */
+#include "native/types/sequence.h"
+
+#include "native/library/json.h"
+#include "native/library/regex.h"
+#include "native/types/bytes.h"
+#include "native/types/compare.h"
+#include "native/types/cursor.h"
+#include "native/types/instance.h"
+#include "native/types/ip_address.h"
+#include "native/types/mapping.h"
+#include "native/types/set.h"
+#include "native/types/str_split.h"
+#include "native/types/text.h"
+#include "native/types/utf8.h"
+
+/* A slice, resolved. */
+struct stride {
+    int64_t start, step;
+    size_t count;
+};
+
+/* A tuple, or a new list, of items that nothing else will change. */
+static struct value finish(struct value sequence, struct arena *arena) {
+    return sequence.kind == VALUE_LIST ? cell_list(sequence.items, sequence.size, arena) : sequence;
+}
+
+static struct value copy_items(int kind, const struct value *items, size_t count,
+                               struct arena *arena) {
+    struct value copy = value_sequence(kind, count, arena);
+
+    for (size_t i = 0; i < count; i++)
+        value_store(&copy.items[i], value_load(&items[i]));
+    return finish(copy, arena);
+}
+
+struct value sequence_length(struct value value) {
+    if (split_is_lazy(value))
+        return value_int((int64_t)split_length(cell_of(value)));
+
+    value = instance_as_tuple(cell_open(value));
+    switch (value.kind) {
+    case VALUE_STR:
+        return value_int((int64_t)utf8_length(value));
+    case VALUE_BYTES:
+    case VALUE_TUPLE:
+    case VALUE_LIST:
+    case VALUE_DICT:
+    case VALUE_SUBDICT:
+    case VALUE_SET:
+        return value_int(value.size);
+    case VALUE_GROUP:
+        return value_int((int64_t)value.group->count);
+    case VALUE_VIEW:
+        return sequence_length(value.items[0]);
+    case VALUE_RANGE:
+        return cursor_range_length(value) > INT64_MAX
+                   ? BAIL
+                   : value_int((int64_t)cursor_range_length(value));
+    default:
+        return BAIL;
+    }
+}
+
+static bool resolve_index(struct value key, size_t length, size_t *index) {
+    *index = (size_t)key.integer + (key.integer < 0 ? length : 0);
+    return is_integer(key) && *index < length;
+}
+
+struct value sequence_item(struct value container, struct value key) {
+    size_t index;
+
+    if (container.kind == VALUE_MATCH)
+        return regex_group(container, key);
+    if (container.kind == VALUE_INSTANCE && key.kind == VALUE_STR)
+        return instance_item(container, key);
+    if (json_can_peek(container, key))
+        return json_member(cell_of(container), key, RAISE(KEY_ERROR));
+    if (container.kind == VALUE_NONE)
+        return RAISE(TYPE_ERROR);
+
+    struct value opened = instance_as_tuple(cell_open(container));
+    struct value beyond = is_integer(key) ? RAISE(INDEX_ERROR) : BAIL;
+    if (is_sequence(opened))
+        return resolve_index(key, opened.size, &index) ? opened.items[index] : beyond;
+    if (opened.kind == VALUE_BYTES)
+        return resolve_index(key, opened.size, &index)
+                   ? value_int((unsigned char)opened.text[index])
+                   : BAIL;
+    if (opened.kind != VALUE_STR)
+        return mapping_item(container, key);
+    if (!resolve_index(key, utf8_length(opened), &index))
+        return beyond;
+
+    size_t start = utf8_offset(opened, index);
+    return value_part(opened, start, start + utf8_width(opened.text[start]));
+}
+
+static enum answer has_item(struct value items, struct value item) {
+    enum answer answer = ANSWER_NO;
+
+    for (size_t i = 0; i < items.size && answer == ANSWER_NO; i++)
+        answer = compare_same_quickly(&items.items[i], item);
+    return answer;
+}
+
+enum answer sequence_contains(struct value container, struct value item, struct arena *arena) {
+    if (container.kind == VALUE_STR)
+        return item.kind == VALUE_STR ? answer_of(simd_find(container, item) >= 0) : ANSWER_BAIL;
+    if (is_sequence(container))
+        return has_item(container, item);
+    if (container.kind == VALUE_BYTES && item.kind == VALUE_BYTES)
+        return answer_of(simd_find(container, item) >= 0);
+    if (ip_is_known(container))
+        return ip_contains(container, item);
+    if (json_can_peek(container, item))
+        return answer_of(json_has_member(cell_of(container), item));
+    if (container.kind == VALUE_VIEW && container.flags == VIEW_KEYS)
+        container = container.items[0];
+
+    int kind = cell_open(container).kind;
+    if (kind == VALUE_DICT || kind == VALUE_SUBDICT || kind == VALUE_SET) {
+        int64_t found = mapping_find(container, item);
+
+        return found == MAPPING_BAIL ? ANSWER_BAIL : answer_of(found >= 0);
+    }
+    if (kind == VALUE_BYTES || kind == VALUE_INSTANCE ||
+        (kind == VALUE_VIEW && container.flags == VIEW_ITEMS))
+        return ANSWER_BAIL;
+    if (kind == VALUE_RANGE && is_integer(item) && container.items[2].integer == 1)
+        return answer_of(item.integer >= container.items[0].integer &&
+                         item.integer < container.items[1].integer);
+
+    struct value items = cursor_collect(container, arena);
+    return is_bail(items) ? ANSWER_BAIL : has_item(items, item);
+}
+
+/* For what only copies text. It is not a str, and must be made bytes again. */
+static struct value as_characters(struct value bytes) {
+    return value_str(bytes.text, bytes.size, VALUE_ASCII);
+}
+
+struct value sequence_add(struct value a, struct value b, struct arena *arena) {
+    if (a.kind == VALUE_STR)
+        return text_add(a, b, arena);
+    if (a.kind == VALUE_BYTES && b.kind == VALUE_BYTES)
+        return bytes_of(sequence_add(as_characters(a), as_characters(b), arena));
+
+    a = cell_open(a);
+    b = cell_open(b);
+    size_t size = (size_t)a.size + b.size;
+    if (a.kind != b.kind || !is_sequence(a) || size > MOST_ITEMS)
+        return BAIL;
+
+    struct value sum = value_sequence(a.kind, size, arena);
+    for (size_t i = 0; i < size; i++)
+        sum.items[i] = i < a.size ? a.items[i] : b.items[i - a.size];
+    return finish(sum, arena);
+}
+
+struct value sequence_repeat(struct value sequence, int64_t times, struct arena *arena) {
+    size_t copies = (size_t)MAX(times, 0);
+
+    if (sequence.kind == VALUE_BYTES)
+        return bytes_of(sequence_repeat(as_characters(sequence), times, arena));
+    if (sequence.kind == VALUE_STR) {
+        struct writer out = {.arena = arena};
+
+        writer_repeat(&out, value_slice(sequence), copies);
+        return writer_finish(&out);
+    }
+
+    sequence = cell_open(sequence);
+    if (!is_sequence(sequence) || copies > MOST_ITEMS / MAX(sequence.size, 1))
+        return BAIL;
+
+    struct value result = value_sequence(sequence.kind, copies * sequence.size, arena);
+    for (size_t i = 0, from = 0; i < result.size;
+         i++, from = from + 1 < sequence.size ? from + 1 : 0)
+        result.items[i] = sequence.items[from];
+    return finish(result, arena);
+}
+
+static int64_t clamp_bound(struct value bound, int64_t length, bool backward, int64_t otherwise) {
+    if (bound.kind == VALUE_NONE)
+        return otherwise;
+    if (bound.integer < 0)
+        return MAX(bound.integer + length, -(int64_t)backward);
+    return MIN(bound.integer, length - backward);
+}
+
+HOT bool resolve_slice(const struct value *bounds, size_t size, struct stride *stride) {
+    int64_t length = (int64_t)size;
+    int64_t step = bounds[2].kind == VALUE_NONE ? 1 : bounds[2].integer;
+    bool backward = step < 0;
+    int64_t start = clamp_bound(bounds[0], length, backward, backward ? length - 1 : 0);
+    int64_t stop = clamp_bound(bounds[1], length, backward, backward ? -1 : length);
+    int64_t span = MAX(backward ? start - stop : stop - start, 0);
+
+    if (step == 0 || step == INT64_MIN)
+        return false;
+    if (step != 1 && span)
+        span = (span - 1) / (backward ? -step : step) + 1;
+    *stride = (struct stride){start, step, (size_t)span};
+    return true;
+}
+
+HOT struct value slice_items(struct value sequence, struct stride stride, struct arena *arena) {
+    struct value result = value_sequence(sequence.kind, stride.count, arena);
+
+    for (size_t i = 0; i < stride.count; i++)
+        result.items[i] = sequence.items[stride.start + (int64_t)i * stride.step];
+    return result;
+}
+
+HOT struct value slice_bytes(struct value bytes, struct stride stride, struct arena *arena) {
+    if (stride.step == 1)
+        return value_part(bytes, (size_t)stride.start, (size_t)stride.start + stride.count);
+
+    char *out = arena_allocate(arena, stride.count);
+    for (size_t i = 0; i < stride.count; i++)
+        out[i] = bytes.text[stride.start + (int64_t)i * stride.step];
+    bytes.text = out;
+    return value_part(bytes, 0, stride.count);
+}
+
+HOT struct value slice_text(struct value text, struct stride stride, struct arena *arena) {
+    if (text.flags & VALUE_ASCII)
+        return slice_bytes(text, stride, arena);
+    if (stride.step == 1) {
+        text = value_part(text, utf8_offset(text, (size_t)stride.start), text.size);
+        return value_part(text, 0, utf8_offset(text, stride.count));
+    }
+    if (utf8_is_ascii(text))
+        return slice_bytes(text, stride, arena);
+
+    struct value characters = cursor_collect(text, arena);
+    if (is_bail(characters))
+        return BAIL;
+    return text_concatenate(slice_items(characters, stride, arena).items, stride.count, arena);
+}
+
+static struct value slice(const struct call *call) {
+    struct value whole = instance_as_tuple(call->arguments[0]);
+    struct stride stride;
+
+    if (!resolve_slice(&call->arguments[1],
+                       whole.kind == VALUE_STR ? utf8_length(whole) : whole.size, &stride))
+        return BAIL;
+    if (whole.kind == VALUE_STR)
+        return slice_text(whole, stride, call->arena);
+    if (whole.kind == VALUE_BYTES)
+        return slice_bytes(whole, stride, call->arena);
+    return is_sequence(whole) ? finish(slice_items(whole, stride, call->arena), call->arena) : BAIL;
+}
+
+static struct value build(const struct call *call) {
+    return copy_items(call->variant, call->arguments, call->count, call->arena);
+}
+
+/* list(iterable) or tuple(iterable) */
+static struct value convert(const struct call *call) {
+    struct value items = cursor_collect(call->arguments[0], call->arena);
+
+    return is_bail(items) ? BAIL : copy_items(call->variant, items.items, items.size, call->arena);
+}
+
+static struct value copy(const struct call *call) {
+    struct value original = cell_open(call->arguments[0]);
+
+    if (original.kind == VALUE_LIST)
+        return copy_items(VALUE_LIST, original.items, original.size, call->arena);
+    if (original.kind != VALUE_DICT)
+        return original.kind == VALUE_SET ? set_copy(call->arguments[0], call->arena) : BAIL;
+    original.items =
+        arena_copy(call->arena, original.items, 2 * (size_t)original.size * sizeof(struct value));
+    return cell_new(CELL_DICT, original, call->arena);
+}
+
+/* The variant says whether to count them all, or to give the index of the first. */
+static struct value search(const struct call *call) {
+    struct value whole = cell_open(call->arguments[0]);
+    struct value wanted = call->arguments[1];
+    int64_t count = 0;
+
+    if (whole.kind == VALUE_STR && wanted.kind == VALUE_STR) {
+        if (call->variant)
+            return value_int(text_count(whole, wanted));
+
+        int64_t at = simd_find(whole, wanted);
+        return at < 0 ? BAIL : value_int((int64_t)utf8_length(value_part(whole, 0, (size_t)at)));
+    }
+    for (size_t i = 0; is_sequence(whole) && i < whole.size; i++) {
+        enum answer same = compare_same(whole.items[i], wanted);
+
+        if (same == ANSWER_BAIL)
+            return BAIL;
+        if (same == ANSWER_YES && !call->variant)
+            return value_int((int64_t)i);
+        count += same == ANSWER_YES;
+    }
+    return is_sequence(whole) && call->variant ? value_int(count) : BAIL;
+}
+
+struct value sequence_extend(struct value list, struct value iterable) {
+    struct cell *cell = cell_to_change(list, CELL_LIST);
+    struct value items = cell ? cursor_collect(iterable, cell->arena) : BAIL;
+
+    if (is_bail(items) ||
+        !cell_reserve(cell, cell->content.size, (size_t)cell->content.size + items.size))
+        return BAIL;
+    for (size_t i = 0; i < items.size; i++)
+        cell_append(cell, items.items[i]);
+    return list;
+}
+
+static struct value extend(const struct call *call) {
+    return is_bail(sequence_extend(call->arguments[0], call->arguments[1])) ? BAIL : NONE;
+}
+
+static struct value insert(const struct call *call) {
+    struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
+
+    if (!list || !cell_append(list, NONE))
+        return BAIL;
+
+    int64_t length = list->content.size - 1;
+    int64_t index = clamp_bound(call->arguments[1], length, false, 0);
+    struct value *place = &list->content.items[index];
+
+    memmove(place + 1, place, (size_t)(length - index) * sizeof *place);
+    *place = call->arguments[2];
+    return NONE;
+}
+
+static struct value set_item(const struct call *call) {
+    const struct value *given = call->arguments;
+    struct cell *list = cell_to_change(given[0], CELL_LIST);
+    struct cell *dict = cell_to_change(given[0], CELL_DICT);
+    size_t index;
+
+    if (dict)
+        return mapping_put(dict, given[1], given[2]) ? NONE : BAIL;
+    if (!list || !resolve_index(given[1], list->content.size, &index))
+        return BAIL;
+    list->content.items[index] = given[2];
+    return NONE;
+}
+
+/* Of a list or a dict. An argument that was left out is BAIL. */
+static struct value pop(const struct call *call) {
+    const struct value *given = call->arguments;
+    struct cell *list = cell_to_change(given[0], CELL_LIST);
+    size_t index;
+
+    if (!list)
+        return mapping_take(cell_to_change(given[0], CELL_DICT), given[1], given[2]);
+    if (!is_bail(given[2]) ||
+        !resolve_index(is_bail(given[1]) ? value_int(-1) : given[1], list->content.size, &index))
+        return BAIL;
+
+    struct value *place = &list->content.items[index];
+    struct value item = *place;
+
+    list->content.size--;
+    memmove(place, place + 1, (list->content.size - index) * sizeof *place);
+    return item;
+}
+
+static struct value reverse(const struct call *call) {
+    struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
+
+    if (!list)
+        return BAIL;
+    items_reverse(list->content.items, list->content.size);
+    return NONE;
+}
+
+/* The last step of list.sort(), whose second argument is the sorted copy. */
+static struct value replace_items(const struct call *call) {
+    struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
+
+    if (!list || call->arguments[1].kind != VALUE_LIST)
+        return BAIL;
+    list->content = call->arguments[1];
+    list->capacity = 0;
+    return NONE;
+}
+
+static struct value clear(const struct call *call) {
+    struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
+
+    if (!list)
+        return BAIL;
+    list->content.size = list->capacity = 0;
+    return NONE;
+}
+
+const struct primitive sequence_primitives[] = {
+    {"slice", "vIII", slice, 0},
+    {"build_tuple", ".*", build, VALUE_TUPLE},
+    {"build_list", ".*", build, VALUE_LIST},
+    {"tuple", ".", convert, VALUE_TUPLE},
+    {"list", ".", convert, VALUE_LIST},
+    {"copy", ".", copy, 0},
+    {"index", "..", search, false},
+    {"count", "..", search, true},
+    {"extend", "..", extend, 0},
+    {"insert", ".i.", insert, 0},
+    {"set_item", "...", set_item, 0},
+    {"pop", "...", pop, 0},
+    {"clear", ".", clear, 0},
+    {"reverse", ".", reverse, 0},
+    {"replace_items", ".v", replace_items, 0},
+    {0},
+};

@@ -1,0 +1,27 @@
+/*
+ * The methods of str that need Unicode's tables. Those change with Python's version, so the running
+ * Python is asked about each character that is not ASCII, once.
+ */
+#pragma once
+
+#include "native/vm/primitive.h"
+
+/* rddfs/runtime/unicode.py gives these in the same order. */
+enum trait {
+    TRAIT_ALPHA = 1 << 0,
+    TRAIT_DECIMAL = 1 << 1,
+    TRAIT_DIGIT = 1 << 2,
+    TRAIT_NUMERIC = 1 << 3,
+    TRAIT_SPACE = 1 << 4,
+    TRAIT_LOWER = 1 << 5,
+    TRAIT_UPPER = 1 << 6,
+    TRAIT_TITLE = 1 << 7,
+    TRAIT_PRINTABLE = 1 << 8,
+    TRAIT_UNSETTLED = 1 << 9,   /* versions of Unicode disagree on whether it is \w or \d */
+    TRAIT_ASCII_TWIN = 1 << 10, /* ignoring case, it matches an ASCII letter */
+    TRAIT_KNOWN = 1 << 11       /* missing only if Python could not be asked */
+};
+
+extern const struct primitive unicode_primitives[];
+
+unsigned unicode_traits(uint32_t code);

@@ -1,0 +1,105 @@
+/* Makes kernels, and calls those that are functions. */
+#include "native/vm/kernel.h"
+
+#include "base/wire.h"
+#include "native/vm/callout.h"
+#include "native/vm/run.h"
+
+static struct kernel *unless_failed(struct kernel *kernel, bool linked) {
+    if (linked)
+        return kernel;
+    kernel_free(kernel);
+    return NULL;
+}
+
+struct kernel *kernel_new_function(struct slice form, struct error *error) {
+    struct kernel *kernel = NEW(struct kernel);
+
+    return unless_failed(kernel, program_link_function(&kernel->program, form, error));
+}
+
+struct kernel *kernel_new_pipeline(const struct slice *forms, size_t count, bool adopts,
+                                   struct error *error) {
+    struct kernel *kernel = NEW(struct kernel);
+
+    kernel->program.flags = adopts ? FORM_CHANGES : 0;
+    return unless_failed(kernel, program_link_pipeline(&kernel->program, forms, count, error));
+}
+
+void kernel_free(struct kernel *kernel) {
+    if (!kernel)
+        return;
+    program_release(&kernel->program);
+    free(kernel);
+}
+
+bool kernel_form_fans_out(struct slice form) {
+    struct wire in = wire_over(form);
+
+    return wire_number(&in) & FORM_YIELDS_PIECES;
+}
+
+bool kernel_reducer_shape(const struct kernel *kernel, struct reducer_shape *shape) {
+    *shape = kernel->program.shape;
+    return kernel->program.has_shape;
+}
+
+struct kernel_caller *kernel_caller_new(struct kernel *kernel, struct binding *binding) {
+    struct kernel_caller *caller = NEW(struct kernel_caller);
+
+    caller->binding = binding;
+    run_init(&caller->run, kernel, &caller->binding);
+    caller->run.machine.keeps_links = true; /* the next call may change its result */
+    return caller;
+}
+
+void kernel_caller_free(struct kernel_caller *caller) {
+    if (!caller)
+        return;
+    run_release(&caller->run);
+    free(caller);
+}
+
+bool kernel_caller_is_slow(struct kernel_caller *caller) {
+    size_t first;
+
+    return caller->binding->counts.call_outs && run_is_slow(&caller->run, &first);
+}
+
+static void free_arena(void *arena) {
+    arena_release(arena);
+    free(arena);
+}
+
+/* The caller's arena holds more than the call's values, so the call moves to one of its own. */
+static enum outcome run_collecting(struct run *run) {
+    struct arena *own = NEW(struct arena);
+    enum outcome outcome;
+
+    arena_defer(run->machine.arena, free_arena, own);
+    run_collect(run, own, NULL, 0);
+    while ((outcome = machine_run(&run->machine)) == OUTCOME_FULL)
+        run_collect_in_place(run, NULL, 0);
+    return outcome;
+}
+
+bool kernel_call(struct kernel_caller *caller, const struct value *arguments, size_t count,
+                 struct arena *arena, struct value *result, struct error *error) {
+    struct machine *machine = &caller->run.machine;
+    unsigned flags = machine->program->flags;
+
+    if (flags & FORM_LOOPS)
+        run_clear_registers(&caller->run);
+    for (size_t i = 0; i < count; i++)
+        value_store(&machine->registers[1 + i], machine_admit(flags, arguments + i, arena));
+    machine->at = machine->program->entry;
+    machine->arena = arena;
+    machine->memory_limit = arena->size + RECORD_MEMORY;
+    machine->error = error;
+
+    enum outcome outcome = machine_run(machine);
+    if (UNLIKELY(outcome == OUTCOME_FULL))
+        outcome = run_collecting(&caller->run);
+    value_store(result, value_load(&machine->result));
+    return outcome == OUTCOME_RETURNED || callout_blame(machine);
+}

@@ -1,0 +1,142 @@
+/* Runs a pipeline kernel as a stream: gives it input, takes its outputs, and frees its garbage. */
+#include "native/vm/callout.h"
+#include "native/vm/kernel.h"
+#include "native/vm/lockstep.h"
+#include "native/vm/run.h"
+
+struct kernel_stream {
+    struct stream stream;
+    struct stream *input;
+    struct kernel_options options;
+    struct run run;
+    struct lockstep lockstep;
+    struct arena arena;
+
+    enum outcome outcome; /* of the latest run */
+    bool replanned;       /* the input is now all that is left to give */
+    uint64_t given, allowed;
+
+    struct value outputs[MOST_OUTPUTS];
+    uint64_t origins[MOST_OUTPUTS];
+};
+
+static bool is_between_records(const struct machine *machine) {
+    return machine->at->opcode == OP_RECORD;
+}
+
+static bool needs_input(const struct machine *machine) {
+    return (is_between_records(machine) || machine->at->opcode == OP_READ) &&
+           machine->taken == machine->input.count && !machine->input_ended;
+}
+
+/* The outputs have been taken, so only the registers still point into the arena. */
+static void free_garbage(struct kernel_stream *self) {
+    struct machine *machine = &self->run.machine;
+
+    if (is_between_records(machine)) {
+        (self->arena.size > BATCH_MEMORY ? arena_release : arena_reset)(&self->arena);
+        machine->memory_limit = BATCH_MEMORY + RECORD_MEMORY;
+        if (machine->program->flags & FORM_LOOPS)
+            run_clear_registers(&self->run);
+    } else if (self->outcome == OUTCOME_FULL) {
+        run_collect_in_place(&self->run, NULL, 0);
+    }
+}
+
+static bool take_input(struct kernel_stream *self, struct error *error) {
+    struct machine *machine = &self->run.machine;
+    size_t first;
+
+    if (is_between_records(machine) && run_is_slow(&self->run, &first)) {
+        self->replanned = true;
+        run_count_records(&self->run);
+        self->input = self->options.replan(self->options.context, self->input, first, error);
+        return self->input != NULL;
+    }
+    if (!stream_next(self->input, &machine->input, error))
+        return false;
+    machine->taken = 0;
+    machine->input_ended = machine->input.count == 0;
+    if (machine->input_ended && is_between_records(machine))
+        self->outcome = OUTCOME_RETURNED;
+    return true;
+}
+
+static void compute(struct kernel_stream *self, struct batch *batch) {
+    struct machine *machine = &self->run.machine;
+
+    machine->emitted = 0;
+    machine->most_emitted = batching.single && self->options.changed_later
+                                ? 1
+                                : MIN(self->allowed - self->given, MOST_OUTPUTS);
+    machine->emitted_objects = false;
+    machine->urgent = batching.single || self->given < URGENT_RECORDS;
+    machine->tick = batching_tick();
+    self->outcome = lockstep_run(&self->lockstep, &self->run);
+    self->given += machine->emitted;
+    *batch = (struct batch){self->outputs, machine->emitted, self->origins};
+}
+
+static bool next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct kernel_stream *self = CONTAINER_OF(stream, struct kernel_stream, stream);
+    struct machine *machine = &self->run.machine;
+
+    *batch = (struct batch){0};
+    while (batch->count == 0 && self->outcome != OUTCOME_RETURNED && self->given < self->allowed) {
+        if (self->replanned)
+            return stream_next(self->input, batch, error);
+        if (self->outcome == OUTCOME_FAILED) {
+            callout_blame(machine);
+            *error = *machine->error;
+            error->origin = machine->origin;
+            return false;
+        }
+
+        free_garbage(self);
+        self->outcome = OUTCOME_PAUSED;
+        if (!needs_input(machine))
+            compute(self, batch);
+        else if (!take_input(self, error))
+            return false;
+    }
+    return true;
+}
+
+static void release(struct stream *stream) {
+    struct kernel_stream *self = CONTAINER_OF(stream, struct kernel_stream, stream);
+
+    arena_release(&self->arena);
+    stream_free(self->input);
+    free(self->run.machine.error);
+    lockstep_release(&self->lockstep);
+    run_release(&self->run);
+    free(self);
+}
+
+struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
+                             struct kernel_options options) {
+    struct kernel_stream *self = NEW(struct kernel_stream);
+    struct machine *machine = &self->run.machine;
+
+    self->stream = (struct stream){next, release};
+    self->input = input;
+    self->options = options;
+    self->outcome = OUTCOME_PAUSED;
+    self->allowed = UINT64_MAX;
+
+    run_init(&self->run, kernel, options.bindings);
+    machine->registers[1] = value_int((int64_t)options.partition);
+    machine->arena = &self->arena;
+    machine->memory_limit = BATCH_MEMORY;
+    machine->keeps_identity = options.keeps_identity;
+    machine->keeps_links = options.changed_later;
+    machine->error = NEW(struct error);
+    machine->outputs = self->outputs;
+    machine->origins = self->origins;
+    return &self->stream;
+}
+
+void kernel_stream_limit(struct stream *stream, uint64_t count) {
+    if (stream->next == next)
+        CONTAINER_OF(stream, struct kernel_stream, stream)->allowed = count;
+}

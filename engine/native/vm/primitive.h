@@ -1,0 +1,38 @@
+/*
+ * Primitives: every operation that is too rare to deserve an opcode. Each module lists its own in
+ * a table, and native forms call them by name.
+ */
+#pragma once
+
+#include "native/vm/runtime.h"
+
+struct call {
+    const struct value *arguments;
+    size_t count;
+    int variant;
+    struct arena *arena;
+};
+
+/*
+ * A signature has a letter for each argument. The machine opens cells as needed, and fails on
+ * any other kind, so a primitive need not check.
+ *
+ *     s  str        i  int or bool     n  number      p  pattern     m  match
+ *     S  s or None  I  i or None       v  anything, opened           .  anything, as it is
+ *     b  bytes      t  s or b          d  date or datetime    q  n, timedelta or Decimal
+ *
+ * A final * allows any number of the letter before it. What a primitive keeps or returns must come
+ * as '.', since an opened cell is only a snapshot. A primitive that fails must have had no effect,
+ * since CPython then does the whole operation.
+ */
+struct primitive {
+    const char *name, *signature;
+    struct value (*run)(const struct call *call); /* gives BAIL to fail */
+    int variant;                                  /* for a function that serves several names */
+};
+
+/* NULL unless there is one of that name which takes so many arguments. */
+const struct primitive *primitive_find(struct slice name, size_t count);
+
+/* A bit for each kind that an argument may have. */
+uint64_t primitive_kinds(const struct primitive *primitive, size_t argument);

@@ -1,0 +1,7 @@
+/* Decompressing gzip, with ISA-L. */
+#pragma once
+
+#include "reader/bytes/byte_stream.h"
+
+/* Any number of members, which zeros alone may follow. */
+struct byte_stream *gzip_stream(struct byte_stream *input);

@@ -1,7 +1,0 @@
-/* Decompressing gzip, with ISA-L. */
-#pragma once
-
-#include "reader/byte_stream.h"
-
-/* Any number of members, which zeros alone may follow. */
-struct byte_stream *gzip_stream(struct byte_stream *input);
