@@ -20,7 +20,7 @@ follow() {
 }
 
 copy_sources() {
-    cp -R "$ROOT"/{docs,engine,fs,tools} .
+    cp -R "$ROOT"/{docs,engine,fs,python,tools} .
 }
 
 check_layers() {
@@ -95,4 +95,16 @@ check_layers() {
     assert_line 'engine/sched/task.h and fs/task.h: headers share a name'
     assert_line --regexp '^engine/sched/: a cycle: .*log.c calls scheduler_stop'
     assert_line --regexp '^engine/dataset/: a cycle: .*target.c calls view_close'
+}
+
+@test "the check of layers holds the Python packages to their order" {
+    copy_sources
+    printf 'def late():\n    from pyspark import RDD\n' >>python/rddfs/worker/keys.py
+    echo 'from rddfs import compiler' >>python/rddfs/capture/classes.py
+    mkdir python/rddfs/extra
+    touch python/rddfs/extra/__init__.py
+    run -1 check_layers
+    assert_line --regexp '^python/rddfs/worker/keys.py: .* import pyspark$'
+    assert_line --regexp '^python/rddfs/capture/classes.py: .* import rddfs.compiler$'
+    assert_line --partial 'rddfs.extra has no row'
 }

@@ -1,8 +1,9 @@
-"""Holds the C sources to the table of folders in docs/architecture.md, and prints each breach.
+"""Holds the sources to the tables of folders and packages in docs/architecture.md.
 
     check_layers.py [TOP]
 """
 
+import ast
 import collections
 import graphlib
 import pathlib
@@ -15,6 +16,7 @@ OPEN_TO_ALL = "base/"
 WITHOUT_CYCLES = "engine/dataset/", "engine/sched/"
 
 ROW = re.compile(r"^\| `([\w/]+/)` \|[^|\n]*\|([^|\n]*)\|$", re.MULTILINE)
+PACKAGE_ROW = re.compile(r"^\| `(pyspark|rddfs\.\w+)` \|", re.MULTILINE)
 INCLUDE = re.compile(r'^#include (["<])([^">]+)', re.MULTILINE)
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.DOTALL)
 
@@ -96,11 +98,40 @@ def check_cycles(sources: Sources, folder: str) -> Iterator[str]:
         yield f"{folder}: a cycle: {', '.join(hops)}"
 
 
+def package_of(module: str) -> str:
+    return ".".join(module.split(".")[:2 if module.startswith("rddfs.") else 1])
+
+
+def imports_in(path: pathlib.Path) -> Iterator[str]:
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def check_imports(top: pathlib.Path) -> Iterator[str]:
+    """A package may import only those in the rows below its own."""
+    order = PACKAGE_ROW.findall((top / PAGE).read_text())
+
+    for path in sorted(top.glob("python/*/**/*.py")):
+        name = path.relative_to(top)
+        own = package_of(".".join(name.parts[1:-1]))
+        if own != "rddfs" and own not in order:
+            yield f"{name}: {own} has no row in {PAGE}"
+            continue
+
+        above = order if own == "rddfs" else order[:order.index(own)]
+        for package in sorted({package_of(module) for module in imports_in(path)} & {*above}):
+            yield f"{name}: {PAGE} does not let {own} import {package}"
+
+
 def main() -> int:
     top = pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else ".")
     sources = read_sources(top)
 
-    breaches = [*check_includes(sources, read_table(top)), *check_header_names(sources)]
+    breaches = [*check_includes(sources, read_table(top)), *check_header_names(sources),
+                *check_imports(top)]
     for folder in WITHOUT_CYCLES:
         breaches += check_cycles(sources, folder)
     for breach in breaches:

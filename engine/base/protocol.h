@@ -1,5 +1,5 @@
 /*
- * What the engine and its Python processes say to each other. rddfs/runtime/protocol.py has the
+ * What the engine and its Python processes say to each other. rddfs/base/protocol.py has the
  * same numbers. Fields are listed in order; "text" and "digest" are bytes, the rest numbers.
  *
  * The engine starts `python -c BOOT LIBRARY` once, with its socket as descriptor 3. That zygote

@@ -3,7 +3,7 @@
  *
  *     'n' number:8            'b' size:8 bytes
  *
- * little-endian. Text and digests are bytes. rddfs/runtime/wire.py is the same in Python.
+ * little-endian. Text and digests are bytes. rddfs/base/wire.py is the same in Python.
  */
 #pragma once
 

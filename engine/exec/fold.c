@@ -165,7 +165,7 @@ static bool sum_in_python(struct fold *fold, const struct batch *batch, size_t f
 static bool ask_whether_sums_are_plain(struct arena *arena, bool *plain, struct error *error) {
     struct value answer;
 
-    if (!cpython_call_named("rddfs.runtime.keys", "sums_are_plain", NULL, 0, arena, &answer, error))
+    if (!cpython_call_named("rddfs.worker.keys", "sums_are_plain", NULL, 0, arena, &answer, error))
         return false;
     *plain = answer.integer;
     return true;

@@ -11,7 +11,7 @@
 
 bool render_in_python(const char *function, struct value value, struct arena *arena,
                       struct value *result, struct error *error) {
-    return cpython_call_named("rddfs.runtime.rendering", function, &value, 1, arena, result, error);
+    return cpython_call_named("rddfs.worker.rendering", function, &value, 1, arena, result, error);
 }
 
 bool render_is_dataclass(struct value value) {
@@ -26,7 +26,7 @@ bool render_is_dataclass(struct value value) {
 
         known[value.flags].asked = true;
         known[value.flags].answer =
-            cpython_call_named("rddfs.runtime.instances", "is_dataclass", &description, 1, &arena,
+            cpython_call_named("rddfs.capture.instances", "is_dataclass", &description, 1, &arena,
                                &answer, &ignored) &&
             answer.integer;
         arena_release(&arena);

@@ -1,6 +1,6 @@
 /*
  * Writes what json.dumps(value, ensure_ascii=False) does, straight to a task's output. Objects with
- * no native kind go to Python's own json module, by rddfs/runtime/rendering.py. native/types/repr.c
+ * no native kind go to Python's own json module, by rddfs/worker/rendering.py. native/types/repr.c
  * says why a lowered json.dumps() has another writer; tests/rendering.bats holds them to the same
  * bytes.
  */
@@ -35,6 +35,6 @@ bool render_is_dataclass(struct value value);
 /* Name, value, name, value ... of an instance, as a VALUE_DICT. */
 struct value render_named_fields(struct value instance, struct arena *arena);
 
-/* Calls a function of rddfs/runtime/rendering.py. */
+/* Calls a function of rddfs/worker/rendering.py. */
 bool render_in_python(const char *function, struct value value, struct arena *arena,
                       struct value *result, struct error *error);

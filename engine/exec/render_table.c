@@ -3,7 +3,7 @@
 #include "exec/stage_stream.h"
 #include "record/cpython.h"
 
-/* Passes a chunk, or None at the end, to a method of a TableFile, in rddfs/runtime. */
+/* Passes a chunk, or None at the end, to a method of a TableFile (tables/table_file.py). */
 static bool pass_chunk(struct value function, struct value chunk, struct render_output *to,
                        struct error *error) {
     struct arena arena = {0};
@@ -39,7 +39,7 @@ bool render_table(struct node *input, enum render_format format, struct render_o
                   uint64_t *records, struct error *error) {
     struct value is_parquet = value_bool(format == RENDER_PARQUET), passes;
 
-    return cpython_call_named("rddfs.runtime.arrow", "file_passes", &is_parquet, 1,
+    return cpython_call_named("rddfs.tables.arrow", "file_passes", &is_parquet, 1,
                               &input->task->arena, &passes, error) &&
            pass_all(input, passes.items[0], to, records, error) &&
            pass_all(input, passes.items[1], to, records, error);

@@ -185,7 +185,7 @@ static bool may_remember_records(struct node *node, size_t index) {
     struct value arguments[] = {{.kind = VALUE_OBJECT, .object = function->object},
                                 value_bytes(function->pickle)};
     return function->pickle.size > LARGEST_CHECKED_FUNCTION ||
-           !cpython_call_named("rddfs.runtime.resuming", "has_changed", arguments,
+           !cpython_call_named("rddfs.worker.resuming", "has_changed", arguments,
                                COUNT_OF(arguments), &node->task->arena, &changed, &ignored) ||
            changed.integer;
 }

@@ -146,7 +146,7 @@ static bool begin(struct task *task, struct error *error) {
     struct value result,
         arguments[] = {value_int((int64_t)root->partition), value_int((int64_t)shown->partitions),
                        value_int((int64_t)task->attempt), value_int((int64_t)root->depth)};
-    return cpython_call_named("rddfs.runtime.worker", "begin_task", arguments, COUNT_OF(arguments),
+    return cpython_call_named("rddfs.worker.worker", "begin_task", arguments, COUNT_OF(arguments),
                               &task->arena, &result, error);
 }
 
@@ -164,7 +164,7 @@ static bool put_updates(struct node *node, struct buffer *out, struct error *err
                 (struct value){.kind = VALUE_OBJECT, .object = function->object};
     }
 
-    if (!cpython_call_named("rddfs.runtime.tasks", "take_updates", &loaded, 1, &node->task->arena,
+    if (!cpython_call_named("rddfs.worker.tasks", "take_updates", &loaded, 1, &node->task->arena,
                             &updates, error))
         return false;
     wire_put_bytes(out, value_slice(updates));
@@ -228,7 +228,7 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     /* A reader may want no more than the records before a failure. */
     if (ok || task->awaited)
         ok &= output_report(sink.output, ok ? error : &lesser);
-    ok &= cpython_call_named("rddfs.runtime.worker", "end_task", NULL, 0, &task->arena, &nothing,
+    ok &= cpython_call_named("rddfs.worker.worker", "end_task", NULL, 0, &task->arena, &nothing,
                              ok ? error : &lesser);
 
     if (ok)

@@ -51,7 +51,7 @@ PyObject *bridge_take_exception(void) {
 
 bool bridge_fail(struct error *error) {
     PyObject *exception = bridge_take_exception();
-    PyObject *describe = bridge_import("rddfs.runtime.errors", "describe");
+    PyObject *describe = bridge_import("rddfs.worker.errors", "describe");
     PyObject *text = describe ? PyObject_CallFunctionObjArgs(describe, exception, NULL) : NULL;
     const char *message = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;
 

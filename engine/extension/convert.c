@@ -6,7 +6,7 @@
 #include "extension/scalar_object.h"
 
 static PyObject *load_pickle(const struct value *pickle) {
-    PyObject *load = bridge_import("rddfs.runtime.closures", "load_record");
+    PyObject *load = bridge_import("rddfs.capture.closures", "load_record");
 
     return load ? PyObject_CallFunction(load, "y#", pickle->text, (Py_ssize_t)pickle->size) : NULL;
 }

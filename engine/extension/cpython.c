@@ -115,7 +115,7 @@ bool cpython_unbox(struct value *value, struct arena *arena, struct error *error
 }
 
 bool cpython_pickle(struct object *object, struct buffer *out, struct error *error) {
-    PyObject *dump = bridge_import("rddfs.runtime.closures", "dump_record");
+    PyObject *dump = bridge_import("rddfs.capture.closures", "dump_record");
     PyObject *pickle = dump ? PyObject_CallFunctionObjArgs(dump, object, NULL) : NULL;
     char *bytes;
     Py_ssize_t size;

@@ -57,7 +57,7 @@ bool group_init(PyObject *module) {
 PyObject *group_to_object(struct group *group) {
     static PyObject *wrap;
 
-    wrap = wrap ? wrap : bridge_import("rddfs.runtime.groups", "wrap");
+    wrap = wrap ? wrap : bridge_import("rddfs.worker.groups", "ResultIterable");
 
     struct group_object *object = wrap ? PyObject_New(struct group_object, group_type) : NULL;
     if (!object)
@@ -102,7 +102,7 @@ struct group *group_from_object(PyObject *object, bool even_list, struct arena *
     static PyObject *iterable_type;
 
     if (!iterable_type) {
-        iterable_type = bridge_import("pyspark.resultiterable", "ResultIterable");
+        iterable_type = bridge_import("rddfs.worker.groups", "ResultIterable");
         PyErr_Clear();
     }
     if ((PyObject *)Py_TYPE(object) != iterable_type)

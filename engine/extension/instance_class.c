@@ -37,7 +37,7 @@ static struct slice slice_of_bytes(PyObject *bytes) {
 /* The answer and the type are kept for good, so that no other type gets that address. */
 static struct layout *ask_for_layout(PyTypeObject *type) {
     struct layout *layout = NEW(struct layout);
-    PyObject *ask = bridge_import("rddfs.runtime.instances", "layout");
+    PyObject *ask = bridge_import("rddfs.capture.instances", "layout");
     PyObject *answer = ask ? PyObject_CallFunctionObjArgs(ask, type, NULL) : NULL;
     PyObject *description;
     char storage;
@@ -195,7 +195,7 @@ PyObject *instance_take_apart(PyObject *object, bool mutable_too, const struct s
 /* Borrowed: a storage, a class or a function, and the fields' names. */
 static PyObject *maker_of(struct shape *shape) {
     if (!shape->maker) {
-        PyObject *ask = bridge_import("rddfs.runtime.instances", "maker");
+        PyObject *ask = bridge_import("rddfs.capture.instances", "maker");
 
         if (ask)
             shape->maker = (struct object *)PyObject_CallFunction(

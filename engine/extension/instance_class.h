@@ -1,4 +1,4 @@
-/* Objects as shapes and fields, and back. rddfs/runtime/instances.py says which classes qualify. */
+/* Objects as shapes and fields, and back. rddfs/capture/instances.py says which classes qualify. */
 #pragma once
 
 #include "extension/bridge.h"

@@ -114,9 +114,9 @@ static PyObject *serve(PyObject *Py_UNUSED(module), PyObject *arguments) {
     unsigned long long task_memory;
 
     channel_lock.forks = bridge_forks;
-    channel_lock.acquire = bridge_import("rddfs.runtime.channel", "acquire");
+    channel_lock.acquire = bridge_import("rddfs.base.channel", "acquire");
     channel_lock.release =
-        channel_lock.acquire ? bridge_import("rddfs.runtime.channel", "release") : NULL;
+        channel_lock.acquire ? bridge_import("rddfs.base.channel", "release") : NULL;
     if (!channel_lock.release ||
         !PyArg_ParseTuple(arguments, "iO&Kp", &socket, PyUnicode_FSConverter, &scratch,
                           &task_memory, &native))

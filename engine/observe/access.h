@@ -1,6 +1,6 @@
 /*
  * One thing that an observed process does, as the kernel reports it or as the process itself does.
- * rddfs/runtime/observed.py has the same numbers.
+ * rddfs/observe/observed.py has the same numbers.
  *
  * A process reports in a message whose type is the kind, with the fields: thread id; for each
  * access of that kind, flags and text. Those before ACCESS_PAUSE are answered, once noted, by an

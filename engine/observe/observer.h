@@ -3,7 +3,7 @@
  *
  * Over a socket of its own, the process is first told whether to install the filter. It sends back
  * the listener, and then whatever the kernel cannot tell (see access.h). Without a filter that is
- * everything, as far as Python knows of it. rddfs/runtime/observed.py is the other end.
+ * everything, as far as Python knows of it. rddfs/observe/observed.py is the other end.
  */
 #pragma once
 

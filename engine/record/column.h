@@ -1,5 +1,5 @@
 /*
- * A column of values as a tuple that C and rddfs/runtime/columns.py pass each other, so that
+ * A column of values as a tuple that C and rddfs/tables/columns.py pass each other, so that
  * Arrow's buffers cross without a Python object for each cell:
  *
  *     (kind, width, validity, data, offsets)

@@ -11,7 +11,7 @@
 void cpython_retain(struct object *object);
 void cpython_release(struct object *object);
 
-/* A function of one of our own Python modules, such as ("rddfs.runtime.keys", "canonical").
+/* A function of one of our own Python modules, such as ("rddfs.worker.keys", "canonical").
  * Borrowed. */
 struct object *cpython_import(const char *module, const char *name, struct error *error);
 

@@ -2,7 +2,7 @@
  * The shape of a VALUE_INSTANCE: its class and the names of its fields. Each is described by bytes
  * that mean the same in every process, and is interned under a number that holds in this one:
  *
- *     enum shape_kind, the class as rddfs.runtime.instances names it, then a NUL and a name each
+ *     enum shape_kind, the class as rddfs.capture.instances names it, then a NUL and a name each
  *
  * Shapes last as long as the process, and only the thread that holds Python's lock may use them.
  */

@@ -5,7 +5,7 @@
 #include "sched/spark_backend.h"
 
 static const char boot[] =
-    "import sys; sys.path.insert(0, sys.argv[1]); from rddfs.runtime import zygote; zygote.main()";
+    "import sys; sys.path.insert(0, sys.argv[1]); from rddfs.driver import zygote; zygote.main()";
 
 static bool start_python(struct scheduler *scheduler, struct error *error) {
     const struct engine_options *options = scheduler->options;

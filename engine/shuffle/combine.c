@@ -160,7 +160,7 @@ static bool weigh_state(struct scatter *scatter, size_t number, uint64_t *bytes,
 
     if (!reducer_get(&scatter->combiner.reducer, &scatter->combiner.table.rows[number].value,
                      &scatter->maker.arena, &state, error) ||
-        !cpython_call_named("rddfs.runtime.keys", "footprint", &state, 1, &scatter->maker.arena,
+        !cpython_call_named("rddfs.worker.keys", "footprint", &state, 1, &scatter->maker.arena,
                             &size, error))
         return false;
     *bytes = (uint64_t)size.integer;

@@ -20,7 +20,7 @@ const struct value *pair_unpack(const struct value *record, struct arena *arena,
                                 struct error *error) {
     struct value pair;
 
-    if (!cpython_call_named("rddfs.runtime.keys", "unpack", record, 1, arena, &pair, error))
+    if (!cpython_call_named("rddfs.worker.keys", "unpack", record, 1, arena, &pair, error))
         return NULL;
     return pair.kind == VALUE_TUPLE ? pair.items : take_items(pair, arena, error);
 }

@@ -25,7 +25,7 @@ static bool ask_partition(struct scatter *scatter, struct value argument, struct
     if (answer.kind != VALUE_INT) {
         struct value arguments[] = {answer, value_int(partitions)};
 
-        if (!cpython_call_named("rddfs.runtime.keys", "place", arguments, 2, &scatter->arena,
+        if (!cpython_call_named("rddfs.worker.keys", "place", arguments, 2, &scatter->arena,
                                 &answer, error))
             return false;
     }

@@ -102,7 +102,7 @@ static bool make_twin_canonical(struct search *search, struct value *value,
 static bool make_object_canonical(struct search *search, struct value *value, unsigned depth) {
     struct value answer;
 
-    if (!cpython_call_named("rddfs.runtime.keys", "identify", value, 1, &search->maker->arena,
+    if (!cpython_call_named("rddfs.worker.keys", "identify", value, 1, &search->maker->arena,
                             &answer, search->error))
         return false;
 

@@ -21,15 +21,14 @@ static bool ask_python(struct function *function, struct arena *arena, struct va
     if (!function->sharer) {
         struct value pickle = value_bytes(function->pickle);
 
-        return cpython_call_named("rddfs.runtime.bundles", "load", &pickle, 1, arena, answer,
-                                  error);
+        return cpython_call_named("rddfs.worker.bundles", "load", &pickle, 1, arena, answer, error);
     }
     if (!unpickle(function->sharer, error))
         return false;
 
     struct value arguments[] = {object_value(function->sharer->bundle),
                                 value_int((int64_t)function->place)};
-    return cpython_call_named("rddfs.runtime.bundles", "member", arguments, COUNT_OF(arguments),
+    return cpython_call_named("rddfs.worker.bundles", "member", arguments, COUNT_OF(arguments),
                               arena, answer, error);
 }
 
@@ -75,7 +74,7 @@ static bool take_spare(struct function *function, struct error *error) {
     function->binding = binding;
     cpython_retain(function->object = binding->function);
 
-    bool ok = cpython_call_named("rddfs.runtime.bundles", "reuse", arguments, COUNT_OF(arguments),
+    bool ok = cpython_call_named("rddfs.worker.bundles", "reuse", arguments, COUNT_OF(arguments),
                                  &arena, &nothing, error);
     arena_release(&arena);
     return ok;
@@ -138,7 +137,7 @@ static void note_reason(struct function *function) {
     struct arena arena = {0};
     struct error ignored; /* the profile is only advice */
 
-    if (cpython_call_named("rddfs.runtime.callouts", "reason_of", arguments, COUNT_OF(arguments),
+    if (cpython_call_named("rddfs.worker.callouts", "reason_of", arguments, COUNT_OF(arguments),
                            &arena, &text, &ignored) &&
         text.kind == VALUE_STR) {
         function->reason.size = 0;

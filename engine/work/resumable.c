@@ -12,7 +12,7 @@ static bool check_pickle(struct slice pickle, struct arena *arena, struct error 
     if (!memchr(pickle.data, EMPTY_SET, pickle.size) &&
         !memchr(pickle.data, FROZEN_SET, pickle.size))
         return true;
-    return cpython_call_named("rddfs.runtime.resuming", "holds_set", &bytes, 1, arena, &holds_set,
+    return cpython_call_named("rddfs.worker.resuming", "holds_set", &bytes, 1, arena, &holds_set,
                               error) &&
            (!holds_set.integer || resumable_refuse(error));
 }
@@ -46,7 +46,7 @@ bool resumable_check(const struct value *state, struct arena *arena, struct erro
 bool resumable_check_sum(const struct value *total, struct arena *arena, struct error *error) {
     struct value is_plain;
 
-    return total->kind == VALUE_INT || (cpython_call_named("rddfs.runtime.keys", "sums_are_plain",
+    return total->kind == VALUE_INT || (cpython_call_named("rddfs.worker.keys", "sums_are_plain",
                                                            NULL, 0, arena, &is_plain, error) &&
                                         (is_plain.integer || resumable_refuse(error)));
 }

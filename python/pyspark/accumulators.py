@@ -4,7 +4,9 @@ import copy
 import threading
 from typing import Any, Generic, NoReturn, TypeVar
 
-from rddfs.runtime import actions, closures, tasks
+from rddfs.capture import closures
+from rddfs.graph import actions
+from rddfs.worker import tasks
 
 T = TypeVar("T")
 

@@ -5,7 +5,8 @@ import pickle
 from types import ModuleType
 from typing import Any, Generic, TypeVar
 
-from rddfs.runtime import closures, modules, plan
+from rddfs.capture import closures, modules
+from rddfs.graph import plan
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Self
 
-from rddfs.runtime import channel
+from rddfs.base import channel
 
 EXECUTOR_VARIABLE = "spark.executorEnv."
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, NoReturn, Self
 
-import rddfs.runtime.environment
+import rddfs.capture.environment
 from pyspark import paths, remote
 from pyspark.accumulators import Accumulator, AccumulatorParam, DriverSide, default_param
 from pyspark.broadcast import Broadcast
@@ -21,7 +21,7 @@ from pyspark.inputs import Inputs
 from pyspark.jobs import Jobs
 from pyspark.jvm import NeedsSpark, delegated, unsupported, require_spark
 from pyspark.operations.base import U, positive
-from rddfs.runtime import channel
+from rddfs.base import channel
 
 SPARK_VERSION = "4.1.2"  # whose behaviour this package follows
 
@@ -117,7 +117,7 @@ class SparkContext(Inputs, Jobs):
         conf.setMaster(self.master)
         self.appName = settings["spark.app.name"]
         self.sparkHome = settings.get("spark.home")
-        self.environment = rddfs.runtime.environment.variables
+        self.environment = rddfs.capture.environment.variables
         self.environment.update((key.removeprefix(EXECUTOR_VARIABLE), value)
                                 for key, value in settings.items()
                                 if key.startswith(EXECUTOR_VARIABLE))
@@ -172,7 +172,7 @@ class SparkContext(Inputs, Jobs):
         absolute = _existing(path)
         if os.path.isdir(absolute) and not recursive:
             raise IsADirectoryError(errno.EISDIR, "a folder needs recursive=True", absolute)
-        known = rddfs.runtime.environment.files.setdefault(os.path.basename(absolute), absolute)
+        known = rddfs.capture.environment.files.setdefault(os.path.basename(absolute), absolute)
         if known != absolute:
             raise ValueError(f"cannot add {absolute}: {known} already has that name")
         if f"file:{absolute}" not in self.listFiles:
@@ -195,7 +195,7 @@ class SparkContext(Inputs, Jobs):
         absolute = _existing(archive)
         folder = new_scratch_folder()
         shutil.unpack_archive(absolute, folder, "zip" if absolute.endswith(".jar") else None)
-        rddfs.runtime.environment.files[name or os.path.basename(absolute)] = folder
+        rddfs.capture.environment.files[name or os.path.basename(absolute)] = folder
         self.listArchives.append(f"file:{absolute}")
 
     dump_profiles = unsupported("SparkContext.dump_profiles")

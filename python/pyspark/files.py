@@ -2,7 +2,9 @@
 
 import os
 
-from rddfs.runtime import channel, environment, observed
+from rddfs.base import channel
+from rddfs.capture import environment
+from rddfs.observe import observed
 
 
 def new_scratch_folder() -> str:

@@ -15,9 +15,11 @@ from pyspark.conf import SparkConf
 from pyspark.operations.base import U, positive
 from pyspark.operations.joining import union_of
 from pyspark.rdd import RDD
-from rddfs.runtime import arrow, json_records, sources, steps
-from rddfs.runtime.plan import Dataset, Literal, Step
-from rddfs.runtime.protocol import Source
+from rddfs.base.protocol import Source
+from rddfs.graph import sources, steps
+from rddfs.graph.plan import Dataset, Literal, Step
+from rddfs.tables import arrow
+from rddfs.worker import json_records
 
 if TYPE_CHECKING:
     from pyspark.context import SparkContext

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pyspark.operations.base import U, V
 from pyspark.rdd import RDD
-from rddfs.runtime import actions, channel, environment, steps
-from rddfs.runtime.protocol import Message
+from rddfs.base import channel
+from rddfs.base.protocol import Message
+from rddfs.capture import environment
+from rddfs.graph import actions, steps
 
 _LONGEST_SECONDS = 50 * 365 * 24 * 3600
 

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any, NoReturn, cast
 
 from pyspark import remote
-from rddfs.runtime import channel
+from rddfs.base import channel
 
 
 class NeedsSpark(NotImplementedError):

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from rddfs.runtime.plan import Step
+from rddfs.graph.plan import Step
 
 _TUPLE_SEED = 0x345678
 _TUPLE_FACTOR = 1000003

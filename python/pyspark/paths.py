@@ -4,7 +4,7 @@ import os
 import re
 
 from pyspark.jvm import NeedsSpark
-from rddfs.runtime import channel
+from rddfs.base import channel
 
 Path = str | os.PathLike[str]
 

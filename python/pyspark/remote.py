@@ -18,10 +18,13 @@ from typing import Any, NoReturn
 import cloudpickle
 
 import pyspark
-from rddfs.runtime import actions, channel, modules, observed, protocol, sources, steps
+from rddfs.base import channel, protocol
+from rddfs.base.protocol import Flag, Message, Source
+from rddfs.capture import modules
 from rddfs.cluster.connection import Connection
-from rddfs.runtime.plan import Step
-from rddfs.runtime.protocol import Flag, Message, Source
+from rddfs.graph import actions, sources, steps
+from rddfs.graph.plan import Step
+from rddfs.observe import observed
 
 _READING = re.compile(r"DataFrameReader\.(csv|json|load|orc|parquet|text|xml)"
                       r"|SparkContext\.(hadoop|newAPIHadoop|pickle|sequence)File")

@@ -1,6 +1,7 @@
 """What a function can learn about the task that runs it."""
 
-from rddfs.runtime import environment, tasks
+from rddfs.capture import environment
+from rddfs.worker import tasks
 
 _MOST_ATTEMPTS = 4
 

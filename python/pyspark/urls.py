@@ -4,9 +4,9 @@ from typing import Any
 
 from pyspark import remote
 from pyspark.jvm import NeedsSpark
-from rddfs.runtime.plan import Step
-from rddfs.runtime.protocol import Source
-from rddfs.runtime.sources import Options
+from rddfs.base.protocol import Source
+from rddfs.graph.plan import Step
+from rddfs.graph.sources import Options
 
 
 def _read_csv(options: Options) -> Any:

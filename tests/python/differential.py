@@ -8,8 +8,8 @@ import itertools
 import linecache
 
 from rddfs import _engine, compiler
-from rddfs.runtime import effects
-from rddfs.runtime.fingerprint import Fingerprint
+from rddfs.capture.fingerprint import Fingerprint
+from rddfs.compiler import effects
 
 PARTITION = 250  # so few that the machine does not hand them to CPython, whatever they need
 PRELUDE = ("import bisect, collections, csv, functools, itertools\n"

@@ -10,8 +10,8 @@ SUBMIT = ROOT / os.environ.get("RDDFS_BUILD", "build") / "bin" / "rddfs-submit"
 
 PROGRAM = """
 import pickle, sys
-from rddfs.runtime import sources
-from rddfs.runtime.protocol import Source
+from rddfs.base.protocol import Source
+from rddfs.graph import sources
 
 def csv_in(partitions, path, **options):
     options = sources.Options(path, Source.CSV, partitions, **options)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pyspark.resultiterable import ResultIterable
 from rddfs import _engine
-from rddfs.runtime import wire
+from rddfs.base import wire
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from rddfs.runtime import modules
-from rddfs.runtime.fingerprint import Fingerprint
+from rddfs.capture import modules
+from rddfs.capture.fingerprint import Fingerprint
 
 
 def reach(source, path="script.py"):

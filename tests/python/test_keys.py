@@ -8,7 +8,7 @@ import fractions
 import sys
 
 import pytest
-from rddfs.runtime import keys
+from rddfs.worker import keys
 
 Point = collections.namedtuple("Point", "x y")
 Colour = enum.StrEnum("Colour", "red")

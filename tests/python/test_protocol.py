@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from rddfs.runtime import observed, protocol
+from rddfs.base import protocol
+from rddfs.observe import observed
 
 ENGINE = Path(__file__).parents[2] / "engine"
 

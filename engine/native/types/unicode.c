@@ -54,7 +54,7 @@ static void describe_ascii(uint32_t code, struct character *character) {
 
 static __attribute__((noinline)) void ask_python(uint32_t code, struct character *character) {
     struct error error;
-    struct object *describe = cpython_import("rddfs.runtime.unicode", "describe", &error);
+    struct object *describe = cpython_import("rddfs.worker.unicode", "describe", &error);
     struct value argument = value_int(code);
     struct arena arena = {0};
     struct value answer;

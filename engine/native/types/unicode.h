@@ -6,7 +6,7 @@
 
 #include "native/vm/primitive.h"
 
-/* rddfs/runtime/unicode.py gives these in the same order. */
+/* rddfs/worker/unicode.py gives these in the same order. */
 enum trait {
     TRAIT_ALPHA = 1 << 0,
     TRAIT_DECIMAL = 1 << 1,

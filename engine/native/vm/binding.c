@@ -55,7 +55,7 @@ static void link_items(struct binding *binding, struct value *items, size_t coun
 static bool ask(struct binding *binding, const char *question, struct object *object,
                 struct value *answer) {
     struct error error;
-    struct object *function = cpython_import("rddfs.runtime.callouts", question, &error);
+    struct object *function = cpython_import("rddfs.worker.callouts", question, &error);
     struct value argument = {.kind = VALUE_OBJECT, .object = object};
 
     return function && cpython_try(function, &argument, 1, &binding->arena, answer) &&
@@ -167,7 +167,7 @@ bool binding_flush(struct binding *binding, struct error *error) {
         struct value nothing;
         cell->state = CELL_LINKED;
         cell->content = original_of(cell);
-        if (!cpython_call_named("rddfs.runtime.callouts", "set_total", arguments,
+        if (!cpython_call_named("rddfs.worker.callouts", "set_total", arguments,
                                 COUNT_OF(arguments), &binding->arena, &nothing, error))
             return false;
     }

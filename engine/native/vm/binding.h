@@ -1,6 +1,6 @@
 /*
  * What ties one lowered function to the real one in a task: its links, which are the objects
- * outside itself that it uses, and the Python code of its sites (rddfs/runtime/callouts.py).
+ * outside itself that it uses, and the Python code of its sites (rddfs/worker/callouts.py).
  *
  * A linked list, dict, set or instance is a constant cell, which copies its object when it is first
  * opened. A copy is right only until Python changes something. So before any Python runs that

@@ -22,7 +22,7 @@ static bool note_object(struct boxing *boxing, struct value object) {
     if (!reach) {
         struct value answer;
 
-        if (!cpython_call_named("rddfs.runtime.callouts", "reach_of", &object, 1, boxing->arena,
+        if (!cpython_call_named("rddfs.worker.callouts", "reach_of", &object, 1, boxing->arena,
                                 &answer, boxing->error))
             return false;
         reach = (size_t)answer.integer | KNOWN;
@@ -57,7 +57,7 @@ bool box_by_call(struct boxing *boxing, const char *function, struct value *argu
     for (size_t i = 0; i < count; i++)
         if (!box_value(boxing, &arguments[i]))
             return false;
-    return cpython_call_named("rddfs.runtime.callouts", function, arguments, count, boxing->arena,
+    return cpython_call_named("rddfs.worker.callouts", function, arguments, count, boxing->arena,
                               value, boxing->error) &&
            cpython_box(value, boxing->arena, boxing->error);
 }

@@ -23,6 +23,6 @@ struct boxing {
 /* Leaves no private kind in the value. */
 bool box_value(struct boxing *boxing, struct value *value);
 
-/* Makes it the result of a function of rddfs.runtime.callouts, whose arguments are boxed first. */
+/* Makes it the result of a function of rddfs.worker.callouts, whose arguments are boxed first. */
 bool box_by_call(struct boxing *boxing, const char *function, struct value *arguments, size_t count,
                  struct value *value);

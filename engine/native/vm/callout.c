@@ -16,7 +16,7 @@ static struct object *code_of(struct binding *binding, size_t site, struct error
     struct site_state *state = &binding->sites[site];
     struct value arguments[] = {object_value(binding->callouts), value_int((int64_t)site)}, code;
 
-    if (!state->code && cpython_call_named("rddfs.runtime.callouts", "code_of", arguments,
+    if (!state->code && cpython_call_named("rddfs.worker.callouts", "code_of", arguments,
                                            COUNT_OF(arguments), &binding->arena, &code, error))
         state->code = code.object;
     return state->code;
@@ -118,7 +118,7 @@ bool callout_blame(struct machine *machine) {
                                 machine->failure};
     struct value nothing;
 
-    cpython_call_named("rddfs.runtime.callouts", "raise_from", arguments, COUNT_OF(arguments),
+    cpython_call_named("rddfs.worker.callouts", "raise_from", arguments, COUNT_OF(arguments),
                        machine->arena, &nothing, machine->error);
     task_metrics.failed_function = binding->function;
     return false;

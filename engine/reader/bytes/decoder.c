@@ -19,7 +19,7 @@ static bool load(struct decoder *decoder, struct error *error) {
     struct value encoding = value_str(decoder->encoding, strlen(decoder->encoding), 0);
     struct value made;
 
-    if (!cpython_call_named("rddfs.runtime.decoding", "converter", &encoding, 1, &decoder->arena,
+    if (!cpython_call_named("rddfs.worker.decoding", "converter", &encoding, 1, &decoder->arena,
                             &made, error))
         return false;
 

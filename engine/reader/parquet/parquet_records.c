@@ -15,7 +15,7 @@ enum {
     BATCH_CELLS = 2048
 };
 
-/* What rddfs.runtime.parquet gives each time. */
+/* What rddfs.tables.parquet gives each time. */
 enum {
     CHUNK_ROWS,
     CHUNK_COLUMN,
@@ -241,7 +241,7 @@ static bool start(struct parquet_records *records, struct error *error) {
                                       value_bytes(buffer_slice(&split->options.names)),
                                       value_bytes(buffer_slice(&split->run.folders))};
 
-    if (!cpython_call_named("rddfs.runtime.parquet", "chunk_reader", arguments, COUNT_OF(arguments),
+    if (!cpython_call_named("rddfs.tables.parquet", "chunk_reader", arguments, COUNT_OF(arguments),
                             &records->chunk_arena, &made, error))
         return false;
     records->next_chunk = made.object;

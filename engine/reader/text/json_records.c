@@ -35,7 +35,7 @@ bool json_record_add_checked(struct parser *parser, struct value text, uint64_t 
         return parser_reject(parser, value_slice(text), error);
     }
     if (is_bail(json_load(text, &parser->arena)) &&
-        !cpython_call_named("rddfs.runtime.json_records", "fault_in", &text, 1, &parser->arena,
+        !cpython_call_named("rddfs.worker.json_records", "fault_in", &text, 1, &parser->arena,
                             &fault, error))
         return false;
 

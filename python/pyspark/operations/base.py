@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
 from pyspark.partitioner import Partitioner
 from pyspark.storagelevel import StorageLevel
-from rddfs.runtime import steps
-from rddfs.runtime.plan import Step
-from rddfs.runtime.protocol import Storage
+from rddfs.base.protocol import Storage
+from rddfs.graph import steps
+from rddfs.graph.plan import Step
 
 if TYPE_CHECKING:
     from pyspark.context import SparkContext

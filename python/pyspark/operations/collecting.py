@@ -11,8 +11,8 @@ from typing import Any
 
 from pyspark.operations import zeros
 from pyspark.operations.base import Base, K, T, U, V, positive
-from rddfs.runtime import actions, steps
-from rddfs.runtime.plan import Step
+from rddfs.graph import actions, steps
+from rddfs.graph.plan import Step
 
 _SPARE_RANKS = 16
 

@@ -11,9 +11,9 @@ from pyspark.operations.keyed import Keyed
 from pyspark.operations.narrow import first_item
 from pyspark.partitioner import Partitioner, portable_hash
 from pyspark.resultiterable import ResultIterable
-from rddfs.runtime import steps
-from rddfs.runtime.plan import Step
-from rddfs.runtime.protocol import Shuffle
+from rddfs.base.protocol import Shuffle
+from rddfs.graph import steps
+from rddfs.graph.plan import Step
 
 if TYPE_CHECKING:
     from pyspark.rdd import RDD

@@ -10,11 +10,11 @@ from pyspark.operations.base import K, T, U, V
 from pyspark.operations.narrow import Narrow
 from pyspark.partitioner import Partitioner, portable_hash
 from pyspark.resultiterable import ResultIterable
+from rddfs.base.protocol import Shuffle
 from rddfs.compiler import Role
-from rddfs.runtime import steps
-from rddfs.runtime.plan import Step
-from rddfs.runtime.protocol import Shuffle
-from rddfs.runtime.step_function import Function
+from rddfs.graph import steps
+from rddfs.graph.plan import Step
+from rddfs.graph.step_function import Function
 
 if TYPE_CHECKING:
     from pyspark.rdd import RDD

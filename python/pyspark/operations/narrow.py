@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from pyspark.operations.base import Base, K, T, U, V
-from rddfs.runtime import steps
-from rddfs.runtime.plan import Step
+from rddfs.graph import steps
+from rddfs.graph.plan import Step
 
 if TYPE_CHECKING:
     from pyspark.rdd import RDD
@@ -20,7 +20,7 @@ def first_item(pair: Any) -> Any:
 
 def _pipe(records: Iterator[Any], words: list[str], variables: dict[str, str],
           check: bool) -> Iterator[str]:
-    from rddfs.runtime import pipes  # It brings subprocess, which most scripts never need.
+    from rddfs.shell import pipes  # It brings subprocess, which most scripts never need.
 
     return pipes.run(records, words, variables, check)
 

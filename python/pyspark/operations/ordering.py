@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 from pyspark.operations.base import Base, K, T, V, positive
 from pyspark.operations.narrow import first_item
 from pyspark.partitioner import Partitioner, portable_hash
+from rddfs.base import channel, protocol
 from rddfs.compiler import Role
-from rddfs.runtime import channel, protocol, range_sort, steps
-from rddfs.runtime.plan import Step
-from rddfs.runtime.step_function import Function
+from rddfs.graph import range_sort, steps
+from rddfs.graph.plan import Step
+from rddfs.graph.step_function import Function
 
 if TYPE_CHECKING:
     from pyspark.rdd import RDD

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from pyspark.operations.base import K, T, V
 from pyspark.operations.narrow import Narrow
-from rddfs.runtime import actions, steps
+from rddfs.graph import actions, steps
 
 if TYPE_CHECKING:
     from pyspark.rdd import RDD

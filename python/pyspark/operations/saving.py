@@ -12,8 +12,8 @@ from typing import Any
 from pyspark import paths, remote
 from pyspark.jvm import require_spark
 from pyspark.operations.base import Base, T
-from rddfs.runtime import actions, steps
-from rddfs.runtime.plan import Step
+from rddfs.graph import actions, steps
+from rddfs.graph.plan import Step
 
 _BATCH_LINES = 4096
 

@@ -12,8 +12,8 @@ from pyspark.operations.base import T, positive
 from pyspark.operations.collecting import Collecting, count_keys
 from pyspark.statcounter import (NO_MOMENTS, NO_SUMMARY, StatCounter, add_to_moments,
                                  add_to_summary, merge_moments)
-from rddfs.runtime import actions, steps
-from rddfs.runtime.protocol import Shuffle
+from rddfs.base.protocol import Shuffle
+from rddfs.graph import actions, steps
 
 _LEAST_RELATIVE_SD = 0.000017
 

@@ -6,7 +6,7 @@ import datetime
 from collections.abc import Callable, Collection
 from typing import Any
 
-from rddfs.runtime import instances
+from rddfs.capture import instances
 
 _IMMUTABLE = (type(None), bool, int, float, complex, str, bytes, datetime.date, datetime.datetime,
               datetime.timedelta)

@@ -11,7 +11,8 @@ from pyspark.context import SparkContext
 from pyspark.jvm import NeedsSpark, require_spark
 from pyspark.rdd import RDD
 from pyspark.sql.types import Row
-from rddfs.runtime import channel, steps
+from rddfs.base import channel
+from rddfs.graph import steps
 
 
 def _session_in_spark(conf: SparkConf) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from pyspark.jvm import placeholders
-from rddfs.runtime import channel
+from rddfs.base import channel
 
 _placeholder = placeholders(__name__, own=["Row"])
 

@@ -22,7 +22,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from rddfs import LIBRARY
-from rddfs.runtime.channel import EngineError, Setup
+from rddfs.base.channel import EngineError, Setup
 
 ARCHIVE = "rddfs-library"  # our library, among an executor's SparkFiles
 

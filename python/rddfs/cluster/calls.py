@@ -14,7 +14,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from rddfs.runtime.channel import EngineError, Setup
+from rddfs.base.channel import EngineError, Setup
 from rddfs.cluster import jobs
 from rddfs.cluster.application import Application
 from rddfs.cluster.connection import Connection

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from rddfs import _engine
-from rddfs.runtime import wire
-from rddfs.runtime.channel import EngineError
-from rddfs.runtime.protocol import Message
+from rddfs.base import wire
+from rddfs.base.channel import EngineError
+from rddfs.base.protocol import Message
 
 HEAD_LIMIT = 64 << 10  # BLOB_HEAD_LIMIT
 

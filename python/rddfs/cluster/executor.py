@@ -11,13 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rddfs import _engine
-from rddfs.runtime import modules
-from rddfs.runtime.channel import EngineError, Setup
-from rddfs.cluster.worker_host import WorkerHost, unreachable_path
-from rddfs.cluster.scratch_file import CHUNK_BYTES, Extent, ScratchFile
+from rddfs.base.channel import EngineError, Setup
+from rddfs.base.protocol import Step
+from rddfs.capture import modules
 from rddfs.cluster.messages import (Chunk, Failure, InputPart, Node, Part, Record, Report, Work,
                                     dependencies_of, outcome_of)
-from rddfs.runtime.protocol import Step
+from rddfs.cluster.scratch_file import CHUNK_BYTES, Extent, ScratchFile
+from rddfs.cluster.worker_host import WorkerHost, unreachable_path
 
 _MAX_PRINTED_BYTES = 1 << 20
 _BATCH_RECORDS = 1024

@@ -6,13 +6,12 @@ import os
 import sys
 import threading
 
-from rddfs import LIBRARY
-from rddfs.runtime import zygote
-from rddfs.runtime.channel import EngineError, Setup
+from rddfs import ENGINE_SOCKET, LIBRARY
+from rddfs.base.channel import EngineError, Setup
+from rddfs.base.protocol import Message
 from rddfs.cluster import calls, gateway_worker
 from rddfs.cluster.application import Application, explain
 from rddfs.cluster.connection import Connection
-from rddfs.runtime.protocol import Message
 
 _NO_PID = 0
 
@@ -49,12 +48,12 @@ def main() -> None:
     # Ctrl-C is for the engine, and our group is how we find all that we have started.
     if os.getpgrp() != os.getpid():
         os.setpgid(0, 0)
-    os.set_inheritable(zygote.SOCKET, False)
+    os.set_inheritable(ENGINE_SOCKET, False)
     sys.path.append(os.path.join(LIBRARY, "fallback"))
     sys.stdout = calls.printed
 
     application = Application()
-    engine = Connection(zygote.SOCKET)
+    engine = Connection(ENGINE_SOCKET)
     try:
         engine.send(Message.HELLO, sys.version)
         while True:

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rddfs import _engine
-from rddfs.runtime import wire
-from rddfs.runtime.channel import EngineError, Setup
+from rddfs.base import wire
+from rddfs.base.channel import EngineError, Setup
+from rddfs.base.protocol import Flag, Message, Step
 from rddfs.cluster import jobs
 from rddfs.cluster.application import Application
 from rddfs.cluster.connection import HEAD_LIMIT, Connection
-from rddfs.cluster.scratch_file import Extent, read_pieces
 from rddfs.cluster.messages import SAMPLE_BYTES, Node, Report, Split
-from rddfs.runtime.protocol import Flag, Message, Step
+from rddfs.cluster.scratch_file import Extent, read_pieces
 
 _COUNTERS = 4  # of MESSAGE_DONE
 _STAMP_FIELDS = 5  # of each path in an encoded watchlist

@@ -16,13 +16,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rddfs import LIBRARY
-from rddfs.runtime import wire
-from rddfs.runtime.channel import EngineError, Setup
+from rddfs.base import wire
+from rddfs.base.channel import EngineError, Setup
+from rddfs.base.protocol import Flag, Step, Storage
 from rddfs.cluster.application import ARCHIVE, Application
 from rddfs.cluster.executor import WorkerSetup
 from rddfs.cluster.messages import (Chunk, InputPart, Node, Nodes, Part, Record, Report, Work,
                                     dependencies_of, outcome_of)
-from rddfs.runtime.protocol import Flag, Step, Storage
 
 _MAX_INLINE_BYTES = 64 << 10
 _LEVELS: dict[int, str] = {Storage.MEMORY: "MEMORY_ONLY", Storage.DISK: "DISK_ONLY",

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from rddfs import _engine
-from rddfs.runtime.protocol import Step
+from rddfs.base.protocol import Step
 
 SAMPLE_BYTES = 2 << 10
 

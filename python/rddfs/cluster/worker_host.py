@@ -9,16 +9,15 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from rddfs import LIBRARY, _engine
-from rddfs.runtime import zygote
-from rddfs.runtime.channel import EngineError, Setup
+from rddfs import ENGINE_SOCKET, LIBRARY, _engine
+from rddfs.base.channel import EngineError, Setup
+from rddfs.base.protocol import Flag, Message, Role, Step
 from rddfs.cluster.connection import HEAD_LIMIT, Connection, Received
-from rddfs.cluster.scratch_file import Extent, ScratchFile, read_pieces
 from rddfs.cluster.messages import Failure, Node, Nodes, Report, Split
-from rddfs.runtime.protocol import Flag, Message, Role, Step
+from rddfs.cluster.scratch_file import Extent, ScratchFile, read_pieces
 
 _BOOT = ("import sys; sys.path.insert(0, sys.argv[1]); "
-         "from rddfs.runtime import zygote; zygote.main()")
+         "from rddfs.driver import zygote; zygote.main()")
 _SETTINGS = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1",
              "PYTHONPATH": ""}
 
@@ -30,7 +29,7 @@ def _zygote(gateway_library: str) -> Connection:
     with theirs:
         os.posix_spawn(sys.executable, [sys.executable, "-c", _BOOT, LIBRARY],
                        {**os.environ, **_SETTINGS, "RDDFS_DRIVER_LIBRARY": gateway_library},
-                       file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), zygote.SOCKET)])
+                       file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), ENGINE_SOCKET)])
     connection = Connection(ours.detach())
     connection.answer()
     return connection

@@ -15,14 +15,14 @@ from typing import NamedTuple
 
 from rddfs.compiler import analysis, classes, form, partitions, passes, roles
 from rddfs.compiler.analysis import Flag
+from rddfs.compiler.effects import Effects
 from rddfs.compiler.flow import Instruction
 from rddfs.compiler.functions import Lowering
 from rddfs.compiler.graph import NeedsObject
 from rddfs.compiler.operands import Constant, Register, Unsupported
 from rddfs.compiler.roles import Role
 from rddfs.compiler.sites import Access
-from rddfs.runtime.callouts import Callouts
-from rddfs.runtime.effects import Effects
+from rddfs.worker.callouts import Callouts
 
 __all__ = ["Lowered", "Role", "Unsupported", "is_per_record", "remember_classes", "translate"]
 

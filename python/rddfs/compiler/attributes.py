@@ -4,12 +4,13 @@ import functools
 from collections.abc import Callable, Sequence
 from types import FunctionType
 
+from rddfs.capture import instances
 from rddfs.compiler import classes, methods, outside, stdlib
 from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (Constant, Inline, Keywords, Operand, Register, Unsupported,
                                      Virtual)
 from rddfs.compiler.sites import Access
-from rddfs.runtime import callouts, instances
+from rddfs.worker import callouts
 
 _DESCRIPTORS = (FunctionType, property, classmethod, staticmethod)
 

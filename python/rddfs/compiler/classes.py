@@ -14,12 +14,12 @@ from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType, MemberDescriptorType, UnionType
 from typing import Any
 
+from rddfs.capture import classes, instances, references
+from rddfs.capture.references import Reference
 from rddfs.compiler import constants, outside
 from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (MISSING, NONE, TRUE, Constant, Inline, Items, Keywords,
                                      Operand, Register, Unsupported, describe)
-from rddfs.runtime import classes, instances, references
-from rddfs.runtime.references import Reference
 
 _MOST_KNOWN = 16
 _TYPES = ("builtins:bool builtins:int builtins:float builtins:str builtins:bytes builtins:tuple "

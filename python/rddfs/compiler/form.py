@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from rddfs.base import wire
 from rddfs.compiler import constants, reducers
 from rddfs.compiler.analysis import Flag
 from rddfs.compiler.flow import Instruction
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import MISSING, Constant, Operand, Register
 from rddfs.compiler.sites import Site
-from rddfs.runtime import callouts, wire
+from rddfs.worker import callouts
 
 Fields = list[int | bytes | str]
 

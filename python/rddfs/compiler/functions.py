@@ -9,14 +9,15 @@ from types import (BuiltinFunctionType, FunctionType, MethodDescriptorType, Meth
 from typing import Any
 
 from rddfs import LIBRARY
+from rddfs.capture import instances
 from rddfs.compiler import (attributes, calls, classes, constants, library, methods, operators,
                             outside, source, spreads, stdlib)
+from rddfs.compiler.effects import Effects
 from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (Body, Constant, Inline, Items, Keywords, Lazy, Operand, Spread,
                                      Unsupported, describe)
 from rddfs.compiler.statements import Statements, deliver
-from rddfs.runtime import callouts, instances
-from rddfs.runtime.effects import Effects
+from rddfs.worker import callouts
 
 _MOST_NESTED_CALLS = 24
 _BOUND_BUILTINS = (BuiltinFunctionType, MethodWrapperType)

@@ -7,13 +7,13 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 from rddfs.compiler import constants, sites
+from rddfs.compiler.effects import Effects
 from rddfs.compiler.flow import Flow, Instruction, Label
 from rddfs.compiler.operands import (FALSE, MISSING, TRUE, Body, Collected, Constant, Items,
                                      Keywords, Lazy, Operand, Register, Spread, Unsupported,
                                      Virtual)
 from rddfs.compiler.sites import Access, Catch, Context, Site
-from rddfs.runtime.callouts import Guard
-from rddfs.runtime.effects import Effects
+from rddfs.worker.callouts import Guard
 
 Attempt = Callable[[], Operand]
 T = TypeVar("T")

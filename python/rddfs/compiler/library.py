@@ -18,13 +18,13 @@ import re
 import sys
 from typing import Any
 
+from rddfs.capture import instances
 from rddfs.compiler import calls, classes, iterators, methods, models, operators
 from rddfs.compiler.calls import Handler, Primitive
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import (FALSE, MISSING, NONE, ONE, ZERO, Constant, Folded, Inline,
                                      Items, Lazy, Operand, Register, Unsupported, constant_of,
                                      is_none)
-from rddfs.runtime import instances
 
 _EMPTY = Constant(())
 _SUM = "compensated_sum" if sys.version_info >= (3, 12) else "sum"

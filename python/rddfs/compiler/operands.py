@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rddfs.runtime.references import Reference
+from rddfs.capture.references import Reference
 
 
 class Unsupported(Exception):

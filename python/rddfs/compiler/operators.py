@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from rddfs.capture import instances
 from rddfs.compiler import classes, constants, outside, sites, templates
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import (FALSE, ONE, ZERO, Collected, Constant, Items, Lazy, Operand,
                                      Register, Unsupported, Virtual, is_none)
 from rddfs.compiler.sites import Access
-from rddfs.runtime import instances
 
 
 class Operator(NamedTuple):

@@ -12,13 +12,14 @@ from collections.abc import Callable
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+from rddfs.capture import references
+from rddfs.capture.references import Reader, Reference
 from rddfs.compiler import constants
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import Constant, Folded, Operand, Unsupported
 from rddfs.compiler.sites import Access
-from rddfs.runtime import callouts, references
-from rddfs.runtime.callouts import Guard
-from rddfs.runtime.references import Reader, Reference
+from rddfs.worker import callouts
+from rddfs.worker.callouts import Guard
 
 _HOOKS = ("__getattribute__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
 _NOT_TO_IMPORT = {"antigravity", "this"}

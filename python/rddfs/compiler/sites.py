@@ -9,8 +9,8 @@ from typing import NamedTuple
 from rddfs.compiler import constants
 from rddfs.compiler.flow import Label
 from rddfs.compiler.operands import Collected, Constant, Operand, Spread
-from rddfs.runtime import callouts
-from rddfs.runtime.callouts import Place
+from rddfs.worker import callouts
+from rddfs.worker.callouts import Place
 
 _LONGEST_LITERAL = 200
 

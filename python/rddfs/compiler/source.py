@@ -13,8 +13,9 @@ import warnings
 from collections.abc import Iterator
 from types import CodeType
 
-from rddfs.runtime import bytecode, observed
+from rddfs.capture import bytecode
 from rddfs.compiler.operands import Unsupported
+from rddfs.observe import observed
 
 Definition = ast.Lambda | ast.FunctionDef
 

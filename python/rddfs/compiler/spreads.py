@@ -5,10 +5,11 @@ import functools
 import inspect
 from collections.abc import Callable, Sequence
 
+from rddfs.capture import instances
 from rddfs.compiler import classes
 from rddfs.compiler.graph import Graph, static_items
 from rddfs.compiler.operands import Constant, Keywords, Operand, Spread, Unsupported
-from rddfs.runtime import callouts, instances
+from rddfs.worker import callouts
 
 Plain = tuple[list[Operand], Keywords]
 

@@ -7,7 +7,7 @@ from typing import Any
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import ONE, ZERO, Constant, Operand, Unsupported, constant_of
 from rddfs.compiler.stdlib.shorthand import Handler, library_name
-from rddfs.runtime import digests
+from rddfs.worker import digests
 
 _HASHES = """md5 sha1 sha224 sha256 sha384 sha512 sha3_224 sha3_256 sha3_384
     sha3_512""".split()  # as in engine/native/library/hashes.c
@@ -62,8 +62,8 @@ def _checksum(name: str, start: Operand) -> Handler:
 
 
 FUNCTIONS: dict[str, Handler] = {
-    "rddfs.runtime.digests:digest": _digest,
-    "rddfs.runtime.digests:hexdigest": lambda graph, /, *arguments, **keywords: graph.emit(
+    "rddfs.worker.digests:digest": _digest,
+    "rddfs.worker.digests:hexdigest": lambda graph, /, *arguments, **keywords: graph.emit(
         "to_hex", _digest(graph, *arguments, **keywords)),
     "hmac:digest": _keyed,
     "zlib:crc32": _checksum("crc32", ZERO),

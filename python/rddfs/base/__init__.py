@@ -1,0 +1,1 @@
+"""The socket to the engine, and what is said on it."""

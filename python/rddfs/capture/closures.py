@@ -1,0 +1,160 @@
+"""Pickles functions and records for other processes, and loads them there.
+
+A function's pickle is two pickles in a row: what must be set up first, and then the function.
+"""
+
+import copyreg
+import io
+import itertools
+import pickle
+import sys
+from typing import Any, NamedTuple
+
+import rddfs.capture.classes
+from rddfs import _engine
+from rddfs.base import channel
+from rddfs.base.protocol import Flag, Message
+from rddfs.capture import environment, modules
+from rddfs.capture.fingerprint import Fingerprint
+from rddfs.capture.pickler import Pickler, Reduction
+
+_ARGUMENT_WORDS = {"argv", "parse_args", "parse_known_args"}
+_TASK_WORDS = {"TaskContext", "taskcontext"}
+
+_published_paths: list[list[str]] = []
+
+
+class Closure(NamedTuple):
+    """A function as it was when it was captured."""
+
+    pickle: bytes
+    digest: bytes
+    flags: int
+    is_random: bool
+
+
+class _DefinitionPickler(Pickler):
+    def __init__(self, arguments: list[str] | None) -> None:
+        super().__init__()
+        self.identities: set[bytes] = set()
+        self._arguments = arguments
+
+    def reducer_override(self, value: Any) -> Any:
+        if value is sys and self._arguments is not None:
+            return environment.SysWithArguments, (self._arguments,)
+        return super().reducer_override(value)
+
+    def reduce_class(self, cls: type, by_value: Reduction) -> Reduction:
+        self.identities.add(rddfs.capture.classes.identify(cls))
+        return rddfs.capture.classes.reduce_to_definition(cls, by_value)
+
+
+class _RecordPickler(Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type) and rddfs.capture.classes.is_known(value):
+            return rddfs.capture.classes.reduce_to_identity(value)
+        # The other two objects in a typical record's pickle need none of cloudpickle's search.
+        if rddfs.capture.classes.is_known(type(value)) and not self._is_special(value):
+            return value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        if value is rddfs.capture.classes.resolve:
+            return NotImplemented
+        return super().reducer_override(value)
+
+    @staticmethod
+    def _is_special(value: object) -> bool:
+        return isinstance(value, type) or type(value) in copyreg.dispatch_table
+
+    def reduce_class(self, cls: type, by_value: Reduction) -> Reduction:
+        return rddfs.capture.classes.reduce_to_identity(cls)
+
+
+def _visible_files(reach: Fingerprint, files: dict[str, str]) -> dict[str, str]:
+    """A record's own code may ask for any. But an archive is unpacked in a new place each time."""
+    asks = reach.is_partial or "SparkFiles" in reach.names
+    return {name: path for name, path in files.items()
+            if asks or not path.startswith(channel.setup.scratch)}
+
+
+def capture(value: object, reach: Fingerprint | None = None) -> Closure:
+    """Pickles and fingerprints anything that may lead to a function. `reach` may stand for it."""
+    reach = reach or Fingerprint(value)
+    surroundings = environment.current()
+    sees_task = reach.is_partial or bool(reach.names & _TASK_WORDS)
+    is_random = reach.is_partial or reach.draws_random_numbers()
+    if not sees_task:
+        surroundings = surroundings._replace(properties={})
+    if not reach.is_partial and not reach.names & _ARGUMENT_WORDS:
+        surroundings = surroundings._replace(arguments=None)
+
+    pickler = _DefinitionPickler(surroundings.arguments)
+    sources = [(module.path, module.digest) for module in reach.modules]
+    data = pickle.dumps((surroundings, sources)) + pickler.dumps(value)
+
+    observed = (reach.digest, sorted(pickler.identities), surroundings.variables,
+                surroundings.properties, _visible_files(reach, surroundings.files),
+                surroundings.arguments, environment.changed_import_path())
+    flags = Flag.SEES_INDEX if sees_task or is_random else 0
+    if "pyspark.accumulators" in reach.imports:
+        flags |= Flag.ACCUMULATES
+    return Closure(data, _engine.digest(ascii(observed).encode()), flags, is_random)
+
+
+def dump_definition(cls: type) -> bytes:
+    return capture(cls).pickle
+
+
+def load_definition(data: bytes) -> Any:
+    stream = io.BytesIO(data)
+    surroundings, sources = pickle.load(stream)
+    surroundings.install()
+    for path, digest in sources:
+        modules.check(path, digest)
+    return pickle.load(stream)
+
+
+def dump_record(record: object) -> bytes:
+    if not rddfs.capture.classes.is_known(type(record)):
+        # Plain pickle is several times faster, and right unless it met something of the script's.
+        try:
+            data = pickle.dumps(record, pickle.HIGHEST_PROTOCOL)
+            if b"__main__" not in data:
+                return data
+        except (pickle.PicklingError, AttributeError, TypeError):
+            pass
+    return _RecordPickler().dumps(record)
+
+
+def load_record(data: bytes) -> Any:
+    try:
+        return pickle.loads(data)
+    except ModuleNotFoundError:
+        # A task may meet a record before any function has brought the script's import path.
+        _adopt_import_paths()
+        return pickle.loads(data)
+
+
+def fetch(digest: bytes) -> bytes:
+    (data,) = channel.request(Message.FETCH, digest)
+    assert isinstance(data, bytes)
+    return data
+
+
+def _import_path_digest(number: int) -> bytes:
+    return _engine.digest(b"import path %d" % number)
+
+
+def publish_import_path() -> None:
+    """Attaches sys.path, if it has changed, under the next number."""
+    if sys.path not in _published_paths:
+        channel.send(Message.ATTACH, _import_path_digest(len(_published_paths)),
+                     pickle.dumps(sys.path))
+        _published_paths.append(list(sys.path))
+
+
+def _adopt_import_paths() -> None:
+    for number in itertools.count():
+        try:
+            paths = pickle.loads(fetch(_import_path_digest(number)))
+        except channel.EngineError:
+            return
+        environment.Environment(paths, {}, {}, {}, None).install()

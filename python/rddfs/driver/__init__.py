@@ -1,0 +1,1 @@
+"""The zygote, and the process that runs a script."""

@@ -1,0 +1,1 @@
+"""A script's steps: building them, telling the engine of them, and running actions."""

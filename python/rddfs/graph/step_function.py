@@ -1,0 +1,140 @@
+"""A step's function in the driver: fingerprinted, lowered and pickled when first needed."""
+
+import functools
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rddfs import compiler
+from rddfs.base import channel
+from rddfs.base.protocol import Flag
+from rddfs.capture import closures
+from rddfs.capture.fingerprint import Fingerprint
+from rddfs.compiler import Role, effects
+from rddfs.compiler.effects import Effects
+from rddfs.worker.bundles import Member
+
+# Of all the script's functions so far. Any of them may have left its mark on a worker.
+_effects = Effects()
+
+
+def _take_in(reach: Fingerprint) -> Effects:
+    global _effects
+    own = effects.of(reach.codes(), reach.names | ({"globals"} if reach.is_partial else set()))
+    if (joined := _effects | own) != _effects:
+        _effects = joined  # An object that stays the same keeps _is_belied()'s answers good.
+    if channel.setup.native:
+        compiler.remember_classes(reach.classes)
+    return own
+
+
+def _may_set_decimal_context() -> bool:
+    """A library that has set the driver's as it was imported will do the same in a worker."""
+    if _effects.names & {"getcontext", "setcontext", "localcontext", "DefaultContext"}:
+        return True
+    decimal = sys.modules.get("decimal")
+    context = decimal and decimal.getcontext()
+    return context is not None and (
+        (context.prec, context.rounding, context.Emin, context.Emax, context.capitals,
+         sum(context.traps.values())) != (28, "ROUND_HALF_EVEN", -999999, 999999, 1, 3))
+
+
+def is_per_record(function: Callable[..., Any]) -> bool:
+    """Whether a function of a partition gives the same as a flat map that can run natively."""
+    return channel.setup.native and compiler.is_per_record(function, _effects)
+
+
+class Function:
+    """It is captured once, even if two steps share it."""
+
+    def __init__(self, function: Callable[..., Any], role: Role | None) -> None:
+        """Without a role it takes several partitions, which only CPython can do."""
+        self.function = function
+        self.role = role
+        self.closure: closures.Closure | None = None
+        self.lowered: compiler.Lowered | None = None
+        self.obstacle = ""  # why it is not lowered
+        self.flags = 0
+        self.sharers: list[Function] = []  # of earlier steps, in order, which its pickle has too
+        self.body = b""  # the digest of its step's, once that is sent
+        self._has_modules = False
+        self._occasion: object = None
+        self._judged_by: Effects | None = None
+        self._was_belied = False
+
+    @functools.cached_property
+    def _state(self) -> dict[object, Any]:
+        return effects.state_of(self.function) | ({"module": None} if self._has_modules else {})
+
+    def capture(self, earlier: Callable[[], Sequence["Function"]], stage_changes: bool,
+                occasion: object) -> closures.Closure:
+        """`earlier` gives the functions before it in its stage. The script does not run between
+        captures on the same `occasion`."""
+        if self.closure:
+            return self.closure
+
+        reach = Fingerprint(self.function)
+        own = _take_in(reach)
+        self._has_modules, self._occasion = bool(reach.modules), occasion
+        self._lower()
+        changes = (self.lowered.changes or self._has_defaultdict(own) if self.lowered
+                   else own.changes)
+        self.flags = Flag.CHANGES if changes else 0
+        if _may_set_decimal_context():
+            self.flags |= Flag.SETS_CONTEXT
+        if changes or stage_changes:
+            self._find_sharers(earlier())
+
+        members = [*(each._as_member(occasion) for each in self.sharers), self._as_member(occasion)]
+        if self.sharers:
+            reach = Fingerprint([member.function for member in members])
+        self.closure = closures.capture(members, reach)
+        self.flags |= self.closure.flags
+        return self.closure
+
+    def _has_defaultdict(self, own: Effects) -> bool:
+        """One outside the function changes when it is only read."""
+        return "defaultdict" in own.names and any(isinstance(each, defaultdict)
+                                                  for each in self._state.values())
+
+    def _lower(self) -> None:
+        if not channel.setup.native:
+            self.obstacle = "--no-native"
+        elif self.role is None:
+            self.obstacle = "it takes several partitions"
+        else:
+            try:
+                self.lowered = compiler.translate(self.function, self.role, _effects)
+            except compiler.Unsupported as reason:
+                self.obstacle = str(reason)
+
+    def _is_belied(self) -> bool:
+        """Every later function of its stage asks."""
+        if self.lowered is not None and self._judged_by is not _effects:
+            self._judged_by, self._was_belied = _effects, self.lowered.is_belied_by(_effects)
+        return self._was_belied
+
+    def _as_member(self, occasion: object) -> Member:
+        holds = self.lowered and occasion is self._occasion and not self._is_belied()
+        return Member(self.function, self.lowered.callouts if self.lowered and holds else None)
+
+    def _find_sharers(self, earlier: Sequence["Function"]) -> None:
+        found: set[Function] = set()
+        for other in earlier:
+            if not (self._state and other._state or other._is_belied()):
+                continue
+            common = [key for key in self._state.keys() & other._state.keys()
+                      if not isinstance(key, tuple) or _effects.may_assign(key[1], None, False)]
+            if common or other._is_belied():
+                self.flags |= Flag.SHARES
+            if other._is_belied() or not all(isinstance(key, str) for key in common):
+                found.update([other, *other.sharers])
+        self.sharers = [other for other in earlier if other in found]
+
+    @property
+    def execution(self) -> str:
+        if self.lowered is None:
+            return f"python: {self.obstacle}"
+        reason = self.lowered.call_out
+        return f"native, with call-outs: {reason}" if reason else "native"

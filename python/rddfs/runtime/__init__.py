@@ -1,1 +1,0 @@
-"""What drivers and workers run: scripts, plans, pickles, and the socket to the engine."""

@@ -1,0 +1,1 @@
+"""Running other programs on a partition, and judging how they ended."""

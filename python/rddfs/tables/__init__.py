@@ -1,0 +1,1 @@
+"""Arrow and Parquet, by way of pyarrow."""

@@ -1,0 +1,1 @@
+"""What the executor asks of Python while it runs a task."""
