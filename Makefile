@@ -7,7 +7,7 @@
 # make test-arm   NEON under qemu              make test-newest  needs micromamba; see tests/newest.sh
 #
 # The targets that run checks, and demo, first install the Debian packages that they lack.
-# TESTS='tests/a.bats ...' narrows any of the test targets.
+# TESTS='tests/mount/ctl.bats ...' narrows any of the test targets.
 
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
@@ -31,6 +31,7 @@ AGAIN = $(MAKE) -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(or $(JOBS),$(shell nproc
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -fPIC \
 	-fvisibility=hidden -ffp-contract=off -fsigned-char -ffunction-sections $(WARNINGS) $(INCLUDES) \
 	-DRDDFS_PYTHON='"$(DEFAULT_PYTHON)"'
+COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed,--gc-sections
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -41,14 +42,15 @@ ENGINE := $(filter-out $(BUILD)/obj/engine/extension/%,\
 ARCHIVE := $(BUILD)/obj/libengine.a
 LIBRARY := $(BUILD)/lib/rddfs
 EXTENSION := $(LIBRARY)/rddfs/_engine.abi3.so
-MODULES := $(patsubst python/%,$(LIBRARY)/%,\
-	$(call sources,python,'(' -name '*.py' -o -name '*.pyi' -o -name py.typed ')'))
+PYTHON_SOURCES := $(call sources,python,'(' -name '*.py' -o -name '*.pyi' -o -name py.typed ')')
+PRODUCT_SOURCES := $(call sources,engine fs,-name '*.[ch]') $(PYTHON_SOURCES)
+MODULES := $(patsubst python/%,$(LIBRARY)/%,$(PYTHON_SOURCES))
 COMMANDS := $(BUILD)/bin/rddfs \
 	$(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/rddfs-*.c))
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan test-spark \
+.PHONY: always all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan test-spark \
 	fuzz soak lint lint-format lint-shell lint-python lint-man lint-layers lint-tidy \
 	test-newest test-arm install uninstall deb
 .SECONDARY:
@@ -68,11 +70,30 @@ $(BUILD)/obj/equipped:
 		exit 1; }
 	@mkdir -p $(@D) && touch $@
 
-$(BUILD)/obj/%.o: %.c | $(BUILD)/obj/equipped
-	@mkdir -p $(@D)
-	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+# $(call record,TEXT[,COMMAND]) gives a fact a time: it writes the target only if TEXT has changed,
+# and then runs COMMAND.
+record = printf '%s\n' '$(subst ','\'',$(1))' >$@.new && \
+	if cmp -s $@.new $@; then rm $@.new; else $(or $(2),:) && mv $@.new $@; fi
 
-$(ARCHIVE): $(ENGINE)
+$(BUILD)/obj/flags: always | $(BUILD)/obj/equipped
+	@$(call record,$(COMPILE) $(LINK) $(LIBRARIES) $(shell $(CC) --version | head -1))
+
+$(BUILD)/obj/files: always | $(BUILD)/obj/equipped
+	@$(call record,$(PYTHON) $(PRODUCT_SOURCES),rm -rf $(LIBRARY))
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c $< -o $@
+
+# Every key of the cache holds this digest, so no build serves the answers of another.
+$(BUILD)/obj/build_id.c: $(PRODUCT_SOURCES) $(BUILD)/obj/files $(BUILD)/obj/flags
+	@printf 'const char rddfs_build_id[] = "%s";\n' \
+		"$$(cat $(BUILD)/obj/flags $(PRODUCT_SOURCES) | sha256sum | cut -c-32)" >$@
+
+$(BUILD)/obj/build_id.o: $(BUILD)/obj/build_id.c
+	$(COMPILE) -c $< -o $@
+
+$(ARCHIVE): $(ENGINE) $(BUILD)/obj/build_id.o
 	@rm -f $@
 	$(AR) qcs $@ $^
 
@@ -100,12 +121,12 @@ $(EXTENSION): $(call objects,engine/extension/*.c) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ $(LIBRARIES) -o $@
 
-$(MODULES): $(LIBRARY)/%: python/%
+$(MODULES): $(LIBRARY)/%: python/% $(BUILD)/obj/files
 	@mkdir -p $(@D)
 	@cp $< $@
 
 # A virtual environment without cloudpickle borrows the system's from `fallback`.
-$(LIBRARY)/compiled: $(MODULES) | $(BUILD)/obj/equipped
+$(LIBRARY)/compiled: $(MODULES)
 	@mkdir -p $(LIBRARY)/fallback
 	ln -sfn "$$($(PYTHON) -c 'import cloudpickle; print(*cloudpickle.__path__)')" \
 		$(LIBRARY)/fallback/cloudpickle
@@ -132,15 +153,17 @@ bench:
 
 # Testing
 
-MOUNT_TESTS := $(wildcard tests/*.bats)
+# tests/spark/run starts the cluster that its own tests need.
+MOUNT_TESTS := $(filter-out tests/spark/%,$(wildcard tests/*/*.bats))
 UNIT_TESTS := $(wildcard tests/unit/test_*.c)
-PYTHON_TESTS := $(wildcard tests/python/test_*.py)
-CONCURRENT_TESTS := $(addprefix tests/,current.bats follow.bats incremental.bats live.bats \
-	readers.bats resilience.bats)
+PYTHON_TESTS := $(wildcard tests/*/test_*.py)
+CONCURRENT_TESTS := $(patsubst %,tests/%.bats,mount/current mount/readers mount/resilience \
+	live/follow live/incremental live/live)
 
 # These start first, so that none of them is left to run alone at the end.
-SLOW_TESTS := $(patsubst %,tests/python/test_%.py,faults model native_generated native_programs) \
-	$(patsubst %,tests/%.bats,bounded shuffle workers resilience current)
+SLOW_TESTS := tests/mount/test_faults.py tests/mount/test_model.py \
+	tests/native/test_native_generated.py tests/native/test_native_programs.py \
+	$(patsubst %,tests/%.bats,mount/bounded shuffle/shuffle mount/workers mount/resilience mount/current)
 slow_first = $(filter $(1),$(SLOW_TESTS)) $(filter-out $(SLOW_TESTS),$(1))
 
 # $(call run_tests,BUILD,FILES[,PYTHON])
@@ -162,7 +185,7 @@ test-newest:
 	@tools/setup.sh build test
 	@+$(AGAIN) all
 	@RDDFS_BUILD=$(BUILD) tests/newest.sh \
-		$(or $(TESTS),$(PYTHON_TESTS) $(filter-out tests/install.bats,$(MOUNT_TESTS)))
+		$(or $(TESTS),$(PYTHON_TESTS) $(filter-out tests/commands/install.bats,$(MOUNT_TESTS)))
 
 test-arm:
 	@tools/setup.sh build arm
@@ -173,7 +196,7 @@ test-spark:
 	@+$(AGAIN) all
 	@RDDFS_BUILD=$(BUILD) tests/spark/run
 
-SANITIZING := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+SANITIZING := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all -DRDDFS_ASSERTIONS
 ASAN_PYTHON := $(abspath $(BUILD))/asan/python
 
 # A plain Python loads the extension, so it needs the runtime preloaded. It frees little at exit.
@@ -195,6 +218,7 @@ test-asan:
 test-tsan:
 	@tools/setup.sh build test
 	@+$(AGAIN) all
+	@rm -f $(BUILD)/tsan/lib
 	@+$(AGAIN) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZING) -fsanitize=thread' commands units
 	@ln -sfn ../lib $(BUILD)/tsan/lib
 	@RDDFS_SANITIZER=thread $(call run_tests,$(BUILD)/tsan,$(CONCURRENT_TESTS) $(UNIT_TESTS))
@@ -208,7 +232,7 @@ fuzz:
 soak:
 	@tools/setup.sh build test
 	@+$(AGAIN) all
-	@RDDFS_BUILD=$(BUILD) $(PYTHON) -B -m pytest -qs -p no:cacheprovider tests/python/soak.py
+	@RDDFS_BUILD=$(BUILD) $(PYTHON) -B -m pytest -qs -p no:cacheprovider tests/mount/soak.py
 
 # Static checks
 

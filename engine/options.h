@@ -8,6 +8,9 @@
 
 #define RDDFS_VERSION "0.2.0"
 
+/* A digest of the sources and flags that this build was made from. The Makefile defines it. */
+extern const char rddfs_build_id[];
+
 struct engine_options {
     char *source;     /* the working folder of scripts */
     char *ctl;        /* NULL without a mount */

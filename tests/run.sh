@@ -2,7 +2,7 @@
 # Runs files of tests side by side, shows what failed and why any was skipped, and adds up the
 # results. `make test` and its kin call this from the top folder, once $RDDFS_BUILD is built:
 #
-#   tests/run.sh tests/NAME.bats tests/python/test_NAME.py tests/unit/test_NAME.c tests/fuzz/NAME.c
+#   tests/run.sh tests/*/NAME.bats tests/*/test_NAME.py tests/unit/test_NAME.c tests/fuzz/NAME.c
 #
 # JOBS says how many run at once: by default one more than the cores, since tests often wait. With
 # RDDFS_SANITIZER set, any sanitizer's report is a failure.

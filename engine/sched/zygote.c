@@ -158,7 +158,8 @@ struct zygote *zygote_new(const struct engine_options *options, const char *boot
         return NULL;
     }
     zygote->fingerprint =
-        digest_join_text(digest_of(buffer_slice(&zygote->message.body)), RDDFS_VERSION);
+        digest_join_text(digest_of(buffer_slice(&zygote->message.body)), rddfs_build_id);
+    zygote->fingerprint = digest_join_number(zygote->fingerprint, options->native);
     if (options->master)
         zygote->fingerprint = digest_join_text(zygote->fingerprint, options->master);
     return zygote;

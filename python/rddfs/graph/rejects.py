@@ -9,7 +9,7 @@ from rddfs.graph.plan import Step
 
 
 def _numbered(entries: Iterator[Any]) -> Iterator[tuple[str, int | None, str, str]]:
-    """From the records of reader/text/text_records.h, whose lines count from the start of a split."""
+    """From the records of text_records.h, whose lines count from the start of a split."""
     before = 0
     for name, line, starts_file, reason, text in entries:
         if starts_file:

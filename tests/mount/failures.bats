@@ -1,0 +1,91 @@
+#!/usr/bin/env bats
+# A failure cannot be overlooked, and says where it happened.
+
+load ../helpers
+
+setup() {
+    make_folders
+    mount_rddfs
+}
+
+@test "a failed dataset exists, does not look empty, and fails whoever reads it" {
+    script part1.csv '[(1, 2)]'
+    script part2.csv 'sc.range(40001, numSlices=2).map(lambda n: (n, 1 // (n - 40000)))'
+    script part3.csv 'syntax error'
+
+    for file in mnt/part[23].csv mnt/part2.csv.rdd/{data,count,parts/part-00001}; do
+        assert [ -f "$file" -a -s "$file" ]
+        run ! cat "$file"
+        run ! wc -c "$file"
+        run ! tail -n 1 "$file"
+        run ! cp "$file" copy
+        run ! tar cf archive "$file"
+        run ! head -c "$(stat -c %s "$file")" "$file"
+        rm -f copy
+    done
+    run -0 python3 -c 'import glob, os; print(sum(map(os.path.isfile, glob.glob("mnt/*.csv"))))'
+    assert_output 3
+    run -0 ls -l mnt/part2.csv
+    refute_regex "$output" ' 0 '
+}
+
+@test "error keeps the last failure through changes, until a run has succeeded" {
+    echo bad >"$SOURCE/log"
+    script lazy 'sc.textFile("log").map(int)'
+    script eager 'sc.textFile("log").map(int).sum()'
+    run -1 cat mnt/lazy
+    run -1 cat mnt/eager
+
+    for line in 1 2; do
+        echo "$line" >>"$SOURCE/log"
+        for name in lazy eager; do
+            assert_regex "$(<mnt/$name.rdd/error)" "ValueError.*log, line 1: bad"
+            assert_equal "$(status_of $name state)" failed
+        done
+    done
+    assert_equal "$(grep -c ^failed mnt/sys/jobs)" 2
+
+    echo 7 >"$SOURCE/log"
+    assert [ -s mnt/lazy.rdd/error -a -s mnt/eager.rdd/error ]
+    assert_equal "$(cat mnt/lazy mnt/eager mnt/{lazy,eager}.rdd/error)" $'7\n7'
+}
+
+@test "a failure reaches error though a newer version began while it was being read" {
+    echo bad >"$SOURCE/log"
+    script numbers 'sc.textFile("log", 1).map(int)'
+    exec 5<mnt/numbers
+    echo 1 >>"$SOURCE/log"
+    assert_equal "$(<mnt/numbers.rdd/error)" ""
+
+    run -1 cat <&5
+    exec 5<&-
+    assert_regex "$(<mnt/numbers.rdd/error)" ValueError
+}
+
+@test "a piped command that is killed fails, and one that exits fails only with checkCode" {
+    script killed $'sc.parallelize([1], 1).pipe("/bin/sh -c \'echo half; kill -9 $$\'")'
+    script lenient $'sc.parallelize([1], 1).pipe("/bin/sh -c \'echo all; exit 3\'")'
+
+    run -1 cat mnt/killed
+    run -1 cat mnt/killed
+    assert_regex "$(<mnt/killed.rdd/error)" "/bin/sh was killed by signal 9"
+    assert_equal "$(<mnt/lenient)" all
+}
+
+@test "an exception after a shuffle shows its record, or its key" {
+    local pairs='sc.parallelize([("k%d" % n, n - 700) for n in range(999)], 3)'
+    local summed="$pairs.reduceByKey(lambda a, b: a + b)" record="in the record ('k700', 0)"
+
+    while IFS='|' read -r text expected; do
+        script failing "$text"
+        run -1 cat mnt/failing
+        run -0 cat mnt/failing.rdd/error
+        assert_line "  $expected"
+    done <<END
+$summed.mapValues(lambda n: 1 // n)|$record
+$summed.mapPartitions(lambda pairs: (1 // n for _, n in pairs))|$record
+$summed.union($summed).coalesce(1).sortBy(lambda pair: 1 / pair[1])|$record
+$pairs.groupByKey().mapValues(lambda group: 1 // sum(group))|in the record ('k700', [0])
+sc.parallelize([("a", 1), ("a", "x")], 2).reduceByKey(lambda a, b: a + b)|for the key 'a'
+END
+}
