@@ -93,3 +93,12 @@ static inline bool bytes_equal(const char *a, const char *b, size_t size) {
         return word_at(a + size - WORD_BYTES) == word_at(b + size - WORD_BYTES);
     return memcmp(a, b, size) == 0;
 }
+
+static inline bool bytes_are_ascii(const char *text, size_t size) {
+    uint64_t seen = 0;
+    size_t at = 0;
+
+    for (; at + WORD_BYTES <= size; at += WORD_BYTES)
+        seen |= word_at(text + at);
+    return !((seen | word_start(text + at, size - at)) & HIGH_BITS);
+}

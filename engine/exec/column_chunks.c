@@ -69,7 +69,7 @@ static bool keep(struct column_chunks *chunks, struct value *cell, struct error 
     if (cell->kind == VALUE_STR || cell->kind == VALUE_BYTES) {
         *cell = copy_text(*cell, &chunks->arena);
         chunks->bytes += cell->size;
-    } else if (cell->kind > VALUE_BYTES) {
+    } else if (!is_scalar(*cell)) {
         chunks->encoded.size = 0;
         if (!codec_encode(cell, &chunks->encoded, error))
             return false;

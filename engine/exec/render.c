@@ -69,7 +69,7 @@ static bool write_text(struct renderer *renderer, struct value record, struct er
     case VALUE_NONE:
         write_verbatim(renderer->line.out, slice_of("None"));
         return true;
-    case VALUE_BOOL ... VALUE_FLOAT:
+    case CASE_NUMBER:
         return write_fields(&renderer->line, (struct value){.size = 1, .items = &record}, error);
     default:
         if (render_is_foreign(record) &&

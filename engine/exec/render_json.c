@@ -130,7 +130,7 @@ static bool put_dict(const struct json_writer *writer, struct value dict, struct
     struct buffer *out = writer->out;
 
     for (const struct value *key = dict.items; key < end; key += 2)
-        if (key->kind > VALUE_FLOAT && key->kind != VALUE_STR)
+        if (!is_number(*key) && key->kind != VALUE_NONE && key->kind != VALUE_STR)
             return put_by_python(writer, dict, error);
 
     buffer_append_byte(out, '{');
@@ -193,10 +193,11 @@ bool render_json(const struct json_writer *writer, struct value value, struct er
         return false;
 
     switch (value.kind) {
-    case VALUE_NONE ... VALUE_FLOAT:
+    case VALUE_NONE:
+    case CASE_NUMBER:
         put_scalar(writer->out, value);
         return true;
-    case VALUE_DATE ... VALUE_DECIMAL:
+    case CASE_PACKED:
         put_time_or_decimal(writer->out, value);
         return true;
     case VALUE_STR:

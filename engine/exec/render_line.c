@@ -141,7 +141,7 @@ bool line_put_cell(struct line_writer *line, struct value value, struct error *e
         begin_field(line, false);
         render_number(line->out, value);
         return true;
-    case VALUE_DATE ... VALUE_DECIMAL:
+    case CASE_PACKED:
         line_put_text(line, value_slice(repr_scalar_str(value, line->arena)));
         return true;
     case VALUE_STR:

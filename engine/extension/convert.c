@@ -83,7 +83,7 @@ PyObject *convert_to_object(const struct value *value) {
         return PyLong_FromLongLong(value->integer);
     case VALUE_FLOAT:
         return PyFloat_FromDouble(value->real);
-    case VALUE_DATE ... VALUE_DECIMAL:
+    case CASE_PACKED:
         return scalar_to_object(*value);
     case VALUE_STR:
         return PyUnicode_DecodeUTF8(value->text, value->size, NULL);

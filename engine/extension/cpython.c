@@ -153,7 +153,3 @@ bool cpython_equal(struct value a, struct value b, bool *equal, struct error *er
 bool cpython_less(struct value a, struct value b, bool *less, struct error *error) {
     return compare(a, b, Py_LT, less, error);
 }
-
-void cpython_warn(const char *message) {
-    dprintf(STDERR_FILENO, "rddfs: warning: %s\n", message);
-}

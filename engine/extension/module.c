@@ -8,6 +8,7 @@
 #include "extension/iterator.h"
 #include "extension/observe_functions.h"
 #include "extension/process_functions.h"
+#include "native/types/compare.h"
 #include "record/codec.h"
 
 static PyObject *bytes_of(struct slice bytes) {
@@ -74,6 +75,21 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *data) {
     return Py_BuildValue("Nn", records, used);
 }
 
+static bool add_types(PyObject *module) {
+    PyObject *paths = PyList_New(0);
+    bool ok = paths;
+
+    for (const char *const *path = compare_type_paths; ok && *path; path++) {
+        PyObject *text = PyUnicode_FromString(*path);
+
+        ok = text && PyList_Append(paths, text) == 0;
+        Py_XDECREF(text);
+    }
+    ok = ok && PyModule_AddObjectRef(module, "TYPES", paths) == 0;
+    Py_XDECREF(paths);
+    return ok;
+}
+
 PyMODINIT_FUNC PyInit__engine(void);
 
 PyMODINIT_FUNC PyInit__engine(void) {
@@ -86,8 +102,9 @@ PyMODINIT_FUNC PyInit__engine(void) {
                                      .m_methods = functions};
 
     PyObject *module = PyModule_Create(&definition);
-    if (module && !(bridge_init(module) && group_init(module) && iterator_init() &&
-                    process_init(module) && cluster_init(module) && observe_init(module)))
+    if (module &&
+        !(add_types(module) && bridge_init(module) && group_init(module) && iterator_init() &&
+          process_init(module) && cluster_init(module) && observe_init(module)))
         Py_CLEAR(module);
     return module;
 }

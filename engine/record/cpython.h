@@ -62,6 +62,3 @@ bool cpython_pickle(struct object *object, struct buffer *out, struct error *err
 bool cpython_hash(struct value value, int64_t *hash, struct error *error);
 bool cpython_equal(struct value a, struct value b, bool *equal, struct error *error);
 bool cpython_less(struct value a, struct value b, bool *less, struct error *error);
-
-/* Adds a line to the dataset's log. */
-void cpython_warn(const char *message);

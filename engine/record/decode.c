@@ -1,7 +1,7 @@
 /* Bytes to values; encoding.h has the layout. Nothing here needs Python, or trusts its input. */
-#include <endian.h>
 #include <stdlib.h>
 
+#include "base/swar.h"
 #include "base/varint.h"
 #include "record/codec.h"
 #include "record/encoding.h"
@@ -70,13 +70,6 @@ static void release_group(void *group) {
 /* Each of these returns where its value ends, or NULL. */
 static const char *decode(const char *at, const char *end, unsigned depth, struct arena *arena,
                           struct value *value);
-
-static uint64_t word_at(const char *at) {
-    uint64_t word;
-
-    memcpy(&word, at, sizeof word);
-    return le64toh(word);
-}
 
 static const char *take_number(const char *at, const char *end, unsigned width,
                                enum value_kind kind, struct value *value) {

@@ -1,15 +1,12 @@
 /* Values to bytes; encoding.h has the layout. */
 #include <endian.h>
 
+#include "base/swar.h"
 #include "base/varint.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "record/encoding.h"
 #include "record/shape.h"
-
-enum {
-    SHORT_TEXT = 16
-};
 
 /* Holds unboxed objects. Pickling runs Python, which may encode too, hence the count. */
 static struct {
@@ -44,23 +41,8 @@ static void put_integer(struct buffer *out, int64_t integer) {
     put_word(out, TAG_INT + width - 1, (uint64_t)integer, width);
 }
 
-static bool is_ascii(const struct value *text) {
-    uint64_t seen = 0, word;
-    size_t at = 0;
-
-    if (text->flags & VALUE_ASCII)
-        return true;
-    for (; at + sizeof word <= text->size; at += sizeof word) {
-        memcpy(&word, text->text + at, sizeof word);
-        seen |= word;
-    }
-    memcpy(&word, text->text + at, sizeof word);
-    seen |= le64toh(word) & ~(UINT64_MAX << 8 * (text->size - at));
-    return !(seen & 0x8080808080808080);
-}
-
 static inline void put_str(struct buffer *out, const struct value *text) {
-    bool ascii = is_ascii(text);
+    bool ascii = (text->flags & VALUE_ASCII) || bytes_are_ascii(text->text, text->size);
 
     if (!ascii || text->size >= TAG_END - TAG_SHORT_ASCII) {
         put_size(out, ascii ? TAG_ASCII : TAG_UTF8, text->size);
@@ -68,13 +50,10 @@ static inline void put_str(struct buffer *out, const struct value *text) {
         return;
     }
 
-    /* A copy of a fixed size needs no call. Both sides have padding enough. */
+    /* Both sides have padding enough for what bytes_copy() adds. */
     char *at = buffer_reserve(out, 1 + text->size);
     *at = (char)(TAG_SHORT_ASCII + text->size);
-    if (text->size <= SHORT_TEXT)
-        memmove(at + 1, text->text, SHORT_TEXT);
-    else
-        memcpy(at + 1, text->text, text->size);
+    bytes_copy(at + 1, text->text, text->size);
     out->size += 1 + text->size;
 }
 
@@ -184,7 +163,7 @@ static bool encode(const struct value *value, unsigned depth, struct buffer *out
     case VALUE_FLOAT:
         put_word(out, TAG_FLOAT, (uint64_t)value->integer, sizeof value->real);
         return true;
-    case VALUE_DATE ... VALUE_DECIMAL:
+    case CASE_PACKED:
         put_size(out, TAG_DATE + (value->kind - VALUE_DATE), value->flags);
         varint_append(out, value->size);
         put_integer(out, value->integer);

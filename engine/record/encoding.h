@@ -13,6 +13,8 @@
  */
 #pragma once
 
+#include "record/kinds.h"
+
 enum tag {
     TAG_NONE,
     TAG_FALSE,
@@ -37,6 +39,8 @@ enum tag {
     TAG_SHORT_ASCII = 0x80,
     TAG_END = 0x100
 };
+
+_Static_assert(TAG_DECIMAL - TAG_DATE == VALUE_DECIMAL - VALUE_DATE, "a tag for each packed kind");
 
 enum {
     MOST_HEAD_BYTES = 9 /* a tag and a number */

@@ -32,11 +32,11 @@ enum datetime_flag {
 };
 
 static inline bool value_is_time(struct value value) {
-    return value.kind >= VALUE_DATE && value.kind <= VALUE_TIMEDELTA;
+    return value_has(value, KIND_TIME);
 }
 
 static inline bool value_is_time_or_decimal(struct value value) {
-    return value.kind >= VALUE_DATE && value.kind <= VALUE_DECIMAL;
+    return value_has(value, KIND_PACKED);
 }
 
 static inline struct value value_date(int64_t ordinal) {

@@ -1,6 +1,7 @@
 #include "record/shape.h"
 
 #include "base/map.h"
+#include "base/swar.h"
 #include "base/vector.h"
 
 enum {
@@ -93,8 +94,7 @@ struct shape *shape_extend(const struct shape *shape, struct value name) {
 int shape_find(const struct shape *shape, struct value name) {
     for (size_t i = 0; i < shape->field_count; i++)
         if (shape->names[i].size == name.size &&
-            (!name.size || *shape->names[i].text == *name.text) &&
-            memcmp(shape->names[i].text, name.text, name.size) == 0)
+            bytes_equal(shape->names[i].text, name.text, name.size))
             return (int)i;
     return -1;
 }

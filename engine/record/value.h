@@ -10,28 +10,9 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/assertion.h"
 #include "base/buffer.h"
-
-enum value_kind {
-    VALUE_NONE,
-    VALUE_BOOL, /* integer: 0 or 1 */
-    VALUE_INT,
-    VALUE_FLOAT,
-    VALUE_DATE, /* these four are laid out in scalar.h */
-    VALUE_DATETIME,
-    VALUE_TIMEDELTA,
-    VALUE_DECIMAL,
-    VALUE_STR, /* text, size: valid UTF-8 */
-    VALUE_BYTES,
-    VALUE_TUPLE, /* items, size */
-    VALUE_LIST,
-    VALUE_DICT,     /* items: key, value, key ...; size counts pairs; keys are distinct */
-    VALUE_INSTANCE, /* items, size: its fields; flags: the number of its shape (shape.h) */
-    VALUE_OBJECT,   /* object: any Python object, kept alive by the arena that it came with */
-    VALUE_PICKLED,  /* text, size: an object that nobody has needed since it was stored */
-    VALUE_GROUP,    /* group: one key's values, perhaps more than fit in memory */
-    VALUE_PRIVATE   /* the native machine's own kinds start here, and never leave it */
-};
+#include "record/kinds.h"
 
 enum value_flag {
     VALUE_ASCII = 1 /* a str known to be ASCII; without the flag it may be either */
@@ -53,6 +34,30 @@ struct value {
         struct group *group;
     };
 };
+
+/* Whether its kind has any of these traits, which must be a constant. */
+#define value_has(value, traits) ((bool)(KINDS_WITH(traits) >> (value).kind & 1))
+
+static inline bool is_inline(struct value value) {
+    return value_has(value, KIND_INLINE);
+}
+
+static inline bool is_scalar(struct value value) {
+    return value_has(value, KIND_SCALAR);
+}
+
+static inline bool is_number(struct value value) {
+    return value_has(value, KIND_NUMBER);
+}
+
+static inline bool has_items(struct value value) {
+    return value_has(value, KIND_ITEMS);
+}
+
+/* How many values its `items` holds, if it has any. */
+static inline size_t item_count(struct value value) {
+    return has_items(value) ? (size_t)value.size << (value.kind == VALUE_DICT) : 0;
+}
 
 static inline struct value value_int(int64_t integer) {
     return (struct value){.kind = VALUE_INT, .integer = integer};

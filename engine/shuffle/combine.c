@@ -39,7 +39,7 @@ static void drop_states(struct combiner *combiner) {
     struct owned_size *owned = &combiner->reducer.owned;
 
     for (size_t i = 0; i < combiner->table.count; i++)
-        if (!value_is_scalar(&combiner->table.rows[i].value))
+        if (!is_inline(combiner->table.rows[i].value))
             owned_value_free(owned, &combiner->table.rows[i].value);
     reducer_clear(&combiner->reducer);
 }

@@ -29,8 +29,7 @@ bool order_load_objects(struct value *value, struct arena *arena, struct error *
     }
     if (is_sequence(*value))
         for (size_t i = 0; i < value->size; i++)
-            if (!order_is_flat(&value->items[i]) &&
-                !order_load_objects(&value->items[i], arena, error))
+            if (!is_scalar(value->items[i]) && !order_load_objects(&value->items[i], arena, error))
                 return false;
     return true;
 }

@@ -11,11 +11,6 @@
 
 bool order_less(const struct value *a, const struct value *b, bool *less, struct error *error);
 
-/* Whether a key holds no items and no object. */
-static inline bool order_is_flat(const struct value *key) {
-    return key->kind <= VALUE_BYTES;
-}
-
 bool order_load_objects(struct value *key, struct arena *arena, struct error *error);
 
 /*
@@ -26,7 +21,7 @@ static inline bool order_decode(struct slice *in, struct arena *arena, struct va
                                 struct error *error) {
     if (!codec_decode(in, arena, key))
         return segment_damaged(error);
-    return order_is_flat(key) || order_load_objects(key, arena, error);
+    return is_scalar(*key) || order_load_objects(key, arena, error);
 }
 
 static inline uint64_t order_word_of_int(int64_t integer) {

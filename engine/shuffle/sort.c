@@ -166,7 +166,7 @@ static bool add_record(struct scatter *scatter, const struct value *record, stru
         return error_set(error, EIO, "a record of more than 2 GiB cannot be sorted");
 
     hold(scatter, start, (size_t)(encoded.data - bodies->data) - start,
-         order_is_flat(&key) ? 0 : encoded.size);
+         is_scalar(key) ? 0 : encoded.size);
     return true;
 }
 
@@ -184,7 +184,7 @@ static bool take_up_entries(struct scatter *scatter, struct slice entries, struc
         size_t start = scatter->bodies.size;
         buffer_append(&scatter->bodies, entry.body, entry.size);
         hold(scatter, start, entry.key_offset,
-             order_is_flat(&key) ? 0 : run_entry_key(entry).size - rest.size);
+             is_scalar(key) ? 0 : run_entry_key(entry).size - rest.size);
     }
     return true;
 }

@@ -22,7 +22,7 @@ bool bound_is_passed(const struct bound *bound, const struct bound *key, bool de
                      bool *passed, struct error *error) {
     bool below = false;
 
-    if ((key->key.kind == VALUE_NONE || !order_is_flat(&key->key)) &&
+    if ((key->key.kind == VALUE_NONE || !is_scalar(key->key)) &&
         slice_equal(key->encoded, bound->encoded)) {
         *passed = !descending;
         return true;

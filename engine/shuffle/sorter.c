@@ -176,7 +176,7 @@ static enum value_kind load_column(const struct sorter *sorter, struct sort_item
     const struct value *model = &sorter->keys[items[0].index];
     const struct value *cell = cell_of(model, model, column.field);
 
-    if (!cell || cell->kind == VALUE_NONE || cell->kind == VALUE_DECIMAL || !order_is_flat(cell))
+    if (!cell || cell->kind == VALUE_NONE || cell->kind == VALUE_DECIMAL || !is_scalar(*cell))
         return VALUE_NONE;
     if (load_words(sorter, items, count, column, cell->kind))
         return cell->kind;

@@ -16,15 +16,15 @@ static bool has_text(const struct value *value) {
 /* The bytes that a value points to directly. */
 static size_t own_size(const struct value *value) {
     return has_text(value) ? (value->size + (size_t)7) & ~(size_t)7
-                           : value_item_count(value) * sizeof *value;
+                           : item_count(*value) * sizeof *value;
 }
 
 static size_t measure(const struct value *value, bool *any_text) {
     size_t size = own_size(value);
 
     *any_text |= has_text(value);
-    for (size_t i = 0, count = value_item_count(value); i < count; i++)
-        if (!value_is_scalar(&value->items[i]))
+    for (size_t i = 0, count = item_count(*value); i < count; i++)
+        if (!is_inline(value->items[i]))
             size += measure(&value->items[i], any_text);
     return size;
 }
@@ -50,9 +50,9 @@ static char *copy(struct owned_size *owned, struct value *value, char *space) {
     } else {
         struct value *items = (struct value *)space;
 
-        for (size_t i = 0, count = value_item_count(value); i < count; i++) {
+        for (size_t i = 0, count = item_count(*value); i < count; i++) {
             items[i] = value->items[i];
-            if (!value_is_scalar(&items[i]))
+            if (!is_inline(items[i]))
                 end = copy(owned, &items[i], end);
         }
         value->items = items;
@@ -67,18 +67,18 @@ static void let_go(struct owned_size *owned, const struct value *value) {
     } else if (value->kind == VALUE_GROUP) {
         group_release(value->group);
     }
-    for (size_t i = 0, count = value_item_count(value); i < count; i++)
-        if (!value_is_scalar(&value->items[i]))
+    for (size_t i = 0, count = item_count(*value); i < count; i++)
+        if (!is_inline(value->items[i]))
             let_go(owned, &value->items[i]);
 }
 
 void owned_value_copy(struct owned_size *owned, struct value *value) {
-    if (has_text(value) || value_has_items(value)) {
+    if (has_text(value) || has_items(*value)) {
         size_t size = allocation_size(value);
 
         owned->bytes += size + ALLOCATION_OVERHEAD;
         copy(owned, value, memory_resize(NULL, size, 1));
-    } else if (!value_is_scalar(value)) {
+    } else if (!is_inline(*value)) {
         char nothing;
 
         copy(owned, value, &nothing);
@@ -87,7 +87,7 @@ void owned_value_copy(struct owned_size *owned, struct value *value) {
 
 void owned_value_free(struct owned_size *owned, struct value *value) {
     let_go(owned, value);
-    if (has_text(value) || value_has_items(value)) {
+    if (has_text(value) || has_items(*value)) {
         owned->bytes -= allocation_size(value) + ALLOCATION_OVERHEAD;
         free(value->items);
     }

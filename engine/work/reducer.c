@@ -33,7 +33,7 @@ void reducer_release(struct reducer *reducer) {
 }
 
 static struct value apply(enum reducer_operation operation, struct value a, struct value b) {
-    if (!value_is_scalar(&a) || !value_is_scalar(&b))
+    if (!is_inline(a) || !is_inline(b))
         return BAIL;
     if (operation == REDUCER_ADD)
         return arithmetic_add(a, b, NULL);
@@ -75,7 +75,7 @@ static bool is_collection(const struct value *value) {
 /* Hands Python the parts of a state that it grows better: long lists, and deep nests. */
 static bool box_unwieldy_parts(struct value *state, unsigned depth, struct arena *arena,
                                struct error *error) {
-    size_t count = value_item_count(state);
+    size_t count = item_count(*state);
     const struct value *borrowed = state->items;
 
     if (count && (depth == DEEPEST_NATIVE_STATE ||
@@ -85,7 +85,7 @@ static bool box_unwieldy_parts(struct value *state, unsigned depth, struct arena
     for (size_t i = 0; i < count; i++) {
         struct value item = borrowed[i];
 
-        if (value_item_count(&item) == 0)
+        if (item_count(item) == 0)
             continue;
         if (!box_unwieldy_parts(&item, depth + 1, arena, error))
             return false;
@@ -102,14 +102,14 @@ static bool has_scalar_fields(const struct value *value) {
     if (value->kind != VALUE_TUPLE && value->kind != VALUE_INSTANCE)
         return false;
     for (size_t i = 0; i < value->size; i++)
-        if (!value_is_scalar(&value->items[i]))
+        if (!is_inline(value->items[i]))
             return false;
     return true;
 }
 
 /* The result may point into the state. */
 static void replace(struct owned_size *owned, struct value *state, struct value result) {
-    if (value_is_scalar(state) && value_is_scalar(&result)) {
+    if (is_inline(*state) && is_inline(result)) {
         *state = result;
     } else if (state->size == result.size && has_scalar_fields(state) &&
                has_scalar_fields(&result)) {
@@ -138,7 +138,7 @@ static void hold(struct reducer *reducer, struct value *state) {
 
 void reducer_start(struct reducer *reducer, struct value *state, const struct value *value) {
     *state = *value;
-    if (!value_is_scalar(state))
+    if (!is_inline(*state))
         owned_value_copy(&reducer->owned, state);
 }
 
@@ -173,7 +173,7 @@ bool reducer_create(struct reducer *reducer, struct function *function,
     if (!kernel_states_call(&reducer->held, (size_t)state->integer, false, function->caller,
                             arguments, count, error))
         return false;
-    if (value_is_scalar(&vector_last(&reducer->held.values))) /* which a shape may update */
+    if (is_inline(vector_last(&reducer->held.values))) /* which a shape may update */
         *state = vector_pop(&reducer->held.values);
     return true;
 }

@@ -21,7 +21,7 @@ bool resumable_check(const struct value *state, struct arena *arena, struct erro
     size_t items = state->size;
 
     switch (state->kind) {
-    case VALUE_NONE ... VALUE_BYTES:
+    case CASE_SCALAR:
     case VALUE_GROUP:
         return true;
     case VALUE_PICKLED:

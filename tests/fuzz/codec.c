@@ -28,7 +28,7 @@ static void visit(struct value value, struct slice whole) {
     case VALUE_PICKLED:
         assert(value.text > whole.data && value.text + value.size <= whole.data + whole.size);
         break;
-    case VALUE_TUPLE ... VALUE_INSTANCE:
+    case CASE_ITEMS:
         assert(value.kind != VALUE_INSTANCE || value.size == shape_of(value)->field_count);
         for (size_t i = 0; i < (size_t)value.size * (value.kind == VALUE_DICT ? 2 : 1); i++)
             visit(value.items[i], whole);
@@ -37,7 +37,7 @@ static void visit(struct value value, struct slice whole) {
         visit_group(value.group);
         break;
     default:
-        assert(value.kind <= VALUE_DECIMAL);
+        assert(is_inline(value));
     }
 }
 

@@ -1,5 +1,5 @@
 /* Built-ins that take in a whole iterable. Sums and extremes stream, so any group will do. */
-#include "native/library/aggregates.h"
+#include "native/vm/primitive.h"
 
 #include <math.h>
 

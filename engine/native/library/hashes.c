@@ -1,5 +1,5 @@
 /* Nettle has the digests, with no set-up to pay on each short input, and ISA-L the checksums. */
-#include "native/library/hashes.h"
+#include "native/vm/primitive.h"
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>

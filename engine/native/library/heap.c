@@ -2,7 +2,7 @@
  * A script can look into its heap, so each item must end up where heapq would put it. Every
  * operation makes all its comparisons before it moves anything, since one of them may fail.
  */
-#include "native/library/heap.h"
+#include "native/vm/primitive.h"
 
 #include "native/types/cell.h"
 #include "native/types/compare.h"

@@ -11,8 +11,6 @@ enum {
     JSON_MOST_PEEKS = 32 /* each searches the members in order */
 };
 
-extern const struct primitive json_primitives[];
-
 /* Of a str; BAIL for all that Python rejects, and for nesting past VALUE_MOST_DEPTH. */
 struct value json_load(struct value text, struct arena *arena);
 

@@ -1,4 +1,5 @@
-#include "native/library/math_functions.h"
+/* The rarer functions of math, and of ints and floats. */
+#include "native/vm/primitive.h"
 
 #include <float.h>
 #include <math.h>

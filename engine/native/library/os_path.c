@@ -1,4 +1,5 @@
-#include "native/library/os_path.h"
+/* The functions of os.path that only look at text, and fnmatch. */
+#include "native/vm/primitive.h"
 
 #include <limits.h>
 

@@ -4,8 +4,6 @@
 #include "native/vm/box.h"
 #include "native/vm/primitive.h"
 
-extern const struct primitive regex_primitives[];
-
 /*
  * A VALUE_PATTERN that lasts as long as the arena. The description is a tuple: PCRE2's pattern for
  * ASCII text, its pattern for any text, the number of groups, a dict from their names to their

@@ -1,5 +1,5 @@
 /* Python does most of these in fractions and rounds once, so they are exact here too. */
-#include "native/library/statistics.h"
+#include "native/vm/primitive.h"
 
 #include <math.h>
 

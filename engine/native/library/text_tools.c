@@ -1,4 +1,5 @@
-#include "native/library/text_tools.h"
+/* The rarer work on text: tabs, HTML's escapes and a shell's words. */
+#include "native/vm/primitive.h"
 
 #include "native/types/cell.h"
 #include "native/types/text.h"

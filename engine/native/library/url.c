@@ -2,7 +2,7 @@
  * Releases of Python differ over control characters, brackets and hosts that are not ASCII, since
  * each was some day a matter of security. Such URLs are left to the one that is running.
  */
-#include "native/library/url.h"
+#include "native/vm/primitive.h"
 
 #include "format/number.h"
 #include "native/types/bytes.h"

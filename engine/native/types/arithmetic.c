@@ -52,7 +52,7 @@ struct value arithmetic_add(struct value a, struct value b, struct arena *arena)
         return value_float(real_of(a) + real_of(b));
     if (either_is_decimal(a, b))
         return decimal_add(a, b);
-    return a.kind < VALUE_STR ? time_add(a, b) : sequence_add(a, b, arena);
+    return is_inline(a) ? time_add(a, b) : sequence_add(a, b, arena);
 }
 
 struct value arithmetic_subtract(struct value a, struct value b, struct arena *arena) {
@@ -93,7 +93,9 @@ static struct value add_in_place(const struct call *call) {
 
 /* The argument, unless an augmented assignment would change it in place. */
 static struct value immutable(const struct call *call) {
-    return call->arguments[0].kind <= VALUE_TUPLE ? call->arguments[0] : BAIL;
+    struct value value = call->arguments[0];
+
+    return value_has(value, KIND_BUILT_IN) && !value_has(value, KIND_MUTABLE) ? value : BAIL;
 }
 
 static struct value number(const struct call *call) {

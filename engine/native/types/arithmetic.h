@@ -3,8 +3,6 @@
 
 #include "native/vm/primitive.h"
 
-extern const struct primitive arithmetic_primitives[];
-
 /* These also serve the other kinds that have the operator. */
 struct value arithmetic_add(struct value a, struct value b, struct arena *arena);
 struct value arithmetic_subtract(struct value a, struct value b, struct arena *arena);

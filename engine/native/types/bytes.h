@@ -3,8 +3,6 @@
 
 #include "native/vm/primitive.h"
 
-extern const struct primitive bytes_primitives[];
-
 /* What becomes of bytes that are not text, or characters that an encoding lacks. */
 enum errors {
     ERRORS_STRICT,

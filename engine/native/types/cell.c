@@ -44,10 +44,6 @@ bool cell_reserve(struct cell *cell, size_t used, size_t total) {
     return true;
 }
 
-static bool has_items(struct value value) {
-    return value.kind >= VALUE_TUPLE && value.kind <= VALUE_INSTANCE;
-}
-
 static size_t count_items(struct value container) {
     return container.kind == VALUE_DICT ? 2 * (size_t)container.size : container.size;
 }

@@ -16,8 +16,6 @@ enum subdict {
     SUBDICT_OTHER /* a link, which can only be searched */
 };
 
-extern const struct primitive collections_primitives[];
-
 /* subdict[key], for a key that it lacks. */
 struct value collections_missing(struct value subdict, struct value key);
 

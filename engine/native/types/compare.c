@@ -104,7 +104,7 @@ static enum answer equal_entries(struct value a, struct value b, int depth) {
 }
 
 static bool has_contents(struct value opened) {
-    return opened.kind <= VALUE_DICT || opened.kind == VALUE_SET;
+    return value_has(opened, KIND_BUILT_IN) || opened.kind == VALUE_SET;
 }
 
 /* Whether it is equal to just the instances that have the same shape and equal fields. */
@@ -213,7 +213,7 @@ static bool hash_value(struct value value, uint64_t *hash, int depth) {
         /* fallthrough */
     case VALUE_BOOL:
     case VALUE_INT:
-    case VALUE_DATE ... VALUE_TIMEDELTA:
+    case CASE_TIME:
         *hash = mix(mix((uint64_t)value.integer));
         return !is_nan(value);
     case VALUE_DECIMAL:
@@ -264,7 +264,7 @@ static const struct object *object_of(struct value value) {
 }
 
 static bool is_singleton(struct value value) {
-    return value.kind <= VALUE_BOOL ||
+    return value_has(value, KIND_SINGLETON) ||
            (value.kind == VALUE_INSTANCE && shape_of(value)->kind == SHAPE_MEMBER);
 }
 
@@ -282,13 +282,22 @@ static struct value identical(const struct call *call) {
     return object_of(a) || object_of(b) ? value_bool(object_of(a) == object_of(b)) : BAIL;
 }
 
-/* The types are numbered as kinds up to VALUE_DICT, and these follow. graph.py lists them too. */
+/* A type's number is its kind, or one of these. */
 enum {
-    TYPE_COUNTER = VALUE_DICT + 1,
+    TYPE_COUNTER = VALUE_PRIVATE,
     TYPE_DEFAULTDICT,
     TYPE_SET,
-    TYPE_FROZENSET
+    TYPE_FROZENSET,
+    TYPE_COUNT
 };
+
+#define TYPE_PATH(kind, type, traits, unused) [VALUE_##kind] = (type),
+const char *const compare_type_paths[] = {[TYPE_COUNTER] = "collections:Counter",
+                                          [TYPE_DEFAULTDICT] = "collections:defaultdict",
+                                          [TYPE_SET] = "builtins:set",
+                                          [TYPE_FROZENSET] = "builtins:frozenset",
+                                          [TYPE_COUNT] = NULL,
+                                          VALUE_KINDS(TYPE_PATH, )};
 
 /* Whether its type has a bit in the mask, if that is a type that the machine has. A lazy cell need
  * not be opened. */
@@ -305,7 +314,7 @@ static struct value has_type(const struct call *call) {
         type = value.flags & SET_FROZEN ? TYPE_FROZENSET : TYPE_SET;
     else if (value.kind == VALUE_SUBDICT && value.flags != SUBDICT_OTHER)
         type = value.flags == SUBDICT_COUNTER ? TYPE_COUNTER : TYPE_DEFAULTDICT;
-    else if (value.kind > VALUE_DICT)
+    else if (!value_has(value, KIND_BUILT_IN))
         return BAIL;
     return value_bool(call->arguments[1].integer >> type & 1);
 }

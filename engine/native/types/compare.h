@@ -12,7 +12,8 @@ enum order {
     ORDER_BAIL
 };
 
-extern const struct primitive compare_primitives[];
+/* The types that has_type knows, by their numbers, as MODULE:NAME or else empty. NULL ends them. */
+extern const char *const compare_type_paths[];
 
 enum answer compare_truth(struct value value);
 

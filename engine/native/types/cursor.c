@@ -112,7 +112,7 @@ static struct value next_in_group(struct cursor *cursor) {
     }
 
     struct value value = value_load(&cursor->batch.records[cursor->position++]);
-    if (value.kind > VALUE_FLOAT)
+    if (!is_inline(value))
         value = collector_keep(value, cursor->arena);
     return cursor->source.flags & GROUP_ADOPTED ? cell_adopt(value, cursor->arena) : value;
 }

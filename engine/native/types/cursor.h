@@ -12,8 +12,6 @@ enum {
     GROUP_ADOPTED = 1 /* a flag of a VALUE_GROUP: its values go through cell_adopt() */
 };
 
-extern const struct primitive cursor_primitives[];
-
 /* iter(iterable), or BAIL. */
 struct value cursor_new(struct value iterable, struct arena *arena);
 

@@ -21,8 +21,6 @@ enum rounding {
 /* To be cleared if users' code may change the context. All that depends on it then gives BAIL. */
 extern bool decimal_context_is_default;
 
-extern const struct primitive decimal_primitives[];
-
 static inline bool either_is_decimal(struct value a, struct value b) {
     return a.kind == VALUE_DECIMAL || b.kind == VALUE_DECIMAL;
 }

@@ -3,7 +3,7 @@
  *
  *     [[fill]align][sign][0][width][grouping][.precision][s d x X o b f F e E g G %]
  */
-#include "native/types/format_spec.h"
+#include "native/vm/primitive.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -9,8 +9,6 @@
 #include "native/vm/primitive.h"
 #include "record/shape.h"
 
-extern const struct primitive instance_primitives[];
-
 enum {
     CACHE_SHIFT = 16 /* the shape's number and 1 are above this, and what was found below */
 };

@@ -6,8 +6,6 @@
 
 #include "native/vm/primitive.h"
 
-extern const struct primitive ip_primitives[];
-
 /* Whether it is an address or a network. */
 bool ip_is_known(struct value value);
 

@@ -37,7 +37,7 @@ static inline const struct value *leader(const struct value *key) {
 static inline bool find_prefix(struct value key, uint64_t *prefix) {
     switch (key.kind) {
     case VALUE_INT:
-    case VALUE_DATE ... VALUE_TIMEDELTA:
+    case CASE_TIME:
         *prefix = (uint64_t)key.integer ^ SIGN_BIT;
         return true;
     case VALUE_FLOAT:

@@ -10,8 +10,6 @@ enum {
     MAPPING_BAIL = -2
 };
 
-extern const struct primitive mapping_primitives[];
-
 /* Whether an opened value is a dict of any sort. */
 static inline bool mapping_has_entries(struct value opened) {
     return opened.kind == VALUE_DICT || opened.kind == VALUE_SUBDICT;

@@ -7,8 +7,6 @@ enum {
     SCALAR_ROOM = 160
 };
 
-extern const struct primitive repr_primitives[];
-
 /* Writes str() of a time or a Decimal into SCALAR_ROOM bytes. Returns its size. */
 size_t repr_scalar(struct value value, char *out);
 

@@ -4,8 +4,6 @@
 
 #include "native/vm/primitive.h"
 
-extern const struct primitive sequence_primitives[];
-
 struct value sequence_length(struct value value);
 struct value sequence_item(struct value container, struct value key);
 enum answer sequence_contains(struct value container, struct value item, struct arena *arena);

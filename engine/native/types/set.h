@@ -24,8 +24,6 @@ enum set_operation {
     SET_UPDATE
 };
 
-extern const struct primitive set_primitives[];
-
 /* A set of distinct members, only to be searched. */
 struct value set_constant(struct value members, struct arena *arena);
 

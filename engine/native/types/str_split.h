@@ -9,8 +9,6 @@ enum {
     SPLIT_MOST_PEEKS = 6 /* each scans from the start, so after these it is cheaper to build all */
 };
 
-extern const struct primitive split_primitives[];
-
 /* text.split(separator, most), for a str and a str or None. */
 struct value split_text(struct value text, struct value separator, int64_t most,
                         struct arena *arena);

@@ -9,8 +9,6 @@ enum side {
     SIDE_BOTH = 3
 };
 
-extern const struct primitive text_primitives[];
-
 /* `characters` is a str, or None for spaces. */
 struct value text_strip(struct value text, struct value characters, enum side sides);
 

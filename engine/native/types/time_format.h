@@ -7,8 +7,6 @@ enum {
     TIME_ROOM = 160 /* bytes that `out` must have */
 };
 
-extern const struct primitive time_format_primitives[];
-
 /* These return the size of what they wrote. time_format_iso() takes no timedelta. */
 size_t time_format_str(struct value time, char *out);
 size_t time_format_repr(struct value time, char *out);

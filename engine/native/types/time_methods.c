@@ -1,5 +1,5 @@
 /* A zone is given as its offset in seconds, or as None. */
-#include "native/types/time_methods.h"
+#include "native/vm/primitive.h"
 
 #include <math.h>
 

@@ -1,4 +1,5 @@
-#include "native/types/time_parse.h"
+/* Text as dates and datetimes: strptime() and fromisoformat(). */
+#include "native/vm/primitive.h"
 
 #include <strings.h>
 

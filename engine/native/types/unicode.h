@@ -22,6 +22,4 @@ enum trait {
     TRAIT_KNOWN = 1 << 11       /* missing only if Python could not be asked */
 };
 
-extern const struct primitive unicode_primitives[];
-
 unsigned unicode_traits(uint32_t code);

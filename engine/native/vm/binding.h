@@ -12,8 +12,6 @@
 #include "native/types/cell.h"
 #include "native/vm/primitive.h"
 
-extern const struct primitive binding_primitives[];
-
 struct site_state {
     struct object *code; /* made at first need */
     uint64_t calls;

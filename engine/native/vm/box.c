@@ -155,7 +155,9 @@ static bool box_by_kind(struct boxing *boxing, struct value *value) {
         return regex_box(boxing, value);
     case VALUE_RANGE:
     case VALUE_VIEW:
-    case VALUE_ITEMS_CURSOR ... VALUE_OTHER_CURSOR:
+    case VALUE_ITEMS_CURSOR:
+    case VALUE_CELL_CURSOR:
+    case VALUE_OTHER_CURSOR:
         return cursor_box(boxing, value);
     default:
         return value->kind < VALUE_PRIVATE ||

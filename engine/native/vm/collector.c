@@ -67,8 +67,8 @@ struct value collector_keep(struct value value, struct arena *arena) {
         struct value *items = items_new(count, arena);
 
         for (size_t i = 0; i < count; i++)
-            items[i] = value.items[i].kind <= VALUE_FLOAT ? value.items[i]
-                                                          : collector_keep(value.items[i], arena);
+            items[i] =
+                is_inline(value.items[i]) ? value.items[i] : collector_keep(value.items[i], arena);
         value.items = items;
     } else {
         hold(value, arena);
@@ -154,7 +154,7 @@ void collector_finish(struct collector *collector) {
         struct value items = vector_pop(&collector->unscanned);
 
         for (size_t i = 0; i < items.size; i++)
-            if (items.items[i].kind > VALUE_FLOAT)
+            if (!is_inline(items.items[i]))
                 collector_move(collector, &items.items[i]);
     }
     vector_release(&collector->unscanned);

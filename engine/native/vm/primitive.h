@@ -31,6 +31,19 @@ struct primitive {
     int variant;                                  /* for a function that serves several names */
 };
 
+/* The modules that have a table. Each ends with a zeroed entry. */
+// clang-format off
+#define PRIMITIVE_TABLES(X) \
+    X(aggregate) X(arithmetic) X(binding) X(bytes) X(collections) X(compare) \
+    X(cursor) X(decimal) X(format) X(hash) X(heap) X(instance) \
+    X(ip) X(json) X(mapping) X(math) X(os_path) X(regex) \
+    X(repr) X(sequence) X(set) X(split) X(statistics) X(text) \
+    X(text_tool) X(time_format) X(time_parse) X(time) X(unicode) X(url)
+// clang-format on
+
+#define DECLARE_TABLE(module) extern const struct primitive module##_primitives[];
+PRIMITIVE_TABLES(DECLARE_TABLE)
+
 /* NULL unless there is one of that name which takes so many arguments. */
 const struct primitive *primitive_find(struct slice name, size_t count);
 

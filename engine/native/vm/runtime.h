@@ -20,6 +20,8 @@ enum private_kind {
     VALUE_RESUME /* where a generator goes on */
 };
 
+_Static_assert(VALUE_RESUME < 64, "a set of kinds is one word");
+
 enum view {
     VIEW_KEYS,
     VIEW_VALUES,
@@ -70,16 +72,8 @@ static inline bool is_integer(struct value value) {
     return value.kind == VALUE_INT || value.kind == VALUE_BOOL;
 }
 
-static inline bool is_number(struct value value) {
-    return is_integer(value) || value.kind == VALUE_FLOAT;
-}
-
 static inline bool is_sequence(struct value value) {
     return value.kind == VALUE_TUPLE || value.kind == VALUE_LIST;
-}
-
-static inline bool is_scalar(struct value value) {
-    return value.kind <= VALUE_BYTES;
 }
 
 static inline double real_of(struct value number) {

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType, MemberDescriptorType, UnionType
 from typing import Any
 
+from rddfs import _engine
 from rddfs.capture import classes, instances, references
 from rddfs.capture.references import Reference
 from rddfs.compiler import constants, outside
@@ -22,10 +23,7 @@ from rddfs.compiler.operands import (MISSING, NONE, TRUE, Constant, Inline, Item
                                      Operand, Register, Unsupported, describe)
 
 _MOST_KNOWN = 16
-_TYPES = ("builtins:bool builtins:int builtins:float builtins:str builtins:bytes builtins:tuple "
-          "builtins:list builtins:dict builtins:set builtins:frozenset types:NoneType "
-          "collections:Counter collections:defaultdict datetime:date datetime:datetime "
-          "datetime:timedelta decimal:Decimal").split()  # those that has_type knows
+_TYPES = [path for path in _engine.TYPES if path]
 
 _known: dict[type, Constant] = {}
 

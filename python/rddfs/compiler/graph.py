@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
+from rddfs import _engine
 from rddfs.compiler import constants, sites
 from rddfs.compiler.effects import Effects
 from rddfs.compiler.flow import Flow, Instruction, Label
@@ -21,9 +22,7 @@ T = TypeVar("T")
 _MOST_UNROLLED = 8
 _STOPPING = {"next", "__next__", "StopIteration"}
 
-# As engine/native/types/compare.c numbers them.
-_TYPE_NAMES = """NoneType bool int float date datetime timedelta Decimal str bytes tuple list dict
-    Counter defaultdict set frozenset""".split()
+_TYPE_NAMES = [path.partition(":")[2] for path in _engine.TYPES]
 
 
 class NeedsObject(Exception):
