@@ -56,8 +56,8 @@ bool engine_progress(struct engine *engine, struct progress *progress) {
     bool found = false;
 
     monitor_lock(engine_monitor(engine));
-    list_each (link, &engine->scheduler.jobs) {
-        const struct job *job = CONTAINER_OF(link, struct job, link);
+    list_each (member, &engine->scheduler.jobs) {
+        const struct job *job = CONTAINER_OF(member, struct job, member);
 
         if (!found && job_has_work_left(job)) {
             *progress = progress_of(job);
@@ -85,7 +85,7 @@ static void put_job(const struct job *job, struct buffer *out) {
     double seconds = (double)progress.elapsed / SECOND;
 
     put_text(out, "running", '\t');
-    put_text(out, job->run->name, '\t');
+    put_text(out, job->evaluation->name, '\t');
     put_text(out, progress.stage, '\t');
     buffer_format(out, "%" PRIu64 "\t%" PRIu64 "\t", progress.done, progress.total);
     put_ratio(out, (double)job->input_bytes, job->done ? seconds : 0);
@@ -96,10 +96,10 @@ static void put_job(const struct job *job, struct buffer *out) {
 }
 
 static bool has_busy_job(const struct version *version) {
-    list_each (link, &version->engine->scheduler.jobs) {
-        const struct job *job = CONTAINER_OF(link, struct job, link);
+    list_each (member, &version->engine->scheduler.jobs) {
+        const struct job *job = CONTAINER_OF(member, struct job, member);
 
-        if (job->run == version->run && job_has_work_left(job))
+        if (job->evaluation == version->evaluation && job_has_work_left(job))
             return true;
     }
     return false;
@@ -109,7 +109,7 @@ static bool has_busy_job(const struct version *version) {
 static void put_row(struct buffer *out, const char *state, const struct version *version,
                     const char *progress, const char *message) {
     put_text(out, state, '\t');
-    put_text(out, version->run->name, '\t');
+    put_text(out, version->evaluation->name, '\t');
     buffer_format(out, "%s\t-\t-\t-\t", progress);
     put_text(out, message, '\n');
 }
@@ -126,7 +126,7 @@ static void put_version(const struct version *version, struct buffer *out) {
 
 static void put_warnings(const struct version *version, struct buffer *out) {
     struct buffer first = {0};
-    uint64_t count = warnings_count(version->run, &first);
+    uint64_t count = warnings_count(version->evaluation, &first);
 
     if (count) {
         char *progress = string_format("-\t-\t%" PRIu64, count);
@@ -143,9 +143,9 @@ void engine_report_jobs(struct engine *engine, struct buffer *out) {
     buffer_format(out, "state\tname\tstage\tdone\ttotal\tbytes_per_second\tseconds_left\t"
                        "native_percent\tmessage\n");
     monitor_lock(engine_monitor(engine));
-    list_each (link, &engine->scheduler.jobs)
-        if (job_has_work_left(CONTAINER_OF(link, struct job, link)))
-            put_job(CONTAINER_OF(link, struct job, link), out);
+    list_each (member, &engine->scheduler.jobs)
+        if (job_has_work_left(CONTAINER_OF(member, struct job, member)))
+            put_job(CONTAINER_OF(member, struct job, member), out);
     for (const struct version *version; (version = map_next(&engine->versions, &position));) {
         put_version(version, out);
         put_warnings(version, out);

@@ -56,7 +56,7 @@ void engine_interrupt(struct engine *engine, struct waiter *waiter) {
 static void print_warnings(const struct version *version) {
     struct buffer text = {0};
 
-    warnings_print(version->run, &text);
+    warnings_print(version->evaluation, &text);
     fputs(buffer_string(&text), stderr);
     buffer_release(&text);
 }

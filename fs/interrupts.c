@@ -26,17 +26,17 @@ static void abandon(struct interruptible *wait) {
 }
 
 static void check_callers(struct interrupts *interrupts) {
-    for (struct list *link = interrupts->watched.next, *next; link != &interrupts->watched;
-         link = next) {
-        struct interruptible *wait = CONTAINER_OF(link, struct interruptible, link);
+    for (struct list *member = interrupts->watched.next, *next; member != &interrupts->watched;
+         member = next) {
+        struct interruptible *wait = CONTAINER_OF(member, struct interruptible, member);
 
-        next = link->next;
+        next = member->next;
         if (!wait->interrupted_at &&
             (wait->for_any_signal || caller_is_told_to_stop(wait->caller))) {
             wait->interrupted_at = clock_now();
             engine_interrupt(interrupts->engine, &wait->waiter);
         } else if (wait->interrupted_at && clock_now() - wait->interrupted_at >= PATIENCE) {
-            list_remove(link);
+            list_remove(member);
             if (wait->may_abandon)
                 abandon(wait);
         }
@@ -92,19 +92,19 @@ void interrupts_free(struct interrupts *interrupts) {
 
 void interruptible_init(struct interruptible *wait, fuse_req_t fuse, pid_t caller) {
     *wait = (struct interruptible){.caller = caller, .unanswered = fuse};
-    list_init(&wait->link);
+    list_init(&wait->member);
 }
 
 void interrupts_watch(struct interrupts *interrupts, struct interruptible *wait) {
     pthread_mutex_lock(&interrupts->lock);
-    list_remove(&wait->link);
-    list_append(&interrupts->watched, &wait->link);
+    list_remove(&wait->member);
+    list_append(&interrupts->watched, &wait->member);
     pthread_cond_signal(&interrupts->changed);
     pthread_mutex_unlock(&interrupts->lock);
 }
 
 void interrupts_ignore(struct interrupts *interrupts, struct interruptible *wait) {
     pthread_mutex_lock(&interrupts->lock);
-    list_remove(&wait->link);
+    list_remove(&wait->member);
     pthread_mutex_unlock(&interrupts->lock);
 }

@@ -27,7 +27,7 @@ struct interruptible {
     atomic_bool for_any_signal;     /* it ends as a read of a pipe does */
     bool may_abandon;               /* we may take it */
     int64_t interrupted_at;
-    struct list link; /* among the watched */
+    struct list member; /* among the watched */
 };
 
 void interruptible_init(struct interruptible *wait, fuse_req_t fuse, pid_t caller);

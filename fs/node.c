@@ -67,7 +67,7 @@ static struct node *node_new(const struct node_type *type, const char *name) {
     node->type = type;
     node->name = string_copy(name);
     list_init(&node->handles);
-    list_init(&node->link);
+    list_init(&node->member);
     return node;
 }
 
@@ -90,7 +90,7 @@ struct handle *handle_new(struct node *node) {
     handle->size = SIZE_UNKNOWN;
     handle->references = 1;
     clock_gettime(CLOCK_REALTIME, &handle->opened);
-    list_init(&handle->link);
+    list_init(&handle->member);
     return handle;
 }
 
@@ -116,9 +116,9 @@ static void handle_free(struct handle *handle) {
 
 /* Handles remain only if the mount was taken from under their users. */
 static void node_free(struct node *node) {
-    for (struct list *link = node->handles.next, *next; link != &node->handles; link = next) {
-        next = link->next;
-        handle_free(CONTAINER_OF(link, struct handle, link));
+    for (struct list *member = node->handles.next, *next; member != &node->handles; member = next) {
+        next = member->next;
+        handle_free(CONTAINER_OF(member, struct handle, member));
     }
     free((char *)node->target.name);
     free(node->name);
@@ -136,9 +136,9 @@ struct nodes *nodes_new(const struct node_type *root_type) {
 }
 
 void nodes_free(struct nodes *nodes) {
-    for (struct list *link = nodes->all.next, *next; link != &nodes->all; link = next) {
-        next = link->next;
-        node_free(CONTAINER_OF(link, struct node, link));
+    for (struct list *member = nodes->all.next, *next; member != &nodes->all; member = next) {
+        next = member->next;
+        node_free(CONTAINER_OF(member, struct node, member));
     }
     node_free(nodes->root);
     map_release(&nodes->by_name, NULL);
@@ -164,7 +164,7 @@ fuse_ino_t nodes_adopt(struct nodes *nodes, struct node *node) {
         node = known;
     } else {
         node->parent->references++;
-        list_append(&nodes->all, &node->link);
+        list_append(&nodes->all, &node->member);
         if (!node->type->generated)
             map_put(&nodes->by_name, key, node);
     }
@@ -180,7 +180,7 @@ static void release(struct nodes *nodes, struct node *node, uint64_t references)
 
         if (map_get(&nodes->by_name, key) == node)
             map_remove(&nodes->by_name, key);
-        list_remove(&node->link);
+        list_remove(&node->member);
         node_free(node);
         node = parent;
         references = 1;
@@ -253,8 +253,8 @@ char *nodes_path(struct nodes *nodes, const struct node *node, const char *base)
 
 void nodes_attach_handle(struct nodes *nodes, struct handle *handle) {
     pthread_mutex_lock(&nodes->lock);
-    if (list_is_empty(&handle->link))
-        list_append(&handle->node->handles, &handle->link);
+    if (list_is_empty(&handle->member))
+        list_append(&handle->node->handles, &handle->member);
     pthread_mutex_unlock(&nodes->lock);
 }
 
@@ -263,7 +263,7 @@ struct handle *nodes_share_handle(struct nodes *nodes, struct node *node) {
 
     pthread_mutex_lock(&nodes->lock);
     if (!list_is_empty(&node->handles)) {
-        handle = CONTAINER_OF(node->handles.next, struct handle, link);
+        handle = CONTAINER_OF(node->handles.next, struct handle, member);
         handle->references++;
     }
     pthread_mutex_unlock(&nodes->lock);
@@ -277,7 +277,7 @@ void nodes_close_handle(struct nodes *nodes, struct handle *handle) {
     pthread_mutex_lock(&nodes->lock);
     bool last = --handle->references == 0;
     if (last)
-        list_remove(&handle->link);
+        list_remove(&handle->member);
     pthread_mutex_unlock(&nodes->lock);
 
     if (last)

@@ -61,7 +61,7 @@ struct node {
     char *name;
     uint64_t references; /* the kernel's lookups, and children */
     struct list handles;
-    struct list link;
+    struct list member;
 };
 
 /* request_begin(), for a request about a node. */
@@ -104,7 +104,7 @@ struct handle {
 
     /* Guarded by the table's lock. */
     unsigned references;
-    struct list link;
+    struct list member;
 };
 
 struct handle *handle_new(struct node *node);

@@ -16,7 +16,7 @@ struct digest_text {
 struct digest digest_of(struct slice bytes);
 struct digest_text digest_hex(struct digest digest);
 
-/* Chains: the result depends on every link and on their order. */
+/* Chains: the result depends on every part and on their order. */
 struct digest digest_join(struct digest first, struct digest second);
 struct digest digest_join_number(struct digest first, uint64_t number);
 struct digest digest_join_text(struct digest first, const char *text);

@@ -1,4 +1,4 @@
-/* An intrusive, circular, doubly linked list. A link that is in no list points to itself. */
+/* An intrusive, circular, doubly linked list. A member that is in no list points to itself. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,31 +9,31 @@ struct list {
     struct list *previous, *next;
 };
 
-static inline void list_init(struct list *link) {
-    link->previous = link->next = link;
+static inline void list_init(struct list *member) {
+    member->previous = member->next = member;
 }
 
 static inline bool list_is_empty(const struct list *head) {
     return head->next == head;
 }
 
-static inline void list_append(struct list *head, struct list *link) {
-    link->previous = head->previous;
-    link->next = head;
-    head->previous->next = link;
-    head->previous = link;
+static inline void list_append(struct list *head, struct list *member) {
+    member->previous = head->previous;
+    member->next = head;
+    head->previous->next = member;
+    head->previous = member;
 }
 
-static inline void list_prepend(struct list *head, struct list *link) {
-    list_append(head->next, link);
+static inline void list_prepend(struct list *head, struct list *member) {
+    list_append(head->next, member);
 }
 
-static inline void list_remove(struct list *link) {
-    link->previous->next = link->next;
-    link->next->previous = link->previous;
-    list_init(link);
+static inline void list_remove(struct list *member) {
+    member->previous->next = member->next;
+    member->next->previous = member->previous;
+    list_init(member);
 }
 
-/* Declares `link` as each link in turn. The body must not remove it and carry on. */
-#define list_each(link, head)                                                                      \
-    for (struct list *link = (head)->next; (link) != (head); (link) = (link)->next)
+/* Declares `member` as each member in turn. The body must not remove it and carry on. */
+#define list_each(member, head)                                                                    \
+    for (struct list *member = (head)->next; (member) != (head); (member) = (member)->next)

@@ -3,8 +3,8 @@
  * same numbers. Fields are listed in order; "text" and "digest" are bytes, the rest numbers.
  *
  * The engine starts `python -c BOOT LIBRARY` once, with its socket as descriptor 3. That zygote
- * forks a driver for each run of a script and workers for each run's tasks, each with its own
- * socket. A request is answered by MESSAGE_REPLY or MESSAGE_ERROR.
+ * forks a driver for each evaluation of a script and workers for each evaluation's tasks, each with
+ * its own socket. A request is answered by MESSAGE_REPLY or MESSAGE_ERROR.
  */
 #pragma once
 
@@ -152,7 +152,8 @@ enum message_type {
     MESSAGE_READ,
     /* Driver: source id; for each such file: its number, its new cuts, its new end. Reply. */
     MESSAGE_MOVE_SPLITS,
-    /* Driver or worker, no reply: digest, bytes. Keeps a body, a broadcast or a class for the run.
+    /* Driver or worker, no reply: digest, bytes. Keeps a body, a broadcast or a class for the
+     * evaluation.
      */
     MESSAGE_ATTACH,
     /* Driver or worker: digest. Reply: the bytes attached under it. */
@@ -222,16 +223,16 @@ enum message_type {
     /*
      * With --master, workers are threads of the gateway, whose pid is 0. Their MESSAGE_TASK goes
      * on: for each node, a number for its step and the level at which Spark is to persist it;
-     * whether the root stands for all partitions of a scatter, which are its inputs; the script
-     * run's id and name text; count, ids of script runs that have ended; the digests of all
+     * whether the root stands for all partitions of a scatter, which are its inputs; the
+     * evaluation's id and name text; count, ids of evaluations that have ended; the digests of all
      * attachments.
      */
 
     /* Worker, no reply: how many tasks the cluster can run at once. */
-    MESSAGE_SLOTS,
-    /* Driver. Reply: the script run's id, and as a descriptor the socket of a new worker. */
+    MESSAGE_CONCURRENCY,
+    /* Driver. Reply: the evaluation's id, and as a descriptor the socket of a new worker. */
     MESSAGE_CONNECT,
-    /* Driver, to that worker: the script run's id and name text, a pickle (see
+    /* Driver, to that worker: the evaluation's id and name text, a pickle (see
      * rddfs/cluster/calls.py). Reply: a pickle, and text that was printed. */
     MESSAGE_CALL,
 

@@ -178,8 +178,8 @@ static struct item *add(struct cache *cache, struct digest key, struct blob *blo
 
 /* Whether the disk may hold, for a moment, an entry that was dropped while it was being written. */
 static bool has_stale_write(const struct cache *cache, struct digest key) {
-    list_each (link, &cache->writing) {
-        const struct item *item = CONTAINER_OF(link, struct item, queue);
+    list_each (member, &cache->writing) {
+        const struct item *item = CONTAINER_OF(member, struct item, queue);
 
         if (item->dropped && digest_equal(item->key, key))
             return true;

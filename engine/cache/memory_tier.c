@@ -40,12 +40,12 @@ void memory_tier_refresh(struct memory_tier *tier, struct memory_entry *entry) {
     insert(tier, entry);
 }
 
-/* The next to leave from one of the two lists, whose links lie at `offset` in an entry. */
+/* The next to leave from one of the two lists, whose members lie at `offset` in an entry. */
 static struct memory_entry *choose(struct list *order, size_t offset, int64_t since) {
     struct memory_entry *oldest = NULL;
 
-    list_each (link, order) {
-        struct memory_entry *entry = (struct memory_entry *)((char *)link - offset);
+    list_each (member, order) {
+        struct memory_entry *entry = (struct memory_entry *)((char *)member - offset);
 
         if (entry->used >= since)
             break;
@@ -59,8 +59,8 @@ static struct memory_entry *choose(struct list *order, size_t offset, int64_t si
 static bool can_free(const struct memory_tier *tier, uint64_t cost, int64_t since) {
     uint64_t room = tier->byte_limit - tier->bytes;
 
-    list_each (link, &tier->by_use) {
-        const struct memory_entry *entry = CONTAINER_OF(link, struct memory_entry, by_use);
+    list_each (member, &tier->by_use) {
+        const struct memory_entry *entry = CONTAINER_OF(member, struct memory_entry, by_use);
 
         if (room >= cost || entry->used >= since)
             break;

@@ -4,7 +4,7 @@
 #include "base/vector.h"
 
 struct hold {
-    struct list link;
+    struct list member;
     struct blob *blob;
     size_t entries; /* of the cache, that have this blob */
 };
@@ -43,7 +43,7 @@ void pins_hold(struct pins *pins, struct blob *blob) {
         hold = NEW(struct hold);
         hold->blob = blob_retain(blob);
         map_put(&pins->index, key_of(blob), hold);
-        list_append(&pins->holds, &hold->link);
+        list_append(&pins->holds, &hold->member);
     } else if (!hold->entries) {
         pins->unowned--;
     }
@@ -69,8 +69,8 @@ uint64_t pins_sweep(struct pins *pins) {
     uint64_t pinned = 0;
 
     pthread_mutex_lock(&pins->lock);
-    list_each (link, &pins->holds) {
-        struct hold *hold = CONTAINER_OF(link, struct hold, link);
+    list_each (member, &pins->holds) {
+        struct hold *hold = CONTAINER_OF(member, struct hold, member);
 
         if (blob_is_pinned(hold->blob))
             pinned += blob_memory_size(hold->blob);
@@ -79,7 +79,7 @@ uint64_t pins_sweep(struct pins *pins) {
     }
     vector_each (hold, &unused) {
         map_remove(&pins->index, key_of((*hold)->blob));
-        list_remove(&(*hold)->link);
+        list_remove(&(*hold)->member);
     }
     pins->unowned -= unused.count;
     pthread_mutex_unlock(&pins->lock);

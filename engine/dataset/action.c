@@ -74,7 +74,7 @@ bool action_start(struct request *request, struct error *error) {
     if (in_any_parts)
         action->step = step_by_sections(action->step);
     action->readahead = (struct readahead){
-        .job = job_new(&version->engine->scheduler, version->run),
+        .job = job_new(&version->engine->scheduler, version->evaluation),
         .count = in_any_parts ? action->step->partitions : action->partitions.count,
         .part_at = part_at,
         .context = action,
@@ -99,7 +99,7 @@ static void begin_large_section(struct action *action, const struct waiter *wait
     struct readahead *readahead = &action->readahead;
 
     if (action->first_large || action->index || action->partitions.count ||
-        readahead->job->scheduler->slots < 2)
+        readahead->job->scheduler->concurrency < 2)
         return;
     for (uint64_t i = 0; i < MIN(readahead->count, MOST_SMALL_SECTIONS); i++) {
         if (part_turn(part_at(action, i)) == 0) {
@@ -153,17 +153,17 @@ static void put_updates(struct request *request, struct action *action, const st
         if (!map_get(&action->updates_sent, name)) {
             map_put(&action->updates_sent, name, action);
             put_updates(request, action,
-                        script_run_summary(action->readahead.job->run, name)->blob);
+                        evaluation_summary(action->readahead.job->evaluation, name)->blob);
         }
     }
 }
 
 bool action_next(struct request *request, struct error *error) {
-    struct action **slot = take_action(request);
-    if (!slot || (*slot)->index == (*slot)->readahead.count)
+    struct action **entry = take_action(request);
+    if (!entry || (*entry)->index == (*entry)->readahead.count)
         return request_fail_malformed(error);
 
-    struct action *action = *slot;
+    struct action *action = *entry;
     struct blob *output = await_partition(request->session, action, error);
     if (!output)
         return false;
@@ -186,12 +186,12 @@ bool action_next(struct request *request, struct error *error) {
 }
 
 bool action_forget(struct request *request, struct error *error) {
-    struct action **slot = take_action(request);
+    struct action **entry = take_action(request);
 
-    if (!slot)
+    if (!entry)
         return request_fail_malformed(error);
-    action_free(*slot);
-    *slot = NULL;
+    action_free(*entry);
+    *entry = NULL;
     return true;
 }
 

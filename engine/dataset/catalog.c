@@ -15,7 +15,7 @@ static void run_script(void *argument) {
     struct version *version = argument;
 
     version->engine->run_script(version);
-    version_note_end(version);
+    version_record_end(version);
     eviction_leave(version);
 }
 
@@ -59,8 +59,8 @@ static bool may_serve(const struct version *version, enum depth depth, int64_t a
 /* Called, and returns, under the monitor. The caller holds the version. */
 static bool is_current(struct version *version) {
     monitor_unlock(engine_monitor(version->engine));
-    bool current =
-        watchlist_current(version->run->watch) && watchlist_current(version->run->readings);
+    bool current = watchlist_current(version->evaluation->watch) &&
+                   watchlist_current(version->evaluation->readings);
     monitor_lock(engine_monitor(version->engine));
 
     version->stale |= !current || (version->expires && clock_wall() > version->expires);
@@ -93,8 +93,9 @@ static bool await(struct version *version, struct demand demand, struct error *e
 }
 
 /*
- * Fails if `upstream` leads back to the importer. It follows the runs themselves, since the catalog
- * forgets a run whose script has been replaced while others still wait for it. Under the monitor.
+ * Fails if `upstream` leads back to the importer. It follows the evaluations themselves, since the
+ * catalog forgets an evaluation whose script has been replaced while others still wait for it.
+ * Under the monitor.
  */
 static bool begin_import(struct version *importer, struct version *upstream, struct error *error) {
     error_format(error, EIO, "datasets form a cycle through sc.rdd(): %s", importer->target.name);
@@ -144,8 +145,9 @@ static void sweep(struct engine *engine) {
 }
 
 /*
- * A run that was asked for no earlier than this is current enough by definition. An earlier one is
- * checked, and checked again if it was still running, since it had not yet said all that it reads.
+ * An evaluation that was asked for no earlier than this is current enough by definition. An earlier
+ * one is checked, and checked again if it was still running, since it had not yet said all that it
+ * reads.
  */
 static struct version *get_current(struct engine *engine, struct target target,
                                    struct demand demand, struct version *importer,

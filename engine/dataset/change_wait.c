@@ -62,8 +62,8 @@ bool change_wait(struct version *version, struct notifier *notifier, struct wait
     bool current = true, going = true;
 
     while (current && going) {
-        notifier_watch(notifier, version->run->watch);
-        notifier_watch(notifier, version->run->readings);
+        notifier_watch(notifier, version->evaluation->watch);
+        notifier_watch(notifier, version->evaluation->readings);
         current = catalog_is_current(version);
         if (current)
             going = await_hint(version, notifier, waiter, error);

@@ -56,7 +56,7 @@ static bool drop_partition(const struct resolved_target *resolved, uint64_t part
     if (partition >= resolved->step->partitions)
         return error_set(error, EINVAL, "there is no such partition");
 
-    struct job *job = job_new(&engine->scheduler, resolved->version->run);
+    struct job *job = job_new(&engine->scheduler, resolved->version->evaluation);
     bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_PART, partition},
                                 (struct header_search){true, job, waiter}, error);
     planner_close_job(job);
@@ -95,11 +95,11 @@ static void set_level(struct engine *engine, struct step *chosen, enum storage_l
     chosen->level = level;
 
     for (struct version *version; (version = map_next(&engine->versions, &position));) {
-        pthread_mutex_lock(&version->run->lock);
-        vector_each (step, &version->run->steps.all)
+        pthread_mutex_lock(&version->evaluation->lock);
+        vector_each (step, &version->evaluation->steps.all)
             if (digest_equal((*step)->plan_digest, chosen->plan_digest))
                 (*step)->level = level;
-        pthread_mutex_unlock(&version->run->lock);
+        pthread_mutex_unlock(&version->evaluation->lock);
     }
     monitor_unlock(engine_monitor(engine));
 }

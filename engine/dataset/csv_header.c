@@ -29,9 +29,10 @@ static bool examine(struct csv_header *head, const struct resolved_target *resol
     bool read = blob_read(start, 0, buffer_reserve(&record, size), size, error);
     if (read && size) {
         render.body = (struct slice){record.data, size};
-        head->render = script_run_derive(resolved->version->run, resolved->step, render);
+        head->render = evaluation_derive(resolved->version->evaluation, resolved->step, render);
         render.flags = STEP_FIRST_PART;
-        head->first_render = script_run_derive(resolved->version->run, resolved->step, render);
+        head->first_render =
+            evaluation_derive(resolved->version->evaluation, resolved->step, render);
     }
     head->partition += read && !size;
     buffer_release(&record);
@@ -45,9 +46,9 @@ static struct part nth_partition(void *step, uint64_t index) {
 static struct blob *find_cached(struct version *version, struct part part, struct error *error) {
     struct result_cache *results = &version->engine->scheduler.results;
     struct digest key = key_content(part, &(struct key_effort){results->cache, 0, NULL});
-    struct blob *blob =
-        digest_known(key) ? result_cache_get(results, key, STORAGE_MEMORY_AND_DISK, version->run, 0)
-                          : NULL;
+    struct blob *blob = digest_known(key) ? result_cache_get(results, key, STORAGE_MEMORY_AND_DISK,
+                                                             version->evaluation, 0)
+                                          : NULL;
 
     if (!blob)
         error_format(error, EAGAIN, "not computed yet");
@@ -79,7 +80,7 @@ bool csv_header_find(struct csv_header *head, const struct resolved_target *reso
     if (!head->render && head->partition < end && !search.job && !search.in_cache)
         return error_set(error, EAGAIN, "not computed yet");
 
-    readahead.context = script_run_derive(version->run, resolved->step,
+    readahead.context = evaluation_derive(version->evaluation, resolved->step,
                                           (struct derivation){.kind = STEP_LIMIT, .option = 1});
     while (going && !head->render && head->partition < end) {
         struct blob *start = find_start(version, &readahead, head->partition, search, error);

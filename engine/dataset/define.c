@@ -16,14 +16,14 @@ static bool is_written_by_script(void *context, const char *path) {
 
 /* A submitted program is no version of anything, and sees its files as they are at each use. */
 static void share_input_states(struct session *session, struct source_place *place) {
-    if (session->version->run->on_terminal)
+    if (session->version->evaluation->on_terminal)
         return;
     place->states = session->version->inputs;
     place->is_own = is_written_by_script;
     place->context = session;
 }
 
-static void note_outdated_inputs(struct version *version) {
+static void record_outdated_inputs(struct version *version) {
     monitor_lock(engine_monitor(version->engine));
     version->stale |= input_states_are_outdated(version->inputs);
     monitor_unlock(engine_monitor(version->engine));
@@ -35,7 +35,7 @@ static void start_workers_early(struct session *session, const struct source *so
     if (session->is_only_outline || session->sources.count)
         return;
     monitor_lock(engine_monitor(version->engine));
-    runners_expect(&version->engine->scheduler, version->run,
+    runners_expect(&version->engine->scheduler, version->evaluation,
                    MIN(source_split_count(source), source_size(source) / BYTES_PER_EARLY_WORKER));
     monitor_unlock(engine_monitor(version->engine));
 }
@@ -59,16 +59,16 @@ bool define_source(struct request *request, struct error *error) {
     if (request->in.failed)
         request_fail_malformed(error);
     else
-        source = source_new(&options, &place, session->version->run->watch, error);
+        source = source_new(&options, &place, session->version->evaluation->watch, error);
     source_options_release(&options);
-    note_outdated_inputs(session->version);
+    record_outdated_inputs(session->version);
     if (!source)
         return false;
 
     start_workers_early(session, source);
     wire_put_number(&request->reply, session->sources.count);
     wire_put_number(&request->reply, source_split_count(source));
-    script_run_add_source(session->version->run, source);
+    evaluation_add_source(session->version->evaluation, source);
     vector_push(&session->sources, source);
     return true;
 }
@@ -110,7 +110,7 @@ static void set_level(struct engine *engine, struct step *step, enum storage_lev
 /* A step that was dropped in any script brings its generation to the rest of this one. */
 static void salt_and_seal(struct session *session, struct step *step, struct digest fingerprint) {
     step_seal(step, fingerprint, digest_join(session->salt, session->timed.salt));
-    if (!digest_known(step->body) || session->version->run->on_terminal)
+    if (!digest_known(step->body) || session->version->evaluation->on_terminal)
         return;
 
     struct digest generation = generation_of_step(session->version->engine, step);
@@ -141,7 +141,7 @@ static void adopt(struct session *session, struct step *step, struct digest fing
     seal(session, step, fingerprint);
     set_level(session->version->engine, step, level);
     step->script = version_script_name(session->version);
-    script_run_add_step(session->version->run, step);
+    evaluation_add_step(session->version->evaluation, step);
     vector_push(&session->steps.all, step);
 
     if (step->flags & STEP_ACCUMULATES)
@@ -170,7 +170,7 @@ static void take_inputs(struct request *request, struct step *step) {
         vector_push(&step->literals, (struct literal){blob, digest_of(records)});
     }
 
-    /* A source's id differs from run to run, so it must not reach the key. */
+    /* A source's id differs between evaluations, so it must not reach the key. */
     if (step->kind == STEP_FILES && step->option < request->session->sources.count) {
         step->source = request->session->sources.items[step->option];
         step->option = 0;

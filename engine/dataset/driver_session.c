@@ -18,16 +18,17 @@ static const char input_script[] = "import sys\nsc.textFile(sys.argv[1])\n";
 static bool on_attach(struct request *request, struct error *error) {
     struct session *session = request->session;
 
-    if (!script_run_attach(session->version->run, &session->driver->message))
+    if (!evaluation_attach(session->version->evaluation, &session->driver->message))
         return request_fail_malformed(error);
-    eviction_note_growth(session->version);
+    eviction_report_growth(session->version);
     return true;
 }
 
 static bool on_fetch(struct request *request, struct error *error) {
     struct slice bytes;
 
-    if (!script_run_fetch(request->session->version->run, wire_digest(&request->in), &bytes, error))
+    if (!evaluation_fetch(request->session->version->evaluation, wire_digest(&request->in), &bytes,
+                          error))
         return false;
     wire_put_bytes(&request->reply, bytes);
     return true;
@@ -82,7 +83,7 @@ static bool on_result(struct request *request, struct error *error) {
     if (request->in.failed || result->kind == STEP_SCATTER ||
         (lines && (lines->kind == STEP_SCATTER || lines->partitions != result->partitions)))
         return request_fail_malformed(error);
-    if (version->run->on_terminal)
+    if (version->evaluation->on_terminal)
         return view_print(version, result, error);
 
     /* A script that only passes another's dataset on still needs a step to bear its own name. */
@@ -111,8 +112,8 @@ static bool on_connect(struct request *request, struct error *error) {
     struct version *version = request->session->version;
     struct backend *backend = version->engine->scheduler.backend;
 
-    wire_put_number(&request->reply, version->run->id);
-    request->worker = backend->start_worker(backend, version->run, error);
+    wire_put_number(&request->reply, version->evaluation->id);
+    request->worker = backend->start_worker(backend, version->evaluation, error);
     return request->worker;
 }
 
@@ -199,7 +200,7 @@ static bool converse(struct session *session, struct script script, struct error
 
     bool going = process_send(session->driver, error);
     while (going && !session->has_ended)
-        going = process_receive(session->driver, &session->version->run->log, error) &&
+        going = process_receive(session->driver, &session->version->evaluation->log, error) &&
                 serve_request(session, error);
     return going;
 }
@@ -215,12 +216,12 @@ static bool run(const struct session *blank, struct script script, int *status,
                 struct error *error) {
     struct session copy = *blank, *session = &copy;
     struct engine *engine = session->version->engine;
-    bool on_terminal = session->version->run->on_terminal;
+    bool on_terminal = session->version->evaluation->on_terminal;
 
     session->salt = digest_join(zygote_fingerprint(engine->scheduler.zygote), session->salt);
-    session->driver =
-        process_new(engine->scheduler.zygote, engine->options,
-                    on_terminal ? ROLE_SUBMITTER : ROLE_DRIVER, session->version->run, error);
+    session->driver = process_new(engine->scheduler.zygote, engine->options,
+                                  on_terminal ? ROLE_SUBMITTER : ROLE_DRIVER,
+                                  session->version->evaluation, error);
     if (!session->driver) {
         error->code = EIO;
         return false;
@@ -258,10 +259,10 @@ static bool find_script(struct version *version, char **path, struct error *erro
     char *python = target_script_path(version->engine, version->target, LANGUAGE_PYTHON);
     char *shell = target_script_path(version->engine, version->target, LANGUAGE_SHELL);
 
-    watchlist_add_content(version->run->watch, shell);
+    watchlist_add_content(version->evaluation->watch, shell);
     version->is_shell = target_is_written_in(version->engine, version->target, LANGUAGE_SHELL);
     if (version->is_shell)
-        watchlist_add_content(version->run->watch, python);
+        watchlist_add_content(version->evaluation->watch, python);
 
     bool is_both = version->is_shell &&
                    target_is_written_in(version->engine, version->target, LANGUAGE_PYTHON);
@@ -304,10 +305,10 @@ static bool run_dataset(struct version *version, int *status, struct error *erro
 
     bool ran = find_script(version, &path, error) && load_script(path, O_NONBLOCK, &text, error);
     if (ran) {
-        watchlist_add_bytes(version->run->watch, path, buffer_slice(&text));
+        watchlist_add_bytes(version->evaluation->watch, path, buffer_slice(&text));
         ran = run_text(&session, path, buffer_slice(&text), status, error);
     } else {
-        watchlist_add_content(version->run->watch, path);
+        watchlist_add_content(version->evaluation->watch, path);
     }
     buffer_release(&text);
     free(path);

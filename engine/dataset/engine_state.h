@@ -3,14 +3,14 @@
  *
  * This is the order of the folder, and a file uses only those below it:
  *
- *   driver_session   talks to a run's driver, from the script's text to its result
+ *   driver_session   talks to an evaluation's driver, from the script's text to its result
  *   action           serves a driver's actions
  *   expiry           serves sc.expire()
  *   upstream         serves sc.rdd()
  *   define           takes a driver's steps
  *   driver_request   what those four are given
  *   status           `status`, `error` and `log`
- *   warnings         what readers found wrong with a run's inputs
+ *   warnings         what readers found wrong with an evaluation's inputs
  *   explain          `explain` and `lineage.dot`
  *   relations        parents/, children/ and lineage/
  *   opened_files     the source files that a shell script has opened
@@ -28,9 +28,8 @@
  *   catalog          the latest version of each dataset
  *   part_pass        makes opening one part after another cheap
  *   eviction         keeps large versions within the cache's limit
- *   version          one run of a script, shared by all who want it, and cancelled when none does
- *   target           scripts and inputs by name
- *   engine_state     what all of those share
+ *   version          one evaluation of a script, shared by all who want it, and cancelled when none
+ * does target           scripts and inputs by name engine_state     what all of those share
  */
 #pragma once
 

@@ -25,22 +25,23 @@ static bool is_idle(const struct version *version) {
     return version->references == 1;
 }
 
-/* Gives the size of what stays, in which a run that several build on counts once. */
+/* Gives the size of what stays, in which an evaluation that several build on counts once. */
 static uint64_t trim(struct engine *engine, bool *evicted) {
     uint64_t budget = MAX(engine->options->cache_memory / CACHE_SHARE, LEAST_BUDGET), kept = 0;
     struct map counted = {0};
 
-    for (struct list *link = engine->large_versions.next; link != &engine->large_versions;) {
-        struct version *version = CONTAINER_OF(link, struct version, by_use);
-        uint64_t size = script_run_size(version->run, &counted);
+    for (struct list *member = engine->large_versions.next; member != &engine->large_versions;) {
+        struct version *version = CONTAINER_OF(member, struct version, by_use);
+        uint64_t size = evaluation_size(version->evaluation, &counted);
         bool fits = !kept || kept + size <= budget || size < LARGE_VERSION;
 
-        link = link->next;
-        if (is_idle(version) && (!fits || version->run->derived_count > MOST_DERIVED_STEPS)) {
+        member = member->next;
+        if (is_idle(version) &&
+            (!fits || version->evaluation->derived_count > MOST_DERIVED_STEPS)) {
             evict(version);
             *evicted = true;
         } else {
-            script_run_mark(version->run, &counted);
+            evaluation_mark(version->evaluation, &counted);
             kept += size;
         }
     }
@@ -48,9 +49,9 @@ static uint64_t trim(struct engine *engine, bool *evicted) {
     return kept;
 }
 
-static void note_use(struct version *version, bool leaves) {
+static void record_use(struct version *version, bool leaves) {
     struct engine *engine = version->engine;
-    bool is_large = script_run_size(version->run, &(struct map){0}) >= LARGE_VERSION;
+    bool is_large = evaluation_size(version->evaluation, &(struct map){0}) >= LARGE_VERSION;
     bool evicted = false;
 
     monitor_lock(engine_monitor(engine));
@@ -75,11 +76,11 @@ static void note_use(struct version *version, bool leaves) {
         malloc_trim(0);
 }
 
-void eviction_note_growth(struct version *version) {
-    note_use(version, false);
+void eviction_report_growth(struct version *version) {
+    record_use(version, false);
 }
 
 void eviction_leave(struct version *version) {
     if (version)
-        note_use(version, true);
+        record_use(version, true);
 }

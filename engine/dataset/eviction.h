@@ -10,7 +10,7 @@
 #include "dataset/version.h"
 
 /* For a version whose script is still running, so that others make room as it grows. */
-void eviction_note_growth(struct version *version);
+void eviction_report_growth(struct version *version);
 
 /* version_leave(), which counts as a use of it. */
 void eviction_leave(struct version *version);

@@ -1,7 +1,7 @@
 /*
  * The age is that of a generation, which must be in the keys of all the script's steps. A script
- * may call sc.expire() after an action, though. So a run starts by expecting what the last one
- * asked for, and starts over if that turns out to be too lax.
+ * may call sc.expire() after an action, though. So an evaluation starts by expecting what the last
+ * one asked for, and starts over if that turns out to be too lax.
  */
 #include "dataset/expiry.h"
 
@@ -39,7 +39,7 @@ bool expiry_set(struct request *request, struct error *error) {
 
     if (request->in.failed)
         return request_fail_malformed(error);
-    if (version->run->on_terminal || (session->lifetime && session->lifetime <= lifetime))
+    if (version->evaluation->on_terminal || (session->lifetime && session->lifetime <= lifetime))
         return true;
 
     bool is_too_lax = !session->timed.born || lifetime < session->timed_lifetime;

@@ -189,7 +189,7 @@ static void report(struct follower *follower, const struct error *error, struct 
         follower->engine, target,
         (struct demand){DEPTH_OUTLINE, .waiter = waiter, .patience = FAILURE_GRACE}, &ignored);
     if (version)
-        version_note_read(version, NULL, follower->content, error);
+        version_record_read(version, NULL, follower->content, error);
     version_leave(version);
 }
 

@@ -78,11 +78,11 @@ static bool drop_steps(struct version *version, struct error *error) {
     VECTOR(struct digest) names = {0};
     bool dropped = true;
 
-    pthread_mutex_lock(&version->run->lock);
-    vector_each (step, &version->run->steps.all)
+    pthread_mutex_lock(&version->evaluation->lock);
+    vector_each (step, &version->evaluation->steps.all)
         if ((*step)->script && is_first_function(*step, &after_function))
             vector_push(&names, (*step)->plan_digest);
-    pthread_mutex_unlock(&version->run->lock);
+    pthread_mutex_unlock(&version->evaluation->lock);
 
     vector_each (name, &names)
         dropped = dropped && start(version->engine, *name, error);
@@ -99,7 +99,7 @@ bool generation_drop(struct version *version, struct error *error) {
 struct digest generation_of_script(struct version *version) {
     char *path = path_of(version->engine, name_of_script(version->engine, version->target));
 
-    watchlist_add_content(version->run->watch, path);
+    watchlist_add_content(version->evaluation->watch, path);
 
     struct digest generation = load(path);
     free(path);

@@ -57,18 +57,18 @@ static struct step *read_what_is_new(struct stand_in_rule *rule, struct step *st
 }
 
 /* A rendering of the records that are new, or NULL if the step is not one that grows. */
-static struct step *render_unread(struct history *history, struct script_run *run,
+static struct step *render_unread(struct history *history, struct evaluation *evaluation,
                                   struct step *step) {
     struct unread_rule unread = {{needs_no_other_records, read_what_is_new, {{0}}}, history, 0};
     struct step *render =
-        stand_in_make(script_run_derive(run, step, history->render), &unread.rule);
+        stand_in_make(evaluation_derive(evaluation, step, history->render), &unread.rule);
 
     /* A script that gives only literals, such as what it has collected, has no lines to go by. */
     if (!unread.inputs || !stays_in_step(&unread))
         render = NULL;
 
     vector_each (made, &unread.rule.made.all)
-        script_run_add_step(run, *made);
+        evaluation_add_step(evaluation, *made);
     vector_release(&unread.rule.made.all);
     return render;
 }
@@ -76,13 +76,13 @@ static struct step *render_unread(struct history *history, struct script_run *ru
 /* A CSV file has no rendering until it has a record. */
 static bool start_growing(struct history *history, const struct layout *layout) {
     const struct step *render = layout->render;
-    struct script_run *run = layout->version->run;
+    struct evaluation *evaluation = layout->version->evaluation;
     struct slice body = {0};
     struct error ignored;
 
     if (layout->content.kind != CONTENT_DATA || !render || !step_renders_lines(render))
         return false;
-    if (digest_known(render->body) && script_run_fetch(run, render->body, &body, &ignored))
+    if (digest_known(render->body) && evaluation_fetch(evaluation, render->body, &body, &ignored))
         buffer_append(&history->render_body, body.data, body.size);
 
     struct step *records = render->parents.items[0];
@@ -91,7 +91,7 @@ static bool start_growing(struct history *history, const struct layout *layout) 
                                           .option = render->option,
                                           .flags = render->flags,
                                           .body = buffer_slice(&history->render_body)};
-    return render_unread(history, run, records);
+    return render_unread(history, evaluation, records);
 }
 
 /* Reads the view on from `*offset`, as far as `end` or its own end. */
@@ -178,7 +178,7 @@ bool history_advance(struct history *history, struct view *view, struct incremen
 
     /* The plan moves when functions hold what an action gave, and then old records may differ. */
     struct step *render = digest_equal(records->plan_digest, history->plan)
-                              ? render_unread(history, resolved->version->run, records)
+                              ? render_unread(history, resolved->version->evaluation, records)
                               : NULL;
     if (render)
         view_show(view, render);

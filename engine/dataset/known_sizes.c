@@ -19,7 +19,7 @@ void piece_remember(const struct layout *layout, struct part part, struct piece 
     monitor_lock(engine_monitor(layout->version->engine));
     struct piece *earlier = map_get(&layout->version->pieces, part_address(part));
     if (!earlier)
-        layout->version->run->size += sizeof piece + 4 * sizeof(struct map_slot);
+        layout->version->evaluation->size += sizeof piece + 4 * sizeof(struct map_slot);
     free(earlier);
     map_put(&layout->version->pieces, part_address(part), copy);
     monitor_unlock(engine_monitor(layout->version->engine));
@@ -57,15 +57,15 @@ void known_size_save(struct version *version, uint64_t size) {
     struct buffer note = {0}, watch = {0};
 
     monitor_lock(engine_monitor(engine));
-    bool is_news = !version->size_noted && !version->followed && !version->stale &&
+    bool is_news = !version->size_saved && !version->followed && !version->stale &&
                    !version->expires && !target_has_arguments(version->target) &&
-                   !version->run->on_terminal;
-    version->size_noted = true;
+                   !version->evaluation->on_terminal;
+    version->size_saved = true;
     monitor_unlock(engine_monitor(engine));
     if (!is_news)
         return;
 
-    watchlist_encode(version->run->watch, &watch);
+    watchlist_encode(version->evaluation->watch, &watch);
     wire_put_number(&note, size);
     wire_put_bytes(&note, buffer_slice(&watch));
     cache_put_note(engine->scheduler.results.cache, size_note_key(engine, version->target),

@@ -32,7 +32,8 @@ struct file_format file_format_of(const struct resolved_target *resolved) {
     struct slice name = target_script_name(version->target.name);
     struct file_format file = {0};
 
-    if (!resolved->is_dataset || version->target.kind != TARGET_SCRIPT || version->run->on_terminal)
+    if (!resolved->is_dataset || version->target.kind != TARGET_SCRIPT ||
+        version->evaluation->on_terminal)
         return file;
     if (version->is_shell)
         return (struct file_format){.format = RENDER_BYTES};
@@ -51,13 +52,13 @@ static uint64_t option_for(struct file_format file) {
 
 static struct step *derive(const struct layout *layout, struct step *parent, enum step_kind kind,
                            uint64_t option) {
-    return script_run_derive(layout->version->run, parent,
+    return evaluation_derive(layout->version->evaluation, parent,
                              (struct derivation){.kind = kind, .option = option});
 }
 
 static struct step *derive_kept(const struct layout *layout, struct step *step,
                                 enum step_kind kind) {
-    return script_run_derive(layout->version->run, step,
+    return evaluation_derive(layout->version->evaluation, step,
                              (struct derivation){.kind = kind, .level = STORAGE_MEMORY_AND_DISK});
 }
 

@@ -33,7 +33,7 @@ void opened_files_list(const struct resolved_target *resolved, struct paths *fil
 
     add_cached_readings(resolved, cached);
     watchlist_list_contents(cached, &read);
-    watchlist_list_contents(resolved->version->run->readings, &read);
+    watchlist_list_contents(resolved->version->evaluation->readings, &read);
     watchlist_free(cached);
 
     vector_each (path, &read.all) {

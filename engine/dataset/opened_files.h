@@ -3,6 +3,7 @@
 
 #include "dataset/resolved_target.h"
 
-/* Appends their paths within SOURCE, from the script's last run that is still known. Runs nothing.
+/* Appends their paths within SOURCE, from the script's last evaluation that is still known. Runs
+ * nothing.
  */
 void opened_files_list(const struct resolved_target *resolved, struct paths *files);

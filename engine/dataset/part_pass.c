@@ -33,10 +33,10 @@ bool part_pass_continue(struct version *version, struct pass_step step) {
 }
 
 void part_pass_begin(struct version *version, struct pass_step step) {
-    const struct script_run *run = version->run;
+    const struct evaluation *evaluation = version->evaluation;
 
     if (step.reader &&
-        watchlist_count(run->watch) + watchlist_count(run->readings) > CHEAP_TO_CHECK)
+        watchlist_count(evaluation->watch) + watchlist_count(evaluation->readings) > CHEAP_TO_CHECK)
         *pass_of(version, step.reader) = (struct pass){step, clock_now()};
 }
 

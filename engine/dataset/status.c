@@ -31,14 +31,14 @@ static void report_error(const struct resolved_target *resolved, struct buffer *
     monitor_unlock(monitor);
 }
 
-/* Notes the entry's diagnostics too, so that they show before anyone has read it. */
+/* Records the entry's diagnostics too, so that they show before anyone has read it. */
 static bool has_entry(struct version *version, struct digest key, struct map *summaries_seen) {
     struct blob entry = {0};
     struct output_meta meta;
 
     bool cached = cache_peek(version->engine->scheduler.results.cache, key, &entry.meta);
     if (cached && output_meta_read(&entry, &meta)) {
-        script_run_note_diagnostics(version->run, meta.diagnostics);
+        evaluation_add_diagnostics(version->evaluation, meta.diagnostics);
         for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);) {
             struct digest name = wire_digest(&in);
 
@@ -87,9 +87,10 @@ static uint64_t list_cached(const struct resolved_target *resolved, struct buffe
 /* Under the monitor. */
 static bool is_running(const struct version *version, int64_t since) {
     list_each (link, &version->engine->scheduler.jobs) {
-        const struct job *job = CONTAINER_OF(link, struct job, link);
+        const struct job *job = CONTAINER_OF(link, struct job, member);
 
-        if (job->run == version->run && job->started >= since && job_has_work_left(job))
+        if (job->evaluation == version->evaluation && job->started >= since &&
+            job_has_work_left(job))
             return true;
     }
     return version->state == VERSION_RUNNING;
@@ -133,8 +134,8 @@ static void report_status(const struct resolved_target *resolved, uint64_t size,
     put_number(out, "cached", cached, true);
     buffer_format(out, "cached_parts: %s\n", buffer_string(&numbers));
     put_number(out, "bytes", size, size != SIZE_UNKNOWN);
-    put_number(out, "warnings", warnings_count(version->run, NULL), true);
-    put_number(out, "rejects", warnings_count_rejects(version->run), true);
+    put_number(out, "warnings", warnings_count(version->evaluation, NULL), true);
+    put_number(out, "rejects", warnings_count_rejects(version->evaluation), true);
     buffer_release(&numbers);
 }
 
@@ -149,9 +150,9 @@ static void report_log(const struct resolved_target *resolved, struct buffer *ou
     bool expires = resolved->version->lifetime;
     monitor_unlock(engine_monitor(resolved->version->engine));
 
-    observation_describe(resolved->version->run->observation, expires, out);
-    warnings_print(resolved->version->run, out);
-    log_read(&resolved->version->run->log, out);
+    observation_describe(resolved->version->evaluation->observation, expires, out);
+    warnings_print(resolved->version->evaluation, out);
+    log_read(&resolved->version->evaluation->log, out);
 }
 
 bool target_report(struct engine *engine, struct target target, enum report report,

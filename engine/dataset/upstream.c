@@ -30,13 +30,13 @@ static bool stops_with(struct version *version, struct version *upstream) {
 static bool depend_on(struct version *version, struct version *upstream, struct error *error) {
     struct buffer watch = {0};
 
-    script_run_add_upstream(version->run, upstream->run);
-    watchlist_encode(upstream->run->watch, &watch);
-    bool agrees = watchlist_merge(version->run->watch, buffer_slice(&watch), false);
+    evaluation_add_upstream(version->evaluation, upstream->evaluation);
+    watchlist_encode(upstream->evaluation->watch, &watch);
+    bool agrees = watchlist_merge(version->evaluation->watch, buffer_slice(&watch), false);
 
     watch.size = 0;
-    watchlist_encode(upstream->run->readings, &watch);
-    script_run_note_readings(version->run, buffer_slice(&watch));
+    watchlist_encode(upstream->evaluation->readings, &watch);
+    evaluation_add_readings(version->evaluation, buffer_slice(&watch));
     buffer_release(&watch);
 
     monitor_lock(engine_monitor(version->engine));
@@ -96,7 +96,7 @@ static struct version *import(struct version *version, struct target target, str
 static bool check_script(struct version *version, const char *name, struct error *error) {
     struct target script = {TARGET_SCRIPT, name};
 
-    if (version->run->on_terminal)
+    if (version->evaluation->on_terminal)
         return error_set(error, EIO,
                          "sc.rdd() needs a mount: it reads the dataset of a script in ctl/");
     if (engine_name_defines(name) && target_is_defined(version->engine, script))
@@ -106,7 +106,7 @@ static bool check_script(struct version *version, const char *name, struct error
          language++) {
         char *path = target_script_path(version->engine, script, language);
 
-        watchlist_add_content(version->run->watch, path);
+        watchlist_add_content(version->evaluation->watch, path);
         free(path);
     }
     return error_set(error, EIO,
@@ -157,7 +157,7 @@ static bool lay_out(struct layout *layout, struct session *session, struct versi
         return true;
     }
 
-    struct job *job = job_new(&version->engine->scheduler, version->run);
+    struct job *job = job_new(&version->engine->scheduler, version->evaluation);
     bool laid_out = layout_init(layout, &resolved, data,
                                 (struct header_search){true, job, &version->runner}, error);
     planner_close_job(job);

@@ -9,7 +9,7 @@ struct version *version_new(struct engine *engine, struct target target, bool on
 
     version->engine = engine;
     version->target = (struct target){target.kind, string_copy(target.name)};
-    version->run = script_run_new(target.name, on_terminal);
+    version->evaluation = evaluation_new(target.name, on_terminal);
     version->started = clock_now();
     version->inputs = input_states_new();
     version->references = 1;
@@ -29,7 +29,7 @@ struct digest version_key(struct target target, bool followed) {
 }
 
 const char *version_script_name(const struct version *version) {
-    return version->target.kind == TARGET_SCRIPT ? version->run->name : NULL;
+    return version->target.kind == TARGET_SCRIPT ? version->evaluation->name : NULL;
 }
 
 void version_expire_by(struct version *version, int64_t time) {
@@ -48,7 +48,7 @@ void version_release(struct version *version) {
     map_release(&version->pieces, free);
     map_release(&version->csv_headers, free);
     input_states_free(version->inputs);
-    script_run_release(version->run);
+    evaluation_release(version->evaluation);
     free(version->script_failure);
     free(version->failure);
     free((char *)version->target.name);
@@ -112,7 +112,7 @@ static bool is_later(struct timespec a, struct timespec b) {
 
 /* A change that leaves no time of its own, such as a side file's removal, dates from its notice. */
 struct timespec version_modified(struct version *version) {
-    struct timespec newest = watchlist_newest(version->run->watch);
+    struct timespec newest = watchlist_newest(version->evaluation->watch);
 
     monitor_lock(engine_monitor(version->engine));
     if (is_later(newest, version->modified))
@@ -145,7 +145,7 @@ const struct error *version_failure(const struct version *version, const struct 
 static void inherit_failure(struct version *version, const struct version *older) {
     if (older->state == VERSION_FAILED) {
         set_failure(version, &(struct failure){.of_script = true,
-                                               .run = older->run->id,
+                                               .evaluation = older->evaluation->id,
                                                .time = clock_now(),
                                                .error = *older->script_failure});
     } else if (version_failure(older, older->result)) {
@@ -178,10 +178,11 @@ static struct version *successor_of(const struct version *version) {
 
 /* Whether it would be no news to a version how an older one has fared. */
 static bool knows_better(const struct version *latest, const struct version *older) {
-    return latest->has_succeeded || (latest->failure && latest->failure->run > older->run->id);
+    return latest->has_succeeded ||
+           (latest->failure && latest->failure->evaluation > older->evaluation->id);
 }
 
-void version_note_end(struct version *version) {
+void version_record_end(struct version *version) {
     monitor_lock(engine_monitor(version->engine));
     struct version *latest = successor_of(version);
 
@@ -196,7 +197,8 @@ void version_note_end(struct version *version) {
 }
 
 /* `step` is NULL for the dataset itself, as an older version read it. */
-static void note_success(struct version *version, const struct step *step, struct content content) {
+static void record_success(struct version *version, const struct step *step,
+                           struct content content) {
     const struct failure *failure = version->failure;
     bool of_dataset = !step || step == version->result;
 
@@ -208,14 +210,15 @@ static void note_success(struct version *version, const struct step *step, struc
         set_failure(version, NULL);
 }
 
-void version_note_read(struct version *version, const struct step *step, struct content content,
-                       const struct error *error) {
+void version_record_read(struct version *version, const struct step *step, struct content content,
+                         const struct error *error) {
     monitor_lock(engine_monitor(version->engine));
     struct version *latest = successor_of(version);
     bool is_news = latest && step == version->result && !knows_better(latest, version);
 
     if (error) {
-        struct failure failure = {false, step, content, version->run->id, clock_now(), *error};
+        struct failure failure = {false,       step,  content, version->evaluation->id,
+                                  clock_now(), *error};
 
         /* That an old handle has lost its bytes is news whatever has happened since. */
         version->stale |= error->code == ESTALE;
@@ -227,9 +230,9 @@ void version_note_read(struct version *version, const struct step *step, struct 
         if (is_news || (latest && error->code == ESTALE))
             set_failure(latest, &failure);
     } else {
-        note_success(version, step, content);
+        record_success(version, step, content);
         if (is_news)
-            note_success(latest, NULL, content);
+            record_success(latest, NULL, content);
     }
     monitor_unlock(engine_monitor(version->engine));
 }

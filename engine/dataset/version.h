@@ -1,7 +1,8 @@
 /*
- * A version of a dataset is one run of its script, over one snapshot of what the script read. It is
- * current while its script run's watchlist is. After that the next open runs the script again,
- * which costs milliseconds: partitions are cached by what they are made from, not by version.
+ * A version of a dataset is one evaluation of its script, over one snapshot of what the script
+ * read. It is current while its evaluation's watchlist is. After that the next open runs the script
+ * again, which costs milliseconds: partitions are cached by what they are made from, not by
+ * version.
  */
 #pragma once
 
@@ -25,7 +26,7 @@ struct failure {
     bool of_script;
     const struct step *step; /* NULL if it was an older version's */
     struct content content;
-    uint64_t run; /* the id of the script run */
+    uint64_t evaluation; /* the id of the evaluation */
     int64_t time;
     struct error error;
 };
@@ -48,7 +49,7 @@ struct version {
     struct engine *engine;
     struct target target;
     bool followed; /* it is for followers, so all of its inputs that can be are live */
-    struct script_run *run;
+    struct evaluation *evaluation;
     int64_t started;
     int64_t asked;        /* when the open began that it runs for; all that it sees is newer */
     struct waiter runner; /* of the thread that runs the script */
@@ -63,8 +64,8 @@ struct version {
     const char *outlined_by; /* the script upstream, if the roots are that one's */
     bool stale;              /* whatever its watchlist says */
     int64_t expires;         /* by clock_wall(), through sc.expire() here or upstream; or 0 */
-    int64_t lifetime;        /* what the last run to get that far gave to sc.expire(); or 0 */
-    uint64_t opened;         /* engine->argument_opens at its last use */
+    int64_t lifetime; /* what the last evaluation to get that far gave to sc.expire(); or 0 */
+    uint64_t opened;  /* engine->argument_opens at its last use */
     struct process *driver;
     struct version *importing; /* held, while in sc.rdd() */
     struct steps roots;        /* of its actions, then its result */
@@ -76,7 +77,7 @@ struct version {
     struct failure *failure;
     struct map pieces, csv_headers; /* see known_sizes.c and csv_header.c */
     bool has_succeeded;             /* the whole dataset has been computed */
-    bool size_noted;
+    bool size_saved;
     struct list by_use; /* among the engine's large versions, or in no list */
     struct pass passes[VERSION_PASSES];
     struct job *lingering;
@@ -96,18 +97,19 @@ struct digest version_key(struct target target, bool followed);
 void version_leave(struct version *version);
 enum version_state version_state(struct version *version);
 
-/* What `script` is in the version's own steps. The address tells them from those of other runs. */
+/* What `script` is in the version's own steps. The address tells them from those of other
+ * evaluations. */
 const char *version_script_name(const struct version *version);
 
 /* The latest change to what it depends on. It never goes back, and moves with every change. */
 struct timespec version_modified(struct version *version);
 
 /* Records how a read ended. A NULL error means that the whole file was computed. */
-void version_note_read(struct version *version, const struct step *step, struct content content,
-                       const struct error *error);
+void version_record_read(struct version *version, const struct step *step, struct content content,
+                         const struct error *error);
 
-/* Once its run is over: a version that has taken its place meanwhile learns how it ended. */
-void version_note_end(struct version *version);
+/* Once its evaluation is over: a version that has taken its place meanwhile learns how it ended. */
+void version_record_end(struct version *version);
 
 /* The rest are called under the monitor. */
 
@@ -123,6 +125,6 @@ void version_set_importing(struct version *version, struct version *upstream);
 
 void version_add_rejects(struct version *version, const struct steps *rejects);
 
-/* Ends the run, unless someone still wants more of it. */
+/* Ends the evaluation, unless someone still wants more of it. */
 void version_abandon_if_unwanted(struct version *version);
 void version_abandon(struct version *version);

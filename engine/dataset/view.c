@@ -88,7 +88,7 @@ static bool resume(struct view *view, const struct waiter *waiter, struct error 
         return false;
     if (!view->readahead.job) {
         view->readahead =
-            (struct readahead){.job = job_new(&version->engine->scheduler, version->run),
+            (struct readahead){.job = job_new(&version->engine->scheduler, version->evaluation),
                                .part_at = part_at,
                                .context = view,
                                .streams = true};
@@ -274,7 +274,7 @@ static bool read_at(struct view *view, uint64_t offset, size_t size, struct chun
         if (offset < known_size)
             return read_known(view, offset, size, chunk, waiter, error);
         if (is_complete(view)) {
-            version_note_read(view->resolved.version, view->resolved.step, view->content, NULL);
+            version_record_read(view->resolved.version, view->resolved.step, view->content, NULL);
             if (view->resolved.is_dataset && view->content.kind == CONTENT_DATA)
                 known_size_save(view->resolved.version, known_size);
             return true;
@@ -285,9 +285,9 @@ static bool read_at(struct view *view, uint64_t offset, size_t size, struct chun
     return true;
 }
 
-static void note_failure(struct view *view, const struct error *error) {
+static void record_failure(struct view *view, const struct error *error) {
     if (view->resolved.step && error->code != EINTR && error->code != ESHUTDOWN)
-        version_note_read(view->resolved.version, view->resolved.step, view->content, error);
+        version_record_read(view->resolved.version, view->resolved.step, view->content, error);
 }
 
 bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
@@ -298,7 +298,7 @@ bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *ch
 
     bool read = read_at(view, offset, size, chunk, waiter, error);
     if (!read) {
-        note_failure(view, error);
+        record_failure(view, error);
         chunk_release(chunk);
     }
     view->in_demand = true;
@@ -322,7 +322,7 @@ bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, stru
     bool measured = read_at(view, UINT64_MAX, 1, &none, waiter, error);
     *size = known_before(view, view->known.count).size + (measured ? 0 : view->failed_piece_size);
     if (!measured)
-        note_failure(view, error);
+        record_failure(view, error);
     leave(view);
     return measured;
 }

@@ -10,7 +10,7 @@ struct view *view_open_followed(struct engine *engine, struct target target, str
 const struct resolved_target *view_target(const struct view *view);
 const struct layout *view_layout(const struct view *view); /* once it has been read */
 
-/* Makes a view that has not been read show all of another rendering of the same script run. */
+/* Makes a view that has not been read show all of another rendering of the same evaluation. */
 void view_show(struct view *view, struct step *render);
 
 /* Renders a submitted program's step to standard output. */

@@ -12,7 +12,7 @@ struct warning {
 };
 
 struct warnings {
-    struct split_diagnostics diagnostics; /* a copy of the run's, which `all` points into */
+    struct split_diagnostics diagnostics; /* a copy of the evaluation's, which `all` points into */
     VECTOR(struct warning) all;
     struct map given; /* by file and reason, and the splits whose rejects are counted */
     bool by_sections; /* of the splits in hand: the same lines may have been read both ways */
@@ -45,13 +45,13 @@ static void add_source(struct warnings *warnings, struct source *source) {
         add_split(warnings, source, split);
 }
 
-static struct warnings gather(struct script_run *run) {
+static struct warnings gather(struct evaluation *evaluation) {
     struct warnings warnings = {0};
     struct sources sources = {0};
 
-    script_run_copy_diagnostics(run, &warnings.diagnostics);
+    evaluation_copy_diagnostics(evaluation, &warnings.diagnostics);
     if (warnings.diagnostics.encoded.size)
-        script_run_list_sources(run, &sources);
+        evaluation_list_sources(evaluation, &sources);
     vector_each (source, &sources.all)
         add_source(&warnings, *source);
 
@@ -68,8 +68,8 @@ static void release(struct warnings *warnings) {
     map_release(&warnings->given, NULL);
 }
 
-uint64_t warnings_count(struct script_run *run, struct buffer *first) {
-    struct warnings warnings = gather(run);
+uint64_t warnings_count(struct evaluation *evaluation, struct buffer *first) {
+    struct warnings warnings = gather(evaluation);
     uint64_t count = warnings.all.count;
 
     if (count && first) {
@@ -91,8 +91,8 @@ static uint64_t rejects_of(const struct warnings *warnings) {
     return most;
 }
 
-uint64_t warnings_count_rejects(struct script_run *run) {
-    struct warnings warnings = gather(run);
+uint64_t warnings_count_rejects(struct evaluation *evaluation) {
+    struct warnings warnings = gather(evaluation);
     uint64_t count = rejects_of(&warnings);
 
     release(&warnings);
@@ -117,8 +117,8 @@ static void print(const struct warning *warning, struct buffer *out) {
     buffer_append_byte(out, '\n');
 }
 
-void warnings_print(struct script_run *run, struct buffer *out) {
-    struct warnings warnings = gather(run);
+void warnings_print(struct evaluation *evaluation, struct buffer *out) {
+    struct warnings warnings = gather(evaluation);
 
     vector_each (warning, &warnings.all)
         print(warning, out);

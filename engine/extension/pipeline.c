@@ -66,7 +66,7 @@ static struct error *new_failure(struct pipeline *pipeline) {
 }
 
 /* Ends the pipeline if an exception is pending from the last of so many steps. Returns NULL. */
-static PyObject *note_exception(struct pipeline *pipeline, size_t steps) {
+static PyObject *record_exception(struct pipeline *pipeline, size_t steps) {
     if (PyErr_Occurred()) {
         task_metrics.failed_function =
             steps ? (struct object *)pipeline->steps.items[steps - 1].function : pipeline->maker;
@@ -235,7 +235,7 @@ static PyObject *advance(struct pipeline *pipeline) {
         record = result;
     }
     bridge_stop_if_forked(forks);
-    return record ? record : note_exception(pipeline, step);
+    return record ? record : record_exception(pipeline, step);
 }
 
 PyObject *pipeline_take(struct stream *stream, uint64_t *origin) {
@@ -368,7 +368,7 @@ struct stream *pipeline_over_iterable(PyObject *iterable) {
     struct pipeline *pipeline = pipeline_new();
 
     pipeline->iterator = PyObject_GetIter(iterable);
-    note_exception(pipeline, 0);
+    record_exception(pipeline, 0);
     return &pipeline->stream;
 }
 
@@ -417,7 +417,7 @@ struct stream *python_partition_stream(struct object *function, uint64_t index,
     PyObject *result = review(pipeline, PyObject_CallObject(python_object(function), arguments));
     bridge_stop_if_forked(forks);
     pipeline->iterator = result ? PyObject_GetIter(result) : NULL;
-    note_exception(pipeline, 0);
+    record_exception(pipeline, 0);
     Py_XDECREF(result);
     return &pipeline->stream;
 }

@@ -12,7 +12,7 @@ struct split_note {
     struct digest identity, key;
 };
 
-void key_note_split(struct part split, struct cache *notes) {
+void key_remember_split(struct part split, struct cache *notes) {
     struct source *source = split.step->source;
     struct split_note note = {source_identity(source, split.partition),
                               source_key(source, split.partition)};
@@ -72,7 +72,7 @@ static void hash_split(struct part split, struct cache *notes) {
     struct error ignored;
 
     if (source_hash(split.step->source, split.partition, &ignored))
-        key_note_split(split, notes);
+        key_remember_split(split, notes);
 }
 
 struct sweep {
@@ -150,7 +150,7 @@ struct frame {
 };
 
 /* Only parts with several inputs are remembered: that is enough to keep diamonds linear. */
-static struct digest memo_slot(struct part part, bool content) {
+static struct digest memo_key(struct part part, bool content) {
     return (struct digest){part.partition, content};
 }
 
@@ -163,7 +163,7 @@ static struct frame frame_start(struct part part, bool content) {
 
     if (frame.input_count > 1) {
         pthread_mutex_lock(&part.step->lock);
-        const struct digest *known = map_get(&part.step->keys, memo_slot(part, content));
+        const struct digest *known = map_get(&part.step->keys, memo_key(part, content));
         if (known)
             frame = (struct frame){.part = part, .digest = *known};
         pthread_mutex_unlock(&part.step->lock);
@@ -173,14 +173,14 @@ static struct frame frame_start(struct part part, bool content) {
 
 static void frame_remember(const struct frame *frame, bool content) {
     struct step *step = frame->part.step;
-    struct digest slot = memo_slot(frame->part, content);
+    struct digest key = memo_key(frame->part, content);
 
     pthread_mutex_lock(&step->lock);
-    if (!map_get(&step->keys, slot)) {
+    if (!map_get(&step->keys, key)) {
         struct digest *known = NEW(struct digest);
 
         *known = frame->digest;
-        map_put(&step->keys, slot, known);
+        map_put(&step->keys, key, known);
     }
     pthread_mutex_unlock(&step->lock);
 }

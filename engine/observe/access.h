@@ -3,7 +3,7 @@
  * rddfs/observe/observed.py has the same numbers.
  *
  * A process reports in a message whose type is the kind, with the fields: thread id; for each
- * access of that kind, flags and text. Those before ACCESS_PAUSE are answered, once noted, by an
+ * access of that kind, flags and text. Those before ACCESS_PAUSE are answered, once recorded, by an
  * empty message.
  */
 #pragma once

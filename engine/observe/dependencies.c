@@ -141,16 +141,16 @@ static void withdraw(struct dependencies *dependencies, enum stamp_kind kind, co
     watchlist_withdraw(dependencies->watch, kind, path, &dependencies->news);
 }
 
-static void note_modified(struct dependencies *dependencies, const char *path) {
+static void record_modified(struct dependencies *dependencies, const char *path) {
     mark(dependencies, slice_of(path), MARK_MODIFIED);
     withdraw(dependencies, STAMP_METADATA, path);
 }
 
 /* An entry comes or goes. */
-static void note_entry(struct dependencies *dependencies, const char *path) {
+static void record_entry(struct dependencies *dependencies, const char *path) {
     char *folder = slice_copy(parent_of(slice_of(path)));
 
-    note_modified(dependencies, folder);
+    record_modified(dependencies, folder);
     free(folder);
 }
 
@@ -169,9 +169,9 @@ static void on_open(struct dependencies *dependencies, struct subject subject, u
     bool is_new = !mode && flags & O_CREAT;
     bool is_emptied = mode && flags & O_TRUNC;
     if (is_new)
-        note_entry(dependencies, path);
+        record_entry(dependencies, path);
     if (is_new || writes)
-        note_modified(dependencies, path);
+        record_modified(dependencies, path);
 
     /* A database is opened for writing even to be read, and "a+" makes one that is missing. */
     if (reads && writes && !(flags & (O_TRUNC | O_EXCL)))
@@ -191,8 +191,8 @@ static void on_mkdir(struct dependencies *dependencies, struct subject subject, 
     }
     if (subject.location.place == PLACE_TEMPORARY && (mode & ACCESSPERMS) == PRIVATE_MODE)
         set_place(dependencies, subject.path, PLACE_PRIVATE);
-    note_entry(dependencies, subject.path);
-    note_modified(dependencies, subject.path);
+    record_entry(dependencies, subject.path);
+    record_modified(dependencies, subject.path);
     withdraw(dependencies, STAMP_PRESENCE, subject.path);
     mark(dependencies, path, MARK_MADE);
 }
@@ -200,7 +200,7 @@ static void on_mkdir(struct dependencies *dependencies, struct subject subject, 
 static void on_remove(struct dependencies *dependencies, const char *path) {
     if (!mode_of(path, AT_SYMLINK_NOFOLLOW))
         return;
-    note_entry(dependencies, path);
+    record_entry(dependencies, path);
     if (marks_of(dependencies, path) & (MARK_MADE | MARK_MODIFIED))
         for (enum stamp_kind kind = STAMP_CONTENT; kind < STAMP_VARIABLE; kind++)
             withdraw(dependencies, kind, path);
@@ -212,9 +212,9 @@ static void on_rename(struct dependencies *dependencies, struct subject from, co
         from.location.place == PLACE_PRIVATE || marks_of(dependencies, from.path) & MARK_OWN;
 
     on_remove(dependencies, from.path);
-    note_entry(dependencies, to);
+    record_entry(dependencies, to);
     if (is_own) {
-        note_modified(dependencies, to);
+        record_modified(dependencies, to);
         mark(dependencies, slice_of(to), MARK_OWN);
     }
 }
@@ -246,8 +246,8 @@ static struct subject locate(const struct dependencies *dependencies, const char
     return written;
 }
 
-static void note_watched(struct dependencies *dependencies, struct subject subject,
-                         const struct access *access) {
+static void record_watched(struct dependencies *dependencies, struct subject subject,
+                           const struct access *access) {
     switch (access->kind) {
     case ACCESS_OPEN:
         on_open(dependencies, subject, access->flags);
@@ -278,8 +278,8 @@ static void note_watched(struct dependencies *dependencies, struct subject subje
     }
 }
 
-static void note_path(struct dependencies *dependencies, const char *path,
-                      const struct access *access) {
+static void record_path(struct dependencies *dependencies, const char *path,
+                        const struct access *access) {
     char real[PATH_MAX];
     struct subject subject = locate(dependencies, path, real);
 
@@ -289,10 +289,10 @@ static void note_path(struct dependencies *dependencies, const char *path,
     else if (subject.location.place == PLACE_INSTALLED && access->kind != ACCESS_EXECUTE)
         depend_in_bulk(dependencies, subject);
     else if (subject.location.place != PLACE_IGNORED && subject.location.place != PLACE_PRIVATE)
-        note_watched(dependencies, subject, access);
+        record_watched(dependencies, subject, access);
 }
 
-void dependencies_note(struct dependencies *dependencies, const struct access *access) {
+void dependencies_add(struct dependencies *dependencies, const struct access *access) {
     if (access->kind == ACCESS_VARIABLE) {
         if (*access->text)
             watchlist_add_reading(dependencies->watch, STAMP_VARIABLE, access->text,
@@ -306,5 +306,5 @@ void dependencies_note(struct dependencies *dependencies, const struct access *a
     else if (access->kind == ACCESS_REQUIRE)
         depend(dependencies, STAMP_CONTENT, path);
     else
-        note_path(dependencies, path, access);
+        record_path(dependencies, path, access);
 }

@@ -1,6 +1,7 @@
 /*
- * What a process and its children depend on, worked out from their accesses. Each is noted before
- * it takes effect, so a change that comes between the two only makes the result look outdated.
+ * What a process and its children depend on, worked out from their accesses. Each is recorded
+ * before it takes effect, so a change that comes between the two only makes the result look
+ * outdated.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 #include "observe/places.h"
 #include "source/watch/watchlist.h"
 
-/* One thread notes accesses. Any may read `watch`. */
+/* One thread records accesses. Any may read `watch`. */
 struct dependencies {
     struct watchlist *watch;
     struct buffer news; /* what has changed in it, for the caller to pass on and empty */
@@ -30,4 +31,4 @@ void dependencies_release(struct dependencies *dependencies);
 bool dependencies_is_own(struct dependencies *dependencies, const char *path);
 
 /* Takes the accesses to paths and variables, and ACCESS_PLACE. */
-void dependencies_note(struct dependencies *dependencies, const struct access *access);
+void dependencies_add(struct dependencies *dependencies, const struct access *access);

@@ -76,7 +76,7 @@ static void kill_process(struct observer *observer) {
     pthread_mutex_unlock(&observer->lock);
 }
 
-static void note(struct observer *observer, const struct access *access) {
+static void record_access(struct observer *observer, const struct access *access) {
     struct buffer *news = &observer->dependencies.news;
 
     if (access->kind == ACCESS_NETWORK)
@@ -84,7 +84,7 @@ static void note(struct observer *observer, const struct access *access) {
     else if (access->kind == ACCESS_CLOCK)
         notify(observer, OBSERVER_CLOCK, access->text);
     else
-        dependencies_note(&observer->dependencies, access);
+        dependencies_add(&observer->dependencies, access);
 
     pthread_mutex_lock(&observer->lock);
     if (news->size && !observer->stopped && observer->client.watch)
@@ -103,7 +103,7 @@ static bool gains_rights(const char *program) {
             getxattr(program, "security.capability", NULL, 0) > 0);
 }
 
-static void note_program(struct observer *observer, const struct filter_call *call) {
+static void record_program(struct observer *observer, const struct filter_call *call) {
     const char *program = call->access.text;
 
     if (observer->restricted && gains_rights(program)) {
@@ -114,7 +114,8 @@ static void note_program(struct observer *observer, const struct filter_call *ca
     if (strcmp(basename(program), "date") == 0)
         notify(observer, OBSERVER_CLOCK, program);
     if (call->inherits_environment)
-        note(observer, &(struct access){.kind = ACCESS_VARIABLE, .text = WHOLE_ENVIRONMENT});
+        record_access(observer,
+                      &(struct access){.kind = ACCESS_VARIABLE, .text = WHOLE_ENVIRONMENT});
 }
 
 static void notify_unreadable(struct observer *observer, pid_t thread) {
@@ -142,9 +143,9 @@ static void serve_call(struct observer *observer) {
     if (result == FILTER_UNREADABLE)
         notify_unreadable(observer, (pid_t)notification.pid);
     if (result == FILTER_ACCESS) {
-        note(observer, &call->access);
+        record_access(observer, &call->access);
         if (call->access.kind == ACCESS_EXECUTE)
-            note_program(observer, call);
+            record_program(observer, call);
     }
 
     struct seccomp_notif_resp response = {.id = notification.id,
@@ -182,7 +183,7 @@ static void on_report(struct observer *observer, const struct access *access) {
     else if (access->kind == ACCESS_FILTERED)
         on_filtered(observer, access->flags);
     else
-        note(observer, access);
+        record_access(observer, access);
 }
 
 static bool serve_message(struct observer *observer, struct error *error) {

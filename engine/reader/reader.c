@@ -56,7 +56,7 @@ void reader_locate_error(struct reader *reader, struct error *error) {
                      split->begin + error->origin - 1);
     else if (split->options.format == SOURCE_PARQUET)
         error_append(error, "\n  in %s, row %" PRIu64, split->name,
-                     split->run.first_row + error->origin);
+                     split->groups.first_row + error->origin);
     else
         split_location_append(split, reader->fd, error);
     error->origin = 0;

@@ -2,26 +2,26 @@
 
 #include <stdlib.h>
 
-static void put_run(const struct parquet_run *run, struct buffer *out) {
-    wire_put_digest(out, run->footer);
-    wire_put_number(out, run->first_group);
-    wire_put_number(out, run->groups);
-    wire_put_number(out, run->first_row);
-    wire_put_bytes(out, buffer_slice(&run->folders));
+static void put_run(const struct row_groups *groups, struct buffer *out) {
+    wire_put_digest(out, groups->footer);
+    wire_put_number(out, groups->first_group);
+    wire_put_number(out, groups->groups);
+    wire_put_number(out, groups->first_row);
+    wire_put_bytes(out, buffer_slice(&groups->folders));
 }
 
-static void take_run(struct parquet_run *run, struct wire *in) {
-    run->footer = wire_digest(in);
-    run->first_group = wire_number(in);
-    run->groups = wire_number(in);
-    run->first_row = wire_number(in);
-    run->folders = wire_buffer(in);
+static void take_run(struct row_groups *groups, struct wire *in) {
+    groups->footer = wire_digest(in);
+    groups->first_group = wire_number(in);
+    groups->groups = wire_number(in);
+    groups->first_row = wire_number(in);
+    groups->folders = wire_buffer(in);
 }
 
-struct digest parquet_run_digest(const struct parquet_run *run) {
-    struct digest digest = digest_join(run->footer, digest_of(buffer_slice(&run->folders)));
+struct digest row_groups_digest(const struct row_groups *groups) {
+    struct digest digest = digest_join(groups->footer, digest_of(buffer_slice(&groups->folders)));
 
-    return digest_join_number(digest_join_number(digest, run->first_group), run->groups);
+    return digest_join_number(digest_join_number(digest, groups->first_group), groups->groups);
 }
 
 struct byte_stream *split_open(const struct split *split, int fd, struct hasher *hasher) {
@@ -46,7 +46,7 @@ struct digest split_key(const struct split *split, struct digest bytes) {
     if (split->has_dialect)
         key = digest_join(key, csv_dialect_digest(&split->dialect, split->begin == 0));
     if (split->options.format == SOURCE_PARQUET)
-        key = digest_join(key, parquet_run_digest(&split->run));
+        key = digest_join(key, row_groups_digest(&split->groups));
     return key;
 }
 
@@ -62,7 +62,7 @@ void split_put(const struct split *split, struct buffer *out) {
     if (split->has_dialect)
         csv_dialect_put(&split->dialect, out);
     if (split->options.format == SOURCE_PARQUET)
-        put_run(&split->run, out);
+        put_run(&split->groups, out);
 }
 
 void split_take(struct split *split, struct wire *in) {
@@ -78,7 +78,7 @@ void split_take(struct split *split, struct wire *in) {
     if (split->has_dialect)
         csv_dialect_take(&split->dialect, in);
     if (split->options.format == SOURCE_PARQUET)
-        take_run(&split->run, in);
+        take_run(&split->groups, in);
     in->failed |= split->begin > split->end;
 }
 
@@ -87,5 +87,5 @@ void split_release(struct split *split) {
     free(split->name);
     buffer_release(&split->head);
     csv_dialect_release(&split->dialect);
-    buffer_release(&split->run.folders);
+    buffer_release(&split->groups.folders);
 }

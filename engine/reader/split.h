@@ -6,13 +6,13 @@
 #include "reader/source_options.h"
 
 /* What a split of a Parquet file holds. */
-struct parquet_run {
+struct row_groups {
     struct digest footer;
     uint64_t first_group, groups, first_row;
     struct buffer folders; /* as wire fields: key, value, whether all of that key's are integers */
 };
 
-struct digest parquet_run_digest(const struct parquet_run *run);
+struct digest row_groups_digest(const struct row_groups *groups);
 
 struct split {
     struct source_options options; /* whose path is this one file's, absolute */
@@ -21,7 +21,7 @@ struct split {
     enum compression compression;
     bool has_dialect; /* a CSV file of several splits, whose dialect the daemon has found */
     struct csv_dialect dialect;
-    struct parquet_run run;
+    struct row_groups groups;
 
     /* Of a live file: the NULs at its start, and the bytes that follow them while it is the same.
      */

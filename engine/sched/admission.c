@@ -11,13 +11,13 @@ static bool is_held_back(const struct task *task) {
     const struct job *job = task->job;
 
     return task->streams && !task->awaited && !task->paused && job->paused &&
-           job->running + job->paused >= job->scheduler->slots;
+           job->running + job->paused >= job->scheduler->concurrency;
 }
 
 static struct task *first_ready(struct job *job) {
-    list_each (link, &job->ready)
-        if (!is_held_back(CONTAINER_OF(link, struct task, link)))
-            return CONTAINER_OF(link, struct task, link);
+    list_each (member, &job->ready)
+        if (!is_held_back(CONTAINER_OF(member, struct task, member)))
+            return CONTAINER_OF(member, struct task, member);
     return NULL;
 }
 
@@ -25,19 +25,19 @@ static struct task *first_ready(struct job *job) {
 static bool is_clogged(struct scheduler *scheduler, int64_t now) {
     uint64_t stuck = 0;
 
-    list_each (link, &scheduler->placed)
-        stuck += now - CONTAINER_OF(link, struct task, link)->placed_at >= STUCK;
-    return stuck >= scheduler->slots;
+    list_each (member, &scheduler->placed)
+        stuck += now - CONTAINER_OF(member, struct task, member)->placed_at >= STUCK;
+    return stuck >= scheduler->concurrency;
 }
 
 /* Among equals, the queue's order makes them take turns. */
 static struct task *choose_ordinary(struct scheduler *scheduler) {
-    bool full = scheduler->running >= scheduler->slots;
+    bool full = scheduler->running >= scheduler->concurrency;
     int64_t now = clock_now();
     struct task *best = NULL;
 
-    list_each (link, &scheduler->queue) {
-        struct job *job = CONTAINER_OF(link, struct job, queue_link);
+    list_each (member, &scheduler->queue) {
+        struct job *job = CONTAINER_OF(member, struct job, queue_member);
 
         if (full &&
             (job->running || (now - job->last_served < STARVING && !is_clogged(scheduler, now))))
@@ -59,8 +59,8 @@ static bool outranks(const struct job *job, const struct job *other) {
 static struct task *choose_express(struct scheduler *scheduler) {
     struct task *best = NULL;
 
-    list_each (link, &scheduler->queue) {
-        struct job *job = CONTAINER_OF(link, struct job, queue_link);
+    list_each (member, &scheduler->queue) {
+        struct job *job = CONTAINER_OF(member, struct job, queue_member);
         struct task *task = job->running ? NULL : first_ready(job);
 
         if (task && !(task->part.step->flags & STEP_VOLATILE) &&
@@ -74,7 +74,7 @@ static struct task *place(struct task *task) {
     struct job *job = task->job;
 
     task_dequeue(task);
-    list_append(&job->scheduler->placed, &task->link);
+    list_append(&job->scheduler->placed, &task->member);
     task->placed_at = clock_now();
     job->scheduler->running++;
     job->running++;
@@ -86,7 +86,7 @@ struct task *admission_next(struct scheduler *scheduler) {
     size_t ordinary = scheduler->running - (scheduler->express != NULL);
     struct task *task = NULL;
 
-    if (ordinary + 1 < PLACES_PER_WORKER * scheduler->slots) {
+    if (ordinary + 1 < PLACES_PER_WORKER * scheduler->concurrency) {
         task = choose_ordinary(scheduler);
 
         /* An ordinary place that nobody wants saves the express task from being killed. */
@@ -108,15 +108,15 @@ void admission_leave(struct task *task) {
         job->express_time += job->last_served - task->placed_at;
         job->scheduler->express = NULL;
     }
-    list_remove(&task->link);
+    list_remove(&task->member);
     task->placed_at = 0;
     job->scheduler->running--;
     job->running--;
 }
 
 bool admission_may_starve(struct scheduler *scheduler) {
-    list_each (link, &scheduler->queue) {
-        struct job *job = CONTAINER_OF(link, struct job, queue_link);
+    list_each (member, &scheduler->queue) {
+        struct job *job = CONTAINER_OF(member, struct job, queue_member);
 
         if (!job->running && first_ready(job))
             return true;
@@ -126,10 +126,10 @@ bool admission_may_starve(struct scheduler *scheduler) {
 
 /* A killed task normally ends at once, but its runner may be stuck on an input that has stalled. */
 static void reclaim_places(struct scheduler *scheduler) {
-    for (struct list *link = scheduler->placed.next; link != &scheduler->placed;) {
-        struct task *task = CONTAINER_OF(link, struct task, link);
+    for (struct list *member = scheduler->placed.next; member != &scheduler->placed;) {
+        struct task *task = CONTAINER_OF(member, struct task, member);
 
-        link = link->next;
+        member = member->next;
         if (task_is_killed(task))
             admission_leave(task);
     }

@@ -130,7 +130,7 @@ static bool on_room(struct attempt *attempt, struct wire *in, struct error *erro
 
 static bool on_attach(struct attempt *attempt, struct wire *in, struct error *error) {
     (void)in;
-    return script_run_attach(attempt->task->job->run, &attempt->worker->message) ||
+    return evaluation_attach(attempt->task->job->evaluation, &attempt->worker->message) ||
            process_fail_malformed(error);
 }
 
@@ -138,7 +138,7 @@ static bool on_fetch(struct attempt *attempt, struct wire *in, struct error *err
     struct message *message = &attempt->worker->message;
     struct slice bytes;
 
-    if (script_run_fetch(attempt->task->job->run, wire_digest(in), &bytes, error)) {
+    if (evaluation_fetch(attempt->task->job->evaluation, wire_digest(in), &bytes, error)) {
         message_start(message, MESSAGE_REPLY);
         message_lend(message, bytes);
     } else {
@@ -147,12 +147,12 @@ static bool on_fetch(struct attempt *attempt, struct wire *in, struct error *err
     return process_send(attempt->worker, error);
 }
 
-static bool on_slots(struct attempt *attempt, struct wire *in, struct error *error) {
-    uint64_t slots = wire_number(in);
+static bool on_concurrency(struct attempt *attempt, struct wire *in, struct error *error) {
+    uint64_t concurrency = wire_number(in);
 
-    if (!slots)
+    if (!concurrency)
         return process_fail_malformed(error);
-    attempt->set_slots(scheduler_of(attempt), slots);
+    attempt->set_concurrency(scheduler_of(attempt), concurrency);
     return true;
 }
 
@@ -211,14 +211,22 @@ static bool on_error(struct attempt *attempt, struct wire *in, struct error *err
 
 static bool converse(struct attempt *attempt, struct error *error) {
     static bool (*const handlers[])(struct attempt *, struct wire *, struct error *) = {
-        [MESSAGE_ROOM] = on_room,     [MESSAGE_OPEN] = on_open,   [MESSAGE_EARLIER] = on_earlier,
-        [MESSAGE_MARKS] = on_marks,   [MESSAGE_CLOSE] = on_close, [MESSAGE_OUTPUT] = on_output,
-        [MESSAGE_ATTACH] = on_attach, [MESSAGE_FETCH] = on_fetch, [MESSAGE_DONE] = on_done,
-        [MESSAGE_ERROR] = on_error,   [MESSAGE_SLOTS] = on_slots, [MESSAGE_PROFILE] = on_profile,
+        [MESSAGE_ROOM] = on_room,
+        [MESSAGE_OPEN] = on_open,
+        [MESSAGE_EARLIER] = on_earlier,
+        [MESSAGE_MARKS] = on_marks,
+        [MESSAGE_CLOSE] = on_close,
+        [MESSAGE_OUTPUT] = on_output,
+        [MESSAGE_ATTACH] = on_attach,
+        [MESSAGE_FETCH] = on_fetch,
+        [MESSAGE_DONE] = on_done,
+        [MESSAGE_ERROR] = on_error,
+        [MESSAGE_CONCURRENCY] = on_concurrency,
+        [MESSAGE_PROFILE] = on_profile,
     };
 
     while (!attempt->worker_is_sound) {
-        if (!process_receive(attempt->worker, &attempt->task->job->run->log, error))
+        if (!process_receive(attempt->worker, &attempt->task->job->evaluation->log, error))
             return false;
 
         uint32_t type = attempt->worker->message.type;

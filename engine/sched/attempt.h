@@ -18,8 +18,9 @@ struct attempt {
     struct task *task;
     unsigned number;
     bool may_reuse;
-    void (*set_slots)(struct scheduler *scheduler, uint64_t slots); /* for MESSAGE_SLOTS */
-    uint64_t (*await_room)(struct task *task);                      /* for MESSAGE_ROOM */
+    void (*set_concurrency)(struct scheduler *scheduler,
+                            uint64_t concurrency); /* for MESSAGE_CONCURRENCY */
+    uint64_t (*await_room)(struct task *task);     /* for MESSAGE_ROOM */
 
     struct blob *output;
     struct attempt_report report;

@@ -17,8 +17,8 @@ struct backend {
     /* Whether a part is a task of its own, whose output comes here. */
     stage_boundary *is_stored;
 
-    /* A worker for the tasks of one script run. */
-    struct process *(*start_worker)(struct backend *backend, struct script_run *run,
+    /* A worker for the tasks of one evaluation. */
+    struct process *(*start_worker)(struct backend *backend, struct evaluation *evaluation,
                                     struct error *error);
 
     /* Appends to MESSAGE_TASK what else its workers must know. May be NULL. */

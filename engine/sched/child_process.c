@@ -46,14 +46,15 @@ static bool open_streams(struct process *process, bool on_terminal, int theirs[M
 }
 
 static bool observe(struct process *process, const struct engine_options *options,
-                    struct script_run *run, int *socket, struct error *error) {
+                    struct evaluation *evaluation, int *socket, struct error *error) {
     if (process->role == ROLE_SUBMITTER || !process->pid)
         return true;
 
-    struct observer_client client = observation_client(
-        run->observation, process->role == ROLE_DRIVER ? run->watch : run->readings);
+    struct observer_client client =
+        observation_client(evaluation->observation,
+                           process->role == ROLE_DRIVER ? evaluation->watch : evaluation->readings);
     client.ignored = options->mountpoint;
-    process->observation = observation_retain(run->observation);
+    process->observation = observation_retain(evaluation->observation);
     process->observer = observer_new(process->pid, client, socket, error);
     return process->observer;
 }
@@ -84,13 +85,14 @@ static bool send_setup(struct process *process, const struct engine_options *opt
 }
 
 struct process *process_new(struct zygote *zygote, const struct engine_options *options,
-                            enum process_role role, struct script_run *run, struct error *error) {
+                            enum process_role role, struct evaluation *evaluation,
+                            struct error *error) {
     struct process *process = NEW(struct process);
     int theirs[MESSAGE_MOST_FDS] = {-1, -1, -1, -1};
 
     *process = (struct process){
         .zygote = zygote, .role = role, .socket = -1, .pidfd = -1, .pipes = {-1, -1}};
-    bool started = open_streams(process, run->on_terminal, theirs)
+    bool started = open_streams(process, evaluation->on_terminal, theirs)
                        ? zygote_spawn(zygote, role, theirs, &process->pid, error)
                        : error_system(error, "cannot start a Python process");
     for (size_t i = 0; i < COUNT_OF(theirs); i++)
@@ -102,7 +104,7 @@ struct process *process_new(struct zygote *zygote, const struct engine_options *
         process->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
 
     int observer = -1;
-    started = started && observe(process, options, run, &observer, error) &&
+    started = started && observe(process, options, evaluation, &observer, error) &&
               send_setup(process, options, observer, error);
     file_close(&observer);
     if (started)

@@ -1,7 +1,7 @@
 /* One driver or worker: its socket, and the pipes on which it prints. One thread talks to it. */
 #pragma once
 
-#include "sched/script_run.h"
+#include "sched/evaluation.h"
 #include "sched/zygote.h"
 
 /* The most that a script may print as its result. */
@@ -26,7 +26,8 @@ struct process {
 
 /* Forks it and sends MESSAGE_SETUP. */
 struct process *process_new(struct zygote *zygote, const struct engine_options *options,
-                            enum process_role role, struct script_run *run, struct error *error);
+                            enum process_role role, struct evaluation *evaluation,
+                            struct error *error);
 
 /* Kills it, with all that it started, and gives its wait status unless `status` is NULL. */
 void process_free(struct process *process, int *status);

@@ -2,17 +2,18 @@
 
 #include "base/clock.h"
 
-struct job *job_new(struct scheduler *scheduler, struct script_run *run) {
+struct job *job_new(struct scheduler *scheduler, struct evaluation *evaluation) {
     struct job *job = NEW(struct job);
 
-    *job = (struct job){.scheduler = scheduler, .run = script_run_retain(run), .references = 1};
+    *job = (struct job){
+        .scheduler = scheduler, .evaluation = evaluation_retain(evaluation), .references = 1};
     job->started = clock_now();
     list_init(&job->ready);
-    list_init(&job->queue_link);
+    list_init(&job->queue_member);
 
     monitor_lock(&scheduler->monitor);
     job->id = ++scheduler->last_serial;
-    list_append(&scheduler->jobs, &job->link);
+    list_append(&scheduler->jobs, &job->member);
     monitor_unlock(&scheduler->monitor);
     return job;
 }
@@ -20,8 +21,8 @@ struct job *job_new(struct scheduler *scheduler, struct script_run *run) {
 void job_release(struct job *job) {
     if (--job->references)
         return;
-    list_remove(&job->link);
-    script_run_release(job->run);
+    list_remove(&job->member);
+    evaluation_release(job->evaluation);
     free(job);
 }
 

@@ -9,7 +9,7 @@
 
 struct job {
     struct scheduler *scheduler;
-    struct script_run *run;
+    struct evaluation *evaluation;
     uint64_t id;
     int64_t started;
     _Atomic uint64_t input_bytes, records_native, records_python;
@@ -17,11 +17,11 @@ struct job {
     /* Its user's. */
     struct map barriers; /* tasks */
     struct outcomes outcomes;
-    uint64_t trusted_run; /* the last whose readings it found current */
+    uint64_t trusted_evaluation; /* the last whose readings it found current */
 
     /* The monitor's. */
     size_t references; /* its user and its tasks */
-    struct list link, queue_link;
+    struct list member, queue_member;
     struct list ready;
     size_t running, paused;
     int64_t last_served, express_time;
@@ -29,7 +29,7 @@ struct job {
     uint64_t done, total, foreseen; /* tasks; foreseen ones are not yet asked for */
 };
 
-struct job *job_new(struct scheduler *scheduler, struct script_run *run);
+struct job *job_new(struct scheduler *scheduler, struct evaluation *evaluation);
 
 /* Under the monitor. */
 void job_release(struct job *job);

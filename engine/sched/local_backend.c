@@ -10,11 +10,11 @@ static bool is_stored(struct part part) {
     return step_is_stored(part.step);
 }
 
-static struct process *start_worker(struct backend *backend, struct script_run *run,
+static struct process *start_worker(struct backend *backend, struct evaluation *evaluation,
                                     struct error *error) {
     struct local_backend *builtin = CONTAINER_OF(backend, struct local_backend, backend);
 
-    return process_new(builtin->zygote, builtin->options, ROLE_WORKER, run, error);
+    return process_new(builtin->zygote, builtin->options, ROLE_WORKER, evaluation, error);
 }
 
 static void local_backend_free(struct backend *backend) {

@@ -1,6 +1,6 @@
 /*
- * What the observers of one script run's processes have found. An idle worker may outlive the run,
- * so each process holds a reference. Thread-safe.
+ * What the observers of one evaluation's processes have found. An idle worker may outlive the
+ * evaluation, so each process holds a reference. Thread-safe.
  */
 #pragma once
 

@@ -27,7 +27,7 @@ struct output_meta {
     /*
      * Every output after a shuffle would repeat the side files, updates and diagnostics of every
      * one before it. Where those are many, a summary has them instead: an empty blob with only that
-     * metadata, which is cached under its digest and kept by the script runs that use it. These are
+     * metadata, which is cached under its digest and kept by the evaluations that use it. These are
      * the digests of all the summaries beneath this output.
      */
     struct slice summaries;
@@ -46,7 +46,7 @@ bool outcomes_add(struct outcomes *outcomes, struct slice shuffles, struct error
 void outcomes_encode(const struct outcomes *outcomes, struct buffer *out);
 void outcomes_release(struct outcomes *outcomes);
 
-/* Sets the error for a reader who would otherwise get a mixture of two runs. */
+/* Sets the error for a reader who would otherwise get a mixture of two evaluations. */
 bool output_meta_fail_nondeterministic(struct error *error);
 
 /* Fails in that way unless a rebuilt output starts with what was seen of an unfinished one. */

@@ -32,16 +32,16 @@ struct plan {
     made;
 };
 
-/* Whether another script run's task read side files as they are for this job. Not under the
+/* Whether another evaluation's task read side files as they are for this job. Not under the
  * monitor. */
 static bool may_join(struct job *job, const struct task *task, bool done) {
-    struct script_run *owner = task->job->run;
+    struct evaluation *owner = task->job->evaluation;
 
     if (done)
-        return result_cache_admit(&job->scheduler->results, task->output, job->run, job->id);
-    if (job->trusted_run != owner->id && watchlist_current(owner->readings))
-        job->trusted_run = owner->id;
-    return job->trusted_run == owner->id;
+        return result_cache_admit(&job->scheduler->results, task->output, job->evaluation, job->id);
+    if (job->trusted_evaluation != owner->id && watchlist_current(owner->readings))
+        job->trusted_evaluation = owner->id;
+    return job->trusted_evaluation == owner->id;
 }
 
 /* Joins the task that already makes a part, or makes one. Returns it wanted, under the monitor. */
@@ -58,7 +58,7 @@ static struct task *want(struct plan *plan, struct part part, bool beneath_shuff
     if (task)
         task->wants++;
 
-    if (task && task->job->run != plan->job->run) {
+    if (task && task->job->evaluation != plan->job->evaluation) {
         bool done = task->state == TASK_DONE;
 
         monitor_unlock(&scheduler->monitor);
@@ -99,7 +99,7 @@ static struct blob *look_up(struct plan *plan, const struct task *task) {
     struct digest key = key_content(task->part, &plan->effort);
     struct blob *blob = digest_known(key)
                             ? result_cache_get(&scheduler->results, key, task_level(task),
-                                               plan->job->run, plan->job->id)
+                                               plan->job->evaluation, plan->job->id)
                             : NULL;
     if (blob)
         scheduler->counters.cache_hits++;
@@ -189,17 +189,17 @@ void planner_leave(struct job *job, struct task *task) {
     monitor_unlock(&job->scheduler->monitor);
 }
 
-/* A task that was joined while it ran may have read side files that this script run saw otherwise.
+/* A task that was joined while it ran may have read side files that this evaluation saw otherwise.
  */
 static bool accept_output(struct job *job, const struct task *task, struct error *error) {
     struct output_meta meta;
 
     output_meta_read(task->output, &meta);
-    if (task->job->run != job->run &&
-        !(watchlist_join(job->run->watch, meta.watch) &&
-          result_cache_share_summaries(meta.summaries, task->job->run, job->run)))
+    if (task->job->evaluation != job->evaluation &&
+        !(watchlist_join(job->evaluation->watch, meta.watch) &&
+          result_cache_share_summaries(meta.summaries, task->job->evaluation, job->evaluation)))
         return error_set(error, ESTALE, "a file that the script reads has changed; read it again");
-    script_run_note_diagnostics(job->run, meta.diagnostics);
+    evaluation_add_diagnostics(job->evaluation, meta.diagnostics);
     return outcomes_add(&job->outcomes, meta.shuffles, error);
 }
 

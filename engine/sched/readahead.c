@@ -29,7 +29,8 @@ static void grant_room(struct readahead *readahead, struct task *growing) {
     monitor_lock(&scheduler->monitor);
     readahead->window.items[0]->awaited = true;
     for (size_t i = 0; i < readahead->window.count; i++)
-        task_allow(readahead->window.items[i], i < 2 * scheduler->slots ? room : SMALL_OUTPUT);
+        task_allow(readahead->window.items[i],
+                   i < 2 * scheduler->concurrency ? room : SMALL_OUTPUT);
     if (growing)
         task_allow(growing, room);
     if (scheduler->paused)
@@ -78,7 +79,7 @@ struct task *readahead_seek(struct readahead *readahead, uint64_t index,
 
 void readahead_fill(struct readahead *readahead, const struct waiter *waiter) {
     struct scheduler *scheduler = readahead->job->scheduler;
-    uint64_t workers = scheduler->slots, left = readahead->count - readahead->first;
+    uint64_t workers = scheduler->concurrency, left = readahead->count - readahead->first;
     uint64_t widest = MAX(2 * workers, readahead->small ? WIDEST_WINDOW : 0);
     uint64_t width =
         MIN(readahead->eager ? widest : MIN(workers + readahead->streak, widest), left);

@@ -46,65 +46,65 @@ static bool outcomes_are_latest(struct result_cache *results, struct slice shuff
     return latest;
 }
 
-void result_cache_note_outcome(struct result_cache *results, struct digest key,
-                               struct digest outcome) {
+void result_cache_put_outcome(struct result_cache *results, struct digest key,
+                              struct digest outcome) {
     cache_put_note(results->cache, key, (struct slice){(char *)&outcome, sizeof outcome}, false);
 }
 
 /* A submitted program may change its side files between two jobs, so each of them looks again. */
-static bool admit_summary(struct result_cache *results, struct digest name, struct script_run *run,
-                          uint64_t job) {
-    struct summary *known = script_run_summary(run, name);
-    if (known && (!run->on_terminal || (job && known->job == job)))
+static bool admit_summary(struct result_cache *results, struct digest name,
+                          struct evaluation *evaluation, uint64_t job) {
+    struct summary *known = evaluation_summary(evaluation, name);
+    if (known && (!evaluation->on_terminal || (job && known->job == job)))
         return true;
 
     struct blob *blob = known ? blob_retain(known->blob)
                               : cache_get(results->cache, name, STORAGE_MEMORY_AND_DISK, job);
-    bool holds = blob && result_cache_admit(results, blob, run, job);
+    bool holds = blob && result_cache_admit(results, blob, evaluation, job);
     if (holds) {
-        script_run_add_summary(run, name, blob);
-        script_run_summary(run, name)->job = job;
+        evaluation_add_summary(evaluation, name, blob);
+        evaluation_summary(evaluation, name)->job = job;
     }
     blob_release(blob);
     return holds;
 }
 
-bool result_cache_share_summaries(struct slice summaries, struct script_run *from,
-                                  struct script_run *to) {
+bool result_cache_share_summaries(struct slice summaries, struct evaluation *from,
+                                  struct evaluation *to) {
     for (struct wire in = wire_over(summaries); wire_has_more(&in);) {
         struct digest name = wire_digest(&in);
         struct output_meta meta;
 
-        if (script_run_summary(to, name))
+        if (evaluation_summary(to, name))
             continue;
 
-        struct blob *blob = script_run_summary(from, name)->blob;
+        struct blob *blob = evaluation_summary(from, name)->blob;
         output_meta_read(blob, &meta);
         if (!watchlist_join(to->watch, meta.watch))
             return false;
-        script_run_add_summary(to, name, blob);
+        evaluation_add_summary(to, name, blob);
     }
     return true;
 }
 
 bool result_cache_admit(struct result_cache *results, const struct blob *blob,
-                        struct script_run *run, uint64_t job) {
+                        struct evaluation *evaluation, uint64_t job) {
     struct output_meta meta;
 
     if (!output_meta_read(blob, &meta) || !outcomes_are_latest(results, meta.shuffles))
         return false;
     for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);)
-        if (!admit_summary(results, wire_digest(&in), run, job))
+        if (!admit_summary(results, wire_digest(&in), evaluation, job))
             return false;
     if (!meta.watch.size)
         return true;
     if (!digest_equal(meta.place, results->place))
         return false;
-    if (!run->on_terminal) {
-        bool agrees = watchlist_merge(run->watch, meta.watch, true);
+    if (!evaluation->on_terminal) {
+        bool agrees = watchlist_merge(evaluation->watch, meta.watch, true);
 
         if (agrees)
-            script_run_note_readings(run, meta.watch);
+            evaluation_add_readings(evaluation, meta.watch);
         return agrees;
     }
 
@@ -115,7 +115,8 @@ bool result_cache_admit(struct result_cache *results, const struct blob *blob,
 }
 
 struct blob *result_cache_get(struct result_cache *results, struct digest key,
-                              enum storage_level level, struct script_run *run, uint64_t job) {
+                              enum storage_level level, struct evaluation *evaluation,
+                              uint64_t job) {
     pthread_mutex_lock(&results->lock);
     struct blob *blob = map_get(&results->scratch, key);
     if (blob)
@@ -124,19 +125,19 @@ struct blob *result_cache_get(struct result_cache *results, struct digest key,
 
     if (!blob)
         blob = cache_get(results->cache, key, results->keeps_scratch ? STORAGE_MEMORY : level, job);
-    if (blob && result_cache_admit(results, blob, run, job))
+    if (blob && result_cache_admit(results, blob, evaluation, job))
         return blob;
     blob_release(blob);
     return NULL;
 }
 
 struct blob *result_cache_borrow(struct result_cache *results, struct digest key,
-                                 enum storage_level level, struct script_run *run) {
+                                 enum storage_level level, struct evaluation *evaluation) {
     struct blob *blob = cache_borrow(results->cache, key);
 
     if (!blob)
-        return result_cache_get(results, key, level & STORAGE_DISK, run, 0);
-    if (result_cache_admit(results, blob, run, 0))
+        return result_cache_get(results, key, level & STORAGE_DISK, evaluation, 0);
+    if (result_cache_admit(results, blob, evaluation, 0))
         return blob;
     blob_release(blob);
     return NULL;

@@ -6,8 +6,8 @@
 
 #include "cache/cache.h"
 #include "options.h"
+#include "sched/evaluation.h"
 #include "sched/output_meta.h"
-#include "sched/script_run.h"
 
 struct result_cache {
     struct cache *cache;
@@ -23,25 +23,27 @@ bool result_cache_init(struct result_cache *results, const struct engine_options
                        struct error *error);
 void result_cache_release(struct result_cache *results);
 
-/* A reference to an output that holds for this script run, which from then on watches its side
+/* A reference to an output that holds for this evaluation, which from then on watches its side
  * files. */
 struct blob *result_cache_get(struct result_cache *results, struct digest key,
-                              enum storage_level level, struct script_run *run, uint64_t job);
+                              enum storage_level level, struct evaluation *evaluation,
+                              uint64_t job);
 void result_cache_put(struct result_cache *results, struct digest key, struct blob *blob,
                       enum storage_level level, uint64_t job);
 
 /* The same for making a newer output of it, which does not count as using one that is in memory. */
 struct blob *result_cache_borrow(struct result_cache *results, struct digest key,
-                                 enum storage_level level, struct script_run *run);
+                                 enum storage_level level, struct evaluation *evaluation);
 
 /* The same test, for an output that did not come from the cache. */
 bool result_cache_admit(struct result_cache *results, const struct blob *blob,
-                        struct script_run *run, uint64_t job);
+                        struct evaluation *evaluation, uint64_t job);
 
-/* Gives a run the summaries of another's output. Fails if it saw their side files otherwise. */
-bool result_cache_share_summaries(struct slice summaries, struct script_run *from,
-                                  struct script_run *to);
+/* Gives an evaluation the summaries of another's output. Fails if it saw their side files
+ * otherwise. */
+bool result_cache_share_summaries(struct slice summaries, struct evaluation *from,
+                                  struct evaluation *to);
 
 /* From now on, outputs made from another outcome of this shuffle no longer hold. */
-void result_cache_note_outcome(struct result_cache *results, struct digest key,
-                               struct digest outcome);
+void result_cache_put_outcome(struct result_cache *results, struct digest key,
+                              struct digest outcome);

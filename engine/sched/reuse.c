@@ -55,7 +55,7 @@ static struct digest digest_steps(const struct stage *stage) {
     return digest;
 }
 
-static struct digest note_name(struct digest steps, struct part split, int neighbour) {
+static struct digest record_name(struct digest steps, struct part split, int neighbour) {
     return digest_join(steps, split_place_in_text(split.step->source, split.partition, neighbour));
 }
 
@@ -80,7 +80,7 @@ static bool load_candidates(struct planner *planner, struct digest steps) {
     bool found = false;
 
     for (size_t place = 0; place < (planner->merges ? 1 : PLACES); place++) {
-        struct digest name = note_name(steps, planner->reuse->split, neighbours[place]);
+        struct digest name = record_name(steps, planner->reuse->split, neighbours[place]);
 
         for (uint64_t age = 0; age < GENERATIONS; age++)
             found |=
@@ -120,8 +120,8 @@ static bool holds(struct candidate *candidate, struct planner *planner) {
         return true;
 
     const struct task *task = planner->task;
-    struct blob *output =
-        result_cache_borrow(results_of(task), candidate->key, task_level(task), task->job->run);
+    struct blob *output = result_cache_borrow(results_of(task), candidate->key, task_level(task),
+                                              task->job->evaluation);
     if (output &&
         digest_equal(candidate->split.key, split_probe_key(&planner->probe, candidate->split.begin,
                                                            candidate->split.end))) {
@@ -224,7 +224,7 @@ void reuse_plan(struct reuse *reuse, const struct task *task, bool may_copy) {
     bool is_settled = split_is_settled(split.step->source, split.partition);
 
     reuse->split = split;
-    reuse->name = is_settled ? (struct digest){0} : note_name(steps, split, 0);
+    reuse->name = is_settled ? (struct digest){0} : record_name(steps, split, 0);
     bool has_candidates = may_copy && load_candidates(&planner, steps);
     if ((has_candidates || !is_settled) && !plan_ranges(&planner, is_settled))
         reuse_release(reuse);

@@ -17,11 +17,11 @@ enum {
 
 struct runner {
     struct scheduler *scheduler;
-    struct list link;
+    struct list member;
     pthread_cond_t wake;
     struct task *task;
-    struct script_run *expected; /* it is to start a worker for this, ahead of any task */
-    uint64_t script_run_id;      /* whose worker it keeps */
+    struct evaluation *expected; /* it is to start a worker for this, ahead of any task */
+    uint64_t evaluation_id;      /* whose worker it keeps */
     struct process *worker;      /* changed only by its own thread, under the monitor */
     size_t observed_limit;       /* 0 until the worker has done a task */
 };
@@ -45,15 +45,17 @@ static bool is_killed(struct runner *runner) {
     return killed;
 }
 
-static bool replace_worker(struct runner *runner, struct script_run *run, struct error *error) {
+static bool replace_worker(struct runner *runner, struct evaluation *evaluation,
+                           struct error *error) {
     struct scheduler *scheduler = runner->scheduler;
 
     stop_worker(runner, NULL);
 
-    struct process *worker = scheduler->backend->start_worker(scheduler->backend, run, error);
+    struct process *worker =
+        scheduler->backend->start_worker(scheduler->backend, evaluation, error);
     monitor_lock(&scheduler->monitor);
     runner->worker = worker;
-    runner->script_run_id = run->id;
+    runner->evaluation_id = evaluation->id;
     runner->observed_limit = 0;
     if (runner->task)
         runner->task->worker = worker;
@@ -63,10 +65,11 @@ static bool replace_worker(struct runner *runner, struct script_run *run, struct
     return worker;
 }
 
-static bool ensure_worker(struct runner *runner, struct script_run *run, struct error *error) {
-    return (runner->worker && runner->script_run_id == run->id &&
+static bool ensure_worker(struct runner *runner, struct evaluation *evaluation,
+                          struct error *error) {
+    return (runner->worker && runner->evaluation_id == evaluation->id &&
             !process_has_ended(runner->worker)) ||
-           replace_worker(runner, run, error);
+           replace_worker(runner, evaluation, error);
 }
 
 static void explain_deaths(const struct task *task, int status, struct error *error) {
@@ -77,9 +80,9 @@ static void explain_deaths(const struct task *task, int status, struct error *er
     process_describe_end(status, error);
 }
 
-static void set_slots(struct scheduler *scheduler, uint64_t slots) {
+static void set_concurrency(struct scheduler *scheduler, uint64_t concurrency) {
     monitor_lock(&scheduler->monitor);
-    scheduler->slots = slots;
+    scheduler->concurrency = concurrency;
     runners_dispatch(scheduler);
     monitor_unlock(&scheduler->monitor);
 }
@@ -131,11 +134,11 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
         struct attempt attempt = {.task = task,
                                   .number = number,
                                   .may_reuse = may_reuse,
-                                  .set_slots = set_slots,
+                                  .set_concurrency = set_concurrency,
                                   .await_room = await_room};
         struct blob *output = NULL;
 
-        if (ensure_worker(runner, task->job->run, error) &&
+        if (ensure_worker(runner, task->job->evaluation, error) &&
             attempt_run(&attempt, runner->worker, error))
             output = task_result_of_task(&attempt, error);
         attempt_release(&attempt);
@@ -182,11 +185,11 @@ static void run_task(struct runner *runner) {
 
     /* A cancellation that came too late has still hung up on the worker. */
     if (task_is_killed(task))
-        runner->script_run_id = 0;
+        runner->evaluation_id = 0;
     runner->task = NULL;
     task->worker = NULL;
-    list_remove(&runner->link);
-    list_prepend(&scheduler->idle_runners, &runner->link);
+    list_remove(&runner->member);
+    list_prepend(&scheduler->idle_runners, &runner->member);
     admission_leave(task);
 
     if (output)
@@ -200,13 +203,13 @@ static void run_task(struct runner *runner) {
 
 /* Called, and returns, under the monitor. A task will meet any failure again. */
 static void start_expected_worker(struct runner *runner) {
-    struct script_run *run = runner->expected;
+    struct evaluation *evaluation = runner->expected;
     struct error ignored;
 
     runner->expected = NULL;
     monitor_unlock(&runner->scheduler->monitor);
-    replace_worker(runner, run, &ignored);
-    script_run_release(run);
+    replace_worker(runner, evaluation, &ignored);
+    evaluation_release(evaluation);
     monitor_lock(&runner->scheduler->monitor);
 }
 
@@ -216,7 +219,7 @@ static bool has_work(const struct runner *runner) {
 
 /* There may be more runners than places for a while, since a killed task loses its place first. */
 static bool has_spare_runners(const struct scheduler *scheduler) {
-    return scheduler->runner_count > PLACES_PER_WORKER * scheduler->slots + scheduler->paused;
+    return scheduler->runner_count > PLACES_PER_WORKER * scheduler->concurrency + scheduler->paused;
 }
 
 static void run_runner(void *argument) {
@@ -231,7 +234,7 @@ static void run_runner(void *argument) {
         while (!has_work(runner) && !scheduler->monitor.stopping && clock_now() < deadline)
             monitor_sleep(&scheduler->monitor, &runner->wake, deadline);
     }
-    list_remove(&runner->link);
+    list_remove(&runner->member);
     scheduler->runner_count--;
     monitor_unlock(&scheduler->monitor);
 
@@ -240,24 +243,25 @@ static void run_runner(void *argument) {
     free(runner);
 }
 
-/* One that does not serve the script run. Up to `most` runners, the others stay warm for their own.
+/* One that does not serve the evaluation. Up to `most` runners, the others stay warm for their own.
  */
-static struct runner *find_spare_runner(struct scheduler *scheduler, const struct script_run *run,
-                                        uint64_t most, struct error *error) {
+static struct runner *find_spare_runner(struct scheduler *scheduler,
+                                        const struct evaluation *evaluation, uint64_t most,
+                                        struct error *error) {
     struct runner *spare = NULL;
 
-    list_each (link, &scheduler->idle_runners) {
-        struct runner *runner = CONTAINER_OF(link, struct runner, link);
+    list_each (member, &scheduler->idle_runners) {
+        struct runner *runner = CONTAINER_OF(member, struct runner, member);
 
-        if (runner->script_run_id != run->id && (!spare || spare->script_run_id))
+        if (runner->evaluation_id != evaluation->id && (!spare || spare->evaluation_id))
             spare = runner;
     }
-    if (spare && (!spare->script_run_id || scheduler->runner_count >= most))
+    if (spare && (!spare->evaluation_id || scheduler->runner_count >= most))
         return spare;
 
     struct runner *runner = NEW(struct runner);
     runner->scheduler = scheduler;
-    list_init(&runner->link);
+    list_init(&runner->member);
     pthread_cond_init(&runner->wake, NULL);
     if (!monitor_start_thread(&scheduler->monitor, run_runner, runner, error)) {
         pthread_cond_destroy(&runner->wake);
@@ -268,28 +272,29 @@ static struct runner *find_spare_runner(struct scheduler *scheduler, const struc
     return runner;
 }
 
-static struct runner *find_runner(struct scheduler *scheduler, const struct script_run *run,
+static struct runner *find_runner(struct scheduler *scheduler, const struct evaluation *evaluation,
                                   struct error *error) {
-    list_each (link, &scheduler->idle_runners)
-        if (CONTAINER_OF(link, struct runner, link)->script_run_id == run->id)
-            return CONTAINER_OF(link, struct runner, link);
-    return find_spare_runner(scheduler, run, 2 * scheduler->slots, error);
+    list_each (member, &scheduler->idle_runners)
+        if (CONTAINER_OF(member, struct runner, member)->evaluation_id == evaluation->id)
+            return CONTAINER_OF(member, struct runner, member);
+    return find_spare_runner(scheduler, evaluation, 2 * scheduler->concurrency, error);
 }
 
-void runners_expect(struct scheduler *scheduler, struct script_run *run, uint64_t count) {
+void runners_expect(struct scheduler *scheduler, struct evaluation *evaluation, uint64_t count) {
     struct error ignored;
 
     if (scheduler->running || scheduler->monitor.stopping || scheduler->options->master)
         return;
-    for (count = MIN(count, scheduler->slots); count; count--) {
-        struct runner *runner = find_spare_runner(scheduler, run, scheduler->slots, &ignored);
+    for (count = MIN(count, scheduler->concurrency); count; count--) {
+        struct runner *runner =
+            find_spare_runner(scheduler, evaluation, scheduler->concurrency, &ignored);
 
         if (!runner || runner->expected)
             return;
-        runner->expected = script_run_retain(run);
-        runner->script_run_id = run->id;
-        list_remove(&runner->link);
-        list_prepend(&scheduler->idle_runners, &runner->link);
+        runner->expected = evaluation_retain(evaluation);
+        runner->evaluation_id = evaluation->id;
+        list_remove(&runner->member);
+        list_prepend(&scheduler->idle_runners, &runner->member);
         pthread_cond_signal(&runner->wake);
     }
 }
@@ -303,7 +308,7 @@ static void start_task(struct task *task) {
         return;
     }
 
-    struct runner *runner = find_runner(scheduler, task->job->run, &error);
+    struct runner *runner = find_runner(scheduler, task->job->evaluation, &error);
     if (!runner) {
         admission_leave(task);
         task_fail(task, &error);
@@ -313,8 +318,8 @@ static void start_task(struct task *task) {
     task->state = TASK_RUNNING;
     task->worker = runner->worker;
     runner->task = task;
-    list_remove(&runner->link);
-    list_append(&scheduler->busy_runners, &runner->link);
+    list_remove(&runner->member);
+    list_append(&scheduler->busy_runners, &runner->member);
     pthread_cond_signal(&runner->wake);
 }
 
@@ -350,20 +355,20 @@ void runners_dispatch(struct scheduler *scheduler) {
 }
 
 void runners_stop(struct scheduler *scheduler) {
-    list_each (link, &scheduler->busy_runners)
-        task_cancel(CONTAINER_OF(link, struct runner, link)->task);
-    list_each (link, &scheduler->idle_runners)
-        pthread_cond_signal(&CONTAINER_OF(link, struct runner, link)->wake);
+    list_each (member, &scheduler->busy_runners)
+        task_cancel(CONTAINER_OF(member, struct runner, member)->task);
+    list_each (member, &scheduler->idle_runners)
+        pthread_cond_signal(&CONTAINER_OF(member, struct runner, member)->wake);
 }
 
 void runners_list_pids(struct scheduler *scheduler, struct buffer *out) {
     struct list *lists[] = {&scheduler->busy_runners, &scheduler->idle_runners};
 
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        list_each (link, lists[i]) {
-            const struct runner *runner = CONTAINER_OF(link, struct runner, link);
+        list_each (member, lists[i]) {
+            const struct runner *runner = CONTAINER_OF(member, struct runner, member);
             const struct process *worker = runner->worker;
-            bool killed = runner->task ? task_is_killed(runner->task) : !runner->script_run_id;
+            bool killed = runner->task ? task_is_killed(runner->task) : !runner->evaluation_id;
 
             if (worker && worker->pid && !killed)
                 buffer_format(out, " %d", (int)worker->pid);

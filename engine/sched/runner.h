@@ -10,7 +10,7 @@
 void runners_dispatch(struct scheduler *scheduler);
 
 /* Starts workers for a script that is still running, if there are idle cores to do it on. */
-void runners_expect(struct scheduler *scheduler, struct script_run *run, uint64_t count);
+void runners_expect(struct scheduler *scheduler, struct evaluation *evaluation, uint64_t count);
 
 void runners_stop(struct scheduler *scheduler);
 

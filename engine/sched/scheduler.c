@@ -23,7 +23,7 @@ static bool start_python(struct scheduler *scheduler, struct error *error) {
 
 bool scheduler_init(struct scheduler *scheduler, const struct engine_options *options,
                     struct error *error) {
-    *scheduler = (struct scheduler){.options = options, .slots = options->workers};
+    *scheduler = (struct scheduler){.options = options, .concurrency = options->workers};
     if (!result_cache_init(&scheduler->results, options, error))
         return false;
 

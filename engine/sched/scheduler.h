@@ -20,7 +20,7 @@
  *   backend          where workers come from
  *   result_cache     finished outputs, and when they still hold
  *   child_process    one driver or worker
- *   script_run       one run of a script: its steps, and what they were made from
+ *   evaluation       one pass through a script: its steps, and what they were made from
  *   output_meta      what is known about an output besides its bytes
  *   zygote           the process that the others are forked from
  *   log              what a script prints

@@ -17,7 +17,7 @@ struct scheduler {
     const struct engine_options *options;
     struct zygote *zygote;
     struct backend *backend;
-    _Atomic uint64_t slots; /* tasks at once: --workers, or what a cluster says */
+    _Atomic uint64_t concurrency; /* tasks at once: --workers, or what a cluster says */
     struct result_cache results;
     struct live_store live;
     struct counters counters;

@@ -12,7 +12,7 @@ struct spark_backend {
     struct zygote *gateway;
 
     pthread_mutex_t lock;
-    struct map runs; /* retained: those for which the gateway may be keeping something */
+    struct map evaluations; /* retained: those for which the gateway may be keeping something */
 };
 
 /* What a script persists stays on the executors. Only each partition's total is worth fetching. */
@@ -22,61 +22,62 @@ static bool is_stored(struct part part) {
     return part.partition == PART_ALL || (is_total && part.step->level != STORAGE_NONE);
 }
 
-static struct process *start_worker(struct backend *backend, struct script_run *run,
+static struct process *start_worker(struct backend *backend, struct evaluation *evaluation,
                                     struct error *error) {
     struct spark_backend *cluster = CONTAINER_OF(backend, struct spark_backend, backend);
 
     pthread_mutex_lock(&cluster->lock);
-    if (!map_get(&cluster->runs, map_key_number(run->id)))
-        map_put(&cluster->runs, map_key_number(run->id), script_run_retain(run));
+    if (!map_get(&cluster->evaluations, map_key_number(evaluation->id)))
+        map_put(&cluster->evaluations, map_key_number(evaluation->id),
+                evaluation_retain(evaluation));
     pthread_mutex_unlock(&cluster->lock);
-    return process_new(cluster->gateway, cluster->options, ROLE_WORKER, run, error);
+    return process_new(cluster->gateway, cluster->options, ROLE_WORKER, evaluation, error);
 }
 
-/* Lets go of the script runs that nobody else holds, and lists them for the gateway to do the same.
+/* Lets go of the evaluations that nobody else holds, and lists them for the gateway to do the same.
  */
-static void put_ended_runs(struct spark_backend *cluster, struct buffer *out) {
-    VECTOR(struct script_run *) ended = {0};
+static void put_ended_evaluations(struct spark_backend *cluster, struct buffer *out) {
+    VECTOR(struct evaluation *) ended = {0};
     size_t position = 0;
 
     pthread_mutex_lock(&cluster->lock);
-    for (struct script_run *run; (run = map_next(&cluster->runs, &position));)
-        if (run->references == 1)
-            vector_push(&ended, run);
+    for (struct evaluation *evaluation; (evaluation = map_next(&cluster->evaluations, &position));)
+        if (evaluation->references == 1)
+            vector_push(&ended, evaluation);
 
     wire_put_number(out, ended.count);
-    vector_each (run, &ended) {
-        wire_put_number(out, (*run)->id);
-        map_remove(&cluster->runs, map_key_number((*run)->id));
-        script_run_release(*run);
+    vector_each (evaluation, &ended) {
+        wire_put_number(out, (*evaluation)->id);
+        map_remove(&cluster->evaluations, map_key_number((*evaluation)->id));
+        evaluation_release(*evaluation);
     }
     pthread_mutex_unlock(&cluster->lock);
     vector_release(&ended);
 }
 
 static void extend_task(struct backend *backend, const struct task *task, struct buffer *out) {
-    struct script_run *run = task->job->run;
+    struct evaluation *evaluation = task->job->evaluation;
 
     vector_each (node, &task->stage.nodes) {
         wire_put_number(out, (uintptr_t)node->part.step);
         wire_put_number(out, is_stored(node->part) ? STORAGE_NONE : node->part.step->level);
     }
     wire_put_number(out, task_is_barrier(task));
-    wire_put_number(out, run->id);
-    wire_put_text(out, run->name);
-    put_ended_runs(CONTAINER_OF(backend, struct spark_backend, backend), out);
-    script_run_list_attachments(run, out);
+    wire_put_number(out, evaluation->id);
+    wire_put_text(out, evaluation->name);
+    put_ended_evaluations(CONTAINER_OF(backend, struct spark_backend, backend), out);
+    evaluation_list_attachments(evaluation, out);
 }
 
-static void release_run(void *run) {
-    script_run_release(run);
+static void release_evaluation(void *evaluation) {
+    evaluation_release(evaluation);
 }
 
 static void spark_backend_free(struct backend *backend) {
     struct spark_backend *cluster = CONTAINER_OF(backend, struct spark_backend, backend);
 
     zygote_free(cluster->gateway);
-    map_release(&cluster->runs, release_run);
+    map_release(&cluster->evaluations, release_evaluation);
     pthread_mutex_destroy(&cluster->lock);
     free(cluster);
 }

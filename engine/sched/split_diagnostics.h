@@ -1,6 +1,6 @@
 /*
  * The diagnostics (reader/diagnostic.h) of any number of splits. A task's output carries those of
- * all the splits beneath it, into the cache and out again, and a script run gathers those of the
+ * all the splits beneath it, into the cache and out again, and an evaluation gathers those of the
  * outputs that it uses. Zeroed, it is empty. It has no lock.
  */
 #pragma once

@@ -15,7 +15,7 @@ struct role {
 
 /* Functions play no part, since they may hold what an action has made of the input. */
 static struct digest role_of(const struct task *task) {
-    struct digest name = digest_join_text(map_key_text("role"), task->job->run->name);
+    struct digest name = digest_join_text(map_key_text("role"), task->job->evaluation->name);
 
     for (struct part part = task->part;; part = part_input(part, 0)) {
         const struct step *step = part.step;
@@ -29,11 +29,11 @@ static struct digest role_of(const struct task *task) {
     }
 }
 
-static uint64_t input_size_of(struct script_run *run) {
+static uint64_t input_size_of(struct evaluation *evaluation) {
     struct sources sources = {0};
     uint64_t size = 0;
 
-    script_run_list_sources(run, &sources);
+    evaluation_list_sources(evaluation, &sources);
     vector_each (source, &sources.all)
         size += source_size(*source);
     vector_release(&sources.all);
@@ -42,7 +42,7 @@ static uint64_t input_size_of(struct script_run *run) {
 
 void superseded_by(const struct task *task, struct digest key) {
     struct cache *cache = task->job->scheduler->results.cache;
-    uint64_t input_size = input_size_of(task->job->run);
+    uint64_t input_size = input_size_of(task->job->evaluation);
     struct digest name = role_of(task), keys[2 * MOST_KEYS];
     struct role role = {0};
     struct buffer note = {0};

@@ -13,7 +13,7 @@ struct task *task_new(struct job *job, struct part part, struct digest identity)
 
     *task = (struct task){.job = job, .part = part, .identity = identity, .wants = 1};
     task->serial = ++scheduler->last_serial;
-    list_init(&task->link);
+    list_init(&task->member);
     job->references++;
     if (!(part.step->flags & STEP_VOLATILE))
         map_put(&scheduler->tasks, identity, task);
@@ -34,16 +34,16 @@ void task_withdraw(struct task *task) {
 }
 
 static void unlink_task(struct task *task) {
-    list_remove(&task->link);
+    list_remove(&task->member);
     if (list_is_empty(&task->job->ready))
-        list_remove(&task->job->queue_link);
+        list_remove(&task->job->queue_member);
 }
 
 void task_dequeue(struct task *task) {
     struct job *job = task->job;
 
-    list_remove(&job->queue_link);
-    list_append(&job->scheduler->queue, &job->queue_link);
+    list_remove(&job->queue_member);
+    list_append(&job->scheduler->queue, &job->queue_member);
     unlink_task(task);
 }
 
@@ -140,16 +140,16 @@ static void enqueue(struct task *task, bool was_waiting) {
     struct list *before = &job->ready;
 
     if (list_is_empty(&job->ready)) {
-        list_append(&job->scheduler->queue, &job->queue_link);
+        list_append(&job->scheduler->queue, &job->queue_member);
         job->last_served = clock_now();
     }
     if (was_waiting && !list_is_empty(&job->ready) &&
-        CONTAINER_OF(job->ready.previous, struct task, link)->serial > task->serial) {
+        CONTAINER_OF(job->ready.previous, struct task, member)->serial > task->serial) {
         before = job->ready.next;
-        while (CONTAINER_OF(before, struct task, link)->serial < task->serial)
+        while (CONTAINER_OF(before, struct task, member)->serial < task->serial)
             before = before->next;
     }
-    list_append(before, &task->link);
+    list_append(before, &task->member);
 }
 
 static void make_ready(struct task *task, bool was_waiting) {
@@ -164,7 +164,7 @@ void task_requeue(struct task *task) {
 
 void task_allow(struct task *task, uint64_t room) {
     task->room = MAX(task->room, room);
-    if (task->paused && list_is_empty(&task->link) && task->room > blob_size(task->output))
+    if (task->paused && list_is_empty(&task->member) && task->room > blob_size(task->output))
         enqueue(task, true);
 }
 

@@ -37,7 +37,7 @@ struct task {
     enum task_state state;
     size_t wants, missing_inputs;
     VECTOR(struct task *) dependents; /* that wait for it */
-    struct list link;                 /* in its job's ready list, or among the placed */
+    struct list member;               /* in its job's ready list, or among the placed */
     struct process *worker;           /* while it runs; killed to cancel it */
     int64_t placed_at;                /* 0 while it has no place */
     pthread_cond_t *paused;           /* while it is, what its runner sleeps on */

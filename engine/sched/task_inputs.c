@@ -15,7 +15,7 @@ void task_inputs_release(struct task_inputs *inputs) {
     split_diagnostics_release(&inputs->diagnostics);
 }
 
-static void note_failure(struct task_inputs *inputs, const struct error *error) {
+static void record_failure(struct task_inputs *inputs, const struct error *error) {
     if (!inputs->failed)
         inputs->failure = *error;
     inputs->failed = true;
@@ -29,7 +29,7 @@ static bool send_split(struct task_inputs *inputs, size_t number, struct error *
     if (source_open(split.step->source, split.partition, message, error)) {
         inputs->times_open[number]++;
     } else {
-        note_failure(inputs, error);
+        record_failure(inputs, error);
         message_close_fds(message);
         message_put_error(&inputs->worker->message, error);
     }
@@ -91,9 +91,9 @@ static void confirm_split(struct task_inputs *inputs, size_t number, struct dige
 
     inputs->times_open[number]--;
     if (!source_confirm(split.step->source, split.partition, read, &error))
-        note_failure(inputs, &error);
+        record_failure(inputs, &error);
     else if (!was_known)
-        key_note_split(split, inputs->task->job->scheduler->results.cache);
+        key_remember_split(split, inputs->task->job->scheduler->results.cache);
 }
 
 bool task_inputs_close(struct task_inputs *inputs, struct wire *in, struct error *error) {
@@ -118,5 +118,6 @@ void task_inputs_close_all(struct task_inputs *inputs) {
             confirm_split(inputs, number, (struct digest){0});
 
     /* They may explain a failure, which leaves no output to carry them. */
-    script_run_note_diagnostics(inputs->task->job->run, buffer_slice(&inputs->diagnostics.encoded));
+    evaluation_add_diagnostics(inputs->task->job->evaluation,
+                               buffer_slice(&inputs->diagnostics.encoded));
 }

@@ -22,5 +22,5 @@ bool task_inputs_close(struct task_inputs *inputs, struct wire *in, struct error
 /* Answers a request with one blob. */
 bool task_inputs_send(struct task_inputs *inputs, const struct blob *blob, struct error *error);
 
-/* Checks the splits that the worker left open, and tells the script run of the diagnostics. */
+/* Checks the splits that the worker left open, and tells the evaluation of the diagnostics. */
 void task_inputs_close_all(struct task_inputs *inputs);

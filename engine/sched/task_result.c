@@ -80,7 +80,8 @@ static bool inherit(struct merged_meta *merged, const struct task *task, struct 
         }
         for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);)
             add_summary(merged, wire_digest(&in));
-        if (!result_cache_share_summaries(meta.summaries, (*input)->job->run, task->job->run))
+        if (!result_cache_share_summaries(meta.summaries, (*input)->job->evaluation,
+                                          task->job->evaluation))
             return fail_changed(error);
         if (!outcomes_add(&merged->outcomes, meta.shuffles, error))
             return false;
@@ -102,16 +103,16 @@ static void summarise(const struct task *barrier, struct merged_meta *merged,
 
     struct digest name = digest_of(buffer_slice(&summary->meta));
     add_summary(merged, name);
-    script_run_add_summary(barrier->job->run, name, summary);
+    evaluation_add_summary(barrier->job->evaluation, name, summary);
     result_cache_put(&barrier->job->scheduler->results, name, summary, STORAGE_MEMORY_AND_DISK, 0);
     superseded_by(barrier, name);
     blob_release(summary);
 }
 
-/* Completes and writes the metadata, whose side files the script run watches from now on. */
+/* Completes and writes the metadata, whose side files the evaluation watches from now on. */
 static bool seal(const struct task *task, struct merged_meta *merged, struct output_meta meta,
                  struct blob *output, struct error *error) {
-    struct script_run *run = task->job->run;
+    struct evaluation *evaluation = task->job->evaluation;
     struct buffer watch = {0};
 
     if (merged->watch)
@@ -121,9 +122,9 @@ static bool seal(const struct task *task, struct merged_meta *merged, struct out
     meta.updates = buffer_slice(&merged->updates);
     meta.diagnostics = buffer_slice(&merged->diagnostics.encoded);
 
-    bool consistent =
-        run->on_terminal || !watch.size ||
-        (!merged->watch_conflicts && watchlist_merge(run->watch, buffer_slice(&watch), false));
+    bool consistent = evaluation->on_terminal || !watch.size ||
+                      (!merged->watch_conflicts &&
+                       watchlist_merge(evaluation->watch, buffer_slice(&watch), false));
 
     if (consistent && task_is_barrier(task) &&
         meta.watch.size + meta.updates.size + meta.diagnostics.size > LARGEST_UNSUMMARISED)
@@ -154,7 +155,7 @@ static bool seal_barrier(const struct task *barrier, struct merged_meta *merged,
 
     bool sealed = seal(barrier, merged, meta, output, error);
     if (sealed) {
-        result_cache_note_outcome(&barrier->job->scheduler->results, key, meta.digest);
+        result_cache_put_outcome(&barrier->job->scheduler->results, key, meta.digest);
         superseded_by(barrier, key);
     }
     buffer_release(&shuffles);

@@ -1,13 +1,13 @@
 #include "shuffle/cluster_shares.h"
 
-#include "shuffle/slots.h"
+#include "shuffle/buckets.h"
 
 static struct span span_of(const struct shuffle *shuffle, const struct shuffle_file *file) {
     bool placed = shuffle->kind == SHUFFLE_PLACE || shuffle->kind == SHUFFLE_SPREAD;
-    uint64_t slots = placed ? shuffle->partitions : hash_slot_count(shuffle);
+    uint64_t buckets = placed ? shuffle->partitions : hash_bucket_count(shuffle);
 
-    return shuffle_file_span(file, shuffle->partition * slots / shuffle->partitions,
-                             (shuffle->partition + 1) * slots / shuffle->partitions);
+    return shuffle_file_span(file, shuffle->partition * buckets / shuffle->partitions,
+                             (shuffle->partition + 1) * buckets / shuffle->partitions);
 }
 
 static bool copy_span(struct span span, struct shuffle_file_writer *writer, struct error *error) {
@@ -17,7 +17,7 @@ static bool copy_span(struct span span, struct shuffle_file_writer *writer, stru
     for (const struct segment *segment = span.segments; ok && span.count--; segment++) {
         bytes.size = 0;
         ok = block_read(segment->blob, segment->block, &bytes, error) &&
-             shuffle_file_write_segment(writer, segment->slot, buffer_slice(&bytes),
+             shuffle_file_write_segment(writer, segment->bucket, buffer_slice(&bytes),
                                         segment->records, error);
     }
     buffer_release(&bytes);

@@ -6,7 +6,7 @@
 
 /*
  * What the gather of shuffle->partition reads of a shuffle file, as a blob that can stand in for
- * the scatter's own. Not for a sort, whose gathers must see the notes of all scatters.
+ * the scatter's own. Not for a sort, whose gathers must see the metadata of all scatters.
  */
 struct blob *cluster_share(const struct shuffle *shuffle, const struct shuffle_file *file,
                            struct error *error);

@@ -126,7 +126,7 @@ static size_t merge_values(struct combiner *combiner, size_t count, size_t next_
 struct scatter {
     const struct shuffle *shuffle;
     struct combiner combiner;
-    struct slot_writer writer;
+    struct bucket_writer writer;
     struct key_maker maker;
     struct key keys[TABLE_BATCH];
 
@@ -203,8 +203,8 @@ static bool stay_within_memory(struct scatter *scatter, size_t latest, struct er
     if (!write_table(scatter, error))
         return false;
 
-    /* The note says that a key may have several states, so that nobody goes on from them. */
-    buffer_append_byte(&scatter->writer.file.notes, 1);
+    /* The metadata says that a key may have several states, so that nobody goes on from them. */
+    buffer_append_byte(&scatter->writer.file.metadata, 1);
     drop_states(combiner);
     table_clear(&combiner->table);
     scatter->records = scatter->next_weighing = scatter->object_bytes = 0;
@@ -294,10 +294,10 @@ static bool take_up(struct scatter *scatter, const struct shuffle_file *earlier,
     struct entry_reader reader = {0};
     struct entries entries = {.count = 1};
     struct value values[TABLE_BATCH];
-    bool ok = !shuffle_file_notes(earlier).size || resumable_refuse(error);
+    bool ok = !shuffle_file_metadata(earlier).size || resumable_refuse(error);
 
     scatter->room /= RESUMING_MARGIN;
-    entry_reader_start(&reader, shuffle_file_span(earlier, 0, HASH_SLOTS), FULL_SEGMENT);
+    entry_reader_start(&reader, shuffle_file_span(earlier, 0, HASH_BUCKETS), FULL_SEGMENT);
     while (ok && entries.count) {
         size_t known = combiner->table.count;
 
@@ -317,7 +317,7 @@ static bool take_up(struct scatter *scatter, const struct shuffle_file *earlier,
 static bool scatter_all(struct scatter *scatter, struct stream *input, struct error *error) {
     for (struct batch batch; stream_next(input, &batch, error);) {
         if (batch.count == 0)
-            return write_table(scatter, error) && slot_writer_finish(&scatter->writer, error);
+            return write_table(scatter, error) && bucket_writer_finish(&scatter->writer, error);
         if (!scatter_batch(scatter, &batch, error))
             return false;
     }
@@ -329,14 +329,15 @@ bool combine_scatter(const struct shuffle *shuffle, struct stream *input, struct
     struct scatter scatter = {.shuffle = shuffle};
 
     combiner_init(&scatter.combiner, shuffle);
-    slot_writer_init(&scatter.writer, output, hash_slot_count(shuffle), shuffle_memory(shuffle));
+    bucket_writer_init(&scatter.writer, output, hash_bucket_count(shuffle),
+                       shuffle_memory(shuffle));
     scatter.room = shuffle_memory(shuffle) - scatter.writer.limit;
 
     bool ok = !shuffle->earlier || take_up(&scatter, shuffle->earlier, error);
     if (shuffle->kind == SHUFFLE_COMBINE)
         scatter.combiner.create = &shuffle->functions[1];
     ok = ok && scatter_all(&scatter, input, error);
-    slot_writer_release(&scatter.writer);
+    bucket_writer_release(&scatter.writer);
     combiner_release(&scatter.combiner);
     key_maker_release(&scatter.maker);
     return ok;

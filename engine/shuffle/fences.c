@@ -1,7 +1,7 @@
 /*
- * A note is a byte that says whether a run starts here, then the key. A key is cut short at its
- * first long text, so that notes stay small. Every bound is such a fence, and against those a key
- * falls on the same side whether it was cut or not.
+ * Each is stored as a byte that says whether a run starts here, then the key. A key is cut short at
+ * its first long text, so that they stay small. Every bound is such a fence, and against those a
+ * key falls on the same side whether it was cut or not.
  */
 #include "shuffle/fences.h"
 
@@ -55,31 +55,31 @@ static bool shorten(struct value *key) {
     return false;
 }
 
-bool fences_note(struct buffer *notes, struct run_entry entry, bool starts_run, struct arena *arena,
-                 struct error *error) {
+bool fences_add(struct buffer *metadata, struct run_entry entry, bool starts_run,
+                struct arena *arena, struct error *error) {
     struct slice encoded = run_entry_key(entry);
     struct value key;
 
     if (!codec_decode(&encoded, arena, &key))
         return segment_damaged(error);
     shorten(&key);
-    buffer_append_byte(notes, starts_run);
-    return codec_encode(&key, notes, error);
+    buffer_append_byte(metadata, starts_run);
+    return codec_encode(&key, metadata, error);
 }
 
-static bool read_notes(struct fences *fences, struct slice notes, struct error *error) {
+static bool read_metadata(struct fences *fences, struct slice metadata, struct error *error) {
     for (size_t i = 0; i < fences->segments.count; i++) {
         struct bound *bound = &fences->bounds[i];
 
-        if (notes.size == 0)
+        if (metadata.size == 0)
             return segment_damaged(error);
-        if (notes.data[0] || i == 0)
+        if (metadata.data[0] || i == 0)
             vector_push(&fences->run_starts, i);
 
-        bound->encoded = notes = (struct slice){notes.data + 1, notes.size - 1};
-        if (!order_decode(&notes, &fences->arena, &bound->key, error))
+        bound->encoded = metadata = (struct slice){metadata.data + 1, metadata.size - 1};
+        if (!order_decode(&metadata, &fences->arena, &bound->key, error))
             return false;
-        bound->encoded.size -= notes.size;
+        bound->encoded.size -= metadata.size;
     }
     vector_push(&fences->run_starts, fences->segments.count);
     return true;
@@ -90,7 +90,7 @@ struct fences *fences_new(const struct shuffle_file *file, struct error *error) 
 
     fences->segments = shuffle_file_span(file, 0, 1);
     fences->bounds = memory_new(fences->segments.count, sizeof *fences->bounds);
-    if (read_notes(fences, shuffle_file_notes(file), error))
+    if (read_metadata(fences, shuffle_file_metadata(file), error))
         return fences;
     fences_free(fences);
     return NULL;

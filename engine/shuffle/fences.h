@@ -1,15 +1,16 @@
 /*
- * A fence is the first key of a segment of a run, kept in the shuffle file's notes. Together they
- * are a sample of all keys, from which every gather works out the same bounds between partitions.
+ * A fence is the first key of a segment of a run, kept in the shuffle file's metadata. Together
+ * they are a sample of all keys, from which every gather works out the same bounds between
+ * partitions.
  */
 #pragma once
 
 #include "shuffle/shuffle.h"
 #include "shuffle/sorted_run.h"
 
-/* Notes the fence of the segment that starts with this entry. */
-bool fences_note(struct buffer *notes, struct run_entry entry, bool starts_run, struct arena *arena,
-                 struct error *error);
+/* Adds the fence of the segment that starts with this entry. */
+bool fences_add(struct buffer *metadata, struct run_entry entry, bool starts_run,
+                struct arena *arena, struct error *error);
 
 struct fences;
 

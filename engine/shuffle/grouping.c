@@ -4,11 +4,11 @@
 
 #include "shuffle/pair.h"
 
-static bool scatter_all(struct slot_writer *writer, struct key_maker *maker, struct stream *input,
+static bool scatter_all(struct bucket_writer *writer, struct key_maker *maker, struct stream *input,
                         struct error *error) {
     for (struct batch batch; stream_next(input, &batch, error); arena_reset(&maker->arena)) {
         if (batch.count == 0)
-            return slot_writer_finish(writer, error);
+            return bucket_writer_finish(writer, error);
 
         for (size_t i = 0; i < batch.count; i++) {
             const struct value *items = pair_items(&batch.records[i], &maker->arena, error);
@@ -24,13 +24,13 @@ static bool scatter_all(struct slot_writer *writer, struct key_maker *maker, str
 
 bool grouping_scatter(const struct shuffle *shuffle, struct stream *input, struct output *output,
                       struct error *error) {
-    struct slot_writer writer;
+    struct bucket_writer writer;
     struct key_maker maker = {0};
 
-    slot_writer_init(&writer, output, hash_slot_count(shuffle), shuffle_memory(shuffle));
-    bool ok = slot_writer_resume(&writer, shuffle->earlier, error) &&
+    bucket_writer_init(&writer, output, hash_bucket_count(shuffle), shuffle_memory(shuffle));
+    bool ok = bucket_writer_resume(&writer, shuffle->earlier, error) &&
               scatter_all(&writer, &maker, input, error);
-    slot_writer_release(&writer);
+    bucket_writer_release(&writer);
     key_maker_release(&maker);
     return ok;
 }

@@ -1,7 +1,8 @@
 /*
- * A slot that is too large and has several keys is dealt again, by another hash, into a spill whose
- * slots are then walked in its place. One key, the likeliest to be hot, gets a slot to itself: so a
- * hot key is usually copied once, and every round makes progress even if all hashes collide.
+ * A bucket that is too large and has several keys is dealt again, by another hash, into a spill
+ * whose buckets are then walked in its place. One key, the likeliest to be hot, gets a bucket to
+ * itself: so a hot key is usually copied once, and every round makes progress even if all hashes
+ * collide.
  */
 #include "shuffle/portion.h"
 
@@ -11,14 +12,14 @@
 
 enum {
     CACHED_COST = 1 << 20,
-    SPILL_SLOTS = 64,
-    SUSPECT_SLOT = SPILL_SLOTS
+    SPILL_BUCKETS = 64,
+    SUSPECT_BUCKET = SPILL_BUCKETS
 };
 
-/* Slots that are still to be walked: the gather's own at the bottom, then those of spills. */
+/* Buckets that are still to be walked: the gather's own at the bottom, then those of spills. */
 struct level {
     struct shuffle_file **sides;
-    size_t slot, end;
+    size_t bucket, end;
 };
 
 struct portions {
@@ -28,16 +29,16 @@ struct portions {
     struct span *spans;
 
     struct entry_reader reader, suspect_reader;
-    struct entries *entries; /* allocated with the first slot that is too large */
+    struct entries *entries; /* allocated with the first bucket that is too large */
     struct key suspect;
     struct value hot_key;
     uint64_t unequal_keys;
 };
 
-static struct level *push_level(struct portions *portions, size_t slot, size_t end) {
+static struct level *push_level(struct portions *portions, size_t bucket, size_t end) {
     struct shuffle_file **sides = memory_new(portions->side_count, sizeof(struct shuffle_file *));
 
-    vector_push(&portions->levels, (struct level){sides, slot, end});
+    vector_push(&portions->levels, (struct level){sides, bucket, end});
     return &vector_last(&portions->levels);
 }
 
@@ -55,14 +56,14 @@ struct portions *portions_new(const struct shuffle *shuffle, struct shuffle_file
     struct portions *portions = NEW(struct portions);
     uint64_t share = shuffle->local ? 0 : shuffle->partition;
     uint64_t shares = shuffle->local ? 1 : shuffle->partitions;
-    size_t slots = hash_slot_count(shuffle);
+    size_t buckets = hash_bucket_count(shuffle);
 
     portions->shuffle = shuffle;
     portions->side_count = side_count;
     portions->spans = memory_new(side_count, sizeof *portions->spans);
 
     struct level *level =
-        push_level(portions, share * slots / shares, (share + 1) * slots / shares);
+        push_level(portions, share * buckets / shares, (share + 1) * buckets / shares);
     for (size_t side = 0; side < side_count; side++)
         level->sides[side] = sides[side];
     return portions;
@@ -79,11 +80,11 @@ void portions_free(struct portions *portions) {
     free(portions);
 }
 
-static uint64_t slot_cost(const struct portions *portions, const struct level *level) {
+static uint64_t bucket_cost(const struct portions *portions, const struct level *level) {
     uint64_t cost = 0;
 
     for (size_t side = 0; side < portions->side_count; side++) {
-        struct span span = shuffle_file_span(level->sides[side], level->slot, level->slot + 1);
+        struct span span = shuffle_file_span(level->sides[side], level->bucket, level->bucket + 1);
 
         for (size_t i = 0; i < span.count; i++)
             cost += segment_cost(&span.segments[i]);
@@ -91,20 +92,20 @@ static uint64_t slot_cost(const struct portions *portions, const struct level *l
     return cost;
 }
 
-/* Sets the spans to as many slots as fit the cache, or else to one, and returns their cost. */
-static uint64_t take_slots(struct portions *portions, struct level *level) {
+/* Sets the spans to as many buckets as fit the cache, or else to one, and returns their cost. */
+static uint64_t take_buckets(struct portions *portions, struct level *level) {
     uint64_t target = MIN(CACHED_COST, shuffle_memory(portions->shuffle)), total = 0;
-    size_t first = level->slot;
+    size_t first = level->bucket;
 
-    for (; level->slot < level->end; level->slot++) {
-        uint64_t cost = slot_cost(portions, level);
+    for (; level->bucket < level->end; level->bucket++) {
+        uint64_t cost = bucket_cost(portions, level);
 
         if (total && total + cost > target)
             break;
         total += cost;
     }
     for (size_t side = 0; side < portions->side_count; side++)
-        portions->spans[side] = shuffle_file_span(level->sides[side], first, level->slot);
+        portions->spans[side] = shuffle_file_span(level->sides[side], first, level->bucket);
     return total;
 }
 
@@ -148,7 +149,7 @@ static bool check_for_one_key(struct portions *portions, bool *one_key, struct e
     return true;
 }
 
-static bool deal_entry(struct portions *portions, struct slot_writer *writer, size_t index,
+static bool deal_entry(struct portions *portions, struct bucket_writer *writer, size_t index,
                        struct error *error) {
     const struct key *key = &portions->entries->keys[index];
     struct slice value = portions->entries->values[index];
@@ -159,19 +160,19 @@ static bool deal_entry(struct portions *portions, struct slot_writer *writer, si
 
     uint64_t hash =
         key_is_unequal(key) ? portions->unequal_keys++ : key_mix(key->hash, portions->levels.count);
-    struct slot *slot = &writer->slots[is_suspect ? SUSPECT_SLOT : hash % SPILL_SLOTS];
-    if (!entry_write_key(key, &slot->bytes, error))
+    struct bucket *bucket = &writer->buckets[is_suspect ? SUSPECT_BUCKET : hash % SPILL_BUCKETS];
+    if (!entry_write_key(key, &bucket->bytes, error))
         return false;
-    buffer_append(&slot->bytes, value.data, value.size);
-    return slot_writer_commit(writer, slot, error);
+    buffer_append(&bucket->bytes, value.data, value.size);
+    return bucket_writer_commit(writer, bucket, error);
 }
 
-static bool deal_span(struct portions *portions, struct span span, struct slot_writer *writer,
+static bool deal_span(struct portions *portions, struct span span, struct bucket_writer *writer,
                       struct error *error) {
     entry_reader_start(&portions->reader, span, FULL_SEGMENT);
     while (entry_reader_next(&portions->reader, portions->entries, error)) {
         if (portions->entries->count == 0)
-            return slot_writer_finish(writer, error);
+            return bucket_writer_finish(writer, error);
         for (size_t i = 0; i < portions->entries->count; i++)
             if (!deal_entry(portions, writer, i, error))
                 return false;
@@ -182,11 +183,11 @@ static bool deal_span(struct portions *portions, struct span span, struct slot_w
 static struct shuffle_file *spill_span(struct portions *portions, struct span span,
                                        struct error *error) {
     struct output *output = output_new(portions->shuffle->scratch, 0);
-    struct slot_writer writer;
+    struct bucket_writer writer;
 
-    slot_writer_init(&writer, output, SUSPECT_SLOT + 1, shuffle_memory(portions->shuffle));
+    bucket_writer_init(&writer, output, SUSPECT_BUCKET + 1, shuffle_memory(portions->shuffle));
     bool ok = deal_span(portions, span, &writer, error);
-    slot_writer_release(&writer);
+    bucket_writer_release(&writer);
 
     if (ok)
         return shuffle_file_of_spill(output, error);
@@ -198,7 +199,7 @@ static bool deal_again(struct portions *portions, struct error *error) {
     if (!choose_suspect(portions, true, error))
         return false;
 
-    struct level *level = push_level(portions, 0, SUSPECT_SLOT + 1);
+    struct level *level = push_level(portions, 0, SUSPECT_BUCKET + 1);
     for (size_t side = 0; side < portions->side_count; side++)
         if (!(level->sides[side] = spill_span(portions, portions->spans[side], error)))
             return false;
@@ -209,7 +210,7 @@ bool portions_next(struct portions *portions, struct portion *portion, struct er
     *portion = (struct portion){portions->spans, portions->side_count, NULL};
 
     while (portions->levels.count) {
-        uint64_t cost = take_slots(portions, &vector_last(&portions->levels));
+        uint64_t cost = take_buckets(portions, &vector_last(&portions->levels));
         bool one_key;
 
         if (cost == 0) {

@@ -1,5 +1,5 @@
 /*
- * Cuts a gather's slots into portions that can be worked on one at a time. All of a key's entries
+ * Cuts a gather's buckets into portions that can be worked on one at a time. All of a key's entries
  * are in one portion, in input order. A portion fits in memory, and usually in the cache, unless it
  * is hot: one key alone, with more values than fit.
  */

@@ -4,12 +4,12 @@
 
 #include "record/codec.h"
 #include "record/cpython.h"
+#include "shuffle/buckets.h"
 #include "shuffle/pair.h"
-#include "shuffle/slots.h"
 
 struct scatter {
     const struct shuffle *shuffle;
-    struct slot_writer writer;
+    struct bucket_writer writer;
     struct arena arena;
     size_t partition; /* of the next record */
 };
@@ -43,11 +43,11 @@ static bool add_record(struct scatter *scatter, struct value record, struct erro
         record = value_pair(items[0], items[1], &scatter->arena);
     }
 
-    struct slot *slot = &scatter->writer.slots[scatter->partition];
+    struct bucket *bucket = &scatter->writer.buckets[scatter->partition];
     if (++scatter->partition == scatter->shuffle->partitions)
         scatter->partition = 0;
-    return codec_encode(&record, &slot->bytes, error) &&
-           slot_writer_commit(&scatter->writer, slot, error);
+    return codec_encode(&record, &bucket->bytes, error) &&
+           bucket_writer_commit(&scatter->writer, bucket, error);
 }
 
 static bool scatter_all(struct scatter *scatter, struct stream *input, struct error *error) {
@@ -57,7 +57,7 @@ static bool scatter_all(struct scatter *scatter, struct stream *input, struct er
 
     for (struct batch batch; stream_next(input, &batch, error); arena_reset(&scatter->arena)) {
         if (batch.count == 0)
-            return slot_writer_finish(&scatter->writer, error);
+            return bucket_writer_finish(&scatter->writer, error);
         for (size_t i = 0; i < batch.count; i++)
             if (!add_record(scatter, batch.records[i], error))
                 return shuffle_fail_at(&batch, i, error);
@@ -69,14 +69,14 @@ bool repartition_scatter(const struct shuffle *shuffle, struct stream *input, st
                          struct error *error) {
     struct scatter scatter = {.shuffle = shuffle};
 
-    if (shuffle->partitions > MOST_SLOTS)
+    if (shuffle->partitions > MOST_BUCKETS)
         return error_set(error, EIO, "records cannot be placed in more than %d partitions",
-                         MOST_SLOTS);
+                         MOST_BUCKETS);
 
-    slot_writer_init(&scatter.writer, output, shuffle->partitions, shuffle_memory(shuffle));
-    bool ok = slot_writer_resume(&scatter.writer, shuffle->earlier, error) &&
+    bucket_writer_init(&scatter.writer, output, shuffle->partitions, shuffle_memory(shuffle));
+    bool ok = bucket_writer_resume(&scatter.writer, shuffle->earlier, error) &&
               scatter_all(&scatter, input, error);
-    slot_writer_release(&scatter.writer);
+    bucket_writer_release(&scatter.writer);
     arena_release(&scatter.arena);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* SHUFFLE_PLACE and SHUFFLE_SPREAD: whole records, each in its partition's slot. */
+/* SHUFFLE_PLACE and SHUFFLE_SPREAD: whole records, each in its partition's bucket. */
 #pragma once
 
 #include "shuffle/shuffle.h"

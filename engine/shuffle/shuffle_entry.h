@@ -9,7 +9,7 @@
 #pragma once
 
 #include "record/codec.h"
-#include "shuffle/slots.h"
+#include "shuffle/buckets.h"
 #include "shuffle/table.h"
 
 bool entry_write_any_key(const struct key *key, struct buffer *out, struct error *error);
@@ -41,13 +41,14 @@ static inline bool entry_write_value(const struct value *value, struct buffer *o
     return true;
 }
 
-/* Adds an entry to the slot that its key's hash names. */
-static inline bool entry_write(struct slot_writer *writer, const struct key *key,
+/* Adds an entry to the bucket that its key's hash names. */
+static inline bool entry_write(struct bucket_writer *writer, const struct key *key,
                                const struct value *value, struct error *error) {
-    struct slot *slot = slot_of_hash(writer, key->hash);
+    struct bucket *bucket = bucket_of_hash(writer, key->hash);
 
-    return entry_write_key(key, &slot->bytes, error) &&
-           entry_write_value(value, &slot->bytes, error) && slot_writer_commit(writer, slot, error);
+    return entry_write_key(key, &bucket->bytes, error) &&
+           entry_write_value(value, &bucket->bytes, error) &&
+           bucket_writer_commit(writer, bucket, error);
 }
 
 /* Decodes a value that an entry_reader has found, and moves past it. */

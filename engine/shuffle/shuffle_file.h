@@ -1,10 +1,11 @@
 /*
- * What a scatter writes, and a spill too: segments of whole records, each for one numbered slot.
+ * What a scatter writes, and a spill too: segments of whole records, each for one numbered bucket.
  *
- *     | segment | segment | ... | notes | where each segment lies | size of notes:8 count of
+ *     | segment | segment | ... | metadata | where each segment lies | size of metadata:8 count of
  * segments:8 |
  *
- * Notes mean nothing here; a sort keeps its first keys in them. With no segment the blob is empty.
+ * The metadata means nothing here; a sort keeps its first keys in it. With no segment the blob is
+ * empty.
  */
 #pragma once
 
@@ -12,12 +13,12 @@
 #include "work/output.h"
 
 enum {
-    MOST_SLOTS = 1 << 22
+    MOST_BUCKETS = 1 << 22
 };
 
 struct segment {
     struct block block;
-    uint32_t slot, records;
+    uint32_t bucket, records;
     struct blob *blob; /* not stored */
 };
 
@@ -30,15 +31,15 @@ struct span {
 /* Zeroed but for its output, a writer is ready. */
 struct shuffle_file_writer {
     struct output *output;
-    struct buffer notes, listing;
+    struct buffer metadata, listing;
 };
 
-bool shuffle_file_write_segment(struct shuffle_file_writer *writer, uint32_t slot,
+bool shuffle_file_write_segment(struct shuffle_file_writer *writer, uint32_t bucket,
                                 struct slice bytes, uint32_t records, struct error *error);
 bool shuffle_file_write_end(struct shuffle_file_writer *writer, struct error *error);
 void shuffle_file_writer_release(struct shuffle_file_writer *writer);
 
-/* The segments of several blobs, which it retains: by slot, then by blob, then as written. */
+/* The segments of several blobs, which it retains: by bucket, then by blob, then as written. */
 struct shuffle_file;
 
 struct shuffle_file *shuffle_file_new(struct blob *const *blobs, size_t count, struct error *error);
@@ -47,11 +48,11 @@ void shuffle_file_free(struct shuffle_file *file); /* accepts NULL */
 /* Reads back a spill whose end has been written, and frees the output. */
 struct shuffle_file *shuffle_file_of_spill(struct output *output, struct error *error);
 
-/* The segments of the slots from `first` up to but without `end`. */
+/* The segments of the buckets from `first` up to but without `end`. */
 struct span shuffle_file_span(const struct shuffle_file *file, size_t first, size_t end);
 
-/* Every blob's notes, end to end, with MEMORY_PADDING after them. */
-struct slice shuffle_file_notes(const struct shuffle_file *file);
+/* Every blob's metadata, end to end, with MEMORY_PADDING after them. */
+struct slice shuffle_file_metadata(const struct shuffle_file *file);
 
 /* Takes segments off a span and puts their bytes in `out`, until those are at least `enough`. */
 bool span_load(struct span *span, size_t enough, struct buffer *out, struct error *error);

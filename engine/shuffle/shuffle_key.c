@@ -27,7 +27,7 @@ struct search {
 
 static bool make_canonical(struct search *search, struct value *value, unsigned depth);
 
-static void stand_in(struct search *search, struct value *value, unsigned flag, int64_t number) {
+static void substitute(struct search *search, struct value *value, unsigned flag, int64_t number) {
     *value = value_sequence(VALUE_LIST, 1, &search->maker->arena);
     value->items[0] = value_int(number);
     search->flags |= flag;
@@ -38,7 +38,7 @@ static void make_float_canonical(struct search *search, struct value *value) {
     double real = value->real;
 
     if (isnan(real)) {
-        stand_in(search, value, KEY_UNEQUAL, search->maker->nans++);
+        substitute(search, value, KEY_UNEQUAL, search->maker->nans++);
     } else if (real >= -0x1p63 && real < 0x1p63 && real == (double)(int64_t)real) {
         *value = value_int((int64_t)real);
         search->changed = true;
@@ -70,13 +70,13 @@ static bool make_items_canonical(struct search *search, struct value *value, uns
     return true;
 }
 
-static bool stand_in_for_deep_tuple(struct search *search, struct value *value) {
+static bool substitute_for_deep_tuple(struct search *search, struct value *value) {
     int64_t hash;
 
     if (!cpython_hash(*value, &hash, search->error))
         return false;
     task_metrics.hashed_objects = true;
-    stand_in(search, value, KEY_OPAQUE, hash);
+    substitute(search, value, KEY_OPAQUE, hash);
     return true;
 }
 
@@ -107,7 +107,7 @@ static bool make_object_canonical(struct search *search, struct value *value, un
         return false;
 
     if (answer.kind != VALUE_TUPLE || answer.items[0].kind == VALUE_OBJECT)
-        return stand_in_for_deep_tuple(search, value);
+        return substitute_for_deep_tuple(search, value);
     if (answer.size == 1) {
         *value = answer.items[0];
         search->changed = true;
@@ -116,7 +116,7 @@ static bool make_object_canonical(struct search *search, struct value *value, un
     if (answer.items[0].kind == VALUE_BYTES)
         return make_twin_canonical(search, value, answer.items, depth);
     task_metrics.hashed_objects |= !answer.items[1].integer;
-    stand_in(search, value, KEY_OPAQUE, answer.items[0].integer);
+    substitute(search, value, KEY_OPAQUE, answer.items[0].integer);
     return true;
 }
 
@@ -134,7 +134,7 @@ static bool make_instance_canonical(struct search *search, struct value *value, 
 
 static bool make_canonical(struct search *search, struct value *value, unsigned depth) {
     if (depth > DEEPEST_CANONICAL)
-        return stand_in_for_deep_tuple(search, value);
+        return substitute_for_deep_tuple(search, value);
 
     switch (value->kind) {
     case VALUE_NONE:

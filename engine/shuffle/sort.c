@@ -73,7 +73,7 @@ static bool write_in_order(struct scatter *scatter, const struct sort_item *item
             __builtin_prefetch(scatter->bodies.data + soon->start + MEMORY_PADDING);
         }
         if (writer->records == 0 &&
-            !fences_note(&writer->file.notes, entry, i == 0, &scatter->keys_arena, error))
+            !fences_add(&writer->file.metadata, entry, i == 0, &scatter->keys_arena, error))
             return false;
         if (!run_writer_add(writer, entry, error))
             return false;

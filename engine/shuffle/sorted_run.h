@@ -1,5 +1,5 @@
 /*
- * A run is records in order, in segments of slot 0. Each is stored as
+ * A run is records in order, in segments of bucket 0. Each is stored as
  *
  *     size of body | offset of key in body | body: the record, then the key unless it lies within
  *

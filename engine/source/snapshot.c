@@ -139,7 +139,7 @@ static int open_same(const struct snapshot *snapshot, const char *path) {
     return -1;
 }
 
-/* Notes every file beside `path`, so that renaming them all costs one search. */
+/* Records every file beside `path`, so that renaming them all costs one search. */
 static void index_folder(struct renames *renames, const char *path) {
     char *folder = slice_copy((struct slice){path, (size_t)(strrchr(path, '/') + 1 - path)});
     DIR *stream = opendir(folder);

@@ -130,7 +130,7 @@ bool function_call(struct function *function, const struct value *arguments, siz
     return cpython_call(function->object, arguments, count, arena, result, error);
 }
 
-static void note_reason(struct function *function) {
+static void record_reason(struct function *function) {
     struct binding *binding = function->binding;
     size_t site = binding_busiest_site(binding);
     struct value arguments[] = {object_value(binding->callouts), value_int((int64_t)site)}, text;
@@ -155,7 +155,7 @@ static void take_counts(struct function *function) {
     if (!binding)
         return;
     if (binding->counts.call_outs)
-        note_reason(function);
+        record_reason(function);
     function->counts.records += binding->counts.records;
     function->counts.python_records += binding->counts.python_records;
     function->counts.call_outs += binding->counts.call_outs;

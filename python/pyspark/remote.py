@@ -1,4 +1,4 @@
-"""With --master: stand-ins for objects of the real PySpark, which live in the gateway.
+"""With --master: proxies for objects of the real PySpark, which live in the gateway.
 
 Each use of one is a call there (rddfs/cluster/calls.py). An RDD that comes back is a step whose
 partitions stay in Spark, so that our operators go on from it on the executors.
@@ -60,7 +60,7 @@ class Remote:
 
 
 def attribute(target: object, qualified_name: str) -> Any:
-    """CLASS.NAME of a stand-in, or of one of our objects' counterpart."""
+    """CLASS.NAME of a proxy, or of one of our objects' counterpart."""
     value = call_spark("getattr", target, qualified_name.rpartition(".")[2])
     if isinstance(value, Remote) and value._label == "method":
         value._label = qualified_name
@@ -128,7 +128,7 @@ def _dump(request: object) -> bytes:
 
 class _Gateway:
     def __init__(self) -> None:
-        (self._script_run,), descriptor = channel.request_descriptor(Message.CONNECT)
+        (self._evaluation,), descriptor = channel.request_descriptor(Message.CONNECT)
         self._connection = Connection(descriptor)
         self._interrupted = False
 
@@ -140,7 +140,7 @@ class _Gateway:
         if self._interrupted:
             raise SparkError("an earlier call to Spark was interrupted")
         try:
-            answer, printed = self._connection.request(Message.CALL, self._script_run, name,
+            answer, printed = self._connection.request(Message.CALL, self._evaluation, name,
                                                        request).fields
         except KeyboardInterrupt:
             self._interrupted = True

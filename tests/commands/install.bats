@@ -128,7 +128,7 @@ with_user_reports() {
 
 # complete_in_bash WORD...: what bash offers for the last word.
 complete_in_bash() {
-    # shellcheck source=../tools/package/completion.bash
+    # shellcheck source=../../tools/package/completion.bash
     source "$ROOT/tools/package/completion.bash"
     _rddfs "$1" "${*: -1}" "${*: -2:1}"
     echo "${COMPREPLY[*]}"

@@ -13,7 +13,7 @@ static void read_directory(struct blob *blob) {
     struct shuffle_file *file = shuffle_file_new(&blob, 1, &error);
 
     if (file)
-        assert(shuffle_file_notes(file).size <= blob->head.size);
+        assert(shuffle_file_metadata(file).size <= blob->head.size);
     shuffle_file_free(file);
 }
 

@@ -15,7 +15,7 @@ enum {
 };
 
 struct value cell_build(struct cell *cell) {
-    if (cell->state == CELL_LINKED)
+    if (cell->state == CELL_EXTERNAL)
         return binding_copy(cell);
     return cell->state == CELL_JSON ? json_build(cell) : split_build(cell);
 }
@@ -98,7 +98,7 @@ static struct value export_value(struct export *export, struct value value, int 
     struct arena *arena = export->arena;
     bool changing = value.kind == VALUE_CELL && !cell_of(value)->constant;
 
-    if (value.kind == VALUE_CELL && !changing && export->keeps_links)
+    if (value.kind == VALUE_CELL && !changing && export->keeps_externals)
         return BAIL;
     value = cell_open(value);
     export->has_objects |= value.kind == VALUE_OBJECT;

@@ -15,11 +15,11 @@ enum cell_state {
     CELL_SET,
     CELL_INSTANCE,
     CELL_OBJECT,      /* Python has it now: see box.h */
-    CELL_ACCUMULATOR, /* a link, which opens as BAIL: see binding.c */
+    CELL_ACCUMULATOR, /* an external, which opens as BAIL: see binding.c */
     CELL_FIELDS,      /* lazy: text.split(separator) */
     CELL_WORDS,       /* lazy: text.split(), where all spaces are ASCII */
     CELL_JSON,        /* lazy: an object's members, some of them raw, keys perhaps repeated */
-    CELL_LINKED,      /* lazy: a copy of an object outside the function: see binding.h */
+    CELL_EXTERNAL,    /* lazy: a copy of an object outside the function: see binding.h */
     CELL_MOVED        /* by the collector, to the cell that is its content */
 };
 
@@ -35,7 +35,7 @@ struct cell {
     uint32_t slot_mask; /* with slots, a hash index of a dict or set: see mapping.c */
     uint32_t *slots;
     union {
-        struct object *original; /* of a link */
+        struct object *original; /* of an external */
         struct value *origin;    /* one value more that a set or a defaultdict needs */
     };
 };
@@ -107,8 +107,8 @@ static inline bool is_plain(struct value value) {
 
 struct export {
     struct arena *arena;
-    bool keeps_links; /* a copy of one will not do */
-    bool has_objects; /* found */
+    bool keeps_externals; /* a copy of one will not do */
+    bool has_objects;     /* found */
 };
 
 /* A copy without private kinds, or BAIL if it has to be boxed. */

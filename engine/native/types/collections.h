@@ -13,7 +13,7 @@
 enum subdict {
     SUBDICT_COUNTER,
     SUBDICT_DEFAULT,
-    SUBDICT_OTHER /* a link, which can only be searched */
+    SUBDICT_OTHER /* an external, which can only be searched */
 };
 
 /* subdict[key], for a key that it lacks. */

@@ -268,7 +268,7 @@ static bool is_singleton(struct value value) {
            (value.kind == VALUE_INSTANCE && shape_of(value)->kind == SHAPE_MEMBER);
 }
 
-/* a is b, where one of them is None, a bool, an enum's member or a link. */
+/* a is b, where one of them is None, a bool, an enum's member or an external. */
 static struct value identical(const struct call *call) {
     struct value a = call->arguments[0], b = call->arguments[1];
 

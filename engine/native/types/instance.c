@@ -30,7 +30,7 @@ struct value instance_find_field(struct value opened, struct value name, uint32_
 bool instance_is_class(struct value owner, int64_t bare, struct value name, uint32_t *cache) {
     /* A lazy list or dict is not one, and should stay lazy. */
     if (owner.kind == VALUE_CELL && cell_of(owner)->state != CELL_INSTANCE &&
-        cell_of(owner)->state != CELL_LINKED)
+        cell_of(owner)->state != CELL_EXTERNAL)
         return false;
 
     owner = cell_open(owner);

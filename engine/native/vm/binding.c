@@ -32,23 +32,24 @@ enum {
 static struct binding *newest;
 static bool exposed;
 
-static struct value link_object(struct binding *binding, struct value object) {
-    struct value link = cell_new(exposed ? CELL_OBJECT : CELL_LINKED, object, &binding->arena);
+static struct value external_object(struct binding *binding, struct value object) {
+    struct value external =
+        cell_new(exposed ? CELL_OBJECT : CELL_EXTERNAL, object, &binding->arena);
 
-    cell_of(link)->constant = true;
-    cell_of(link)->original = object.object;
-    vector_push(&binding->cells, cell_of(link));
-    return link;
+    cell_of(external)->constant = true;
+    cell_of(external)->original = object.object;
+    vector_push(&binding->cells, cell_of(external));
+    return external;
 }
 
-static void link_items(struct binding *binding, struct value *items, size_t count) {
+static void external_items(struct binding *binding, struct value *items, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (items[i].kind == VALUE_OBJECT)
-            items[i] = link_object(binding, items[i]);
+            items[i] = external_object(binding, items[i]);
         else if (items[i].kind == VALUE_STR && items[i].size <= LONGEST_GATHERED)
             items[i].text = arena_copy(&binding->arena, items[i].text, items[i].size);
         else if (items[i].kind == VALUE_TUPLE || items[i].kind == VALUE_INSTANCE)
-            link_items(binding, items[i].items, items[i].size);
+            external_items(binding, items[i].items, items[i].size);
     }
 }
 
@@ -71,16 +72,16 @@ struct binding *binding_new(struct object *function, struct object *callouts, st
     binding->touched = exposed;
     binding->older = newest;
     newest = binding;
-    if (!ask(binding, "links_of", callouts, &answer)) {
+    if (!ask(binding, "externals_of", callouts, &answer)) {
         binding_free(binding);
-        error_format(error, EIO, "a function's links are nested too deeply");
+        error_format(error, EIO, "a function's externals are nested too deeply");
         return NULL;
     }
 
     binding->site_count = (size_t)answer.items[0].integer;
     binding->sites = memory_new(binding->site_count, sizeof *binding->sites);
-    binding->links = value_items(VALUE_TUPLE, answer.items + 1, answer.size - 1);
-    link_items(binding, binding->links.items, binding->links.size);
+    binding->externals = value_items(VALUE_TUPLE, answer.items + 1, answer.size - 1);
+    external_items(binding, binding->externals.items, binding->externals.size);
     return binding;
 }
 
@@ -145,7 +146,7 @@ struct value binding_copy(struct cell *cell) {
 
     cell->state = CELL_OBJECT;
     if (ask(binding, "contents", cell->original, &answer)) {
-        link_items(binding, answer.items, answer.size);
+        external_items(binding, answer.items, answer.size);
         fill(cell, (enum contents)answer.items[0].integer, answer.items + 1, answer.size - 1);
     }
     return cell->content;
@@ -165,7 +166,7 @@ bool binding_flush(struct binding *binding, struct error *error) {
         struct value arguments[] = {original_of(cell), cell->content.items[TOTAL],
                                     cell->content.items[TERMS]};
         struct value nothing;
-        cell->state = CELL_LINKED;
+        cell->state = CELL_EXTERNAL;
         cell->content = original_of(cell);
         if (!cpython_call_named("rddfs.worker.callouts", "set_total", arguments,
                                 COUNT_OF(arguments), &binding->arena, &nothing, error))
@@ -194,7 +195,7 @@ void binding_begin_task(void) {
     exposed = false;
 }
 
-bool binding_links_are_exposed(void) {
+bool binding_externals_are_exposed(void) {
     return exposed;
 }
 
@@ -234,7 +235,7 @@ bool binding_is_changed_by(const struct primitive *primitive) {
     return primitive->run == accumulate;
 }
 
-/* Fails once a link may no longer be what it was when the function was lowered. */
+/* Fails once an external may no longer be what it was when the function was lowered. */
 static struct value unexposed(const struct call *call) {
     (void)call;
     return exposed ? BAIL : NONE;

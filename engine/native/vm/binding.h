@@ -1,10 +1,11 @@
 /*
- * What ties one lowered function to the real one in a task: its links, which are the objects
+ * What ties one lowered function to the real one in a task: its externals, which are the objects
  * outside itself that it uses, and the Python code of its sites (rddfs/worker/callouts.py).
  *
- * A linked list, dict, set or instance is a constant cell, which copies its object when it is first
- * opened. A copy is right only until Python changes something. So before any Python runs that
- * could, all links are exposed: their cells become the objects themselves for the rest of the task.
+ * An external list, dict, set or instance is a constant cell, which copies its object when it is
+ * first opened. A copy is right only until Python changes something. So before any Python runs that
+ * could, all externals are exposed: their cells become the objects themselves for the rest of the
+ * task.
  */
 #pragma once
 
@@ -26,9 +27,9 @@ struct binding_counts {
 };
 
 struct binding {
-    struct arena arena; /* holds the links and their copies */
+    struct arena arena; /* holds the externals and their copies */
     struct object *function, *callouts;
-    struct value links; /* a tuple */
+    struct value externals; /* a tuple */
     struct site_state *sites;
     size_t site_count;
     struct binding_counts counts;
@@ -42,16 +43,16 @@ struct binding {
 struct binding *binding_new(struct object *function, struct object *callouts, struct error *error);
 void binding_free(struct binding *binding);
 
-/* Opens a CELL_LINKED. */
+/* Opens a CELL_EXTERNAL. */
 struct value binding_copy(struct cell *cell);
 
 /* Gives accumulators what the machine has added to them. */
 bool binding_flush(struct binding *binding, struct error *error);
 
-/* Exposes the links of every binding, and of those made later, until the next task begins. */
+/* Exposes the externals of every binding, and of those made later, until the next task begins. */
 bool binding_expose_all(struct error *error);
 void binding_begin_task(void);
-bool binding_links_are_exposed(void);
+bool binding_externals_are_exposed(void);
 
 /* Whether a primitive changes anything but what its record is made of. */
 bool binding_is_changed_by(const struct primitive *primitive);

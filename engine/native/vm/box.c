@@ -14,7 +14,7 @@ enum {
     KNOWN = 8              /* keeps a reach of 0 apart from absence in a map */
 };
 
-static bool note_object(struct boxing *boxing, struct value object) {
+static bool record_object(struct boxing *boxing, struct value object) {
     static struct map reaches;
     struct digest type = map_key_address(cpython_type(object.object));
     size_t reach = map_get_number(&reaches, type);
@@ -120,14 +120,14 @@ static bool box_any_cell(struct boxing *boxing, struct value *value) {
 
     if (cell->constant) {
         *value = (struct value){.kind = VALUE_OBJECT, .object = cell->original};
-        return note_object(boxing, *value);
+        return record_object(boxing, *value);
     }
     if (cell->state != CELL_OBJECT && !cell->boxing)
         return box_cell(boxing, cell, value);
     if (cell->state != CELL_OBJECT && !box_empty(boxing, cell))
         return false;
     *value = cell->content;
-    return note_object(boxing, *value);
+    return record_object(boxing, *value);
 }
 
 static bool box_by_kind(struct boxing *boxing, struct value *value) {
@@ -142,9 +142,9 @@ static bool box_by_kind(struct boxing *boxing, struct value *value) {
     case VALUE_DICT:
         return box_items(boxing, value, 2 * (size_t)value->size);
     case VALUE_PICKLED:
-        return cpython_box(value, boxing->arena, boxing->error) && note_object(boxing, *value);
+        return cpython_box(value, boxing->arena, boxing->error) && record_object(boxing, *value);
     case VALUE_OBJECT:
-        return note_object(boxing, *value);
+        return record_object(boxing, *value);
     case VALUE_CELL:
         return box_any_cell(boxing, value);
     case VALUE_RAW_JSON:

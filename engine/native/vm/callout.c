@@ -34,7 +34,7 @@ static void count_python_record(struct machine *machine, const struct site *site
     machine->python_record = first;
 }
 
-/* Counts the call, and exposes the links if it could change what one is a copy of. */
+/* Counts the call, and exposes the externals if it could change what one is a copy of. */
 static bool prepare(struct machine *machine, const struct site *site, unsigned reach) {
     struct binding *binding = machine->bindings[site->step];
 
@@ -43,7 +43,7 @@ static bool prepare(struct machine *machine, const struct site *site, unsigned r
     if (site->is_fallback && !reach)
         count_python_record(machine, site);
 
-    /* The object may have come from an earlier step's links. */
+    /* The object may have come from an earlier step's externals. */
     for (size_t i = 0; (reach & REACH_LIBRARY) && i <= site->step; i++)
         machine->bindings[i]->touched = true;
 
@@ -96,7 +96,7 @@ struct value callout_next(struct machine *machine, const struct instruction *at)
 
 struct value callout_export(struct machine *machine, struct value value) {
     struct boxing boxing = {.arena = machine->arena, .error = machine->error};
-    struct export export = {.arena = machine->arena, .keeps_links = machine->keeps_links};
+    struct export export = {.arena = machine->arena, .keeps_externals = machine->keeps_externals};
     struct value copy = machine->keeps_identity ? BAIL : cell_export(&export, value);
 
     machine->emitted_objects |= export.has_objects || is_bail(copy);

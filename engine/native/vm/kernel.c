@@ -2,11 +2,11 @@
 #include "native/vm/kernel.h"
 
 #include "base/wire.h"
+#include "native/vm/activation.h"
 #include "native/vm/callout.h"
-#include "native/vm/run.h"
 
-static struct kernel *unless_failed(struct kernel *kernel, bool linked) {
-    if (linked)
+static struct kernel *unless_failed(struct kernel *kernel, bool assembled) {
+    if (assembled)
         return kernel;
     kernel_free(kernel);
     return NULL;
@@ -15,7 +15,7 @@ static struct kernel *unless_failed(struct kernel *kernel, bool linked) {
 struct kernel *kernel_new_function(struct slice form, struct error *error) {
     struct kernel *kernel = NEW(struct kernel);
 
-    return unless_failed(kernel, program_link_function(&kernel->program, form, error));
+    return unless_failed(kernel, program_assemble_function(&kernel->program, form, error));
 }
 
 struct kernel *kernel_new_pipeline(const struct slice *forms, size_t count, bool adopts,
@@ -23,7 +23,7 @@ struct kernel *kernel_new_pipeline(const struct slice *forms, size_t count, bool
     struct kernel *kernel = NEW(struct kernel);
 
     kernel->program.flags = adopts ? FORM_CHANGES : 0;
-    return unless_failed(kernel, program_link_pipeline(&kernel->program, forms, count, error));
+    return unless_failed(kernel, program_assemble_pipeline(&kernel->program, forms, count, error));
 }
 
 void kernel_free(struct kernel *kernel) {
@@ -48,22 +48,22 @@ struct kernel_caller *kernel_caller_new(struct kernel *kernel, struct binding *b
     struct kernel_caller *caller = NEW(struct kernel_caller);
 
     caller->binding = binding;
-    run_init(&caller->run, kernel, &caller->binding);
-    caller->run.machine.keeps_links = true; /* the next call may change its result */
+    activation_init(&caller->activation, kernel, &caller->binding);
+    caller->activation.machine.keeps_externals = true; /* the next call may change its result */
     return caller;
 }
 
 void kernel_caller_free(struct kernel_caller *caller) {
     if (!caller)
         return;
-    run_release(&caller->run);
+    activation_release(&caller->activation);
     free(caller);
 }
 
 bool kernel_caller_is_slow(struct kernel_caller *caller) {
     size_t first;
 
-    return caller->binding->counts.call_outs && run_is_slow(&caller->run, &first);
+    return caller->binding->counts.call_outs && activation_is_slow(&caller->activation, &first);
 }
 
 static void free_arena(void *arena) {
@@ -72,24 +72,24 @@ static void free_arena(void *arena) {
 }
 
 /* The caller's arena holds more than the call's values, so the call moves to one of its own. */
-static enum outcome run_collecting(struct run *run) {
+static enum outcome run_collecting(struct activation *activation) {
     struct arena *own = NEW(struct arena);
     enum outcome outcome;
 
-    arena_defer(run->machine.arena, free_arena, own);
-    run_collect(run, own, NULL, 0);
-    while ((outcome = machine_run(&run->machine)) == OUTCOME_FULL)
-        run_collect_in_place(run, NULL, 0);
+    arena_defer(activation->machine.arena, free_arena, own);
+    activation_collect(activation, own, NULL, 0);
+    while ((outcome = machine_run(&activation->machine)) == OUTCOME_FULL)
+        activation_collect_in_place(activation, NULL, 0);
     return outcome;
 }
 
 bool kernel_call(struct kernel_caller *caller, const struct value *arguments, size_t count,
                  struct arena *arena, struct value *result, struct error *error) {
-    struct machine *machine = &caller->run.machine;
+    struct machine *machine = &caller->activation.machine;
     unsigned flags = machine->program->flags;
 
     if (flags & FORM_LOOPS)
-        run_clear_registers(&caller->run);
+        activation_clear_registers(&caller->activation);
     for (size_t i = 0; i < count; i++)
         value_store(&machine->registers[1 + i], machine_admit(flags, arguments + i, arena));
     machine->at = machine->program->entry;
@@ -99,7 +99,7 @@ bool kernel_call(struct kernel_caller *caller, const struct value *arguments, si
 
     enum outcome outcome = machine_run(machine);
     if (UNLIKELY(outcome == OUTCOME_FULL))
-        outcome = run_collecting(&caller->run);
+        outcome = run_collecting(&caller->activation);
     value_store(result, value_load(&machine->result));
     return outcome == OUTCOME_RETURNED || callout_blame(machine);
 }

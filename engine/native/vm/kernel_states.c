@@ -1,9 +1,9 @@
 #include "native/vm/kernel_states.h"
 
+#include "native/vm/activation.h"
 #include "native/vm/box.h"
 #include "native/vm/callout.h"
 #include "native/vm/collector.h"
-#include "native/vm/run.h"
 
 bool kernel_changes_arguments(const struct kernel *kernel) {
     return kernel->program.flags & FORM_CHANGES;
@@ -33,25 +33,25 @@ void kernel_states_expect(const struct kernel_states *states, const size_t *numb
             __builtin_prefetch(cell_of(values[numbers[i]])->content.items);
 }
 
-static void collect(struct kernel_states *states, struct run *run) {
-    run_collect_in_place(run, states->values.items, states->values.count);
-    states->limit = run->machine.memory_limit;
+static void collect(struct kernel_states *states, struct activation *activation) {
+    activation_collect_in_place(activation, states->values.items, states->values.count);
+    states->limit = activation->machine.memory_limit;
 }
 
 bool kernel_states_call(struct kernel_states *states, size_t number, bool with_state,
                         struct kernel_caller *caller, const struct value *arguments, size_t count,
                         struct error *error) {
-    struct run *run = &caller->run;
-    struct machine *machine = &run->machine;
+    struct activation *activation = &caller->activation;
+    struct machine *machine = &activation->machine;
     bool is_full = states->arena.size > states->limit;
     enum outcome outcome;
 
     machine->arena = &states->arena;
     machine->error = error;
     if (is_full || (machine->program->flags & FORM_LOOPS))
-        run_clear_registers(run);
+        activation_clear_registers(activation);
     if (is_full)
-        collect(states, run);
+        collect(states, activation);
 
     struct value *argument = &machine->registers[1];
     if (with_state)
@@ -62,7 +62,7 @@ bool kernel_states_call(struct kernel_states *states, size_t number, bool with_s
     machine->memory_limit = states->limit;
     machine->keeps_result = true;
     while ((outcome = machine_run(machine)) == OUTCOME_FULL)
-        collect(states, run);
+        collect(states, activation);
     machine->keeps_result = false;
     if (outcome != OUTCOME_RETURNED)
         return callout_blame(machine);
@@ -74,7 +74,7 @@ bool kernel_states_get(struct kernel_states *states, size_t number, struct arena
                        struct value *value, struct error *error) {
     struct value state = states->values.items[number];
 
-    *value = cell_export(&(struct export){.arena = arena, .keeps_links = true}, state);
+    *value = cell_export(&(struct export){.arena = arena, .keeps_externals = true}, state);
     if (!is_bail(*value))
         return true;
     *value = state;

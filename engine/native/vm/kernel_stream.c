@@ -1,14 +1,14 @@
 /* Runs a pipeline kernel as a stream: gives it input, takes its outputs, and frees its garbage. */
+#include "native/vm/activation.h"
 #include "native/vm/callout.h"
 #include "native/vm/kernel.h"
 #include "native/vm/lockstep.h"
-#include "native/vm/run.h"
 
 struct kernel_stream {
     struct stream stream;
     struct stream *input;
     struct kernel_options options;
-    struct run run;
+    struct activation activation;
     struct lockstep lockstep;
     struct arena arena;
 
@@ -31,25 +31,25 @@ static bool needs_input(const struct machine *machine) {
 
 /* The outputs have been taken, so only the registers still point into the arena. */
 static void free_garbage(struct kernel_stream *self) {
-    struct machine *machine = &self->run.machine;
+    struct machine *machine = &self->activation.machine;
 
     if (is_between_records(machine)) {
         (self->arena.size > BATCH_MEMORY ? arena_release : arena_reset)(&self->arena);
         machine->memory_limit = BATCH_MEMORY + RECORD_MEMORY;
         if (machine->program->flags & FORM_LOOPS)
-            run_clear_registers(&self->run);
+            activation_clear_registers(&self->activation);
     } else if (self->outcome == OUTCOME_FULL) {
-        run_collect_in_place(&self->run, NULL, 0);
+        activation_collect_in_place(&self->activation, NULL, 0);
     }
 }
 
 static bool take_input(struct kernel_stream *self, struct error *error) {
-    struct machine *machine = &self->run.machine;
+    struct machine *machine = &self->activation.machine;
     size_t first;
 
-    if (is_between_records(machine) && run_is_slow(&self->run, &first)) {
+    if (is_between_records(machine) && activation_is_slow(&self->activation, &first)) {
         self->replanned = true;
-        run_count_records(&self->run);
+        activation_count_records(&self->activation);
         self->input = self->options.replan(self->options.context, self->input, first, error);
         return self->input != NULL;
     }
@@ -63,7 +63,7 @@ static bool take_input(struct kernel_stream *self, struct error *error) {
 }
 
 static void compute(struct kernel_stream *self, struct batch *batch) {
-    struct machine *machine = &self->run.machine;
+    struct machine *machine = &self->activation.machine;
 
     machine->emitted = 0;
     machine->most_emitted = batching.single && self->options.changed_later
@@ -72,14 +72,14 @@ static void compute(struct kernel_stream *self, struct batch *batch) {
     machine->emitted_objects = false;
     machine->urgent = batching.single || self->given < URGENT_RECORDS;
     machine->tick = batching_tick();
-    self->outcome = lockstep_run(&self->lockstep, &self->run);
+    self->outcome = lockstep_run(&self->lockstep, &self->activation);
     self->given += machine->emitted;
     *batch = (struct batch){self->outputs, machine->emitted, self->origins};
 }
 
 static bool next(struct stream *stream, struct batch *batch, struct error *error) {
     struct kernel_stream *self = CONTAINER_OF(stream, struct kernel_stream, stream);
-    struct machine *machine = &self->run.machine;
+    struct machine *machine = &self->activation.machine;
 
     *batch = (struct batch){0};
     while (batch->count == 0 && self->outcome != OUTCOME_RETURNED && self->given < self->allowed) {
@@ -107,16 +107,16 @@ static void release(struct stream *stream) {
 
     arena_release(&self->arena);
     stream_free(self->input);
-    free(self->run.machine.error);
+    free(self->activation.machine.error);
     lockstep_release(&self->lockstep);
-    run_release(&self->run);
+    activation_release(&self->activation);
     free(self);
 }
 
 struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
                              struct kernel_options options) {
     struct kernel_stream *self = NEW(struct kernel_stream);
-    struct machine *machine = &self->run.machine;
+    struct machine *machine = &self->activation.machine;
 
     self->stream = (struct stream){next, release};
     self->input = input;
@@ -124,12 +124,12 @@ struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
     self->outcome = OUTCOME_PAUSED;
     self->allowed = UINT64_MAX;
 
-    run_init(&self->run, kernel, options.bindings);
+    activation_init(&self->activation, kernel, options.bindings);
     machine->registers[1] = value_int((int64_t)options.partition);
     machine->arena = &self->arena;
     machine->memory_limit = BATCH_MEMORY;
     machine->keeps_identity = options.keeps_identity;
-    machine->keeps_links = options.changed_later;
+    machine->keeps_externals = options.changed_later;
     machine->error = NEW(struct error);
     machine->outputs = self->outputs;
     machine->origins = self->origins;

@@ -21,7 +21,7 @@ struct loop {
 /* Does one lane. What is no test gives ANSWER_YES, and ANSWER_BAIL is a miss. */
 typedef enum answer lane_step(struct loop *loop, size_t lane);
 
-HOT void note(struct lane_outcome *outcome, enum answer answer, size_t lane) {
+HOT void add_answer(struct lane_outcome *outcome, enum answer answer, size_t lane) {
     if (UNLIKELY(answer == ANSWER_BAIL))
         outcome->missed |= (lane_set)1 << lane;
     else
@@ -33,10 +33,10 @@ HOT struct lane_outcome each(struct loop *loop, lane_set active, lane_step *step
 
     if (active & (active + 1)) {
         EACH_LANE (active)
-            note(&outcome, step(loop, lane), lane);
+            add_answer(&outcome, step(loop, lane), lane);
     } else {
         for (size_t lane = 0, count = LANES - (size_t)__builtin_clzll(active); lane < count; lane++)
-            note(&outcome, step(loop, lane), lane);
+            add_answer(&outcome, step(loop, lane), lane);
     }
     return outcome;
 }

@@ -20,7 +20,7 @@ struct turn {
 
 struct lanes {
     struct value *registers; /* each is a column, with a value for every lane */
-    struct value *initial;   /* what they were given: BAIL, but for constants and links */
+    struct value *initial;   /* what they were given: BAIL, but for constants and externals */
     struct value failures[LANES];
 
     lane_set *waiting; /* by instruction */
@@ -38,15 +38,15 @@ static struct value *column(const struct lanes *lanes, uint32_t offset) {
     return machine_register(lanes->registers, offset * LANES);
 }
 
-static struct lanes *lanes_new(const struct run *run) {
-    const struct program *program = run->machine.program;
+static struct lanes *lanes_new(const struct activation *activation) {
+    const struct program *program = activation->machine.program;
     struct lanes *lanes = memory_resize(NULL, 1, sizeof *lanes);
 
     lanes->registers = memory_resize(NULL, program->registers.count * LANES, sizeof(struct value));
     lanes->waiting = memory_new(program->order.count, sizeof *lanes->waiting);
     for (size_t i = 0; i < program->registers.count * LANES; i++)
-        lanes->registers[i] = run->initial[i / LANES];
-    lanes->initial = run->initial;
+        lanes->registers[i] = activation->initial[i / LANES];
+    lanes->initial = activation->initial;
     return lanes;
 }
 
@@ -214,7 +214,7 @@ TURN(NEXT) {
 }
 
 static bool export_output(const struct machine *machine, struct value value, struct value *record) {
-    struct export export = {.arena = machine->arena, .keeps_links = machine->keeps_links};
+    struct export export = {.arena = machine->arena, .keeps_externals = machine->keeps_externals};
 
     if (is_full(machine->arena))
         return false;
@@ -322,7 +322,7 @@ static void run_lanes(struct lanes *lanes, const struct machine *machine, size_t
 static bool run_alone(struct machine *machine, enum outcome *outcome) {
     const struct instruction *entry = machine->program->entry;
     size_t count = machine->input.count;
-    bool exposed = binding_links_are_exposed();
+    bool exposed = binding_externals_are_exposed();
 
     machine->origin = batch_origin(&machine->input, machine->taken);
     *machine_register(machine->registers, entry->out) = machine->input.records[machine->taken];
@@ -333,7 +333,7 @@ static bool run_alone(struct machine *machine, enum outcome *outcome) {
     return *outcome == OUTCOME_PAUSED && machine->at == entry &&
            machine->arena->size <= BATCH_MEMORY &&
            machine->emitted <= MOST_OUTPUTS - LANES * MOST_PER_LANE &&
-           exposed == binding_links_are_exposed();
+           exposed == binding_externals_are_exposed();
 }
 
 /* Emits what some finished lanes gave. The first lane had the record at `start`. */
@@ -414,14 +414,14 @@ static bool suits(const struct lockstep *lockstep, const struct machine *machine
            !machine->keeps_identity && lockstep->losses < MOST_LOSSES;
 }
 
-enum outcome lockstep_run(struct lockstep *lockstep, struct run *run) {
-    struct machine *machine = &run->machine;
+enum outcome lockstep_run(struct lockstep *lockstep, struct activation *activation) {
+    struct machine *machine = &activation->machine;
     enum outcome outcome = OUTCOME_PAUSED;
 
     while (suits(lockstep, machine) && machine->input.count - machine->taken >= FEWEST_LANES &&
            machine->emitted < BATCH_RECORDS && machine->arena->size <= BATCH_MEMORY) {
         if (!lockstep->lanes)
-            lockstep->lanes = lanes_new(run);
+            lockstep->lanes = lanes_new(activation);
         if (!run_group(lockstep, machine, MIN(machine->input.count - machine->taken, LANES),
                        &outcome))
             return outcome;

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "native/vm/run.h"
+#include "native/vm/activation.h"
 
 /* Zeroed, it is ready. */
 struct lockstep {
@@ -18,6 +18,6 @@ struct lockstep {
 };
 
 /* Stands in for machine_run(), with the same outputs. */
-enum outcome lockstep_run(struct lockstep *lockstep, struct run *run);
+enum outcome lockstep_run(struct lockstep *lockstep, struct activation *activation);
 
 void lockstep_release(struct lockstep *lockstep);

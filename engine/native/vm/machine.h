@@ -23,8 +23,8 @@ struct machine {
     struct arena *arena;
     size_t memory_limit; /* the arena's size at which it is full */
     struct value result;
-    bool keeps_identity; /* what leaves it is the very objects, and no copy of them */
-    bool keeps_links;    /* the same, for those outside the function */
+    bool keeps_identity;  /* what leaves it is the very objects, and no copy of them */
+    bool keeps_externals; /* the same, for those outside the function */
 
     bool keeps_result; /* a function's stays in the machine, as it is */
 

@@ -1,5 +1,5 @@
 /*
- * Reads native forms and links them. In a pipeline each step has its own registers, and what it
+ * Reads native forms and externals them. In a pipeline each step has its own registers, and what it
  * yields goes straight into the next step, so a record meets no calls on its way:
  *
  *     RECORD -> filter -> flatMap: NEXT -> map -> EMIT
@@ -34,7 +34,7 @@ static const struct {
     size_t operands;
 } OPCODE_TABLE[] = {OPCODES(OPCODE_ENTRY)};
 
-struct linker {
+struct assembler {
     struct program *program;
     VECTOR(struct instruction *) all;
     struct instruction *uncaught;
@@ -51,9 +51,9 @@ struct linker {
     struct instruction *again;    /* where to go when done with the current value */
 };
 
-static uint32_t add_register(struct linker *linker) {
-    vector_push(&linker->program->registers, BAIL);
-    return (uint32_t)((linker->program->registers.count - 1) * sizeof(struct value));
+static uint32_t add_register(struct assembler *assembler) {
+    vector_push(&assembler->program->registers, BAIL);
+    return (uint32_t)((assembler->program->registers.count - 1) * sizeof(struct value));
 }
 
 /* BAIL unless the register holds a constant. */
@@ -61,21 +61,21 @@ static struct value *constant_at(const struct program *program, uint32_t offset)
     return &program->registers.items[offset / sizeof(struct value)];
 }
 
-static struct instruction *add(struct linker *linker, struct instruction instruction) {
-    instruction.fail = linker->uncaught;
+static struct instruction *add(struct assembler *assembler, struct instruction instruction) {
+    instruction.fail = assembler->uncaught;
 
     struct instruction *added =
-        arena_copy(&linker->program->arena, &instruction, sizeof instruction);
-    vector_push(&linker->all, added);
+        arena_copy(&assembler->program->arena, &instruction, sizeof instruction);
+    vector_push(&assembler->all, added);
     return added;
 }
 
-static uint32_t read_register(struct linker *linker, struct wire *in) {
-    uint64_t number = wire_below(in, linker->register_count);
+static uint32_t read_register(struct assembler *assembler, struct wire *in) {
+    uint64_t number = wire_below(in, assembler->register_count);
 
-    if (number == 1 && linker->argument)
-        return linker->argument;
-    return number ? linker->first_register + (uint32_t)((number - 1) * sizeof(struct value))
+    if (number == 1 && assembler->argument)
+        return assembler->argument;
+    return number ? assembler->first_register + (uint32_t)((number - 1) * sizeof(struct value))
                   : MISSING;
 }
 
@@ -105,9 +105,9 @@ static struct value make_constant(enum constant_kind kind, struct value value,
     }
 }
 
-static void read_constant(struct linker *linker, struct wire *in) {
-    struct arena *arena = &linker->program->arena;
-    uint32_t offset = read_register(linker, in);
+static void read_constant(struct assembler *assembler, struct wire *in) {
+    struct arena *arena = &assembler->program->arena;
+    uint32_t offset = read_register(assembler, in);
     enum constant_kind kind = (enum constant_kind)wire_below(in, CONSTANT_KINDS);
     struct slice bytes = wire_bytes(in);
     struct value value;
@@ -115,25 +115,28 @@ static void read_constant(struct linker *linker, struct wire *in) {
     bytes.data = arena_copy(arena, bytes.data, bytes.size);
     value = codec_decode(&bytes, arena, &value) ? make_constant(kind, value, arena) : BAIL;
     in->failed |= is_bail(value);
-    *constant_at(linker->program, offset) = value;
+    *constant_at(assembler->program, offset) = value;
 }
 
-static void read_links(struct linker *linker, struct wire *in, struct program_step *step) {
-    step->link_count = wire_count(in);
+static void read_externals(struct assembler *assembler, struct wire *in,
+                           struct program_step *step) {
+    step->external_count = wire_count(in);
 
-    uint32_t *links = arena_allocate(&linker->program->arena, step->link_count * sizeof *links);
-    for (size_t i = 0; i < step->link_count; i++)
-        links[i] = read_register(linker, in);
-    step->links = links;
+    uint32_t *externals =
+        arena_allocate(&assembler->program->arena, step->external_count * sizeof *externals);
+    for (size_t i = 0; i < step->external_count; i++)
+        externals[i] = read_register(assembler, in);
+    step->externals = externals;
 }
 
-static void read_sites(struct linker *linker, struct wire *in) {
-    struct program *program = linker->program;
+static void read_sites(struct assembler *assembler, struct wire *in) {
+    struct program *program = assembler->program;
 
-    linker->site_count = wire_count(in);
-    linker->sites = arena_allocate(&program->arena, linker->site_count * sizeof *linker->sites);
-    for (uint32_t i = 0; i < linker->site_count; i++) {
-        struct site *site = &linker->sites[i];
+    assembler->site_count = wire_count(in);
+    assembler->sites =
+        arena_allocate(&program->arena, assembler->site_count * sizeof *assembler->sites);
+    for (uint32_t i = 0; i < assembler->site_count; i++) {
+        struct site *site = &assembler->sites[i];
 
         *site = (struct site){.step = (uint32_t)program->steps.count, .number = i};
         site->access = (enum access)wire_below(in, ACCESS_USER + 1);
@@ -152,71 +155,72 @@ static enum opcode find_opcode(struct slice name, size_t operands) {
     return OP_CALL;
 }
 
-static void read_call(struct linker *linker, struct wire *in, struct slice name,
+static void read_call(struct assembler *assembler, struct wire *in, struct slice name,
                       struct instruction *into) {
     struct operand *operands =
-        arena_allocate(&linker->program->arena, into->count * sizeof *operands);
+        arena_allocate(&assembler->program->arena, into->count * sizeof *operands);
 
     if (into->opcode == OP_CALL)
         into->primitive = primitive_find(name, into->count);
     in->failed |= !into->primitive;
     into->operands = operands;
     for (size_t i = 0; !in->failed && i < into->count; i++) {
-        operands[i].offset = read_register(linker, in);
+        operands[i].offset = read_register(assembler, in);
         operands[i].kinds = into->opcode == OP_CALL ? primitive_kinds(into->primitive, i) : 0;
     }
 }
 
-static void read_instruction(struct linker *linker, struct wire *in, struct instruction *into) {
+static void read_instruction(struct assembler *assembler, struct wire *in,
+                             struct instruction *into) {
     struct slice name = wire_bytes(in);
 
-    *into = (struct instruction){.out = read_register(linker, in)};
-    into->next = &linker->code[wire_below(in, linker->count)];
-    into->other = &linker->code[wire_below(in, linker->count)];
+    *into = (struct instruction){.out = read_register(assembler, in)};
+    into->next = &assembler->code[wire_below(in, assembler->count)];
+    into->other = &assembler->code[wire_below(in, assembler->count)];
 
-    size_t fail = wire_below(in, linker->count + 1);
-    size_t site = wire_below(in, linker->site_count + 1);
+    size_t fail = wire_below(in, assembler->count + 1);
+    size_t site = wire_below(in, assembler->site_count + 1);
     size_t count = wire_below(in, MOST_OPERANDS + 1);
-    into->fail = fail ? &linker->code[fail - 1] : linker->uncaught;
-    into->site = site ? &linker->sites[site - 1] : NULL;
+    into->fail = fail ? &assembler->code[fail - 1] : assembler->uncaught;
+    into->site = site ? &assembler->sites[site - 1] : NULL;
     into->opcode = find_opcode(name, count);
     if (into->opcode == OP_CALL || into->opcode == OP_CALL_OUT) {
         into->count = (uint32_t)count;
-        read_call(linker, in, name, into);
+        read_call(assembler, in, name, into);
         return;
     }
 
     uint32_t *operands[] = {&into->a, &into->b, &into->c};
     for (size_t i = 0; i < MIN(count, COUNT_OF(operands)); i++)
-        *operands[i] = read_register(linker, in);
+        *operands[i] = read_register(assembler, in);
 }
 
-/* Its first argument is in linker->argument, if that is set. */
-static bool read_form(struct linker *linker, struct slice form, struct error *error) {
-    struct program *program = linker->program;
+/* Its first argument is in assembler->argument, if that is set. */
+static bool read_form(struct assembler *assembler, struct slice form, struct error *error) {
+    struct program *program = assembler->program;
     struct wire in = wire_over(form);
     struct program_step step = {0};
 
     program->flags |= (unsigned)wire_number(&in);
-    linker->register_count = wire_below(&in, MOST_REGISTERS);
-    linker->first_register = add_register(linker);
-    for (size_t i = 2; i < MAX(linker->register_count, MOST_ARITY + 1); i++)
-        add_register(linker);
+    assembler->register_count = wire_below(&in, MOST_REGISTERS);
+    assembler->first_register = add_register(assembler);
+    for (size_t i = 2; i < MAX(assembler->register_count, MOST_ARITY + 1); i++)
+        add_register(assembler);
     read_shape(program, &in);
     for (size_t left = wire_count(&in); left; left--)
-        read_constant(linker, &in);
-    read_links(linker, &in, &step);
-    read_sites(linker, &in);
+        read_constant(assembler, &in);
+    read_externals(assembler, &in, &step);
+    read_sites(assembler, &in);
 
-    step.count = linker->count = wire_count(&in);
-    linker->code = arena_allocate(&program->arena, linker->count * sizeof *linker->code);
-    step.counter = step.code = linker->code;
-    for (size_t i = 0; i < linker->count; i++) {
-        read_instruction(linker, &in, &linker->code[i]);
-        vector_push(&linker->all, &linker->code[i]);
+    step.count = assembler->count = wire_count(&in);
+    assembler->code = arena_allocate(&program->arena, assembler->count * sizeof *assembler->code);
+    step.counter = step.code = assembler->code;
+    for (size_t i = 0; i < assembler->count; i++) {
+        read_instruction(assembler, &in, &assembler->code[i]);
+        vector_push(&assembler->all, &assembler->code[i]);
     }
     vector_push(&program->steps, step);
-    if (in.failed || linker->count == 0)
+    if (in.failed || assembler->count == 0)
         return error_set(error, EIO,
                          "a function's native form does not suit this engine: rebuild rddfs");
     return true;
@@ -227,34 +231,34 @@ static struct instruction jump_to(struct instruction *target) {
 }
 
 /* Later steps run once for each yield, and then come back to what follows it. */
-static void link_yields(struct linker *linker) {
-    struct instruction *end = linker->code + linker->count;
-    struct instruction *done = linker->again;
+static void assemble_yields(struct assembler *assembler) {
+    struct instruction *end = assembler->code + assembler->count;
+    struct instruction *done = assembler->again;
     size_t yields = 0, resumed = 0;
 
-    for (struct instruction *at = linker->code; at < end; at++) {
+    for (struct instruction *at = assembler->code; at < end; at++) {
         yields += at->opcode == OP_YIELD;
         resumed += at->opcode == OP_YIELD && at->next->opcode != OP_FINISH;
     }
 
-    uint32_t resume = add_register(linker);
-    linker->argument = add_register(linker);
+    uint32_t resume = add_register(assembler);
+    assembler->argument = add_register(assembler);
     if (resumed)
-        linker->again = add(linker, (struct instruction){OP_RESUME, .a = resume});
-    for (struct instruction *at = linker->code; at < end; at++) {
-        struct instruction *back = at->next, *onward = linker->open_end;
+        assembler->again = add(assembler, (struct instruction){OP_RESUME, .a = resume});
+    for (struct instruction *at = assembler->code; at < end; at++) {
+        struct instruction *back = at->next, *onward = assembler->open_end;
 
         if (at->opcode == OP_FINISH) {
             *at = jump_to(done);
         } else if (at->opcode == OP_YIELD && yields == 1) {
-            linker->argument = at->a;
-            linker->again = back;
+            assembler->argument = at->a;
+            assembler->again = back;
             *at = jump_to(onward);
         } else if (at->opcode == OP_YIELD) {
             if (resumed)
-                onward = add(linker, (struct instruction){OP_SUSPEND, resume, .next = onward,
-                                                          .other = back});
-            *at = (struct instruction){OP_MOVE, linker->argument, at->a, .next = onward};
+                onward = add(assembler, (struct instruction){OP_SUSPEND, resume, .next = onward,
+                                                             .other = back});
+            *at = (struct instruction){OP_MOVE, assembler->argument, at->a, .next = onward};
         }
     }
 }
@@ -281,49 +285,50 @@ static void specialise(const struct program *program, struct instruction *at) {
     }
 }
 
-static struct linker start(struct program *program) {
-    struct linker linker = {.program = program};
+static struct assembler start(struct program *program) {
+    struct assembler assembler = {.program = program};
 
-    add_register(&linker);
-    linker.uncaught = add(&linker, (struct instruction){.opcode = OP_UNCAUGHT});
-    return linker;
+    add_register(&assembler);
+    assembler.uncaught = add(&assembler, (struct instruction){.opcode = OP_UNCAUGHT});
+    return assembler;
 }
 
-static bool finish(struct linker *linker, bool linked) {
-    vector_each (each, &linker->all) {
+static bool finish(struct assembler *assembler, bool assembled) {
+    vector_each (each, &assembler->all) {
         (*each)->next = past_jumps((*each)->next);
         (*each)->other = past_jumps((*each)->other);
         (*each)->fail = past_jumps((*each)->fail);
     }
-    for (size_t i = 0; linked && i < linker->all.count; i++)
-        specialise(linker->program, linker->all.items[i]);
-    linker->program->entry = past_jumps(linker->program->entry);
-    vector_release(&linker->all);
-    return linked;
+    for (size_t i = 0; assembled && i < assembler->all.count; i++)
+        specialise(assembler->program, assembler->all.items[i]);
+    assembler->program->entry = past_jumps(assembler->program->entry);
+    vector_release(&assembler->all);
+    return assembled;
 }
 
-bool program_link_function(struct program *program, struct slice form, struct error *error) {
-    struct linker linker = start(program);
-    bool linked = read_form(&linker, form, error);
+bool program_assemble_function(struct program *program, struct slice form, struct error *error) {
+    struct assembler assembler = start(program);
+    bool assembled = read_form(&assembler, form, error);
 
-    program->entry = linker.code;
-    return finish(&linker, linked);
+    program->entry = assembler.code;
+    return finish(&assembler, assembled);
 }
 
 /* What leads into the first step, now that the forms have said what they need. */
-static void link_source(struct linker *linker, struct instruction *source, uint32_t record) {
-    struct program *program = linker->program;
+static void external_source(struct assembler *assembler, struct instruction *source,
+                            uint32_t record) {
+    struct program *program = assembler->program;
     struct instruction *first = program->steps.items[0].code;
 
     program->entry = source;
     if (program->flags & FORM_PARTITION) {
         *source = (struct instruction){.opcode = OP_END};
         program->entry = first;
-        program->steps.items[0].counter = linker->uncaught; /* which READ counts on */
+        program->steps.items[0].counter = assembler->uncaught; /* which READ counts on */
         return;
     }
     if (program->flags & (FORM_CHANGES | FORM_IDENTIFIES))
-        first = add(linker, (struct instruction){OP_ADOPT, record, record, .next = first});
+        first = add(assembler, (struct instruction){OP_ADOPT, record, record, .next = first});
     *source = (struct instruction){OP_RECORD, record, .next = first};
 }
 
@@ -345,25 +350,26 @@ static void put_in_order(struct program *program) {
         program->order.items[i]->place = (uint32_t)i;
 }
 
-bool program_link_pipeline(struct program *program, const struct slice *forms, size_t count,
-                           struct error *error) {
-    struct linker linker = start(program);
-    struct instruction *source = linker.again = add(&linker, jump_to(NULL));
-    uint32_t record = linker.argument = add_register(&linker);
+bool program_assemble_pipeline(struct program *program, const struct slice *forms, size_t count,
+                               struct error *error) {
+    struct assembler assembler = start(program);
+    struct instruction *source = assembler.again = add(&assembler, jump_to(NULL));
+    uint32_t record = assembler.argument = add_register(&assembler);
 
-    linker.open_end = add(&linker, jump_to(NULL));
+    assembler.open_end = add(&assembler, jump_to(NULL));
     for (size_t i = 0; i < count; i++) {
-        if (!read_form(&linker, forms[i], error))
-            return finish(&linker, false);
-        linker.open_end->next = linker.code;
-        linker.open_end = add(&linker, jump_to(NULL));
-        link_yields(&linker);
+        if (!read_form(&assembler, forms[i], error))
+            return finish(&assembler, false);
+        assembler.open_end->next = assembler.code;
+        assembler.open_end = add(&assembler, jump_to(NULL));
+        assemble_yields(&assembler);
     }
-    *linker.open_end = (struct instruction){OP_EMIT, .a = linker.argument, .next = linker.again};
-    link_source(&linker, source, record);
+    *assembler.open_end =
+        (struct instruction){OP_EMIT, .a = assembler.argument, .next = assembler.again};
+    external_source(&assembler, source, record);
 
-    bool is_short = linker.all.count <= MOST_ORDERED;
-    finish(&linker, true);
+    bool is_short = assembler.all.count <= MOST_ORDERED;
+    finish(&assembler, true);
     if (is_short && !(program->flags & (FORM_PARTITION | FORM_YIELDS_PIECES)))
         put_in_order(program);
     return true;

@@ -1,10 +1,10 @@
 /*
- * Programs: native forms, linked. A form is wire fields, written by rddfs/compiler/form.py:
+ * Programs: native forms, assembled. A form is wire fields, written by rddfs/compiler/form.py:
  *
  *     enum form_flag, registers
  *     count, reducer operations; whether they make a tuple
  *     count, constants: register, enum constant_kind, the encoded value
- *     count, the registers of its links (binding.h)
+ *     count, the registers of its externals (binding.h)
  *     count, sites: enum access, whether it is a fallback, a bit for each enum raised that is
  * caught count, instructions: name, out, next, other, fail, site; count, operand registers
  *
@@ -23,7 +23,7 @@ enum {
     MOST_ARITY = 2
 };
 
-/* opcode, name, operands. Those without a name are the linker's own; a, b and c are operands. */
+/* opcode, name, operands. Those without a name are the assembler's own; a, b and c are operands. */
 #define OPCODES(X)                                                                                 \
     X(RECORD, "", 0)             /* out = the next input record */                                 \
     X(ADOPT, "", 1)              /* out = a, as the program's flags need it */                     \
@@ -37,8 +37,8 @@ enum {
     X(CALL_OUT, "", 0)           /* out = what CPython makes of them */                            \
     X(END, "", 0)                /* of a partition function */                                     \
     X(UNCAUGHT, "", 0)           /* where a failure leads that nothing handles */                  \
-    X(JUMP, "", 0)               /* only until linking ends */                                     \
-    X(YIELD, "yield", 1)         /* the linker replaces these two */                               \
+    X(JUMP, "", 0)               /* only until assembling ends */                                  \
+    X(YIELD, "yield", 1)         /* the assembler replaces these two */                            \
     X(FINISH, "finish", 0)       /* a step is done with its record */                              \
     X(RETURN, "return", 1)       /* from a function that is called */                              \
     X(READ, "read", 0)           /* test: out = a partition function's next record */              \
@@ -124,8 +124,8 @@ struct program_step {
     struct instruction *code;
     size_t count;
     struct instruction *counter; /* which runs once for each of the step's records */
-    const uint32_t *links;
-    size_t link_count;
+    const uint32_t *externals;
+    size_t external_count;
 };
 
 struct program {
@@ -141,7 +141,7 @@ struct program {
 
 /* These fill in a program that is zeroed but for any flags, and which must be released even if they
  * fail. */
-bool program_link_function(struct program *program, struct slice form, struct error *error);
-bool program_link_pipeline(struct program *program, const struct slice *forms, size_t count,
-                           struct error *error);
+bool program_assemble_function(struct program *program, struct slice form, struct error *error);
+bool program_assemble_pipeline(struct program *program, const struct slice *forms, size_t count,
+                               struct error *error);
 void program_release(struct program *program);

@@ -236,10 +236,10 @@ static bool start(struct parquet_records *records, struct error *error) {
     const struct split *split = records->split;
     struct value made, arguments[] = {value_int(records->fd),
                                       value_bytes(slice_of(split->name)),
-                                      value_int((int64_t)split->run.first_group),
-                                      value_int((int64_t)split->run.groups),
+                                      value_int((int64_t)split->groups.first_group),
+                                      value_int((int64_t)split->groups.groups),
                                       value_bytes(buffer_slice(&split->options.names)),
-                                      value_bytes(buffer_slice(&split->run.folders))};
+                                      value_bytes(buffer_slice(&split->groups.folders))};
 
     if (!cpython_call_named("rddfs.tables.parquet", "chunk_reader", arguments, COUNT_OF(arguments),
                             &records->chunk_arena, &made, error))
@@ -257,7 +257,7 @@ static bool check_footer(const struct parquet_records *records, struct error *er
     bool same =
         fstat(records->fd, &status) == 0 &&
         parquet_footer_read(&footer, records->fd, split->name, (uint64_t)status.st_size, error) &&
-        digest_equal(footer.digest, split->run.footer);
+        digest_equal(footer.digest, split->groups.footer);
 
     parquet_footer_release(&footer);
     return same || byte_stream_stale(split->name, "overwritten", error);

@@ -32,7 +32,7 @@ struct parser {
 void *parser_new(size_t size, const struct split *split, struct byte_stream *stream);
 void parser_free(struct parser *parser);
 
-/* Notes something about the input that does not stop its reading. */
+/* Records something about the input that does not stop its reading. */
 void parser_warn(struct parser *parser, uint64_t origin, const char *reason);
 
 /* Warns if some text of the window holds a NUL. */

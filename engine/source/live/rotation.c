@@ -104,16 +104,16 @@ static struct live_file *take(const struct survey *survey, size_t index, struct 
 
 /* The original may have grown, or been truncated, since it was looked at. */
 static bool take_again(const struct survey *survey, size_t index, struct error *error) {
-    struct live_file **slot = &survey->list->files[index];
+    struct live_file **entry = &survey->list->files[index];
     struct live_file *file = take(survey, index, error);
 
     if (!file || !live_file_measure(file, error)) {
         live_file_free(file);
         return false;
     }
-    file->rotated = (*slot)->rotated;
-    live_file_free(*slot);
-    *slot = file;
+    file->rotated = (*entry)->rotated;
+    live_file_free(*entry);
+    *entry = file;
     return true;
 }
 

@@ -64,20 +64,20 @@ static bool are_in_order(const struct parquet_footer *footer, uint64_t size) {
 
 static void divide(struct parquet_splits *splits, const struct parquet_footer *footer,
                    uint64_t split_size) {
-    struct parquet_split split = {.run = {.footer = footer->digest, .folders = splits->folders}};
+    struct parquet_split split = {.groups = {.footer = footer->digest, .folders = splits->folders}};
     uint64_t rows = 0;
 
     for (size_t i = 0; i < footer->groups.count; i++) {
         const struct row_group *group = &footer->groups.items[i];
 
         /* A group starts a new run if most of it lies beyond the size of this one. */
-        if (group->rows && rows > split.run.first_row &&
+        if (group->rows && rows > split.groups.first_row &&
             group->begin / 2 + group->end / 2 - split.begin > split_size) {
             vector_push(&splits->all, split);
             split =
                 (struct parquet_split){group->begin, {footer->digest, i, 0, rows, splits->folders}};
         }
-        split.run.groups++;
+        split.groups.groups++;
         rows += group->rows;
     }
     vector_push(&splits->all, split);

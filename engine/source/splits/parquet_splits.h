@@ -14,7 +14,7 @@ void text_keys_release(struct text_keys *keys);
 
 struct parquet_split {
     uint64_t begin; /* the first starts the file, and each ends where the next begins */
-    struct parquet_run run;
+    struct row_groups groups;
 };
 
 /* Zeroed, it is empty. Its runs borrow the folders. */

@@ -262,7 +262,7 @@ bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int f
                             .has_dialect = shares_dialect,
                             .dialect = offsets->dialect};
     if (offsets->parquet)
-        split->run = offsets->parquet->all.items[index].run;
+        split->groups = offsets->parquet->all.items[index].groups;
     if (live) {
         split->padding = offsets->file->padding;
         split->head = (struct buffer){(char *)live->text.head, live->text.head_size, 0};
@@ -292,6 +292,6 @@ struct digest split_offsets_identity(const struct split_offsets *offsets, uint64
                               exact[1] ? last->offset : last->after, may_change ? file->size : 0};
 
     if (offsets->parquet)
-        return parquet_run_digest(&offsets->parquet->all.items[index].run);
+        return row_groups_digest(&offsets->parquet->all.items[index].groups);
     return digest_of((struct slice){(const char *)range, sizeof range});
 }

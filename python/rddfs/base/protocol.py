@@ -98,7 +98,7 @@ class Message(IntEnum):
     MARKS = 27
     EARLIER = 28
     DONE = 29
-    SLOTS = 30
+    CONCURRENCY = 30
     CONNECT = 31
     CALL = 32
     EXPIRE = 33

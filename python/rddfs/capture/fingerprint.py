@@ -116,7 +116,7 @@ class Fingerprint(Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType):
-            self._note_module(value.__name__)
+            self._record_module(value.__name__)
         elif isinstance(value, type):
             self.classes.append(value)
         elif isinstance(value, TypeVar):
@@ -130,7 +130,7 @@ class Fingerprint(Pickler):
 
         reduction = super().reducer_override(value)
         if reduction is NotImplemented:
-            self._note_reference(value)
+            self._record_reference(value)
         elif isinstance(value, FunctionType):
             # As state, what it reaches may lead back to it.
             return FunctionType, (), self._describe(value)
@@ -141,12 +141,12 @@ class Fingerprint(Pickler):
         kept = [(name, members[name]) for name in sorted(members) if name not in _CLASS_TRIVIA]
         return make, arguments, (cls.__qualname__, kept)
 
-    def _note_module(self, name: str) -> None:
+    def _record_module(self, name: str) -> None:
         self.names.update(name.split("."))
         self.imports.add(name)
         self.imports.update(other for other in modules.loaded() if other.startswith(name + "."))
 
-    def _note_reference(self, value: object) -> None:
+    def _record_reference(self, value: object) -> None:
         module = getattr(value, "__module__", None)
         if isinstance(module, str) and module != "__main__" and module in sys.modules:
             self.imports.add(module)

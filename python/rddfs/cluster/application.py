@@ -182,7 +182,7 @@ class Application:
         except Exception:
             return False
 
-    def slots(self) -> int:
+    def concurrency(self) -> int:
         """One more task than executors can run now: one that waits makes Spark ask for more."""
         scala = self.context._jsc.sc()
         profile = scala.resourceProfileManager().defaultResourceProfile()

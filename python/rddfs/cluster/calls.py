@@ -54,13 +54,13 @@ class CallHandler:
         self._objects: list[object] = []
         self._session: Any = None
 
-    def call(self, script_run: int, name: bytes, request: bytes) -> tuple[bytes, bytes]:
+    def call(self, evaluation: int, name: bytes, request: bytes) -> tuple[bytes, bytes]:
         self._application.start(self._setup)
         try:
             with self._application.job(os.fsdecode(name), self._connection.socket):
                 operation, arguments = self._load(request)
                 result = getattr(self, f"_do_{operation}")(*arguments)
-                return self._dump(result, script_run), printed.take()
+                return self._dump(result, evaluation), printed.take()
         except AttributeError as error:
             raise EngineError(errno.ENOENT, str(error)) from None
 
@@ -109,22 +109,22 @@ class CallHandler:
 
         return Unpickler(io.BytesIO(data)).load()
 
-    def _identify(self, value: object, script_run: int) -> tuple[str, int, Any]:
+    def _identify(self, value: object, evaluation: int) -> tuple[str, int, Any]:
         rdd: Any = value
         if isinstance(value, self._application.pyspark.RDD):
-            run = jobs.script_run_of(script_run, self._application, self._setup)
+            run = jobs.evaluation_of(evaluation, self._application, self._setup)
             return "rdd", run.register_rdd(rdd), rdd.getNumPartitions()
         self._objects.append(value)
         return "object", len(self._objects) - 1, type(value).__name__
 
-    def _dump(self, result: object, script_run: int) -> bytes:
+    def _dump(self, result: object, evaluation: int) -> bytes:
         identify = self._identify
 
         class Pickler(pickle.Pickler):
             def persistent_id(self, value: object) -> object:
                 is_function = value is result and callable(value) and not isinstance(value, tuple)
                 stays_here = is_function or _is_spark_object(value)
-                return identify(value, script_run) if stays_here else None
+                return identify(value, evaluation) if stays_here else None
 
         output = io.BytesIO()
         Pickler(output, pickle.HIGHEST_PROTOCOL).dump(result)

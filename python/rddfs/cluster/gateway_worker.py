@@ -64,8 +64,8 @@ class Task:
         self._nodes = {number: _take_node(fields) for number in range(next(fields))}
         for node in self._nodes.values():
             node.step, node.level = itertools.islice(fields, 2)
-        self._is_shuffle, self._script_run, self._name = itertools.islice(fields, 3)
-        jobs.end_script_runs(_take_list(fields))
+        self._is_shuffle, self._evaluation, self._name = itertools.islice(fields, 3)
+        jobs.end_evaluations(_take_list(fields))
         self._attachments = list(fields)
 
     def serve(self, application: Application) -> None:
@@ -75,15 +75,15 @@ class Task:
             if node.kind in (Step.FILES, Step.LITERAL, Step.STORED):
                 self._open(number, node)
 
-        def send_slots() -> None:
-            self._connection.send(Message.SLOTS, application.slots())
+        def send_concurrency() -> None:
+            self._connection.send(Message.CONCURRENCY, application.concurrency())
 
-        with application.job(os.fsdecode(self._name), self._connection.socket, send_slots):
-            send_slots()
-            script_run = jobs.script_run_of(self._script_run, application, self._setup)
-            script_run.attach(self._attachments, self._fetch)
-            output, digest, reports = self._run(script_run)
-        self._answer(script_run, output, digest, reports)
+        with application.job(os.fsdecode(self._name), self._connection.socket, send_concurrency):
+            send_concurrency()
+            evaluation = jobs.evaluation_of(self._evaluation, application, self._setup)
+            evaluation.attach(self._attachments, self._fetch)
+            output, digest, reports = self._run(evaluation)
+        self._answer(evaluation, output, digest, reports)
 
     def _fetch(self, digest: bytes) -> bytes:
         return bytes(self._connection.request(Message.FETCH, digest).fields[0])
@@ -103,22 +103,22 @@ class Task:
         for descriptor in descriptors:
             os.close(descriptor)
 
-    def _run(self, script_run: jobs.ScriptRun) -> tuple[list[bytes], bytes, list[Report]]:
+    def _run(self, evaluation: jobs.ScriptRun) -> tuple[list[bytes], bytes, list[Report]]:
         if self._is_shuffle:
-            shuffle = script_run.run_shuffle(self._nodes)
+            shuffle = evaluation.run_shuffle(self._nodes)
             return [wire.pack([shuffle.handle])], shuffle.outcome, shuffle.reports
-        output, reports = script_run.run_part(self._nodes)
+        output, reports = evaluation.run_part(self._nodes)
         return output, reports[-1].digest, reports
 
-    def _answer(self, script_run: jobs.ScriptRun, output: list[bytes], digest: bytes,
+    def _answer(self, evaluation: jobs.ScriptRun, output: list[bytes], digest: bytes,
                 reports: list[Report]) -> None:
-        new_reports = script_run.take_new_reports(reports)
+        new_reports = evaluation.take_new_reports(reports)
         with open(self._printed, "wb", closefd=False) as printed:
             printed.writelines(report.printed for report in new_reports)
 
         failure = next((report.failure for report in reports if report.failure), None)
         if failure:
-            script_run.forget(self._nodes, self._is_shuffle, failure.errno == errno.ESTALE)
+            evaluation.forget(self._nodes, self._is_shuffle, failure.errno == errno.ESTALE)
             failed_nodes = [number for number, node in self._nodes.items()
                             if node.part == failure.failed_part]
             self._connection.send(Message.ERROR, failure.errno, failure.text, *failed_nodes[:1])

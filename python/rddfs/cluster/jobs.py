@@ -252,18 +252,18 @@ class ScriptRun:
         return self._pyspark.RDD(pruned.toJavaRDD(), self._context, rdd._jrdd_deserializer)
 
 
-_script_runs: dict[int, ScriptRun] = {}
-_script_runs_lock = threading.Lock()
+_evaluations: dict[int, ScriptRun] = {}
+_evaluations_lock = threading.Lock()
 
 
-def script_run_of(number: int, application: Application, setup: Setup) -> ScriptRun:
-    with _script_runs_lock:
-        if number not in _script_runs:
-            _script_runs[number] = ScriptRun(application, setup)
-        return _script_runs[number]
+def evaluation_of(number: int, application: Application, setup: Setup) -> ScriptRun:
+    with _evaluations_lock:
+        if number not in _evaluations:
+            _evaluations[number] = ScriptRun(application, setup)
+        return _evaluations[number]
 
 
-def end_script_runs(numbers: Iterable[int]) -> None:
-    with _script_runs_lock:
+def end_evaluations(numbers: Iterable[int]) -> None:
+    with _evaluations_lock:
         for number in numbers:
-            _script_runs.pop(number, None)
+            _evaluations.pop(number, None)

@@ -91,9 +91,9 @@ def attempted(graph: Graph, callee: str, owner: Operand, name: str, handlers: Se
     """Each handler in turn, and then CPython. If it `receives`, they are given `owner` first."""
     def takes_iterators() -> bool:
         checkpoint = graph.checkpoint()
-        stand_ins = [Collected(graph.emit("build_list")) if isinstance(each, Lazy) else each
-                     for each in arguments]
-        taken = any(graph.supports(attempt) for attempt in attempts(stand_ins))
+        placeholders = [Collected(graph.emit("build_list")) if isinstance(each, Lazy) else each
+                        for each in arguments]
+        taken = any(graph.supports(attempt) for attempt in attempts(placeholders))
         graph.roll_back(checkpoint)
         return taken
 

@@ -1,4 +1,4 @@
-"""Constants that are written into a form. Any other is a link: see engine/native/vm/binding.h."""
+"""Constants that are written into a form. Any other is an external: see vm/binding.h."""
 
 import enum
 from typing import Any, NamedTuple

@@ -171,7 +171,7 @@ class Expressions(Frame, abc.ABC):
         def alternative(branch: ast.expr) -> Operand:
             value = self.evaluate(branch)
             if isinstance(value, Constant):
-                outside.note_candidates(self.graph, value)
+                outside.add_candidates(self.graph, value)
             return value
 
         return self.graph.choose(functools.partial(self.branch, node.test),
@@ -185,9 +185,9 @@ class Expressions(Frame, abc.ABC):
                 return Constant((frozenset if isinstance(node, ast.Set) else tuple)(values))
         return self.evaluate(node)
 
-    def _chain(self, left: Operand, links: list[tuple[ast.cmpop, ast.expr]],
+    def _chain(self, left: Operand, externals: list[tuple[ast.cmpop, ast.expr]],
                as_bool: bool) -> Operand:
-        (kind, node), *rest = links
+        (kind, node), *rest = externals
         right = self.graph.settle(self.evaluate(node)) if rest else self._compared(kind, node)
         outcome = operators.compare(self.graph, type(kind), left, right, as_bool)
         if not rest:

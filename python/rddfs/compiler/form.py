@@ -18,8 +18,8 @@ class _Writer:
     def __init__(self) -> None:
         self.numbers: dict[object, int] = {MISSING: 0}
         self.values: Fields = []
-        self.link_registers: list[int] = []
-        self.links: list[Any] = []  # those with registers come first
+        self.external_registers: list[int] = []
+        self.externals: list[Any] = []  # those with registers come first
         self.sites: list[tuple[Site, int]] = []  # with how many operands each has
 
     def register(self, operand: Operand | None) -> int:
@@ -30,8 +30,8 @@ class _Writer:
                 if encoded := constants.encode(operand.value):
                     self.values += number, *encoded
                 else:
-                    self.link_registers.append(number)
-                    self.link(operand)
+                    self.external_registers.append(number)
+                    self.external(operand)
         return self.numbers[key]
 
     @staticmethod
@@ -40,9 +40,9 @@ class _Writer:
         reference = constant.reference
         return (id(reference.root), reference.path) if reference else id(constant.value)
 
-    def link(self, constant: Constant) -> int:
-        self.links.append(constant.reference or constant.value)
-        return len(self.links) - 1
+    def external(self, constant: Constant) -> int:
+        self.externals.append(constant.reference or constant.value)
+        return len(self.externals) - 1
 
     def site(self, instruction: Instruction) -> int:
         if instruction.site is None:
@@ -51,8 +51,8 @@ class _Writer:
         return len(self.sites)
 
     def finish_sites(self) -> list[callouts.Site]:
-        return [callouts.Site(site.text, count, tuple(map(self.link, site.links)),
-                              self.link(site.scope) if site.scope else None, site.places,
+        return [callouts.Site(site.text, count, tuple(map(self.external, site.externals)),
+                              self.external(site.scope) if site.scope else None, site.places,
                               site.reason)
                 for site, count in self.sites]
 
@@ -73,12 +73,13 @@ def write(graph: Graph, code: list[Instruction], arguments: list[Register],
 
     form = wire.pack((
         flags, len(writer.numbers), len(shape.operations), *shape.operations, shape.is_tuple,
-        len(writer.values) // 3, *writer.values, len(writer.link_registers), *writer.link_registers,
+        len(writer.values) // 3, *writer.values,
+        len(writer.external_registers), *writer.external_registers,
         len(writer.sites), *(field for site, _ in writer.sites
                              for field in (site.access, site.is_fallback, site.caught)),
         len(code), *fields))
-    registered = len(writer.links)
+    registered = len(writer.externals)
     sites = writer.finish_sites()
     for module in graph.imports:
-        writer.link(module)
-    return form, callouts.Callouts(writer.links, registered, sites, list(graph.guards.values()))
+        writer.external(module)
+    return form, callouts.Callouts(writer.externals, registered, sites, list(graph.guards.values()))

@@ -107,7 +107,7 @@ class Frame:
             value.variable = variable.key
         graph.move(variable.register, value)
         if isinstance(value, Constant) and not variable.steady:
-            outside.note_candidates(graph, value)
+            outside.add_candidates(graph, value)
         keeps = isinstance(value, Constant) and not variable.volatile
         graph.know(variable, value if keeps else variable.register)
 

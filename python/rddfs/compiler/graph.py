@@ -130,11 +130,11 @@ class Graph(Flow, abc.ABC):
     # Operations
 
     def site(self, text: str, reason: str, access: Access = Access.READS,
-             links: Sequence[Constant] = (), scope: Constant | None = None,
+             externals: Sequence[Constant] = (), scope: Constant | None = None,
              is_fallback: bool = False) -> Site:
         catch, callers, path, name = self.context
         place = path or __file__, self.line, name  # What a step does is on no line of the user's.
-        return Site(text, links, scope, (*callers, place), reason, access, is_fallback,
+        return Site(text, externals, scope, (*callers, place), reason, access, is_fallback,
                     catch.caught if catch and is_fallback else 0)
 
     def _settle_argument(self, operand: Operand) -> Operand:
@@ -155,7 +155,7 @@ class Graph(Flow, abc.ABC):
         instruction = self.append("call_out", spelling.given, out, catch and catch.label)
         instruction.site = self.site(text.format(*spelling.words), reason,
                                      Access.USER if spelling.runs_user_code else access,
-                                     spelling.links, scope, is_fallback)
+                                     spelling.externals, scope, is_fallback)
         return out
 
     def attempt(self, code: Callable[[], T], failed: Label) -> T:

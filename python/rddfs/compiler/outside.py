@@ -45,15 +45,15 @@ def derive(graph: Graph, owner: Constant, reader: Reader, key: object) -> Consta
     return part
 
 
-def note_candidates(graph: Graph, constant: Constant, depth: int = 0) -> None:
+def add_candidates(graph: Graph, constant: Constant, depth: int = 0) -> None:
     """Remembers the functions and patterns in a small table, which the code may take out of it."""
     value = constant.value
     if type(value) in (tuple, list, dict):
         if depth < _DEEPEST_CANDIDATE and len(value) <= _MOST_CANDIDATES:
             for key in value if type(value) is dict else range(len(value)):
                 if constants.is_plain(key) and not constants.is_plain(value[key]):
-                    note_candidates(graph, derive(graph, constant, operator.getitem, key),
-                                    depth + 1)
+                    add_candidates(graph, derive(graph, constant, operator.getitem, key),
+                                   depth + 1)
     elif ((callable(value) or type(value) is re.Pattern)
           and len(graph.candidates) < _MOST_CANDIDATES
           and not any(value is known.value for known in graph.candidates)):
@@ -71,7 +71,7 @@ def _if_steady(graph: Graph, owner: Constant, reader: Reader, key: object, name:
     graph.assumed[name] = value, is_attribute
     constant = derive(graph, owner, reader, key)
     if type(value) in (tuple, list, dict):
-        note_candidates(graph, constant)
+        add_candidates(graph, constant)
     return constant
 
 

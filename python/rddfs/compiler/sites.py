@@ -50,10 +50,10 @@ class Context(NamedTuple):
 
 
 class Site(NamedTuple):
-    """callouts.Site, with constants where that has the numbers of links."""
+    """callouts.Site, with constants where that has the numbers of externals."""
 
     text: str
-    links: Sequence[Constant]
+    externals: Sequence[Constant]
     scope: Constant | None
     places: tuple[Place, ...]
     reason: str
@@ -91,7 +91,7 @@ class Spelling(NamedTuple):
 
     words: list[str]
     given: list[Operand]  # by the machine
-    links: list[Constant]  # which CPython has already
+    externals: list[Constant]  # which CPython has already
     runs_user_code: bool
 
 
@@ -102,9 +102,9 @@ def spell(operands: Sequence[Operand]) -> Spelling:
         return operand.items if isinstance(operand, Collected) else operand
 
     cores = [each for each in map(bare, operands) if _literal(each) is None]
-    links = [each for each in cores if isinstance(each, Constant) and is_code(each.value)]
-    given = [each for each in cores if each not in links]
-    names = {each: f"_{number}" for number, each in enumerate([*given, *links])}
+    externals = [each for each in cores if isinstance(each, Constant) and is_code(each.value)]
+    given = [each for each in cores if each not in externals]
+    names = {each: f"_{number}" for number, each in enumerate([*given, *externals])}
 
     def word(operand: Operand) -> str:
         if isinstance(operand, Spread):
@@ -118,5 +118,5 @@ def spell(operands: Sequence[Operand]) -> Spelling:
         return (callouts.is_library(value) and not getattr(value, "__closure__", None)
                 and callouts.is_library(getattr(value, "__self__", None) or int))
 
-    return Spelling(list(map(word, operands)), given, links,
-                    not all(is_pure_library(each.value) for each in links))
+    return Spelling(list(map(word, operands)), given, externals,
+                    not all(is_pure_library(each.value) for each in externals))

@@ -123,10 +123,10 @@ def _print_traceback(error: BaseException) -> None:
         sys.excepthook(type(error), error, error.__traceback__)
         return
     report = traceback.TracebackException.from_exception(error)
-    link: traceback.TracebackException | None = report
-    while link:
-        link.stack[:] = [one for one in link.stack if not one.filename.startswith(LIBRARY)]
-        link = link.__cause__ or link.__context__
+    cause: traceback.TracebackException | None = report
+    while cause:
+        cause.stack[:] = [one for one in cause.stack if not one.filename.startswith(LIBRARY)]
+        cause = cause.__cause__ or cause.__context__
     lines = list(report.format())
     if type(error).__module__.startswith("rddfs."):
         lines[-1] = f"{error}\n"  # Ours are whole sentences.

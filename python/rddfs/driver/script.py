@@ -1,4 +1,4 @@
-"""Runs a script as `__main__`, and notes what its last statement gives."""
+"""Runs a script as `__main__`, and keeps what its last statement gives."""
 
 import ast
 import copy

@@ -159,7 +159,7 @@ def _fstat(fd: int) -> os.stat_result:
     return _plain_fstat(fd)
 
 
-def _note_variable(name: bytes) -> None:
+def _record_variable(name: bytes) -> None:
     if name not in _variables_read and not is_paused():
         report(Access.VARIABLE, name)
         _variables_read.add(name)
@@ -169,20 +169,20 @@ class _Variables(dict[bytes, bytes]):
     """What lies behind os.environ and os.environb, with each way in which those read it."""
 
     def __getitem__(self, name: bytes) -> bytes:
-        _note_variable(name)
+        _record_variable(name)
         return super().__getitem__(name)
 
     def __iter__(self) -> Iterator[bytes]:
-        _note_variable(WHOLE_ENVIRONMENT)
+        _record_variable(WHOLE_ENVIRONMENT)
         _variables_read.update(() if is_paused() else super().__iter__())
         return super().__iter__()
 
     def __len__(self) -> int:
-        _note_variable(WHOLE_ENVIRONMENT)
+        _record_variable(WHOLE_ENVIRONMENT)
         return super().__len__()
 
     def items(self) -> ItemsView[bytes, bytes]:  # type: ignore[override]
-        _note_variable(WHOLE_ENVIRONMENT)
+        _record_variable(WHOLE_ENVIRONMENT)
         return super().items()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from rddfs import _engine
 from rddfs.shell import pipes, shell_status
 
-_PIPE_BYTES = 1 << 19  # lets the script run on while the next block is made
+_PIPE_BYTES = 1 << 19  # lets the evaluation on while the next block is made
 _HIGH_DESCRIPTOR = 100  # out of the way of the script's own redirections
 
 

@@ -126,9 +126,9 @@ class Judge:
         if pid == self._pid:
             self._ends_at_errors = b"e" in options
         if event == b"start" and command != _RUNS_SCRIPT:
-            self._note_start(pid, _Start(int(line), command, self._said_size))
+            self._record_start(pid, _Start(int(line), command, self._said_size))
 
-    def _note_start(self, pid: int, start: _Start) -> None:
+    def _record_start(self, pid: int, start: _Start) -> None:
         starts = self._starts.pop(pid, None) or collections.deque(maxlen=_MOST_STAGES)
         if not starts or starts[-1].command != start.command:  # A trap repeats the last one.
             starts.append(start)

@@ -1,4 +1,4 @@
-"""CPython's side of the native machine: its call-outs, its links, and objects for its values.
+"""CPython's side of the native machine: its call-outs, its externals, and objects for its values.
 
 engine/native/vm/binding.c, box.c and callout.c call the functions here by name.
 """
@@ -37,8 +37,8 @@ class Site(NamedTuple):
 
     text: str  # statements, of which the last may be an expression, in _0, _1 ...
     operands: int  # so many of those are given by the machine
-    links: tuple[int, ...]  # and these links follow
-    scope: int | None  # the link to the function whose globals it has
+    externals: tuple[int, ...]  # and these externals follow
+    scope: int | None  # the external to the function whose globals it has
     places: tuple[Place, ...]  # of the calls that were inlined, the innermost last
     reason: str
 
@@ -52,11 +52,11 @@ class Guard(NamedTuple):
 
 
 class Callouts:
-    """Travels in one pickle with its function, so that its links are that function's objects."""
+    """Travels in one pickle with its function, whose objects its externals then are."""
 
-    def __init__(self, links: list[Any], in_registers: int, sites: list[Site],
+    def __init__(self, externals: list[Any], in_registers: int, sites: list[Site],
                  guards: list[Guard]) -> None:
-        self.links = links
+        self.externals = externals
         self.in_registers = in_registers  # the machine has so many of them, from the first
         self.sites = sites
         self.guards = guards
@@ -65,15 +65,16 @@ class Callouts:
     def bind(self) -> bool:
         """Whether the form is right in this process."""
         try:
-            self.links = [link.follow() if type(link) is Reference else link for link in self.links]
+            self.externals = [each.follow() if type(each) is Reference else each
+                              for each in self.externals]
             return all(guard.describe(guard.reference.follow()) == guard.expected
                        for guard in self.guards)
         except Exception:  # The function meets it again, if it comes that far.
             return False
 
 
-def links_of(callouts: Callouts) -> tuple[Any, ...]:
-    return len(callouts.sites), *callouts.links[:callouts.in_registers]
+def externals_of(callouts: Callouts) -> tuple[Any, ...]:
+    return len(callouts.sites), *callouts.externals[:callouts.in_registers]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -93,9 +94,10 @@ def _compile(text: str, parameters: int, place: Place) -> CodeType:
 
 def code_of(callouts: Callouts, number: int) -> FunctionType:
     site = callouts.sites[number]
-    code = _compile(site.text, site.operands + len(site.links), site.places[-1])
-    scope = vars(fallbacks) if site.scope is None else callouts.links[site.scope].__globals__
-    function = FunctionType(code, scope, None, tuple(callouts.links[each] for each in site.links))
+    code = _compile(site.text, site.operands + len(site.externals), site.places[-1])
+    scope = vars(fallbacks) if site.scope is None else callouts.externals[site.scope].__globals__
+    defaults = tuple(callouts.externals[each] for each in site.externals)
+    function = FunctionType(code, scope, None, defaults)
     callouts.codes.append(function)
     return function
 
@@ -118,7 +120,7 @@ def reason_of(callouts: Callouts, number: int) -> str:
     return site.reason + "".join(own[-1:])
 
 
-# Links
+# Externals
 
 
 class _Contents(enum.IntEnum):
@@ -234,7 +236,7 @@ def make_set(members: Sequence[Any], frozen: bool, origin: Sequence[Any] | None)
     result = left.copy() if name == "copy" else getattr(left, name)(right)
     result = left if name == "update" else result
     if len(result) != count or not result.issuperset(members[:count]):
-        return make_set(members, frozen, None)  # A link has changed since.
+        return make_set(members, frozen, None)  # An external has changed since.
     for member in members[count:]:
         result.add(member)
     return frozenset(result) if frozen and type(result) is set else result

@@ -8,7 +8,7 @@ struct kernel {
 };
 
 /* A machine at the program's entry, with registers of its own. */
-struct run {
+struct activation {
     struct machine machine;
     struct value *initial; /* the registers before any instruction */
     size_t register_count;
@@ -16,27 +16,31 @@ struct run {
 };
 
 struct kernel_caller {
-    struct run run;
+    struct activation activation;
     struct binding *binding;
 };
 
-void run_init(struct run *run, const struct kernel *kernel, struct binding *const *bindings);
+void activation_init(struct activation *activation, const struct kernel *kernel,
+                     struct binding *const *bindings);
 
-void run_release(struct run *run);
+void activation_release(struct activation *activation);
 
 /* Moves the numbers of records that the steps have had to their bindings. Releasing does it too. */
-void run_count_records(struct run *run);
+void activation_count_records(struct activation *activation);
 
 /* Leaves no register pointing into an arena that is reset, which would mislead the collector. */
-static inline void run_clear_registers(struct run *run) {
-    memcpy(run->machine.registers, run->initial, run->register_count * sizeof *run->initial);
+static inline void activation_clear_registers(struct activation *activation) {
+    memcpy(activation->machine.registers, activation->initial,
+           activation->register_count * sizeof *activation->initial);
 }
 
 /* Moves all that the registers and `roots` hold into the empty arena `to`, which it then uses. */
-void run_collect(struct run *run, struct arena *to, struct value *roots, size_t root_count);
+void activation_collect(struct activation *activation, struct arena *to, struct value *roots,
+                        size_t root_count);
 
 /* The same within its own arena. */
-void run_collect_in_place(struct run *run, struct value *roots, size_t root_count);
+void activation_collect_in_place(struct activation *activation, struct value *roots,
+                                 size_t root_count);
 
 /* Whether, from `*first` on, the steps would be faster in CPython. It goes by counts alone. */
-bool run_is_slow(struct run *run, size_t *first);
+bool activation_is_slow(struct activation *activation, size_t *first);
