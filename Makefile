@@ -283,7 +283,7 @@ FILES = $(foreach file,$(MODULES) $(EXTENSION),$(file):$(file:$(BUILD)/%=%)) \
 		tools/package/completion.bash:share/bash-completion/completions/$(name)) \
 	tools/package/completion.zsh:$(ZSH_COMPLETIONS)/_rddfs \
 	tools/package/rddfs@.service:lib/systemd/user/rddfs@.service \
-	$(foreach file,$(wildcard README.md LICENSE docs/*) $(call sources,examples,! -name '*.pyc'),\
+	$(foreach file,$(wildcard README.md CHANGELOG.md LICENSE docs/*) $(call sources,examples,! -name '*.pyc'),\
 		$(file):share/doc/rddfs/$(file))
 
 # $(call place,MODE,PAIRS)

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-#define RDDFS_VERSION "0.2.0"
+#define RDDFS_VERSION "0.3.0"
 
 /* A digest of the sources and flags that this build was made from. The Makefile defines it. */
 extern const char rddfs_build_id[];
