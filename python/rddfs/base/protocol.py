@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class Step(IntEnum):
+    """enum step_kind"""
+
     FILES = 0
     LITERAL = 1
     MAP = 2
@@ -29,6 +31,8 @@ class Step(IntEnum):
 
 
 class Shuffle(IntEnum):
+    """enum shuffle_kind"""
+
     REDUCE = 0
     COMBINE = 1
     DISTINCT = 2
@@ -44,6 +48,8 @@ class Shuffle(IntEnum):
 
 
 class Flag(IntEnum):
+    """enum step_flag"""
+
     SEES_INDEX = 1
     ACCUMULATES = 2
     VOLATILE = 4
@@ -52,9 +58,12 @@ class Flag(IntEnum):
     CHANGES = 256
     SHARES = 512
     SETS_CONTEXT = 1024
+    KEEPS_STATE = 2048
 
 
 class Storage(IntEnum):
+    """enum storage_level"""
+
     NONE = 0
     MEMORY = 1
     DISK = 2
@@ -62,12 +71,16 @@ class Storage(IntEnum):
 
 
 class Role(IntEnum):
+    """enum process_role"""
+
     WORKER = 0
     DRIVER = 1
     SUBMITTER = 2
 
 
 class Message(IntEnum):
+    """enum message_type"""
+
     REPLY = 0
     ERROR = 1
     HELLO = 2
@@ -106,6 +119,8 @@ class Message(IntEnum):
 
 
 class Source(IntEnum):
+    """enum source_format"""
+
     LINES = 0
     BYTE_LINES = 1
     CSV = 2

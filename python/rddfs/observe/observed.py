@@ -19,6 +19,8 @@ from rddfs.base import wire
 
 
 class Access(IntEnum):
+    """enum access_kind"""
+
     OPEN = 0
     LIST = 1
     STAT = 2
@@ -40,6 +42,8 @@ class Access(IntEnum):
 
 
 class Place(IntEnum):
+    """enum place"""
+
     OTHER = 0
     SOURCE = 1
     TEMPORARY = 2

@@ -17,6 +17,8 @@ _DEEPEST = 16  # three tuples for each level stay within VALUE_MOST_DEPTH
 
 
 class Kind(IntEnum):
+    """enum column_kind"""
+
     CONSTANT = 0
     BOOL = 1
     INT = 2
