@@ -3,7 +3,7 @@
 # make install    takes PREFIX and DESTDIR     make bench      takes BENCH='--help'
 # make uninstall                               make fuzz       takes FUZZ_SECONDS
 #                                              make soak       takes SOAK_SECONDS
-# make deb        a package in build/          make test-no-native, test-asan, test-tsan
+# make deb        a package in build/          make test-no-native, test-lockstep, test-asan, test-tsan
 # make test-arm   NEON under qemu              make test-newest  needs micromamba; see tests/newest.sh
 #
 # The targets that run checks, and demo, first install the Debian packages that they lack.
@@ -52,7 +52,7 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.
 
 .PHONY: always all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan test-spark \
 	fuzz soak lint lint-format lint-shell lint-python lint-man lint-layers lint-tidy \
-	test-newest test-arm install uninstall deb
+	test-lockstep test-newest test-arm install uninstall deb
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -179,6 +179,13 @@ test-no-native:
 	@tools/setup.sh build test
 	@+$(AGAIN) all
 	@RDDFS_TEST_OPTIONS=--no-native $(call run_tests,$(BUILD),$(MOUNT_TESTS))
+
+test-lockstep:
+	@tools/setup.sh build test
+	@+$(AGAIN) all
+	@for way in always never; do \
+		RDDFS_LOCKSTEP=$$way $(call run_tests,$(BUILD),$(wildcard tests/native/test_*.py)) || exit; \
+	done
 
 # A package can be built only with libraries that come from packages.
 test-newest:

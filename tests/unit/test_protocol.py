@@ -1,4 +1,4 @@
-"""Every numbered enum in Python is a copy of one in C, which its docstring names, and they agree."""
+"""Each numbered enum in Python agrees with the one in C that its docstring names."""
 
 import ast
 import os

@@ -406,20 +406,46 @@ static bool run_group(struct lockstep *lockstep, struct machine *machine, size_t
     return going;
 }
 
+enum mode {
+    MODE_UNKNOWN,
+    MODE_NEVER,
+    MODE_WHERE_IT_PAYS,
+    MODE_ALWAYS
+};
+
+static enum mode mode(void) {
+    static enum mode known;
+
+    if (UNLIKELY(known == MODE_UNKNOWN)) {
+        const char *setting = getenv("RDDFS_LOCKSTEP") ?: "";
+
+        known = strcmp(setting, "never") == 0    ? MODE_NEVER
+                : strcmp(setting, "always") == 0 ? MODE_ALWAYS
+                                                 : MODE_WHERE_IT_PAYS;
+    }
+    return known;
+}
+
+static bool pays(const struct lockstep *lockstep, size_t records) {
+    if (mode() == MODE_WHERE_IT_PAYS)
+        return lockstep->losses < MOST_LOSSES && records >= FEWEST_LANES;
+    return mode() == MODE_ALWAYS && records > 0;
+}
+
 static bool suits(const struct lockstep *lockstep, const struct machine *machine) {
     const struct program *program = machine->program;
 
     return program->order.count && program->registers.count <= MOST_LANE_REGISTERS &&
            machine->at == program->entry && machine->most_emitted == MOST_OUTPUTS &&
-           !machine->keeps_identity && lockstep->losses < MOST_LOSSES;
+           !machine->keeps_identity && pays(lockstep, machine->input.count - machine->taken);
 }
 
 enum outcome lockstep_run(struct lockstep *lockstep, struct activation *activation) {
     struct machine *machine = &activation->machine;
     enum outcome outcome = OUTCOME_PAUSED;
 
-    while (suits(lockstep, machine) && machine->input.count - machine->taken >= FEWEST_LANES &&
-           machine->emitted < BATCH_RECORDS && machine->arena->size <= BATCH_MEMORY) {
+    while (suits(lockstep, machine) && machine->emitted < BATCH_RECORDS &&
+           machine->arena->size <= BATCH_MEMORY) {
         if (!lockstep->lanes)
             lockstep->lanes = lanes_new(activation);
         if (!run_group(lockstep, machine, MIN(machine->input.count - machine->taken, LANES),

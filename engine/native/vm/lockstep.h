@@ -6,6 +6,8 @@
  * Lanes run out of the records' order, so nothing in them may have an effect. A record that comes
  * to a call-out, an accumulator or a limit is dropped, and machine_run() does it afresh in its
  * turn.
+ *
+ * For tests, RDDFS_LOCKSTEP=never turns it off, and =always keeps it on where it does not pay.
  */
 #pragma once
 

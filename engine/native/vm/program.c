@@ -1,5 +1,5 @@
 /*
- * Reads native forms and externals them. In a pipeline each step has its own registers, and what it
+ * Reads native forms and assembles them. In a pipeline each step has its own registers, and what it
  * yields goes straight into the next step, so a record meets no calls on its way:
  *
  *     RECORD -> filter -> flatMap: NEXT -> map -> EMIT
@@ -315,8 +315,8 @@ bool program_assemble_function(struct program *program, struct slice form, struc
 }
 
 /* What leads into the first step, now that the forms have said what they need. */
-static void external_source(struct assembler *assembler, struct instruction *source,
-                            uint32_t record) {
+static void connect_source(struct assembler *assembler, struct instruction *source,
+                           uint32_t record) {
     struct program *program = assembler->program;
     struct instruction *first = program->steps.items[0].code;
 
@@ -366,7 +366,7 @@ bool program_assemble_pipeline(struct program *program, const struct slice *form
     }
     *assembler.open_end =
         (struct instruction){OP_EMIT, .a = assembler.argument, .next = assembler.again};
-    external_source(&assembler, source, record);
+    connect_source(&assembler, source, record);
 
     bool is_short = assembler.all.count <= MOST_ORDERED;
     finish(&assembler, true);
