@@ -2,12 +2,6 @@
 
 #include "source/splits/sections.h"
 
-bool step_is_per_record(const struct step *step) {
-    return !step_needs_its_partitions(step) &&
-           (step->kind == STEP_UNION ||
-            (step->kind >= STEP_MAP && step->kind <= STEP_FLAT_MAP_VALUES));
-}
-
 static char *copy_text(const char *text) {
     return text ? string_copy(text) : NULL;
 }
@@ -17,6 +11,7 @@ static struct step *copy_step(struct stand_in_rule *rule, struct step *step) {
     struct step *copy = step_new(step->kind, step->option, 0);
 
     copy->flags = step->flags;
+    copy->traits = step->traits;
     copy->body = step->body;
     copy->gathers = step->gathers;
     copy->operation = step->operation;
@@ -98,7 +93,7 @@ struct step *stand_in_make(struct step *root, struct stand_in_rule *rule) {
 /* What a user has persisted is kept by its partitions, and is read from there. */
 static bool is_passed_by_sections(const struct step *step) {
     if (step->kind == STEP_SCATTER)
-        return step->flags == STEP_LOCAL;
+        return step->flags & STEP_LOCAL && !step_needs_its_partitions(step);
     return step_is_per_record(step) && !step_is_stored(step);
 }
 

@@ -7,9 +7,6 @@
 
 #include "graph/step.h"
 
-/* Whether each record of its output comes from one of its input, and from nothing else. */
-bool step_is_per_record(const struct step *step);
-
 /* How to make stand-ins. */
 struct stand_in_rule {
     /* Whether the copy goes on through a step to its parents. */

@@ -21,6 +21,16 @@ struct literal {
     struct digest digest;
 };
 
+/* What follows from a step's kind and flags, for all who ask how it may be run. */
+struct step_traits {
+    bool per_record;     /* it takes records one at a time, and gives some for each */
+    bool renders_lines;  /* each record adds bytes of its own, and nothing comes after them */
+    bool merges;         /* its output is one state that all of its records have gone into */
+    bool keeps_state;    /* what it makes of a record may depend on the records before */
+    bool sees_partition; /* or on the number of its partition */
+    bool has_effects;    /* it updates accumulators, or is run only for what it does */
+};
+
 struct step {
     enum step_kind kind;
     uint64_t option, flags, partitions;
@@ -32,6 +42,7 @@ struct step {
     VECTOR(uint64_t) starts; /* STEP_UNION, once sealed: where each parent's partitions begin */
     uint64_t gathers;        /* STEP_SCATTER: the partitions on the other side */
 
+    struct step_traits traits;
     struct digest operation; /* what it does to its inputs */
     struct digest
         plan_digest; /* with its ancestors': the same when inputs change, or after a drop */
@@ -61,7 +72,7 @@ void step_free(struct step *step);
 /* Whether its parents and partitions suit its kind. */
 bool step_is_sound(const struct step *step);
 
-/* Sets `operation` and `plan_digest`. The fingerprint stands for its functions. The salt stands for
+/* Sets the traits and the digests. The fingerprint stands for its functions. The salt stands for
  * who runs them and when, so it keeps outputs apart but is no part of the plan digest. */
 void step_seal(struct step *step, struct digest fingerprint, struct digest salt);
 
@@ -70,13 +81,17 @@ bool step_is_stored(const struct step *step);
 
 /* Whether it must be run on its own partitions, each in one go. */
 static inline bool step_needs_its_partitions(const struct step *step) {
-    return step->flags & (STEP_SEES_INDEX | STEP_ACCUMULATES | STEP_VOLATILE);
+    return step->traits.keeps_state || step->traits.sees_partition || step->traits.has_effects;
+}
+
+/* Whether it gives the same records however its input is cut. */
+static inline bool step_is_per_record(const struct step *step) {
+    return step->traits.per_record && !step_needs_its_partitions(step);
 }
 
 /* Whether it is a rendering to which each record adds bytes of its own, with nothing after them. */
 static inline bool step_renders_lines(const struct step *step) {
-    return step->kind == STEP_RENDER &&
-           (step->option <= RENDER_JSONL || step->option == RENDER_BYTES);
+    return step->traits.renders_lines;
 }
 
 static inline bool step_is_written(const struct step *step) {

@@ -45,7 +45,7 @@ static struct digest digest_steps(const struct stage *stage) {
             node == stage->nodes.items
                 ? step->kind == STEP_FILES
                 : step_is_per_record(step) ||
-                      (step == root && (step_kind_merges(root->kind) || step_renders_lines(root) ||
+                      (step == root && (root->traits.merges || root->traits.renders_lines ||
                                         root->kind == STEP_LIMIT));
 
         if (node->stored || !suits || step_needs_its_partitions(step))
@@ -220,7 +220,7 @@ void reuse_plan(struct reuse *reuse, const struct task *task, bool may_copy) {
     if (!digest_known(steps) || !split_has_ranges(split.step->source, split.partition))
         return;
 
-    struct planner planner = {reuse, task, .merges = step_kind_merges(task->part.step->kind)};
+    struct planner planner = {reuse, task, .merges = task->part.step->traits.merges};
     bool is_settled = split_is_settled(split.step->source, split.partition);
 
     reuse->split = split;
