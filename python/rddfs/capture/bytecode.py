@@ -1,6 +1,7 @@
 """What a code object does, apart from where it was written and what its variables are called."""
 
 import dis
+import functools
 from collections.abc import Iterator
 from types import CodeType
 
@@ -81,3 +82,6 @@ class Summary:
             self.strings.add(value)
         # Python refuses to write a huge integer in decimal.
         return hex(value) if type(value) is int else ascii(value)
+
+
+summarize = functools.lru_cache(maxsize=1024)(Summary)

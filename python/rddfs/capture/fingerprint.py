@@ -29,8 +29,6 @@ _DYNAMIC_IMPORT = {"import_module", "__import__"}
 _CLASS_TRIVIA = {"__slotnames__", "__firstlineno__", "__static_attributes__", "_abc_impl"}
 _SCALARS = {type(None), bool, int, float, complex, str, bytes}
 
-_summarize = functools.lru_cache(maxsize=1024)(bytecode.Summary)
-
 
 def _is_plain(value: Any) -> bool:
     return type(value) in _SCALARS or (type(value) is tuple and all(map(_is_plain, value)))
@@ -122,7 +120,7 @@ class Fingerprint(Pickler):
         elif isinstance(value, TypeVar):
             return str, (value.__name__,)
         elif isinstance(value, CodeType):
-            return str, (_summarize(value).digest_with_names(),)
+            return str, (bytecode.summarize(value).digest_with_names(),)
         elif isinstance(value, functools.partial) and value.keywords:
             self._calls_by_keyword = True
         elif value is SHARED_GENERATOR:
@@ -156,7 +154,7 @@ class Fingerprint(Pickler):
 
     def _describe(self, function: FunctionType) -> object:
         code, scope = function.__code__, function.__globals__
-        summary = _summarize(code)
+        summary = bytecode.summarize(code)
         self._summaries.append(summary)
         self._functions.append(function)
         self.names |= _names_in(summary)

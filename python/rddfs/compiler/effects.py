@@ -22,6 +22,7 @@ _CHANGING_NAMES = frozenset("""add append appendleft clear difference_update dis
     __iadd__ defaultdict Random setattr delattr exec eval reload""".split())
 _SETS_ATTRIBUTES = {"setattr", "delattr", "__setattr__", "vars", "__dict__"}
 _SETS_ANYTHING = {"globals", "__globals__", "exec", "reload", "cell_contents", "patch"}
+_INITIALISES_AGAIN = "<calls __init__>"  # among the names
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range, CodeType})
 
 
@@ -31,11 +32,14 @@ class Effects(NamedTuple):
     initialised: frozenset[str] = frozenset()  # attributes of `self` that an __init__ assigns
     names: frozenset[str] = frozenset()  # all that it mentions
     changes_items: bool = False
+    imports: bool = False
+    compares: bool = False  # with `is`, to anything but None
 
     def __or__(self, other: "Effects") -> "Effects":
         return Effects(self.assigned | other.assigned, self.augmented | other.augmented,
                        self.initialised | other.initialised, self.names | other.names,
-                       self.changes_items or other.changes_items)
+                       self.changes_items or other.changes_items, self.imports or other.imports,
+                       self.compares or other.compares)
 
     @property
     def changes(self) -> bool:
@@ -47,6 +51,8 @@ class Effects(NamedTuple):
         """`is_attribute` says whether its owner could be given to setattr()."""
         if name in self.augmented and not hasattr(type(value), "__rddfs_lend__"):
             return True  # An accumulator's += gives the accumulator.
+        if is_attribute and name in self.initialised and _INITIALISES_AGAIN in self.names:
+            return True
         is_code = callable(value) or isinstance(value, (ModuleType, property, classmethod))
         return bool(name in self.assigned or self.names & _SETS_ANYTHING
                     or is_attribute and not is_code and self.names & _SETS_ATTRIBUTES)
@@ -80,8 +86,12 @@ def _of_one(code: CodeType) -> Effects:
         names |= {"exc_info"}  # the keyword of logging
     if names & _SETS_ATTRIBUTES:
         assigned.update(each for each in code.co_consts if type(each) is str)
+    if "__init__" in names and code.co_name != "__init__":
+        names |= {_INITIALISES_AGAIN}
     return Effects(frozenset(assigned), frozenset(augmented), frozenset(initialised), names,
-                   changes_items)
+                   changes_items, any(step.opname == "IMPORT_NAME" for step in steps),
+                   any(step.opname == "IS_OP" and before.argval is not None
+                       for before, step in zip(steps, steps[1:])))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -11,12 +11,15 @@ from rddfs.base import channel
 from rddfs.base.protocol import Flag
 from rddfs.capture import closures
 from rddfs.capture.fingerprint import Fingerprint
-from rddfs.compiler import Role, effects
+from rddfs.compiler import Role, conduct, effects
 from rddfs.compiler.effects import Effects
 from rddfs.worker.bundles import Member
 
 # Of all the script's functions so far. Any of them may have left its mark on a worker.
 _effects = Effects()
+_classes: dict[type, None] = {}  # which its records may have
+
+_ARITIES = {Role.NULLARY: 0, Role.BINARY: 2, Role.PARTITION: 2, None: 3}
 
 
 def _take_in(reach: Fingerprint) -> Effects:
@@ -24,6 +27,7 @@ def _take_in(reach: Fingerprint) -> Effects:
     own = effects.of(reach.codes(), reach.names | ({"globals"} if reach.is_partial else set()))
     if (joined := _effects | own) != _effects:
         _effects = joined  # An object that stays the same keeps _is_belied()'s answers good.
+    _classes.update(dict.fromkeys(reach.classes))
     if channel.setup.native:
         compiler.remember_classes(reach.classes)
     return own
@@ -58,6 +62,7 @@ class Function:
         self.flags = 0
         self.sharers: list[Function] = []  # of earlier steps, in order, which its pickle has too
         self.body = b""  # the digest of its step's, once that is sent
+        self.conduct: conduct.Conduct
         self._has_modules = False
         self._occasion: object = None
         self._judged_by: Effects | None = None
@@ -77,10 +82,14 @@ class Function:
         reach = Fingerprint(self.function)
         own = _take_in(reach)
         self._has_modules, self._occasion = bool(reach.modules), occasion
+        self.conduct = conduct.of(self.function, _ARITIES.get(self.role, 1), _classes)
         self._lower()
         changes = (self.lowered.changes or self._has_defaultdict(own) if self.lowered
                    else own.changes)
         self.flags = Flag.CHANGES if changes else 0
+        if self.conduct.keeps_state or self.conduct.changes_arguments and any(
+                each.conduct.leaked for each in earlier()):
+            self.flags |= Flag.KEEPS_STATE
         if _may_set_decimal_context():
             self.flags |= Flag.SETS_CONTEXT
         if changes or stage_changes:
