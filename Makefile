@@ -18,7 +18,8 @@ FUZZ_SECONDS ?= 60
 
 VERSION := $(shell sed -n 's/.*RDDFS_VERSION "\(.*\)"/\1/p' engine/options.h)
 PACKAGES := fuse3 libxxhash liblz4 libarchive libisal libpcre2-8 nettle ncursesw
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-missing-field-initializers $(WERROR)
 
 # These find nothing before the packages are installed, so whatever installs them builds by AGAIN.
 PYTHON_INCLUDE := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))' \

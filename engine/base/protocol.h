@@ -73,6 +73,7 @@ enum step_flag {
     STEP_VOLATILE = 4,    /* run for its effects: never cached or shared */
     STEP_LOCAL = 8, /* a gather that reads all of the scatter's same partition, and no other */
     STEP_FIRST_PART = 16,     /* a render of the partition that holds the first record */
+    STEP_WRITES_COLUMNS = 32, /* in a task only: its records are written as chunks (columns/) */
     STEP_CHANGES = 256,       /* its functions may change objects that they did not make */
     STEP_SHARES = 512,        /* it has state in common with an earlier step of its stage */
     STEP_SETS_CONTEXT = 1024, /* Decimals may have another context than the default */

@@ -102,3 +102,11 @@ static inline bool bytes_are_ascii(const char *text, size_t size) {
         seen |= word_at(text + at);
     return !((seen | word_start(text + at, size - at)) & HIGH_BITS);
 }
+
+/* The hash of two words. */
+static inline uint64_t word_mix(uint64_t a, uint64_t b) {
+    unsigned __int128 product =
+        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
+
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}

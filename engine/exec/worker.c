@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "columns/column_writer.h"
 #include "exec/render.h"
 #include "exec/render_table.h"
 #include "exec/stage_input.h"
@@ -24,6 +25,7 @@ struct sink {
     struct renderer *renderer;
     uint64_t records;
     uint64_t room; /* how much it may write before it asks again, if a reader is waiting */
+    struct column_writer *columns;
 };
 
 static bool encode_batch(const struct batch *batch, struct output *output, struct error *error) {
@@ -43,6 +45,15 @@ static bool encode_batch(const struct batch *batch, struct output *output, struc
     return true;
 }
 
+static bool write_batch(struct sink *sink, const struct batch *batch, struct error *error) {
+    if (sink->renderer)
+        return renderer_write(sink->renderer, batch, error);
+    if (!sink->columns)
+        return encode_batch(batch, sink->output, error);
+    return column_writer_add(sink->columns, batch, output_buffer(sink->output), error) &&
+           output_commit(sink->output, error);
+}
+
 /* Waits, as a pipe's writer does, until the reader has come near enough. */
 static bool await_room(struct sink *sink, struct error *error) {
     struct message message = {0};
@@ -58,8 +69,7 @@ static bool await_room(struct sink *sink, struct error *error) {
 static bool sink_write(struct sink *sink, const struct batch *batch, struct error *error) {
     bool urgent = sink->records < URGENT_RECORDS && task_root(sink->task)->partition == 0;
 
-    if (!(sink->renderer ? renderer_write(sink->renderer, batch, error)
-                         : encode_batch(batch, sink->output, error)))
+    if (!write_batch(sink, batch, error))
         return false;
 
     sink->records += batch->count;
@@ -97,7 +107,11 @@ static bool write_once(void *context, struct error *error) {
 
         ok = shuffle_scatter(&shuffle, records, sink->output, error);
     } else if (ok) {
+        sink->columns = root->flags & STEP_WRITES_COLUMNS ? column_writer_new(false) : NULL;
         ok = sink_drain(sink, records, error);
+        if (ok && sink->columns)
+            column_writer_flush(sink->columns, output_buffer(sink->output));
+        column_writer_free(sink->columns);
     }
     stream_free(records);
     return ok;

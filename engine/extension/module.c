@@ -2,6 +2,8 @@
 #include "extension/bridge.h"
 
 #include "base/digest.h"
+#include "columns/chunk_reader.h"
+#include "columns/chunk_records.h"
 #include "extension/cluster_functions.h"
 #include "extension/convert.h"
 #include "extension/group_object.h"
@@ -49,30 +51,72 @@ static PyObject *encode(PyObject *Py_UNUSED(module), PyObject *iterable) {
     return encoded;
 }
 
+static bool append_records(PyObject *list, const struct value *records, size_t count) {
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < count; i++) {
+        PyObject *record = convert_to_object(&records[i]);
+
+        ok = record && PyList_Append(list, record) == 0;
+        Py_XDECREF(record);
+    }
+    return ok;
+}
+
+static bool append_chunk(PyObject *list, const struct blob *blob, uint64_t *offset) {
+    struct chunk_reader reader = {0};
+    struct error error;
+    struct chunk_records records = {chunk_reader_open(&reader, blob, offset, &error)};
+    struct batch batch;
+    bool read = records.chunk;
+
+    while (read && (read = chunk_records_next(&records, &batch, &error)) && batch.count &&
+           append_records(list, batch.records, batch.count))
+        continue;
+    if (!read)
+        bridge_raise(&error);
+    arena_release(&records.arena);
+    chunk_reader_release(&reader);
+    return !PyErr_Occurred();
+}
+
+/* Appends the whole records and chunks at the front, and gives the bytes that they took. */
+static uint64_t append_whole(PyObject *list, const struct blob *blob) {
+    struct arena arena = {0};
+    uint64_t offset = 0;
+
+    for (bool going = true; going; arena_reset(&arena)) {
+        struct slice rest = slice_after(buffer_slice(&blob->head), offset);
+        struct value value;
+
+        if (starts_with_chunk(rest)) {
+            going = chunk_size(rest) && chunk_size(rest) <= rest.size &&
+                    append_chunk(list, blob, &offset);
+        } else {
+            going = codec_decode(&rest, &arena, &value) && append_records(list, &value, 1);
+            offset = blob->head.size - rest.size;
+        }
+    }
+    arena_release(&arena);
+    return offset;
+}
+
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *data) {
-    struct buffer padded = {0};
     Py_buffer view;
 
     if (PyObject_GetBuffer(data, &view, PyBUF_SIMPLE) < 0)
         return NULL;
-    buffer_append(&padded, view.buf, (size_t)view.len);
+
+    struct blob *blob = blob_new();
+    buffer_append(&blob->head, view.buf, (size_t)view.len);
     PyBuffer_Release(&view);
 
     PyObject *records = PyList_New(0);
-    struct slice rest = buffer_slice(&padded);
-    struct arena arena = {0};
-    for (struct value value; records && codec_decode(&rest, &arena, &value); arena_reset(&arena)) {
-        PyObject *record = convert_to_object(&value);
-
-        if (!record || PyList_Append(records, record) < 0)
-            Py_CLEAR(records);
-        Py_XDECREF(record);
-    }
-
-    Py_ssize_t used = (Py_ssize_t)(padded.size - rest.size);
-    arena_release(&arena);
-    buffer_release(&padded);
-    return Py_BuildValue("Nn", records, used);
+    uint64_t used = records ? append_whole(records, blob) : 0;
+    blob_release(blob);
+    if (PyErr_Occurred())
+        Py_CLEAR(records);
+    return Py_BuildValue("Nn", records, (Py_ssize_t)used);
 }
 
 static bool add_types(PyObject *module) {

@@ -33,6 +33,7 @@ enum tag {
     TAG_DATETIME,
     TAG_TIMEDELTA,
     TAG_DECIMAL,
+    TAG_CHUNK = 0x17, /* starts no value, but many records: see columns/chunk_format.h */
     TAG_INT = 0x18,
     TAG_SHORT_TUPLE = 0x20,
     TAG_SMALL_INT = 0x40,

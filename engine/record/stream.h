@@ -24,11 +24,33 @@ struct batch {
     size_t count;
     /* For error messages: which input record each came from, in its reader's terms. May be NULL. */
     const uint64_t *origins;
+
+    /* In place of `records`, for a consumer that has asked for chunks (columns/chunk.h). The
+     * origins of its rows count on from the first, unless that is 0. */
+    struct chunk *chunk;
+    uint64_t first_origin;
 };
 
 static inline uint64_t batch_origin(const struct batch *batch, size_t index) {
     return batch->origins ? batch->origins[index] : 0;
 }
+
+/*
+ * A consumer that needs no more than how often each different record comes. The stream may then
+ * give it some records so, between two batches, in the order in which each first comes.
+ */
+struct tally {
+    /* Sets *taken unless the result could differ from that of the records one by one. */
+    bool (*take)(struct tally *tally, const struct batch *distinct, const uint32_t *counts,
+                 bool *taken, struct error *error);
+};
+
+/* What a consumer can take besides batches of records. A stream is free to ignore it. */
+struct demand {
+    bool chunks;
+    bool only_counts; /* it never looks at a record */
+    struct tally *tally;
+};
 
 /*
  * A batch is valid until the next call, and only the end is empty. A stream gives all the records
@@ -38,7 +60,14 @@ static inline uint64_t batch_origin(const struct batch *batch, size_t index) {
 struct stream {
     bool (*next)(struct stream *stream, struct batch *batch, struct error *error);
     void (*free)(struct stream *stream);
+    void (*demand)(struct stream *stream, struct demand demand); /* may be NULL */
 };
+
+/* Before the first batch. */
+static inline void stream_demand(struct stream *stream, struct demand demand) {
+    if (stream->demand)
+        stream->demand(stream, demand);
+}
 
 static inline bool stream_next(struct stream *stream, struct batch *batch, struct error *error) {
     return stream->next(stream, batch, error);

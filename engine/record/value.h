@@ -98,3 +98,29 @@ static inline struct value value_pair(struct value first, struct value second,
 static inline struct slice value_slice(struct value text) {
     return (struct slice){text.text, text.size};
 }
+
+/*
+ * Values are read soon after they are written, and a load stalls unless one store covers it. So
+ * the hot paths move them as two words, never field by field or as one vector.
+ */
+static inline struct value value_load(const struct value *from) {
+    uint64_t words[2];
+    struct value value;
+
+    memcpy(&words[0], from, sizeof *words);
+    memcpy(&words[1], &from->integer, sizeof *words);
+    __asm__("" : "+r"(words[0]), "+r"(words[1]));
+    memcpy(&value, &words[0], sizeof *words);
+    value.integer = (int64_t)words[1];
+    return value;
+}
+
+static inline void value_store(struct value *to, struct value value) {
+    uint64_t head;
+    int64_t body = value.integer;
+
+    memcpy(&head, &value, sizeof head);
+    __asm__("" : "+r"(head), "+r"(body));
+    memcpy(to, &head, sizeof head);
+    to->integer = body;
+}

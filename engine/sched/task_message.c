@@ -11,13 +11,21 @@ static uint64_t memory_allowance(const struct task *task) {
     return task->part.step->kind == STEP_SCATTER ? MIN(share, options->task_memory) : share;
 }
 
+static uint64_t flags_of(const struct task *task, const struct step *step) {
+    bool is_persisted = step == task->part.step && step->level != STORAGE_NONE &&
+                        step->kind != STEP_RENDER && !step->traits.merges &&
+                        !task->job->scheduler->backend->keeps_shuffles;
+
+    return step->flags | (is_persisted ? STEP_WRITES_COLUMNS : 0);
+}
+
 static void put_node(const struct task *task, const struct stage_node *node, struct buffer *out) {
     const struct step *step = node->part.step;
 
     wire_put_number(out, node->stored ? STEP_STORED : step->kind);
     wire_put_number(out,
                     node->stored ? task->inputs.items[node->stored_index]->serial : step->option);
-    wire_put_number(out, node->stored ? 0 : step->flags);
+    wire_put_number(out, node->stored ? 0 : flags_of(task, step));
     wire_put_number(out, node->part.partition == PART_ALL ? 0 : node->part.partition);
     wire_put_number(out, step->kind == STEP_SCATTER ? step->gathers : step->partitions);
     wire_put_digest(out, node->stored ? (struct digest){0} : step->body);

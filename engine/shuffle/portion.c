@@ -158,8 +158,8 @@ static bool deal_entry(struct portions *portions, struct bucket_writer *writer, 
     if (!key_equal(&portions->suspect, key, &is_suspect, error))
         return false;
 
-    uint64_t hash =
-        key_is_unequal(key) ? portions->unequal_keys++ : key_mix(key->hash, portions->levels.count);
+    uint64_t hash = key_is_unequal(key) ? portions->unequal_keys++
+                                        : word_mix(key->hash, portions->levels.count);
     struct bucket *bucket = &writer->buckets[is_suspect ? SUSPECT_BUCKET : hash % SPILL_BUCKETS];
     if (!entry_write_key(key, &bucket->bytes, error))
         return false;

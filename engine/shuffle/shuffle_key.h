@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/swar.h"
 #include "base/varint.h"
 #include "record/stream.h"
 
@@ -51,20 +52,12 @@ static inline bool key_is_unequal(const struct key *key) {
     return key_is_long(key) && (key_tag(key) & KEY_UNEQUAL);
 }
 
-/* The hash of two words. */
-static inline uint64_t key_mix(uint64_t a, uint64_t b) {
-    unsigned __int128 product =
-        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
-
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 uint64_t key_hash_long(const char *bytes, size_t size);
 
 /* Works out key->hash. */
 static inline uint64_t key_hash(const struct key *key) {
     return key_is_long(key) ? key_hash_long(key->bytes, (uint32_t)key->tail)
-                            : key_mix(key->head, key->tail);
+                            : word_mix(key->head, key->tail);
 }
 
 /* Sixteen bytes of ones, then as many of zeros: a mask for any size, without a branch. */
@@ -78,7 +71,7 @@ static inline void key_set_short(struct key *key, unsigned form, const char *dat
     memcpy(masks, (const char *)key_masks + sizeof masks - size, sizeof masks);
     key->head = words[0] & masks[0];
     key->tail = (words[1] & masks[1]) | (uint64_t)(form | size) << KEY_TAG_SHIFT;
-    key->hash = key_mix(key->head, key->tail);
+    key->hash = word_mix(key->head, key->tail);
     key->original = NULL;
 }
 
@@ -87,7 +80,7 @@ static inline void key_set_int(struct key *key, int64_t integer) {
     uint64_t size = 8 - (unsigned)__builtin_clzll(head | 1) / 8;
 
     *key = (struct key){.head = head, .tail = (KEY_INT | size) << KEY_TAG_SHIFT};
-    key->hash = key_mix(key->head, key->tail);
+    key->hash = word_mix(key->head, key->tail);
 }
 
 /* Zeroed, a maker is ready. Its keys last until its arena is reset, or their values die. */

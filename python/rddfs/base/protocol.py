@@ -55,6 +55,7 @@ class Flag(IntEnum):
     VOLATILE = 4
     LOCAL = 8
     FIRST_PART = 16
+    WRITES_COLUMNS = 32
     CHANGES = 256
     SHARES = 512
     SETS_CONTEXT = 1024
