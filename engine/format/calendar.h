@@ -20,14 +20,14 @@ enum time_field {
     FIELD_MINUTE,
     FIELD_SECOND,
     FIELD_MICROSECOND,
-    TIME_FIELDS
+    FIELD_COUNT
 };
 
 union civil_time {
     struct {
         int year, month, day, hour, minute, second, microsecond;
     };
-    int fields[TIME_FIELDS];
+    int fields[FIELD_COUNT];
 };
 
 /* A timedelta's attributes: only the days may be negative. */

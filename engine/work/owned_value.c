@@ -63,6 +63,7 @@ static char *copy(struct owned_size *owned, struct value *value, char *space) {
 static void let_go(struct owned_size *owned, const struct value *value) {
     if (value->kind == VALUE_OBJECT) {
         cpython_release(value->object);
+        ASSERT(owned->objects);
         owned->objects--;
     } else if (value->kind == VALUE_GROUP) {
         group_release(value->group);
@@ -88,6 +89,7 @@ void owned_value_copy(struct owned_size *owned, struct value *value) {
 void owned_value_free(struct owned_size *owned, struct value *value) {
     let_go(owned, value);
     if (has_text(value) || has_items(*value)) {
+        ASSERT(owned->bytes >= allocation_size(value) + ALLOCATION_OVERHEAD);
         owned->bytes -= allocation_size(value) + ALLOCATION_OVERHEAD;
         free(value->items);
     }

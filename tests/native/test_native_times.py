@@ -1,10 +1,12 @@
 """Dates, datetimes and timedeltas are native, and exactly CPython's."""
 
+import calendar
 import datetime as dt
 import itertools
 import operator
 import os
 import random
+import time
 import zoneinfo
 
 import pytest
@@ -132,7 +134,15 @@ def test_times_are_members_and_can_be_sorted(run):
     "timedelta(x / 1e4, x, x, x, x / 7, x / 99, x / 1e6)", "timedelta(microseconds=x)",
 ])
 def test_making_one_from_a_number(run, expression):
-    check(run, expression, [*STAMPS, 0.5, 2.5, -2.5], [*ANYTHING, -62135596800, 253402300799, 3e11])
+    steady = [each for each in ANYTHING if each is not None]  # to gmtime(), None means now
+    check(run, expression, [*STAMPS, 0.5, 2.5, -2.5], [*steady, -62135596800, 253402300799, 3e11])
+
+
+def test_gmtime_of_none_is_now(run):
+    before = time.time()
+    seconds, = run("sc.parallelize([None]).map(gmtime).map(timegm).collect()",
+                   gmtime=time.gmtime, timegm=calendar.timegm)
+    assert before - 2 < seconds <= time.time()  # its clock is a coarser one
 
 
 @pytest.mark.parametrize("zone", ["EST5EDT,M3.2.0,M11.1.0", "AAA-10:30BBB-11,M10.1.0,M4.1.0"])

@@ -11,10 +11,26 @@ enum {
     ADLER_MODULUS = 65521
 };
 
-/* rddfs/compiler/stdlib/hashing.py names these in the same order. */
-static const struct nettle_hash *const HASHES[] = {
-    &nettle_md5,    &nettle_sha1,     &nettle_sha224,   &nettle_sha256,   &nettle_sha384,
-    &nettle_sha512, &nettle_sha3_224, &nettle_sha3_256, &nettle_sha3_384, &nettle_sha3_512};
+enum hash {
+    HASH_MD5,
+    HASH_SHA1,
+    HASH_SHA224,
+    HASH_SHA256,
+    HASH_SHA384,
+    HASH_SHA512,
+    HASH_SHA3_224,
+    HASH_SHA3_256,
+    HASH_SHA3_384,
+    HASH_SHA3_512,
+    HASH_COUNT
+};
+
+static const struct nettle_hash *const HASHES[HASH_COUNT] = {
+    [HASH_MD5] = &nettle_md5,           [HASH_SHA1] = &nettle_sha1,
+    [HASH_SHA224] = &nettle_sha224,     [HASH_SHA256] = &nettle_sha256,
+    [HASH_SHA384] = &nettle_sha384,     [HASH_SHA512] = &nettle_sha512,
+    [HASH_SHA3_224] = &nettle_sha3_224, [HASH_SHA3_256] = &nettle_sha3_256,
+    [HASH_SHA3_384] = &nettle_sha3_384, [HASH_SHA3_512] = &nettle_sha3_512};
 
 /* The largest of each family. */
 union context {
@@ -32,13 +48,13 @@ static const uint8_t *data_of(struct value bytes) {
 static struct value digest(const struct call *call) {
     const struct value *given = call->arguments;
 
-    if ((uint64_t)given[0].integer >= COUNT_OF(HASHES))
-        return BAIL;
+    ASSERT((uint64_t)given[0].integer < HASH_COUNT);
 
     const struct nettle_hash *hash = HASHES[given[0].integer];
     uint8_t *out = arena_allocate(call->arena, hash->digest_size);
     union context state, outer, inner;
 
+    ASSERT(hash->context_size <= sizeof state);
     if (call->variant)
         hmac_set_key(&outer, &inner, &state, hash, given[2].size, data_of(given[2]));
     else

@@ -132,6 +132,7 @@ static inline struct value group_text(struct value text, const PCRE2_SIZE *offse
                                       struct value otherwise) {
     if (offsets[2 * group] == PCRE2_UNSET)
         return otherwise;
+    ASSERT(offsets[2 * group] <= offsets[2 * group + 1] && offsets[2 * group + 1] <= text.size);
     return value_part(text, offsets[2 * group], offsets[2 * group + 1]);
 }
 

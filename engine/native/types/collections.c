@@ -40,6 +40,7 @@ static struct value copy_default(struct value value, struct arena *arena) {
 struct value collections_missing(struct value subdict, struct value key) {
     struct cell *cell = cell_of(subdict);
 
+    ASSERT(cell->state == CELL_DICT && cell->content.kind == VALUE_SUBDICT);
     if (cell->content.flags != SUBDICT_DEFAULT)
         return cell->content.flags == SUBDICT_COUNTER ? value_int(0) : BAIL;
 

@@ -15,6 +15,9 @@
 
 #define ORDER_OF(a, b) ((a) < (b) ? ORDER_LESS : (a) > (b) ? ORDER_GREATER : ORDER_EQUAL)
 
+_Static_assert(ORDER_LESS == 0 && 2 * ORDER_EQUAL == ORDER_GREATER,
+               "a subtraction turns an order round");
+
 static const double INTEGER_LIMIT = 0x1p63;
 
 enum answer compare_truth(struct value value) {
@@ -163,7 +166,8 @@ static enum order order(struct value a, struct value b, int depth) {
         return decimal_order(a, b);
     if (ip_is_known(a) && b.kind == a.kind && b.flags == a.flags)
         a.kind = b.kind = VALUE_TUPLE;
-    if (a.kind != b.kind || a.kind < VALUE_STR || a.kind > VALUE_LIST || depth == VALUE_MOST_DEPTH)
+    if (a.kind != b.kind || !(value_has(a, KIND_TEXT) || is_sequence(a)) ||
+        depth == VALUE_MOST_DEPTH)
         return ORDER_BAIL;
 
     size_t common = MIN(a.size, b.size);

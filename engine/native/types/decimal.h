@@ -7,7 +7,6 @@
 #include "native/types/compare.h"
 #include "record/scalar.h"
 
-/* The order of ROUNDINGS in compiler/stdlib/decimals.py. */
 enum rounding {
     ROUND_HALF_EVEN,
     ROUND_HALF_UP,

@@ -16,6 +16,12 @@ enum {
     BUCKETS = 256
 };
 
+_Static_assert(MOST_RANKED < 64, "the ranks that are taken fit a word");
+_Static_assert(
+    ORDER_LESS<ORDER_GREATER && ORDER_EQUAL<ORDER_GREATER && ORDER_NAN> ORDER_GREATER && ORDER_BAIL>
+        ORDER_GREATER,
+    "failures come last");
+
 static const uint64_t SIGN_BIT = UINT64_C(1) << 63;
 
 struct entry {
@@ -75,6 +81,7 @@ static bool fill_prefixes(const struct sorting *sorting, struct entry *entries, 
 static void sort_by_rank(struct entry *entries, size_t count, struct entry *spare) {
     uint64_t taken = 0;
 
+    ASSERT(count <= MOST_RANKED);
     memcpy(spare, entries, count * sizeof *spare);
     for (size_t i = 0; i < count; i++) {
         size_t rank = 0;

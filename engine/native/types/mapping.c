@@ -27,6 +27,7 @@ struct value mapping_new(enum cell_state state, struct arena *arena) {
 static void index_pair(struct cell *cell, uint64_t hash, size_t number) {
     uint64_t at = hash;
 
+    ASSERT(2 * number < cell->slot_mask); /* so that a search meets a free slot */
     while (cell->slots[at & cell->slot_mask])
         at++;
     cell->slots[at & cell->slot_mask] =
@@ -147,6 +148,8 @@ struct value mapping_item(struct value dict, struct value key) {
 }
 
 struct value *mapping_place(struct cell *cell, struct value key, struct value otherwise) {
+    ASSERT(!cell->constant && (cell->state == CELL_DICT || cell->state == CELL_SET));
+
     size_t size = cell->content.size;
     uint64_t hash = 0;
     int64_t found =

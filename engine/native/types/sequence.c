@@ -208,6 +208,8 @@ HOT bool resolve_slice(const struct value *bounds, size_t size, struct stride *s
 HOT struct value slice_items(struct value sequence, struct stride stride, struct arena *arena) {
     struct value result = value_sequence(sequence.kind, stride.count, arena);
 
+    ASSERT(!stride.count ||
+           (uint64_t)(stride.start + ((int64_t)stride.count - 1) * stride.step) < sequence.size);
     for (size_t i = 0; i < stride.count; i++)
         result.items[i] = sequence.items[stride.start + (int64_t)i * stride.step];
     return result;

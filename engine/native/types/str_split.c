@@ -18,6 +18,7 @@ struct value split_build(struct cell *cell) {
     struct value text = cell->content;
     size_t room = text.size <= LONGEST_UNCOUNTED ? text.size + 1 : split_length(cell);
 
+    ASSERT(cell->state == CELL_FIELDS || cell->state == CELL_WORDS);
     if (room > MOST_ITEMS)
         return BAIL;
 
@@ -26,6 +27,7 @@ struct value split_build(struct cell *cell) {
                                               : simd_text.words(text, items);
     struct value list = value_items(VALUE_LIST, items, count);
 
+    ASSERT(count <= room);
     items_trim(items, count, cell->arena);
     value_store(&cell->content, list);
     cell->state = CELL_LIST;

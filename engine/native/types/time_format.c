@@ -46,7 +46,7 @@ static char *put_offset(char *out, int offset, const char *colon) {
     return seconds % 60 ? put_two(put_text(out, colon), seconds % 60) : out;
 }
 
-/* `last` is the last field to write; by TIME_FIELDS, microseconds are written unless they are 0. */
+/* `last` is the last field to write; by FIELD_COUNT, microseconds are written unless they are 0. */
 static char *put_iso(char *out, struct value moment, char separator, int last, bool milliseconds) {
     union civil_time time = calendar_split(datetime_wall(moment));
 
@@ -58,13 +58,13 @@ static char *put_iso(char *out, struct value moment, char separator, int last, b
     out = put_two(put_byte(out, separator), time.hour);
     for (int field = FIELD_MINUTE; field <= MIN(last, FIELD_SECOND); field++)
         out = put_two(put_byte(out, ':'), time.fields[field]);
-    if (last == FIELD_MICROSECOND || (last == TIME_FIELDS && time.microsecond))
+    if (last == FIELD_MICROSECOND || (last == FIELD_COUNT && time.microsecond))
         out = put_six(put_byte(out, '.'), time.microsecond) - (milliseconds ? 3 : 0);
     return moment.flags & DATETIME_AWARE ? put_offset(out, datetime_offset(moment), ":") : out;
 }
 
 size_t time_format_iso(struct value moment, char *out) {
-    return (size_t)(put_iso(out, moment, 'T', TIME_FIELDS, false) - out);
+    return (size_t)(put_iso(out, moment, 'T', FIELD_COUNT, false) - out);
 }
 
 static char *put_duration(char *out, struct duration duration) {
@@ -78,7 +78,7 @@ static char *put_duration(char *out, struct duration duration) {
 
 size_t time_format_str(struct value time, char *out) {
     char *end = time.kind == VALUE_TIMEDELTA ? put_duration(out, calendar_duration(time.integer))
-                                             : put_iso(out, time, ' ', TIME_FIELDS, false);
+                                             : put_iso(out, time, ' ', FIELD_COUNT, false);
 
     return (size_t)(end - out);
 }

@@ -40,7 +40,7 @@ static struct value with_fields(struct value moment, unsigned chosen, const stru
     union civil_time time = calendar_split(datetime_wall(moment));
     int64_t wall;
 
-    if (chosen >> (moment.kind == VALUE_DATE ? FIELD_HOUR : TIME_FIELDS) ||
+    if (chosen >> (moment.kind == VALUE_DATE ? FIELD_HOUR : FIELD_COUNT) ||
         (size_t)__builtin_popcount(chosen) != count)
         return BAIL;
     for (; chosen; chosen &= chosen - 1, values++) {
@@ -59,7 +59,7 @@ static struct value construct(const struct call *call) {
     struct value first =
         call->variant == VALUE_DATE ? value_date(1) : value_datetime(DAY_MICROSECONDS, 0, 0);
 
-    if (call->count > TIME_FIELDS)
+    if (call->count > FIELD_COUNT)
         return BAIL;
     return with_fields(first, (1U << call->count) - 1, call->arguments, call->count);
 }
@@ -188,7 +188,7 @@ static struct value field(const struct call *call) {
 
     if (moment.kind == VALUE_DATE && call->variant >= FIELD_HOUR)
         return BAIL;
-    if (call->variant == TIME_FIELDS)
+    if (call->variant == FIELD_COUNT)
         return value_int(!!(moment.flags & DATETIME_FOLD));
     return value_int(calendar_split(datetime_wall(moment)).fields[call->variant]);
 }
@@ -363,7 +363,7 @@ const struct primitive time_primitives[] = {
     {"time_minute", "d", field, FIELD_MINUTE},
     {"time_second", "d", field, FIELD_SECOND},
     {"time_microsecond", "d", field, FIELD_MICROSECOND},
-    {"time_fold", "d", field, TIME_FIELDS},
+    {"time_fold", "d", field, FIELD_COUNT},
     {"time_tzinfo", "d", zone_object, 0},
     {"time_days", "q", duration_part, 'd'},
     {"time_seconds", "q", duration_part, 's'},

@@ -319,8 +319,7 @@ HOT struct value parse_steps(struct value text, const struct stencil *stencil, s
 static struct value parse_by_format(const struct call *call) {
     struct value text = call->arguments[0], steps = call->arguments[2];
 
-    if (call->arguments[1].size != sizeof(struct stencil))
-        return BAIL;
+    ASSERT(call->arguments[1].size == sizeof(struct stencil));
 
     struct value moment = parse_steps(text, private_of(call->arguments[1]), steps);
     if (is_bail(moment))

@@ -60,7 +60,7 @@ static __attribute__((noinline)) void ask_python(uint32_t code, struct character
     struct value answer;
 
     if (describe && cpython_call(describe, &argument, 1, &arena, &answer, &error)) {
-        character->traits = (unsigned)answer.items[0].integer | TRAIT_KNOWN;
+        character->traits = (unsigned)answer.items[0].integer;
         for (int i = 0; i < CASES; i++) {
             struct value mapped = answer.items[1 + i];
 
@@ -72,6 +72,8 @@ static __attribute__((noinline)) void ask_python(uint32_t code, struct character
 }
 
 static inline const struct character *look_up(uint32_t code) {
+    ASSERT(code / PAGE_CHARACTERS < PAGES);
+
     struct character **page = &pages[code / PAGE_CHARACTERS];
 
     if (UNLIKELY(!*page))

@@ -6,7 +6,6 @@
 
 #include "native/vm/primitive.h"
 
-/* rddfs/worker/unicode.py gives these in the same order. */
 enum trait {
     TRAIT_ALPHA = 1 << 0,
     TRAIT_DECIMAL = 1 << 1,

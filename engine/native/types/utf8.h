@@ -56,6 +56,8 @@ static inline size_t utf8_width(char first) {
 
 /* Reads the character at *offset, and moves past it. */
 static inline uint32_t utf8_take(const char *text, size_t *offset) {
+    ASSERT(!utf8_continues(text[*offset]));
+
     size_t width = utf8_width(text[*offset]);
     uint32_t code = (unsigned char)text[(*offset)++];
 

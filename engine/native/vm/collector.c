@@ -61,6 +61,7 @@ static size_t count_items(struct value value) {
 struct value collector_keep(struct value value, struct arena *arena) {
     size_t count = count_items(value);
 
+    ASSERT(value.kind < VALUE_PRIVATE);
     if (has_text(value)) {
         value.text = arena_copy(arena, value.text, value.size);
     } else if (count) {
@@ -80,6 +81,7 @@ static struct value *move_items(struct collector *collector, const struct value 
                                 size_t count, size_t capacity) {
     struct value *copy = items_new(MAX(count, capacity), collector->arena);
 
+    ASSERT(count <= UINT32_MAX);
     memcpy(copy, items, count * sizeof *items);
     vector_push(&collector->unscanned, value_items(VALUE_TUPLE, copy, count));
     return copy;
@@ -112,8 +114,11 @@ static void *move_part(struct collector *collector, struct value value, size_t c
 static struct cell *move_cell(struct collector *collector, struct cell *old) {
     if (old->constant)
         return old;
-    if (old->state == CELL_MOVED)
+    if (old->state == CELL_MOVED) {
+        ASSERT(cell_of(old->content)->arena == collector->arena); /* and so by this collection */
         return cell_of(old->content);
+    }
+    ASSERT(old->state != CELL_EXTERNAL && old->state != CELL_ACCUMULATOR); /* those are constant */
 
     struct cell *cell = arena_copy(collector->arena, old, sizeof *old);
     size_t count = count_items(cell->content);

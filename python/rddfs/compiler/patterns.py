@@ -12,6 +12,7 @@ from typing import Any
 
 from rddfs.compiler.constants import Pattern
 from rddfs.compiler.operands import Unsupported
+from rddfs.worker.unicode import Trait
 
 Ranges = list[tuple[int, int]]
 
@@ -21,8 +22,6 @@ _LAST_ASCII = 0x7F
 _LAST = 0x10FFFF
 _SURROGATES = (0xD800, 0xDFFF)
 _MOST_REPEATS = 1000
-_TRAIT_UNSETTLED = 1 << 9  # enum trait
-_TRAIT_ASCII_TWIN = 1 << 10
 
 _ASCII_CLASSES: dict[str, Ranges] = {
     "DIGIT": [(0x30, 0x39)],
@@ -128,7 +127,7 @@ class _Writer:
                 ranges.append((low, high))
                 if flags & re.IGNORECASE:
                     ranges += _other_cases(low, high)
-                    self.distrusted |= _TRAIT_ASCII_TWIN
+                    self.distrusted |= Trait.ASCII_TWIN.value
                 continue
             name = str(detail).removeprefix("CATEGORY_")
             base = name.removeprefix("NOT_")
@@ -138,7 +137,7 @@ class _Writer:
                 ranges += known if name == base else _complement(known)
             else:
                 properties.append(name)
-                self.distrusted |= _TRAIT_UNSETTLED
+                self.distrusted |= Trait.UNSETTLED.value
         if properties:
             return self._with_properties(ranges, properties, negated)
         return self._plain(_complement(ranges if negated else _complement(ranges)))

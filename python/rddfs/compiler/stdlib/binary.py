@@ -1,13 +1,13 @@
 """bytes, and their ways to and from text: encodings, hexadecimal and base 64."""
 
 import codecs
+import enum
 
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import FALSE, NONE, ONE, Constant, Operand, Unsupported, constant_of
 from rddfs.compiler.stdlib.shorthand import Handler, unary
 
 _LIMITS = {"utf-8": 0, "ascii": 0x80, "iso8859-1": 0x100}  # of the codes that are single bytes
-_ERRORS = ("strict", "ignore", "replace")  # enum errors
 _UTF8 = Constant("utf-8")
 _STRICT = Constant("strict")
 _BIG = Constant("big")
@@ -28,6 +28,17 @@ _BORROWED: dict[str, tuple[str, int, tuple[Operand, ...]]] = {
 }
 
 
+class _Errors(enum.IntEnum):
+    """enum errors"""
+
+    STRICT = 0
+    IGNORE = 1
+    REPLACE = 2
+
+
+_ERRORS = {each.name.lower(): each for each in _Errors}
+
+
 def _conversion(name: str) -> Handler:
     def convert(graph: Graph, text: Operand, /, encoding: Operand = _UTF8,
                 errors: Operand = _STRICT) -> Operand:
@@ -36,8 +47,8 @@ def _conversion(name: str) -> Handler:
         except (LookupError, ValueError):
             raise Unsupported("its encoding is not UTF-8, ASCII or Latin-1") from None
         handling = constant_of(errors, str, "the handling of errors")
-        number = _ERRORS.index(handling) if handling in _ERRORS else 0  # any error then fails
-        return graph.emit(name, text, Constant(limit), Constant(number))
+        number = _ERRORS.get(handling, _Errors.STRICT)  # any error then fails
+        return graph.emit(name, text, Constant(limit), Constant(number.value))
 
     return convert
 

@@ -1,5 +1,6 @@
 """hashlib, hmac and zlib's checksums."""
 
+import enum
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -9,8 +10,23 @@ from rddfs.compiler.operands import ONE, ZERO, Constant, Operand, Unsupported, c
 from rddfs.compiler.stdlib.shorthand import Handler, library_name
 from rddfs.worker import digests
 
-_HASHES = """md5 sha1 sha224 sha256 sha384 sha512 sha3_224 sha3_256 sha3_384
-    sha3_512""".split()  # as in engine/native/library/hashes.c
+
+class _Hash(enum.IntEnum):
+    """enum hash"""
+
+    MD5 = 0
+    SHA1 = 1
+    SHA224 = 2
+    SHA256 = 3
+    SHA384 = 4
+    SHA512 = 5
+    SHA3_224 = 6
+    SHA3_256 = 7
+    SHA3_384 = 8
+    SHA3_512 = 9
+
+
+_HASHES = {each.name.lower(): each.value for each in _Hash}
 
 
 def _is(value: object, module: str, name: str) -> bool:
@@ -29,7 +45,7 @@ def chained(new: object, method: str) -> Callable[..., Any] | None:
 def _number(algorithm: Operand) -> Operand:
     """Of a hash's name or constructor."""
     given = constant_of(algorithm, object, "a hash")
-    for number, name in enumerate(_HASHES):
+    for name, number in _HASHES.items():
         if given == name if type(given) is str else _is(given, "hashlib", name):
             return Constant(number)
     raise Unsupported("it uses a hash that only Python has")

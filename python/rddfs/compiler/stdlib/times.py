@@ -1,6 +1,7 @@
 """datetime, and a little of time and calendar. A tzinfo has to be a constant `timezone`."""
 
 import datetime
+import enum
 import re
 
 from rddfs.compiler.graph import Graph
@@ -9,11 +10,25 @@ from rddfs.compiler.operands import (FALSE, NONE, ZERO, Constant, Operand, Unsup
 from rddfs.compiler.stdlib.shorthand import Handler, unary
 from rddfs.compiler.stdlib.time_formats import compile_format
 
-_FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
+
+class _Field(enum.IntEnum):
+    """enum time_field"""
+
+    YEAR = 0
+    MONTH = 1
+    DAY = 2
+    HOUR = 3
+    MINUTE = 4
+    SECOND = 5
+    MICROSECOND = 6
+
+
+_FIELDS = {each.name.lower(): each.value for each in _Field}
 _SECOND = datetime.timedelta(seconds=1)
-# The last field that each writes, as in enum time_field, and whether that is cut short.
-_TIMESPECS = {"hours": (3, False), "minutes": (4, False), "seconds": (5, False),
-              "milliseconds": (6, True), "microseconds": (6, False), "auto": (7, False)}
+# The last field that each writes, and whether that is cut short.
+_TIMESPECS = {**{f"{name}s": (_FIELDS[name], False)
+                 for name in ("hour", "minute", "second", "microsecond")},
+              "milliseconds": (_Field.MICROSECOND.value, True), "auto": (len(_Field), False)}
 _AUTO = Constant("auto")
 
 
@@ -92,7 +107,7 @@ def _replace(graph: Graph, moment: Operand, /, *, tzinfo: Operand | None = None,
         moment = graph.emit("time_replace_zone", moment, offset)
     if offset and not fields:
         return moment
-    chosen = sum(1 << _FIELDS.index(name) for name in fields)
+    chosen = sum(1 << _FIELDS[name] for name in fields)
     return graph.emit("time_replace", moment, Constant(chosen),
                       *(fields[name] for name in _FIELDS if name in fields))
 
