@@ -16,7 +16,7 @@ bool column_load(struct column *column) {
     return !chunk->failed;
 }
 
-static struct value damaged(const struct column *column) {
+struct value column_damaged(const struct column *column) {
     column->chunk->failed = true;
     error_format(&column->chunk->failure, EIO, "a stored column is damaged");
     return (struct value){.kind = VALUE_NONE};
@@ -34,7 +34,7 @@ static struct value decode_odd(const struct column *column, uint64_t code, struc
 
     struct slice bytes = entry_at(column->odd, code - column->domain);
     struct value value = ABSENT;
-    return !bytes.size || codec_decode(&bytes, arena, &value) ? value : damaged(column);
+    return !bytes.size || codec_decode(&bytes, arena, &value) ? value : column_damaged(column);
 }
 
 static inline __attribute__((always_inline)) void
@@ -118,7 +118,7 @@ static struct value get_alike(struct column *column, struct slice layout, const 
         column_get(field, rows, count, items, width, arena);
         for (size_t row = 0; field->odd_count && row < count; row++)
             if (is_absent(items[row * width]))
-                items[row * width] = damaged(column);
+                items[row * width] = column_damaged(column);
     }
     return first;
 }
@@ -176,7 +176,7 @@ void chunk_get(struct chunk *chunk, const uint32_t *rows, size_t count, struct v
     column_get(chunk->columns, rows, count, records, 1, arena);
     for (size_t i = 0; chunk->columns->odd_count && i < count; i++)
         if (is_absent(records[i]))
-            records[i] = damaged(chunk->columns);
+            records[i] = column_damaged(chunk->columns);
 }
 
 void column_describe(const struct column *column, struct buffer *out) {

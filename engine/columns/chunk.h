@@ -73,6 +73,8 @@ struct chunk {
     /* Fills in the last five members of a column. Every code must be that of a value. */
     bool (*load)(struct column *column, struct error *error);
 
+    bool is_skipped; /* its bounds showed that no row is wanted */
+
     /* Once a column cannot be read, what is got from the chunk is not to be used. */
     bool failed;
     struct error failure;
@@ -87,6 +89,9 @@ static inline bool is_absent(struct value value) {
 
 /* False if the chunk has failed. All below needs a column to be loaded. */
 bool column_load(struct column *column);
+
+/* Fails its chunk, and gives None. */
+struct value column_damaged(const struct column *column);
 
 static inline uint64_t column_code(const struct column *column, size_t row) {
     switch (column->width) {

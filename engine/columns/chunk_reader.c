@@ -260,7 +260,7 @@ struct chunk *chunk_reader_open(struct chunk_reader *reader, const struct blob *
     reader->blob = blob;
     reader->used_buffers = 0;
     reader->chunk.load = load;
-    reader->chunk.failed = false;
+    reader->chunk.failed = reader->chunk.is_skipped = false;
     if (!blob_read(blob, *offset, &head, sizeof head, error))
         return NULL;
 

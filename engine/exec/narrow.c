@@ -50,11 +50,19 @@ static bool takes_objects(const struct node *node) {
            (node_is_narrow(node) || node->kind == STEP_PARTITIONS || node->kind == STEP_PRODUCT);
 }
 
+static bool any_keeps_state(const struct task *task) {
+    for (size_t i = 0; i < task->node_count; i++)
+        if (task->nodes[i].flags & STEP_KEEPS_STATE)
+            return true;
+    return false;
+}
+
 static struct kernel_options options_for(struct fused *fused) {
     const struct node *last = fused->steps[fused->count - 1];
     struct kernel_options options = {.bindings = fused->bindings,
                                      .partition = fused->steps[0]->partition,
                                      .changed_later = node_is_changed_later(last),
+                                     .externals_are_fixed = !any_keeps_state(last->task),
                                      .replan = replan,
                                      .context = fused};
 

@@ -201,7 +201,13 @@ static bool stage_input_next(struct stream *stream, struct batch *batch, struct 
     }
 
     task_metrics.records += batch->count;
-    if (!input->reader) {
+    if (batch->chunk && !input->reader) {
+        batch->first_origin = qualify(input->node, input->given + 1);
+        batch->first_origin |= batch->first_origin ? ORIGIN_COUNTED : 0;
+        input->given += batch->count;
+    } else if (batch->chunk && task->split_count > 1) {
+        batch->first_origin = qualify(input->node, batch->first_origin);
+    } else if (!input->reader) {
         count_origins(input, batch);
     } else if (task->split_count > 1 && batch->origins) {
         input->origins.count = 0;
@@ -210,6 +216,10 @@ static bool stage_input_next(struct stream *stream, struct batch *batch, struct 
         batch->origins = input->origins.items;
     }
     return true;
+}
+
+static void stage_input_demand(struct stream *stream, struct demand demand) {
+    stream_demand(CONTAINER_OF(stream, struct stage_input, stream)->records, demand);
 }
 
 static void stage_input_free(struct stream *stream) {
@@ -226,7 +236,7 @@ static void stage_input_free(struct stream *stream) {
 struct stream *stage_input_open(struct node *node, struct error *error) {
     struct stage_input *input = NEW(struct stage_input);
 
-    input->stream = (struct stream){.next = stage_input_next, .free = stage_input_free};
+    input->stream = (struct stream){stage_input_next, stage_input_free, stage_input_demand};
     input->node = node;
     input->records = open_records(input, error);
     if (input->records)

@@ -18,6 +18,8 @@ struct relay {
     size_t opened;
     uint64_t records; /* taken from the inputs */
     struct value total;
+    struct demand demand; /* of each input */
+    struct tally tally;
 };
 
 /* Closes the input, and lets go of its functions: a chain may have a copy of them per file. */
@@ -39,8 +41,9 @@ static bool chain_next(struct stream *stream, struct batch *batch, struct error 
 
     *batch = (struct batch){0};
     while (relay->input || relay->opened < relay->node->input_count) {
-        if (!relay->input)
-            relay->input = stage_open(relay->node->inputs[relay->opened++], error);
+        if (!relay->input &&
+            (relay->input = stage_open(relay->node->inputs[relay->opened++], error)))
+            stream_demand(relay->input, relay->demand);
         if (!relay->input || !stream_next(relay->input, batch, error))
             return false;
         if (batch->count)
@@ -74,10 +77,20 @@ static bool limit_next(struct stream *stream, struct batch *batch, struct error 
     return true;
 }
 
+static bool count_tally(struct tally *tally, const struct batch *distinct, const uint32_t *counts,
+                        bool *taken, struct error *error) {
+    (void)error;
+    for (size_t i = 0; i < distinct->count; i++)
+        CONTAINER_OF(tally, struct relay, tally)->records += counts[i];
+    return *taken = true;
+}
+
 static bool count_next(struct stream *stream, struct batch *batch, struct error *error) {
     struct relay *relay = CONTAINER_OF(stream, struct relay, stream);
     bool counted = relay->opened > 0;
 
+    relay->tally.take = count_tally;
+    relay->demand = (struct demand){.chunks = true, .only_counts = true, .tally = &relay->tally};
     do {
         if (!chain_next(stream, batch, error))
             return false;
@@ -88,6 +101,11 @@ static bool count_next(struct stream *stream, struct batch *batch, struct error 
     relay->total = value_int((int64_t)relay->records + (earlier ? earlier->integer : 0));
     *batch = (struct batch){&relay->total, counted ? 0 : 1, NULL};
     return true;
+}
+
+static void chain_demand(struct stream *stream, struct demand demand) {
+    if (stream->next == chain_next)
+        CONTAINER_OF(stream, struct relay, stream)->demand = demand;
 }
 
 static void relay_free(struct stream *stream) {
@@ -101,7 +119,7 @@ static struct stream *open_relay(struct node *node,
                                  bool (*next)(struct stream *, struct batch *, struct error *)) {
     struct relay *relay = NEW(struct relay);
 
-    relay->stream = (struct stream){.next = next, .free = relay_free};
+    relay->stream = (struct stream){next, relay_free, chain_demand};
     relay->node = node;
     return &relay->stream;
 }

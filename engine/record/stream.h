@@ -70,6 +70,7 @@ static inline void stream_demand(struct stream *stream, struct demand demand) {
 }
 
 static inline bool stream_next(struct stream *stream, struct batch *batch, struct error *error) {
+    batch->chunk = NULL;
     return stream->next(stream, batch, error);
 }
 

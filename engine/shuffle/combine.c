@@ -12,6 +12,7 @@
 #include "record/cpython.h"
 #include "shuffle/pair.h"
 #include "shuffle/shuffle_entry.h"
+#include "shuffle/weighted.h"
 #include "work/failed_value.h"
 #include "work/reducer.h"
 #include "work/resumable.h"
@@ -135,6 +136,7 @@ struct scatter {
     uint64_t object_bytes;
 
     uint64_t room; /* for the table and its states */
+    struct tally tally;
 };
 
 static bool write_table(struct scatter *scatter, struct error *error) {
@@ -187,6 +189,11 @@ static bool weigh_objects(struct scatter *scatter, size_t latest, struct error *
     return true;
 }
 
+static uint64_t memory_held(const struct scatter *scatter) {
+    return table_memory(&scatter->combiner.table) + reducer_memory(&scatter->combiner.reducer) +
+           scatter->object_bytes;
+}
+
 static bool stay_within_memory(struct scatter *scatter, size_t latest, struct error *error) {
     struct combiner *combiner = &scatter->combiner;
 
@@ -194,9 +201,7 @@ static bool stay_within_memory(struct scatter *scatter, size_t latest, struct er
         !weigh_objects(scatter, latest, error))
         return false;
 
-    uint64_t held =
-        table_memory(&combiner->table) + reducer_memory(&combiner->reducer) + scatter->object_bytes;
-    if (held <= scatter->room)
+    if (memory_held(scatter) <= scatter->room)
         return true;
     if (scatter->shuffle->earlier)
         return resumable_refuse(error);
@@ -271,6 +276,25 @@ static bool scatter_batch(struct scatter *scatter, const struct batch *batch, st
     return true;
 }
 
+/* No state may be written out meanwhile, since it would be at another record than one by one. */
+static bool take_tally(struct tally *tally, const struct batch *distinct, const uint32_t *counts,
+                       bool *taken, struct error *error) {
+    struct scatter *scatter = CONTAINER_OF(tally, struct scatter, tally);
+    struct combiner *combiner = &scatter->combiner;
+    struct weighted weighted = {0};
+    uint64_t records = scatter->records;
+
+    *taken = weighted_make(&weighted, distinct, counts,
+                           combiner->reducer.merge ? &combiner->reducer.shape : NULL) &&
+             memory_held(scatter) + weighted.most_memory <= scatter->room &&
+             (!combiner->reducer.merge || weighted_suits_states(&weighted, &combiner->table));
+
+    bool ok = !*taken || scatter_batch(scatter, &weighted.batch, error);
+    scatter->records = records + (*taken ? weighted.total : 0);
+    arena_release(&weighted.arena);
+    return ok;
+}
+
 /* Fills the combiner's values, and finds or makes a row for each. */
 static bool load_entries(struct combiner *combiner, struct entries *entries, struct value *values,
                          struct arena *arena, struct error *error) {
@@ -336,6 +360,9 @@ bool combine_scatter(const struct shuffle *shuffle, struct stream *input, struct
     bool ok = !shuffle->earlier || take_up(&scatter, shuffle->earlier, error);
     if (shuffle->kind == SHUFFLE_COMBINE)
         scatter.combiner.create = &shuffle->functions[1];
+    scatter.tally.take = take_tally;
+    if (scatter.combiner.reducer.has_shape && !scatter.combiner.create)
+        stream_demand(input, (struct demand){.tally = &scatter.tally});
     ok = ok && scatter_all(&scatter, input, error);
     bucket_writer_release(&scatter.writer);
     combiner_release(&scatter.combiner);

@@ -64,6 +64,7 @@ struct kernel_options {
     uint64_t partition;
     bool changed_later;  /* a step that follows may change its records, or what they came from */
     bool keeps_identity; /* its lists, dicts and instances leave as objects, and not as copies */
+    bool externals_are_fixed; /* no step of the task can change them */
 
     /* Where the steps from `first` on are mostly call-outs, this runs all of them on the rest of
      * the input, with those in CPython. */

@@ -49,6 +49,8 @@ static bool take_input(struct kernel_stream *self, struct error *error) {
 
     if (is_between_records(machine) && activation_is_slow(&self->activation, &first)) {
         self->replanned = true;
+        if (self->lockstep.scan)
+            scan_build_always(self->lockstep.scan);
         activation_count_records(&self->activation);
         self->input = self->options.replan(self->options.context, self->input, first, error);
         return self->input != NULL;
@@ -102,6 +104,13 @@ static bool next(struct stream *stream, struct batch *batch, struct error *error
     return true;
 }
 
+static void pass_demand(struct stream *stream, struct demand demand) {
+    struct scan *scan = CONTAINER_OF(stream, struct kernel_stream, stream)->lockstep.scan;
+
+    if (scan)
+        stream_demand(scan_stream(scan), demand);
+}
+
 static void release(struct stream *stream) {
     struct kernel_stream *self = CONTAINER_OF(stream, struct kernel_stream, stream);
 
@@ -118,7 +127,7 @@ struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
     struct kernel_stream *self = NEW(struct kernel_stream);
     struct machine *machine = &self->activation.machine;
 
-    self->stream = (struct stream){next, release};
+    self->stream = (struct stream){next, release, pass_demand};
     self->input = input;
     self->options = options;
     self->outcome = OUTCOME_PAUSED;
@@ -133,6 +142,10 @@ struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
     machine->error = NEW(struct error);
     machine->outputs = self->outputs;
     machine->origins = self->origins;
+    if (input->demand && lanes_can_run(&kernel->program)) {
+        self->lockstep.scan = scan_new(input, &self->activation, options.externals_are_fixed);
+        self->input = scan_stream(self->lockstep.scan);
+    }
     return &self->stream;
 }
 

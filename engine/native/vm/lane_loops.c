@@ -35,7 +35,7 @@ HOT struct lane_outcome each(struct loop *loop, lane_set active, lane_step *step
         EACH_LANE (active)
             add_answer(&outcome, step(loop, lane), lane);
     } else {
-        for (size_t lane = 0, count = LANES - (size_t)__builtin_clzll(active); lane < count; lane++)
+        for (size_t lane = 0, count = lane_span(active); lane < count; lane++)
             add_answer(&outcome, step(loop, lane), lane);
     }
     return outcome;

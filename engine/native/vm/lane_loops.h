@@ -1,5 +1,5 @@
 /*
- * Tight loops over the lanes of lockstep.h, for the commonest opcodes on the commonest kinds. What
+ * Tight loops over the lanes of lanes.h, for the commonest opcodes on the commonest kinds. What
  * is the same for all lanes, such as a constant operand, is looked at once.
  */
 #pragma once

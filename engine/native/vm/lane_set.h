@@ -1,6 +1,7 @@
-/* Sets of the lanes in which records run side by side (lockstep.h). */
+/* Sets of the lanes in which records run side by side (lanes.h). */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -16,3 +17,13 @@ typedef uint64_t lane_set;
 
 /* Within that loop, the set of its current lane. */
 #define THIS_LANE ((lane_set)1 << lane)
+
+/* The count must be from 1 to LANES. */
+static inline lane_set first_lanes(size_t count) {
+    return UINT64_MAX >> (LANES - count);
+}
+
+/* How many lanes there are up to the last of a set that is not empty. */
+static inline size_t lane_span(lane_set set) {
+    return LANES - (size_t)__builtin_clzll(set);
+}

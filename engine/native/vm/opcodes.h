@@ -1,5 +1,5 @@
 /*
- * What the opcodes do, for machine.c and lockstep.c alone. Each does its commonest case in line,
+ * What the opcodes do, for the machine and its lanes. Each does its commonest case in line,
  * and leaves the rest to the module that knows the operation.
  */
 #pragma once

@@ -77,6 +77,13 @@ enum opcode {
     OPCODES(OPCODE_CONSTANT) OPCODE_COUNT
 };
 
+/* Whether it may go on to `other`. */
+static inline bool opcode_is_test(enum opcode opcode) {
+    _Static_assert(OP_IS_CLASS - OP_BOUND == 8, "the plain tests are together");
+    return (opcode >= OP_BOUND && opcode <= OP_IS_CLASS) || opcode == OP_NEXT ||
+           opcode == OP_EMIT_ALL || opcode == OP_READ;
+}
+
 enum form_flag {
     FORM_CHANGES = 1,    /* it may change a list, dict or instance that it did not make */
     FORM_IDENTIFIES = 2, /* it may tell one NaN or instance from another */

@@ -17,6 +17,7 @@ enum private_kind {
     VALUE_ITEMS_CURSOR,
     VALUE_CELL_CURSOR,
     VALUE_OTHER_CURSOR,
+    VALUE_ROW, /* a record of a chunk that is not built, found only in lanes: see scan/row_plan.h */
     VALUE_RESUME /* where a generator goes on */
 };
 

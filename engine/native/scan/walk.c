@@ -1,0 +1,133 @@
+#include "native/scan/walk.h"
+
+enum {
+    MOST_BRANCHES = 64,
+    MOST_PASSED = 256 /* at a time, since a loop may test only what never changes */
+};
+
+struct walk walk_start(const struct row_plan *plan) {
+    const struct instruction *entry = plan->program->entry;
+
+    return (struct walk){entry->next, 0, 1, {{entry->out, plan->chunk->columns}}};
+}
+
+struct column *walk_column(const struct walk *walk, uint32_t offset) {
+    for (size_t i = 0; i < walk->held_count; i++)
+        if (walk->held[i].offset == offset)
+            return walk->held[i].column;
+    return NULL;
+}
+
+void walk_forget(struct walk *walk, uint32_t offset) {
+    for (size_t i = walk->held_count; i--;)
+        if (walk->held[i].offset == offset)
+            walk->held[i] = walk->held[--walk->held_count];
+}
+
+void walk_pass(const struct row_plan *plan, struct walk *walk, struct instruction *to,
+               struct column *result) {
+    const struct instruction *at = walk->at;
+
+    walk->steps |= row_plan_step_bit(plan, at);
+    walk->at = to;
+    if (opcode_is_test(at->opcode))
+        return;
+
+    walk_forget(walk, at->out);
+    ASSERT(walk->held_count < WALK_MOST_HELD);
+    if (result)
+        walk->held[walk->held_count++] = (struct held){at->out, result};
+}
+
+static bool pass_row_use(struct row_plan *plan, struct walk *walk, const struct row_use *use) {
+    const struct instruction *at = walk->at;
+
+    if (use->need == ROW_BUILT || use->need == ROW_FIELD)
+        return false;
+    walk_pass(plan, walk, use->need != ROW_TESTED || use->answer.integer ? at->next : at->other,
+              use->need == ROW_COPIED ? use->column : NULL);
+    return true;
+}
+
+/* An odd value may need an identity, and giving it one may fail. */
+static bool pass_other(struct row_plan *plan, struct walk *walk, struct column *column) {
+    const struct instruction *at = walk->at;
+    bool is_usual = column && !column->odd_count;
+
+    if (at->opcode == OP_MOVE || (at->opcode == OP_ADOPT && is_usual))
+        walk_pass(plan, walk, at->next, column);
+    else if (at->opcode == OP_IS_NONE && is_usual)
+        walk_pass(plan, walk, at->other, NULL);
+    else
+        return false;
+    return true;
+}
+
+struct row_use *walk_to_field(struct row_plan *plan, struct walk *walk) {
+    for (size_t passed = 0; passed < MOST_PASSED && walk->held_count < WALK_MOST_HELD; passed++) {
+        struct column *column = walk_column(walk, row_subject(walk->at));
+        struct row_use *use =
+            column && column->coding == CODING_FIELDS ? row_plan_use(plan, walk->at, column) : NULL;
+
+        if (!(use ? pass_row_use(plan, walk, use) : pass_other(plan, walk, column)))
+            return use && use->need == ROW_FIELD ? use : NULL;
+    }
+    return NULL;
+}
+
+bool walk_comparison(const struct row_plan *plan, const struct walk *walk,
+                     struct comparison *comparison) {
+    const struct instruction *at = walk->at;
+
+    if (at->opcode != OP_LESS && at->opcode != OP_AT_MOST && at->opcode != OP_EQUAL)
+        return false;
+
+    bool is_left = walk_column(walk, at->a) != NULL;
+    struct column *column = walk_column(walk, is_left ? at->a : at->b);
+    struct value constant = row_plan_constant(plan, is_left ? at->b : at->a);
+    if (!column || column->odd_count || column->least.kind == VALUE_NONE || !is_scalar(constant) ||
+        constant.kind == VALUE_DECIMAL)
+        return false;
+
+    *comparison =
+        (struct comparison){column, constant, .least = compare_order(column->least, constant),
+                            .greatest = compare_order(column->greatest, constant)};
+    comparison->holds[ORDER_EQUAL] = at->opcode != OP_LESS;
+    comparison->holds[is_left ? ORDER_LESS : ORDER_GREATER] = at->opcode != OP_EQUAL;
+    return comparison->least <= comparison->greatest && comparison->greatest <= ORDER_GREATER;
+}
+
+static bool comes_to_nothing(struct row_plan *plan, struct walk walk, size_t *branches) {
+    struct comparison comparison;
+    bool may[2] = {false, false}; /* fail, and hold */
+
+    if (++*branches > MOST_BRANCHES)
+        return false;
+
+    struct row_use *use = walk_to_field(plan, &walk);
+    if (walk.at->opcode == OP_RECORD)
+        return true;
+    if (use) {
+        walk_pass(plan, &walk, walk.at->next, use->field);
+        return !use->field->odd_count && comes_to_nothing(plan, walk, branches);
+    }
+    if (!walk_comparison(plan, &walk, &comparison))
+        return false;
+
+    for (enum order order = comparison.least; order <= comparison.greatest; order++)
+        may[comparison.holds[order]] = true;
+    for (size_t holds = 0; holds < COUNT_OF(may); holds++) {
+        struct walk further = walk;
+
+        walk_pass(plan, &further, holds ? walk.at->next : walk.at->other, NULL);
+        if (may[holds] && !comes_to_nothing(plan, further, branches))
+            return false;
+    }
+    return true;
+}
+
+bool walk_rules_out_chunk(struct row_plan *plan) {
+    size_t branches = 0;
+
+    return !plan->chunk->columns->odd_count && comes_to_nothing(plan, walk_start(plan), &branches);
+}

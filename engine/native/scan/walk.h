@@ -1,0 +1,51 @@
+/*
+ * Follows a program for many rows of a chunk at once, without running it. It knows which column
+ * each register stands for, and passes only instructions that can neither fail nor have an effect.
+ */
+#pragma once
+
+#include "native/scan/row_plan.h"
+#include "native/types/compare.h"
+
+enum {
+    WALK_MOST_HELD = 16
+};
+
+struct walk {
+    struct instruction *at; /* the program's entry, once the record is done with */
+    uint32_t steps;         /* a bit for each that it has entered */
+    size_t held_count;
+    struct held {
+        uint32_t offset;
+        struct column *column; /* if that has fields, the rows are all usual in it */
+    } held[WALK_MOST_HELD];
+};
+
+struct walk walk_start(const struct row_plan *plan);
+
+/* NULL unless the register stands for a column. */
+struct column *walk_column(const struct walk *walk, uint32_t offset);
+void walk_forget(struct walk *walk, uint32_t offset);
+
+/* Passes the instruction that it is at. If that writes a register, it stands for `result` or NULL.
+ */
+void walk_pass(const struct row_plan *plan, struct walk *walk, struct instruction *to,
+               struct column *result);
+
+/* Passes all that is the same for every row. If it comes to a field, gives that use. */
+struct row_use *walk_to_field(struct row_plan *plan, struct walk *walk);
+
+/* A test of a column's usual values against a constant, which cannot fail. */
+struct comparison {
+    struct column *column;
+    struct value constant;
+    bool holds[ORDER_GREATER + 1]; /* by the order of the value and the constant */
+    enum order least, greatest;    /* those of its bounds */
+};
+
+/* False unless it is at one, on a column without odd values. */
+bool walk_comparison(const struct row_plan *plan, const struct walk *walk,
+                     struct comparison *comparison);
+
+/* Whether the columns' bounds show that no row of the chunk gives a record or has an effect. */
+bool walk_rules_out_chunk(struct row_plan *plan);

@@ -1,0 +1,193 @@
+"""Made-up questions on stored columns, against a plain loop. This runs inside rddfs-submit."""
+
+import collections
+import copy
+import datetime
+import linecache
+import random
+
+from pyspark.sql import Row
+from records import START, Visit
+
+Hit = collections.namedtuple("Hit", "status size seconds time url agent user tags")
+
+PRELUDE = """
+import datetime
+from urllib.parse import urlparse
+START = datetime.datetime(2026, 3, 1)
+KNOWN = {"curl": 1, "firefox": 2}
+BAD = {404, 500}
+
+def number(text):
+    try:
+        return int(text.rpartition("/")[2])
+    except ValueError:
+        return -1
+
+def grade(status):
+    kind = "other"
+    if status >= 500:
+        kind = "failed"
+    elif status >= 400:
+        return "refused"
+    return kind
+
+def tagged(tags):
+    tags.append("seen")
+    return len(tags)
+"""
+
+FIELDS = {
+    "status": lambda r, n: r.choice([200, 200, 200, 304, 404, 500]),
+    "size": lambda r, n: r.randrange(1_000_000),
+    "seconds": lambda r, n: r.randrange(90) / 10,
+    "time": lambda r, n: START + datetime.timedelta(seconds=n // 7 * 60),
+    "url": lambda r, n: r.choice(["/a/%d", "https://é.example/b/%d", "/c/x%d?q"]) % r.randrange(40),
+    "agent": lambda r, n: r.choice(["curl", "firefox", "bot 1"]),
+    "user": lambda r, n: {"id": r.randrange(9), "plan": r.choice(["free", "paid"])},
+    "tags": lambda r, n: r.sample(["a", "b", "c"], r.randrange(3)),
+}
+ODD = [None, None, True, 1, 1.0, -0.0, "", "x", 2**62, (), float("inf")]
+
+# How each kind of record is made, and how it gives a field.
+SHAPES = [
+    (dict, 'r["{name}"]'), (dict, 'r["{name}"]'), (dict, 'r.get("{name}")'),
+    (lambda fields: tuple(fields.values()), "r[{place}]"),
+    (lambda fields: list(fields.values()), "r[{place} - 8]"),
+    (lambda fields: Hit(**fields), "r.{name}"), (lambda fields: Row(**fields), 'r["{name}"]'),
+    (lambda fields: Visit(fields, 0), 'r.page["{name}"]'),
+    (lambda fields: ("key", fields), 'r[1]["{name}"]'),
+]
+
+TESTS = [
+    "{status} >= 500", "{status} == 404", "{status} in BAD", "{status} > 999", "{size} > 900000",
+    "5000.5 >= {size}", "{size} == 7", "{size} < 0", "{seconds} > 5", "{seconds} == 0", "{tags}",
+    "START + datetime.timedelta(hours=1) <= {time} < START + datetime.timedelta(hours=2)",
+    "{time} < START", "{time}.hour == 1", '"/b/1" in {url}', '{url} < "/b"', '{agent} == "zz"',
+    "{agent} in KNOWN", '{user}["plan"] == "paid"', '"plan" in {user}', "{status} is None",
+    "number({url}) > 20", "{size} % 7 == {status} % 7", "r is not None", "isinstance(r, dict)",
+    '"a" in {tags}', "100 // ({status} - 304) > 0", "{agent} > 3",
+]
+VALUES = [
+    "{status}", "{agent}", "{url}", "{time}.hour", "{time}.date()", "{seconds}", "{size}", "r",
+    '{user}["id"]', "{user}", "{tags}", "len({tags})", "urlparse({url}).netloc", "number({url})",
+    "grade({status})", "KNOWN.get({agent}, 0)", '{url}.split("/")', "{status} // 100", "1",
+    "tagged({tags})", "{seconds} * {size}", '{agent}.upper() + str({status})', "hash({status})",
+    "({agent} if {status} == 200 else {url})", "{agent}.split()[1]", "{seconds} > 3",
+]
+
+
+def make_records(chance, make):
+    odd = chance.choice([0, 0, 0, 0.002, 0.2])
+    spoilt = chance.choice(list(FIELDS))
+    records = []
+    for n in range(chance.choice([30, 1500])):
+        fields = {name: field(chance, n) for name, field in FIELDS.items()}
+        how = chance.randrange(3) if chance.random() < odd else None
+        if how == 0 and make is dict:
+            del fields[spoilt]
+        elif how is not None:
+            fields[spoilt] = chance.choice(ODD)
+        records.append(None if how == 1 and spoilt == "url" else make(fields))
+    return records
+
+
+def make_test(chance):
+    first, second = chance.choice(TESTS), chance.choice(TESTS)
+    return chance.choice([first, first, f"not {first}", f"{first} and {second}",
+                          f"{first} or {second}"])
+
+
+def make_question(chance):
+    """Steps as (operator, the body of a lambda), and an action."""
+    first, second, third = (chance.choice(VALUES) for _ in range(3))
+    steps = [("filter", make_test(chance)) for _ in range(chance.randrange(3))]
+    last, action = chance.choice([
+        (None, "collect"), (None, "count"), (None, "take"), (("map", first), "collect"),
+        (("map", f"({first}, {second}, {third})"), "collect"), (("map", first), "countByValue"),
+        (("map", f"({first}, {second})"), "countByValue"), (("map", first), "distinct"),
+        (("map", f"({first}, {second})"), "add"), (("map", f"({first}, {second})"), "max"),
+        (("flatMap", f"[{first}, {second}]"), "countByValue"), (("flatMap", "{tags}"), "count")])
+    return steps + [last] * bool(last), action
+
+
+def define(steps, spelling, number):
+    names = {name: spelling.format(name=name, place=place) for place, name in enumerate(FIELDS)}
+    text = PRELUDE + "".join(f"f{n} = lambda r: {body.format(**names)}\n"
+                             for n, (_, body) in enumerate(steps))
+    path = f"<question {number}>"
+    linecache.cache[path] = len(text), None, text.splitlines(True), path
+    scope = {"__name__": "__main__"}
+    exec(compile(text, path, "exec"), scope)
+    return [(operator, scope[f"f{n}"]) for n, (operator, _) in enumerate(steps)]
+
+
+def merge(pairs, function):
+    merged = {}
+    for key, value in pairs:
+        merged[key] = function(merged[key], value) if key in merged else value
+    return list(merged.items())
+
+
+def add(a, b):
+    return a + b
+
+
+def in_a_loop(records, steps, action):
+    for operator, function in steps:
+        records = (filter if operator == "filter" else map)(function, records)
+        if operator == "flatMap":
+            records = (item for items in records for item in items)
+    if action == "take":
+        return [record for _, record in zip(range(3), records)]
+    if action in ("add", "max"):
+        return merge(records, add if action == "add" else max)
+    if action == "countByValue":
+        return merge(((record, 1) for record in records), add)
+    if action == "distinct":
+        return sorted(map(repr, dict.fromkeys(records)))
+    return list(records) if action == "collect" else sum(1 for _ in records)
+
+
+def on_columns(rdd, steps, action):
+    for operator, function in steps:
+        rdd = getattr(rdd, operator)(function)
+    if action in ("add", "max"):
+        return list(rdd.reduceByKeyLocally(add if action == "add" else max).items())
+    if action == "countByValue":
+        return list(rdd.countByValue().items())
+    if action == "distinct":
+        return sorted(map(repr, rdd.distinct().collect()))
+    return rdd.take(3) if action == "take" else getattr(rdd, action)()
+
+
+def first_difference(sc, seed, questions):
+    """Gives that, or None; and how many questions had an answer."""
+    chance = random.Random(seed)
+    make, spelling = chance.choice(SHAPES)
+    records = make_records(chance, make)
+    cached = sc.parallelize(records, 1).map(lambda record: record).cache()
+    answered = 0
+
+    for number in range(questions):
+        written, action = make_question(chance)
+        steps = define(written, spelling, f"{seed}.{number}")
+        changes = any("tagged" in body for _, body in written)
+        try:
+            expected = in_a_loop(copy.deepcopy(records) if changes else records, steps, action)
+        except Exception as error:
+            expected = error
+        try:
+            found = on_columns(cached, steps, action)
+        except Exception as error:
+            if isinstance(expected, Exception):
+                continue
+            found = error
+
+        if action in ("add", "max", "countByValue") and isinstance(found, list):
+            found, expected = (sorted(map(repr, each)) if isinstance(each, list) else each
+                               for each in (found, expected))
+        if repr(found) != repr(expected):
+            return (spelling, written, action, repr(found)[:300], repr(expected)[:300]), answered
+        answered += 1
+    return None, answered

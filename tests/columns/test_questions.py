@@ -1,0 +1,20 @@
+"""Skipping, working once for each code and counting on codes never change an answer."""
+
+import os
+from pathlib import Path
+
+FIRST_SEED = 1000 * int(os.environ.get("RDDFS_SEED", 0))
+SEEDS, QUESTIONS = 24, 25
+
+
+def test_made_up_questions_give_what_a_plain_loop_gives(run):
+    for module in "records.py", "questions.py":
+        run("sc.addPyFile(path)", path=str(Path(__file__).with_name(module)))
+
+    answers = 0
+    for seed in range(FIRST_SEED, FIRST_SEED + SEEDS):
+        difference, answered = run("__import__('questions').first_difference(sc, seed, count)",
+                                   seed=seed, count=QUESTIONS)
+        assert difference is None, seed
+        answers += answered
+    assert answers > SEEDS * QUESTIONS // 2
