@@ -44,6 +44,7 @@ MARKS = [SEEN.add]
 
 STATELESS = [
     "return LINE.match(x).groupdict(), json.loads(x), urllib.parse.urlparse(x).path.split('/')",
+    "return x in {1, 2}, {x}, [*x], {**x}, f\"{x:>{x}}\", -x, x[1:], (yield x)",
     "return datetime.datetime.strptime(x, '%Y').date().isoformat()",
     "row = dict(zip(HEADER, x.split()))\n row['a'] = int(row['a'])\n return row",
     "x['name'] = NAMES.get(x['a'])\n x['tags'].append(1)\n return x",

@@ -57,7 +57,7 @@ class _Reader:
             return
         for parameter in ast.walk(tree.args):
             if isinstance(parameter, ast.arg):
-                self._set(parameter.arg, 0)
+                self._assign_name(parameter.arg, 0)
         self._body(tree)
 
     def _read_bytecode(self) -> None:
@@ -86,7 +86,7 @@ class _Reader:
             facts.give_up()
         if own.compares:
             facts.facts.update(("compares_objects", "compares_addresses"))
-        self._set("return", facts.heap)
+        self._assign_name("return", facts.heap)
 
     def _body(self, node: ast.Lambda | ast.FunctionDef) -> None:
         if isinstance(node, ast.Lambda):
@@ -133,7 +133,7 @@ class _Reader:
             self._outside(node.id) if node.id in self._outer else _NOTHING)
         return Value(variables[key] | self.survey.let_go(outer)) if key in variables else outer
 
-    def _set(self, name: str, origins: int) -> None:
+    def _assign_name(self, name: str, origins: int) -> None:
         if name in self._declared and name in self._outer:
             self.survey.facts.update(("keeps_state", "has_effects"))
             self.survey.changed |= origins | self._outside(name).origins
@@ -164,7 +164,7 @@ class _Reader:
     def _bind(self, target: ast.AST | None, origins: int) -> None:
         facts = self.survey
         if isinstance(target, ast.Name):
-            self._set(target.id, origins)
+            self._assign_name(target.id, origins)
         elif isinstance(target, (ast.Tuple, ast.List)):
             for part in target.elts:
                 self._bind(part, facts.parts(origins))
@@ -236,14 +236,14 @@ class _Reader:
         for each in *getattr(node.type, "elts", [node.type]), *node.body:
             self.value(each)
         if node.name:
-            self._set(node.name, 0)
+            self._assign_name(node.name, 0)
 
     def _match(self, node: ast.Match) -> None:
         subject = self.origins(node.subject)
         for case in node.cases:
             for pattern in ast.walk(case.pattern):
                 if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
-                    self._set(name, subject | self.survey.parts(subject))
+                    self._assign_name(name, subject | self.survey.parts(subject))
                 for attribute in getattr(pattern, "kwd_attrs", ()):
                     self._member(Value(subject | self.survey.heap), attribute)
             for child in case.guard, *case.body:
@@ -253,7 +253,7 @@ class _Reader:
 
     def _give(self, origins: int) -> None:
         if self._result:
-            self._set(self._result, origins)
+            self._assign_name(self._result, origins)
         else:
             self.survey.store(origins)
 
@@ -270,7 +270,7 @@ class _Reader:
             self.survey.store(self.origins(each))
         for parameter in ast.walk(parameters):
             if isinstance(parameter, ast.arg):
-                self._set(parameter.arg, self.survey.heap)
+                self._assign_name(parameter.arg, self.survey.heap)
         outer, self._result = self._result, None
         self._body(node)
         self._result = outer
