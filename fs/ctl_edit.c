@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "ctl.h"
 #include "names.h"
+#include "notices.h"
 #include "reply.h"
 
 /* A node that a request is about to change. The first failure stays in `code`. */
@@ -190,6 +191,9 @@ static void on_setattr(fuse_req_t fuse, fuse_ino_t id, struct stat *wanted, int 
                        struct fuse_file_info *file) {
     struct request request;
     struct node *node = node_begin(&request, fuse, id);
+
+    if (notices_answer_setattr(&request, node))
+        return;
 
     /* Some programs truncate `persist` or `drop` before they write, which means nothing. */
     if (node->type->generated && node->type->write && request.from_owner &&

@@ -1,5 +1,7 @@
 #include "follow.h"
 
+#include "notices.h"
+
 static int follow_open(struct request *request, struct handle *handle, int flags) {
     const struct node *node = handle->node;
 
@@ -62,9 +64,23 @@ static int tailed_describe(struct request *request, struct node *node, struct ha
     if (!follower_poll(handle->follower, &status, request_waiter(request), &request->error))
         return request->error.code;
 
+    notices_watch(request->mount, handle);
     attributes_set_size(attributes, status.size);
     attributes_set_time(attributes, status.modified);
     return 0;
+}
+
+bool tailed_describe_by_name(struct request *request, struct node *node, enum inquiry inquiry,
+                             struct stat *attributes, int *code) {
+    struct handle handle = {.node = node};
+
+    handle.follower =
+        follower_find(request->engine, node->target, node->detail.content, request->caller);
+    if (!handle.follower)
+        return false;
+    *code = tailed_describe(request, node, &handle, inquiry, attributes);
+    follower_close(handle.follower);
+    return true;
 }
 
 static int tailed_read(struct request *request, struct handle *handle, uint64_t offset, size_t size,

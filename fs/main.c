@@ -10,6 +10,7 @@
 #include "daemon.h"
 #include "event_loop.h"
 #include "mount_paths.h"
+#include "notices.h"
 #include "root.h"
 
 #define PREDECESSOR_PATIENCE (3 * SECOND)
@@ -76,12 +77,16 @@ static bool start(struct mount *mount, struct event_loop *loop, struct error *er
     mount->engine = engine_new(&mount->settings->engine, error);
     if (mount->engine)
         mount->interrupts = interrupts_new(mount->engine, error);
-    return mount->interrupts && event_loop_mount(loop, error);
+    if (mount->interrupts)
+        mount->notices = notices_new(mount, error);
+    return mount->notices && event_loop_mount(loop, error);
 }
 
 /* The mount goes first, since the engine may take a while to write out its cache. */
 static void finish(struct mount *mount, struct event_loop *loop) {
     event_loop_free(loop);
+    if (mount->notices)
+        notices_free(mount->notices);
     if (mount->interrupts)
         interrupts_free(mount->interrupts);
     if (mount->nodes)

@@ -9,6 +9,7 @@ struct mount {
     struct engine *engine;
     struct nodes *nodes;
     struct interrupts *interrupts;
+    struct notices *notices;
     uid_t owner;
     gid_t group;
     struct timespec started;

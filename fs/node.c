@@ -234,13 +234,14 @@ void nodes_move(struct nodes *nodes, struct node *from, const char *old_name, st
     pthread_mutex_unlock(&nodes->lock);
 }
 
-char *nodes_path(struct nodes *nodes, const struct node *node, const char *base) {
+static char *join_names(struct nodes *nodes, const struct node *node, const char *base,
+                        bool from_root) {
     VECTOR(const char *) names = {0};
     struct buffer path = {0};
 
     buffer_format(&path, "%s", base);
     pthread_mutex_lock(&nodes->lock);
-    for (; node->parent != nodes->root; node = node->parent)
+    for (; (from_root ? node : node->parent) != nodes->root; node = node->parent)
         vector_push(&names, node->name);
     while (names.count)
         buffer_format(&path, "/%s", vector_pop(&names));
@@ -249,6 +250,31 @@ char *nodes_path(struct nodes *nodes, const struct node *node, const char *base)
     vector_release(&names);
     buffer_string(&path);
     return path.data;
+}
+
+char *nodes_path(struct nodes *nodes, const struct node *node, const char *base) {
+    return join_names(nodes, node, base, false);
+}
+
+char *nodes_mounted_path(struct nodes *nodes, const struct node *node, const char *mountpoint) {
+    return join_names(nodes, node, mountpoint, true);
+}
+
+size_t nodes_hold_namesakes(struct nodes *nodes, ino_t inode, struct node **held, size_t most) {
+    size_t count = 0;
+
+    pthread_mutex_lock(&nodes->lock);
+    for (struct list *member = nodes->all.next; member != &nodes->all && count < most;
+         member = member->next) {
+        struct node *node = CONTAINER_OF(member, struct node, member);
+
+        if (node->inode == inode) {
+            node->references++;
+            held[count++] = node;
+        }
+    }
+    pthread_mutex_unlock(&nodes->lock);
+    return count;
 }
 
 void nodes_attach_handle(struct nodes *nodes, struct handle *handle) {

@@ -62,6 +62,8 @@ struct node {
     uint64_t references; /* the kernel's lookups, and children */
     struct list handles;
     struct list member;
+
+    unsigned opens; /* under way; notices.c guards it */
 };
 
 /* request_begin(), for a request about a node. */
@@ -138,6 +140,12 @@ void nodes_move(struct nodes *nodes, struct node *from, const char *old_name, st
 
 /* `base`, and then the node's path below its folder in the root (ctl or in). For free(). */
 char *nodes_path(struct nodes *nodes, const struct node *node, const char *base);
+
+/* The same from the root on. */
+char *nodes_mounted_path(struct nodes *nodes, const struct node *node, const char *mountpoint);
+
+/* Holds at most `most` of the nodes that one path has, the oldest first, and says how many. */
+size_t nodes_hold_namesakes(struct nodes *nodes, ino_t inode, struct node **held, size_t most);
 
 /* Makes a handle that is ready one of its node's, unless it is already. */
 void nodes_attach_handle(struct nodes *nodes, struct handle *handle);

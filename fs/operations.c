@@ -6,6 +6,7 @@
 
 #include "ctl_edit.h"
 #include "listing.h"
+#include "notices.h"
 #include "reply.h"
 
 /* From libfuse 3.17, `want` is only a copy of the lower half of the flags. */
@@ -51,7 +52,8 @@ static void on_lookup(fuse_req_t fuse, fuse_ino_t id, const char *name) {
     struct request *request = begin(&call, fuse, id, NULL);
     struct entry entry;
 
-    reply_entry(request, call.node->type->lookup(request, call.node, name, &entry), &entry);
+    if (!notices_answer_lookup(request, call.node, name))
+        reply_entry(request, call.node->type->lookup(request, call.node, name, &entry), &entry);
     end(&call);
 }
 
@@ -120,15 +122,26 @@ static int open_file(struct request *request, struct node *node, int flags,
     return node->type->open(request, *handle, flags);
 }
 
+static void answer_open(struct request *request, struct node *node, struct fuse_file_info *file) {
+    struct handle *handle = NULL;
+
+    notices_begin_open(request->mount->notices, node);
+    int code = open_file(request, node, file->flags, &handle);
+    if (!code)
+        notices_watch(request->mount, handle);
+
+    /* Reads then go by what we return, and not by the size that the kernel last heard. */
+    file->direct_io = node->type->generated;
+    reply_open(request, code, handle, file);
+    notices_end_open(request->mount->notices, node);
+}
+
 static void on_open(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
     struct call call;
     struct request *request = begin(&call, fuse, id, NULL);
-    struct handle *handle = NULL;
-    int code = open_file(request, call.node, file->flags, &handle);
 
-    /* Reads then go by what we return, and not by the size that the kernel last heard. */
-    file->direct_io = call.node->type->generated;
-    reply_open(request, code, handle, file);
+    if (!notices_answer_open(request, file))
+        answer_open(request, call.node, file);
     end(&call);
 }
 
@@ -159,7 +172,10 @@ static void on_write(fuse_req_t fuse, fuse_ino_t id, const char *data, size_t si
 static void on_release(fuse_req_t fuse, fuse_ino_t id, struct fuse_file_info *file) {
     const struct mount *mount = fuse_req_userdata(fuse);
 
+    /* Reading may have shown that the file depends on more. */
     (void)id;
+    if (handle_of(file) && handle_of(file)->view)
+        notices_watch(mount, handle_of(file));
     nodes_close_handle(mount->nodes, handle_of(file));
     fuse_reply_err(fuse, 0);
 }

@@ -1,6 +1,7 @@
 #include "request.h"
 
 #include "caller.h"
+#include "notices.h"
 
 void request_begin(struct request *request, fuse_req_t fuse) {
     const struct fuse_ctx *context = fuse_req_ctx(fuse);
@@ -55,7 +56,8 @@ int request_outcome(const struct request *request, bool succeeded) {
 int request_admit(const struct request *request) {
     pid_t caller = request->caller;
 
-    if (caller && (caller_is_our_thread(caller) || engine_owns_process(request->engine, caller)))
+    if (caller && !notices_is_toucher(request) &&
+        (caller_is_our_thread(caller) || engine_owns_process(request->engine, caller)))
         return EDEADLK;
     return 0;
 }

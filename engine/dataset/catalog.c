@@ -20,13 +20,13 @@ static void run_script(void *argument) {
 }
 
 /* Makes it the latest. Under the monitor. */
-static struct version *start(struct engine *engine, struct target target, bool followed,
-                             int64_t asked, struct version *importer) {
+static struct version *start(struct engine *engine, struct target target,
+                             struct streaming *followed, int64_t asked, struct version *importer) {
     struct version *version = version_new(engine, target, false);
     struct error error;
 
     version->asked = asked;
-    version->followed = followed;
+    version->followed = streaming_retain(followed);
     version->nesting = (importer ? importer->nesting : 0) + target_has_arguments(target);
     if (importer)
         input_states_inherit(version->inputs, importer->inputs);

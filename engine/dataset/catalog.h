@@ -8,7 +8,7 @@ struct demand {
     struct waiter *waiter;
     int64_t patience; /* if not 0: settle for what a script has done once it is this old */
     struct pass_step pass;
-    bool followed;
+    struct streaming *followed;
     bool anew; /* run the script, even if a version is current */
 };
 

@@ -2,6 +2,7 @@
 
 #include "sched/runner.h"
 #include "source/input_states.h"
+#include "source/live/live_end.h"
 #include "source/splits/moved_splits.h"
 
 enum {
@@ -23,9 +24,18 @@ static void share_input_states(struct session *session, struct source_place *pla
     place->context = session;
 }
 
-static void record_outdated_inputs(struct version *version) {
+/* Without a source, the error says why. To a reader, ENOENT would mean that the dataset is gone. */
+static void record_input(struct version *version, const struct source *source,
+                         struct error *error) {
+    if (!source && error->code == ENOENT) {
+        version->lacks_input = true;
+        error->code = EIO;
+    }
+
     monitor_lock(engine_monitor(version->engine));
     version->stale |= input_states_are_outdated(version->inputs);
+    if (source)
+        version_expire_by(version, live_end_moves_at(source));
     monitor_unlock(engine_monitor(version->engine));
 }
 
@@ -49,19 +59,19 @@ bool define_source(struct request *request, struct error *error) {
                                  .live = &session->version->engine->scheduler.live,
                                  .live_globs = settings->live.items,
                                  .live_glob_count = settings->live.count,
-                                 .all_are_live = session->version->followed,
                                  .on_cluster = settings->master};
     struct source_options options = {0};
     struct source *source = NULL;
 
     share_input_states(session, &place);
     source_options_take(&options, &request->in);
+    streaming_apply(session->version->followed, &options, &place);
     if (request->in.failed)
         request_fail_malformed(error);
     else
         source = source_new(&options, &place, session->version->evaluation->watch, error);
     source_options_release(&options);
-    record_outdated_inputs(session->version);
+    record_input(session->version, source, error);
     if (!source)
         return false;
 

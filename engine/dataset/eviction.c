@@ -16,7 +16,7 @@ static void evict(struct version *version) {
     struct engine *engine = version->engine;
     struct version *blank = version_new(engine, version->target, false);
 
-    blank->followed = version->followed;
+    blank->followed = streaming_retain(version->followed);
     blank->state = VERSION_ABANDONED;
     version_replace(blank, version);
 }

@@ -4,23 +4,33 @@
  *     | result | new records | new records | \f\n result | new records | ...
  *
  * It looks for the next increment only when its reader has had the last, so one that is not read
- * holds no more than a view does. It has versions of its own, in which every input is live.
+ * holds no more than a view does. A dataset that grows has versions of its own for followers, which
+ * stream its inputs; any other is followed in the versions that all readers get.
  */
+#include "dataset/follower.h"
+
+#include "base/assertion.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "dataset/change_wait.h"
 #include "dataset/increment.h"
 #include "dataset/target.h"
 #include "dataset/view.h"
+#include "source/watch/sighting.h"
 
 #define RESULT_SEPARATOR "\f\n"
 #define MOST_SCRIPT_BYTES ((size_t)16 << 20)
 
-/* A failure may be that of a moment, as when an input has been renamed and not yet made anew. */
+/* A failure may be that of a moment, as when a file is being saved. */
 #define FAILURE_GRACE (500 * MILLISECOND)
-#define LONGEST_PAUSE (200 * MILLISECOND)
+#define SAVING_TIME (200 * MILLISECOND)
+#define LONGEST_PAUSE SECOND
 /* tail shows what it has read only once it finds no more. */
 #define TAIL_PAUSE (50 * MILLISECOND)
+
+enum {
+    MOST_OVERTAKINGS = 20 /* by a rotation, in a row */
+};
 
 /* An increment, at its place in the file. */
 struct stretch {
@@ -42,12 +52,16 @@ struct follower {
     bool busy; /* admits one call at a time to the rest */
 
     struct version *version;
-    struct stretch first; /* kept while tail looks back for its last lines */
+    struct streaming *streaming; /* NULL unless the dataset grows */
+    struct stretch first;        /* kept while tail looks back for its last lines */
     struct stretch latest;
     struct history history;
-    bool has_history; /* it covers the latest stretch */
-    bool is_behind;   /* an advance was interrupted, so the version may not have been given */
-    uint64_t reached; /* by the last read */
+    bool is_settled;        /* the history covers the latest stretch */
+    bool has_begun;         /* some version has had a result */
+    bool needs_whole_lines; /* the next version takes all of its inputs as live */
+    int retractions;        /* since a stretch was last computed */
+    bool is_behind;         /* an advance was interrupted, so the version may not have been given */
+    uint64_t reached;       /* by the last read */
     int64_t pause_until;
     struct notifier *notifier; /* from the first wait on */
     struct error *failure;     /* which is for good */
@@ -71,6 +85,14 @@ static void hold_version(struct follower *follower, const struct view *view) {
     version_release(follower->version);
     follower->version = version;
     monitor_unlock(monitor_of(follower));
+}
+
+struct version *follower_hold_version(struct follower *follower) {
+    monitor_lock(monitor_of(follower));
+    struct version *version = follower->version;
+    version->references++;
+    monitor_unlock(monitor_of(follower));
+    return version;
 }
 
 /* Zero for a script that is gone, and for an input's dataset. */
@@ -102,42 +124,20 @@ static bool check_plain(const struct follower *follower, struct error *error) {
                      follower->version->target.name);
 }
 
-static struct follower *find_shared(struct engine *engine, struct digest name) {
+static struct digest name_of(struct target target, struct content content, pid_t sharer) {
+    const uint64_t numbers[] = {(uint64_t)sharer, content.kind, content.number};
+
+    return digest_join(target_key(target),
+                       digest_of((struct slice){(const char *)numbers, sizeof numbers}));
+}
+
+struct follower *follower_find(struct engine *engine, struct target target, struct content content,
+                               pid_t sharer) {
     monitor_lock(engine_monitor(engine));
-    struct follower *follower = map_get(&engine->followers, name);
+    struct follower *follower = map_get(&engine->followers, name_of(target, content, sharer));
     if (follower)
         follower->references++;
     monitor_unlock(engine_monitor(engine));
-    return follower;
-}
-
-struct follower *follower_open(struct engine *engine, struct target target, struct content content,
-                               pid_t sharer, struct waiter *waiter, struct error *error) {
-    const uint64_t numbers[] = {(uint64_t)sharer, content.kind, content.number};
-    struct digest name = digest_join(
-        target_key(target), digest_of((struct slice){(const char *)numbers, sizeof numbers}));
-    struct follower *follower = sharer ? find_shared(engine, name) : NULL;
-    if (follower)
-        return follower;
-
-    struct view *view = view_open_followed(engine, target, content, waiter, error);
-    if (!view)
-        return NULL;
-
-    follower = NEW(struct follower);
-    *follower = (struct follower){.engine = engine,
-                                  .target = {target.kind, string_copy(target.name)},
-                                  .content = content,
-                                  .references = 1,
-                                  .latest = {{view, 0, true}, {"", 0}, 0, SIZE_UNKNOWN}};
-    hold_version(follower, view);
-    follower->script = digest_script(follower->version);
-    follower->is_plain = is_plain(view_target(view), content);
-
-    monitor_lock(monitor_of(follower));
-    if (sharer)
-        map_put(&engine->followers, follower->name = name, follower);
-    monitor_unlock(monitor_of(follower));
     return follower;
 }
 
@@ -160,6 +160,7 @@ void follower_close(struct follower *follower) {
     close_stretch(&follower->latest);
     history_release(&follower->history);
     version_leave(follower->version);
+    streaming_release(follower->streaming);
     if (follower->notifier)
         notifier_free(follower->notifier);
     free((char *)follower->target.name);
@@ -223,22 +224,47 @@ static bool find_end(struct stretch *stretch, struct waiter *waiter, struct erro
     return true;
 }
 
-/* Once the latest stretch has been computed: lets go of the work behind it. */
+/*
+ * After a failure to compute the latest stretch: takes it back, if none of its records have been
+ * given and another version may do better. An input may have been overtaken by a rotation, or a
+ * first result have failed on a line that is still being written.
+ */
+static bool retract(struct follower *follower, const struct error *error) {
+    struct stretch *latest = &follower->latest;
+    bool may_be_unfinished = error->code == EIO && !follower->version->followed;
+
+    if (latest->end != SIZE_UNKNOWN || follower->reached > latest->start + latest->separator.size ||
+        (error->code != ESTALE && !may_be_unfinished) || ++follower->retractions > MOST_OVERTAKINGS)
+        return false;
+
+    close_stretch(latest);
+    latest->end = MAX(latest->start, follower->reached);
+    history_undo(&follower->history);
+    follower->needs_whole_lines = may_be_unfinished;
+    follower->is_settled = follower->is_behind = true;
+    return true;
+}
+
+/* Computes the latest stretch to its end, and lets go of the work behind it. */
 static bool settle(struct follower *follower, struct waiter *waiter, struct error *error) {
     struct view *view = follower->latest.increment.view;
 
+    if (follower->is_settled)
+        return true;
     if (!find_end(&follower->latest, waiter, error))
+        return retract(follower, error);
+    if (!history_settle(&follower->history, view, waiter, error))
         return false;
-    follower->has_history =
-        follower->has_history || history_start(&follower->history, view, waiter, error);
-    if (follower->has_history)
-        view_rest(view);
-    return follower->has_history;
+
+    view_rest(view);
+    follower->retractions = 0;
+    return follower->is_settled = true;
 }
 
 static void append(struct follower *follower, struct increment increment) {
     uint64_t start = follower->latest.end;
 
+    ASSERT(follower->is_settled && start != SIZE_UNKNOWN);
     if (follower->reached > follower->first.end)
         close_stretch(&follower->first);
     if (!follower->latest.start && start)
@@ -248,7 +274,7 @@ static void append(struct follower *follower, struct increment increment) {
 
     struct slice separator = slice_of(increment.is_whole && start ? RESULT_SEPARATOR : "");
     follower->latest = (struct stretch){increment, separator, start, SIZE_UNKNOWN};
-    follower->has_history = !increment.is_whole;
+    follower->is_settled = false;
 }
 
 static bool await_change(struct follower *follower, int64_t deadline, struct waiter *waiter,
@@ -278,53 +304,97 @@ static bool check_script(struct follower *follower, struct waiter *waiter, struc
     if (digest_equal(digest_script(follower->version), follower->script))
         return true;
 
-    sleep_until(follower, clock_now() + LONGEST_PAUSE, waiter);
+    sleep_until(follower, clock_now() + SAVING_TIME, waiter);
     return digest_equal(digest_script(follower->version), follower->script) ||
            error_set(error, ESTALE, "the script was edited or removed while %s was being followed",
                      follower->version->target.name);
 }
 
-static struct view *open_current(struct follower *follower, struct waiter *waiter,
-                                 struct error *error) {
+static struct view *open_current(struct follower *follower, struct streaming *streaming,
+                                 struct waiter *waiter, struct error *error) {
     if (!check_script(follower, waiter, error))
         return NULL;
 
-    struct view *view =
-        view_open_followed(follower->engine, follower->target, follower->content, waiter, error);
-    if (view && !check_script(follower, waiter, error)) {
-        view_close(view);
+    struct view *view = view_open_followed(follower->engine, follower->target, follower->content,
+                                           streaming, waiter, error);
+    if (!view)
         return NULL;
-    }
-    return view;
-}
-
-/* Takes the view. It may have nothing new. */
-static bool take_version(struct follower *follower, struct view *view, struct waiter *waiter,
-                         struct error *error) {
-    struct increment increment;
 
     hold_version(follower, view);
-    if (!resolved_target_require_step(view_target(view), error)) {
-        view_close(view);
-        return false;
-    }
-    if (!history_advance(&follower->history, view, &increment, waiter, error))
+    if (check_script(follower, waiter, error) &&
+        resolved_target_require_step(view_target(view), error))
+        return view;
+    view_close(view);
+    return NULL;
+}
+
+/* Which inputs to stream shows only in the steps that the script has made of them. */
+static struct view *open_streaming(struct follower *follower, struct streaming *streaming,
+                                   struct waiter *waiter, struct error *error) {
+    struct view *view = open_current(follower, streaming, waiter, error);
+    if (!view)
+        return NULL;
+
+    struct streaming *wanted = increment_find_streaming(view_target(view), follower->content);
+    bool suits = streaming_equal(wanted, streaming) || (!wanted && streaming && streaming->is_all);
+
+    streaming_release(follower->streaming);
+    follower->streaming = wanted;
+    if (suits)
+        return view;
+    view_close(view);
+    return open_current(follower, wanted, waiter, error);
+}
+
+/* The version may have nothing new. */
+static bool take_version(struct follower *follower, struct streaming *streaming,
+                         struct waiter *waiter, struct error *error) {
+    int64_t time = sighting_clock();
+    struct view *view = open_streaming(follower, streaming, waiter, error);
+    struct increment increment;
+
+    if (!view || !history_advance(&follower->history, view, time, &increment, waiter, error))
         return false;
     if (increment.view)
         append(follower, increment);
-    return true;
+    return follower->has_begun = true;
+}
+
+/* Where any reader would fail on a file that is half written, its whole lines may yet do. */
+static bool take_whole_lines(struct follower *follower, struct waiter *waiter,
+                             struct error *error) {
+    struct streaming *all = streaming_new(true);
+    bool taken = take_version(follower, all, waiter, error);
+
+    streaming_release(all);
+    return taken;
+}
+
+/* An input that has been there before is waited for. */
+static bool try_current(struct follower *follower, struct waiter *waiter, struct error *error) {
+    bool taken =
+        !follower->needs_whole_lines && take_version(follower, follower->streaming, waiter, error);
+
+    if (!taken && (follower->needs_whole_lines ||
+                   (error->code == EIO && !follower->streaming && !follower->version->lacks_input)))
+        taken = take_whole_lines(follower, waiter, error);
+    follower->needs_whole_lines = false;
+    return taken || (error->code == EIO && follower->has_begun && follower->version->lacks_input);
 }
 
 static bool take_current(struct follower *follower, struct waiter *waiter, struct error *error) {
-    for (int64_t deadline = 0;;) {
-        struct view *view = open_current(follower, waiter, error);
-        struct error lesser;
+    int64_t deadline = 0;
+    struct error lesser;
 
-        if (!view || take_version(follower, view, waiter, error))
-            return view;
+    for (int overtakings = 0; !try_current(follower, waiter, error);) {
+        if (error->code == EINTR ||
+            !digest_equal(digest_script(follower->version), follower->script))
+            return false;
+        if (error->code == ESTALE && ++overtakings <= MOST_OVERTAKINGS)
+            continue;
 
         deadline = deadline ?: clock_now() + FAILURE_GRACE;
-        if (error->code == EINTR || clock_now() > deadline)
+        if (clock_now() > deadline)
             return false;
         if (!await_change(follower, deadline, waiter, &lesser)) {
             if (lesser.code != ETIMEDOUT)
@@ -332,6 +402,7 @@ static bool take_current(struct follower *follower, struct waiter *waiter, struc
             return false;
         }
     }
+    return true;
 }
 
 /* Under a steady stream of appends, a follower rests for as long as it has worked. */
@@ -344,6 +415,50 @@ static bool advance(struct follower *follower, struct waiter *waiter, struct err
     return !follower->is_behind;
 }
 
+static struct follower *follower_new(struct engine *engine, struct target target,
+                                     struct content content, const struct view *view) {
+    struct follower *follower = NEW(struct follower);
+
+    *follower = (struct follower){.engine = engine,
+                                  .target = {target.kind, string_copy(target.name)},
+                                  .content = content,
+                                  .references = 1,
+                                  .busy = true,
+                                  .is_settled = true};
+    hold_version(follower, view);
+    follower->script = digest_script(follower->version);
+    follower->is_plain = is_plain(view_target(view), content);
+    if (view_target(view)->step)
+        follower->streaming = increment_find_streaming(view_target(view), content);
+    return follower;
+}
+
+/* A dataset that fails can be opened, as by any reader, and the failure is the first read's. */
+struct follower *follower_open(struct engine *engine, struct target target, struct content content,
+                               pid_t sharer, struct waiter *waiter, struct error *error) {
+    struct follower *follower = follower_find(engine, target, content, sharer);
+    if (follower)
+        return follower;
+
+    struct view *view = view_open(engine, target, content, waiter, error);
+    if (!view)
+        return NULL;
+    follower = follower_new(engine, target, content, view);
+    view_close(view);
+
+    bool begun = check_plain(follower, error) && take_current(follower, waiter, error);
+    if (!leave(follower, begun, waiter, error) && error->code == EINTR) {
+        follower_close(follower);
+        return NULL;
+    }
+
+    monitor_lock(monitor_of(follower));
+    if (sharer && begun)
+        map_put(&engine->followers, follower->name = name_of(target, content, sharer), follower);
+    monitor_unlock(monitor_of(follower));
+    return follower;
+}
+
 /* Gives nothing only at the stretch's end. */
 static bool read_stretch(const struct stretch *stretch, uint64_t offset, size_t size,
                          struct chunk *chunk, struct waiter *waiter, struct error *error) {
@@ -351,6 +466,8 @@ static bool read_stretch(const struct stretch *stretch, uint64_t offset, size_t 
     struct slice separator = stretch->separator;
 
     *chunk = (struct chunk){.bytes = {"", 0}};
+    if (offset >= stretch->end)
+        return true;
     if (!stretch->increment.view)
         return error_set(error, ESPIPE, "a follower cannot go back");
     if (within < separator.size)
@@ -369,12 +486,26 @@ static bool read_some(struct follower *follower, uint64_t offset, size_t size, s
     return read_stretch(&follower->latest, offset, size, chunk, waiter, error);
 }
 
+/* Settles, after an advance if asked, and takes another version for each that is retracted. */
+static bool settle_anew(struct follower *follower, bool advances, struct waiter *waiter,
+                        struct error *error) {
+    do {
+        if ((advances && !advance(follower, waiter, error)) || !settle(follower, waiter, error))
+            return false;
+        advances = follower->is_behind;
+    } while (advances);
+    return true;
+}
+
 /* One who goes by the size counts on a read being short only there. */
 static bool read_all(struct follower *follower, uint64_t offset, size_t size, struct chunk *chunk,
                      struct waiter *waiter, struct error *error) {
     struct buffer whole = {0};
     bool read = true;
 
+    /* Some read before they ask for the size. */
+    if (!follower->latest.start && !follower->reached)
+        read = settle_anew(follower, false, waiter, error);
     for (size_t got = 1; read && got && whole.size < size;) {
         read = read_some(follower, offset + whole.size, size - whole.size, chunk, waiter, error);
         got = chunk->bytes.size;
@@ -388,11 +519,13 @@ static bool read_all(struct follower *follower, uint64_t offset, size_t size, st
 
 static bool read_or_wait(struct follower *follower, uint64_t offset, size_t size,
                          struct chunk *chunk, struct waiter *waiter, struct error *error) {
-    while (read_some(follower, offset, size, chunk, waiter, error)) {
+    while (read_some(follower, offset, size, chunk, waiter, error) || retract(follower, error)) {
         if (chunk->bytes.size)
             return true;
-        if (!settle(follower, waiter, error) ||
-            (!follower->is_behind && !await_change(follower, 0, waiter, error)) ||
+        if (!settle(follower, waiter, error))
+            return false;
+        history_rest(&follower->history);
+        if ((!follower->is_behind && !await_change(follower, 0, waiter, error)) ||
             !advance(follower, waiter, error))
             return false;
     }
@@ -405,8 +538,7 @@ bool follower_read(struct follower *follower, uint64_t offset, size_t size, bool
     if (!size || !enter(follower, waiter, error))
         return !size;
 
-    bool read = check_plain(follower, error) &&
-                (waits ? read_or_wait : read_all)(follower, offset, size, chunk, waiter, error);
+    bool read = (waits ? read_or_wait : read_all)(follower, offset, size, chunk, waiter, error);
     if (read)
         follower->reached = offset + chunk->bytes.size;
     if (waits && follower->reached > follower->first.end)
@@ -421,7 +553,7 @@ static bool may_advance(const struct follower *follower) {
         !latest->start || latest->end == latest->start || follower->reached >= latest->end;
 
     return has_been_read && clock_now() >= follower->pause_until &&
-           (follower->is_behind || !catalog_is_current(follower->version));
+           !catalog_is_current(follower->version);
 }
 
 bool follower_poll(struct follower *follower, struct content_status *status, struct waiter *waiter,
@@ -429,9 +561,11 @@ bool follower_poll(struct follower *follower, struct content_status *status, str
     if (!enter(follower, waiter, error))
         return false;
 
-    bool polled = check_plain(follower, error) && settle(follower, waiter, error);
+    bool polled = settle_anew(follower, false, waiter, error);
+    if (follower->reached >= follower->latest.end)
+        history_rest(&follower->history);
     if (polled && may_advance(follower))
-        polled = advance(follower, waiter, error) && settle(follower, waiter, error);
+        polled = settle_anew(follower, true, waiter, error);
     *status = (struct content_status){follower->latest.end, version_modified(follower->version)};
     return leave(follower, polled, waiter, error);
 }

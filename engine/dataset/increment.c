@@ -1,5 +1,6 @@
 #include "dataset/increment.h"
 
+#include "base/assertion.h"
 #include "dataset/view.h"
 #include "graph/stand_in.h"
 
@@ -12,86 +13,194 @@ void history_release(struct history *history) {
         read_positions_release(positions);
     vector_release(&history->inputs);
     buffer_release(&history->render_body);
+    watchlist_free(history->side_files);
     *history = (struct history){0};
 }
 
-/* Equal plans are walked in the same order, so the Nth input of one is the Nth of the next. */
-struct unread_rule {
-    struct stand_in_rule rule;
-    struct history *history;
-    size_t inputs;
-};
+void history_rest(struct history *history) {
+    vector_each (positions, &history->inputs)
+        read_positions_commit(positions);
+}
+
+void history_undo(struct history *history) {
+    if (history->state != HISTORY_GROWS)
+        history_release(history);
+    vector_each (positions, &history->inputs)
+        read_positions_undo(positions);
+}
 
 /* A function of a whole partition gets the new records as a partition of their own. */
 static bool needs_no_other_records(const struct step *step) {
-    return !(step->flags & (STEP_SEES_INDEX | STEP_FIRST_PART)) &&
-           (step->kind == STEP_UNION || step->kind == STEP_PARTITIONS || step_renders_lines(step) ||
-            (step->kind >= STEP_MAP && step->kind <= STEP_FLAT_MAP_VALUES));
+    struct step_traits traits = step->traits;
+
+    return !traits.keeps_state && !traits.sees_partition &&
+           (traits.per_record || traits.renders_lines || step->kind == STEP_PARTITIONS);
 }
 
-/* Partitions that are read side by side stay in step only if they are of the very same lines. */
-static bool stays_in_step(const struct unread_rule *unread) {
-    bool pairs = false, has_several = unread->inputs > 1;
+/*
+ * Appends the steps of files beneath a step that grows, and none for any other. Equal plans are
+ * walked in the same order, so the Nth input of one is the Nth of the next.
+ */
+static void list_inputs(struct step *records, struct steps *inputs) {
+    struct steps lineage = {0};
+    bool grows = true, pairs = false, has_several = false;
 
-    vector_each (step, &unread->rule.made.all) {
-        pairs |= (*step)->kind == STEP_PARTITIONS && (*step)->parents.count > 1;
-        has_several |= (*step)->kind == STEP_LITERAL ||
-                       ((*step)->kind == STEP_UNION && (*step)->parents.count > 1);
+    step_walk(&records, 1, NULL, NULL, &lineage);
+    vector_each (each, &lineage.all) {
+        struct step *step = *each;
+
+        if (step->kind == STEP_FILES)
+            vector_push(&inputs->all, step);
+        else if (step->kind != STEP_LITERAL)
+            grows &= needs_no_other_records(step) && !(step->flags & STEP_FIRST_PART);
+        pairs |= step->kind == STEP_PARTITIONS && step->parents.count > 1;
+        has_several |= inputs->all.count > 1 || step->kind == STEP_LITERAL ||
+                       (step->kind == STEP_UNION && step->parents.count > 1);
     }
-    return !pairs || !has_several;
+    vector_release(&lineage.all);
+
+    /* Partitions that are read side by side stay in step only if they are of the same lines. */
+    if (!grows || (pairs && has_several))
+        vector_release(&inputs->all);
 }
+
+struct streaming *increment_find_streaming(const struct resolved_target *resolved,
+                                           struct content content) {
+    struct streaming *streaming = streaming_new(false);
+    struct steps inputs = {0};
+
+    if (content.kind == CONTENT_DATA)
+        list_inputs(resolved_target_lines(resolved), &inputs);
+
+    bool grows = inputs.all.count;
+    vector_each (input, &inputs.all)
+        grows &= streaming_add(streaming, (*input)->source);
+    vector_release(&inputs.all);
+    if (grows)
+        return streaming;
+    streaming_release(streaming);
+    return NULL;
+}
+
+/* Those of a view whose version streams them, if its dataset grows. */
+static struct steps streamed_inputs(const struct view *view) {
+    const struct resolved_target *resolved = view_target(view);
+    const struct streaming *streaming = resolved->version->followed;
+    struct steps inputs = {0};
+    bool are_live = streaming && !streaming->is_all;
+
+    list_inputs(resolved_target_lines(resolved), &inputs);
+    vector_each (input, &inputs.all)
+        are_live &= source_is_live((*input)->source);
+    if (!are_live)
+        vector_release(&inputs.all);
+    return inputs;
+}
+
+struct unread_rule {
+    struct stand_in_rule rule;
+    struct map sources; /* of the unread records, by their steps */
+    bool is_edited;
+};
 
 static struct step *read_what_is_new(struct stand_in_rule *rule, struct step *step) {
     struct unread_rule *unread = CONTAINER_OF(rule, struct unread_rule, rule);
-    struct history *history = unread->history;
+    struct source *source = map_get(&unread->sources, map_key_address(step));
 
-    if (step->kind == STEP_LITERAL)
-        return stand_in_for_input(rule, step, NULL);
-    if (step->kind != STEP_FILES || !source_is_live(step->source))
-        return NULL;
-
-    if (unread->inputs == history->inputs.count)
-        vector_push(&history->inputs, (struct read_positions){0});
-    return stand_in_for_input(
-        rule, step, read_positions_advance(&history->inputs.items[unread->inputs++], step->source));
+    ASSERT(source || step->kind == STEP_LITERAL);
+    return stand_in_for_input(rule, step, source);
 }
 
-/* A rendering of the records that are new, or NULL if the step is not one that grows. */
-static struct step *render_unread(struct history *history, struct evaluation *evaluation,
-                                  struct step *step) {
-    struct unread_rule unread = {{needs_no_other_records, read_what_is_new, {{0}}}, history, 0};
-    struct step *render =
-        stand_in_make(evaluation_derive(evaluation, step, history->render), &unread.rule);
+static bool find_unread(struct history *history, const struct steps *inputs,
+                        struct evaluation *evaluation, int64_t time, struct unread_rule *rule,
+                        struct error *error) {
+    ASSERT(inputs->all.count == history->inputs.count);
+    for (size_t i = 0; i < inputs->all.count && !rule->is_edited; i++) {
+        struct step *step = inputs->all.items[i];
+        struct unread unread;
 
-    /* A script that gives only literals, such as what it has collected, has no lines to go by. */
-    if (!unread.inputs || !stays_in_step(&unread))
-        render = NULL;
+        if (!read_positions_advance(&history->inputs.items[i], step->source, time,
+                                    evaluation->watch, &unread, error))
+            return false;
+        if (unread.others)
+            evaluation_add_source(evaluation, unread.others);
+        if (unread.records)
+            map_put(&rule->sources, map_key_address(step), unread.records);
+        rule->is_edited = unread.is_edited;
+    }
+    return true;
+}
 
-    vector_each (made, &unread.rule.made.all)
-        evaluation_add_step(evaluation, *made);
-    vector_release(&unread.rule.made.all);
-    return render;
+/* The files are held from now on, since they may be rotated while the result is being read. */
+static bool begin(struct history *history, struct view *view, int64_t time, struct error *error) {
+    const struct resolved_target *resolved = view_target(view);
+    struct engine *engine = resolved->version->engine;
+    struct history begun = {HISTORY_BEGUN, .plan = resolved_target_lines(resolved)->plan_digest};
+    struct steps inputs = streamed_inputs(view);
+    struct unread_rule unread = {0};
+
+    for (size_t i = 0; i < inputs.all.count; i++)
+        vector_push(&begun.inputs, (struct read_positions){.store = &engine->scheduler.live,
+                                                           .folder = engine->options->source});
+
+    bool found = find_unread(&begun, &inputs, resolved->version->evaluation, time, &unread, error);
+    history_release(found ? history : &begun);
+    if (found)
+        *history = begun;
+    map_release(&unread.sources, NULL);
+    vector_release(&inputs.all);
+    return found;
 }
 
 /* A CSV file has no rendering until it has a record. */
 static bool start_growing(struct history *history, const struct layout *layout) {
     const struct step *render = layout->render;
-    struct evaluation *evaluation = layout->version->evaluation;
     struct slice body = {0};
     struct error ignored;
 
-    if (layout->content.kind != CONTENT_DATA || !render || !step_renders_lines(render))
+    if (!history->inputs.count || !render || !render->traits.renders_lines)
         return false;
-    if (digest_known(render->body) && evaluation_fetch(evaluation, render->body, &body, &ignored))
+    if (digest_known(render->body) &&
+        evaluation_fetch(layout->version->evaluation, render->body, &body, &ignored))
         buffer_append(&history->render_body, body.data, body.size);
 
-    struct step *records = render->parents.items[0];
-    history->plan = records->plan_digest;
     history->render = (struct derivation){.kind = STEP_RENDER,
                                           .option = render->option,
                                           .flags = render->flags,
                                           .body = buffer_slice(&history->render_body)};
-    return render_unread(history, evaluation, records);
+    history->side_files = watchlist_new();
+    return true;
+}
+
+/*
+ * Makes the view show the new records, unless old ones may differ. They may when the plan has
+ * moved, as it does if functions hold what an action gave, and when a side file or an input was
+ * edited.
+ */
+static bool show_unread(struct history *history, struct view *view, int64_t time, bool *is_shown,
+                        struct error *error) {
+    struct evaluation *evaluation = view_target(view)->version->evaluation;
+    struct step *records = resolved_target_lines(view_target(view));
+    struct unread_rule unread = {.rule = {needs_no_other_records, read_what_is_new, {{0}}}};
+    struct steps inputs = streamed_inputs(view);
+
+    bool goes_on = inputs.all.count && digest_equal(records->plan_digest, history->plan) &&
+                   watchlist_current(history->side_files);
+    bool good = !goes_on || find_unread(history, &inputs, evaluation, time, &unread, error);
+
+    *is_shown = good && goes_on && !unread.is_edited;
+    if (*is_shown)
+        view_show(view, stand_in_make(evaluation_derive(evaluation, records, history->render),
+                                      &unread.rule));
+    else
+        history_undo(history);
+
+    vector_each (made, &unread.rule.made.all)
+        evaluation_add_step(evaluation, *made);
+    vector_release(&unread.rule.made.all);
+    map_release(&unread.sources, NULL);
+    vector_release(&inputs.all);
+    return good;
 }
 
 /* Reads the view on from `*offset`, as far as `end` or its own end. */
@@ -127,13 +236,30 @@ static bool take_result(struct history *history, struct view *view, bool *extend
     return read;
 }
 
-bool history_start(struct history *history, struct view *view, struct waiter *waiter,
-                   struct error *error) {
+static void keep_side_files(struct history *history, const struct view *view) {
+    struct buffer encoded = {0};
+
+    watchlist_encode(view_target(view)->version->evaluation->readings, &encoded);
+    watchlist_apply(history->side_files, buffer_slice(&encoded));
+    buffer_release(&encoded);
+}
+
+bool history_settle(struct history *history, struct view *view, struct waiter *waiter,
+                    struct error *error) {
     bool extends;
 
-    history_release(history);
-    history->grows = start_growing(history, view_layout(view));
-    return history->grows || take_result(history, view, &extends, waiter, error);
+    ASSERT(history->state != HISTORY_EMPTY);
+    if (history->state == HISTORY_BEGUN && start_growing(history, view_layout(view)))
+        history->state = HISTORY_GROWS;
+    if (history->state == HISTORY_GROWS)
+        keep_side_files(history, view);
+    if (history->state != HISTORY_BEGUN)
+        return true;
+
+    if (!take_result(history, view, &extends, waiter, error))
+        return false;
+    history->state = HISTORY_CHANGES;
+    return true;
 }
 
 static bool has_shuffle(const struct resolved_target *resolved) {
@@ -147,41 +273,42 @@ static bool has_shuffle(const struct resolved_target *resolved) {
     return found;
 }
 
-static bool advance_changing(struct history *history, struct view *view,
-                             struct increment *increment, struct waiter *waiter,
-                             struct error *error) {
-    uint64_t given = history->size;
+/* Leaves the increment whole, or makes it the rest of the last result, or nothing. */
+static bool compare_results(struct history *history, struct increment *increment,
+                            struct waiter *waiter, struct error *error) {
+    struct history compared = {.size = history->size, .digest = history->digest};
+    struct view *view = increment->view;
     bool extends;
 
-    bool read = take_result(history, view, &extends, waiter, error);
-    if (!read || (extends && history->size == given)) {
-        view_close(view);
-        return read;
+    if (!take_result(&compared, view, &extends, waiter, error))
+        return false;
+    if (extends && compared.size == history->size) {
+        *increment = (struct increment){0};
+    } else if (extends && history->size && !has_shuffle(view_target(view))) {
+        /* A first result is whole in any case, and may show that the dataset grows after all. */
+        *increment = (struct increment){view, history->size, false};
+        history->size = compared.size;
+        history->digest = compared.digest;
     }
-
-    /* A first result is whole in any case, and may show that the dataset grows after all. */
-    if (extends && given && !has_shuffle(view_target(view)))
-        *increment = (struct increment){view, given, false};
-    else
-        *increment = (struct increment){view, 0, true};
     return true;
 }
 
-bool history_advance(struct history *history, struct view *view, struct increment *increment,
-                     struct waiter *waiter, struct error *error) {
-    const struct resolved_target *resolved = view_target(view);
-    struct step *records = resolved_target_lines(resolved);
+bool history_advance(struct history *history, struct view *view, int64_t time,
+                     struct increment *increment, struct waiter *waiter, struct error *error) {
+    bool good = true, is_shown = false;
 
-    *increment = (struct increment){0};
-    if (!history->grows)
-        return advance_changing(history, view, increment, waiter, error);
+    ASSERT(history->state != HISTORY_BEGUN);
+    history_rest(history);
+    *increment = (struct increment){view, 0, true};
+    if (history->state == HISTORY_CHANGES) {
+        good = compare_results(history, increment, waiter, error);
+    } else if (history->state == HISTORY_GROWS) {
+        good = show_unread(history, view, time, &is_shown, error);
+        increment->is_whole = !is_shown;
+    }
 
-    /* The plan moves when functions hold what an action gave, and then old records may differ. */
-    struct step *render = digest_equal(records->plan_digest, history->plan)
-                              ? render_unread(history, resolved->version->evaluation, records)
-                              : NULL;
-    if (render)
-        view_show(view, render);
-    *increment = (struct increment){view, 0, !render};
-    return true;
+    good = good && (!increment->is_whole || begin(history, view, time, error));
+    if (!good || !increment->view)
+        view_close(view);
+    return good;
 }

@@ -41,6 +41,7 @@ static bool depend_on(struct version *version, struct version *upstream, struct 
 
     monitor_lock(engine_monitor(version->engine));
     version->stale |= !agrees || upstream->stale;
+    version->lacks_input |= upstream->lacks_input;
     version_expire_by(version, upstream->expires);
     enum version_state state = upstream->state;
     if (state == VERSION_COMPLETE)

@@ -24,8 +24,8 @@ struct version *version_new_submitted(struct engine *engine, const char *name) {
     return version;
 }
 
-struct digest version_key(struct target target, bool followed) {
-    return followed ? digest_join_text(target_key(target), "followed") : target_key(target);
+struct digest version_key(struct target target, const struct streaming *followed) {
+    return followed ? digest_join(target_key(target), followed->key) : target_key(target);
 }
 
 const char *version_script_name(const struct version *version) {
@@ -48,6 +48,7 @@ void version_release(struct version *version) {
     map_release(&version->pieces, free);
     map_release(&version->csv_headers, free);
     input_states_free(version->inputs);
+    streaming_release(version->followed);
     evaluation_release(version->evaluation);
     free(version->script_failure);
     free(version->failure);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "dataset/engine_state.h"
+#include "source/live/streaming.h"
 
 enum depth {
     DEPTH_OUTLINE, /* as far as the first action: enough for the lineage, and computes nothing */
@@ -48,7 +49,7 @@ enum {
 struct version {
     struct engine *engine;
     struct target target;
-    bool followed; /* it is for followers, so all of its inputs that can be are live */
+    struct streaming *followed; /* the inputs that it streams, if it is for followers */
     struct evaluation *evaluation;
     int64_t started;
     int64_t asked;        /* when the open began that it runs for; all that it sees is newer */
@@ -56,6 +57,7 @@ struct version {
     struct input_states *inputs;
     size_t nesting;       /* how many datasets with arguments wait for it in sc.rdd(), or it is */
     atomic_bool is_shell; /* known once the script has been read */
+    atomic_bool lacks_input; /* a path has named no file, here or upstream */
 
     /* The monitor guards the rest. */
     size_t references, wanted[DEPTHS];
@@ -92,7 +94,7 @@ struct version *version_new(struct engine *engine, struct target target, bool on
 struct version *version_new_submitted(struct engine *engine, const char *name);
 
 /* What the catalog knows a dataset by. Followers have versions of their own. */
-struct digest version_key(struct target target, bool followed);
+struct digest version_key(struct target target, const struct streaming *followed);
 
 void version_leave(struct version *version);
 enum version_state version_state(struct version *version);

@@ -19,6 +19,7 @@ void source_options_put(const struct source_options *options, struct buffer *out
     wire_put_bytes(out, buffer_slice(&options->names));
     wire_put_number(out, options->with_path);
     wire_put_number(out, options->live);
+    wire_put_number(out, options->ends_when_quiet);
     wire_put_number(out, options->skip_bad_lines);
     wire_put_number(out, options->skip_damaged_files);
     wire_put_number(out, options->lists_rejects);
@@ -43,6 +44,7 @@ void source_options_take(struct source_options *options, struct wire *in) {
     options->names = wire_buffer(in);
     options->with_path = wire_number(in);
     options->live = wire_number(in);
+    options->ends_when_quiet = wire_number(in);
     options->skip_bad_lines = wire_number(in);
     options->skip_damaged_files = wire_number(in);
     options->lists_rejects = wire_number(in);

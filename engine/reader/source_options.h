@@ -36,6 +36,7 @@ struct source_options {
     struct buffer names;          /* as wire fields: CSV's columns, or those to read of Parquet */
     bool with_path;               /* each record is paired with its file's path */
     bool live;                    /* the files are only appended to and rotated */
+    bool ends_when_quiet;         /* of a live file: its last record is not held back for ever */
     bool skip_bad_lines, skip_damaged_files;
     bool lists_rejects; /* gives what those two leave out, in place of the records */
 

@@ -102,6 +102,8 @@ static bool has_own_file(const struct source_place *place, const struct file_lis
 static void copy_listing(struct file_list *copy, const struct file_list *listing) {
     vector_each (path, &listing->files)
         vector_push(&copy->files, path_copy(path));
+    vector_each (name, &listing->dangling.all)
+        vector_push(&copy->dangling.all, string_copy(*name));
 }
 
 bool input_states_list(struct file_list *listing, const char *text,

@@ -121,7 +121,7 @@ bool snapshot_take_live(struct snapshot *snapshot, struct live_file *file,
     snapshot->head = digest_of(head);
     snapshot->kind = file_kind_of(head);
     snapshot->padding = file->text.padding;
-    return live_end_find(file, options, &snapshot->size, error);
+    return live_end_find(snapshot, options, error);
 }
 
 /* Fails with ENOENT if `path` is not the snapshot's inode. */

@@ -43,6 +43,9 @@ struct snapshot {
      */
     struct live_file *live;
     uint64_t padding;
+    bool is_cut;        /* its last line counts though it has no end */
+    bool may_grow;      /* more lines may yet join its last record */
+    int64_t held_until; /* by clock_wall(): when what is held back will count; or 0 */
 };
 
 static inline uint64_t snapshot_length(const struct snapshot *snapshot) {

@@ -115,7 +115,7 @@ costs_nothing() {
     { seq 1000 && echo that && seq 1000; } >c.log.1
     mount_rddfs
     script all 'sc.textFile("*", live=True)'
-    cmp "$MNT/all" <(cat a.log a.log.1 b.log c.log c.log.1)
+    cmp "$MNT/all" <(cat a.log.1 a.log b.log c.log.1 c.log)
 }
 
 @test "a compressed file that is being written gives its lines so far, and a damaged one fails" {

@@ -72,7 +72,6 @@ def test_an_empty_file_or_folder_has_no_partitions(run, path):
     ("a.log,", "a comma too many"),
     ("tree", r"tree/sub is a folder.*/\*\*"),
     ("bad/dangling", "bad/dangling: it is a dangling link"),
-    ("bad", "bad/dangling: it is a dangling link"),
     ("bad/f*", "bad/fifo: it is a FIFO"),
     ("/dev/null", "/dev/null: it is a FIFO, socket or device"),
     ("/proc/version", "does not tell its size"),

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/map.h"
+#include "source/listing/file_order.h"
 #include "source/listing/glob_syntax.h"
 
 struct search {
@@ -45,8 +46,9 @@ static bool refuse(const struct search *search, const struct path *path, int fai
                          "to read another dataset, use sc.rdd(NAME)",
                          name);
     case PATH_DANGLING:
-        return error_set(error, EIO, "cannot read %s: it is a dangling link, since %s is missing",
-                         name, path->real);
+        return error_set(error, ENOENT,
+                         "cannot read %s: it is a dangling link, since %s is missing", name,
+                         path->real);
     case ELOOP:
         return error_set(error, EIO, "cannot read %s: its links form a loop", name);
     default:
@@ -141,7 +143,9 @@ static bool take(struct search *search, struct path *path, enum reach reach, str
     return true;
 }
 
-static bool is_passed_over(int failure, enum reach reach) {
+static bool is_passed_over(const struct search *search, int failure, enum reach reach) {
+    if (failure == PATH_DANGLING)
+        return reach != REACH_NAMED || search->place->is_streamed;
     return failure == ENOENT || (failure == PATH_HIDDEN && reach != REACH_NAMED);
 }
 
@@ -149,9 +153,12 @@ static bool take_name(struct search *search, const struct path *folder, const ch
                       enum reach reach, struct error *error) {
     struct path path;
     int failure = find(search, folder, name, &path);
-    bool good = failure ? is_passed_over(failure, reach) || refuse(search, &path, failure, error)
-                        : take(search, &path, reach, error);
+    bool good =
+        failure ? is_passed_over(search, failure, reach) || refuse(search, &path, failure, error)
+                : take(search, &path, reach, error);
 
+    if (good && failure == PATH_DANGLING)
+        vector_push(&search->listing->dangling.all, string_copy(name_of(search, &path)));
     path_release(&path);
     return good;
 }
@@ -163,10 +170,8 @@ static bool enter(struct search *search, const struct path *folder, const char *
     int failure = find(search, folder, name, &path);
     bool good = true;
 
-    if (failure == PATH_DANGLING && reach != REACH_NAMED)
-        failure = ENOENT;
     if (failure)
-        good = is_passed_over(failure, reach) || refuse(search, &path, failure, error);
+        good = is_passed_over(search, failure, reach) || refuse(search, &path, failure, error);
     else if (S_ISDIR(path.status.st_mode))
         good = walk(search, &path, pattern, reach == REACH_RECURSIVE, error);
 
@@ -255,28 +260,6 @@ static bool take_glob(struct search *search, const char *glob, struct error *err
     return good;
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(((const struct path *)a)->written, ((const struct path *)b)->written);
-}
-
-/* Sorts the files from `first` on, and drops those that overlapping patterns found again. */
-static void sort_files(struct file_list *listing, size_t first) {
-    struct path *files = listing->files.items;
-    size_t kept = first;
-
-    if (listing->files.count == first)
-        return;
-
-    qsort(files + first, listing->files.count - first, sizeof *files, compare_paths);
-    for (size_t i = first; i < listing->files.count; i++) {
-        if (kept > first && compare_paths(&files[kept - 1], &files[i]) == 0)
-            path_release(&files[i]);
-        else
-            files[kept++] = files[i];
-    }
-    listing->files.count = kept;
-}
-
 static bool take_item(struct search *search, const char *item, struct error *error) {
     const char *path = glob_local_path(item);
     size_t first = search->listing->files.count;
@@ -294,15 +277,19 @@ static bool take_item(struct search *search, const char *item, struct error *err
         (!search->matched && !take_glob(search, path, error)))
         return false;
 
-    if (!search->matched) {
+    if (!search->matched && !search->place->is_streamed) {
         bool glob = glob_has_wildcard(path) || strchr(path, '{');
 
-        error_format(error, EIO, glob ? "no file matches %s" : "no such file or folder: %s", path);
+        error_format(error, ENOENT, glob ? "no file matches %s" : "no such file or folder: %s",
+                     path);
         if (path[0] != '/')
             error_append(error, " (paths start from %s)", search->place->folder);
         return false;
     }
-    sort_files(search->listing, first);
+    if (search->listing->files.count > first)
+        search->listing->files.count =
+            first + file_order_arrange(search->listing->files.items + first,
+                                       search->listing->files.count - first);
     return true;
 }
 
@@ -365,4 +352,7 @@ void file_list_release(struct file_list *listing) {
     vector_each (file, &listing->files)
         path_release(file);
     vector_release(&listing->files);
+    vector_each (name, &listing->dangling.all)
+        free(*name);
+    vector_release(&listing->dangling.all);
 }

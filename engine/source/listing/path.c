@@ -1,5 +1,6 @@
 #include "source/listing/path.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -126,6 +127,17 @@ void path_release(struct path *path) {
     free(path->written);
     free(path->real);
     *path = (struct path){0};
+}
+
+bool path_is_subfolder(DIR *folder, const struct dirent *entry) {
+    struct statx status;
+
+    /* With these flags, a filesystem that is mounted there is not asked. */
+    return entry->d_name[0] != '.' && (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+           statx(dirfd(folder), entry->d_name,
+                 AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, STATX_TYPE,
+                 &status) == 0 &&
+           S_ISDIR(status.stx_mode) && !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
 const char *path_shorten(const char *path, const char *folder) {

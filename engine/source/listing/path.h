@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <errno.h>
+#include <stdbool.h>
 #include <sys/stat.h>
 
 struct path {
@@ -26,6 +28,9 @@ enum {
 int path_find(const struct path *folder, const char *name, const char *const *hidden,
               struct path *found);
 void path_release(struct path *path);
+
+/* Whether an entry is a folder that is safe to enter: not hidden, no link, and no mountpoint. */
+bool path_is_subfolder(DIR *folder, const struct dirent *entry);
 
 /* What to call an absolute path in messages: its end, if it lies inside `folder`. */
 const char *path_shorten(const char *path, const char *folder);

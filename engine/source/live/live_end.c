@@ -2,7 +2,10 @@
 
 #include "base/file.h"
 #include "reader/csv/csv_dialect.h"
+#include "source/source_state.h"
 #include "source/splits/record_boundary.h"
+
+#define QUIET (3 * SECOND)
 
 /* The note that is kept for a text. Quotes can only be followed from where a row starts. */
 struct last_end {
@@ -48,8 +51,8 @@ static bool search_from(const struct live_file *file, const struct source_option
     return found;
 }
 
-bool live_end_find(const struct live_file *file, const struct source_options *options,
-                   uint64_t *end, struct error *error) {
+static bool find_end(const struct live_file *file, const struct source_options *options,
+                     uint64_t *end, struct error *error) {
     const struct live_text *text = &file->text;
     struct digest key = digest_join_text(digest_join(text->stream, format_digest(options)), "end");
     struct last_end last;
@@ -71,4 +74,46 @@ bool live_end_find(const struct live_file *file, const struct source_options *op
     if (text->head_size == LIVE_SAMPLE && !file->unfinished)
         live_store_put(file->store, key, &(struct last_end){text->size, *end}, sizeof last);
     return true;
+}
+
+/* The time from which a file counts as quiet. One that is dated in the future is quiet now. */
+static int64_t quiet_from(const struct live_file *file) {
+    struct timespec modified = file->status.st_mtim;
+
+    if (modified.tv_sec < 0 || modified.tv_sec > (clock_wall() + QUIET) / SECOND)
+        return 0;
+    return modified.tv_sec * SECOND + modified.tv_nsec + QUIET;
+}
+
+bool live_end_find(struct snapshot *snapshot, const struct source_options *options,
+                   struct error *error) {
+    const struct live_file *file = snapshot->live;
+
+    if (!find_end(file, options, &snapshot->size, error))
+        return false;
+    snapshot->may_grow = !file->rotated && (!file->compression || file->unfinished);
+    if (!options->ends_when_quiet || file->compression)
+        return true;
+
+    /* A reader who comes back sees a record that has grown; a follower would not. */
+    bool is_quiet = quiet_from(file) <= clock_wall();
+    snapshot->may_grow &= file->is_streamed && !is_quiet;
+    snapshot->is_cut = is_quiet && snapshot->size < file->text.size;
+    if (is_quiet)
+        snapshot->size = file->text.size;
+    else if (snapshot->may_grow || snapshot->size < file->text.size)
+        snapshot->held_until = quiet_from(file);
+    return true;
+}
+
+int64_t live_end_moves_at(const struct source *source) {
+    int64_t first = 0;
+
+    for (size_t i = 0; i < source->input_count; i++) {
+        int64_t time = source->inputs[i].snapshot.held_until;
+
+        if (time && (!first || time < first))
+            first = time;
+    }
+    return first;
 }

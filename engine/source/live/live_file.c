@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/assertion.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "reader/bytes/decompress.h"
 #include "reader/bytes/gzip.h"
+#include "source/watch/sighting.h"
 
 enum {
     MOST_SEARCHES = 5, /* each may be overtaken by a rename */
@@ -20,11 +22,14 @@ enum {
 /* A write moves the times before it moves the size. */
 #define WRITE_PAUSE (2 * MILLISECOND)
 
+#define REMOVED_MARK " (deleted)" /* after a path in /proc */
+
 /* The note that is kept for an inode. */
 struct last_seen {
     struct live_text text;
     struct digest origin; /* of the stream: the status under which it was first met */
     struct digest modified;
+    struct digest proof; /* a status under which `text.whole` holds, or zero */
 };
 
 static struct digest inode_of(const struct stat *status) {
@@ -42,7 +47,8 @@ static struct digest status_of(const struct stat *status) {
 }
 
 static struct digest note_key(const struct live_file *file) {
-    return digest_join_text(inode_of(&file->status), "live text");
+    return digest_join_text(inode_of(&file->status),
+                            file->is_trusted ? "live text" : "checked text");
 }
 
 static int open_regular(const char *path, struct stat *status) {
@@ -73,6 +79,26 @@ static bool has_text(const struct live_text *text, int fd) {
     struct digest tail;
 
     return read_tail(text, fd, &tail) && digest_equal(tail, text->tail) && has_head(text, fd);
+}
+
+static bool hash_range(struct hasher *hasher, int fd, uint64_t begin, uint64_t end) {
+    struct error ignored;
+    struct byte_stream *stream = byte_stream_from_file(fd, "", begin, end, hasher);
+    bool read = byte_stream_drain(stream, &ignored);
+
+    byte_stream_free(stream);
+    return read;
+}
+
+/* Zero if the file is shorter. */
+static struct digest hash_text(const struct live_text *text, int fd) {
+    struct hasher *hasher = hasher_new();
+    struct digest whole = {0};
+
+    if (hash_range(hasher, fd, text->padding, text->size))
+        whole = hasher_digest(hasher);
+    hasher_free(hasher);
+    return whole;
 }
 
 bool live_texts_start_alike(const struct live_text *a, const struct live_text *b) {
@@ -135,26 +161,56 @@ static bool is_rewritten_in_place(const struct live_file *file, const struct las
     return fstat(fd, &later) != 0 || later.st_size == file->status.st_size;
 }
 
+/* Zero while a write could still leave the status as it is. */
+static struct digest proof_of(const struct stat *status) {
+    return sighting_clock() >= sighting_settling_time(status) ? sighting_of_status(status).state
+                                                              : (struct digest){0};
+}
+
+/* Hashes the text, and says whether that starts with all the bytes of an earlier one. */
+static bool check_old_bytes(struct live_file *file, int fd, const struct live_text *earlier,
+                            bool *are_same, struct error *error) {
+    struct live_text *text = &file->text;
+    struct hasher *hasher = hasher_new();
+    uint64_t middle = MAX(earlier->size, text->padding);
+
+    ASSERT(middle <= text->size);
+    bool read = hash_range(hasher, fd, text->padding, middle);
+    *are_same = digest_equal(hasher_digest(hasher), earlier->whole);
+
+    read = read && hash_range(hasher, fd, middle, text->size);
+    text->whole = hasher_digest(hasher);
+    hasher_free(hasher);
+    return read || byte_stream_stale(file->name, "truncated", error);
+}
+
 /* The status is taken after the note, which another thread may have just brought up to date. */
 static bool take_plain(struct live_file *file, int fd, struct error *error) {
     struct last_seen seen;
-    bool noted = live_store_get(file->store, note_key(file), &seen, sizeof seen);
+    bool goes_on = live_store_get(file->store, note_key(file), &seen, sizeof seen);
 
     if (fstat(fd, &file->status) != 0)
         return error_system(error, "cannot read %s", file->name);
 
-    if (!noted || !seen.text.head_size || seen.text.size > (uint64_t)file->status.st_size ||
-        !has_text(&seen.text, fd) || is_rewritten_in_place(file, &seen, fd))
-        seen = (struct last_seen){
-            .origin = digest_join_number(status_of(&file->status), (uint64_t)clock_now())};
+    struct digest proof = file->is_trusted ? (struct digest){0} : proof_of(&file->status);
+    goes_on = goes_on && seen.text.head_size && seen.text.size <= (uint64_t)file->status.st_size &&
+              has_text(&seen.text, fd) &&
+              !(file->is_trusted && is_rewritten_in_place(file, &seen, fd));
+    if (!goes_on)
+        seen = (struct last_seen){0};
 
     file->text = seen.text;
-    if (!sample_plain(file, fd, error))
+    bool needs_check =
+        !file->is_trusted && !(digest_known(proof) && digest_equal(proof, seen.proof));
+    if (!sample_plain(file, fd, error) ||
+        (needs_check && !check_old_bytes(file, fd, &seen.text, &goes_on, error)))
         return false;
+    if (!goes_on)
+        seen.origin = digest_join_number(status_of(&file->status), (uint64_t)clock_now());
 
     /* The head counts, since a note of a few bytes would vouch for too much. */
     file->text.stream = digest_join(seen.origin, digest_of(live_text_head(&file->text)));
-    seen = (struct last_seen){file->text, seen.origin, time_of(file->status.st_mtim)};
+    seen = (struct last_seen){file->text, seen.origin, time_of(file->status.st_mtim), proof};
     live_store_put(file->store, note_key(file), &seen, sizeof seen);
     return file->measured = true;
 }
@@ -213,22 +269,56 @@ static bool take(struct live_file *file, int fd, struct error *error) {
     return file->measured = file->unfinished = true;
 }
 
-struct live_file *live_file_new(struct live_store *store, const char *path, const char *name,
-                                struct error *error) {
-    struct live_file *file = NEW(struct live_file);
-
-    *file =
-        (struct live_file){.store = store, .path = string_copy(path), .name = string_copy(name)};
-    int fd = open_regular(path, &file->status);
+/* Closes the descriptor, and on failure frees the file. */
+static struct live_file *take_or_free(struct live_file *file, int fd, struct error *error) {
     bool taken = fd >= 0           ? take(file, fd, error)
-                 : errno == ENOENT ? byte_stream_stale(name, "removed", error)
-                                   : error_system(error, "cannot read %s", name);
+                 : errno == ENOENT ? byte_stream_stale(file->name, "removed", error)
+                                   : error_system(error, "cannot read %s", file->name);
 
     file_close(&fd);
     if (taken)
         return file;
     live_file_free(file);
     return NULL;
+}
+
+struct live_file *live_file_new(struct live_store *store, const char *path, const char *name,
+                                bool is_trusted, struct error *error) {
+    struct live_file *file = NEW(struct live_file);
+
+    *file =
+        (struct live_file){store, string_copy(path), string_copy(name), .is_trusted = is_trusted};
+    return take_or_free(file, open_regular(path, &file->status), error);
+}
+
+/* For free(). */
+static char *path_of_descriptor(int fd, bool is_removed) {
+    char *link = string_format("/proc/self/fd/%d", fd);
+    char path[PATH_MAX];
+    ssize_t size = readlink(link, path, sizeof path);
+
+    if (size <= 0)
+        return link;
+    free(link);
+    if (is_removed && (size_t)size > strlen(REMOVED_MARK))
+        size -= (ssize_t)strlen(REMOVED_MARK);
+    return slice_copy((struct slice){path, (size_t)size});
+}
+
+struct live_file *live_file_new_held(struct live_store *store, const struct stat *status) {
+    int fd = held_files_open(&store->held, status);
+    struct error ignored;
+    struct stat now;
+
+    if (fd < 0 || fstat(fd, &now) != 0) {
+        file_close(&fd);
+        return NULL;
+    }
+
+    struct live_file *file = NEW(struct live_file);
+    char *path = path_of_descriptor(fd, !now.st_nlink);
+    *file = (struct live_file){store, path, string_copy(basename(path)), now, .is_trusted = true};
+    return take_or_free(file, fd, &ignored);
 }
 
 struct live_file *live_file_copy(const struct live_file *file) {
@@ -277,6 +367,8 @@ bool live_file_measure(struct live_file *file, struct error *error) {
         return error->code == EDAMAGED && give_up_on_text(file);
 
     file->text.size = (uint64_t)lseek(fd, 0, SEEK_END);
+    if (!file->is_trusted)
+        file->text.whole = hash_text(&file->text, fd);
     file->measured =
         read_tail(&file->text, fd, &file->text.tail) || error_system(error, "cannot read a spool");
     file_close(&fd);
@@ -305,7 +397,7 @@ static int open_for(const struct live_file *file, const struct live_text *text,
 
 static int open_candidate(const struct live_file *file, const char *path) {
     struct error ignored;
-    struct live_file *other = live_file_new(file->store, path, file->name, &ignored);
+    struct live_file *other = live_file_new(file->store, path, file->name, true, &ignored);
     bool likely = other && other->text.head_size >= file->text.head_size &&
                   live_texts_start_alike(&other->text, &file->text) &&
                   live_file_measure(other, &ignored);
@@ -316,37 +408,54 @@ static int open_candidate(const struct live_file *file, const char *path) {
 }
 
 /* Tries the file's own inode under any name, and the files whose names start as its own does. */
-static int search_folder(const struct live_file *file, bool compressed) {
+static int search_folder(const struct live_file *file, const char *folder, bool compressed,
+                         bool descends) {
     const char *name = basename(file->path);
-    char *folder = slice_copy((struct slice){file->path, (size_t)(name - file->path)});
     size_t shared = strcspn(name + 1, ".-_") + 1;
     DIR *stream = opendir(folder);
     int fd = -1;
 
     for (const struct dirent *entry; stream && fd < 0 && (entry = readdir(stream));) {
-        if ((entry->d_ino != file->status.st_ino && strncmp(entry->d_name, name, shared) != 0) ||
-            (entry->d_type != DT_REG && entry->d_type != DT_UNKNOWN) ||
-            compressed != (compression_claimed(entry->d_name) != COMPRESSION_NONE))
+        bool is_likely =
+            (entry->d_ino == file->status.st_ino || strncmp(entry->d_name, name, shared) == 0) &&
+            (entry->d_type == DT_REG || entry->d_type == DT_UNKNOWN) &&
+            compressed == (compression_claimed(entry->d_name) != COMPRESSION_NONE);
+
+        if (descends ? !path_is_subfolder(stream, entry) : !is_likely)
             continue;
 
-        char *path = string_format("%s%s", folder, entry->d_name);
-        fd = open_candidate(file, path);
+        char *path = string_format("%s%s%s", folder, entry->d_name, descends ? "/" : "");
+        fd = descends ? search_folder(file, path, compressed, false) : open_candidate(file, path);
         free(path);
     }
     if (stream)
         closedir(stream);
+    return fd;
+}
+
+static int search(const struct live_file *file) {
+    char *folder =
+        slice_copy((struct slice){file->path, (size_t)(basename(file->path) - file->path)});
+    int fd = -1;
+
+    for (int descends = false; fd < 0 && descends <= true; descends++)
+        for (int compressed = false; fd < 0 && compressed <= true; compressed++)
+            fd = search_folder(file, folder, compressed, descends);
     free(folder);
     return fd;
 }
 
 int live_file_open(const struct live_file *file, struct error *error) {
-    int fd = open_for(file, &file->text, error);
+    int fd = file->compression ? -1 : held_files_open(&file->store->held, &file->status);
 
-    for (int i = 0; fd < 0 && error->code == ESTALE && i < MOST_SEARCHES; i++) {
-        fd = search_folder(file, false);
-        if (fd < 0)
-            fd = search_folder(file, true);
-    }
+    ASSERT(file->measured);
+    if (fd >= 0 && has_text(&file->text, fd))
+        return fd;
+    file_close(&fd);
+
+    fd = open_for(file, &file->text, error);
+    for (int i = 0; fd < 0 && error->code == ESTALE && i < MOST_SEARCHES; i++)
+        fd = search(file);
     return fd;
 }
 
@@ -362,11 +471,14 @@ bool live_file_continues(const struct live_file *file, const struct live_text *t
         return false;
     if (digest_equal(own->stream, text->stream))
         return true;
-    if (own->size == text->size)
+    if (own->size == text->size && !digest_known(text->whole))
         return digest_equal(own->tail, text->tail);
+    if (own->size == text->size && digest_known(own->whole))
+        return digest_equal(own->whole, text->whole);
 
     int fd = live_file_open(file, &ignored);
-    bool continues = fd >= 0 && has_text(text, fd);
+    bool continues = fd >= 0 && has_text(text, fd) &&
+                     (!digest_known(text->whole) || digest_equal(hash_text(text, fd), text->whole));
     file_close(&fd);
     return continues;
 }

@@ -8,6 +8,9 @@
  * A text that has the same head, and the same tail at the same place, is taken to go on from this
  * one. That is how an append is recognised without reading the rest, and how the text is found
  * again after it has been renamed, copied or compressed.
+ *
+ * A follower reads files in the same way without that word. Such a file is not *trusted*: all of it
+ * is hashed whenever it has changed, and it goes on from a text only if it has every byte of it.
  */
 #pragma once
 
@@ -24,6 +27,7 @@ struct live_text {
     struct digest stream;
     uint64_t padding, size;
     struct digest tail;
+    struct digest whole; /* of a text that is not trusted; otherwise zero */
     uint64_t head_size;
     char head[LIVE_SAMPLE];
 };
@@ -35,15 +39,19 @@ struct live_file {
     struct stat status;
     enum compression compression;
     struct live_text text;
+    bool is_trusted, is_streamed;
     bool measured;   /* until then, only the padding and the head of a compressed text are known */
     bool unfinished; /* its compressor is still writing it */
     bool is_foreign; /* it is an archive, or damaged, and must be read as if it were not live */
     bool rotated;    /* it is an earlier part of a log, so no record will go on in it */
 };
 
-/* Reads little of it. A file that has just gone or shrunk is ESTALE. */
+/* Reads little of one that is trusted. A file that has just gone or shrunk is ESTALE. */
 struct live_file *live_file_new(struct live_store *store, const char *path, const char *name,
-                                struct error *error);
+                                bool is_trusted, struct error *error);
+
+/* A file that is held (held_files.h), under the path that it has now, or had last. Or NULL. */
+struct live_file *live_file_new_held(struct live_store *store, const struct stat *status);
 struct live_file *live_file_copy(const struct live_file *file);
 void live_file_free(struct live_file *file); /* accepts NULL */
 
@@ -53,7 +61,8 @@ bool live_file_measure(struct live_file *file, struct error *error);
 /* Whether it was changed so lately that a compressor may be at work on it. */
 bool live_file_is_recent(const struct live_file *file);
 
-/* A descriptor of plain bytes that start with the text, wherever in its folder that is now. */
+/* A descriptor of plain bytes that start with the text, wherever that is now: in its folder, in a
+ * subfolder of that, or held. */
 int live_file_open(const struct live_file *file, struct error *error);
 
 /* Whether what was just read from that descriptor was the text, and not what came after it. */

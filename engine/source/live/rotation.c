@@ -1,16 +1,19 @@
 /*
  * A file is taken for a copy when its text is the start of another's, or all of it, and its name is
  * one that rotation would make of the other's. The name matters because a new log often begins as
- * the last one did, and because two programs may well log the same lines.
+ * the last one did, and because two programs may well log the same lines. So do the times, because
+ * a daily job may log the very same lines each day.
  */
 #include "source/live/rotation.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "source/listing/rotated_name.h"
 #include "source/live/live_hash.h"
 
 enum {
@@ -18,7 +21,9 @@ enum {
     /* A log is missing between its renaming and the making of the next. */
     MOST_FAILED_LISTINGS = 10,
     /* After these, files that have only been added are no sign of a rotation. */
-    STRICT_LISTINGS = 20
+    STRICT_LISTINGS = 20,
+    /* How long a log may be written to between its copy and its truncation. */
+    COPYING_SECONDS = 60
 };
 
 #define LISTING_PAUSE (5 * MILLISECOND)
@@ -71,15 +76,6 @@ static bool may_be_rotated_from(const char *path, const char *original) {
            strncmp(path, original, (size_t)(basename(original) - original)) == 0;
 }
 
-static bool is_being_compressed_from(const struct live_file *file,
-                                     const struct live_file *original) {
-    size_t size = strlen(original->path);
-
-    return compression_claimed(file->path) && live_file_is_recent(file) &&
-           strncmp(file->path, original->path, size) == 0 &&
-           file->path + size == strrchr(file->path, '.');
-}
-
 /* `shape` gives the range. */
 static bool hash_text(const struct live_file *file, const struct live_text *shape,
                       struct digest *digest, struct error *error) {
@@ -90,11 +86,65 @@ static bool hash_text(const struct live_file *file, const struct live_text *shap
     return hashed;
 }
 
-static struct live_file *take(const struct survey *survey, size_t index, struct error *error) {
-    const struct path *path = &survey->list->listing.files.items[index];
-    struct live_file *file = live_file_new(
-        survey->place->live, path->real, path_shorten(path->written, survey->place->folder), error);
+static bool is_before(struct timespec a, struct timespec b) {
+    return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
+}
 
+static bool is_born_after(const struct live_file *file, struct timespec time) {
+    struct statx status;
+
+    return statx(AT_FDCWD, file->path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
+           (status.stx_mask & STATX_BTIME) &&
+           is_before(time, (struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec});
+}
+
+static bool is_compressed_form(const struct live_file *file, const struct live_file *original) {
+    size_t size = strlen(original->path);
+
+    return compression_claimed(file->path) && strncmp(file->path, original->path, size) == 0 &&
+           file->path + size == strrchr(file->path, '.');
+}
+
+/*
+ * Given that the original starts with the file's text. A copy is the newer of the two, unless the
+ * log has been written to since. In that case it takes two signs to rule out a coincidence.
+ */
+static bool times_suit_copy(const struct live_file *file, const struct live_file *original) {
+    struct timespec copied = file->status.st_mtim, written = original->status.st_mtim;
+
+    if (is_compressed_form(file, original) || !is_before(copied, written))
+        return true;
+
+    bool is_long = file->text.head_size == LIVE_SAMPLE;
+    bool has_grown = file->text.size < original->text.size;
+    bool is_fresh =
+        written.tv_sec - copied.tv_sec <= COPYING_SECONDS && !is_born_after(original, copied);
+    return is_long + has_grown + is_fresh >= 2;
+}
+
+/* What --live says of a log, it says of the rotated files too. */
+static bool is_trusted(const struct source_place *place, const char *path) {
+    char log[NAME_MAX + 1];
+
+    if (!place->checks_old_bytes || place_declares_live(place, path))
+        return true;
+
+    rotated_name_parse(basename(path), log);
+    char *original = string_format("%.*s%s", (int)(basename(path) - path), path, log);
+    bool trusted = place_declares_live(place, original);
+    free(original);
+    return trusted;
+}
+
+static struct live_file *take(const struct survey *survey, size_t index, struct error *error) {
+    const struct source_place *place = survey->place;
+    const struct path *path = &survey->list->listing.files.items[index];
+    struct live_file *file =
+        live_file_new(place->live, path->real, path_shorten(path->written, place->folder),
+                      is_trusted(place, path->written), error);
+
+    if (file)
+        file->is_streamed = place->is_streamed;
     if (!file || file->status.st_ino == path->status.st_ino)
         return file;
     byte_stream_stale(file->name, "replaced", error);
@@ -127,14 +177,15 @@ static bool compare(const struct survey *survey, struct live_file *file, size_t 
 
     /* Decompressing it again and again as it grows would hold every reader up. */
     *is_copy = (*original)->text.head_size >= file->text.head_size &&
-               is_being_compressed_from(file, *original);
+               is_compressed_form(file, *original) && live_file_is_recent(file);
     if (*is_copy)
         return true;
 
     if (!live_file_measure(file, error) ||
         (file->text.size > (*original)->text.size && !take_again(survey, index, error)))
         return false;
-    if (file->is_foreign || !live_file_continues(*original, &file->text))
+    if (file->is_foreign || !times_suit_copy(file, *original) ||
+        !live_file_continues(*original, &file->text))
         return true;
 
     bool hashed = hash_text(file, &file->text, &ours, error) &&
@@ -249,6 +300,9 @@ bool live_list_make(struct live_list *list, const char *text, const struct sourc
     for (int tries = 1;; tries++) {
         bool listed = file_list_make(&list->listing, text, place, watch, error);
 
+        /* Only then does any later write to a file that is checked change its status. */
+        if (place->checks_old_bytes)
+            watchlist_settle(watch);
         if (listed && take_files(list, place, all_are_live, error) &&
             check_still(list, text, place, tries < STRICT_LISTINGS, error))
             return true;

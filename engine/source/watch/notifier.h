@@ -20,6 +20,6 @@ void notifier_clear(struct notifier *notifier);
 /*
  * Sleeps until there is a hint, `stop` can be read, or `patience` has passed. Where inotify cannot
  * see every change, as on a network filesystem or beyond its limits, a quarter of a second counts
- * as a hint.
+ * as a hint, and elsewhere a few seconds do.
  */
 void notifier_wait(struct notifier *notifier, int stop, int64_t patience);

@@ -33,6 +33,7 @@ class Options(NamedTuple):
     names: tuple[str, ...] = ()
     with_path: bool = False
     live: bool = False
+    ends_when_quiet: bool = False
     skip_bad_lines: bool = False
     skip_damaged_files: bool = False
     lists_rejects: bool = False
@@ -49,9 +50,9 @@ class Options(NamedTuple):
         return [
             self.path, self.format, self.min_partitions, self.encoding,
             _is_splittable(self.encoding), self.record_size, self.line_separator,
-            wire.pack(self.names), self.with_path, self.live, self.skip_bad_lines,
-            self.skip_damaged_files, self.lists_rejects, self.header, self.separator,
-            0 if self.skip is None else self.skip + 1,
+            wire.pack(self.names), self.with_path, self.live, self.ends_when_quiet,
+            self.skip_bad_lines, self.skip_damaged_files, self.lists_rejects, self.header,
+            self.separator, 0 if self.skip is None else self.skip + 1,
             self.quote is not None or self.escape is not None, ord(quote or "\0"),
             ord(escape or "\0"), self.comment is not None, self.comment or ""]
 
