@@ -187,6 +187,10 @@ struct follower;
 /* Unless `sharer` is 0, the opens of one file that give the same process get the same follower. */
 struct follower *follower_open(struct engine *engine, struct target target, struct content content,
                                pid_t sharer, struct waiter *waiter, struct error *error);
+
+/* The one that a process has open, or NULL. Close it too. */
+struct follower *follower_find(struct engine *engine, struct target target, struct content content,
+                               pid_t sharer);
 void follower_close(struct follower *follower);
 
 /* Either `waits` for between 1 and `size` bytes, or gives all of them that a poll has found. */
@@ -196,6 +200,23 @@ bool follower_read(struct follower *follower, uint64_t offset, size_t size, bool
 /* Computes what is new, if all that was found before has been read, and gives the size so far. */
 bool follower_poll(struct follower *follower, struct content_status *status, struct waiter *waiter,
                    struct error *error);
+
+/*
+ * Tells when the files that were read last go out of date, some times a second at most and without
+ * computing anything. It calls the teller on a thread of its own, with what the file was added as.
+ */
+struct change_watch;
+typedef void change_teller(void *context, const char *name, uint64_t number);
+
+struct change_watch *change_watch_new(change_teller *teller, void *context, struct error *error);
+void change_watch_free(struct change_watch *watch); /* waits for a teller that is running */
+
+void change_watch_add_view(struct change_watch *watch, const char *name, uint64_t number,
+                           struct view *view);
+
+/* After each poll. A follower that the poll has left behind is told of again. */
+void change_watch_add_follower(struct change_watch *watch, const char *name, uint64_t number,
+                               struct follower *follower);
 
 /* Runs a program on this process's standard streams, and gives its exit status. */
 bool engine_submit(struct engine *engine, char *const *arguments, int *status, struct error *error);

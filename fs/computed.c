@@ -3,6 +3,7 @@
 #include "caller.h"
 #include "follow.h"
 #include "listing.h"
+#include "notices.h"
 
 enum {
     LARGEST_PAGE = 64 << 10
@@ -68,6 +69,7 @@ static int measure_current(struct request *request, struct node *node,
         clock_gettime(CLOCK_REALTIME, &status->modified); /* so that make does not pass it over */
         code = 0;
     }
+    notices_watch(request->mount, trial);
     nodes_close_handle(request->mount->nodes, trial);
     return code;
 }
@@ -108,6 +110,8 @@ static int computed_describe(struct request *request, struct node *node, struct 
 
     if (handle && handle->follower)
         return tailed_type.describe(request, node, handle, inquiry, attributes);
+    if (!handle && tailed_describe_by_name(request, node, inquiry, attributes, &code))
+        return code;
     if (!size_policy_allows_unknown(&request->mount->settings->sizes, request->caller, inquiry,
                                     &shown))
         code = handle ? measure(request, handle, &status) : measure_current(request, node, &status);

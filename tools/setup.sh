@@ -9,8 +9,8 @@ declare -A packages_for=(
         libarchive-dev libisal-dev libpcre2-dev nettle-dev libncurses-dev python3-dev
         python3-cloudpickle"
     [test]="bats bats-assert bats-support libcmocka-dev python3-pytest python3-hypothesis
-        python3-numpy python3-venv bash-completion bzip2 dpkg-dev git graphviz jq less logrotate
-        procps ripgrep rsync tmux vim xz-utils zsh zstd"
+        python3-numpy python3-venv bash-completion bzip2 dpkg-dev entr git graphviz inotify-tools
+        jq less logrotate procps ripgrep rsync rust-coreutils tmux vim xz-utils zsh zstd"
     [lint]="clang-format clang-tidy flake8 mandoc mypy shellcheck"
     [fuzz]="clang libclang-rt-dev"
     [arm]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"

@@ -421,9 +421,10 @@ struct view *view_open(struct engine *engine, struct target target, struct conte
 }
 
 struct view *view_open_followed(struct engine *engine, struct target target, struct content content,
-                                struct waiter *waiter, struct error *error) {
+                                struct streaming *streaming, struct waiter *waiter,
+                                struct error *error) {
     return open_for(engine, target, content,
-                    (struct demand){DEPTH_WHOLE, .waiter = waiter, .followed = true}, error);
+                    (struct demand){DEPTH_WHOLE, .waiter = waiter, .followed = streaming}, error);
 }
 
 const struct resolved_target *view_target(const struct view *view) {

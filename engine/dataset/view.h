@@ -3,9 +3,10 @@
 
 #include "dataset/layout.h"
 
-/* view_open(), on a version for followers. */
+/* view_open(), on a version that streams these inputs. */
 struct view *view_open_followed(struct engine *engine, struct target target, struct content content,
-                                struct waiter *waiter, struct error *error);
+                                struct streaming *streaming, struct waiter *waiter,
+                                struct error *error);
 
 const struct resolved_target *view_target(const struct view *view);
 const struct layout *view_layout(const struct view *view); /* once it has been read */

@@ -5,6 +5,8 @@
 #include "reader/diagnostic.h"
 #include "source/splits/sections.h"
 
+#define DANGLING "a dangling link was left out"
+
 struct warning {
     struct source *source;
     uint64_t split;
@@ -14,6 +16,7 @@ struct warning {
 struct warnings {
     struct split_diagnostics diagnostics; /* a copy of the evaluation's, which `all` points into */
     VECTOR(struct warning) all;
+    VECTOR(const char *) dangling; /* links that were left out */
     struct map given; /* by file and reason, and the splits whose rejects are counted */
     bool by_sections; /* of the splits in hand: the same lines may have been read both ways */
     uint64_t rejects[2][DIAGNOSTIC_KINDS];
@@ -45,13 +48,24 @@ static void add_source(struct warnings *warnings, struct source *source) {
         add_split(warnings, source, split);
 }
 
+static void add_dangling_links(struct warnings *warnings, const struct source *source) {
+    vector_each (name, &source_dangling_links(source)->all) {
+        if (!map_get(&warnings->given, map_key_text(*name)))
+            vector_push(&warnings->dangling, *name);
+        map_put(&warnings->given, map_key_text(*name), warnings);
+    }
+}
+
 static struct warnings gather(struct evaluation *evaluation) {
     struct warnings warnings = {0};
     struct sources sources = {0};
 
     evaluation_copy_diagnostics(evaluation, &warnings.diagnostics);
-    if (warnings.diagnostics.encoded.size)
-        evaluation_list_sources(evaluation, &sources);
+    evaluation_list_sources(evaluation, &sources);
+    vector_each (source, &sources.all)
+        add_dangling_links(&warnings, *source);
+    if (!warnings.diagnostics.encoded.size)
+        sources.all.count = 0;
     vector_each (source, &sources.all)
         add_source(&warnings, *source);
 
@@ -65,14 +79,17 @@ static struct warnings gather(struct evaluation *evaluation) {
 static void release(struct warnings *warnings) {
     split_diagnostics_release(&warnings->diagnostics);
     vector_release(&warnings->all);
+    vector_release(&warnings->dangling);
     map_release(&warnings->given, NULL);
 }
 
 uint64_t warnings_count(struct evaluation *evaluation, struct buffer *first) {
     struct warnings warnings = gather(evaluation);
-    uint64_t count = warnings.all.count;
+    uint64_t count = warnings.dangling.count + warnings.all.count;
 
-    if (count && first) {
+    if (warnings.dangling.count && first) {
+        buffer_format(first, "%s: " DANGLING, warnings.dangling.items[0]);
+    } else if (count && first) {
         const struct warning *warning = warnings.all.items;
 
         buffer_format(first, "%s: ", source_split_name(warning->source, warning->split));
@@ -120,6 +137,11 @@ static void print(const struct warning *warning, struct buffer *out) {
 void warnings_print(struct evaluation *evaluation, struct buffer *out) {
     struct warnings warnings = gather(evaluation);
 
+    vector_each (name, &warnings.dangling) {
+        buffer_format(out, "rddfs: warning: " DANGLING "\n  in ");
+        buffer_append_escaped(out, slice_of(*name));
+        buffer_append_byte(out, '\n');
+    }
     vector_each (warning, &warnings.all)
         print(warning, out);
     if (rejects_of(&warnings))

@@ -107,16 +107,27 @@ static bool list_files(struct source *source, struct live_list *list,
     return input_states_list_live(list, options->path, place, all_are_live, watch, error);
 }
 
+static bool add_files(struct source *source, struct live_list *list,
+                      const struct source_place *place, struct watchlist *watch,
+                      struct error *error) {
+    bool good = true;
+
+    source->dangling = list->listing.dangling;
+    list->listing.dangling = (struct paths){0};
+    source->inputs = memory_new(list->listing.files.count, sizeof *source->inputs);
+    for (size_t i = 0; good && i < list->listing.files.count; i++)
+        if (!list->files || list->files[i])
+            good = add_file(source, &list->listing.files.items[i],
+                            list->files ? &list->files[i] : NULL, place, watch, error);
+    return good;
+}
+
 static bool take_snapshots(struct source *source, const struct source_place *place,
                            struct watchlist *watch, struct error *error) {
     struct live_list list = {0};
-    bool good = list_files(source, &list, place, watch, error);
+    bool good = list_files(source, &list, place, watch, error) &&
+                add_files(source, &list, place, watch, error);
 
-    source->inputs = memory_new(list.listing.files.count, sizeof *source->inputs);
-    for (size_t i = 0; good && i < list.listing.files.count; i++)
-        if (!list.files || list.files[i])
-            good = add_file(source, &list.listing.files.items[i],
-                            list.files ? &list.files[i] : NULL, place, watch, error);
     live_list_release(&list);
     return good;
 }
@@ -172,8 +183,7 @@ static bool divide(struct source *source, struct error *error) {
     return true;
 }
 
-struct source *source_new(const struct source_options *options, const struct source_place *place,
-                          struct watchlist *watch, struct error *error) {
+static struct source *make(const struct source_options *options, const struct source_place *place) {
     struct source *source = NEW(struct source);
 
     source_options_copy(&source->options, options);
@@ -182,6 +192,12 @@ struct source *source_new(const struct source_options *options, const struct sou
     source->on_cluster = place->on_cluster;
     renames_init(&source->renames);
     pthread_mutex_init(&source->lock, NULL);
+    return source;
+}
+
+struct source *source_new(const struct source_options *options, const struct source_place *place,
+                          struct watchlist *watch, struct error *error) {
+    struct source *source = make(options, place);
 
     if (format_check(options, error) && take_snapshots(source, place, watch, error) &&
         divide(source, error)) {
@@ -192,13 +208,24 @@ struct source *source_new(const struct source_options *options, const struct sou
     return NULL;
 }
 
+struct source *source_new_like(const struct source *like, struct live_list *list,
+                               const char *folder, struct error *error) {
+    struct source_place place = {folder, .on_cluster = like->on_cluster};
+    struct source *source = make(&like->options, &place);
+
+    source->format = like->format;
+    if (add_files(source, list, &place, NULL, error) && divide(source, error))
+        return source;
+    source_free(source);
+    return NULL;
+}
+
 struct source *source_new_division(struct source *source, enum division division) {
     struct source *made = NEW(struct source);
 
     *made = (struct source){.options = source->options,
                             .plan_digest = source->plan_digest,
                             .format = source->format,
-                            .inputs = memory_new(source->input_count, sizeof *made->inputs),
                             .division = division,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .sections = made};
@@ -211,8 +238,10 @@ struct source *source_new_division(struct source *source, enum division division
 
 struct input *source_add_input(struct source *division, const struct input *original,
                                struct split_offsets *offsets) {
-    struct input *input = &division->inputs[division->input_count++];
+    division->inputs =
+        memory_resize(division->inputs, division->input_count + 1, sizeof *division->inputs);
 
+    struct input *input = &division->inputs[division->input_count++];
     *input = *original;
     input->first = division->split_count;
     input->shares_splits = !offsets;
@@ -254,6 +283,9 @@ void source_free(struct source *source) {
         path_release(&source->inputs[i].snapshot.path);
     }
     free(source->inputs);
+    vector_each (name, &source->dangling.all)
+        free(*name);
+    vector_release(&source->dangling.all);
     renames_release(&source->renames);
     source_options_release(&source->options);
     free(source);
@@ -265,6 +297,10 @@ size_t source_file_count(const struct source *source) {
 
 const char *source_file_path(const struct source *source, size_t file) {
     return source->inputs[file].snapshot.path.written;
+}
+
+const struct paths *source_dangling_links(const struct source *source) {
+    return &source->dangling;
 }
 
 uint64_t source_split_count(const struct source *source) {

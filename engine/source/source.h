@@ -26,6 +26,8 @@ struct source_place {
     char *const *live_globs;
     size_t live_glob_count;
     bool all_are_live;
+    bool checks_old_bytes; /* of live files that the user has not declared so */
+    bool is_streamed;      /* by a follower, for which a missing file is one that is yet to come */
 
     bool on_cluster; /* tasks open files by their paths, and read whole partitions */
 };
@@ -38,10 +40,16 @@ struct source;
  */
 struct source *source_new(const struct source_options *options, const struct source_place *place,
                           struct watchlist *watch, struct error *error);
+
+/* A source of some other live files, read as `like` is. It takes them out of the list. */
+struct live_list;
+struct source *source_new_like(const struct source *like, struct live_list *list,
+                               const char *folder, struct error *error);
 void source_free(struct source *source);
 
 size_t source_file_count(const struct source *source);
 const char *source_file_path(const struct source *source, size_t file); /* absolute */
+const struct paths *source_dangling_links(const struct source *source); /* that were left out */
 uint64_t source_split_count(const struct source *source);
 uint64_t source_size(const struct source *source); /* of all its files */
 

@@ -27,6 +27,7 @@ struct source {
     struct source_options options;
     struct digest plan_digest, format;
     struct renames renames;
+    struct paths dangling;
     struct input *inputs;
     size_t input_count;
     uint64_t split_count, size;

@@ -5,11 +5,13 @@ enum {
 };
 
 void live_store_init(struct live_store *store, struct cache *notes, const char *folder) {
-    *store = (struct live_store){notes, spools_new(folder, SPOOL_LIMIT)};
+    *store = (struct live_store){.notes = notes, .spools = spools_new(folder, SPOOL_LIMIT)};
+    held_files_init(&store->held);
 }
 
 void live_store_release(struct live_store *store) {
     spools_free(store->spools);
+    held_files_release(&store->held);
 }
 
 bool live_store_get(struct live_store *store, struct digest key, void *note, size_t size) {

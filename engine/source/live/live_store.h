@@ -2,11 +2,13 @@
 #pragma once
 
 #include "cache/cache.h"
+#include "source/live/held_files.h"
 #include "source/live/spool.h"
 
 struct live_store {
     struct cache *notes;
     struct spools *spools;
+    struct held_files held;
 };
 
 /* Borrows the cache and the folder, which is for scratch files. */

@@ -7,11 +7,6 @@ enum {
     LARGEST_READ = 1 << 20
 };
 
-static bool may_grow(const struct snapshot *file) {
-    return file->live && !file->live->rotated &&
-           (!file->live->compression || file->live->unfinished);
-}
-
 static bool put_offsets(const struct input *input, struct buffer *out, struct error *error) {
     int fd = snapshot_open(&input->snapshot, error);
     bool good = fd >= 0;
@@ -37,14 +32,14 @@ bool source_put_offsets(struct source *source, struct buffer *out, struct error 
         const struct input *input = &source->inputs[i];
         const struct snapshot *file = &input->snapshot;
 
-        if (file->live && file->live->compression && !may_grow(file)) {
+        if (file->live && file->live->compression && !file->may_grow) {
             keep_in_first_split(input);
-        } else if (input->count > 1 || (input->count && may_grow(file))) {
+        } else if (input->count > 1 || (input->count && file->may_grow)) {
             wire_put_number(out, i);
             wire_put_text(out, file->path.written);
             wire_put_number(out, file->padding);
             wire_put_number(out, file->size);
-            wire_put_number(out, may_grow(file));
+            wire_put_number(out, file->may_grow);
             wire_put_number(out, input->count - 1);
             if (!put_offsets(input, out, error))
                 return false;

@@ -192,11 +192,11 @@ void watchlist_withdraw(struct watchlist *list, enum stamp_kind kind, const char
     pthread_mutex_unlock(&list->lock);
 }
 
-bool watchlist_current(struct watchlist *list) {
+static bool check(struct watchlist *list, bool catches_up) {
     bool current = true;
 
     pthread_mutex_lock(&list->lock);
-    for (size_t i = 0; current && i < list->stamps.all.count; i++) {
+    for (size_t i = 0; (current || catches_up) && i < list->stamps.all.count; i++) {
         struct stamp *stamp = list->stamps.all.items[i];
         struct sighting before = stamp->seen;
 
@@ -207,12 +207,20 @@ bool watchlist_current(struct watchlist *list) {
         pthread_mutex_lock(&list->lock);
 
         list->newest = MAX(list->newest, now.changed);
-        current = digest_equal(now.state, before.state);
-        if (current && digest_equal(now.state, stamp->seen.state))
+        current &= digest_equal(now.state, before.state);
+        if (catches_up || (current && digest_equal(now.state, stamp->seen.state)))
             stamp->seen = now;
     }
     pthread_mutex_unlock(&list->lock);
     return current;
+}
+
+bool watchlist_current(struct watchlist *list) {
+    return check(list, false);
+}
+
+bool watchlist_catch_up(struct watchlist *list) {
+    return check(list, true);
 }
 
 size_t watchlist_count(struct watchlist *list) {

@@ -45,6 +45,9 @@ void watchlist_apply(struct watchlist *list, struct slice news);
 /* Whether nothing has changed. Costs a stat per path unless a status moved or was too recent. */
 bool watchlist_current(struct watchlist *list);
 
+/* The same, but goes on to take the present state of everything as the one that was seen. */
+bool watchlist_catch_up(struct watchlist *list);
+
 size_t watchlist_count(struct watchlist *list);
 
 /* The latest change to anything listed, as of the last look. */
