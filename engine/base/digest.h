@@ -34,6 +34,17 @@ static inline bool digest_known(struct digest digest) {
 struct hasher;
 
 struct hasher *hasher_new(void);
+
+enum {
+    DIGEST_SPAN = 128 << 10
+};
+
+/*
+ * One for the bytes of a file from `offset` on, which joins the digests of the spans that they lie
+ * in. Whoever remembers those can work out the same for any range by reading only its two ends.
+ */
+struct hasher *hasher_new_by_spans(uint64_t offset);
+
 void hasher_add(struct hasher *hasher, const void *data, size_t size);
 struct digest hasher_digest(const struct hasher *hasher);
 void hasher_free(struct hasher *hasher);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +30,18 @@ bool file_write_at(int fd, const void *data, size_t size, uint64_t offset) {
         if (put < 0)
             return false;
         done += (size_t)put;
+    }
+    return true;
+}
+
+bool file_copy(int from, uint64_t offset, uint64_t size, int to) {
+    for (off_t next = (off_t)offset, end = next + (off_t)size; next < end;) {
+        ssize_t sent = TEMP_FAILURE_RETRY(sendfile(to, from, &next, (size_t)(end - next)));
+
+        if (sent == 0)
+            errno = EIO;
+        if (sent <= 0)
+            return false;
     }
     return true;
 }

@@ -11,6 +11,9 @@
 ssize_t file_read_at(int fd, void *data, size_t size, uint64_t offset);
 bool file_write_at(int fd, const void *data, size_t size, uint64_t offset);
 
+/* Writes a range of one file to the start of another. */
+bool file_copy(int from, uint64_t offset, uint64_t size, int to);
+
 /* Appends a file's contents. More than `limit` bytes is EFBIG. Never waits for a FIFO. */
 bool file_load(const char *path, size_t limit, struct buffer *contents);
 

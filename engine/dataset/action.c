@@ -1,12 +1,11 @@
 #include "dataset/action.h"
 
 #include "base/clock.h"
-#include "graph/stand_in.h"
+#include "graph/part.h"
 #include "sched/readahead.h"
 
 enum {
-    PIECE_BYTES = 4 << 20,
-    MOST_SMALL_SECTIONS = 16
+    PIECE_BYTES = 4 << 20
 };
 
 #define DRIVER_CHECK_INTERVAL (100 * MILLISECOND)
@@ -15,8 +14,7 @@ struct action {
     struct step *step;
     VECTOR(uint64_t) partitions;
     struct readahead readahead;
-    struct task *first_large; /* see begin_large_section() */
-    uint64_t index, offset;   /* of the next piece */
+    uint64_t index, offset; /* of the next piece */
     struct map updates_sent;
 };
 
@@ -29,8 +27,6 @@ static struct part part_at(void *context, uint64_t index) {
 
 static void action_free(struct action *action) {
     if (action->readahead.job) {
-        if (action->first_large)
-            planner_leave(action->readahead.job, action->first_large);
         readahead_stop(&action->readahead);
         planner_close_job(action->readahead.job);
     }
@@ -55,32 +51,60 @@ static bool may_go_on(struct version *version, struct step *root, struct error *
     return running || error_set(error, EINTR, "interrupted");
 }
 
+/* A persisted partition is put together from its pieces, which takes a step of its own. */
+static struct step *divide(struct version *version, struct step *step, enum action_parts parts) {
+    if (parts == ACTION_MERGED)
+        return step_merging_blocks(step);
+    if (parts == ACTION_BLOCKS)
+        return step_in_blocks(step);
+    if (!step_is_stored(step) || step_in_pieces(step) == step)
+        return step;
+    return evaluation_derive(version->evaluation, step, (struct derivation){.kind = STEP_UNION});
+}
+
+static bool take_parts(struct request *request, struct action *action, uint64_t *count) {
+    *count = action->step->partitions;
+    if (!wire_has_more(&request->in))
+        return true;
+
+    for (size_t listed = wire_count(&request->in); listed; listed--) {
+        uint64_t part = wire_number(&request->in);
+
+        if (part < action->step->partitions)
+            vector_push(&action->partitions, part);
+    }
+    *count = action->partitions.count;
+    return !request->in.failed;
+}
+
 bool action_start(struct request *request, struct error *error) {
     struct session *session = request->session;
     struct version *version = session->version;
-    struct action *action = NEW(struct action);
+    struct step *step = request_step(request);
+    enum action_parts parts = wire_below(&request->in, ACTION_MERGED + 1);
 
-    action->step = request_step(request);
-    bool in_any_parts = !wire_has_more(&request->in);
-    for (size_t count = in_any_parts ? 0 : wire_count(&request->in); count && action->step; count--)
-        vector_push(&action->partitions, wire_below(&request->in, action->step->partitions));
-
-    if (!action->step || request->in.failed ? !request_fail_malformed(error)
-                                            : !may_go_on(version, action->step, error)) {
-        action_free(action);
+    if (!step || request->in.failed)
+        return request_fail_malformed(error);
+    if (!may_go_on(version, step, error))
         return false;
+
+    struct action *action = NEW(struct action);
+    uint64_t count;
+
+    action->step = divide(version, step, parts);
+    if (!take_parts(request, action, &count)) {
+        action_free(action);
+        return request_fail_malformed(error);
     }
 
-    if (in_any_parts)
-        action->step = step_by_sections(action->step);
-    action->readahead = (struct readahead){
-        .job = job_new(&version->engine->scheduler, version->evaluation),
-        .count = in_any_parts ? action->step->partitions : action->partitions.count,
-        .part_at = part_at,
-        .context = action,
-        .eager = true};
+    action->readahead =
+        (struct readahead){.job = job_new(&version->engine->scheduler, version->evaluation),
+                           .count = count,
+                           .part_at = part_at,
+                           .context = action,
+                           .eager = true};
     wire_put_number(&request->reply, session->actions.count);
-    wire_put_number(&request->reply, action->readahead.count);
+    wire_put_number(&request->reply, count);
     vector_push(&session->actions, action);
     return true;
 }
@@ -93,32 +117,13 @@ static struct action **take_action(struct request *request) {
                : &request->session->actions.items[id];
 }
 
-/* A file's small sections come first, and together are as long as a large one. If that starts
- * beside them, the workers stay level to the end. */
-static void begin_large_section(struct action *action, const struct waiter *waiter) {
-    struct readahead *readahead = &action->readahead;
-
-    if (action->first_large || action->index || action->partitions.count ||
-        readahead->job->scheduler->concurrency < 2)
-        return;
-    for (uint64_t i = 0; i < MIN(readahead->count, MOST_SMALL_SECTIONS); i++) {
-        if (part_turn(part_at(action, i)) == 0) {
-            action->first_large =
-                i ? planner_want(readahead->job, part_at(action, i), false, waiter) : NULL;
-            return;
-        }
-    }
-}
-
 /* Nobody listens to the driver meanwhile, so its death has to be looked for. */
 static struct blob *await_partition(struct session *session, struct action *action,
                                     struct error *error) {
     struct waiter *waiter = &session->version->runner;
+    struct task *task = readahead_seek(&action->readahead, action->index, waiter);
     struct blob *output;
 
-    begin_large_section(action, waiter);
-
-    struct task *task = readahead_seek(&action->readahead, action->index, waiter);
     readahead_fill(&action->readahead, waiter);
     do {
         waiter->deadline = clock_now() + DRIVER_CHECK_INTERVAL;

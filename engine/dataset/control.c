@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "dataset/generation.h"
 #include "dataset/known_sizes.h"
+#include "dataset/partition_forms.h"
 #include "graph/partition_key.h"
 #include "sched/planner.h"
 
@@ -40,35 +41,39 @@ static void evict(struct engine *engine, struct part part, const struct key_effo
         cache_drop(scheduler->results.cache, key);
 }
 
-static void drop_piece(struct engine *engine, const struct layout *layout,
-                       struct key_effort *effort) {
-    evict(engine, layout_part(layout, 0, 0), effort);
-    piece_forget(layout, layout_part(layout, 0, 0));
-}
-
 /* Both its text and, where the step is stored, its records. */
 static bool drop_partition(const struct resolved_target *resolved, uint64_t partition,
                            struct waiter *waiter, struct error *error) {
     struct engine *engine = resolved->version->engine;
     struct key_effort effort = {engine->scheduler.results.cache, engine->options->workers, waiter};
-    struct layout layout;
+    struct layout file, alone;
+    struct form forms[FORMS];
 
     if (partition >= resolved->step->partitions)
         return error_set(error, EINVAL, "there is no such partition");
 
     struct job *job = job_new(&engine->scheduler, resolved->version->evaluation);
-    bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_PART, partition},
-                                (struct header_search){true, job, waiter}, error);
+    struct header_search search = {true, job, waiter};
+    bool laid_out =
+        layout_init(&alone, resolved, (struct content){CONTENT_PART, partition}, search, error) &&
+        layout_init(&file, resolved, (struct content){CONTENT_DATA, 0}, search, error);
     planner_close_job(job);
 
-    if (laid_out && layout.count)
-        drop_piece(engine, &layout, &effort);
-    if (layout.columns && layout_init(&layout, resolved, (struct content){CONTENT_DATA, 0},
-                                      (struct header_search){0}, error)) {
-        drop_piece(engine, &layout, &effort);
-        evict(engine, (struct part){layout.columns, partition}, &effort);
+    partition_forms_find(forms, resolved, laid_out ? &file : NULL, partition,
+                         (struct header_search){0});
+    if (laid_out && alone.columns) {
+        vector_push(&forms[FORM_AS_PART].parts, layout_part(&alone, 0, 0));
+        vector_push(&forms[FORM_AS_PART].parts, (struct part){alone.columns, partition});
     }
-    evict(engine, (struct part){resolved->step, partition}, &effort);
+    vector_push(&forms[FORM_STORED].parts, (struct part){resolved->step, partition});
+
+    for (struct form *form = forms; form < forms + FORMS; form++) {
+        vector_each (part, &form->parts) {
+            evict(engine, *part, &effort);
+            piece_forget(&alone, *part);
+        }
+    }
+    partition_forms_release(forms);
     return laid_out;
 }
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "reader/diagnostic.h"
-#include "source/splits/sections.h"
+#include "source/splits/grid.h"
 
 #define DANGLING "a dangling link was left out"
 
@@ -17,9 +17,9 @@ struct warnings {
     struct split_diagnostics diagnostics; /* a copy of the evaluation's, which `all` points into */
     VECTOR(struct warning) all;
     VECTOR(const char *) dangling; /* links that were left out */
-    struct map given; /* by file and reason, and the splits whose rejects are counted */
-    bool by_sections; /* of the splits in hand: the same lines may have been read both ways */
-    uint64_t rejects[2][DIAGNOSTIC_KINDS];
+    struct map given;       /* by file and reason, and the splits whose rejects are counted */
+    enum division division; /* of the splits in hand: the same lines may have been read each way */
+    uint64_t rejects[DIVISIONS][DIAGNOSTIC_KINDS];
 };
 
 static void add_split(struct warnings *warnings, struct source *source, uint64_t split) {
@@ -31,13 +31,13 @@ static void add_split(struct warnings *warnings, struct source *source, uint64_t
 
         name = diagnostic.kind == DIAGNOSTIC_WARNING
                    ? digest_join(name, digest_of(diagnostic.member))
-                   : digest_join(digest_join_number(name, warnings->by_sections),
+                   : digest_join(digest_join_number(name, warnings->division),
                                  source_identity(source, split));
         if (map_get(&warnings->given, name))
             continue;
 
         map_put(&warnings->given, name, warnings);
-        warnings->rejects[warnings->by_sections][diagnostic.kind] += diagnostic.count;
+        warnings->rejects[warnings->division][diagnostic.kind] += diagnostic.count;
         if (diagnostic.kind == DIAGNOSTIC_WARNING)
             vector_push(&warnings->all, (struct warning){source, split, diagnostic});
     }
@@ -69,9 +69,10 @@ static struct warnings gather(struct evaluation *evaluation) {
     vector_each (source, &sources.all)
         add_source(&warnings, *source);
 
-    warnings.by_sections = true;
-    vector_each (source, &sources.all)
-        add_source(&warnings, source_sections_in_use(*source) ?: *source);
+    for (warnings.division = DIVISION_BLOCKS; warnings.division <= DIVISION_PIECES;
+         warnings.division++)
+        vector_each (source, &sources.all)
+            add_source(&warnings, source_division_in_use(*source, warnings.division) ?: *source);
     vector_release(&sources.all);
     return warnings;
 }

@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 #include "exec/blob_stream.h"
+#include "reader/reader.h"
 #include "work/daemon_socket.h"
 #include "work/failed_value.h"
 
@@ -44,25 +45,20 @@ static bool request(enum message_type type, size_t number, struct message *messa
     return daemon_socket_request(message, error);
 }
 
-void stage_input_close_split(const struct node *node, struct reader *reader,
-                             struct slice diagnostics) {
+static void close_split(const struct node *node, struct reader *reader) {
     struct message message = {0};
     struct buffer *fields = message_start(&message, MESSAGE_CLOSE);
 
     wire_put_number(fields, node_number(node));
     wire_put_digest(fields, reader ? reader_digest(reader) : (struct digest){0});
-    wire_put_bytes(fields, diagnostics);
+    wire_put_bytes(fields, reader ? reader_diagnostics(reader) : slice_of(""));
     daemon_socket_send(&message);
     message_release(&message);
     if (reader)
         reader_free(reader);
 }
 
-static void close_split(const struct node *node, struct reader *reader) {
-    stage_input_close_split(node, reader, reader ? reader_diagnostics(reader) : slice_of(""));
-}
-
-struct reader *stage_input_open_split(const struct node *node, struct error *error) {
+static struct reader *open_split(const struct node *node, struct error *error) {
     struct message message = {0};
     struct reader *reader = NULL;
 
@@ -100,11 +96,11 @@ static bool receive_blobs(enum message_type type, size_t number, struct blobs *b
     return ok;
 }
 
-struct blob *stage_input_fetch_earlier(size_t number, struct error *error) {
+struct blob *stage_input_fetch_earlier(struct error *error) {
     struct blobs blobs = {0};
     struct blob *blob = NULL;
 
-    if (receive_blobs(MESSAGE_EARLIER, number, &blobs, error))
+    if (receive_blobs(MESSAGE_EARLIER, 0, &blobs, error))
         blob = vector_pop(&blobs.list);
     blobs_release(&blobs);
     return blob;
@@ -163,7 +159,7 @@ static struct stream *open_records(struct stage_input *input, struct error *erro
                    ? blob_stream(blobs)
                    : NULL;
 
-    input->reader = input->node->task->reader ?: stage_input_open_split(input->node, error);
+    input->reader = open_split(input->node, error);
     return input->reader ? reader_stream(input->reader) : NULL;
 }
 
@@ -226,7 +222,7 @@ static void stage_input_free(struct stream *stream) {
     struct stage_input *input = CONTAINER_OF(stream, struct stage_input, stream);
 
     stream_free(input->records);
-    if (input->reader && input->reader != input->node->task->reader)
+    if (input->reader)
         close_split(input->node, input->reader);
     vector_release(&input->origins);
     vector_release(&input->sides);
@@ -285,7 +281,7 @@ void stage_input_locate_error(struct task *task, struct error *error) {
 
     struct node *node = error->origin ? split_at_fault(task, error) : NULL;
     struct error lesser;
-    struct reader *reader = node ? stage_input_open_split(node, &lesser) : NULL;
+    struct reader *reader = node ? open_split(node, &lesser) : NULL;
 
     if (reader) {
         reader_locate_error(reader, error);

@@ -3,11 +3,11 @@
 #include <malloc.h>
 
 #include "columns/column_writer.h"
+#include "exec/earlier_output.h"
 #include "exec/render.h"
 #include "exec/render_table.h"
 #include "exec/stage_input.h"
 #include "exec/stage_stream.h"
-#include "exec/task_ranges.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "work/daemon_socket.h"
@@ -95,8 +95,10 @@ static bool sink_drain(struct sink *sink, struct stream *records, struct error *
     }
 }
 
-static bool write_once(void *context, struct error *error) {
-    struct sink *sink = context;
+static bool write_stream(struct sink *sink, struct error *error) {
+    if (!earlier_output_take_up(sink->task, sink->output, &sink->records, error))
+        return false;
+
     struct node *root = task_root(sink->task);
     bool consumes = root->kind == STEP_SCATTER || root->kind == STEP_RENDER;
     struct stream *records = stage_open(consumes ? root->inputs[0] : root, error);
@@ -115,13 +117,6 @@ static bool write_once(void *context, struct error *error) {
     }
     stream_free(records);
     return ok;
-}
-
-static bool write_stream(struct sink *sink, struct error *error) {
-    struct stage_writer writer = {write_once, sink, sink->output, &sink->records};
-
-    return sink->task->ranges.size ? task_ranges_write(sink->task, &writer, error)
-                                   : write_once(sink, error);
 }
 
 static bool write_rendered(struct sink *sink, struct node *root, struct error *error) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "native/types/decimal.h"
+#include "shuffle/shuffle_file.h"
 
 static bool malformed(struct error *error) {
     return error_set(error, EIO, "a task arrived malformed");
@@ -127,8 +128,11 @@ bool task_take(struct task *task, const struct message *message,
             return false;
         task->split_count += node->kind == STEP_FILES;
     }
-    buffer_append(&task->ranges, in.rest.data, in.rest.size);
-    return task->node_count || malformed(error);
+
+    size_t resumed = wire_has_more(&in) ? wire_below(&in, task->node_count + 1) : 0;
+    task->resumed = resumed ? &task->nodes[resumed - 1] : NULL;
+    task->earlier_records = wire_has_more(&in) ? wire_number(&in) : 0;
+    return (task->node_count && !in.failed) || malformed(error);
 }
 
 bool task_prepare(struct task *task, struct error *error) {
@@ -152,7 +156,7 @@ void task_release(struct task *task) {
         for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
             function_release(&task->nodes[number].functions[i]);
     free(task->nodes);
-    buffer_release(&task->ranges);
+    shuffle_file_free(task->earlier_scatter);
     arena_release(&task->arena);
 }
 

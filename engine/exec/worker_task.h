@@ -35,9 +35,9 @@ struct task {
     size_t split_count; /* STEP_FILES nodes */
     struct arena arena;
 
-    /* See task_ranges.h. The root goes on from one of the last two, if either is set. */
-    struct buffer ranges;
-    struct reader *reader;
+    /* See earlier_output.h. A root that merges goes on from one of the last two. */
+    struct node *resumed; /* or NULL */
+    uint64_t earlier_records;
     struct shuffle_file *earlier_scatter;
     const struct value *earlier_state;
 

@@ -1,6 +1,6 @@
 #include "graph/partition_key.h"
 
-#include "graph/stand_in.h"
+#include "graph/part.h"
 
 /* Large files are those with a head digest. Only their notes are worth a file on the disk. */
 static bool is_large(struct part split) {
@@ -16,10 +16,19 @@ void key_remember_split(struct part split, struct cache *notes) {
     struct source *source = split.step->source;
     struct split_note note = {source_identity(source, split.partition),
                               source_key(source, split.partition)};
+    struct digest place = source_place_in_text(source, split.partition);
 
-    if (digest_known(note.key))
-        cache_put_note(notes, source_place_in_file(source, split.partition),
-                       (struct slice){(const char *)&note, sizeof note}, is_large(split));
+    if (!digest_known(note.key))
+        return;
+    cache_put_note(notes, source_place_in_file(source, split.partition),
+                   (struct slice){(const char *)&note, sizeof note}, is_large(split));
+    if (digest_known(place))
+        cache_put_note(notes, place, slice_of(""), true);
+}
+
+void key_forget_split(struct part split, struct cache *notes) {
+    cache_put_note(notes, source_place_in_file(split.step->source, split.partition), slice_of(""),
+                   is_large(split));
 }
 
 static bool recall_split(struct part split, struct cache *notes) {
@@ -40,7 +49,7 @@ static bool recall_split(struct part split, struct cache *notes) {
 }
 
 /* Whether the file was met before this step met it. The first answer stands for all its splits. */
-static bool was_met(struct part split, struct cache *notes) {
+static bool file_was_met(struct part split, struct cache *notes) {
     static char met, new;
     struct step *step = split.step;
     struct digest head_digest = source_head_digest(step->source, split.partition);
@@ -60,6 +69,18 @@ static bool was_met(struct part split, struct cache *notes) {
     return answer == &met;
 }
 
+/* Blocks are met one by one, so that those which nobody has read are not decompressed to be hashed.
+ */
+static bool was_met(struct part split, struct cache *notes) {
+    struct digest place = source_place_in_text(split.step->source, split.partition);
+    struct buffer note = {0};
+    bool met = digest_known(place) ? cache_get_note(notes, place, true, &note)
+                                   : file_was_met(split, notes);
+
+    buffer_release(&note);
+    return met;
+}
+
 static bool is_worth_hashing(struct part split, const struct key_effort *effort) {
     if (digest_known(source_key(split.step->source, split.partition)) ||
         recall_split(split, effort->notes) || (effort->waiter && effort->waiter->interrupted))
@@ -68,11 +89,11 @@ static bool is_worth_hashing(struct part split, const struct key_effort *effort)
 }
 
 /* A failure leaves the key unknown, and the task that then reads the split reports it. */
-static void hash_split(struct part split, struct cache *notes) {
+static void hash_split(struct part split, const struct key_effort *effort) {
     struct error ignored;
 
     if (source_hash(split.step->source, split.partition, &ignored))
-        key_remember_split(split, notes);
+        key_remember_split(split, effort->notes);
 }
 
 struct sweep {
@@ -88,7 +109,7 @@ static void *sweep_splits(void *argument) {
         struct part split = {sweep->step, index};
 
         if (is_worth_hashing(split, sweep->effort))
-            hash_split(split, sweep->effort->notes);
+            hash_split(split, sweep->effort);
     }
     return NULL;
 }
@@ -108,12 +129,13 @@ static void hash_from(struct part first, const struct key_effort *effort) {
 }
 
 /* A shuffle needs every split, so beneath one they are hashed together, on all cores. */
-static struct digest split_key(struct part split, const struct key_effort *effort, bool shuffled) {
+static struct digest key_of_split(struct part split, const struct key_effort *effort,
+                                  bool shuffled) {
     if (is_worth_hashing(split, effort)) {
         if (shuffled && is_large(split))
             hash_from(split, effort);
         else
-            hash_split(split, effort->notes);
+            hash_split(split, effort);
     }
     return source_key(split.step->source, split.partition);
 }
@@ -147,6 +169,7 @@ struct frame {
     struct part part;
     uint64_t next_input, input_count;
     struct digest digest; /* so far */
+    bool is_split;
 };
 
 /* Only parts with several inputs are remembered: that is enough to keep diamonds linear. */
@@ -154,13 +177,11 @@ static struct digest memo_key(struct part part, bool content) {
     return (struct digest){part.partition, content};
 }
 
-/* A shuffle is first met here, and keeps the division that it gets. */
 static struct frame frame_start(struct part part, bool content) {
-    if (part.partition == PART_ALL)
-        step_by_sections(part.step);
+    struct frame frame = {part, 0, part_input_count(part), own_digest(part), false};
 
-    struct frame frame = {part, 0, part_input_count(part), own_digest(part)};
-
+    frame.is_split =
+        part.step->kind == STEP_FILES && part.partition != PART_ALL && !frame.input_count;
     if (frame.input_count > 1) {
         pthread_mutex_lock(&part.step->lock);
         const struct digest *known = map_get(&part.step->keys, memo_key(part, content));
@@ -204,9 +225,9 @@ static struct digest name_of(struct part root, const struct key_effort *effort) 
         }
 
         name = top->digest;
-        if (top->part.step->kind == STEP_FILES && top->part.partition != PART_ALL) {
+        if (top->is_split) {
             struct digest split =
-                effort ? split_key(top->part, effort, shuffled)
+                effort ? key_of_split(top->part, effort, shuffled)
                        : source_identity(top->part.step->source, top->part.partition);
 
             name = digest_known(split) ? digest_join(name, split) : split;

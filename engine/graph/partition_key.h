@@ -25,3 +25,4 @@ struct digest key_content(struct part part, const struct key_effort *effort);
 
 /* Remembers the key of a split that a task has read, for later snapshots of the same file. */
 void key_remember_split(struct part split, struct cache *notes);
+void key_forget_split(struct part split, struct cache *notes);

@@ -2,14 +2,21 @@
  */
 #pragma once
 
-#include "graph/step.h"
+#include "graph/part.h"
 
 struct stage_node {
     struct part part;
-    bool stored;         /* it is another task's output */
-    size_t stored_index; /* then: how many stored nodes precede it */
+    /* Its step's, or STEP_STORED for another task's output, or STEP_COALESCE for a run of pieces.
+     */
+    enum step_kind kind;
+    size_t stored_index; /* how many stored nodes precede it */
     size_t first_edge, edge_count;
 };
+
+/* Whether the task itself does what the node's step does. */
+static inline bool stage_node_runs(const struct stage_node *node) {
+    return node->kind == node->part.step->kind;
+}
 
 struct stage {
     VECTOR(struct stage_node) nodes; /* each after its inputs; the root is last */

@@ -1,6 +1,6 @@
 #include "graph/stand_in.h"
 
-#include "source/splits/sections.h"
+#include "source/splits/grid.h"
 
 static char *copy_text(const char *text) {
     return text ? string_copy(text) : NULL;
@@ -90,50 +90,85 @@ struct step *stand_in_make(struct step *root, struct stand_in_rule *rule) {
     return stand_in;
 }
 
-/* What a user has persisted is kept by its partitions, and is read from there. */
-static bool is_passed_by_sections(const struct step *step) {
+struct grid_rule {
+    struct stand_in_rule rule;
+    enum division division;
+};
+
+/* A local scatter is reached only through its own gather, which merges what it writes. */
+static bool is_passed_by_grid(const struct step *step) {
     if (step->kind == STEP_SCATTER)
         return step->flags & STEP_LOCAL && !step_needs_its_partitions(step);
-    return step_is_per_record(step) && !step_is_stored(step);
+    return step_is_per_record(step);
 }
 
-static struct step *read_sections(struct stand_in_rule *rule, struct step *step) {
-    if (step->kind != STEP_FILES || step_is_stored(step))
-        return step;
-    return stand_in_for_input(rule, step, source_sections(step->source));
+static struct step *read_from_grid(struct stand_in_rule *rule, struct step *step) {
+    enum division division = CONTAINER_OF(rule, struct grid_rule, rule)->division;
+
+    return step->kind == STEP_FILES
+               ? stand_in_for_input(rule, step, source_divide(step->source, division))
+               : step;
 }
 
-struct step *step_by_sections(struct step *step) {
-    struct step *stand_in = step->by_sections;
-    if (stand_in)
-        return stand_in;
+/* Another thread may have been first, whose stand-in then counts. */
+static struct step *put_on_grid(struct step *step, enum division division) {
+    _Atomic(struct step *) *known =
+        division == DIVISION_BLOCKS ? &step->in_blocks : &step->in_pieces;
+    if (*known)
+        return *known;
 
-    struct stand_in_rule rule = {is_passed_by_sections, read_sections, {{0}}};
+    struct grid_rule grid = {{is_passed_by_grid, read_from_grid, {{0}}}, division};
+    struct step *stand_in = step->kind == STEP_FILES ? read_from_grid(&grid.rule, step)
+                                                     : stand_in_make(step, &grid.rule);
 
-    stand_in = step_needs_its_partitions(step) ? step : stand_in_make(step, &rule);
-    if (stand_in != step)
-        stand_in->level = step->level;
-
-    /* Another thread may have been first, whose stand-in then counts. */
     pthread_mutex_lock(&step->lock);
-    vector_each (made, &rule.made.all)
+    vector_each (made, &grid.rule.made.all) {
+        (*made)->is_on_grid = true;
         vector_push(&step->stand_ins, *made);
-    if (!step->by_sections)
-        step->by_sections = stand_in;
+    }
+    if (!*known)
+        *known = stand_in;
     pthread_mutex_unlock(&step->lock);
 
-    vector_release(&rule.made.all);
-    return step->by_sections;
+    vector_release(&grid.rule.made.all);
+    return *known;
 }
 
-uint64_t part_turn(struct part part) {
-    struct part split = part;
+static bool ends_walk(const struct step *step, const void *root) {
+    return step != root && !is_passed_by_grid(step);
+}
 
-    while (split.step->kind != STEP_FILES && split.partition != PART_ALL &&
-           part_input_count(split) == 1)
-        split = part_input(split, 0);
-    if (split.step->kind != STEP_FILES)
-        return part.partition;
-    return part.partition - split.partition +
-           source_section_turn(split.step->source, split.partition);
+/* What is persisted must be computed once, for readers of partitions too, so it is kept by pieces.
+ */
+static enum division coarsest_division(struct step *step) {
+    struct steps lineage = {0};
+    bool has_persisted = false;
+
+    step_walk(&step, 1, ends_walk, step, &lineage);
+    vector_each (passed, &lineage.all)
+        has_persisted |= step_level(*passed) != STORAGE_NONE && !(*passed)->traits.merges;
+    vector_release(&lineage.all);
+    return has_persisted ? DIVISION_PIECES : DIVISION_BLOCKS;
+}
+
+static bool gives_same_records(const struct step *step) {
+    return step->kind == STEP_FILES || step_is_per_record(step);
+}
+
+struct step *step_in_blocks(struct step *step) {
+    return gives_same_records(step) ? put_on_grid(step, coarsest_division(step)) : step;
+}
+
+struct step *step_in_pieces(struct step *step) {
+    return gives_same_records(step) ? put_on_grid(step, DIVISION_PIECES) : step;
+}
+
+struct step *step_merging_blocks(struct step *step) {
+    struct step *none = NULL;
+
+    if (!step->merging_blocks)
+        atomic_compare_exchange_strong(
+            &step->merging_blocks, &none,
+            step_needs_its_partitions(step) ? step : put_on_grid(step, coarsest_division(step)));
+    return step->merging_blocks;
 }

@@ -26,10 +26,18 @@ struct step *stand_in_for_input(struct stand_in_rule *rule, struct step *step,
                                 struct source *source);
 
 /*
- * For a step that merges all of a partition's records: the same over its files' sections
- * (source.h). It belongs to the step, and is the same at each call. May read files.
+ * The rest put a step on the grid (source/splits/grid.h). What they give belongs to the step, or is
+ * the step itself. They may read files.
  */
-struct step *step_by_sections(struct step *step);
 
-/* When to start one of such a step's parts, among the others: as source_section_turn() says. */
-uint64_t part_turn(struct part part);
+/* The same records in the same order, for whoever does not care where partitions begin. */
+struct step *step_in_blocks(struct step *step);
+
+/* The same in parts that each lie within one partition. */
+struct step *step_in_pieces(struct step *step);
+
+/*
+ * For a step whose parts are merged in turn by whoever reads them, as those of a scatter or a count
+ * are: the same over blocks. It is the same at each call.
+ */
+struct step *step_merging_blocks(struct step *step);

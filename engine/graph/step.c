@@ -126,7 +126,7 @@ void step_seal(struct step *step, struct digest fingerprint, struct digest salt)
 }
 
 bool step_is_stored(const struct step *step) {
-    return step->kind == STEP_SCATTER || step->level != STORAGE_NONE;
+    return step->kind == STEP_SCATTER || step_level(step) != STORAGE_NONE;
 }
 
 const char *step_title(const struct step *step) {
@@ -162,64 +162,4 @@ void step_walk(struct step *const *roots, size_t count,
     }
     map_release(&seen, NULL);
     vector_release(&path);
-}
-
-static uint64_t first_coalesced(const struct step *step, uint64_t partition) {
-    return (uint64_t)((unsigned __int128)partition * step->parents.items[0]->partitions /
-                      step->partitions);
-}
-
-static struct step *as_divided(struct step *step) {
-    struct step *stand_in = step->by_sections;
-
-    return stand_in ?: step;
-}
-
-uint64_t part_input_count(struct part part) {
-    if (part.partition == PART_ALL)
-        return as_divided(part.step)->partitions;
-    if (part.step->kind == STEP_UNION)
-        return 1;
-    if (part.step->kind == STEP_COALESCE)
-        return first_coalesced(part.step, part.partition + 1) -
-               first_coalesced(part.step, part.partition);
-    return part.step->parents.count;
-}
-
-/* Of parents that start at the same partition, all but the last are empty. */
-static struct part union_input(struct part part) {
-    const uint64_t *starts = part.step->starts.items;
-    size_t low = 0, high = part.step->starts.count;
-
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-
-        if (starts[middle] <= part.partition)
-            low = middle;
-        else
-            high = middle;
-    }
-    return (struct part){part.step->parents.items[low], part.partition - starts[low]};
-}
-
-struct part part_input(struct part part, uint64_t index) {
-    struct step *const *parents = part.step->parents.items;
-    uint64_t partition = part.partition;
-
-    if (partition == PART_ALL)
-        return (struct part){as_divided(part.step), index};
-
-    switch (part.step->kind) {
-    case STEP_UNION:
-        return union_input(part);
-    case STEP_COALESCE:
-        return (struct part){parents[0], first_coalesced(part.step, partition) + index};
-    case STEP_PRODUCT:
-        return (struct part){parents[index], index == 0 ? partition / parents[1]->partitions
-                                                        : partition % parents[1]->partitions};
-    case STEP_GATHER:
-        return (struct part){parents[index], part.step->flags & STEP_LOCAL ? partition : PART_ALL};
-    default:
-        return (struct part){parents[index], partition};
-    }
 }

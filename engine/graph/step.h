@@ -52,13 +52,14 @@ struct step {
     char *operator_name, *place, *code, *execution;
     const char *script;    /* the dataset whose script made it, or NULL */
     struct step *original; /* of a stand-in */
+    bool is_on_grid;       /* a stand-in that differs from that only in reading blocks or pieces */
     atomic_bool is_result; /* of that script */
 
     pthread_mutex_t lock;       /* guards the rest */
     struct map keys, files_met; /* what partition_key.c remembers */
     struct step_profile profile;
-    _Atomic(struct step *) by_sections;
-    VECTOR(struct step *) stand_ins; /* made for that, and owned */
+    _Atomic(struct step *) in_blocks, in_pieces, merging_blocks; /* see stand_in.h */
+    VECTOR(struct step *) stand_ins;                             /* made for those, and owned */
 };
 
 struct steps {
@@ -75,6 +76,17 @@ bool step_is_sound(const struct step *step);
 /* Sets the traits and the digests. The fingerprint stands for its functions. The salt stands for
  * who runs them and when, so it keeps outputs apart but is no part of the plan digest. */
 void step_seal(struct step *step, struct digest fingerprint, struct digest salt);
+
+/* The step that has its level and its profile. */
+static inline struct step *step_owner(struct step *step) {
+    while (step->is_on_grid)
+        step = step->original;
+    return step;
+}
+
+static inline enum storage_level step_level(const struct step *step) {
+    return step_owner((struct step *)step)->level;
+}
 
 /* Whether its output is kept, so that a stage ends with it. */
 bool step_is_stored(const struct step *step);
@@ -114,11 +126,6 @@ struct part {
 };
 
 #define PART_ALL UINT64_MAX
-
-/* The parts that a part is computed from, in order. Those of PART_ALL are by sections, if the step
- * has been given any (stand_in.h). */
-uint64_t part_input_count(struct part part);
-struct part part_input(struct part part, uint64_t index);
 
 static inline struct digest part_address(struct part part) {
     return (struct digest){(uintptr_t)part.step * 0x9e3779b1, part.partition};

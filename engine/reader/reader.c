@@ -4,15 +4,12 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "reader/error_location.h"
 #include "reader/parquet/parquet_records.h"
 #include "reader/split_location.h"
 #include "reader/text/text_records.h"
 
 struct reader {
-    struct split split; /* narrowed to the range in hand */
-    uint64_t begin, end;
-    uint64_t read; /* by the earlier ranges */
+    struct split split;
     int fd;
     struct reading reading;
 };
@@ -22,10 +19,8 @@ struct reader *reader_new(struct message *message, struct error *error) {
     struct wire in = message_fields(message);
 
     reader->fd = message->fd_count ? message->fds[--message->fd_count] : -1;
-    reader->reading.hasher = hasher_new();
     split_take(&reader->split, &in);
-    reader->begin = reader->split.begin;
-    reader->end = reader->split.end;
+    reader->reading.hasher = split_hasher(&reader->split);
     if (!in.failed && reader->fd >= 0)
         return reader;
 
@@ -68,34 +63,12 @@ struct stream *reader_stream(struct reader *reader) {
     return text_records_stream(&reader->split, reader->fd, &reader->reading);
 }
 
-void reader_narrow(struct reader *reader, uint64_t begin, uint64_t end) {
-    if (reader->reading.finished)
-        reader->read += reader->split.end - reader->split.begin;
-    reader->split.begin = begin;
-    reader->split.end = end;
-    reader->reading.finished = false;
-    reader->reading.diagnostics.size = 0;
-}
-
-uint64_t reader_begin(const struct reader *reader) {
-    return reader->begin;
-}
-
-uint64_t reader_count_lines(const struct reader *reader, uint64_t begin, uint64_t end) {
-    return error_location_count_lines(
-        byte_stream_from_file(reader->fd, reader->split.name, begin, end, NULL));
-}
-
 struct slice reader_diagnostics(const struct reader *reader) {
     return buffer_slice(&reader->reading.diagnostics);
 }
 
 struct digest reader_digest(const struct reader *reader) {
-    struct split whole = reader->split;
-
-    if (!reader->reading.finished ||
-        reader->read + (whole.end - whole.begin) != reader->end - reader->begin)
-        return (struct digest){0};
-    whole.begin = reader->begin;
-    return split_key(&whole, hasher_digest(reader->reading.hasher));
+    return reader->reading.finished
+               ? split_key(&reader->split, hasher_digest(reader->reading.hasher))
+               : (struct digest){0};
 }

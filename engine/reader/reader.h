@@ -13,16 +13,6 @@ void reader_free(struct reader *reader);
 /* The records, once. Freeing the stream leaves the reader. */
 struct stream *reader_stream(struct reader *reader);
 
-/*
- * Makes the next stream, and all below but the digest, be of a range of the split. The ranges must
- * start where records do, and come in order. The digest is known if they leave nothing out.
- */
-void reader_narrow(struct reader *reader, uint64_t begin, uint64_t end);
-
-/* Where the whole split begins, and the number of lines in a range of it. */
-uint64_t reader_begin(const struct reader *reader);
-uint64_t reader_count_lines(const struct reader *reader, uint64_t begin, uint64_t end);
-
 /* What was wrong with the records given so far, for diagnostic_take(). Free the stream first. */
 struct slice reader_diagnostics(const struct reader *reader);
 

@@ -33,6 +33,10 @@ struct byte_stream *split_open(const struct split *split, int fd, struct hasher 
                : bytes;
 }
 
+struct hasher *split_hasher(const struct split *split) {
+    return split->head.size ? hasher_new_by_spans(MAX(split->begin, split->padding)) : hasher_new();
+}
+
 struct digest split_key(const struct split *split, struct digest bytes) {
     struct digest key = digest_join(format_digest(&split->options), bytes);
 
@@ -55,6 +59,7 @@ void split_put(const struct split *split, struct buffer *out) {
     wire_put_text(out, split->name);
     wire_put_number(out, split->begin);
     wire_put_number(out, split->end);
+    wire_put_number(out, split->lines_before);
     wire_put_number(out, split->compression);
     wire_put_number(out, split->padding);
     wire_put_bytes(out, buffer_slice(&split->head));
@@ -71,6 +76,7 @@ void split_take(struct split *split, struct wire *in) {
     split->name = wire_text(in);
     split->begin = wire_number(in);
     split->end = wire_number(in);
+    split->lines_before = wire_number(in);
     split->compression = (enum compression)wire_below(in, COMPRESSIONS);
     split->padding = wire_number(in);
     split->head = wire_buffer(in);

@@ -5,6 +5,9 @@
 #include "reader/csv/csv_dialect.h"
 #include "reader/source_options.h"
 
+#define ADVICE_ON_DAMAGE                                                                           \
+    ". With the setting spark.files.ignoreCorruptFiles, such files go to NAME.rdd/rejects"
+
 /* What a split of a Parquet file holds. */
 struct row_groups {
     struct digest footer;
@@ -18,6 +21,7 @@ struct split {
     struct source_options options; /* whose path is this one file's, absolute */
     char *name;                    /* for messages */
     uint64_t begin, end;           /* exactly the bytes that it owns */
+    uint64_t lines_before; /* the descriptor's start, if that holds only a block of the text */
     enum compression compression;
     bool has_dialect; /* a CSV file of several splits, whose dialect the daemon has found */
     struct csv_dialect dialect;
@@ -31,6 +35,9 @@ struct split {
 
 /* Its bytes as they are stored, which are added to `hasher` unless that is NULL. */
 struct byte_stream *split_open(const struct split *split, int fd, struct hasher *hasher);
+
+/* What its bytes are hashed with. */
+struct hasher *split_hasher(const struct split *split);
 
 /* The key of a split whose bytes have this digest. */
 struct digest split_key(const struct split *split, struct digest bytes);

@@ -59,7 +59,7 @@ void split_location_append(const struct split *split, int fd, struct error *erro
         uint64_t before = error_location_count_lines(
             byte_stream_from_file(fd, split->name, 0, split->begin, NULL));
 
-        error_append(error, ", line %" PRIu64 ": %s", before + location.line,
+        error_append(error, ", line %" PRIu64 ": %s", split->lines_before + before + location.line,
                      buffer_string(&location.text));
     }
     buffer_release(&name);

@@ -19,24 +19,16 @@ static bool send_task(struct attempt *attempt, struct error *error) {
     }
     monitor_unlock(monitor);
 
-    task_message_write(task, attempt->number, streams, &attempt->worker->message);
-    buffer_append(&attempt->worker->message.body, attempt->reuse.ranges.data,
-                  attempt->reuse.ranges.size);
+    task_message_write(task, attempt->number, streams, &attempt->resumption,
+                       &attempt->worker->message);
     return process_send(attempt->worker, error);
 }
 
 static bool on_earlier(struct attempt *attempt, struct wire *in, struct error *error) {
-    size_t number = wire_below(in, attempt->reuse.earlier.count);
-
-    return in->failed
-               ? process_fail_malformed(error)
-               : task_inputs_send(&attempt->inputs, attempt->reuse.earlier.items[number], error);
-}
-
-static bool on_marks(struct attempt *attempt, struct wire *in, struct error *error) {
-    buffer_release(&attempt->reuse.marks);
-    attempt->reuse.marks = wire_buffer(in);
-    return !in->failed || process_fail_malformed(error);
+    (void)in;
+    return attempt->resumption.earlier
+               ? task_inputs_send(&attempt->inputs, attempt->resumption.earlier, error)
+               : process_fail_malformed(error);
 }
 
 static bool on_open(struct attempt *attempt, struct wire *in, struct error *error) {
@@ -199,7 +191,7 @@ static bool on_error(struct attempt *attempt, struct wire *in, struct error *err
     const struct stage *stage = &attempt->task->stage;
 
     message_take_error(&attempt->worker->message, error);
-    attempt->refused_reuse = wire_number(in) == EAGAIN && attempt->reuse.earlier.count;
+    attempt->refused_to_resume = wire_number(in) == EAGAIN && attempt->resumption.earlier;
     wire_bytes(in);
 
     size_t at_fault = wire_below(in, stage->nodes.count);
@@ -211,17 +203,11 @@ static bool on_error(struct attempt *attempt, struct wire *in, struct error *err
 
 static bool converse(struct attempt *attempt, struct error *error) {
     static bool (*const handlers[])(struct attempt *, struct wire *, struct error *) = {
-        [MESSAGE_ROOM] = on_room,
-        [MESSAGE_OPEN] = on_open,
-        [MESSAGE_EARLIER] = on_earlier,
-        [MESSAGE_MARKS] = on_marks,
-        [MESSAGE_CLOSE] = on_close,
-        [MESSAGE_OUTPUT] = on_output,
-        [MESSAGE_ATTACH] = on_attach,
-        [MESSAGE_FETCH] = on_fetch,
-        [MESSAGE_DONE] = on_done,
-        [MESSAGE_ERROR] = on_error,
-        [MESSAGE_CONCURRENCY] = on_concurrency,
+        [MESSAGE_ROOM] = on_room,       [MESSAGE_OPEN] = on_open,
+        [MESSAGE_EARLIER] = on_earlier, [MESSAGE_CLOSE] = on_close,
+        [MESSAGE_OUTPUT] = on_output,   [MESSAGE_ATTACH] = on_attach,
+        [MESSAGE_FETCH] = on_fetch,     [MESSAGE_DONE] = on_done,
+        [MESSAGE_ERROR] = on_error,     [MESSAGE_CONCURRENCY] = on_concurrency,
         [MESSAGE_PROFILE] = on_profile,
     };
 
@@ -242,8 +228,11 @@ static bool converse(struct attempt *attempt, struct error *error) {
 bool attempt_run(struct attempt *attempt, struct process *worker, struct error *error) {
     attempt->worker = worker;
     attempt->output = blob_new();
-    task_inputs_init(&attempt->inputs, attempt->task, worker);
-    reuse_plan(&attempt->reuse, attempt->task, attempt->may_reuse);
+    task_inputs_init(&attempt->inputs, attempt->task, worker, &attempt->resumption);
+    if (attempt->may_resume)
+        resume_find(&attempt->resumption, attempt->task, attempt->task->stage.nodes.count - 1);
+    resume_prepare(attempt->task);
+
     bool done = send_task(attempt, error) && converse(attempt, error);
 
     if (attempt->worker_is_sound)
@@ -256,5 +245,5 @@ bool attempt_run(struct attempt *attempt, struct process *worker, struct error *
 void attempt_release(struct attempt *attempt) {
     blob_release(attempt->output);
     task_inputs_release(&attempt->inputs);
-    reuse_release(&attempt->reuse);
+    resume_release(&attempt->resumption);
 }

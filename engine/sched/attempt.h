@@ -1,7 +1,6 @@
 /* One try at a task: sends it to a worker, hands over its inputs, and collects its output. */
 #pragma once
 
-#include "sched/reuse.h"
 #include "sched/task_inputs.h"
 
 /* What MESSAGE_DONE said. The slices point into the worker's message. */
@@ -17,21 +16,21 @@ struct attempt_report {
 struct attempt {
     struct task *task;
     unsigned number;
-    bool may_reuse;
+    bool may_resume;
     void (*set_concurrency)(struct scheduler *scheduler,
                             uint64_t concurrency); /* for MESSAGE_CONCURRENCY */
     uint64_t (*await_room)(struct task *task);     /* for MESSAGE_ROOM */
 
     struct blob *output;
     struct attempt_report report;
-    bool refused_reuse;
+    bool refused_to_resume;
     bool worker_is_sound; /* it ended the task itself, well or badly, and can take another */
     size_t observed_size; /* of the watchlist of all that the worker has read so far */
 
     struct process *worker;
     uint64_t input_bytes; /* counted so far */
     struct task_inputs inputs;
-    struct reuse reuse;
+    struct resumption resumption;
 };
 
 /* Not under the monitor. EPIPE means that the worker has gone. */

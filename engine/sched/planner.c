@@ -1,7 +1,6 @@
 #include "sched/planner.h"
 
 #include "graph/partition_key.h"
-#include "graph/stand_in.h"
 #include "sched/runner.h"
 
 static void unwant_barrier(void *task) {
@@ -14,10 +13,15 @@ void planner_close_job(struct job *job) {
     spools_trim(job->scheduler->live.spools);
     outcomes_release(&job->outcomes);
     monitor_lock(monitor);
+    bool is_idle = list_is_empty(&job->scheduler->queue) &&
+                   job->scheduler->running == job->running && !job->scheduler->paused;
+    struct unpacking *unpacking = job->scheduler->live.unpacking;
     map_release(&job->barriers, unwant_barrier);
     job->foreseen = 0;
     job_release(job);
     monitor_unlock(monitor);
+    if (is_idle)
+        unpacking_trim(unpacking);
 }
 
 /* The tasks that one request has made. It wants each until all are planned, to plan none twice. */
@@ -27,7 +31,6 @@ struct plan {
     VECTOR(struct planned {
         struct task *task;
         bool beneath_shuffle;
-        uint64_t turn;
     })
     made;
 };
@@ -74,7 +77,7 @@ static struct task *want(struct plan *plan, struct part part, bool beneath_shuff
     if (!task) {
         task = task_new(plan->job, part, identity);
         task->wants++;
-        vector_push(&plan->made, (struct planned){task, beneath_shuffle, 0});
+        vector_push(&plan->made, (struct planned){task, beneath_shuffle});
     } else if (task->state == TASK_DONE && !task_is_barrier(task)) {
         scheduler->counters.cache_hits++;
     }
@@ -108,25 +111,9 @@ static struct blob *look_up(struct plan *plan, const struct task *task) {
     return blob;
 }
 
-static int compare_turns(const void *first, const void *second) {
-    const struct planned *a = first, *b = second;
-
-    return (a->turn > b->turn) - (a->turn < b->turn);
-}
-
-/* Tasks run in the order in which they are planned. */
-static void order_by_turns(struct plan *plan, size_t first) {
-    for (size_t i = first; i < plan->made.count; i++)
-        plan->made.items[i].turn = part_turn(plan->made.items[i].task->part);
-    qsort(plan->made.items + first, plan->made.count - first, sizeof(struct planned),
-          compare_turns);
-}
-
 static void want_inputs(struct plan *plan, struct task *task, bool beneath_shuffle) {
-    size_t first = plan->made.count;
-
     vector_each (node, &task->stage.nodes) {
-        if (!node->stored)
+        if (node->kind != STEP_STORED)
             continue;
 
         struct task *input = want(plan, node->part, beneath_shuffle || task_is_barrier(task));
@@ -135,8 +122,6 @@ static void want_inputs(struct plan *plan, struct task *task, bool beneath_shuff
             pin_barrier(plan->job, input);
         monitor_unlock(&plan->job->scheduler->monitor);
     }
-    if (task_is_barrier(task) && !task_needs_worker(task))
-        order_by_turns(plan, first);
 }
 
 /* The one place that decides between the cache and computing. */

@@ -120,7 +120,7 @@ static void retire_if_worn(struct runner *runner, size_t observed_size) {
 /* A live file that was rotated under the task's hands can be found again. */
 static bool was_overtaken(const struct task *task, const struct error *error) {
     vector_each (node, &task->stage.nodes)
-        if (error->code == ESTALE && !node->stored && node->part.step->kind == STEP_FILES &&
+        if (error->code == ESTALE && node->kind == STEP_FILES &&
             source_split_is_live(node->part.step->source, node->part.partition))
             return true;
     return false;
@@ -128,12 +128,12 @@ static bool was_overtaken(const struct task *task, const struct error *error) {
 
 /* A Python exception would only happen again. A worker's death may have been bad luck. */
 static struct blob *compute(struct runner *runner, struct task *task, struct error *error) {
-    bool may_reuse = true;
+    bool may_resume = true;
 
     for (unsigned number = 0;; number++) {
         struct attempt attempt = {.task = task,
                                   .number = number,
-                                  .may_reuse = may_reuse,
+                                  .may_resume = may_resume,
                                   .set_concurrency = set_concurrency,
                                   .await_room = await_room};
         struct blob *output = NULL;
@@ -142,10 +142,10 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
             attempt_run(&attempt, runner->worker, error))
             output = task_result_of_task(&attempt, error);
         attempt_release(&attempt);
-        may_reuse &= !attempt.refused_reuse;
+        may_resume &= !attempt.refused_to_resume;
         if (attempt.worker_is_sound) {
             retire_if_worn(runner, attempt.observed_size);
-            if (!attempt.refused_reuse &&
+            if (!attempt.refused_to_resume &&
                 (output || !was_overtaken(task, error) || number + 1 >= MOST_ATTEMPTS))
                 return output;
             continue;

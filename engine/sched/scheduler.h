@@ -11,9 +11,9 @@
  *   task_result      describes an output and caches it
  *   attempt          talks to a worker during a task
  *   superseded       drops what appends have made useless
- *   reuse            finds what a task can take from earlier outputs
  *   task_inputs      hands a worker the splits and blobs that it asks for
  *   task_message     describes a task to a worker
+ *   resume           finds the output that a block had before it grew
  *   task             counts who wants each task, and passes on results, failures and cancellation
  *   job              one reader's or one action's demand
  *   scheduler_state  what all of those share

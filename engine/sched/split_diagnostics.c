@@ -69,3 +69,13 @@ struct slice split_diagnostics_find(const struct split_diagnostics *all, struct 
 
     return by_key.size > by_identity.size ? by_key : by_identity;
 }
+
+struct slice split_diagnostics_of_key(struct slice encoded, struct digest key) {
+    struct slice longest = slice_of("");
+    struct entry entry;
+
+    for (struct wire in = wire_over(encoded); take_entry(&entry, &in);)
+        if (digest_equal(entry.key, key) && entry.diagnostics.size > longest.size)
+            longest = entry.diagnostics;
+    return longest;
+}

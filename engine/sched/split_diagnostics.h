@@ -23,3 +23,6 @@ void split_diagnostics_merge(struct split_diagnostics *all, struct slice encoded
 /* One split's, for diagnostic_take(); valid until `all` changes. */
 struct slice split_diagnostics_find(const struct split_diagnostics *all, struct source *source,
                                     uint64_t split);
+
+/* The same among encoded ones, for the split that had this key. */
+struct slice split_diagnostics_of_key(struct slice encoded, struct digest key);

@@ -5,7 +5,7 @@
  * An output's *role* is its place in a script and in a file, which stays the same from version to
  * version. Each time that the script's inputs have grown, the outputs that had a role two sizes ago
  * are dropped, unless they have been of use since. Those of the last size stay for open files and
- * for reuse.h. A mistake costs only time.
+ * for resume.h. A mistake costs only time.
  */
 #pragma once
 

@@ -21,7 +21,7 @@ struct task *task_new(struct job *job, struct part part, struct digest identity)
 }
 
 enum storage_level task_level(const struct task *task) {
-    enum storage_level level = task->part.step->level;
+    enum storage_level level = step_level(task->part.step);
 
     return level == STORAGE_NONE ? STORAGE_MEMORY_AND_DISK : level;
 }

@@ -43,11 +43,12 @@ struct task {
     pthread_cond_t *paused;           /* while it is, what its runner sleeps on */
     uint64_t room;                    /* how much it may write, if it streams */
     bool cancelled, preempted;
-    bool counted; /* in its job's total */
-    bool watched; /* someone may sleep until it ends */
-    bool streams; /* a reader takes its output as it grows */
-    bool awaited; /* and has come to it */
-    bool exposed; /* and has taken some */
+    bool counted;  /* in its job's total */
+    bool watched;  /* someone may sleep until it ends */
+    bool streams;  /* a reader takes its output as it grows */
+    bool awaited;  /* and has come to it */
+    bool exposed;  /* and has taken some */
+    bool misnamed; /* made from other bytes than its key stands for. Its runner's until it ends */
     struct blob *output;
     struct error *failure;
 };

@@ -1,12 +1,15 @@
 #include "sched/task_inputs.h"
 
 #include "graph/partition_key.h"
+#include "reader/diagnostic.h"
 
-void task_inputs_init(struct task_inputs *inputs, const struct task *task, struct process *worker) {
+void task_inputs_init(struct task_inputs *inputs, const struct task *task, struct process *worker,
+                      const struct resumption *resumption) {
     inputs->task = task;
     inputs->worker = worker;
+    inputs->resumption = resumption;
     inputs->times_open = memory_new(task->stage.nodes.count, sizeof *inputs->times_open);
-    inputs->failed = false;
+    inputs->failed = inputs->confirmed = inputs->misnamed = false;
     inputs->diagnostics = (struct split_diagnostics){0};
 }
 
@@ -21,12 +24,19 @@ static void record_failure(struct task_inputs *inputs, const struct error *error
     inputs->failed = true;
 }
 
+/* Where the task takes up a node's split, or 0. */
+static uint64_t start_of(const struct task_inputs *inputs, size_t number) {
+    return number == 0 ? inputs->resumption->split.end : 0;
+}
+
 static bool send_split(struct task_inputs *inputs, size_t number, struct error *error) {
     struct part split = inputs->task->stage.nodes.items[number].part;
     struct message *message = &inputs->worker->message;
+    struct text_use use = {true, inputs->task->job->id};
 
     message_start(message, MESSAGE_REPLY);
-    if (source_open(split.step->source, split.partition, message, error)) {
+    if (source_open(split.step->source, split.partition, start_of(inputs, number), use, message,
+                    error)) {
         inputs->times_open[number]++;
     } else {
         record_failure(inputs, error);
@@ -56,7 +66,8 @@ bool task_inputs_send(struct task_inputs *inputs, const struct blob *blob, struc
 
 static bool send_blobs(struct task_inputs *inputs, const struct stage_node *node,
                        struct error *error) {
-    const struct task *input = node->stored ? inputs->task->inputs.items[node->stored_index] : NULL;
+    const struct task *input =
+        node->kind == STEP_STORED ? inputs->task->inputs.items[node->stored_index] : NULL;
 
     if (!input)
         return task_inputs_send(
@@ -78,22 +89,54 @@ bool task_inputs_open(struct task_inputs *inputs, struct wire *in, struct error 
 
     if (in->failed)
         return process_fail_malformed(error);
-    if (node->stored || node->part.step->kind == STEP_LITERAL)
+    if (node->kind == STEP_STORED || node->kind == STEP_LITERAL)
         return send_blobs(inputs, node, error);
-    return node->part.step->kind == STEP_FILES ? send_split(inputs, number, error)
-                                               : process_fail_malformed(error);
+    return node->kind == STEP_FILES ? send_split(inputs, number, error)
+                                    : process_fail_malformed(error);
 }
 
 static void confirm_split(struct task_inputs *inputs, size_t number, struct digest read) {
     struct part split = inputs->task->stage.nodes.items[number].part;
-    bool was_known = digest_known(source_key(split.step->source, split.partition));
+    struct cache *notes = inputs->task->job->scheduler->results.cache;
+    struct source *source = split.step->source;
+    bool was_known = digest_known(source_key(source, split.partition));
+    uint64_t from = start_of(inputs, number);
     struct error error;
 
-    inputs->times_open[number]--;
-    if (!source_confirm(split.step->source, split.partition, read, &error))
+    inputs->confirmed = true;
+    if (!source_confirm(source, split.partition, from ? (struct digest){0} : read, &error)) {
         record_failure(inputs, &error);
-    else if (!was_known)
-        key_remember_split(split, inputs->task->job->scheduler->results.cache);
+    } else if (!source_vouch(source, split.partition, from, read)) {
+        inputs->misnamed = true;
+        key_forget_split(split, notes);
+    } else if (!was_known || from) {
+        key_remember_split(split, notes);
+    }
+}
+
+/* Those of a split that was taken up go after the ones that the earlier output has of it. */
+static void add_diagnostics(struct task_inputs *inputs, size_t number, struct slice diagnostics) {
+    struct part split = inputs->task->stage.nodes.items[number].part;
+    uint64_t from = start_of(inputs, number);
+    struct buffer all = {0};
+
+    if (from) {
+        struct output_meta meta;
+
+        output_meta_read(inputs->resumption->earlier, &meta);
+        struct slice before =
+            split_diagnostics_of_key(meta.diagnostics, inputs->resumption->split.key);
+        buffer_append(&all, before.data, before.size);
+        diagnostics_append(&all, diagnostics,
+                           diagnostics_add_lines(before, diagnostics)
+                               ? split_lines_before(split.step->source, split.partition, from)
+                               : 0);
+        diagnostics = buffer_slice(&all);
+    }
+    if (diagnostics.size && !inputs->failed)
+        split_diagnostics_add(&inputs->diagnostics, split.step->source, split.partition,
+                              diagnostics);
+    buffer_release(&all);
 }
 
 bool task_inputs_close(struct task_inputs *inputs, struct wire *in, struct error *error) {
@@ -103,12 +146,9 @@ bool task_inputs_close(struct task_inputs *inputs, struct wire *in, struct error
 
     if (in->failed || !inputs->times_open[number])
         return process_fail_malformed(error);
+    inputs->times_open[number]--;
     confirm_split(inputs, number, read);
-
-    struct part split = inputs->task->stage.nodes.items[number].part;
-    if (diagnostics.size && !inputs->failed)
-        split_diagnostics_add(&inputs->diagnostics, split.step->source, split.partition,
-                              diagnostics);
+    add_diagnostics(inputs, number, diagnostics);
     return true;
 }
 
@@ -116,6 +156,12 @@ void task_inputs_close_all(struct task_inputs *inputs) {
     for (size_t number = 0; number < inputs->task->stage.nodes.count; number++)
         if (inputs->times_open[number])
             confirm_split(inputs, number, (struct digest){0});
+
+    /* An earlier output may have had all the records that were wanted. */
+    if (inputs->resumption->earlier && !inputs->confirmed) {
+        confirm_split(inputs, 0, (struct digest){0});
+        add_diagnostics(inputs, 0, slice_of(""));
+    }
 
     /* They may explain a failure, which leaves no output to carry them. */
     evaluation_add_diagnostics(inputs->task->job->evaluation,

@@ -1,18 +1,22 @@
 /* Hands a worker the splits and blobs that it asks for, and checks each split once it was read. */
 #pragma once
 
-#include "sched/task.h"
+#include "sched/resume.h"
 
 struct task_inputs {
     const struct task *task;
     struct process *worker;
+    const struct resumption *resumption;
+    bool confirmed;     /* some split has been */
+    bool misnamed;      /* as for the task */
     size_t *times_open; /* for each node */
     bool failed;        /* which outranks whatever the worker makes of that */
     struct error failure;
     struct split_diagnostics diagnostics;
 };
 
-void task_inputs_init(struct task_inputs *inputs, const struct task *task, struct process *worker);
+void task_inputs_init(struct task_inputs *inputs, const struct task *task, struct process *worker,
+                      const struct resumption *resumption);
 void task_inputs_release(struct task_inputs *inputs);
 
 /* MESSAGE_OPEN and MESSAGE_CLOSE. They fail only if the worker does. */

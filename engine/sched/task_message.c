@@ -12,7 +12,7 @@ static uint64_t memory_allowance(const struct task *task) {
 }
 
 static uint64_t flags_of(const struct task *task, const struct step *step) {
-    bool is_persisted = step == task->part.step && step->level != STORAGE_NONE &&
+    bool is_persisted = step == task->part.step && step_level(step) != STORAGE_NONE &&
                         step->kind != STEP_RENDER && !step->traits.merges &&
                         !task->job->scheduler->backend->keeps_shuffles;
 
@@ -21,21 +21,31 @@ static uint64_t flags_of(const struct task *task, const struct step *step) {
 
 static void put_node(const struct task *task, const struct stage_node *node, struct buffer *out) {
     const struct step *step = node->part.step;
+    bool runs = stage_node_runs(node);
 
-    wire_put_number(out, node->stored ? STEP_STORED : step->kind);
-    wire_put_number(out,
-                    node->stored ? task->inputs.items[node->stored_index]->serial : step->option);
-    wire_put_number(out, node->stored ? 0 : flags_of(task, step));
+    wire_put_number(out, node->kind);
+    wire_put_number(out, node->kind == STEP_STORED ? task->inputs.items[node->stored_index]->serial
+                                                   : step->option);
+    wire_put_number(out, runs ? flags_of(task, step) : 0);
     wire_put_number(out, node->part.partition == PART_ALL ? 0 : node->part.partition);
     wire_put_number(out, step->kind == STEP_SCATTER ? step->gathers : step->partitions);
-    wire_put_digest(out, node->stored ? (struct digest){0} : step->body);
+    wire_put_digest(out, runs ? step->body : (struct digest){0});
     wire_put_number(out, node->edge_count);
     for (size_t i = 0; i < node->edge_count; i++)
         wire_put_number(out, task->stage.edges.items[node->first_edge + i]);
 }
 
+static void put_resumption(const struct resumption *resumption, struct buffer *out) {
+    struct output_meta meta = {0};
+
+    if (resumption->earlier)
+        output_meta_read(resumption->earlier, &meta);
+    wire_put_number(out, resumption->earlier ? resumption->node + 1 : 0);
+    wire_put_number(out, meta.records);
+}
+
 void task_message_write(const struct task *task, unsigned attempt, bool streams,
-                        struct message *message) {
+                        const struct resumption *resumption, struct message *message) {
     struct backend *backend = task->job->scheduler->backend;
     struct buffer *out = message_start(message, MESSAGE_TASK);
 
@@ -47,4 +57,6 @@ void task_message_write(const struct task *task, unsigned attempt, bool streams,
         put_node(task, node, out);
     if (backend->extend_task)
         backend->extend_task(backend, task, out);
+    else
+        put_resumption(resumption, out);
 }

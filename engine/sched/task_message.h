@@ -1,7 +1,7 @@
 /* MESSAGE_TASK: a stage, as its worker gets it. protocol.h has the fields. */
 #pragma once
 
-#include "sched/task.h"
+#include "sched/resume.h"
 
 void task_message_write(const struct task *task, unsigned attempt, bool streams,
-                        struct message *message);
+                        const struct resumption *resumption, struct message *message);

@@ -147,8 +147,8 @@ static bool seal_barrier(const struct task *barrier, struct merged_meta *merged,
     struct digest key = key_of(barrier);
     struct buffer shuffles = {0};
 
-    if (!digest_known(key))
-        key = barrier->identity;
+    if (!digest_known(key) || barrier->misnamed)
+        key = digest_join_number(barrier->identity, barrier->misnamed ? barrier->serial : 0);
     wire_put_digest(&shuffles, key);
     wire_put_digest(&shuffles, meta.digest);
     meta.shuffles = buffer_slice(&shuffles);
@@ -162,11 +162,19 @@ static bool seal_barrier(const struct task *barrier, struct merged_meta *merged,
     return sealed;
 }
 
+static bool has_misnamed_input(const struct task *task) {
+    vector_each (input, &task->inputs)
+        if ((*input)->misnamed)
+            return true;
+    return false;
+}
+
 struct blob *task_result_of_barrier(struct task *barrier, struct error *error) {
     struct merged_meta merged = {0};
     struct blob *output = blob_new();
     struct output_meta meta = {0};
 
+    barrier->misnamed = has_misnamed_input(barrier);
     vector_each (input, &barrier->inputs) {
         struct output_meta scatter;
 
@@ -206,16 +214,16 @@ static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
     attempt->observed_size = merged->observed.size;
     add_watch(merged, buffer_slice(&merged->observed));
     add_watch(merged, report->watch);
-    vector_each (earlier, &attempt->reuse.earlier) {
+    if (attempt->resumption.earlier) {
         struct output_meta meta;
 
-        output_meta_read(*earlier, &meta);
+        output_meta_read(attempt->resumption.earlier, &meta);
         add_watch(merged, meta.watch);
     }
     split_diagnostics_merge(&merged->diagnostics,
                             buffer_slice(&attempt->inputs.diagnostics.encoded));
     vector_each (node, &task->stage.nodes)
-        if (!node->stored && node->part.step->flags & STEP_ACCUMULATES)
+        if (stage_node_runs(node) && node->part.step->flags & STEP_ACCUMULATES)
             add_update(merged, node->part.step->plan_digest, node->part.partition,
                        wire_bytes(&report->updates));
     if (!inherit(merged, task, error))
@@ -241,24 +249,23 @@ static void cache_output(const struct attempt *attempt) {
         return;
 
     result_cache_put(&task->job->scheduler->results, key, attempt->output, level, task->job->id);
-    reuse_remember(&attempt->reuse, task, key);
+    resume_remember(task, task->stage.nodes.count - 1, key);
     superseded_by(task, key);
 }
 
 struct blob *task_result_of_task(struct attempt *attempt, struct error *error) {
-    const struct task *task = attempt->task;
+    struct task *task = attempt->task;
     struct merged_meta merged = {0};
 
     count_work(attempt);
+    task->misnamed = attempt->inputs.misnamed || has_misnamed_input(task);
 
     /* If it is not this attempt's, a reader has seen the start of an earlier one. */
     bool sound = (task->output == attempt->output ||
                   output_meta_check_start(attempt->output, task->output, error)) &&
                  describe_output(attempt, &merged, error);
-    if (sound && !merged.watch_conflicts && !task_is_barrier(task)) {
-        reuse_hash_split(&attempt->reuse);
+    if (sound && !merged.watch_conflicts && !task_is_barrier(task) && !task->misnamed)
         cache_output(attempt);
-    }
     merged_meta_release(&merged);
     return sound ? blob_retain(attempt->output) : NULL;
 }

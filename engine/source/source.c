@@ -172,8 +172,6 @@ static bool divide(struct source *source, struct error *error) {
                 ? split_offsets_of_parquet(&source->options, &input->snapshot, &input->parquet)
                 : split_offsets_new(&source->options, &input->snapshot, split_size);
         input->hashes = split_hashes_new(&input->snapshot, input->offsets, input->count);
-        if (split_size == SPLIT_MOST_BYTES && input->count)
-            input->settled = input->count - 1;
 
         /* The samples of a tiny file are all of it. */
         if (input->count == 1 && input->snapshot.size <= SNAPSHOT_TINY && !input->snapshot.live &&
@@ -190,6 +188,7 @@ static struct source *make(const struct source_options *options, const struct so
     source->plan_digest = digest_join_number(
         digest_join_text(format_digest(options), options->path), options->min_partitions);
     source->on_cluster = place->on_cluster;
+    source->store = place->live;
     renames_init(&source->renames);
     pthread_mutex_init(&source->lock, NULL);
     return source;
@@ -227,8 +226,8 @@ struct source *source_new_division(struct source *source, enum division division
                             .plan_digest = source->plan_digest,
                             .format = source->format,
                             .division = division,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .sections = made};
+                            .store = source->store,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
 
     pthread_mutex_lock(&source->lock);
     vector_push(&source->divisions, made);
@@ -247,6 +246,8 @@ struct input *source_add_input(struct source *division, const struct input *orig
     input->shares_splits = !offsets;
     if (offsets) {
         input->count = split_offsets_splits(offsets);
+        input->division = division->division;
+        input->settled = 0;
         input->offsets = offsets;
         input->hashes = split_hashes_new(&original->snapshot, offsets, input->count);
     }
@@ -265,15 +266,27 @@ static void free_splits(struct source *source) {
     pthread_mutex_destroy(&source->lock);
 }
 
+static void free_division(struct source *division) {
+    free_splits(division);
+    free(division->inputs);
+    free(division);
+}
+
+void source_drop_division(struct source *source, struct source *division) {
+    pthread_mutex_lock(&source->lock);
+    vector_each (known, &source->divisions)
+        if (*known == division)
+            *known = vector_pop(&source->divisions);
+    pthread_mutex_unlock(&source->lock);
+    free_division(division);
+}
+
 void source_free(struct source *source) {
     if (!source)
         return;
 
-    vector_each (division, &source->divisions) {
-        free_splits(*division);
-        free((*division)->inputs);
-        free(*division);
-    }
+    vector_each (division, &source->divisions)
+        free_division(*division);
     vector_release(&source->divisions);
 
     free_splits(source);
@@ -326,19 +339,29 @@ const char *source_split_name(const struct source *source, uint64_t split) {
     return source_find_split(source, split).input->snapshot.name;
 }
 
+int input_open_split(struct file_split found, struct text_use use, struct split *split,
+                     struct error *error) {
+    if (found.input->unpacking)
+        return compressed_text_open(found.input->unpacking, found, use, split, error);
+
+    int fd = snapshot_open(&found.input->snapshot, error);
+    if (fd >= 0 && !split_offsets_describe(found.input->offsets, found.index, fd, split, error))
+        file_close(&fd);
+    return fd;
+}
+
 bool source_lines_before(struct source *source, uint64_t split, uint64_t *lines) {
-    struct file_split found = source_find_split(source, split);
     struct split description;
     struct error ignored;
-    int fd = snapshot_open(&found.input->snapshot, &ignored);
-    bool described = fd >= 0 && split_offsets_describe(found.input->offsets, found.index, fd,
-                                                       &description, &ignored);
+    int fd = input_open_split(source_find_split(source, split), (struct text_use){0}, &description,
+                              &ignored);
 
-    if (described)
-        *lines = error_location_count_lines(
-            byte_stream_from_file(fd, description.name, 0, description.begin, NULL));
+    if (fd < 0)
+        return false;
+    *lines = description.lines_before + error_location_count_lines(byte_stream_from_file(
+                                            fd, description.name, 0, description.begin, NULL));
     file_close(&fd);
-    return described;
+    return true;
 }
 
 struct digest source_plan_digest(const struct source *source) {
@@ -361,11 +384,20 @@ struct digest source_place_in_file(const struct source *source, uint64_t split) 
     struct file_split found = source_find_split(source, split);
     const struct snapshot *file = &found.input->snapshot;
     const uint64_t numbers[] = {file->path.status.st_dev, file->path.status.st_ino,
-                                found.input->shares_splits ? DIVISION_PARTITIONS : source->division,
-                                source->options.min_partitions, found.index};
+                                found.input->division, source->options.min_partitions, found.index};
 
     return digest_join(source->format,
                        digest_of((struct slice){(const char *)numbers, sizeof numbers}));
+}
+
+struct digest source_place_in_text(const struct source *source, uint64_t split) {
+    struct file_split found = source_find_split(source, split);
+    const struct input *input = found.input;
+    uint64_t place = split_offsets_after(input->offsets, found.index) - input->snapshot.padding;
+
+    if (input->division != DIVISION_BLOCKS)
+        return (struct digest){0};
+    return digest_join_number(input->unpacking ? input->text_head : input->snapshot.head, place);
 }
 
 struct digest source_key(struct source *source, uint64_t split) {
@@ -380,11 +412,32 @@ void source_learn(struct source *source, uint64_t split, struct digest key) {
     split_hashes_learn(found.input->hashes, found.index, key);
 }
 
+/* A block of a compressed text is in a file of our own, which cannot change. */
+static bool learn_block_key(struct file_split found, struct digest read, struct error *error) {
+    split_hashes_learn(found.input->hashes, found.index, read);
+    return !digest_known(read) ||
+           digest_equal(read, split_hashes_key(found.input->hashes, found.index)) ||
+           byte_stream_stale(found.input->snapshot.name, "overwritten", error);
+}
+
+static bool hash_block(struct file_split found, struct error *error) {
+    struct split block;
+    struct digest key;
+    int fd = input_open_split(found, (struct text_use){0}, &block, error);
+    bool good = fd >= 0 && split_hash(&block, &found.input->snapshot, fd, &key, error) &&
+                learn_block_key(found, key, error);
+
+    file_close(&fd);
+    return good;
+}
+
 bool source_hash(struct source *source, uint64_t split, struct error *error) {
     struct file_split found = source_find_split(source, split);
 
     if (digest_known(split_hashes_key(found.input->hashes, found.index)))
         return true;
+    if (found.input->unpacking)
+        return hash_block(found, error);
 
     int fd = snapshot_open(&found.input->snapshot, error);
     bool good = fd >= 0 && split_hashes_hash(found.input->hashes, found.index, fd, error);
@@ -393,24 +446,34 @@ bool source_hash(struct source *source, uint64_t split, struct error *error) {
 }
 
 struct digest source_head_digest(const struct source *source, uint64_t split) {
-    const struct snapshot *file = &source_find_split(source, split).input->snapshot;
+    const struct input *input = source_find_split(source, split).input;
 
-    return file->size > CHEAP_TO_HASH ? file->head : (struct digest){0};
+    return input->snapshot.size > CHEAP_TO_HASH || input->unpacking ? input->snapshot.head
+                                                                    : (struct digest){0};
 }
 
-bool source_open(struct source *source, uint64_t split, struct message *message,
-                 struct error *error) {
-    struct file_split found = source_find_split(source, split);
-    struct split description;
-    int fd = snapshot_open(&found.input->snapshot, error);
+static int open_checked(struct file_split found, struct split *split, struct error *error) {
+    const struct input *input = found.input;
+    int fd = snapshot_open(&input->snapshot, error);
 
-    if (fd < 0 ||
-        !split_hashes_check(found.input->hashes, found.index, fd, (struct digest){0}, error) ||
-        !split_offsets_describe(found.input->offsets, found.index, fd, &description, error)) {
+    if (fd >= 0 &&
+        (!split_hashes_check(input->hashes, found.index, fd, (struct digest){0}, error) ||
+         !split_offsets_describe(input->offsets, found.index, fd, split, error)))
         file_close(&fd);
-        return false;
-    }
+    return fd;
+}
 
+bool source_open(struct source *source, uint64_t split, uint64_t from, struct text_use use,
+                 struct message *message, struct error *error) {
+    struct file_split found = source_find_split(source, split);
+    const struct input *input = found.input;
+    struct split description;
+    int fd = input->unpacking ? input_open_split(found, use, &description, error)
+                              : open_checked(found, &description, error);
+
+    if (fd < 0)
+        return false;
+    description.begin = MAX(description.begin, from);
     split_put(&description, &message->body);
     message_attach(message, fd);
     return true;
@@ -420,6 +483,8 @@ bool source_confirm(struct source *source, uint64_t split, struct digest read,
                     struct error *error) {
     struct file_split found = source_find_split(source, split);
 
+    if (found.input->unpacking)
+        return learn_block_key(found, read, error);
     if (split_hashes_match(found.input->hashes, found.index, read))
         return true;
 
@@ -427,4 +492,19 @@ bool source_confirm(struct source *source, uint64_t split, struct digest read,
     bool good = fd >= 0 && split_hashes_check(found.input->hashes, found.index, fd, read, error);
     file_close(&fd);
     return good;
+}
+
+bool source_vouch(struct source *source, uint64_t split, uint64_t from, struct digest read) {
+    struct file_split found = source_find_split(source, split);
+    struct error ignored;
+
+    if (!found.input->snapshot.live || (!from && digest_equal(read, source_key(source, split))))
+        return true;
+    if (!digest_known(source_key(source, split)))
+        return false;
+
+    int fd = snapshot_open(&found.input->snapshot, &ignored);
+    bool holds = fd >= 0 && split_hashes_vouch(found.input->hashes, found.index, fd, from, read);
+    file_close(&fd);
+    return holds;
 }

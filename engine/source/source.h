@@ -9,6 +9,7 @@
 
 #include "base/channel.h"
 #include "reader/source_options.h"
+#include "source/splits/compressed_text.h"
 #include "source/watch/watchlist.h"
 
 struct source_place {
@@ -33,6 +34,15 @@ struct source_place {
 };
 
 struct source;
+
+/* How the files are cut. */
+enum division {
+    DIVISION_PARTITIONS,
+    DIVISION_BLOCKS, /* this and the next: see grid.h */
+    DIVISION_PIECES,
+    DIVISION_UNREAD, /* what a follower has yet to read */
+    DIVISIONS
+};
 
 /*
  * Lists the files, and adds them and the folders searched to `watch`, on failure too. It reads a
@@ -67,6 +77,10 @@ struct digest source_plan_digest(const struct source *source);
 /* Stands for a split's file and its number there, which later versions of that file will share. */
 struct digest source_place_in_file(const struct source *source, uint64_t split);
 
+/* The same for a block and its text, under any name and compressed or not. Zero for other splits.
+ */
+struct digest source_place_in_text(const struct source *source, uint64_t split);
+
 /* Names a split without reading it: its file's identity and status, its range, the options. */
 struct digest source_identity(const struct source *source, uint64_t split);
 
@@ -86,10 +100,20 @@ bool source_hash(struct source *source, uint64_t split, struct error *error);
  */
 struct digest source_head_digest(const struct source *source, uint64_t split);
 
-/* Describes a split to reader_new(). The caller closes the descriptor that this attaches. */
-bool source_open(struct source *source, uint64_t split, struct message *message,
-                 struct error *error);
+/*
+ * Describes a split to reader_new(): all of it, or the rest from the offset `from` unless that is
+ * 0. The caller closes the descriptor that this attaches.
+ */
+bool source_open(struct source *source, uint64_t split, uint64_t from, struct text_use use,
+                 struct message *message, struct error *error);
 
 /* After a task has read a split, or with a zero digest part of it: were those this version's bytes?
  */
 bool source_confirm(struct source *source, uint64_t split, struct digest read, struct error *error);
+
+/*
+ * Next, whether they are the bytes that its key stands for. A live file that was edited while it
+ * grew passes for unchanged, and what is then read of it must not be cached. `read` is of what was
+ * opened.
+ */
+bool source_vouch(struct source *source, uint64_t split, uint64_t from, struct digest read);

@@ -9,18 +9,13 @@ struct input {
     struct snapshot snapshot;
     uint64_t first, count; /* its splits, among the source's */
     uint64_t settled;      /* how many of them appends will leave as they are */
-    uint64_t small;        /* of sections: how many at the start are smaller than the rest */
     struct parquet_splits parquet;
     struct split_offsets *offsets;
     struct split_hashes *hashes;
-    bool shares_splits; /* with the source that this one was made of */
-};
-
-/* How the files are cut. */
-enum division {
-    DIVISION_PARTITIONS,
-    DIVISION_SECTIONS,
-    DIVISION_UNREAD
+    enum division division;      /* which cut it so */
+    bool shares_splits;          /* with the source that this one was made of */
+    struct unpacking *unpacking; /* if its splits are the blocks of a compressed text */
+    struct digest text_head;     /* then: as a snapshot of that text would have it */
 };
 
 struct source {
@@ -33,9 +28,10 @@ struct source {
     uint64_t split_count, size;
     enum division division; /* with any but the first, it borrows the options and the snapshots */
     bool on_cluster;
+    struct live_store *store; /* or NULL */
 
-    pthread_mutex_t lock; /* guards the rest */
-    struct source *sections;
+    pthread_mutex_t lock;              /* guards the rest */
+    struct source *divided[DIVISIONS]; /* for source_divide() */
     VECTOR(struct source *) divisions; /* made of it */
 };
 
@@ -47,8 +43,13 @@ struct file_split {
 
 struct file_split source_find_split(const struct source *source, uint64_t split);
 
+/* Describes a split, and gives a descriptor for the caller to close; -1 on failure. */
+int input_open_split(struct file_split found, struct text_use use, struct split *split,
+                     struct error *error);
+
 /* A source of the same files, with no splits yet. It belongs to `source`. */
 struct source *source_new_division(struct source *source, enum division division);
+void source_drop_division(struct source *source, struct source *division);
 
 /* Adds one of the first source's files: cut by `offsets`, which it takes, or with NULL as before.
  */

@@ -188,6 +188,19 @@ bool output_commit(struct output *output, struct error *error) {
     return output->pending.size < OUTPUT_WRITE_SIZE || drain(output, error);
 }
 
+bool output_copy(struct output *output, const struct blob *blob, uint64_t offset,
+                 struct error *error) {
+    for (size_t size; offset < blob_size(blob); offset += size) {
+        size = MIN(blob_size(blob) - offset, OUTPUT_WRITE_SIZE);
+        if (!blob_read(blob, offset, buffer_reserve(&output->pending, size), size, error))
+            return false;
+        output->pending.size += size;
+        if (!output_commit(output, error))
+            return false;
+    }
+    return true;
+}
+
 /* Writes `bytes`, and hashes `meaning` in their place. */
 static bool put(struct output *output, struct slice bytes, struct slice meaning,
                 struct error *error) {

@@ -43,6 +43,10 @@ enum {
 struct buffer *output_buffer(struct output *output);
 bool output_commit(struct output *output, struct error *error);
 
+/* Appends a blob's bytes from `offset` on. */
+bool output_copy(struct output *output, const struct blob *blob, uint64_t offset,
+                 struct error *error);
+
 /* One that makes no blob: whatever is committed stays in the buffer, for its user to take. */
 struct output *output_new_buffered(void);
 

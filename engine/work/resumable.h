@@ -8,7 +8,8 @@ static inline bool resumable_refuse(struct error *error) {
     return error_set(error, EAGAIN, "an earlier output cannot be taken up again");
 }
 
-/* Fails in that way for a state that holds a set, whose order depends on how it came about. */
+/* Fails in that way for a state that may have had aliases, or that holds a set, whose order depends
+ * on how it came about. */
 bool resumable_check(const struct value *state, struct arena *arena, struct error *error);
 
 /* And for a total of floats, in a Python whose sum() keeps more than the total to round it better.

@@ -36,9 +36,9 @@ assert_by_digit() {
     mount_rddfs
     by_digit
     script sevens 'sc.textFile("in.txt").filter(lambda line: line.endswith("777"))'
-    costs 11 cat "$MNT/by_digit"
-    costs 3 cat "$MNT/sevens"
-    costs 9 cat "$MNT/sevens.rdd/count"
+    costs 22 cat "$MNT/by_digit"
+    costs 19 cat "$MNT/sevens"
+    costs 20 cat "$MNT/sevens.rdd/count"
 
     lines 70001 71000 >>"$SOURCE/in.txt"
     costs 4 cat "$MNT/by_digit"
@@ -51,10 +51,10 @@ assert_by_digit() {
     assert_equal "$(<result)" 71
 
     lines 71001 105000 >>"$SOURCE/in.txt"
-    costs 6 cat "$MNT/by_digit"
+    costs 7 cat "$MNT/by_digit"
     assert_by_digit
     assert_equal "$PARSED" $((34000 * 1024))
-    costs 2 cat "$MNT/sevens"
+    costs 3 cat "$MNT/sevens"
     assert_equal "$(<result)" "$(grep '777$' "$SOURCE/in.txt")"
     assert_equal "$PARSED" $((34000 * 1024))
 }
@@ -176,7 +176,7 @@ END
     script kept $'from pyspark import StorageLevel\nsc.textFile("in.txt").persist(StorageLevel.DISK_ONLY)'
     assert_equal "$(cat "$MNT/kept.rdd/count")" 2000
     remount_rddfs --cache-memory 256K --conf spark.default.parallelism=2
-    costs 2 cat "$MNT/kept"
+    costs 3 cat "$MNT/kept"
     assert_equal "$PARSED" 0
     cmp result "$SOURCE/in.txt"
 }

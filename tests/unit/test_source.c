@@ -67,8 +67,9 @@ static struct source *snapshot(const char *path, uint64_t partitions) {
 
 static struct reader *begin(struct source *source, uint64_t split) {
     struct message message = {0};
-    struct reader *reader =
-        source_open(source, split, &message, &error) ? reader_new(&message, &error) : NULL;
+    struct reader *reader = source_open(source, split, 0, (struct text_use){0}, &message, &error)
+                                ? reader_new(&message, &error)
+                                : NULL;
 
     message_release(&message);
     return reader;

@@ -223,8 +223,7 @@ static void hold_failure(struct text_records *records, const struct error *error
     *records->failure = *error;
     if (error->code == EDAMAGED) {
         records->failure->code = EIO;
-        error_append(records->failure, ". With the setting spark.files.ignoreCorruptFiles, such "
-                                       "files go to NAME.rdd/rejects");
+        error_append(records->failure, ADVICE_ON_DAMAGE);
     }
 }
 

@@ -5,12 +5,15 @@ enum {
 };
 
 void live_store_init(struct live_store *store, struct cache *notes, const char *folder) {
-    *store = (struct live_store){.notes = notes, .spools = spools_new(folder, SPOOL_LIMIT)};
+    *store = (struct live_store){.notes = notes,
+                                 .spools = spools_new(folder, SPOOL_LIMIT),
+                                 .unpacking = unpacking_new(notes, folder)};
     held_files_init(&store->held);
 }
 
 void live_store_release(struct live_store *store) {
     spools_free(store->spools);
+    unpacking_free(store->unpacking);
     held_files_release(&store->held);
 }
 

@@ -1,13 +1,16 @@
-/* What the engine remembers of live files from one version to the next. Thread-safe. */
+/* What the engine remembers of live and compressed files from one version to the next. Thread-safe.
+ */
 #pragma once
 
 #include "cache/cache.h"
 #include "source/live/held_files.h"
 #include "source/live/spool.h"
+#include "source/splits/compressed_text.h"
 
 struct live_store {
     struct cache *notes;
     struct spools *spools;
+    struct unpacking *unpacking;
     struct held_files held;
 };
 

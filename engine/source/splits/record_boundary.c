@@ -258,6 +258,26 @@ bool boundary_of_row(const struct boundary_search *search, uint64_t from,
                         error);
 }
 
+bool boundary_of_split(const struct boundary_search *search, const struct split *split,
+                       uint64_t *found, struct error *error) {
+    const struct source_options *options = &split->options;
+
+    /* One long record, or a CSV file's header, may cover several splits. */
+    *found = split->begin;
+    if (split->begin > search->after)
+        return true;
+
+    if (options->format == SOURCE_CSV) {
+        struct csv_syntax syntax = csv_dialect_syntax(&split->dialect, options);
+
+        return boundary_of_row(search, split->begin, &syntax, options->skip_bad_lines, found,
+                               error);
+    }
+    if (options->line_separator.size)
+        return boundary_of_record(search, buffer_slice(&options->line_separator), found, error);
+    return boundary_of_line(search, found, error);
+}
+
 /* How much of the text is whole lines. A last CR may yet be followed by LF. */
 static size_t measure_lines(struct slice text) {
     size_t size = text.size - (text.size && text.data[text.size - 1] == '\r');

@@ -1,7 +1,7 @@
 /* Finding where the next record starts in a plain file. */
 #pragma once
 
-#include "reader/csv/csv_row.h"
+#include "reader/split.h"
 
 struct boundary_search {
     int fd;
@@ -20,6 +20,10 @@ bool boundary_of_record(const struct boundary_search *search, struct slice endin
 bool boundary_of_row(const struct boundary_search *search, uint64_t from,
                      const struct csv_syntax *syntax, bool skips_bad_lines, uint64_t *found,
                      struct error *error);
+
+/* Whichever of those a split's format needs. Only for CSV does it matter where that begins. */
+bool boundary_of_split(const struct boundary_search *search, const struct split *split,
+                       uint64_t *found, struct error *error);
 
 /*
  * These find where the last whole record ends instead, given that a record starts at `after`, which

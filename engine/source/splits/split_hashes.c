@@ -91,23 +91,27 @@ static bool set_key(struct split_hashes *hashes, uint64_t index, struct digest k
     return same || fail_overwritten(hashes, error);
 }
 
+static bool hash_afresh(const struct split *split, int fd, struct digest *key,
+                        struct error *error) {
+    struct hasher *hasher = split_hasher(split);
+    struct byte_stream *stream = split_open(split, fd, hasher);
+    bool good = byte_stream_drain(stream, error);
+
+    *key = split_key(split, hasher_digest(hasher));
+    byte_stream_free(stream);
+    hasher_free(hasher);
+    return good;
+}
+
 bool split_hash(const struct split *split, const struct snapshot *file, int fd, struct digest *key,
                 struct error *error) {
-    struct digest bytes = {0};
-    bool good;
+    struct digest bytes;
 
-    if (file->live) {
-        good = live_hash_range(file->live, fd, MAX(split->begin, file->padding), split->end, &bytes,
-                               error);
-    } else {
-        struct hasher *hasher = hasher_new();
-        struct byte_stream *stream = split_open(split, fd, hasher);
+    if (!file->live)
+        return hash_afresh(split, fd, key, error);
 
-        good = byte_stream_drain(stream, error);
-        bytes = hasher_digest(hasher);
-        byte_stream_free(stream);
-        hasher_free(hasher);
-    }
+    bool good = live_hash_range(file->live, fd, MAX(split->begin, file->padding), split->end,
+                                &bytes, error);
     *key = split_key(split, bytes);
     return good;
 }
@@ -244,4 +248,30 @@ bool split_hashes_hash(struct split_hashes *hashes, uint64_t index, int fd, stru
     return digest_known(split_hashes_key(hashes, index)) ||
            (compute_key(hashes, index, fd, &key, error) &&
             split_hashes_check(hashes, index, fd, key, error));
+}
+
+static bool is_remembered_as(const struct split_hashes *hashes, const struct split *split, int fd,
+                             struct digest expected) {
+    struct error ignored;
+    struct digest key;
+
+    return split_hash(split, hashes->file, fd, &key, &ignored) && digest_equal(key, expected);
+}
+
+bool split_hashes_vouch(struct split_hashes *hashes, uint64_t index, int fd, uint64_t from,
+                        struct digest read) {
+    struct digest key = split_hashes_key(hashes, index);
+    struct split whole, rest;
+    struct error ignored;
+
+    if (!split_offsets_describe(hashes->offsets, index, fd, &whole, &ignored))
+        return false;
+
+    rest = whole;
+    rest.begin = MAX(whole.begin, from);
+    if ((digest_known(read) || hash_afresh(&rest, fd, &read, &ignored)) &&
+        is_remembered_as(hashes, &rest, fd, read) && is_remembered_as(hashes, &whole, fd, key))
+        return true;
+    live_hash_forget(hashes->file->live, whole.begin, whole.end);
+    return false;
 }

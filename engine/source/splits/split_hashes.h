@@ -6,8 +6,8 @@
  * to, a key is accepted only from a second reading, and only if all the keys known before still
  * hold; that is checked once, by hashing every split, after which all keys are known.
  *
- * A live file needs no such proof. Its keys are joined from digests of blocks (live_hash.h), so
- * they are made here even for a split that a task has read.
+ * A live file needs no such proof. Its keys are joined from remembered digests (live_hash.h), on
+ * the user's word, so they are made here even for a split that a task has read.
  *
  * Thread-safe. `fd` is the snapshot's file.
  */
@@ -41,3 +41,7 @@ bool split_hashes_check(struct split_hashes *hashes, uint64_t index, int fd, str
 
 /* Reads a split for its key. */
 bool split_hashes_hash(struct split_hashes *hashes, uint64_t index, int fd, struct error *error);
+
+/* For source_vouch(), of a live file. */
+bool split_hashes_vouch(struct split_hashes *hashes, uint64_t index, int fd, uint64_t from,
+                        struct digest read);

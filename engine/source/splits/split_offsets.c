@@ -5,6 +5,7 @@
 
 #include "reader/error_location.h"
 #include "source/splits/record_boundary.h"
+#include "source/splits/text_size.h"
 
 #define NOT_FOUND UINT64_MAX
 
@@ -94,6 +95,18 @@ uint64_t split_offsets_splits(const struct split_offsets *offsets) {
     return offsets->count;
 }
 
+const struct source_options *split_offsets_options(const struct split_offsets *offsets) {
+    return offsets->options;
+}
+
+uint64_t split_offsets_after(const struct split_offsets *offsets, uint64_t index) {
+    return index < offsets->count ? offsets->items[index].after : SPLIT_NO_CUT;
+}
+
+uint64_t split_offsets_rows_begin(const struct split_offsets *offsets) {
+    return offsets->rows_begin;
+}
+
 uint64_t split_offsets_end(const struct split_offsets *offsets) {
     return offsets->items[offsets->count].offset;
 }
@@ -117,7 +130,9 @@ void split_offsets_free(struct split_offsets *offsets) {
 static struct byte_stream *open_whole_file(const struct split_offsets *offsets, int fd) {
     const struct snapshot *file = offsets->file;
 
-    return byte_stream_from_file(fd, file->name, file->padding, file->size, NULL);
+    return file->compression
+               ? text_stream(file, fd, file->size)
+               : byte_stream_from_file(fd, file->name, file->padding, file->size, NULL);
 }
 
 /* What was read of a live file counts only if the file has not been truncated meanwhile. */
@@ -134,8 +149,8 @@ static bool find_dialect(struct split_offsets *offsets, int fd, struct error *er
                          !format_needs_decoder(offsets->options));
         offsets->has_dialect =
             csv_dialect_find(&offsets->dialect, &window, offsets->options, error);
-        offsets->rows_begin =
-            MIN(offsets->file->padding + line_window_offset(&window), offsets->file->size);
+        offsets->rows_begin = MIN(offsets->file->padding + line_window_offset(&window),
+                                  offsets->file->compression ? UINT64_MAX : offsets->file->size);
         line_window_release(&window);
 
         if (!offsets->has_dialect && error->origin)
@@ -164,26 +179,15 @@ static bool seek(const struct split_offsets *offsets, int fd, uint64_t previous,
         return true;
     }
 
-    /* One long record, or a CSV file's header, may cover several splits. */
-    *offset = MAX(previous, offsets->rows_begin);
-    if (previous != NOT_FOUND && *offset > search.after)
-        return true;
-
-    if (offsets->options->format == SOURCE_CSV) {
-        struct csv_syntax syntax = csv_dialect_syntax(&offsets->dialect, offsets->options);
-
-        return boundary_of_row(&search, *offset, &syntax, offsets->options->skip_bad_lines, offset,
-                               error);
-    }
-    if (offsets->options->line_separator.size)
-        return boundary_of_record(&search, buffer_slice(&offsets->options->line_separator), offset,
-                                  error);
-    return boundary_of_line(&search, offset, error);
+    struct split from = {.options = *offsets->options,
+                         .begin = previous == NOT_FOUND ? 0 : MAX(previous, offsets->rows_begin),
+                         .dialect = offsets->dialect};
+    return boundary_of_split(&search, &from, offset, error);
 }
 
-bool split_offsets_seek(const struct split_offsets *offsets, int fd, uint64_t from, uint64_t after,
-                        uint64_t *found, struct error *error) {
-    bool good = seek(offsets, fd, from, after, found, error);
+static bool seek_checked(const struct split_offsets *offsets, int fd, uint64_t previous,
+                         uint64_t after, uint64_t *found, struct error *error) {
+    bool good = seek(offsets, fd, previous, after, found, error);
 
     return check_live(offsets, fd, error) && good;
 }
@@ -216,7 +220,7 @@ static bool find_one(struct split_offsets *offsets, uint64_t index, int fd, stru
 
     pthread_mutex_lock(&boundary->lock);
     if (boundary->offset == NOT_FOUND &&
-        split_offsets_seek(offsets, fd, boundary[-1].offset, boundary->after, &offset, error)) {
+        seek_checked(offsets, fd, boundary[-1].offset, boundary->after, &offset, error)) {
         boundary->offset = offset;
         if (is_remembered(offsets))
             live_store_put(offsets->file->live->store, note_key(offsets, index), &offset,
@@ -244,30 +248,39 @@ static bool find(struct split_offsets *offsets, uint64_t index, int fd, struct e
     return true;
 }
 
-bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int fd,
-                            struct split *split, struct error *error) {
-    const struct live_file *live = offsets->file->live;
+bool split_offsets_describe_text(struct split_offsets *offsets, int fd, struct split *split,
+                                 struct error *error) {
     bool shares_dialect =
         offsets->options->format == SOURCE_CSV &&
         (offsets->count > 1 || offsets->items[0].offset || split_offsets_are_free(offsets));
 
-    if ((shares_dialect && !find_dialect(offsets, fd, error)) || !find(offsets, index, fd, error) ||
-        !find(offsets, index + 1, fd, error))
+    if (shares_dialect && !find_dialect(offsets, fd, error))
         return false;
 
     *split = (struct split){.options = *offsets->options,
                             .name = (char *)offsets->file->name,
-                            .begin = offsets->items[index].offset,
-                            .end = offsets->items[index + 1].offset,
                             .has_dialect = shares_dialect,
                             .dialect = offsets->dialect};
+    split->options.path = offsets->file->path.written;
+    return true;
+}
+
+bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int fd,
+                            struct split *split, struct error *error) {
+    const struct live_file *live = offsets->file->live;
+
+    if (!split_offsets_describe_text(offsets, fd, split, error) ||
+        !find(offsets, index, fd, error) || !find(offsets, index + 1, fd, error))
+        return false;
+
+    split->begin = offsets->items[index].offset;
+    split->end = offsets->items[index + 1].offset;
     if (offsets->parquet)
         split->groups = offsets->parquet->all.items[index].groups;
     if (live) {
         split->padding = offsets->file->padding;
         split->head = (struct buffer){(char *)live->text.head, live->text.head_size, 0};
     }
-    split->options.path = offsets->file->path.written;
     if (!format_is_binary(offsets->options))
         split->compression = offsets->file->compression;
     return split->begin <= split->end || byte_stream_stale(split->name, "overwritten", error);

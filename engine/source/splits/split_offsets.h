@@ -8,8 +8,11 @@
 #include "source/splits/parquet_splits.h"
 
 enum {
-    SPLIT_MOST_BYTES = 32 << 20
+    SPLIT_MOST_BYTES = 32 << 20,
+    SPLIT_SMALLEST_BLOCK = 64 << 10 /* the places of the grid are all multiples of this */
 };
+
+#define SPLIT_NO_CUT UINT64_MAX
 
 struct split_offsets;
 
@@ -39,17 +42,24 @@ void split_offsets_free(struct split_offsets *offsets);
 bool split_offsets_describe(struct split_offsets *offsets, uint64_t index, int fd,
                             struct split *split, struct error *error);
 
+/* The same without the range, and as if the file were not compressed. */
+bool split_offsets_describe_text(struct split_offsets *offsets, int fd, struct split *split,
+                                 struct error *error);
+
+/* Once either has been called: where a CSV file's data starts, and for other formats 0. */
+uint64_t split_offsets_rows_begin(const struct split_offsets *offsets);
+
 uint64_t split_offsets_splits(const struct split_offsets *offsets);
+const struct source_options *split_offsets_options(const struct split_offsets *offsets);
+
+/* The place that a split's first record starts past. Beyond the last split, SPLIT_NO_CUT. */
+uint64_t split_offsets_after(const struct split_offsets *offsets, uint64_t index);
 
 /* Where the last split ends. */
 uint64_t split_offsets_end(const struct split_offsets *offsets);
 
 /* Whether the file is text that may be read from the start of any record, and is not tiny. */
 bool split_offsets_are_free(const struct split_offsets *offsets);
-
-/* For such a file, once a split is described: the first record past `after`, from one at `from`. */
-bool split_offsets_seek(const struct split_offsets *offsets, int fd, uint64_t from, uint64_t after,
-                        uint64_t *found, struct error *error);
 
 /*
  * Makes a split start at `offset`, or with the number after the last, makes that end there. Move

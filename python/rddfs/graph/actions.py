@@ -8,7 +8,7 @@ from typing import Any
 
 from rddfs import _engine
 from rddfs.base import channel
-from rddfs.base.protocol import Message
+from rddfs.base.protocol import ActionParts, Message
 from rddfs.graph import plan, steps
 from rddfs.graph.plan import Step
 from rddfs.worker import tasks
@@ -45,16 +45,17 @@ def flush_output() -> None:
 
 
 class Action:
-    """Some partitions of a step, being computed for as long as the `with` block lasts."""
+    """Some parts of a step, being computed for as long as the `with` block lasts."""
 
-    def __init__(self, step: Step, partitions: Sequence[int] | None) -> None:
-        """Without partitions, the engine divides the step's input as it sees fit."""
+    def __init__(self, step: Step, parts: ActionParts,
+                 numbers: Sequence[int] | None = None) -> None:
+        """Numbers past the last part are left out."""
         self.group, self.tags = labels.group, set(labels.tags)
         self.cancelled = False
         step_id = step.define()
         flush_output()
-        chosen = () if partitions is None else (len(partitions), *partitions)
-        self._id, self._count = channel.request(Message.ACTION, step_id, *chosen)
+        chosen = () if numbers is None else (len(numbers), *numbers)
+        self._id, self.count = channel.request(Message.ACTION, step_id, parts, *chosen)
 
     def __enter__(self) -> "Action":
         running.add(self)
@@ -67,7 +68,7 @@ class Action:
             channel.request(Message.FORGET, self._id)
 
     def __iter__(self) -> Iterator[list[Any]]:
-        for _ in range(self._count):
+        for _ in range(self.count):
             yield self._read_partition()
 
     def _read_partition(self) -> list[Any]:
@@ -108,7 +109,8 @@ def _count_updates(origin: tuple[int, int], updates: list[tasks.Update]) -> None
 
 
 def collect(step: Step, partitions: Sequence[int] | None = None) -> list[Any]:
-    with Action(step, range(step.partitions) if partitions is None else partitions) as action:
+    parts = ActionParts.BLOCKS if partitions is None else ActionParts.PARTITIONS
+    with Action(step, parts, partitions) as action:
         records: list[Any] = []
         for partition in action:
             records += partition
@@ -117,28 +119,30 @@ def collect(step: Step, partitions: Sequence[int] | None = None) -> list[Any]:
 
 def partials(step: Step) -> list[Any]:
     """The records of a step that merges each partition, for a caller that merges those in turn."""
-    with Action(step, None) as action:
+    with Action(step, ActionParts.MERGED) as action:
         return [record for part in action for record in part]
 
 
 def take(step: Step, wanted: int) -> list[Any]:
-    """The first records, from ever more partitions at once."""
+    """The first records, from ever more blocks at once."""
     records: list[Any] = []
     done, width, growth = 0, 1, TAKE_GROWTH
-    while len(records) < wanted and done < step.partitions:
-        batch = range(done, min(done + width, step.partitions))
+    while len(records) < wanted:
+        batch = range(done, done + width)
         limited = steps.limit(step, min(wanted - len(records), MOST_RECORDS))
         try:
-            with Action(limited, batch) as action:
-                for partition in action:
-                    records += partition
+            with Action(limited, ActionParts.MERGED, batch) as action:
+                for block in action:
+                    records += block
                     done += 1
                     if len(records) >= wanted:
                         break
+            if action.count < width:
+                break
             width *= growth
         except channel.EngineError as error:
-            if len(batch) == 1 or error.errno == errno.ECANCELED:
+            if width == 1 or error.errno == errno.ECANCELED:
                 raise
-            # The bad record may lie past those wanted: go on exactly, a partition at a time.
+            # The bad record may lie past those wanted: go on exactly, a block at a time.
             width = growth = 1
     return records[:wanted]

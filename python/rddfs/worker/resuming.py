@@ -2,15 +2,7 @@
 
 import pickletools
 
-from rddfs.capture.pickler import Pickler
-from rddfs.worker import bundles
-
 _SET_OPCODES = {"EMPTY_SET", "FROZENSET"}
-
-
-def has_changed(function: object, pickle: bytes) -> bool:
-    """Whether calling a function has altered what it holds, such as a counter or a set."""
-    return Pickler().dumps(function) != Pickler().dumps(bundles.load(pickle)[0])
 
 
 def holds_set(pickle: bytes) -> bool:
