@@ -110,6 +110,26 @@ enum storage_level {
     STORAGE_MEMORY_AND_DISK = 3
 };
 
+/* What the parts of an action are. */
+enum action_parts {
+    ACTION_PARTITIONS,
+    ACTION_BLOCKS, /* any that give the same records in the same order */
+    ACTION_MERGED  /* the step's own work is done on any such parts, and the driver merges them */
+};
+
+/* On what terms a task stores the records of a step that nobody has persisted. */
+enum store_terms {
+    STORE_IF_SMALL, /* or if that adds next to nothing to the task's time */
+    STORE_IF_IT_PAYS
+};
+
+enum store_outcome {
+    STORE_MADE,
+    STORE_NOT_SMALL,
+    STORE_DOES_NOT_PAY,
+    STORE_NOT_EXACT /* the records would not come back as they were */
+};
+
 enum process_role {
     ROLE_WORKER,
     ROLE_DRIVER,   /* of a script in a mount */
@@ -172,8 +192,9 @@ enum message_type {
      * script's dataset, partitions. As bytes, unless its file is empty, the same two of its render
      * follow, and then, if one partition has a header, of that one's render, and its number. */
     MESSAGE_DATASET,
-    /* Driver: step id; count, partitions. Starts an action. Without those two, the step merges its
-     * records and may do so in any parts, which stand for partitions. Reply: action id, parts. */
+    /* Driver: step id, enum action_parts; unless all are wanted: count, part numbers, of which
+     * those past the last are left out. Starts an action. Reply: action id, how many parts it has.
+     */
     MESSAGE_ACTION,
     /* Driver: action id. Reply: its next piece, in the order asked: whether a partition ends here,
      * encoded records (a piece may end inside a record); then any number of: step id, partition,
@@ -194,9 +215,10 @@ enum message_type {
      * flags, partition, partitions (for a scatter: of its gather), body digest; count, input node
      * numbers. A gather's inputs are STEP_STORED nodes, one per parent, whose option is an id that
      * names the same blobs for as long as the worker lives. Roots other than a scatter and a
-     * render write encoded records. A task that reads its split in ranges (sched/reuse.h) goes on:
-     * the spacing of marks; for each range, 0 or the number of an earlier output plus one, and a
-     * mark. */
+     * render write encoded records. The built-in engine goes on: the number, plus one, of the node
+     * that takes up an earlier output (sched/resume.h), or 0; that output's records; count, and for
+     * each node whose records are to be stored (sched/store_policy.h) its number and an enum
+     * store_terms. */
     MESSAGE_TASK,
     /* Worker: the number of a node without inputs. Reply for STEP_FILES: a split (see reader.h) and
      * its descriptor. For the others: count; then that many MESSAGE_BLOB follow. */
@@ -212,9 +234,11 @@ enum message_type {
     /* Worker, if a reader is waiting. Reply, once that reader is near enough: the size that the
      * output may reach before the worker asks again. */
     MESSAGE_ROOM,
-    /* Worker, no reply, in a task that has ranges: their marks, as bytes (reader/mark.h). */
-    MESSAGE_MARKS,
-    /* Worker: the number of an earlier output that its ranges name. Reply: as for a stored node. */
+    /* Worker, no reply, for a node that was to be stored: its number, an enum store_outcome,
+     * records, bytes, nanoseconds that they took to compute. With STORE_MADE, a MESSAGE_BLOB
+     * follows. */
+    MESSAGE_STORE,
+    /* Worker: asks for the earlier output. Reply: as for a stored node. */
     MESSAGE_EARLIER,
     /* Worker, ending a task (as does MESSAGE_ERROR, which may add the node at fault): records
      * written, digest of the output, whether it holds only for this zygote's processes, input

@@ -16,6 +16,7 @@
  *   opened_files     the source files that a shell script has opened
  *   control          `persist` and `drop`
  *   change_watch     tells when files that were read go out of date
+ *   partition_forms  the parts that hold a partition
  *   follower         reads a computed file as it goes on from version to version
  *   increment        what a new version has for a follower
  *   change_wait      sleeps until a version is outdated

@@ -2,7 +2,7 @@
 
 #include "dataset/target.h"
 
-#include "graph/stand_in.h"
+#include "graph/part.h"
 
 struct ending {
     const char *text;
@@ -62,10 +62,10 @@ static struct step *derive_kept(const struct layout *layout, struct step *step,
                              (struct derivation){.kind = kind, .level = STORAGE_MEMORY_AND_DISK});
 }
 
-/* Each section's own count or sum is kept, so that an append goes on from the last. */
+/* Each block's own count or sum is kept, so that an append goes on from the last. */
 static struct step *derive_total(const struct layout *layout, struct step *step,
                                  enum step_kind kind) {
-    struct step *parts = step_by_sections(derive_kept(layout, step, kind));
+    struct step *parts = step_merging_blocks(derive_kept(layout, step, kind));
 
     return derive(layout, derive(layout, parts, STEP_COALESCE, 0), STEP_SUM, 0);
 }
@@ -91,8 +91,9 @@ static void lay_out_table(struct layout *layout, struct step *step, struct file_
 static bool lay_out_csv(struct layout *layout, const struct resolved_target *resolved,
                         struct file_format file, struct header_search search, struct error *error) {
     uint64_t end = layout->first + layout->count;
+    struct resolved_target divided = {resolved->version, layout->records, resolved->is_dataset};
     struct csv_header head;
-    bool found = csv_header_find(&head, resolved, option_for(file), end, search, error);
+    bool found = csv_header_find(&head, &divided, option_for(file), end, search, error);
 
     layout->first = MIN(MAX(layout->first, head.partition), end);
     layout->count = end - layout->first;
@@ -101,19 +102,44 @@ static bool lay_out_csv(struct layout *layout, const struct resolved_target *res
     return found;
 }
 
-bool layout_init(struct layout *layout, const struct resolved_target *resolved,
-                 struct content content, struct header_search search, struct error *error) {
-    struct step *step = resolved_target_lines(resolved);
+/* The parts of the step that hold what is wanted. */
+static struct part_run find_parts(struct step *step, struct content content, bool by_blocks) {
+    if (content.kind == CONTENT_PART) {
+        struct part part = {step, content.number};
+
+        return by_blocks ? part_pieces(part) : (struct part_run){step, content.number, 1};
+    }
+    step = by_blocks ? step_in_blocks(step) : step;
+    return (struct part_run){step, 0, step->partitions};
+}
+
+static bool lay_out(struct layout *layout, const struct resolved_target *resolved,
+                    struct content content, bool by_blocks, struct header_search search,
+                    struct error *error) {
     struct file_format file = file_format_of(resolved);
+
+    if (content.kind == CONTENT_PART &&
+        content.number >= resolved_target_lines(resolved)->partitions)
+        return error_set(error, ENOENT, "there is no such partition");
+
+    /* A compressed file or a table has bytes of its own for each piece. */
+    by_blocks &= content.kind == CONTENT_TAKE || (!file.compression && !file.is_table);
+
+    struct part_run parts = find_parts(resolved_target_lines(resolved), content, by_blocks);
+    struct step *step = parts.step;
 
     *layout = (struct layout){.version = resolved->version,
                               .content = content,
-                              .count = step->partitions,
+                              .records = step,
+                              .first = parts.first,
+                              .count = parts.count,
                               .render = step};
     switch (content.kind) {
     case CONTENT_TAKE:
-        if (file.format == RENDER_BYTES)
+        if (file.format == RENDER_BYTES) {
             layout->render = resolved->step;
+            layout->count = resolved->step->partitions;
+        }
         return true;
     case CONTENT_REJECTS:
         layout->count = resolved->version->rejects.all.count;
@@ -126,11 +152,6 @@ bool layout_init(struct layout *layout, const struct resolved_target *resolved,
         layout->count = 1;
         break;
     case CONTENT_PART:
-        if (content.number >= step->partitions)
-            return error_set(error, ENOENT, "there is no such partition");
-        layout->first = content.number;
-        layout->count = 1;
-        break;
     case CONTENT_DATA:
         break;
     }
@@ -150,6 +171,17 @@ bool layout_init(struct layout *layout, const struct resolved_target *resolved,
                        derive(layout, derive(layout, step, STEP_COALESCE, 0), STEP_LIMIT, 0),
                        (struct file_format){.compression = file.compression});
     return true;
+}
+
+bool layout_init(struct layout *layout, const struct resolved_target *resolved,
+                 struct content content, struct header_search search, struct error *error) {
+    return lay_out(layout, resolved, content, true, search, error);
+}
+
+bool layout_init_by_partitions(struct layout *layout, const struct resolved_target *resolved,
+                               struct content content, struct header_search search,
+                               struct error *error) {
+    return lay_out(layout, resolved, content, false, search, error);
 }
 
 bool layout_has_piece(const struct layout *layout, uint64_t index, uint64_t records) {

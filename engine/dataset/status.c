@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "dataset/control.h"
 #include "dataset/explain.h"
-#include "dataset/layout.h"
+#include "dataset/partition_forms.h"
 #include "dataset/target.h"
 #include "dataset/warnings.h"
 #include "graph/partition_key.h"
@@ -60,6 +60,22 @@ static bool is_cached(struct version *version, struct part part, struct map *sum
 }
 
 /* A partition is cached if its text is, or its stored records are. */
+static bool has_partition(const struct resolved_target *resolved, const struct layout *file,
+                          uint64_t partition, struct map *summaries_seen) {
+    struct form forms[FORMS];
+    bool cached = false;
+
+    partition_forms_find(forms, resolved, file, partition,
+                         (struct header_search){.in_cache = true});
+    for (struct form *form = forms; !cached && form < forms + FORMS; form++) {
+        cached = form->exists;
+        vector_each (part, &form->parts)
+            cached &= is_cached(resolved->version, *part, summaries_seen);
+    }
+    partition_forms_release(forms);
+    return cached;
+}
+
 static uint64_t list_cached(const struct resolved_target *resolved, struct buffer *numbers) {
     struct step *step = resolved->step;
     struct layout layout;
@@ -70,12 +86,7 @@ static uint64_t list_cached(const struct resolved_target *resolved, struct buffe
     bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_DATA, 0},
                                 (struct header_search){.in_cache = true}, &ignored);
     for (uint64_t i = 0; step->partitions <= STEP_MOST_INPUTS && i < step->partitions; i++) {
-        if (i < layout.first ||
-            (laid_out &&
-             is_cached(resolved->version,
-                       layout_part(&layout, layout.is_one_piece ? 0 : i - layout.first, 0),
-                       &seen)) ||
-            (step_is_stored(step) && is_cached(resolved->version, (struct part){step, i}, &seen))) {
+        if (has_partition(resolved, laid_out ? &layout : NULL, i, &seen)) {
             buffer_format(numbers, "%s%" PRIu64, count ? " " : "", i);
             count++;
         }

@@ -150,7 +150,7 @@ static bool lay_out(struct layout *layout, struct session *session, struct versi
     struct resolved_target resolved = {upstream, upstream->result, true};
     struct content data = {CONTENT_DATA, 0};
 
-    if (layout_init(layout, &resolved, data, (struct header_search){0}, error))
+    if (layout_init_by_partitions(layout, &resolved, data, (struct header_search){0}, error))
         return true;
     if (!is_wanted_whole(version)) {
         session->is_only_outline = true;
@@ -159,8 +159,8 @@ static bool lay_out(struct layout *layout, struct session *session, struct versi
     }
 
     struct job *job = job_new(&version->engine->scheduler, version->evaluation);
-    bool laid_out = layout_init(layout, &resolved, data,
-                                (struct header_search){true, job, &version->runner}, error);
+    bool laid_out = layout_init_by_partitions(
+        layout, &resolved, data, (struct header_search){true, job, &version->runner}, error);
     planner_close_job(job);
     return laid_out;
 }

@@ -47,6 +47,14 @@ class Shuffle(IntEnum):
     SORT_DESCENDING = 11
 
 
+class ActionParts(IntEnum):
+    """enum action_parts"""
+
+    PARTITIONS = 0
+    BLOCKS = 1
+    MERGED = 2
+
+
 class Flag(IntEnum):
     """enum step_flag"""
 
@@ -109,7 +117,7 @@ class Message(IntEnum):
     CLOSE = 24
     OUTPUT = 25
     ROOM = 26
-    MARKS = 27
+    STORE = 27
     EARLIER = 28
     DONE = 29
     CONCURRENCY = 30
