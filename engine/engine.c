@@ -12,6 +12,7 @@ struct engine *engine_new(const struct engine_options *options, struct error *er
 
     engine->options = options;
     list_init(&engine->large_versions);
+    list_init(&engine->part_readers);
     engine->run_script = session_run_script;
     if (scheduler_init(&engine->scheduler, options, error))
         return engine;

@@ -32,7 +32,7 @@ void engine_interrupt(struct engine *engine, struct waiter *waiter);
 /* Whatever has a .rdd folder. */
 struct target {
     enum target_kind {
-        TARGET_SCRIPT, /* name: NAME, for ctl/NAME.py or ctl/NAME.rdd.sh; see target_name_with() */
+        TARGET_SCRIPT, /* name: NAME, for a script such as ctl/NAME.py; see target_name_with() */
         TARGET_INPUT,  /* name: a file's path within SOURCE */
         TARGET_STEP    /* name: an ID from a link */
     } kind;
@@ -56,10 +56,6 @@ bool target_exists(struct engine *engine, struct target target);
 
 /* The file in ctl/ that defines it, for free(); NULL if there is none. Runs nothing. */
 char *target_script(struct engine *engine, struct target target);
-
-/* Runs the script to its end. */
-bool target_partitions(struct engine *engine, struct target target, uint64_t *partitions,
-                       struct waiter *waiter, struct error *error);
 
 enum relation {
     RELATION_PARENTS,
@@ -123,7 +119,19 @@ struct content {
         CONTENT_TAKE /* number: how many records */
     } kind;
     uint64_t number;
+
+    /* Of the data or a part: its format, if that is not the one in the dataset's name. Such a part
+     * stands alone, and is of the version that has this stamp. */
+    char ending[sizeof ".excel.csv.bz2"];
+    uint32_t stamp;
 };
+
+static inline bool content_stands_alone(struct content content) {
+    return content.kind == CONTENT_PART && *content.ending;
+}
+
+/* Whether it is all of an ending that a content may have, such as ".csv.gz". */
+bool engine_can_write(const char *ending);
 
 #define SIZE_UNKNOWN UINT64_MAX
 
@@ -154,13 +162,28 @@ struct view *view_open(struct engine *engine, struct target target, struct conte
                        struct waiter *waiter, struct error *error);
 void view_close(struct view *view);
 
+/*
+ * For a process that reads a part. It stays with the version at which it began until it opens a
+ * part again, so that it never gets parts of two. With `only_examines` it begins and ends nothing.
+ */
+struct view *view_open_part(struct engine *engine, struct target target, struct content content,
+                            pid_t process, bool only_examines, struct waiter *waiter,
+                            struct error *error);
+
+/*
+ * Tells of a listing of the view's parts: their number, and the stamp for their names, which
+ * holds for a while even if the version is outdated. Fails if the script has.
+ */
+bool view_list_parts(struct view *view, struct target target, bool stamped, pid_t process,
+                     uint64_t *count, uint32_t *stamp, struct error *error);
+
 /* Stops its read-ahead and unpins what it holds, for a view that outlives its reader. */
 void view_rest(struct view *view);
 
 struct content_status view_peek(struct view *view);
 
 /* The same for one part of the view's version, without checking its inputs again. */
-bool view_peek_part(struct view *view, uint64_t partition, struct content_status *status);
+bool view_peek_part(struct view *view, struct content part, struct content_status *status);
 
 /* Computes whatever it takes to know the size. A failure gives how much was read before it. */
 bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, struct error *error);

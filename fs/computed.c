@@ -17,12 +17,15 @@ static uint64_t size_of_failure(uint64_t readable) {
     return (readable / LARGEST_PAGE + 1) * LARGEST_PAGE;
 }
 
-/* A program that examines each part and then opens it makes two passes over them. */
 static struct view *open_view(struct request *request, const struct node *node, bool to_read) {
-    struct waiter *waiter = request_waiter(request);
+    struct content content = node->detail.content;
 
-    waiter->reader = (uint64_t)request->caller << (to_read ? 0 : 32);
-    return view_open(request->engine, node->target, node->detail.content, waiter, &request->error);
+    if (content.kind == CONTENT_PART)
+        return view_open_part(request->engine, node->target, content,
+                              caller_process(request->caller), !to_read, request_waiter(request),
+                              &request->error);
+    return view_open(request->engine, node->target, content, request_waiter(request),
+                     &request->error);
 }
 
 static int computed_open(struct request *request, struct handle *handle, int flags) {
@@ -77,7 +80,7 @@ static int measure_current(struct request *request, struct node *node,
 static bool peek_listed_part(const struct request *request, const struct node *part,
                              struct content_status *status) {
     struct handle *memo = listing_recall(request, part->parent);
-    bool found = memo && view_peek_part(memo->view, part->detail.content.number, status);
+    bool found = memo && view_peek_part(memo->view, part->detail.content, status);
 
     nodes_close_handle(request->mount->nodes, memo);
     return found;
@@ -97,7 +100,7 @@ static int peek_current(struct request *request, const struct node *node,
     if (!view)
         return request->error.code;
 
-    bool exists = view_peek_part(view, node->detail.content.number, status);
+    bool exists = view_peek_part(view, node->detail.content, status);
     view_close(view);
     return exists ? 0 : EIO; /* the script has failed */
 }

@@ -1,70 +1,15 @@
 #include "dataset.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "arguments.h"
+#include "base/assertion.h"
 #include "computed.h"
 #include "follow.h"
 #include "links.h"
 #include "listing.h"
 #include "names.h"
+#include "parts.h"
 #include "reports.h"
 #include "static_folder.h"
-
-#define PART_PREFIX "part-"
-
-enum {
-    MOST_LISTED_PARTS = 1 << 22 /* a listing is held in memory, and unions can double parts */
-};
-
-struct part_name {
-    char text[sizeof PART_PREFIX + sizeof "18446744073709551615"];
-};
-
-static struct part_name part_name(uint64_t partition) {
-    struct part_name name;
-
-    snprintf(name.text, sizeof name.text, PART_PREFIX "%05" PRIu64, partition);
-    return name;
-}
-
-/* Only the script knows how many parts there are, so a missing one fails at its stat or open. */
-static int parts_lookup(struct request *request, struct node *folder, const char *name,
-                        struct entry *entry) {
-    struct content part = {.kind = CONTENT_PART};
-    const char *digits = name + strnlen(name, strlen(PART_PREFIX));
-
-    if (!name_to_number(digits, &part.number) || strcmp(name, part_name(part.number).text) != 0)
-        return ENOENT;
-    entry_init(entry, request, folder, name, &computed_type)->detail.content = part;
-    return 0;
-}
-
-static int parts_list(struct request *request, struct node *folder, struct listing *listing) {
-    uint64_t partitions;
-
-    if (!target_partitions(request->engine, folder->target, &partitions, request_waiter(request),
-                           &request->error))
-        return request->error.code;
-    if (partitions > MOST_LISTED_PARTS)
-        return EOVERFLOW;
-    for (uint64_t partition = 0; partition < partitions; partition++)
-        listing_add(listing, part_name(partition).text, computed_type.mode);
-
-    struct handle *memo = listing_memo(listing);
-    if (!memo)
-        return 0;
-    memo->view = view_open(request->engine, folder->target, (struct content){CONTENT_DATA, 0},
-                           request_waiter(request), &request->error);
-    return request_outcome(request, memo->view != NULL);
-}
-
-static const struct node_type parts_type = {
-    .mode = S_IFDIR | 0555,
-    .lookup = parts_lookup,
-    .list = parts_list,
-};
 
 static int take_lookup(struct request *request, struct node *folder, const char *name,
                        struct entry *entry) {
@@ -129,12 +74,32 @@ static bool has_script(const struct request *request, const struct node *folder)
     return found;
 }
 
+/* Nor are data.ENDING and parts.ENDING, since it would compute the dataset in every format. */
+static int format_lookup(struct request *request, struct node *folder, const char *name,
+                         struct entry *entry) {
+    const char *ending = strchrnul(name, '.');
+    struct slice stem = {name, (size_t)(ending - name)};
+    bool is_data = slice_equal(stem, slice_of("data"));
+    struct content content = {.kind = CONTENT_DATA};
+
+    if ((!is_data && !slice_equal(stem, slice_of("parts"))) || !engine_can_write(ending))
+        return ENOENT;
+
+    ASSERT(strlen(ending) < sizeof content.ending);
+    memcpy(content.ending, ending, strlen(ending) + 1);
+    entry_init(entry, request, folder, name, is_data ? &computed_type : &parts_type)
+        ->detail.content = content;
+    return 0;
+}
+
 static int dataset_lookup(struct request *request, struct node *folder, const char *name,
                           struct entry *entry) {
     int code = static_folder_lookup(common_entries, request, folder, name, entry);
 
     if (code)
         code = static_folder_lookup(hidden_entries, request, folder, name, entry);
+    if (code)
+        code = format_lookup(request, folder, name, entry);
     if (code && folder->target.kind == TARGET_SCRIPT)
         code = static_folder_lookup(named_entries, request, folder, name, entry);
     if (code && has_script(request, folder))

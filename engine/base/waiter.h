@@ -8,5 +8,4 @@
 struct waiter {
     atomic_bool interrupted; /* the call fails with EINTR */
     int64_t deadline;        /* by clock_now(); past it the call fails with ETIMEDOUT */
-    uint64_t reader;         /* who it is, if not 0, for telling whose opens follow one another */
 };

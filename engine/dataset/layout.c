@@ -1,50 +1,7 @@
 #include "dataset/layout.h"
 
-#include "dataset/target.h"
-
+#include "base/assertion.h"
 #include "graph/part.h"
-
-struct ending {
-    const char *text;
-    unsigned meaning;
-};
-
-/* Takes the first of the endings that a name has from it, and gives its meaning, or else 0. */
-static unsigned take_ending(struct slice *name, const struct ending *endings) {
-    for (; endings->text; endings++) {
-        struct slice text = slice_of(endings->text);
-
-        if (name->size >= text.size &&
-            slice_equal(slice_after(*name, name->size - text.size), text)) {
-            name->size -= text.size;
-            break;
-        }
-    }
-    return endings->meaning;
-}
-
-struct file_format file_format_of(const struct resolved_target *resolved) {
-    static const struct ending compressions[] = {{".gz", RENDER_GZIP}, {".zst", RENDER_ZSTD}, {0}};
-    static const struct ending formats[] = {
-        {".excel.csv", RENDER_EXCEL_CSV}, {".csv", RENDER_CSV},     {".jsonl", RENDER_JSONL},
-        {".parquet", RENDER_PARQUET},     {".arrow", RENDER_ARROW}, {0}};
-    const struct version *version = resolved->version;
-    struct slice name = target_script_name(version->target.name);
-    struct file_format file = {0};
-
-    if (!resolved->is_dataset || version->target.kind != TARGET_SCRIPT ||
-        version->evaluation->on_terminal)
-        return file;
-    if (version->is_shell)
-        return (struct file_format){.format = RENDER_BYTES};
-
-    file.compression = take_ending(&name, compressions);
-    file.format = take_ending(&name, formats);
-    file.is_table = file.format == RENDER_PARQUET || file.format == RENDER_ARROW;
-    if (version->lines && !file.is_table)
-        file.format = RENDER_TEXT;
-    return file;
-}
 
 static uint64_t option_for(struct file_format file) {
     return file.format + (uint64_t)file.compression * RENDER_COMPRESSION_UNIT;
@@ -70,36 +27,167 @@ static struct step *derive_total(const struct layout *layout, struct step *step,
     return derive(layout, derive(layout, parts, STEP_COALESCE, 0), STEP_SUM, 0);
 }
 
+static struct step *derive_render(const struct layout *layout, struct step *parent,
+                                  struct file_format file, struct slice heading, unsigned flags) {
+    return evaluation_derive(
+        layout->version->evaluation, parent,
+        (struct derivation){
+            .kind = STEP_RENDER, .option = option_for(file), .flags = flags, .body = heading});
+}
+
 /* For a step of one partition. */
-static void make_one_piece(struct layout *layout, struct step *step, struct file_format file) {
+static void make_one_piece(struct layout *layout, struct step *step, struct file_format file,
+                           struct slice heading) {
+    ASSERT(step->partitions == 1);
     layout->first = 0;
     layout->count = 1;
     layout->is_one_piece = true;
-    layout->first_render = layout->render = derive(layout, step, STEP_RENDER, option_for(file));
+    layout->first_render = layout->render =
+        derive_render(layout, step, file, heading, STEP_FIRST_PART);
+}
+
+/* For a file that has some bytes even without records. */
+static void make_empty_piece(struct layout *layout, struct step *step, struct file_format file,
+                             struct slice heading) {
+    make_one_piece(layout, derive(layout, derive(layout, step, STEP_COALESCE, 0), STEP_LIMIT, 0),
+                   file, heading);
+}
+
+static bool find_heading(const struct layout *layout, struct step *step, uint64_t end,
+                         struct header_search search, struct heading *heading,
+                         struct error *error) {
+    return heading_find(heading, layout->version, derive(layout, step, STEP_LIMIT, 1), end, search,
+                        error);
+}
+
+/* The columns that the script has declared, if it has. */
+static bool find_declared(const struct layout *layout, const struct resolved_target *resolved,
+                          struct header_search search, struct heading *heading,
+                          struct error *error) {
+    struct step *declared = resolved->is_dataset ? resolved->version->columns : NULL;
+
+    *heading = (struct heading){0};
+    return !declared || find_heading(layout, declared, 1, search, heading, error);
 }
 
 /* Partitions become columns in parallel. One task writes them, as the footer says where each is. */
-static void lay_out_table(struct layout *layout, struct step *step, struct file_format file) {
-    layout->columns = derive_kept(layout, step, STEP_COLUMNS);
-    if (layout->content.kind == CONTENT_DATA)
-        make_one_piece(layout, derive(layout, layout->columns, STEP_COALESCE, 0), file);
-    else
-        layout->first_render = layout->render =
-            derive(layout, layout->columns, STEP_RENDER, option_for(file));
+static bool lay_out_table(struct layout *layout, const struct resolved_target *resolved,
+                          struct file_format file, struct header_search search,
+                          struct error *error) {
+    struct heading schema;
+
+    layout->columns = derive_kept(layout, resolved->step, STEP_COLUMNS);
+    if (!find_declared(layout, resolved, search, &schema, error))
+        return false;
+
+    struct step *all = derive(layout, layout->columns, STEP_COALESCE, 0);
+    if (layout->content.kind == CONTENT_DATA) {
+        make_one_piece(layout, all, file, schema.record);
+        return true;
+    }
+
+    if (content_stands_alone(layout->content)) {
+        struct step *survey = derive_render(
+            layout, all, (struct file_format){.format = RENDER_SCHEMA}, schema.record, 0);
+
+        if (!heading_find(&schema, layout->version, survey, 1, search, error))
+            return false;
+    }
+    layout->first_render = layout->render =
+        derive_render(layout, layout->columns, file, schema.record, 0);
+    return true;
 }
 
-static bool lay_out_csv(struct layout *layout, const struct resolved_target *resolved,
-                        struct file_format file, struct header_search search, struct error *error) {
+/* The file begins with the first partition that has a record, but a part that stands alone with
+ * itself. */
+static void lay_out_from(struct layout *layout, struct step *step, struct file_format file,
+                         struct heading heading, unsigned flags) {
     uint64_t end = layout->first + layout->count;
-    struct resolved_target divided = {resolved->version, layout->records, resolved->is_dataset};
-    struct csv_header head;
-    bool found = csv_header_find(&head, &divided, option_for(file), end, search, error);
+    bool alone = content_stands_alone(layout->content);
 
-    layout->first = MIN(MAX(layout->first, head.partition), end);
-    layout->count = end - layout->first;
-    layout->first_render = layout->first == head.partition ? head.first_render : head.render;
-    layout->render = head.render;
-    return found;
+    if (!alone) {
+        layout->first = MIN(MAX(layout->first, heading.partition), end);
+        layout->count = end - layout->first;
+    }
+    layout->first_render = layout->render =
+        derive_render(layout, step, file, heading.record, flags);
+    if (alone || layout->first == heading.partition)
+        layout->first_render =
+            derive_render(layout, step, file, heading.record, flags | STEP_FIRST_PART);
+}
+
+static bool lay_out_rows(struct layout *layout, const struct resolved_target *resolved,
+                         struct file_format file, struct header_search search,
+                         struct error *error) {
+    struct step *step = layout->records;
+    uint64_t end =
+        content_stands_alone(layout->content) ? step->partitions : layout->first + layout->count;
+    struct heading heading;
+
+    layout->first_render = layout->render = NULL;
+    if (!find_declared(layout, resolved, search, &heading, error))
+        return false;
+    if (heading.record.size && !step->partitions) {
+        make_empty_piece(layout, step, file, heading.record);
+        return true;
+    }
+
+    if (!heading.record.size && !find_heading(layout, step, end, search, &heading, error)) {
+        layout->first = MAX(layout->first, heading.partition);
+        return false;
+    }
+    if (!heading.record.size && !content_stands_alone(layout->content)) {
+        layout->first = end;
+        layout->count = 0;
+        return true;
+    }
+    lay_out_from(layout, step, file, heading, 0);
+    return true;
+}
+
+/* A piece that sees its partition's number closes the array only if it is the last. */
+static bool lay_out_array(struct layout *layout, struct step *step, struct file_format file,
+                          struct header_search search, struct error *error) {
+    uint64_t end = layout->first + layout->count;
+    struct heading first = {0};
+
+    if (content_stands_alone(layout->content)) {
+        lay_out_from(layout, step, file, first, 0);
+        return true;
+    }
+    if (!find_heading(layout, step, end, search, &first, error))
+        return false;
+
+    lay_out_from(layout, step, file, (struct heading){.partition = first.partition},
+                 STEP_SEES_INDEX);
+    if (!layout->count && end == step->partitions)
+        make_empty_piece(layout, step, file, (struct slice){0});
+    return true;
+}
+
+static bool lay_out_file(struct layout *layout, const struct resolved_target *resolved,
+                         struct file_format file, struct header_search search,
+                         struct error *error) {
+    struct step *step = layout->records;
+    bool laid_out = true;
+
+    if (!file_format_check(file, error))
+        return false;
+    if (file_format_is_table(file))
+        return lay_out_table(layout, resolved, file, search, error);
+
+    if (render_has_header(file.format))
+        laid_out = lay_out_rows(layout, resolved, file, search, error);
+    else if (file.format == RENDER_JSON)
+        laid_out = lay_out_array(layout, step, file, search, error);
+    else
+        layout->first_render = layout->render = derive(layout, step, STEP_RENDER, option_for(file));
+
+    /* No bytes at all would not be a compressed file. */
+    if (laid_out && !layout->count && file.compression)
+        make_empty_piece(layout, step, (struct file_format){.compression = file.compression},
+                         (struct slice){0});
+    return laid_out;
 }
 
 /* The parts of the step that hold what is wanted. */
@@ -113,19 +201,25 @@ static struct part_run find_parts(struct step *step, struct content content, boo
     return (struct part_run){step, 0, step->partitions};
 }
 
+/* Whether its bytes are the same however its records are divided into pieces. */
+static bool can_be_divided(struct file_format file, struct content content) {
+    return content.kind == CONTENT_TAKE ||
+           (!file.compression && !file_format_is_table(file) && file.format != RENDER_JSON &&
+            !content_stands_alone(content));
+}
+
 static bool lay_out(struct layout *layout, const struct resolved_target *resolved,
                     struct content content, bool by_blocks, struct header_search search,
                     struct error *error) {
-    struct file_format file = file_format_of(resolved);
-
-    if (content.kind == CONTENT_PART &&
-        content.number >= resolved_target_lines(resolved)->partitions)
+    ASSERT(resolved->step);
+    if (content.kind == CONTENT_PART && content.number >= resolved->step->partitions)
         return error_set(error, ENOENT, "there is no such partition");
 
-    /* A compressed file or a table has bytes of its own for each piece. */
-    by_blocks &= content.kind == CONTENT_TAKE || (!file.compression && !file.is_table);
-
-    struct part_run parts = find_parts(resolved_target_lines(resolved), content, by_blocks);
+    struct file_format file = file_format_of(resolved, content);
+    bool shows_lines =
+        file.has_own_text && (content.kind != CONTENT_TAKE || file.format != RENDER_BYTES);
+    struct part_run parts = find_parts(shows_lines ? resolved->version->lines : resolved->step,
+                                       content, by_blocks && can_be_divided(file, content));
     struct step *step = parts.step;
 
     *layout = (struct layout){.version = resolved->version,
@@ -136,10 +230,6 @@ static bool lay_out(struct layout *layout, const struct resolved_target *resolve
                               .render = step};
     switch (content.kind) {
     case CONTENT_TAKE:
-        if (file.format == RENDER_BYTES) {
-            layout->render = resolved->step;
-            layout->count = resolved->step->partitions;
-        }
         return true;
     case CONTENT_REJECTS:
         layout->count = resolved->version->rejects.all.count;
@@ -148,29 +238,14 @@ static bool lay_out(struct layout *layout, const struct resolved_target *resolve
     case CONTENT_SUM:
         step = derive_total(layout, resolved->step,
                             content.kind == CONTENT_COUNT ? STEP_COUNT : STEP_SUM);
-        file = (struct file_format){0};
+        layout->first_render = layout->render = derive(layout, step, STEP_RENDER, RENDER_TEXT);
         layout->count = 1;
-        break;
+        return true;
     case CONTENT_PART:
     case CONTENT_DATA:
         break;
     }
-
-    if (file.is_table) {
-        lay_out_table(layout, resolved->step, file);
-        return true;
-    }
-    if (file.format != RENDER_CSV && file.format != RENDER_EXCEL_CSV)
-        layout->first_render = layout->render = derive(layout, step, STEP_RENDER, option_for(file));
-    else if (!lay_out_csv(layout, resolved, file, search, error))
-        return false;
-
-    /* No bytes at all would not be a compressed file. */
-    if (!layout->count && file.compression)
-        make_one_piece(layout,
-                       derive(layout, derive(layout, step, STEP_COALESCE, 0), STEP_LIMIT, 0),
-                       (struct file_format){.compression = file.compression});
-    return true;
+    return lay_out_file(layout, resolved, file, search, error);
 }
 
 bool layout_init(struct layout *layout, const struct resolved_target *resolved,

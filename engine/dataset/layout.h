@@ -1,16 +1,8 @@
 /* How a computed file is made of pieces, each the output of one rendering task. */
 #pragma once
 
-#include "dataset/csv_header.h"
-
-/* What the end of a dataset's name asks for. Zeroed, it is plain text. */
-struct file_format {
-    enum render_format format;
-    enum render_compression compression;
-    bool is_table; /* so two files of it do not make one when joined */
-};
-
-struct file_format file_format_of(const struct resolved_target *resolved);
+#include "dataset/file_format.h"
+#include "dataset/heading.h"
 
 struct layout {
     struct version *version;

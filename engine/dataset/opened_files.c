@@ -14,7 +14,7 @@ static void add_cached_readings(const struct resolved_target *resolved, struct w
     struct error ignored;
 
     if (!resolved->step ||
-        !layout_init(&layout, resolved, (struct content){CONTENT_DATA, 0},
+        !layout_init(&layout, resolved, (struct content){.kind = CONTENT_DATA},
                      (struct header_search){0}, &ignored) ||
         !layout.count)
         return;

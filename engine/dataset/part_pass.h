@@ -1,7 +1,7 @@
 /*
- * `cat parts/part-*` opens one file after another, and would pay at each for all of the dataset: to
- * check its inputs, and to find its shuffles. So for a second, a reader's pass over the parts goes
- * by one check, and the shuffles stay pinned.
+ * A program that goes through the parts would pay at each for all of the dataset: to check its
+ * inputs, and to find its shuffles. So for a second, a pass that examines the parts goes by one
+ * check, and the shuffles stay pinned. One that opens them keeps its version (part_readers.h).
  */
 #pragma once
 

@@ -184,7 +184,9 @@ static void list_parents(struct listing *listing, const struct resolved_target *
         else if (step->source)
             list_files(listing, step, &order);
     }
-    if (resolved->is_dataset && resolved->version->is_shell && !listing->links->all.count)
+    if (resolved->is_dataset &&
+        (resolved->version->language == LANGUAGE_SQL ||
+         (resolved->version->language == LANGUAGE_SHELL && !listing->links->all.count)))
         list_opened_files(listing, resolved);
     vector_release(&order.all);
 }

@@ -168,18 +168,3 @@ char *target_script(struct engine *engine, struct target target) {
     resolved_target_close(&resolved);
     return script;
 }
-
-bool target_partitions(struct engine *engine, struct target target, uint64_t *partitions,
-                       struct waiter *waiter, struct error *error) {
-    struct resolved_target resolved;
-
-    if (!resolved_target_open(&resolved, engine, target,
-                              (struct demand){DEPTH_WHOLE, .waiter = waiter}, error))
-        return false;
-
-    bool known = resolved_target_require_step(&resolved, error);
-    if (known)
-        *partitions = resolved.step->partitions;
-    resolved_target_close(&resolved);
-    return known;
-}

@@ -1,10 +1,11 @@
 #include "dataset/target.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <sys/stat.h>
 
 static const char *const suffixes[LANGUAGES] = {
-    [LANGUAGE_PYTHON] = ".py", [LANGUAGE_SHELL] = ".rdd.sh"};
+    [LANGUAGE_PYTHON] = ".py", [LANGUAGE_SHELL] = ".rdd.sh", [LANGUAGE_SQL] = ".rdd.sql"};
 
 /* A step's ID holds its dataset's key, so keys are kept short. */
 struct digest target_key(struct target target) {
@@ -44,13 +45,21 @@ char *target_script_path(const struct engine *engine, struct target target,
                          suffixes[language]);
 }
 
+/* The first in which there is a script, or else LANGUAGES. */
+static enum language language_of(const struct engine *engine, struct target target) {
+    enum language language = 0;
+
+    while (language < LANGUAGES && !target_is_written_in(engine, target, language))
+        language++;
+    return language;
+}
+
 char *target_path(const struct engine *engine, struct target target) {
     if (target.kind != TARGET_SCRIPT)
         return string_format("%s/%s", engine->options->source, target.name);
 
-    bool is_shell = target_is_written_in(engine, target, LANGUAGE_SHELL) &&
-                    !target_is_written_in(engine, target, LANGUAGE_PYTHON);
-    return target_script_path(engine, target, is_shell ? LANGUAGE_SHELL : LANGUAGE_PYTHON);
+    enum language language = language_of(engine, target);
+    return target_script_path(engine, target, language < LANGUAGES ? language : LANGUAGE_PYTHON);
 }
 
 char *engine_name_of_script(const char *file_name) {
@@ -98,6 +107,29 @@ bool target_is_defined(const struct engine *engine, struct target target) {
     char *name = slice_copy(target_script_name(target.name));
     bool defines = engine_name_defines(name);
     free(name);
-    return defines && (target_is_written_in(engine, target, LANGUAGE_PYTHON) ||
-                       target_is_written_in(engine, target, LANGUAGE_SHELL));
+    return defines && language_of(engine, target) < LANGUAGES;
+}
+
+static bool have_one_stem(const char *one, const char *other) {
+    size_t size = strcspn(one, ".");
+
+    return size == strcspn(other, ".") && !strncmp(one, other, size);
+}
+
+char *target_find_namesake(const struct engine *engine, const char *name) {
+    struct dirent **entries = NULL;
+    int count = scandir(engine->options->ctl, &entries, NULL, alphasort);
+    char *found = NULL;
+
+    for (int i = 0; i < count; i++) {
+        char *other = found ? NULL : engine_name_of_script(entries[i]->d_name);
+
+        if (other && engine_name_defines(other) && have_one_stem(name, other))
+            found = other;
+        else
+            free(other);
+        free(entries[i]);
+    }
+    free(entries);
+    return found;
 }

@@ -6,6 +6,7 @@
 enum language {
     LANGUAGE_PYTHON,
     LANGUAGE_SHELL,
+    LANGUAGE_SQL,
     LANGUAGES
 };
 
@@ -33,6 +34,10 @@ char *target_script_path(const struct engine *engine, struct target target, enum
 
 /* For free(): the file that defines a script's dataset, or that an input's dataset reads. */
 char *target_path(const struct engine *engine, struct target target);
+
+/* For free(): the name of a dataset that is this one with an ending, or without its own; or NULL.
+ */
+char *target_find_namesake(const struct engine *engine, const char *name);
 
 /* Whether its file is there, in this language or in any. */
 bool target_is_written_in(const struct engine *engine, struct target target,

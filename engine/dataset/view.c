@@ -9,9 +9,11 @@
 
 #include <unistd.h>
 
+#include "base/assertion.h"
 #include "base/clock.h"
 #include "dataset/known_sizes.h"
 #include "dataset/part_pass.h"
+#include "dataset/part_readers.h"
 #include "sched/readahead.h"
 
 /* A reader that is served sooner, and asks for no more, as `head`, starts no other partition. */
@@ -275,7 +277,8 @@ static bool read_at(struct view *view, uint64_t offset, size_t size, struct chun
             return read_known(view, offset, size, chunk, waiter, error);
         if (is_complete(view)) {
             version_record_read(view->resolved.version, view->resolved.step, view->content, NULL);
-            if (view->resolved.is_dataset && view->content.kind == CONTENT_DATA)
+            if (view->resolved.is_dataset && view->content.kind == CONTENT_DATA &&
+                !*view->content.ending)
                 known_size_save(view->resolved.version, known_size);
             return true;
         }
@@ -345,10 +348,10 @@ struct content_status view_peek(struct view *view) {
     return status;
 }
 
-bool view_peek_part(struct view *view, uint64_t partition, struct content_status *status) {
-    if (!view->resolved.step || partition >= view->resolved.step->partitions)
+bool view_peek_part(struct view *view, struct content part, struct content_status *status) {
+    if (!view->resolved.step || part.number >= view->resolved.step->partitions)
         return false;
-    *status = known_size_peek(&view->resolved, (struct content){CONTENT_PART, partition});
+    *status = known_size_peek(&view->resolved, part);
     return true;
 }
 
@@ -389,35 +392,71 @@ static void release(struct view *view) {
     vector_release(&view->known);
 }
 
+/* Takes the resolved target. */
+static struct view *view_of(struct resolved_target resolved, struct content content,
+                            struct error *error) {
+    bool exists = resolved.step
+                      ? content.kind != CONTENT_PART || content.number < resolved.step->partitions
+                      : version_state(resolved.version) == VERSION_FAILED;
+
+    if (content_stands_alone(content) && content.stamp != part_readers_stamp(resolved.version))
+        error_format(error, ESTALE, "the dataset has changed since its parts were listed");
+    else if (!exists)
+        error_format(error, ENOENT, "there is no such step or partition");
+    else {
+        struct view *view = NEW(struct view);
+
+        view->resolved = resolved;
+        view->content = content;
+        return view;
+    }
+    resolved_target_close(&resolved);
+    return NULL;
+}
+
 static struct view *open_for(struct engine *engine, struct target target, struct content content,
                              struct demand demand, struct error *error) {
     struct resolved_target resolved;
 
-    if (!resolved_target_open(&resolved, engine, target, demand, error))
-        return NULL;
-
-    bool exists = resolved.step
-                      ? content.kind != CONTENT_PART || content.number < resolved.step->partitions
-                      : version_state(resolved.version) == VERSION_FAILED;
-    if (!exists) {
-        resolved_target_close(&resolved);
-        error_format(error, ENOENT, "there is no such step or partition");
-        return NULL;
-    }
-
-    struct view *view = NEW(struct view);
-    view->resolved = resolved;
-    view->content = content;
-    return view;
+    return resolved_target_open(&resolved, engine, target, demand, error)
+               ? view_of(resolved, content, error)
+               : NULL;
 }
 
 struct view *view_open(struct engine *engine, struct target target, struct content content,
                        struct waiter *waiter, struct error *error) {
-    struct demand demand = {DEPTH_WHOLE, .waiter = waiter};
+    return open_for(engine, target, content, (struct demand){DEPTH_WHOLE, .waiter = waiter}, error);
+}
 
-    if (content.kind == CONTENT_PART)
-        demand.pass = (struct pass_step){waiter->reader, content.number};
-    return open_for(engine, target, content, demand, error);
+struct view *view_open_part(struct engine *engine, struct target target, struct content content,
+                            pid_t process, bool only_examines, struct waiter *waiter,
+                            struct error *error) {
+    struct part_request request = {target, content, process, only_examines};
+    struct demand demand = {DEPTH_WHOLE, .waiter = waiter};
+    struct resolved_target resolved;
+
+    ASSERT(content.kind == CONTENT_PART);
+    if (part_readers_continue(engine, request, &resolved))
+        return view_of(resolved, content, error);
+
+    if (only_examines)
+        demand.pass = (struct pass_step){(uint64_t)process, content.number};
+    if (!resolved_target_open(&resolved, engine, target, demand, error))
+        return NULL;
+    if (resolved.step)
+        part_readers_begin(&resolved, request);
+    return view_of(resolved, content, error);
+}
+
+bool view_list_parts(struct view *view, struct target target, bool stamped, pid_t process,
+                     uint64_t *count, uint32_t *stamp, struct error *error) {
+    if (!resolved_target_require_step(&view->resolved, error))
+        return false;
+
+    *count = view->resolved.step->partitions;
+    *stamp = part_readers_stamp(view->resolved.version);
+    part_readers_list(&view->resolved, target, stamped, process);
+    return true;
 }
 
 struct view *view_open_followed(struct engine *engine, struct target target, struct content content,

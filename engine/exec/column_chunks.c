@@ -19,6 +19,7 @@ enum {
 
 struct column {
     struct value name;
+    bool is_kept;               /* otherwise all of its cells are None */
     VECTOR(struct value) cells; /* as far as the last that was given */
     uint32_t kinds;             /* a bit for each enum value_kind among them */
     size_t text_size;
@@ -28,7 +29,8 @@ struct column {
 struct column_chunks {
     struct stream stream;
     struct stream *input;
-    struct batch batch; /* the input's, of which some records are left */
+    struct function *keeps; /* or NULL */
+    struct batch batch;     /* the input's, of which some records are left */
     size_t taken;
     bool ended;
     struct arena record_arena;
@@ -36,7 +38,7 @@ struct column_chunks {
 
     /* The chunk in hand. */
     struct arena arena;
-    size_t rows, bytes;
+    size_t rows, bytes, kept_count;
     enum naming naming;
     VECTOR(struct column *) columns;
     struct map by_name;
@@ -48,8 +50,8 @@ static struct value copy_text(struct value text, struct arena *arena) {
     return text;
 }
 
-static struct column *find_column(struct column_chunks *chunks, size_t position,
-                                  struct slice name) {
+static struct column *find_column(struct column_chunks *chunks, size_t position, struct slice name,
+                                  struct error *error) {
     if (position < chunks->columns.count &&
         slice_equal(name, value_slice(chunks->columns.items[position]->name)))
         return chunks->columns.items[position];
@@ -60,6 +62,13 @@ static struct column *find_column(struct column_chunks *chunks, size_t position,
         column->name = copy_text(value_str(name.data, name.size, 0), &chunks->arena);
         map_put(&chunks->by_name, digest_of(name), column);
         vector_push(&chunks->columns, column);
+
+        struct value answer = value_bool(true);
+        if (chunks->keeps &&
+            !function_call(chunks->keeps, &column->name, 1, &chunks->arena, &answer, error))
+            return NULL;
+        column->is_kept = answer.integer;
+        chunks->kept_count += column->is_kept;
     }
     return column;
 }
@@ -90,8 +99,10 @@ static void pad(struct column *column, size_t rows) {
 
 static bool add_cell(struct column_chunks *chunks, size_t position, struct slice name,
                      struct value cell, struct error *error) {
-    struct column *column = find_column(chunks, position, name);
+    struct column *column = find_column(chunks, position, name, error);
 
+    if (!column || !column->is_kept)
+        return column;
     if (column->cells.count > chunks->rows)
         return error_set(error, EIO, "a record has two fields named '%.*s'",
                          (int)MIN(name.size, RENDER_MOST_SHOWN_NAME), name.data);
@@ -148,7 +159,7 @@ static bool add_record(struct column_chunks *chunks, bool *full, struct error *e
     enum naming naming = record.kind == VALUE_DICT  ? NAMING_OWN
                          : render_has_items(record) ? NAMING_POSITION
                                                     : NAMING_VALUE;
-    size_t cells = chunks->rows * (chunks->columns.count + 1);
+    size_t cells = chunks->rows * (chunks->kept_count + 1);
     *full = chunks->rows && (naming != chunks->naming ||
                              chunks->bytes + cells * sizeof(struct value) >= CHUNK_BYTES);
     if (*full)
@@ -302,7 +313,7 @@ static void finish_chunk(struct column_chunks *chunks) {
     *item++ = value_int((int64_t)chunks->rows);
     *item++ = value_int(chunks->naming);
     vector_each (column, &chunks->columns) {
-        pad(*column, chunks->rows);
+        pad(*column, (*column)->is_kept ? chunks->rows : 0);
         *item++ = (*column)->name;
         *item++ = pack(*column, &chunks->arena);
     }
@@ -320,7 +331,7 @@ static bool next(struct stream *stream, struct batch *batch, struct error *error
 
     map_release(&chunks->by_name, free_column);
     arena_reset(&chunks->arena);
-    chunks->rows = chunks->bytes = chunks->columns.count = 0;
+    chunks->rows = chunks->bytes = chunks->kept_count = chunks->columns.count = 0;
 
     for (bool full = false; !full && !chunks->ended;) {
         if (chunks->taken == chunks->batch.count) {
@@ -352,12 +363,13 @@ static void free_chunks(struct stream *stream) {
     free(chunks);
 }
 
-struct stream *column_chunks_stream(struct stream *input) {
+struct stream *column_chunks_stream(struct stream *input, struct function *keeps) {
     if (!input)
         return NULL;
 
     struct column_chunks *chunks = NEW(struct column_chunks);
     chunks->stream = (struct stream){next, free_chunks};
     chunks->input = input;
+    chunks->keeps = keeps;
     return &chunks->stream;
 }

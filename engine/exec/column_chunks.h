@@ -8,6 +8,7 @@
 #pragma once
 
 #include "record/stream.h"
+#include "work/function.h"
 
 /* How the records of a chunk came by their columns' names. */
 enum naming {
@@ -16,5 +17,6 @@ enum naming {
     NAMING_VALUE     /* anything else is the one column `value` */
 };
 
-/* Accepts NULL, and then gives it. */
-struct stream *column_chunks_stream(struct stream *input);
+/* Accepts NULL, and then gives it. `keeps`, unless it is NULL, is asked of each name whether that
+ * column is wanted. One that is not has only None. */
+struct stream *column_chunks_stream(struct stream *input, struct function *keeps);

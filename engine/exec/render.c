@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/assertion.h"
 #include "base/map.h"
 #include "exec/render_json.h"
 #include "exec/render_line.h"
@@ -23,6 +24,8 @@ struct renderer {
     size_t column_count;
     struct map columns_by_name;
     struct arena header_arena;
+
+    bool opens_array, closes_array; /* of a JSON file */
 };
 
 static bool commit(void *output, struct error *error) {
@@ -37,6 +40,15 @@ static bool write_json(struct renderer *renderer, struct value record, struct er
         return false;
     buffer_append_byte(renderer->line.out, '\n');
     return true;
+}
+
+static bool write_item(struct renderer *renderer, struct value record, struct error *error) {
+    struct json_writer writer = {renderer->line.out, &renderer->arena, commit,
+                                 renderer->line.output};
+
+    buffer_append(renderer->line.out, renderer->opens_array ? "[\n" : ",\n", 2);
+    renderer->opens_array = false;
+    return render_json(&writer, record, error);
 }
 
 static void write_verbatim(struct buffer *out, struct slice text) {
@@ -147,6 +159,15 @@ static bool write_bytes(struct renderer *renderer, struct value record, struct e
     return true;
 }
 
+static bool write_string(struct renderer *renderer, struct value record, struct error *error) {
+    if (record.kind != VALUE_STR && record.kind != VALUE_BYTES && record.kind != VALUE_OBJECT)
+        return error_set(
+            error, EIO,
+            "the records of an HTML, XML, SVG, YAML or TOML file must be its lines, as "
+            "strings; for a table, end the name with .csv, .json or .parquet");
+    return write_text(renderer, record, error);
+}
+
 static bool write_record(struct renderer *renderer, struct value record, struct error *error) {
     if (!render_unbox(&record, &renderer->arena, error))
         return false;
@@ -156,6 +177,10 @@ static bool write_record(struct renderer *renderer, struct value record, struct 
         return write_bytes(renderer, record, error);
     if (renderer->line.format == RENDER_JSONL)
         return write_json(renderer, record, error);
+    if (renderer->line.format == RENDER_JSON)
+        return write_item(renderer, record, error);
+    if (renderer->line.format == RENDER_STRINGS)
+        return write_string(renderer, record, error);
     return (renderer->columns ? write_columns : write_row)(renderer, record, error);
 }
 
@@ -221,18 +246,35 @@ static bool begin_csv(struct renderer *renderer, struct slice encoded, bool firs
     return true;
 }
 
-struct renderer *renderer_new(enum render_format format, struct slice first, bool first_part,
-                              struct render_output *output, struct error *error) {
+struct renderer *renderer_new(const struct node *node, struct render_output *output,
+                              struct error *error) {
     struct renderer *renderer = NEW(struct renderer);
-    bool is_csv = format == RENDER_CSV || format == RENDER_EXCEL_CSV;
+    enum render_format format = node->option % RENDER_COMPRESSION_UNIT;
+    struct slice heading = buffer_slice(&node->body->bytes);
+    bool is_first = node->flags & STEP_FIRST_PART;
+    bool is_last = !(node->flags & STEP_SEES_INDEX) || node->partition + 1 == node->partitions;
 
+    ASSERT(!render_is_table(format));
     renderer->line = (struct line_writer){
-        .format = format, .output = output, .out = output->buffer, .arena = &renderer->arena};
-    if (!is_csv || !first.size || begin_csv(renderer, first, first_part, error))
+        .format = format,
+        .separator = format == RENDER_CSV || format == RENDER_EXCEL_CSV ? ',' : '\t',
+        .output = output,
+        .out = output->buffer,
+        .arena = &renderer->arena};
+    renderer->opens_array = format == RENDER_JSON && is_first;
+    renderer->closes_array = format == RENDER_JSON && is_last;
+    if (!render_has_header(format) || !heading.size ||
+        begin_csv(renderer, heading, is_first, error))
         return renderer;
 
     renderer_free(renderer);
     return NULL;
+}
+
+bool renderer_finish(struct renderer *renderer, struct error *error) {
+    if (renderer->closes_array)
+        buffer_append(renderer->line.out, renderer->opens_array ? "[]\n" : "\n]\n", 3);
+    return render_output_finish(renderer->line.output, error);
 }
 
 void renderer_free(struct renderer *renderer) {

@@ -78,7 +78,7 @@ static void put_string(struct buffer *out, struct slice text) {
     buffer_append_byte(out, '"');
 }
 
-/* None, a bool or a number. */
+/* None, a bool or a number, as Python spells it. Only in a key may that be NaN or Infinity. */
 static void put_scalar(struct buffer *out, struct value value) {
     if (value.kind == VALUE_NONE)
         put_word(out, "null");
@@ -195,6 +195,8 @@ bool render_json(const struct json_writer *writer, struct value value, struct er
     switch (value.kind) {
     case VALUE_NONE:
     case CASE_NUMBER:
+        if (value.kind == VALUE_FLOAT && !isfinite(value.real))
+            value.kind = VALUE_NONE;
         put_scalar(writer->out, value);
         return true;
     case CASE_PACKED:

@@ -1,8 +1,8 @@
 /*
- * Writes what json.dumps(value, ensure_ascii=False) does, straight to a task's output. Objects with
- * no native kind go to Python's own json module, by rddfs/worker/rendering.py. native/types/repr.c
- * says why a lowered json.dumps() has another writer; tests/mount/rendering.bats holds them to the
- * same bytes.
+ * Writes what json.dumps(value, ensure_ascii=False) does, straight to a task's output, but null
+ * for the numbers that JSON lacks. Objects with no native kind go to Python's own json module, by
+ * rddfs/worker/rendering.py. native/types/repr.c says why a lowered json.dumps() has another
+ * writer; tests/mount/rendering.bats holds them to the same bytes.
  */
 #pragma once
 

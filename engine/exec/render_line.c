@@ -40,11 +40,12 @@ static void put_with_quotes_doubled(struct buffer *out, struct slice text) {
     buffer_append(out, text.data, text.size);
 }
 
-static bool needs_quotes(struct slice text) {
-    for (size_t at; (at = scan_special(text, PAST_LINE_BREAKS, ',', '"')) < text.size;) {
+static bool needs_quotes(struct slice text, char separator) {
+    for (size_t at;
+         (at = scan_special(text, PAST_LINE_BREAKS, (uint8_t)separator, '"')) < text.size;) {
         char special = text.data[at];
 
-        if (special == ',' || special == '"' || special == '\n' || special == '\r')
+        if (special == separator || special == '"' || special == '\n' || special == '\r')
             return true;
         text = slice_after(text, at + 1);
     }
@@ -60,8 +61,8 @@ static bool looks_like_formula(struct slice text) {
            !(text.data[0] == '-' && number_parse_float(text, &number));
 }
 
-static void put_csv(struct buffer *out, struct slice text, bool guarded) {
-    bool quoted = needs_quotes(text);
+static void put_csv(struct buffer *out, struct slice text, char separator, bool guarded) {
+    bool quoted = needs_quotes(text, separator);
 
     if (quoted)
         buffer_append_byte(out, '"');
@@ -77,7 +78,7 @@ static void put_csv(struct buffer *out, struct slice text, bool guarded) {
 
 static void begin_field(struct line_writer *line, bool blank) {
     if (line->fields++)
-        buffer_append_byte(line->out, line->format == RENDER_TEXT ? '\t' : ',');
+        buffer_append_byte(line->out, line->separator);
     line->blank = blank;
 }
 
@@ -86,10 +87,10 @@ void line_put_text(struct line_writer *line, struct slice text) {
     if (line->format == RENDER_TEXT)
         put_escaped(line->out, text);
     else
-        put_csv(line->out, text, line->format == RENDER_EXCEL_CSV);
+        put_csv(line->out, text, line->separator, line->format == RENDER_EXCEL_CSV);
 }
 
-/* Writes a piece of a large field. The first holds a comma, so CSV is sure to quote it. */
+/* Writes a piece of a large field. CSV quotes it, as it cannot see what is to come. */
 static bool flush_json(void *context, struct error *error) {
     struct line_writer *line = context;
 

@@ -1,4 +1,4 @@
-/* One line of separated fields: tabs with backslash escapes, or CSV. */
+/* One line of separated fields: tabs with backslash escapes, or CSV with commas or tabs. */
 #pragma once
 
 #include "exec/render_output.h"
@@ -6,6 +6,7 @@
 
 struct line_writer {
     enum render_format format;
+    char separator;
     struct render_output *output;
     struct buffer *out; /* the output's */
     struct arena *arena;

@@ -5,6 +5,8 @@
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 
+#include "base/assertion.h"
+
 enum {
     LARGEST_MEMBER = 16 << 20,
     GZIP_LEVEL = 1,
@@ -43,13 +45,28 @@ static la_ssize_t take_output(struct archive *archive, void *out, const void *da
     return (la_ssize_t)size;
 }
 
-static bool put_zstd(struct slice text, struct buffer *out) {
+static bool add_filter(struct archive *archive, enum render_compression compression) {
+    static int (*const add[RENDER_COMPRESSIONS])(struct archive *) = {
+        [RENDER_ZSTD] = archive_write_add_filter_zstd,
+        [RENDER_BZIP2] = archive_write_add_filter_bzip2,
+        [RENDER_XZ] = archive_write_add_filter_xz,
+        [RENDER_LZ4] = archive_write_add_filter_lz4};
+
+    ASSERT(add[compression]);
+
+    /* xz's usual level sets up a dictionary that is many times the size of a member. */
+    return add[compression](archive) == ARCHIVE_OK &&
+           (compression != RENDER_XZ ||
+            archive_write_set_filter_option(archive, NULL, "compression-level", "1") == ARCHIVE_OK);
+}
+
+static bool put_other(enum render_compression compression, struct slice text, struct buffer *out) {
     struct archive *archive = archive_write_new();
     struct archive_entry *entry = archive_entry_new();
 
     if (entry)
         archive_entry_set_filetype(entry, AE_IFREG);
-    bool good = archive && entry && archive_write_add_filter_zstd(archive) == ARCHIVE_OK &&
+    bool good = archive && entry && add_filter(archive, compression) &&
                 archive_write_set_format_raw(archive) == ARCHIVE_OK &&
                 archive_write_set_bytes_per_block(archive, 0) == ARCHIVE_OK &&
                 archive_write_open(archive, out, NULL, take_output, NULL) == ARCHIVE_OK &&
@@ -74,7 +91,8 @@ bool render_output_commit(struct render_output *to, struct error *error) {
         struct slice text = {rest.data, MIN(rest.size, LARGEST_MEMBER)};
         struct buffer *out = output_buffer(to->output);
 
-        if (!(to->compression == RENDER_GZIP ? put_gzip(to, text, out) : put_zstd(text, out)))
+        if (!(to->compression == RENDER_GZIP ? put_gzip(to, text, out)
+                                             : put_other(to->compression, text, out)))
             return error_set(error, EIO, "the compressor failed");
         if (!output_commit(to->output, error))
             return false;

@@ -1,6 +1,6 @@
 /*
  * Where a renderer writes: to its task's output, perhaps through a compressor. Each commit makes a
- * whole gzip member or zstd frame, and any row of those is a valid file, so partitions need nothing
+ * whole gzip member, or its like, and any row of those is a valid file, so partitions need nothing
  * of each other.
  */
 #pragma once

@@ -27,7 +27,7 @@ static bool are_adjacent_lines(const struct batch *batch) {
 
 static bool write_batch(struct blocks *blocks, const struct batch *batch, struct error *error) {
     if (!batch->count)
-        return render_output_finish(&blocks->to, error);
+        return renderer_finish(blocks->renderer, error);
     if (!blocks->is_plain_text || !are_adjacent_lines(batch))
         return renderer_write(blocks->renderer, batch, error);
 
@@ -78,9 +78,7 @@ struct stream *render_stream(const struct node *node, struct stream *input, stru
     blocks->is_plain_text = node->option == RENDER_TEXT;
     blocks->output = output_new_buffered();
     render_output_init(&blocks->to, blocks->output, node->option / RENDER_COMPRESSION_UNIT);
-    blocks->renderer =
-        renderer_new(node->option % RENDER_COMPRESSION_UNIT, buffer_slice(&node->body->bytes),
-                     node->flags & STEP_FIRST_PART, &blocks->to, error);
+    blocks->renderer = renderer_new(node, &blocks->to, error);
     if (blocks->renderer)
         return &blocks->stream;
     blocks_free(&blocks->stream);

@@ -1,5 +1,6 @@
 #include "exec/render_table.h"
 
+#include "base/assertion.h"
 #include "exec/stage_stream.h"
 #include "record/cpython.h"
 
@@ -35,12 +36,21 @@ static bool pass_all(struct node *input, struct value function, struct render_ou
     return good && pass_chunk(function, (struct value){.kind = VALUE_NONE}, to, error);
 }
 
-bool render_table(struct node *input, enum render_format format, struct render_output *to,
-                  uint64_t *records, struct error *error) {
-    struct value is_parquet = value_bool(format == RENDER_PARQUET), passes;
+bool render_table(const struct node *node, struct render_output *to, uint64_t *records,
+                  struct error *error) {
+    enum render_format format = node->option % RENDER_COMPRESSION_UNIT;
+    const char *kind = format == RENDER_PARQUET ? "parquet"
+                       : format == RENDER_ARROW ? "arrow"
+                                                : "schema";
+    struct value passes,
+        arguments[] = {value_bytes(slice_of(kind)), value_bytes(buffer_slice(&node->body->bytes))};
 
-    return cpython_call_named("rddfs.tables.arrow", "file_passes", &is_parquet, 1,
-                              &input->task->arena, &passes, error) &&
-           pass_all(input, passes.items[0], to, records, error) &&
-           pass_all(input, passes.items[1], to, records, error);
+    ASSERT(render_is_table(format));
+    if (!cpython_call_named("rddfs.tables.arrow", "file_passes", arguments, COUNT_OF(arguments),
+                            &node->task->arena, &passes, error))
+        return false;
+    for (size_t i = 0; i < passes.size; i++)
+        if (!pass_all(node->inputs[0], passes.items[i], to, records, error))
+            return false;
+    return render_output_finish(to, error);
 }

@@ -66,7 +66,7 @@ refuses() {
     mount_rddfs
     renders kinds.jsonl \
         '[{"b", "a"}, [Row(n=Point(1, 2**64))], datetime.datetime(2020, 1, 2, 3), float("-inf")]' \
-        '["a", "b"]\n[{"n": [1, 18446744073709551616]}]\n"2020-01-02T03:00:00"\n-Infinity\n'
+        '["a", "b"]\n[{"n": [1, 18446744073709551616]}]\n"2020-01-02T03:00:00"\nnull\n'
 }
 
 @test "dataclasses, decimals, lone surrogates and values that are text are written in JSON and CSV" {
@@ -158,14 +158,14 @@ END
     # A lowered json.dumps has a writer of its own.
     script dumped 'import _awkward, json
 sc.parallelize(map(_awkward.row, range(3000))).map(lambda row: json.dumps(row, ensure_ascii=False))'
-    cmp "$MNT/row.jsonl" "$MNT/dumped"
+    sed -E 's/NaN|-?Infinity/null/g' "$MNT/dumped" | cmp "$MNT/row.jsonl" -
 
     PYTHONPATH=$CTL run /usr/bin/python3 -B - "$MNT/row" <<'END'
-import csv, io, json, sys
+import csv, io, json, re, sys
 from _awkward import row
 
 def dumps(value):
-    return json.dumps(value, ensure_ascii=False)
+    return re.sub("NaN|-?Infinity", "null", json.dumps(value, ensure_ascii=False))
 
 def field(value):
     return "" if value is None else dumps(value) if type(value) in (list, dict) else str(value)

@@ -40,11 +40,31 @@ fails_with() {
 }
 
 @test "then what was printed, byte for byte" {
-    gives 'a\tb\r\n\n\xff\n' 'import os\nprint("a\\tb\\r\\n", flush=True)\nos.write(1, b"\\xff")'
+    gives 'a\tb\r\n\n\xff' 'import os\nprint("a\\tb\\r\\n", flush=True)\nos.write(1, b"\\xff")'
     gives 'a,"b"\n' 'print("a,\\"b\\"")' printed.csv
     gives '{"a": 1}\n' 'print("{\\"a\\": 1}")' printed.jsonl
     gives '3\n' 'a = sc.range(3).cache()\nprint(a.count())\na.unpersist()'
     gives 'early\nlate\n' 'import atexit, sys\natexit.register(print, "late")\nprint("early")\nsys.exit(0)'
+}
+
+@test "printed text is compressed if the name says so, and is not already" {
+    script plain.gz 'print("a", end="")'
+    script packed.gz $'import gzip, sys\nsys.stdout.buffer.write(gzip.compress(b"b"))'
+    assert_equal "$(zcat "$MNT"/{plain,packed}.gz)" ab
+    gives '\x89PNG' 'import sys\nsys.stdout.buffer.write(b"\\x89PNG")' picture.png
+}
+
+@test "what an action gives outranks what was printed, but not by chance" {
+    gives '2\n1\n' 'print("loading")\nsc.range(3).top(2)'
+    assert grep -q loading "$MNT/result.rdd/log"
+    gives '3\n' 'def total():\n    print("loading")\n    return sc.range(3).count()\ntotal()'
+    gives '6\n' 'n = sc.range(3).count()\nprint("done")\n2 * n'
+    gives '' 'print("loading")\nsc.range(0).collect()'
+
+    gives '3' 'import sys\nsys.stdout.write(str(sc.range(3).count()))'
+    gives '0\n1\n' '[print(n) for n in sc.range(2).collect()]'
+    gives '3\n' 'def main():\n    print(sc.range(3).count())\n    return 0\nmain()'
+    gives 'a\n' 'import pyspark\nsc = pyspark.SparkContext()\nprint("a")\nsc.range(3).count()'
 }
 
 @test "a saved dataset has its records downstream, and a printed one has text" {

@@ -1,39 +1,8 @@
 #!/usr/bin/env bats
-# Parquet, Arrow, and scripts that end with a table. These need a Python that has pyarrow, DuckDB,
-# Polars and pandas, which $BENCH_PYTHON names; `make test-spark` installs one and runs them.
+# Parquet, Arrow, and scripts that end with a table.
 
 load ../helpers
-
-setup() {
-    TABLES_PYTHON=${BENCH_PYTHON:-${PYTHON:-/usr/bin/python3}}
-    make_folders
-    "$TABLES_PYTHON" -c 'import importlib.util, sys
-sys.exit(not all(map(importlib.util.find_spec, ["pyarrow", "duckdb", "polars", "pandas"])))' ||
-        skip "BENCH_PYTHON must have pyarrow, DuckDB, Polars and pandas; make test-spark runs this"
-}
-
-mount_with_pyarrow() {
-    mount_rddfs --python "$TABLES_PYTHON"
-}
-
-# in_python: runs standard input in $SOURCE, with the mountpoint as `mnt`.
-in_python() {
-    (cd "$SOURCE" && timeout "$RDDFS_TEST_SECONDS" "$TABLES_PYTHON" -B -c "import sys, pyarrow as pa, pyarrow.parquet as pq
-from datetime import date, datetime, time, timedelta, timezone
-from decimal import Decimal
-mnt = sys.argv[1]
-$(cat)" "$MNT")
-}
-
-# refuses NAME SCRIPT WORDS...
-refuses() {
-    script "$1" "$2"
-    run -1 cat "$MNT/$1"
-    run -0 cat "$MNT/$1.rdd/error"
-    for words in "${@:3}"; do
-        assert_output --partial "$words"
-    done
-}
+load tables
 
 @test "parquetFile gives what pyarrow does for each type, in a partition for each run of row groups" {
     in_python <<'END'
@@ -177,4 +146,22 @@ END
     assert_output "$(printf '%s\n' a,b 1,2 a,a 1,2.50 a,b 'x,[1]' ',[]' k,n a,4 b,2 n '""' 3.0 2449965000)"
     run -0 cat "$MNT"/{mixed.jsonl,zoned.jsonl,empty.csv}
     assert_output "$(printf '%s\n' '{"a": '{1,'"x"',null}'}' '{"t": "1970-01-01T00:00:00+00:00"}' a,b)"
+}
+
+@test "the files of parts.parquet have one schema, and dicts without fixed keys are maps" {
+    mount_with_pyarrow
+    script r 'sc.range(12_000, numSlices=4).filter(lambda n: n >= 3000).map(lambda n: {
+    "n": n if n < 11_000 else n + 0.5, "none": {}, "tags": {f"k{n}": n} if n > 5990 else {"a": 1},
+    **({"late": "x"} if n > 11_000 else {})})'
+    script empty $'import duckdb\nduckdb.sql("select 1 as a where false")'
+    in_python <<'END'
+import duckdb, pandas, polars
+for ending, read in ("parquet", polars.read_parquet), ("feather", polars.read_ipc):
+    assert read(f"{mnt}/r.rdd/parts.{ending}/*").shape == (9000, 4)
+assert pandas.read_parquet(f"{mnt}/r.rdd/parts.parquet").shape == (9000, 4)
+assert duckdb.sql(f"select count(late), max(n), max(tags['k7000']), max(cardinality(none)) "
+                  f"from '{mnt}/r.rdd/parts.parquet/*.parquet'").fetchall() == [(999, 11_999.5, 7000, 0)]
+assert pq.read_table(f"{mnt}/r.rdd/parts.parquet").equals(pq.read_table(f"{mnt}/r.rdd/data.parquet"))
+assert pq.read_schema(f"{mnt}/empty.rdd/data.parquet") == pa.schema({"a": pa.int32()})
+END
 }

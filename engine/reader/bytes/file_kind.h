@@ -18,6 +18,10 @@ enum file_kind {
 
 enum file_kind file_kind_of(struct slice head);
 
+static inline bool file_kind_is_table(enum file_kind kind) {
+    return kind == FILE_PARQUET || kind == FILE_ARROW;
+}
+
 /* Fails, saying what the file is and what to do, if these options would make garbage of it. */
 bool file_kind_check(enum file_kind kind, const char *name, const struct source_options *options,
                      struct error *error);

@@ -17,7 +17,7 @@ from rddfs import LIBRARY
 from rddfs.base import channel
 from rddfs.base.protocol import Message
 from rddfs.capture import classes, environment, modules
-from rddfs.driver import script, script_result, shell_script
+from rddfs.driver import pictures, script, script_result, shell_script, sql_script
 from rddfs.driver.program_output import ProgramOutput
 from rddfs.graph import actions, rejects
 from rddfs.observe import clock
@@ -40,6 +40,8 @@ def main(submitted: bool) -> int:
     gc.set_threshold(YOUNG_OBJECTS)
     classes.in_driver = True
     saving.writes_files = submitted
+    if not submitted:
+        pictures.prepare(path)
     environment.mark_start()
     module = script.new_main(path, sc=SparkContext.getOrCreate())
     return (_run_program if submitted else _run_dataset)(module, path, source)
@@ -47,10 +49,11 @@ def main(submitted: bool) -> int:
 
 def _define(result: script_result.Result, with_rejects: bool) -> list[int]:
     """Gives the fields of Message.RESULT."""
-    records, *lines = [step.define() for step in result if step]
+    records = result.records.define()
+    parts = [field for part, step in result.parts() for field in (part, step.define())]
     listings = [step.define() for step in rejects.listings()] if with_rejects else []
     actions.flush_output()
-    return [records, len(listings), *listings, *lines]
+    return [records, len(listings), *listings, *parts]
 
 
 def _finish() -> None:
@@ -64,11 +67,16 @@ def _evaluate(module: ModuleType, path: str, source: bytes) -> script_result.Res
     """None in a child that the script forked, which has no say."""
     if path.endswith(shell_script.SUFFIX):
         return shell_script.define(path, source, sys.argv[1:])
-    driver = os.getpid()
+    if path.endswith(sql_script.SUFFIX):
+        return sql_script.define(path, source, sys.argv[1:])
+
+    driver, output = os.getpid(), ProgramOutput()
     last = script.run(module, path, source)
-    table = script_result.of_table(last, path) if os.getpid() == driver else None
+    early = script_result.before_exit(last, path, output) if os.getpid() == driver else None
     _finish()
-    return (table or script_result.of_script(last)) if os.getpid() == driver else None
+    if os.getpid() != driver:
+        return None
+    return early or script_result.of_script(last, source, output)
 
 
 def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:

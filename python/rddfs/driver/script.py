@@ -25,6 +25,13 @@ def _final_block(body: list[ast.stmt]) -> list[ast.stmt]:
     return body
 
 
+def last_expression(source: bytes) -> ast.AST:
+    """Of a script that ends with one."""
+    last = _final_block(ast.parse(source).body)[-1]
+    assert isinstance(last, ast.Expr)
+    return last.value
+
+
 def _is_unpersist(value: ast.expr | None) -> bool:
     return (isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute)
             and value.func.attr == "unpersist")

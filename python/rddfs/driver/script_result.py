@@ -1,22 +1,21 @@
 """Decides what a script's dataset is."""
 
-import io
 import pickle
-import re
 from typing import Any, NamedTuple
 
 from pyspark import RDD
 from pyspark.operations import saving
 from rddfs.base import channel
-from rddfs.base.protocol import Message
-from rddfs.driver import table_rows
+from rddfs.base.protocol import Message, ResultPart
+from rddfs.driver import pictures, table_rows
+from rddfs.driver.program_output import ProgramOutput
 from rddfs.driver.script import Last
-from rddfs.graph import actions
+from rddfs.graph import actions, steps
 from rddfs.graph.plan import Literal, Step
 from rddfs.shell import output_lines
 from rddfs.worker import rendering
 
-_PLAIN_CSV = re.compile(r"(?<!\.excel)\.csv(\.gz|\.zst)?\.py$")
+_BLOCK_BYTES = 1 << 20
 
 
 class NoResult(Exception):
@@ -25,7 +24,13 @@ class NoResult(Exception):
 
 class Result(NamedTuple):
     records: Step
-    lines: Step | None = None  # their text, or a shell script's blocks, where no format applies
+    text: Step | None = None  # the file, where no format applies
+    form: ResultPart = ResultPart.FILE  # of that
+    columns: Step | None = None
+
+    def parts(self) -> list[tuple[ResultPart, Step]]:
+        pairs = (self.form, self.text), (ResultPart.COLUMNS, self.columns)
+        return [(part, step) for part, step in pairs if step]
 
 
 def _records_of(value: object) -> list[Any]:
@@ -42,7 +47,8 @@ def of_value(value: object) -> Result:
     if isinstance(value, RDD):
         return Result(value.step)
     if table_rows.is_table(value):
-        return Result(table_rows.Table(value).step)
+        table = table_rows.Table(value)
+        return Result(table.step, columns=Literal([[table.heading]]) if table.names else None)
     try:
         return Result(Literal([_records_of(value)]))
     except (pickle.PicklingError, TypeError, NotImplementedError) as error:
@@ -51,40 +57,48 @@ def of_value(value: object) -> Result:
                        f"result: {advice}\n  ({error})") from None
 
 
-def _printed(text: bytes) -> Result:
-    lines = Literal([list(output_lines.text_or_bytes([text]))])
-    return Result(lines, lines)
+def _of_bytes(data: bytes, form: ResultPart) -> Result:
+    blocks = Literal([[data[at:at + _BLOCK_BYTES] for at in range(0, len(data), _BLOCK_BYTES)]])
+    return Result(steps.whole(blocks, output_lines.text_or_bytes), blocks, form)
 
 
-def of_table(last: Last, path: str) -> Result | None:
-    """If the script's result is a table. That has to be read before Python's exit handlers run."""
-    if not (last.is_expression and table_rows.is_table(last.value)) or len(saving.saved) == 1:
+def _printed() -> bytes:
+    return bytes(channel.request(Message.PRINTED)[0])
+
+
+def _of_picture(last: Last, path: str) -> Result | None:
+    figure, format = pictures.figure_of(last.value), pictures.format_of(path)
+    if not format:
+        if figure and last.is_expression and not _printed():
+            raise NoResult("the script ends with a figure, so its name must end with .png, .svg or "
+                           ".pdf, as in chart.png.py")
+        return None
+    if not figure and not pictures.is_picture(_printed()):
+        figure = pictures.current_figure()
+    return figure and _of_bytes(pictures.draw(figure, format), ResultPart.FILE)
+
+
+def before_exit(last: Last, path: str, output: ProgramOutput) -> Result | None:
+    """If the result is a table or a picture, which cannot wait for Python's exit handlers."""
+    if isinstance(last.value, RDD) or len(saving.saved) == 1:
         return None
     actions.flush_output()
-    if channel.request(Message.PRINTED)[0]:
-        return None
-
-    table = table_rows.Table(last.value)
-    if not (table.is_empty and _PLAIN_CSV.search(path)):
-        return Result(table.step)
-
-    import csv  # Seldom needed.
-
-    header = io.StringIO()  # which no record is there to give
-    csv.writer(header).writerow(table.names)
-    return Result(table.step, Literal([[header.getvalue().removesuffix("\r\n")]]))
+    if not (last.is_expression and table_rows.is_table(last.value)):
+        return _of_picture(last, path)
+    return None if output.is_for_spark_submit() and _printed() else of_value(last.value)
 
 
-def of_script(last: Last) -> Result:
-    """The first that exists of the four results that rddfs(7) lists."""
+def of_script(last: Last, source: bytes, output: ProgramOutput) -> Result:
+    """The first that exists of the other results that rddfs(7) lists."""
     if isinstance(last.value, RDD):
         return Result(last.value.step)
     if len(saving.saved) == 1:
-        return Result(saving.saved[0], saving.as_lines(saving.saved[0]))
-    (text,) = channel.request(Message.PRINTED)
-    if isinstance(text, bytes) and text:
-        return _printed(text)
-    if last.is_expression and last.value is not None:
+        return Result(saving.saved[0], saving.as_lines(saving.saved[0]), ResultPart.LINES)
+
+    has_value = last.is_expression and last.value is not None
+    if (text := _printed()) and not (has_value and output.is_answer(last.value, source)):
+        return _of_bytes(text, ResultPart.TEXT)
+    if has_value:
         return of_value(last.value)
     if saving.saved:
         raise NoResult(f"the script saves {len(saving.saved)} RDDs, but a dataset is one: "

@@ -37,7 +37,7 @@ def _values(array: Any) -> list[Any]:
     return columns.values_of(columns.as_python(array)[0])
 
 
-def _from_pandas(table: Any) -> tuple[list[str], Iterator[Row]]:
+def _from_pandas(table: Any) -> tuple[list[str], Any, Iterator[Row]]:
     """The index is data, as after groupby(), unless it only numbers the rows."""
     if _is_from(table, "pandas", "Series"):
         table = table.to_frame("value" if table.name is None else table.name)
@@ -47,11 +47,11 @@ def _from_pandas(table: Any) -> tuple[list[str], Iterator[Row]]:
     names = ["_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
              for name in table.columns]
     pieces = (table.iloc[at:at + _PARTITION_ROWS] for at in range(0, len(table), _PARTITION_ROWS))
-    return names, (row for piece in pieces
-                   for row in zip(*(_pandas_values(column) for _, column in piece.items())))
+    return names, None, (row for piece in pieces
+                         for row in zip(*(_pandas_values(column) for _, column in piece.items())))
 
 
-def _from_stream(table: Any) -> tuple[list[str], Iterator[Row]]:
+def _from_stream(table: Any) -> tuple[list[str], Any, Iterator[Row]]:
     import pyarrow as pa
 
     if _is_from(table, "polars", "LazyFrame"):
@@ -62,8 +62,8 @@ def _from_stream(table: Any) -> tuple[list[str], Iterator[Row]]:
     batches = pa.RecordBatchReader.from_stream(table)
     pieces = (batch.slice(at, _PARTITION_ROWS) for batch in batches
               for at in range(0, batch.num_rows, _PARTITION_ROWS))
-    return batches.schema.names, (row for piece in pieces
-                                  for row in zip(*map(_values, piece.columns)))
+    return batches.schema.names, batches.schema, (
+        row for piece in pieces for row in zip(*map(_values, piece.columns)))
 
 
 class Table:
@@ -72,9 +72,17 @@ class Table:
     def __init__(self, table: Any) -> None:
         arrow.require("a script that ends with a table")
         is_pandas = _is_from(table, "pandas", "DataFrame", "Series")
-        self.names, rows = (_from_pandas if is_pandas else _from_stream)(table)
+        self.names, schema, rows = (_from_pandas if is_pandas else _from_stream)(table)
         self.is_empty = True
         self.step = Literal(self._partitions(rows))
+
+        # Records decide their own types, so only a table without any has to declare them.
+        types: list[bytes | None] = [None] * len(self.names)
+        if self.is_empty and schema is not None:
+            from rddfs.tables import declared
+
+            types = [declared.of_schema([field])[field.name] for field in schema]
+        self.heading = make_row(self.names, tuple(types))
 
     def _partitions(self, rows: Iterator[Row]) -> Iterator[list[Any]]:
         repeats = len(set(self.names)) < len(self.names)

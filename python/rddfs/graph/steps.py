@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from rddfs.base.protocol import Flag, Shuffle
+from rddfs.base.protocol import Flag, Shuffle, Storage
 from rddfs.base.protocol import Step as Kind
 from rddfs.compiler import Role
 from rddfs.graph.plan import Literal, Step
@@ -114,6 +114,13 @@ def ranges(pieces: Sequence[range]) -> Step:
 
 def limit(parent: Step, most: int) -> Step:
     return Step(Kind.LIMIT, [parent], option=most)
+
+
+def columns(parent: Step, keeps: Callable[[str], bool] | None = None) -> Step:
+    """Chunks of columns, which are stored. A column that `keeps` refuses holds only nulls."""
+    step = Step(Kind.COLUMNS, [parent], [Function(keeps, None)] if keeps else [])
+    step.storage = Storage.MEMORY_AND_DISK
+    return step
 
 
 def volatile(step: Step) -> Step:

@@ -9,18 +9,21 @@ class TableError(Exception):
     pass
 
 
-def require(purpose: str) -> None:
-    """Does not import it, which takes a tenth of a second."""
-    if not importlib.util.find_spec("pyarrow"):
+def require(purpose: str, *packages: str) -> None:
+    """pyarrow, unless others are named. Imports none, as that takes a tenth of a second."""
+    if missing := [name for name in packages or ["pyarrow"] if not importlib.util.find_spec(name)]:
+        them = "them" if missing[1:] else "it"
         raise TableError(
-            f"{purpose} needs pyarrow. Install it with: {shlex.quote(sys.executable)} -m pip "
-            "install pyarrow\n  (or name a virtual environment that has it with --python)")
+            f"{purpose} needs {' and '.join(missing)}. Install {them} with: "
+            f"{shlex.quote(sys.executable)} -m pip install {' '.join(missing)}\n"
+            f"  (or name a virtual environment that has {them} with --python)")
 
 
-def file_passes(is_parquet: bool) -> tuple[object, object]:
+def file_passes(kind: bytes, heading: bytes) -> tuple[object, ...]:
     """For exec/render_table.c."""
-    require("a dataset named NAME.parquet" if is_parquet else "a dataset named NAME.arrow")
+    require({b"parquet": "a dataset named NAME.parquet", b"arrow": "a dataset named NAME.arrow"}
+            .get(kind, "a table's file"))
     from rddfs.tables.table_file import TableFile
 
-    file = TableFile(is_parquet)
-    return file.survey, file.write
+    file = TableFile(kind == b"parquet", heading)
+    return (file.describe,) if kind == b"schema" else (file.survey, file.write)

@@ -1,6 +1,7 @@
 """Arrow's arrays as the columns of engine/record/column.h, and back."""
 
-from collections.abc import Iterable
+import datetime
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import Any
 
@@ -76,6 +77,9 @@ def in_microseconds(kind: Any) -> Any:
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         make = pa.list_ if pa.types.is_list(kind) else pa.large_list
         return make(kind.value_field.with_type(in_microseconds(kind.value_type)))
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_field.with_type(in_microseconds(kind.key_type)),
+                       kind.item_field.with_type(in_microseconds(kind.item_type)))
     if getattr(kind, "unit", "us") == "us":
         return kind
     if pa.types.is_timestamp(kind):
@@ -96,10 +100,39 @@ def as_python(array: Any) -> tuple[Any, bool]:
         return array.cast(kind, safe=False), True
 
 
+def interval(months: int, days: int, microseconds: int) -> datetime.timedelta:
+    """A month has 30 days, as it has when DuckDB gives one to Python."""
+    return datetime.timedelta(30 * months + days, 0, microseconds)
+
+
+def _converter(kind: Any) -> Callable[[Any], Any] | None:
+    """What turns a cell from to_pylist(), other than None, into ours; None if it is that."""
+    def each(inner: Any) -> Callable[[Any], Any]:
+        convert = _converter(inner)
+        return lambda cell: convert(cell) if convert and cell is not None else cell
+
+    if pa.types.is_interval(kind):
+        return lambda cell: interval(cell.months, cell.days, cell.nanoseconds // 1000)
+    if pa.types.is_map(kind):
+        item = each(kind.item_type)
+        if pa.types.is_nested(kind.key_type):  # which no dict can have
+            key = each(kind.key_type)
+            return lambda pairs: [(key(one), item(other)) for one, other in pairs]
+        return lambda pairs: {one: item(other) for one, other in pairs}
+
+    inner = [kind.field(index) for index in range(kind.num_fields)]
+    if pa.types.is_union(kind) or not any(_converter(field.type) for field in inner):
+        return None
+    fields = {field.name: each(field.type) for field in inner}
+    if pa.types.is_struct(kind):
+        return lambda cell: {name: fields[name](value) for name, value in cell.items()}
+    return lambda cell: list(map(fields[inner[0].name], cell))
+
+
 def values_of(array: Any) -> list[Any]:
     values: list[Any] = array.to_pylist()
-    if pa.types.is_map(array.type):
-        return [pairs if pairs is None else dict(pairs) for pairs in values]
+    if convert := _converter(array.type):
+        return [cell if cell is None else convert(cell) for cell in values]
     return values
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import math
 import sys
 from collections import deque
 from collections.abc import Iterable, Mapping, MappingView
@@ -83,17 +84,18 @@ def _json_key(key: Any) -> str:
 
 
 def _json(value: Any) -> str:
+    if value is not None and not isinstance(value, (str, int, float)):
+        value = without_numpy(value)
     if value is None or isinstance(value, (str, int, float)):
-        return _encode(value)
+        return "null" if isinstance(value, float) and not math.isfinite(value) else _encode(value)
 
-    value = without_numpy(value)
     is_array = isinstance(value, tuple) and _row_names(value) is None  # as the json module has it
     if not is_array and (fields := named_fields(value)) is not None:
         return "{" + ", ".join(f"{_json_key(key)}: {_json(item)}" for key, item in fields) + "}"
     if (items := items_of(value)) is not None:
         return "[" + ", ".join(map(_json, items)) + "]"
     if _is_instance(value, "decimal", "Decimal"):
-        return "NaN" if value.is_nan() else str(value)
+        return str(value) if value.is_finite() else "null"
     return _encode(_json_scalar(value))
 
 
