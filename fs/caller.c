@@ -144,6 +144,16 @@ bool caller_is_following(pid_t pid) {
     return follows;
 }
 
+pid_t caller_process(pid_t thread) {
+    struct buffer text = {0};
+    const char *line =
+        load(thread, "status", &text) ? strstr(buffer_string(&text), "\nTgid:") : NULL;
+    pid_t process = line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+
+    buffer_release(&text);
+    return process;
+}
+
 bool caller_is_our_thread(pid_t pid) {
     return tgkill(getpid(), pid, 0) == 0;
 }

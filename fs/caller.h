@@ -28,4 +28,7 @@ bool caller_is_told_to_stop(pid_t pid);
 /* Whether it is a tail that was given -f, -F or --follow. */
 bool caller_is_following(pid_t pid);
 
+/* The process that a thread belongs to; 0 if we cannot see it. */
+pid_t caller_process(pid_t thread);
+
 bool caller_is_our_thread(pid_t pid);

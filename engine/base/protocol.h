@@ -33,7 +33,7 @@ enum step_kind {
     STEP_STORED,          /* in a task only: the kept output of another task */
     STEP_REMOTE,          /* with --master only: an RDD that Spark made; option: its handle */
     STEP_RANGE,           /* the integers that three records stand for: first, stride, count */
-    STEP_COLUMNS,         /* chunks of columns (exec/column_chunks.h) */
+    STEP_COLUMNS,         /* [keeps(name)]: chunks of columns (exec/column_chunks.h) */
     STEP_KINDS
 };
 
@@ -84,17 +84,32 @@ enum render_format {
     RENDER_TEXT,
     RENDER_CSV,
     RENDER_EXCEL_CSV,
+    RENDER_TSV,
+    RENDER_STRINGS, /* as text, but every record must be a string already */
     RENDER_JSONL,
-    RENDER_PARQUET, /* this and the next take STEP_COLUMNS's records */
+    RENDER_PARQUET, /* this and the next two take STEP_COLUMNS's records */
     RENDER_ARROW,
-    RENDER_BYTES, /* the records are blocks of the file */
+    RENDER_SCHEMA, /* one encoded record, which declares the columns of such a file */
+    RENDER_BYTES,  /* the records are blocks of the file */
+    RENDER_JSON,   /* one array; with STEP_SEES_INDEX, only the last partition closes it */
     RENDER_FORMATS
 };
+
+static inline bool render_has_header(enum render_format format) {
+    return format == RENDER_CSV || format == RENDER_EXCEL_CSV || format == RENDER_TSV;
+}
+
+static inline bool render_is_table(enum render_format format) {
+    return format == RENDER_PARQUET || format == RENDER_ARROW || format == RENDER_SCHEMA;
+}
 
 enum render_compression {
     RENDER_PLAIN,
     RENDER_GZIP,
     RENDER_ZSTD,
+    RENDER_BZIP2,
+    RENDER_XZ,
+    RENDER_LZ4,
     RENDER_COMPRESSIONS
 };
 
@@ -130,6 +145,15 @@ enum store_outcome {
     STORE_NOT_EXACT /* the records would not come back as they were */
 };
 
+/* What a script's result may have besides its records. */
+enum result_part {
+    RESULT_LINES,   /* the lines of its file, in place of its format */
+    RESULT_TEXT,    /* likewise blocks of text, which its name may ask to have compressed */
+    RESULT_FILE,    /* likewise blocks of the file, whatever its name */
+    RESULT_COLUMNS, /* one record: for each column's name its type (tables/declared.py), or None */
+    RESULT_PARTS
+};
+
 enum process_role {
     ROLE_WORKER,
     ROLE_DRIVER,   /* of a script in a mount */
@@ -139,8 +163,8 @@ enum process_role {
 /*
  * A step's body is opaque to the daemon. It is wire fields: for each function its pickle, its
  * native form, which is empty where it was not lowered, and the digests of the bodies of earlier
- * steps that it shares objects with, end to end. A render's body is instead the encoded
- * first record of the whole dataset, which fixes CSV's columns; it is empty for other formats.
+ * steps that it shares objects with, end to end. A render's body is instead an encoded
+ * record that fixes its columns (dataset/heading.h), or empty.
  */
 enum message_type {
     MESSAGE_REPLY, /* fields as the request says */
@@ -204,10 +228,10 @@ enum message_type {
     MESSAGE_FORGET,
     /* Driver in a mount. Reply: all that it has written to standard output. */
     MESSAGE_PRINTED,
-    /* Driver: step id; count, ids of steps of one partition that list its inputs' rejects; perhaps
-     * that of a step which gives its lines, in any format. In a mount this is the dataset, and the
-     * last message; a driver that fails sends MESSAGE_ERROR instead. A submitter's is rendered to
-     * standard output. Reply. */
+    /* Driver: step id; count, ids of steps of one partition that list its inputs' rejects; then
+     * for each enum result_part that it has: that number, a step id. In a mount this is the
+     * dataset, and the last message; a driver that fails sends MESSAGE_ERROR instead. A submitter's
+     * is rendered to standard output. Reply. */
     MESSAGE_RESULT,
 
     /* To a worker: attempt, bytes of output that may stay in memory, whether a reader is waiting

@@ -55,8 +55,9 @@ static bool drop_partition(const struct resolved_target *resolved, uint64_t part
     struct job *job = job_new(&engine->scheduler, resolved->version->evaluation);
     struct header_search search = {true, job, waiter};
     bool laid_out =
-        layout_init(&alone, resolved, (struct content){CONTENT_PART, partition}, search, error) &&
-        layout_init(&file, resolved, (struct content){CONTENT_DATA, 0}, search, error);
+        layout_init(&alone, resolved, (struct content){CONTENT_PART, .number = partition}, search,
+                    error) &&
+        layout_init(&file, resolved, (struct content){.kind = CONTENT_DATA}, search, error);
     planner_close_job(job);
 
     partition_forms_find(forms, resolved, laid_out ? &file : NULL, partition,

@@ -10,6 +10,8 @@
 #include "dataset/target.h"
 #include "dataset/upstream.h"
 #include "dataset/view.h"
+#include "reader/bytes/compression.h"
+#include "reader/bytes/file_kind.h"
 
 #define MOST_SCRIPT_BYTES ((size_t)16 << 20)
 
@@ -73,15 +75,49 @@ static bool end_outline(struct session *session, struct step *result, struct err
     return error_set(error, EINTR, "interrupted");
 }
 
+struct result_parts {
+    struct step *lines, *columns;
+    enum text_form text_form;
+};
+
+/* A script may print a file that is already what its name promises. */
+static enum text_form text_form_of(enum result_part part, struct slice printed) {
+    if (part == RESULT_LINES)
+        return TEXT_LINES;
+    if (part == RESULT_FILE || compression_of(printed) || file_kind_is_table(file_kind_of(printed)))
+        return TEXT_FINISHED;
+    return TEXT_BLOCKS;
+}
+
+static struct result_parts take_parts(struct request *request, const struct step *result) {
+    struct result_parts parts = {0};
+
+    while (!request->in.failed && wire_has_more(&request->in)) {
+        enum result_part part = (enum result_part)wire_below(&request->in, RESULT_PARTS);
+        struct step *step = request_step(request);
+
+        if (request->in.failed)
+            break;
+        request->in.failed = step->kind == STEP_SCATTER ||
+                             step->partitions != (part == RESULT_COLUMNS ? 1 : result->partitions);
+        if (part == RESULT_COLUMNS) {
+            parts.columns = step;
+        } else {
+            parts.lines = step;
+            parts.text_form = text_form_of(part, buffer_slice(&request->session->driver->printed));
+        }
+    }
+    return parts;
+}
+
 static bool on_result(struct request *request, struct error *error) {
     struct version *version = request->session->version;
     struct step *result = request_step(request);
 
     take_rejects(request);
-    struct step *lines = wire_has_more(&request->in) ? request_step(request) : NULL;
+    struct result_parts parts = take_parts(request, result);
 
-    if (request->in.failed || result->kind == STEP_SCATTER ||
-        (lines && (lines->kind == STEP_SCATTER || lines->partitions != result->partitions)))
+    if (request->in.failed || result->kind == STEP_SCATTER)
         return request_fail_malformed(error);
     if (version->evaluation->on_terminal)
         return view_print(version, result, error);
@@ -98,7 +134,9 @@ static bool on_result(struct request *request, struct error *error) {
     if (version->state == VERSION_RUNNING) {
         vector_push(&version->roots.all, result);
         version->result = result;
-        version->lines = lines;
+        version->lines = parts.lines;
+        version->text_form = parts.text_form;
+        version->columns = parts.columns;
         version->outlined = true;
         version->state = VERSION_COMPLETE;
         monitor_wake(engine_monitor(version->engine));
@@ -253,27 +291,27 @@ static bool load_script(const char *path, int flags, struct buffer *text, struct
     return error_system(error, "cannot read %s", path);
 }
 
-/* Gives a path for free(), on failure too. The version watches the file of the other language,
+/* Gives a path for free(), on failure too. The version watches the files of the other languages,
  * which must stay absent. */
 static bool find_script(struct version *version, char **path, struct error *error) {
-    char *python = target_script_path(version->engine, version->target, LANGUAGE_PYTHON);
-    char *shell = target_script_path(version->engine, version->target, LANGUAGE_SHELL);
+    bool is_alone = true;
 
-    watchlist_add_content(version->evaluation->watch, shell);
-    version->is_shell = target_is_written_in(version->engine, version->target, LANGUAGE_SHELL);
-    if (version->is_shell)
-        watchlist_add_content(version->evaluation->watch, python);
+    *path = target_path(version->engine, version->target);
+    for (enum language language = 0; language < LANGUAGES; language++) {
+        char *other = target_script_path(version->engine, version->target, language);
 
-    bool is_both = version->is_shell &&
-                   target_is_written_in(version->engine, version->target, LANGUAGE_PYTHON);
-    if (is_both)
-        error_format(error, EIO, "both ctl/%s and ctl/%s define this dataset; remove one of them",
-                     basename(python), basename(shell));
-
-    *path = string_copy(version->is_shell ? shell : python);
-    free(python);
-    free(shell);
-    return !is_both;
+        if (!strcmp(other, *path)) {
+            version->language = language;
+        } else {
+            watchlist_add_content(version->evaluation->watch, other);
+            if (target_is_written_in(version->engine, version->target, language))
+                is_alone = error_set(
+                    error, EIO, "both ctl/%s and ctl/%s define this dataset; remove one of them",
+                    basename(*path), basename(other));
+        }
+        free(other);
+    }
+    return is_alone;
 }
 
 static bool run_text(const struct session *session, const char *path, struct slice text,

@@ -24,7 +24,9 @@
  *   glance           looks at a file's size without waiting long
  *   known_sizes      the sizes of what has been computed
  *   layout           which parts make up a computed file
- *   csv_header       finds the record that fixes a CSV file's columns
+ *   heading          finds the record that fixes a file's columns
+ *   file_format      what the ending of a name promises
+ *   part_readers     keeps a version for those who are going through its parts
  *   resolved_target  the version and the step that a target refers to
  *   generation       computing anew after `drop` and sc.expire()
  *   catalog          the latest version of each dataset
@@ -54,7 +56,10 @@ struct engine {
     uint64_t versions_size;     /* of the large ones */
     struct map followers;       /* those that are shared */
     struct map stalled;         /* the targets at which a glance is overdue */
-    struct map levels;          /* what users wrote to `persist`, by the step's plan digest */
+    struct list part_readers;   /* the most recent first */
+    size_t part_reader_count;
+    bool watches_part_readers;
+    struct map levels; /* what users wrote to `persist`, by the step's plan digest */
 };
 
 static inline struct monitor *engine_monitor(struct engine *engine) {

@@ -112,10 +112,10 @@ static struct digest digest_script(const struct version *version) {
 }
 
 static bool is_plain(const struct resolved_target *resolved, struct content content) {
-    struct file_format file = file_format_of(resolved);
+    struct file_format file = file_format_of(resolved, content);
 
     return (content.kind != CONTENT_DATA && content.kind != CONTENT_PART) ||
-           (!file.is_table && !file.compression);
+           (!file_format_is_table(file) && !file.compression);
 }
 
 static bool check_plain(const struct follower *follower, struct error *error) {
@@ -127,7 +127,7 @@ static bool check_plain(const struct follower *follower, struct error *error) {
 static struct digest name_of(struct target target, struct content content, pid_t sharer) {
     const uint64_t numbers[] = {(uint64_t)sharer, content.kind, content.number};
 
-    return digest_join(target_key(target),
+    return digest_join(digest_join_text(target_key(target), content.ending),
                        digest_of((struct slice){(const char *)numbers, sizeof numbers}));
 }
 

@@ -120,7 +120,8 @@ struct content_status content_peek(struct engine *engine, struct target target,
         free(path);
     }
 
-    if (status.size == SIZE_UNKNOWN && target.kind != TARGET_STEP && content.kind == CONTENT_DATA)
+    if (status.size == SIZE_UNKNOWN && target.kind != TARGET_STEP && content.kind == CONTENT_DATA &&
+        !*content.ending)
         recall_size(engine, target, &status);
     return status;
 }

@@ -24,7 +24,8 @@ void partition_forms_find(struct form *forms, const struct resolved_target *reso
     if (file)
         add_pieces(&forms[FORM_IN_FILE], file, part_within(lines, file->records));
     if ((!file || file->records != lines.step) &&
-        layout_init(&part, resolved, (struct content){CONTENT_PART, partition}, search, &ignored))
+        layout_init(&part, resolved, (struct content){CONTENT_PART, .number = partition}, search,
+                    &ignored))
         add_pieces(&forms[FORM_AS_PART], &part, (struct part_run){NULL, part.first, part.count});
 
     struct part_run stored = part_pieces((struct part){resolved->step, partition});

@@ -83,7 +83,7 @@ static uint64_t list_cached(const struct resolved_target *resolved, struct buffe
     struct map seen = {0};
     uint64_t count = 0;
 
-    bool laid_out = layout_init(&layout, resolved, (struct content){CONTENT_DATA, 0},
+    bool laid_out = layout_init(&layout, resolved, (struct content){.kind = CONTENT_DATA},
                                 (struct header_search){.in_cache = true}, &ignored);
     for (uint64_t i = 0; step->partitions <= STEP_MOST_INPUTS && i < step->partitions; i++) {
         if (has_partition(resolved, laid_out ? &layout : NULL, i, &seen)) {
@@ -184,7 +184,8 @@ bool target_report(struct engine *engine, struct target target, enum report repo
         break;
     case REPORT_STATUS:
         report_status(&resolved,
-                      content_peek(engine, target, (struct content){CONTENT_DATA, 0}).size, out);
+                      content_peek(engine, target, (struct content){.kind = CONTENT_DATA}).size,
+                      out);
         break;
     case REPORT_ERROR:
         report_error(&resolved, out);

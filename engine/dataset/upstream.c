@@ -110,10 +110,16 @@ static bool check_script(struct version *version, const char *name, struct error
         watchlist_add_content(version->evaluation->watch, path);
         free(path);
     }
-    return error_set(error, EIO,
-                     "there is no dataset named %s: sc.rdd(NAME) needs ctl/NAME.py or "
-                     "ctl/NAME.rdd.sh, and sc.textFile reads an input",
-                     name);
+
+    char *namesake = target_find_namesake(version->engine, name);
+    error_format(error, EIO, "there is no dataset named %s", name);
+    if (namesake)
+        error_append(error, ", but there is one named %s: an ending is part of the name", namesake);
+    else
+        error_append(
+            error, ": that needs ctl/%s.py, .rdd.sh or .rdd.sql. sc.textFile reads an input", name);
+    free(namesake);
+    return false;
 }
 
 /* Reads the arguments. For free(). */
@@ -148,7 +154,7 @@ static bool lay_out(struct layout *layout, struct session *session, struct versi
                     struct error *error) {
     struct version *version = session->version;
     struct resolved_target resolved = {upstream, upstream->result, true};
-    struct content data = {CONTENT_DATA, 0};
+    struct content data = {.kind = CONTENT_DATA};
 
     if (layout_init_by_partitions(layout, &resolved, data, (struct header_search){0}, error))
         return true;

@@ -46,7 +46,7 @@ void version_release(struct version *version) {
     vector_release(&version->imports.all);
     vector_release(&version->rejects.all);
     map_release(&version->pieces, free);
-    map_release(&version->csv_headers, free);
+    map_release(&version->headings, free);
     input_states_free(version->inputs);
     streaming_release(version->followed);
     evaluation_release(version->evaluation);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "dataset/engine_state.h"
+#include "dataset/target.h"
 #include "source/live/streaming.h"
 
 enum depth {
@@ -46,6 +46,13 @@ enum {
     VERSION_PASSES = 4
 };
 
+/* What a version's `lines` are. */
+enum text_form {
+    TEXT_LINES,
+    TEXT_BLOCKS,
+    TEXT_FINISHED /* blocks that are not to be compressed again, or made a table */
+};
+
 struct version {
     struct engine *engine;
     struct target target;
@@ -55,9 +62,9 @@ struct version {
     int64_t asked;        /* when the open began that it runs for; all that it sees is newer */
     struct waiter runner; /* of the thread that runs the script */
     struct input_states *inputs;
-    size_t nesting;       /* how many datasets with arguments wait for it in sc.rdd(), or it is */
-    atomic_bool is_shell; /* known once the script has been read */
-    atomic_bool lacks_input; /* a path has named no file, here or upstream */
+    size_t nesting; /* how many datasets with arguments wait for it in sc.rdd(), or it is */
+    _Atomic enum language language; /* known once the script has been read */
+    atomic_bool lacks_input;        /* a path has named no file, here or upstream */
 
     /* The monitor guards the rest. */
     size_t references, wanted[DEPTHS];
@@ -74,11 +81,13 @@ struct version {
     struct steps imports;      /* what sc.rdd() gave */
     struct step *result;       /* fixed once complete */
     struct step *lines;        /* likewise: the result's text, if the script chose that */
+    enum text_form text_form;  /* likewise */
+    struct step *columns;      /* likewise: those that the script has declared, or NULL */
     struct steps rejects; /* likewise: each lists what one input leaves out, here or upstream */
     struct error *script_failure; /* fixed once failed */
     struct failure *failure;
-    struct map pieces, csv_headers; /* see known_sizes.c and csv_header.c */
-    bool has_succeeded;             /* the whole dataset has been computed */
+    struct map pieces, headings; /* see known_sizes.c and heading.c */
+    bool has_succeeded;          /* the whole dataset has been computed */
     bool size_saved;
     struct list by_use; /* among the engine's large versions, or in no list */
     struct pass passes[VERSION_PASSES];

@@ -237,7 +237,8 @@ struct stream *stage_open(struct node *node, struct error *error) {
     case STEP_RANGE:
         return range_stream(stage_open(node->inputs[0], error), error);
     case STEP_COLUMNS:
-        return column_chunks_stream(stage_open(node->inputs[0], error));
+        return column_chunks_stream(stage_open(node->inputs[0], error),
+                                    node->body->function_count ? node->functions : NULL);
     case STEP_FOLD:
     case STEP_SUM:
         return open_fold(node, error);

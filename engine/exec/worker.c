@@ -125,16 +125,13 @@ static bool write_rendered(struct sink *sink, struct node *root, struct error *e
     bool ok;
 
     render_output_init(&to, sink->output, root->option / RENDER_COMPRESSION_UNIT);
-    if (format == RENDER_PARQUET || format == RENDER_ARROW) {
-        ok = render_table(root->inputs[0], format, &to, &sink->records, error);
+    if (render_is_table(format)) {
+        ok = render_table(root, &to, &sink->records, error);
     } else {
-        sink->renderer = renderer_new(format, buffer_slice(&root->body->bytes),
-                                      root->flags & STEP_FIRST_PART, &to, error);
-        ok = sink->renderer && write_stream(sink, error);
+        sink->renderer = renderer_new(root, &to, error);
+        ok = sink->renderer && write_stream(sink, error) && renderer_finish(sink->renderer, error);
         renderer_free(sink->renderer);
     }
-
-    ok = ok && render_output_finish(&to, error);
     render_output_release(&to);
     return ok;
 }

@@ -139,3 +139,12 @@ class Source(IntEnum):
     FIXED = 6
     JSON_VALUES = 7
     PARQUET = 8
+
+
+class ResultPart(IntEnum):
+    """enum result_part"""
+
+    LINES = 0
+    TEXT = 1
+    FILE = 2
+    COLUMNS = 3

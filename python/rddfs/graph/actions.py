@@ -32,6 +32,7 @@ class _Labels(threading.local):
 
 labels = _Labels()
 running: set["Action"] = set()
+started = 0
 
 
 def flush_output() -> None:
@@ -50,6 +51,8 @@ class Action:
     def __init__(self, step: Step, parts: ActionParts,
                  numbers: Sequence[int] | None = None) -> None:
         """Numbers past the last part are left out."""
+        global started
+        started += 1
         self.group, self.tags = labels.group, set(labels.tags)
         self.cancelled = False
         step_id = step.define()
@@ -69,10 +72,18 @@ class Action:
 
     def __iter__(self) -> Iterator[list[Any]]:
         for _ in range(self.count):
-            yield self._read_partition()
+            records: list[Any] = []
+            for some in self._read_partition():
+                records += some
+            yield records
 
-    def _read_partition(self) -> list[Any]:
-        records: list[Any] = []
+    def records(self) -> Iterator[Any]:
+        """Those of all partitions, without holding a whole one."""
+        for _ in range(self.count):
+            for some in self._read_partition():
+                yield from some
+
+    def _read_partition(self) -> Iterator[list[Any]]:
         pieces: list[bytes] = []
         size = undecoded = 0
         while True:
@@ -83,13 +94,13 @@ class Action:
             if ended or size >= 2 * undecoded:
                 data = b"".join(pieces)
                 decoded, used = _engine.decode(data)
-                records += decoded
+                yield decoded
                 pieces = [data[used:]]
                 size = undecoded = len(data) - used
             if ended:
                 if undecoded:
                     raise channel.EngineError(errno.EIO, "a partition ends inside a record")
-                return records
+                return
 
     def _next_piece(self) -> tuple[bool, bytes]:
         fields: list[Any] = channel.request(Message.NEXT, self._id)
