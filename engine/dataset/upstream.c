@@ -3,6 +3,7 @@
 #include "dataset/layout.h"
 #include "dataset/target.h"
 #include "sched/planner.h"
+#include "sched/runner.h"
 #include "source/input_states.h"
 
 enum {
@@ -206,6 +207,11 @@ bool upstream_import(struct request *request, struct error *error) {
     version_set_importing(version, NULL);
     if (upstream)
         vector_push(&version->imports.all, upstream->result);
+
+    /* Workers get ready while the script's functions are lowered. */
+    if (upstream && version->imports.all.count == 1 && version->wanted[DEPTH_WHOLE])
+        runners_expect(&version->engine->scheduler, version->evaluation,
+                       upstream->result->partitions);
     monitor_unlock(monitor);
 
     if (upstream)

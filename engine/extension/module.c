@@ -9,6 +9,7 @@
 #include "extension/group_object.h"
 #include "extension/iterator.h"
 #include "extension/observe_functions.h"
+#include "extension/prefault.h"
 #include "extension/process_functions.h"
 #include "native/types/compare.h"
 #include "record/codec.h"
@@ -146,9 +147,9 @@ PyMODINIT_FUNC PyInit__engine(void) {
                                      .m_methods = functions};
 
     PyObject *module = PyModule_Create(&definition);
-    if (module &&
-        !(add_types(module) && bridge_init(module) && group_init(module) && iterator_init() &&
-          process_init(module) && cluster_init(module) && observe_init(module)))
+    if (module && !(add_types(module) && bridge_init(module) && group_init(module) &&
+                    iterator_init() && process_init(module) && prefault_init(module) &&
+                    cluster_init(module) && observe_init(module)))
         Py_CLEAR(module);
     return module;
 }

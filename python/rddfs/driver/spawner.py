@@ -20,11 +20,13 @@ from typing import NoReturn
 from rddfs import _engine
 from rddfs.base import channel, wire
 from rddfs.base.protocol import Message, Role
-from rddfs.driver import driver
+from rddfs.driver import driver, rehearsal
+from rddfs.driver.spares import Spares
 from rddfs.observe import audit, import_finder, observed
 from rddfs.worker import errors, worker
 
 _SWEEP_SECONDS = 0.01
+_QUIET_SECONDS = 0.005  # before a spare is forked, which would hold up a script that is starting
 _HIGH_DESCRIPTOR = 200  # out of the way of scripts that dup2() onto small numbers
 _MOST_DESCRIPTORS = 1 << 20
 _SETTING = re.compile("TZ|LANG|LC_.*|PYTHON.*")
@@ -58,15 +60,24 @@ class _Spawner:
         self.socket = socket
         self.wanted: set[int] = set()  # children that the engine has not asked to reap
         self.untidy = False
+        self.pid = os.getpid()
+        self.spares = Spares(socket, lambda role, descriptors: _become(role, descriptors, self.pid))
+        self.keeps_spares = False  # Only a mount runs one script after another.
 
     def send(self, kind: Message, *fields: int | str) -> None:
         _engine.exchange(self.socket, kind, wire.pack(fields), False)
 
+    def is_asked_within(self, seconds: float) -> bool:
+        return bool(select.select([self.socket], [], [], seconds)[0])
+
     def serve_one(self) -> None:
-        while self.untidy:
-            self.sweep()
-            if select.select([self.socket], [], [], _SWEEP_SECONDS)[0]:
+        while self.untidy or (self.keeps_spares and self.spares.are_too_few):
+            if self.untidy:
+                self.sweep()
+            if self.is_asked_within(_QUIET_SECONDS if self.spares.are_too_few else _SWEEP_SECONDS):
                 break
+            if self.keeps_spares and self.spares.are_too_few:
+                self.add_spare()
 
         kind, body, descriptors = _engine.exchange(self.socket, None, b"", True)
         if kind == Message.SPAWN:
@@ -74,16 +85,22 @@ class _Spawner:
         else:
             self.reap(*wire.unpack(body))
 
-    def spawn(self, role: Role, descriptors: list[int]) -> None:
-        zygote = os.getpid()
+    def add_spare(self) -> None:
+        rehearsal.rehearse()
         try:
-            pid = os.fork()
+            self.spares.add()
+        except OSError:
+            self.keeps_spares = False
+
+    def spawn(self, role: Role, descriptors: list[int]) -> None:
+        self.keeps_spares |= role == Role.DRIVER
+        try:
+            pid = self.spares.take(role, descriptors) or self.spares.fork()
         except OSError as failure:
             self.send(Message.ERROR, errno.EIO, f"cannot start a process: {failure.strerror}")
         else:
             if pid == 0:
-                os.close(self.socket)
-                _become(role, descriptors, zygote)
+                _become(role, descriptors, self.pid)
             self.wanted.add(pid)
             self.send(Message.REPLY, pid)
         for descriptor in descriptors:
@@ -102,7 +119,7 @@ class _Spawner:
 
     def sweep(self) -> None:
         """Kills unwanted children. Their own arrive as they die, for the next sweep."""
-        unwanted = _children() - self.wanted
+        unwanted = _children() - self.wanted - self.spares.pids
         for pid in unwanted:
             _kill(pid)
             os.waitpid(pid, os.WNOHANG)

@@ -1,0 +1,29 @@
+"""Runs the compiler once in the zygote, so that every driver inherits its tables and warm code."""
+
+import contextlib
+import functools
+import gc
+from collections.abc import Callable
+from typing import Any
+
+from rddfs import compiler
+from rddfs.capture.fingerprint import Fingerprint
+from rddfs.compiler import Role, conduct, effects
+
+_ROUNDS = 2
+
+_SAMPLES: list[tuple[Role, Callable[..., Any]]] = [
+    (Role.FILTER, lambda row: 0 < row["size"] <= 9 and "x" in row["name"]),
+    (Role.MAP, lambda row: (row.time.date(), int(row.text.split(",")[1]), [row.size])),
+    (Role.BINARY, lambda a, b: (a[0] + b[0], max(a[1], b[1]))),
+]
+
+
+@functools.cache
+def rehearse() -> None:
+    for role, function in _SAMPLES * _ROUNDS:
+        reach = Fingerprint(function)
+        conduct.of(function, function.__code__.co_argcount, {})
+        with contextlib.suppress(compiler.Unsupported):
+            compiler.translate(function, role, effects.of(reach.codes(), reach.names))
+    gc.freeze()
