@@ -45,11 +45,22 @@ struct tally {
                  bool *taken, struct error *error);
 };
 
+enum {
+    MOST_NEEDLES = 6
+};
+
+/* Texts without line ends. Unless there are none, a str that holds none of them is not wanted. */
+struct needles {
+    struct slice texts[MOST_NEEDLES];
+    size_t count;
+};
+
 /* What a consumer can take besides batches of records. A stream is free to ignore it. */
 struct demand {
     bool chunks;
     bool only_counts; /* it never looks at a record */
     struct tally *tally;
+    struct needles needles;
 };
 
 /*
@@ -100,7 +111,8 @@ extern struct task_metrics {
     uint64_t records;        /* that entered the stage: counted by whoever wires it */
     uint64_t python_records; /* that CPython had to touch: counted where they cross over */
     uint64_t input_bytes, spill_bytes;
-    bool hashed_objects; /* the output's order rests on Python's hash() of some object */
+    uint64_t searched_bytes; /* of lines that were passed over for holding no needle */
+    bool hashed_objects;     /* the output's order rests on Python's hash() of some object */
     struct object
         *failed_function; /* the Python function that failed, or one of ours; only for comparing */
 } task_metrics;

@@ -17,7 +17,7 @@ enum dialect {
 
 enum {
     UNSET = -1,
-    DESCRIPTION_PARTS = 6
+    DESCRIPTION_PARTS = 7
 };
 
 struct regex {
@@ -25,7 +25,7 @@ struct regex {
     bool compiled[DIALECTS]; /* each at first need */
     pcre2_code *codes[DIALECTS];
     size_t groups;
-    struct value names, original;
+    struct value names, original, literal;
     unsigned distrusted;
     pcre2_match_data *data;
     const PCRE2_SIZE *offsets; /* of the latest match, in `data` */
@@ -64,6 +64,7 @@ struct value regex_new(struct value description, struct arena *arena) {
                             .groups = (size_t)parts[2].integer,
                             .names = parts[3],
                             .original = parts[5],
+                            .literal = parts[6],
                             .distrusted = (unsigned)parts[4].integer};
     regex->data = pcre2_match_data_create((uint32_t)regex->groups + 1, NULL);
     if (!regex->data)
@@ -71,6 +72,10 @@ struct value regex_new(struct value description, struct arena *arena) {
     regex->offsets = pcre2_get_ovector_pointer(regex->data);
     arena_defer(arena, release, regex);
     return value_private(VALUE_PATTERN, regex);
+}
+
+struct value regex_literal(struct value pattern) {
+    return ((const struct regex *)private_of(pattern))->literal;
 }
 
 static pcre2_code *compile(struct value source, enum dialect dialect) {

@@ -7,10 +7,13 @@
 /*
  * A VALUE_PATTERN that lasts as long as the arena. The description is a tuple: PCRE2's pattern for
  * ASCII text, its pattern for any text, the number of groups, a dict from their names to their
- * numbers, the traits of characters (see unicode.h) that it cannot be trusted with, and what
- * callouts.make_match() needs to find a match again. BAIL if it is not.
+ * numbers, the traits of characters (see unicode.h) that it cannot be trusted with, what
+ * callouts.make_match() needs to find a match again, and its literal. BAIL if it is not.
  */
 struct value regex_new(struct value description, struct arena *arena);
+
+/* A str that every match holds. It may be empty. */
+struct value regex_literal(struct value pattern);
 
 bool regex_box(struct boxing *boxing, struct value *match);
 

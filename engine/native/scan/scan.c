@@ -128,7 +128,6 @@ struct scan *scan_new(struct stream *input, struct activation *activation,
     scan->input = input;
     scan->plan = (struct row_plan){activation, activation->machine.program, externals_are_fixed};
     scan->lane_rows.plan = &scan->plan;
-    stream_demand(input, (struct demand){.chunks = true});
     return scan;
 }
 

@@ -14,7 +14,8 @@
 
 struct scan;
 
-/* Takes the input. Without `externals_are_fixed`, nothing that uses one is done ahead of its turn.
+/* Takes the input, which may give chunks. Without `externals_are_fixed`, nothing that uses one is
+ * done ahead of its turn.
  */
 struct scan *scan_new(struct stream *input, struct activation *activation,
                       bool externals_are_fixed);

@@ -1,4 +1,5 @@
 /* Runs a pipeline kernel as a stream: gives it input, takes its outputs, and frees its garbage. */
+#include "native/scan/needles.h"
 #include "native/vm/activation.h"
 #include "native/vm/callout.h"
 #include "native/vm/kernel.h"
@@ -122,6 +123,18 @@ static void release(struct stream *stream) {
     free(self);
 }
 
+static void read_selectively(struct kernel_stream *self) {
+    bool is_fixed = self->options.externals_are_fixed;
+    struct demand demand = {.chunks = lanes_can_run(self->activation.machine.program),
+                            .needles = needles_find(&self->activation, is_fixed)};
+
+    stream_demand(self->input, demand);
+    if (demand.chunks) {
+        self->lockstep.scan = scan_new(self->input, &self->activation, is_fixed);
+        self->input = scan_stream(self->lockstep.scan);
+    }
+}
+
 struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
                              struct kernel_options options) {
     struct kernel_stream *self = NEW(struct kernel_stream);
@@ -142,10 +155,8 @@ struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
     machine->error = NEW(struct error);
     machine->outputs = self->outputs;
     machine->origins = self->origins;
-    if (input->demand && lanes_can_run(&kernel->program)) {
-        self->lockstep.scan = scan_new(input, &self->activation, options.externals_are_fixed);
-        self->input = scan_stream(self->lockstep.scan);
-    }
+    if (input->demand)
+        read_selectively(self);
     return &self->stream;
 }
 

@@ -1,8 +1,15 @@
 #include "reader/text/lines.h"
 
 #include "reader/text/json_records.h"
+#include "reader/text/line_search.h"
 #include "reader/text/simd_lines.h"
 #include "reader/text/utf8_repair.h"
+
+enum {
+    BYTES_PER_HIT = 1024, /* with fewer, cutting every line is quicker than searching */
+    TRIAL_HITS = 16,
+    WINDOWS_UNSEARCHED = 64 /* after one of those */
+};
 
 /* All offsets are into the window's bytes. */
 struct lines {
@@ -12,9 +19,73 @@ struct lines {
     size_t ascii_end; /* the first byte from the position on that is not ASCII, or the limit */
     bool begun;
     struct marks marks;
+
+    bool is_searching; /* in this window */
+    struct line_search search;
+    size_t hits[MOST_NEEDLES + 1]; /* the next of each, and then of what is not ASCII */
+    size_t hit_count, unsearched;
 };
 
-/* Finds more line ends; there are none only at the end. */
+static void start_search(struct lines *lines) {
+    const struct needles *needles = lines->parser.needles;
+    struct slice text = line_window_rest(&lines->parser.window);
+
+    lines->unsearched -= lines->unsearched > 0;
+    lines->is_searching = needles && needles->count && !lines->unsearched && text.size;
+    if (!lines->is_searching)
+        return;
+
+    if (!lines->search.skip)
+        line_search_init(&lines->search, needles, text);
+    for (size_t i = 0; i < needles->count; i++)
+        lines->hits[i] = line_search_find(&lines->search, i, text.data, text.size);
+    lines->hits[needles->count] = lines->ascii_end;
+    lines->hit_count = 0;
+}
+
+/* A line that is not ASCII counts as a hit, since it may need a warning. */
+static size_t next_hit(struct lines *lines) {
+    const struct line_window *window = &lines->parser.window;
+    struct slice rest = line_window_rest(window);
+    size_t count = lines->search.needles.count, first = window->limit;
+
+    for (size_t i = 0; i <= count; i++) {
+        if (lines->hits[i] < window->position)
+            lines->hits[i] = i == count ? line_window_ascii_end(window, window->position)
+                                        : window->position + line_search_find(&lines->search, i,
+                                                                              rest.data, rest.size);
+        first = MIN(first, lines->hits[i]);
+    }
+    return first;
+}
+
+/* Takes the lines around the hits, until the window ends or they prove too many. */
+static void cut_hits(struct lines *lines) {
+    struct parser *parser = &lines->parser;
+    struct line_window *window = &parser->window;
+    const char *text = window->bytes.data;
+
+    while (lines->is_searching && parser->count < BATCH_RECORDS) {
+        size_t hit = next_hit(lines), start = hit;
+
+        if (hit < window->limit) {
+            size_t end = hit + simd_line_size(text + hit, window->limit - hit);
+
+            while (start > window->position && !simd_is_line_end(text[start - 1]))
+                start--;
+            parser_add(parser, value_str(text + start, end - start, VALUE_ASCII),
+                       window->dropped + start + 1);
+            hit = end + simd_line_end_size(text + end);
+        }
+        task_metrics.searched_bytes += start - window->position;
+        lines->piece_end = window->position = hit;
+        if (++lines->hit_count > TRIAL_HITS + hit / BYTES_PER_HIT)
+            lines->unsearched = WINDOWS_UNSEARCHED;
+        lines->is_searching = hit < window->limit && !lines->unsearched;
+    }
+}
+
+/* Finds more line ends; there are none only at the end, or while it searches. */
 static bool mark_more(struct lines *lines, struct error *error) {
     struct line_window *window = &lines->parser.window;
 
@@ -24,9 +95,10 @@ static bool mark_more(struct lines *lines, struct error *error) {
             return false;
         lines->piece_end = 0;
         lines->ascii_end = line_window_ascii_end(&lines->parser.window, 0);
+        start_search(lines);
     }
 
-    while (!lines->marks.count && lines->piece_end < window->limit) {
+    while (!lines->is_searching && !lines->marks.count && lines->piece_end < window->limit) {
         lines->piece = lines->piece_end;
         lines->piece_end = MIN(lines->piece + SIMD_CHUNK, window->limit);
         simd_line_ends(window->bytes.data + lines->piece, lines->piece_end - lines->piece,
@@ -137,6 +209,11 @@ static bool fill(struct parser *parser, struct error *error) {
     while (!parser->count) {
         if (lines->next_mark == lines->marks.count && !mark_more(lines, error))
             return false;
+        if (lines->is_searching) {
+            cut_hits(lines);
+            check_encoding(lines);
+            continue;
+        }
         if (!lines->marks.count)
             break;
 

@@ -16,6 +16,7 @@ struct parser {
     void (*release)(struct parser *parser); /* may be NULL */
 
     const struct split *split;
+    const struct needles *needles; /* or NULL; a parser is free to ignore them */
     struct line_window window;
     struct arena arena;                     /* the batch's */
     VECTOR(struct parser_warning) warnings; /* each reason once */

@@ -27,6 +27,7 @@ struct text_records {
     struct error *failure; /* held back while the records before it are given */
     struct map warned;
     uint64_t rejects;
+    struct needles needles;
     struct arena arena;  /* for what lasts as long as the file in hand */
     struct value notice; /* a record about a whole file */
 
@@ -128,6 +129,7 @@ static void open_file(struct text_records *records, struct byte_stream *bytes) {
     records->warnings_seen = 0;
     records->parser = (options->line_separator.size ? delimited_parser : parsers[options->format])(
         &records->file, decoder_stream_for(bytes, options));
+    records->parser->needles = &records->needles;
     records->parser->window.dropped = records->first_offset;
 }
 
@@ -244,6 +246,14 @@ static bool next(struct stream *stream, struct batch *batch, struct error *error
     return false;
 }
 
+static void take_demand(struct stream *stream, struct demand demand) {
+    struct text_records *records = CONTAINER_OF(stream, struct text_records, stream);
+    const struct source_options *options = &records->split->options;
+
+    if (options->format == SOURCE_LINES && !options->with_path && !options->lists_rejects)
+        records->needles = demand.needles;
+}
+
 static void free_records(struct stream *stream) {
     struct text_records *records = CONTAINER_OF(stream, struct text_records, stream);
     bool lists = records->split->options.lists_rejects;
@@ -265,7 +275,7 @@ static void free_records(struct stream *stream) {
 struct stream *text_records_stream(const struct split *split, int fd, struct reading *reading) {
     struct text_records *records = NEW(struct text_records);
 
-    records->stream = (struct stream){next, free_records};
+    records->stream = (struct stream){next, free_records, take_demand};
     records->split = split;
     records->file = *split;
     records->reading = reading;

@@ -28,6 +28,7 @@ class Pattern(NamedTuple):
     names: dict[str, int]
     distrusted: int
     original: tuple[str, int, str]  # its source, its flags and the method
+    literal: str  # which every match holds
 
 
 class Members(NamedTuple):

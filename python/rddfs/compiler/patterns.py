@@ -175,6 +175,21 @@ def _is_straight(nodes: Any) -> bool:
                else str(kind) != "BRANCH" and "REPEAT" not in str(kind) for kind, detail in nodes)
 
 
+def _certain_characters(nodes: Any) -> Iterator[str]:
+    """In order, with a line feed for all that a match need not hold just so."""
+    for kind, detail in nodes:
+        if str(kind) == "SUBPATTERN" and not detail[1] & re.IGNORECASE:
+            yield from _certain_characters(detail[3])
+        else:
+            is_plain = str(kind) == "LITERAL" and not _SURROGATES[0] <= detail <= _SURROGATES[1]
+            yield chr(detail) if is_plain else "\n"
+
+
+def _longest_literal(nodes: Any, flags: int) -> str:
+    text = "" if flags & re.IGNORECASE else "".join(_certain_characters(nodes))
+    return max(text.split("\n"), key=len)
+
+
 @functools.cache
 def translate(pattern: re.Pattern[Any], method: str = "search") -> Pattern:
     if not isinstance(pattern.pattern, str):
@@ -185,7 +200,8 @@ def translate(pattern: re.Pattern[Any], method: str = "search") -> Pattern:
     return Pattern(before + for_ascii.sequence(tree, pattern.flags) + after,
                    before + for_unicode.sequence(tree, pattern.flags) + after,
                    pattern.groups, dict(pattern.groupindex), for_unicode.distrusted,
-                   (pattern.pattern, int(pattern.flags), method))
+                   (pattern.pattern, int(pattern.flags), method),
+                   _longest_literal(tree, pattern.flags))
 
 
 def replacement(pattern: re.Pattern[Any], template: str) -> list[str | int]:

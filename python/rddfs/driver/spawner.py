@@ -7,6 +7,7 @@ its own process while that lives, and a child of the zygote that it did not fork
 import contextlib
 import errno
 import fcntl
+import functools
 import io
 import os
 import re
@@ -61,7 +62,7 @@ class _Spawner:
         self.wanted: set[int] = set()  # children that the engine has not asked to reap
         self.untidy = False
         self.pid = os.getpid()
-        self.spares = Spares(socket, lambda role, descriptors: _become(role, descriptors, self.pid))
+        self.spares = Spares(socket, functools.partial(_become, zygote=self.pid))
         self.keeps_spares = False  # Only a mount runs one script after another.
 
     def send(self, kind: Message, *fields: int | str) -> None:
