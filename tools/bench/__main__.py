@@ -17,6 +17,7 @@ from pathlib import Path
 
 import compare
 import everyday_scripts
+import later_questions
 import live_logs
 import parquet
 import pipelines
@@ -30,6 +31,10 @@ DEFAULT: dict[str, Section] = {
     "everyday": everyday_scripts.everyday,
     "everyday-more": everyday_scripts.everyday_more,
     "untuned": everyday_scripts.untuned,
+    "questions": later_questions.questions,
+    "questions-json": later_questions.questions_json,
+    "questions-parquet": later_questions.questions_parquet,
+    "search": later_questions.search,
     "native": compare.native,
     "workers": compare.workers,
     "latency": scenarios.latency,
@@ -48,6 +53,7 @@ DEFAULT: dict[str, Section] = {
 }
 LARGE: dict[str, Section] = {
     "scale": compare.scale,
+    "questions-scale": later_questions.questions_at_scale,
     "append-scale": scenarios.append_at_scale,
     "arguments": pipelines.arguments,
     "live-scale": live_logs.live_at_scale,
@@ -63,7 +69,7 @@ def positive(text: str) -> int:
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:15}{section.__doc__}" for name, section in SECTIONS.items())
+    listing = "\n".join(f"  {name:19}{section.__doc__}" for name, section in SECTIONS.items())
     parser = argparse.ArgumentParser(
         prog="bench", description=__doc__, epilog=f"sections:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter)

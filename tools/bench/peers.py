@@ -6,6 +6,7 @@ lists each installed peer and the workloads that it can run. peers.py SQL STATEM
 """
 
 import ast
+import functools
 import importlib
 import importlib.util
 import os
@@ -72,17 +73,17 @@ SHELL = {
 }
 
 
-def statement(text: str) -> Job:
+def statements(*texts: str) -> list[Job]:
     database = importlib.import_module("duckdb").connect(config={"threads": CORES})
     database.execute("set enable_progress_bar = false; set timezone = 'UTC'")
-    return lambda: database.execute(text)
+    return [functools.partial(database.execute, text) for text in texts]
 
 
 def duckdb(script: Path, out: Path) -> Job:
     target = str(out).replace("'", "''")
     options = "format csv, header false, delimiter '\t', quote ''"
     query = SQL.get(script.stem) or script.with_suffix(".sql").read_text().format(**TABLES)
-    return statement(f"copy ({query}) to '{target}' ({options})")
+    return statements(f"copy ({query}) to '{target}' ({options})")[0]
 
 
 def polars(script: Path, out: Path) -> Job:
@@ -180,10 +181,11 @@ def main() -> None:
         return list_installed()
 
     peer, *arguments = sys.argv[1:]
-    job = statement(*arguments) if peer == "SQL" else PEERS[peer](*map(Path, arguments))
-    start = time.perf_counter()
-    job()
-    print(time.perf_counter() - start)
+    jobs = statements(*arguments) if peer == "SQL" else [PEERS[peer](*map(Path, arguments))]
+    for job in jobs:
+        start = time.perf_counter()
+        job()
+        print(time.perf_counter() - start)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+select count(*) from base where http.ms > 5000

@@ -1,0 +1,1 @@
+sc.rdd("base").flatMap(lambda span: span.get("tags", [])).countByValue()

@@ -1,0 +1,1 @@
+select message from base where "user" = 'u6297'

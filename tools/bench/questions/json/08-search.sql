@@ -1,0 +1,1 @@
+select count(*) from base where contains(lower(message), 'dmsk nqv')

@@ -1,0 +1,1 @@
+select count(distinct "user") from base where http.status >= 500

@@ -1,0 +1,1 @@
+select isodow(ts), coalesce(len(tags), 0), count(*) from base group by 1, 2
