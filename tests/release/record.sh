@@ -1,5 +1,6 @@
 #!/bin/bash
-# How 0.1.0.tar.gz was made. It holds what that release left behind, and is never made again:
+# How the archives here were made. Each holds what a release left behind, and is never made again.
+# 0.1.0 is 3f9c3a3, and 0.2.0 is bedaa42:
 #
 #   git worktree add /tmp/0.1.0 3f9c3a3 && make -C /tmp/0.1.0
 #   tests/release/record.sh /tmp/0.1.0/build tests/release/0.1.0.tar.gz
