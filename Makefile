@@ -89,7 +89,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
 # Every key of the cache holds this digest, so no build serves the answers of another.
 $(BUILD)/obj/build_id.c: $(PRODUCT_SOURCES) $(BUILD)/obj/files $(BUILD)/obj/flags
 	@printf 'const char rddfs_build_id[] = "%s";\n' \
-		"$$(cat $(BUILD)/obj/flags $(PRODUCT_SOURCES) | sha256sum | cut -c-32)" >$@
+		"$$(sha256sum - $(PRODUCT_SOURCES) <$(BUILD)/obj/flags | sha256sum | cut -c-32)" >$@
 
 $(BUILD)/obj/build_id.o: $(BUILD)/obj/build_id.c
 	$(COMPILE) -c $< -o $@
@@ -206,20 +206,25 @@ test-spark:
 
 SANITIZING := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all -DRDDFS_ASSERTIONS
 ASAN_PYTHON := $(abspath $(BUILD))/asan/python
+ASAN_BENCH_PYTHON := $(if $(BENCH_PYTHON),$(ASAN_PYTHON)-bench)
 
 # A plain Python loads the extension, so it needs the runtime preloaded. It frees little at exit.
-$(ASAN_PYTHON):
+# The runtime must find C++'s library at once, if a module is to throw exceptions.
+$(ASAN_PYTHON): WRAPPED = $(PYTHON)
+$(ASAN_PYTHON)-bench: WRAPPED = $(BENCH_PYTHON)
+$(ASAN_PYTHON)-bench: PRELOADED = :$(or $(wildcard $(dir $(WRAPPED))../lib/libstdc++.so.6),libstdc++.so.6)
+$(ASAN_PYTHON) $(ASAN_PYTHON)-bench: always
 	@mkdir -p $(@D)
-	printf '#!/bin/sh\nLD_PRELOAD=%s ASAN_OPTIONS=$$ASAN_OPTIONS:detect_leaks=0 exec %s "$$@"\n' \
-		"$$($(CC) -print-file-name=libasan.so)" $(PYTHON) >$@
-	chmod +x $@
+	@printf '#!/bin/sh\nLD_PRELOAD=%s ASAN_OPTIONS=$$ASAN_OPTIONS:detect_leaks=0 exec %s "$$@"\n' \
+		"$$($(CC) -print-file-name=libasan.so)$(PRELOADED)" $(WRAPPED) >$@
+	@chmod +x $@
 
 test-asan:
 	@tools/setup.sh build test
-	@+$(AGAIN) $(ASAN_PYTHON)
+	@+$(AGAIN) $(ASAN_PYTHON) $(ASAN_BENCH_PYTHON)
 	@+$(AGAIN) BUILD=$(BUILD)/asan DEFAULT_PYTHON=$(ASAN_PYTHON) \
 		CFLAGS='$(SANITIZING) -fsanitize=address,undefined' all units
-	@RDDFS_SANITIZER=address \
+	@RDDFS_SANITIZER=address BENCH_PYTHON=$(ASAN_BENCH_PYTHON) \
 		$(call run_tests,$(BUILD)/asan,$(PYTHON_TESTS) $(MOUNT_TESTS) $(UNIT_TESTS),$(ASAN_PYTHON))
 
 # The threads are all in the commands, so Python gets the ordinary extension.
