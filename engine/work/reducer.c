@@ -3,12 +3,15 @@
 
 #include "native/types/arithmetic.h"
 #include "native/types/compare.h"
+#include "native/types/sequence.h"
+#include "native/vm/collector.h"
 #include "record/cpython.h"
 
 enum {
-    /* Each merge copies a native list with all its text, where Python copies pointers. */
-    LONGEST_NATIVE_LIST = 64,
-    DEEPEST_NATIVE_STATE = VALUE_MOST_DEPTH / 2
+    /* Each merge copies an owned state whole, where Python would copy pointers or nothing. */
+    MOST_OWNED_ITEMS = 64,
+    LONGEST_OWNED_TEXT = 4096,
+    DEEPEST_OWNED_STATE = VALUE_MOST_DEPTH / 2
 };
 
 void reducer_init(struct reducer *reducer, struct function *merge) {
@@ -72,14 +75,25 @@ static bool is_collection(const struct value *value) {
     return value->kind == VALUE_LIST || value->kind == VALUE_DICT;
 }
 
+static bool is_unwieldy(const struct value *state, unsigned depth) {
+    size_t count = item_count(*state);
+
+    if (count && (state->size > MOST_OWNED_ITEMS || depth == DEEPEST_OWNED_STATE))
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if (!is_inline(state->items[i]) && is_unwieldy(&state->items[i], depth + 1))
+            return true;
+    return value_has(*state, KIND_TEXT) && state->size > LONGEST_OWNED_TEXT;
+}
+
 /* Hands Python the parts of a state that it grows better: long lists, and deep nests. */
 static bool box_unwieldy_parts(struct value *state, unsigned depth, struct arena *arena,
                                struct error *error) {
     size_t count = item_count(*state);
     const struct value *borrowed = state->items;
 
-    if (count && (depth == DEEPEST_NATIVE_STATE ||
-                  (is_collection(state) && state->size > LONGEST_NATIVE_LIST)))
+    if (count &&
+        (depth == DEEPEST_OWNED_STATE || (is_collection(state) && state->size > MOST_OWNED_ITEMS)))
         return cpython_box(state, arena, error);
 
     for (size_t i = 0; i < count; i++) {
@@ -129,8 +143,9 @@ static bool holds_states(const struct reducer *reducer) {
     return reducer->in_place && reducer->merge->lowered;
 }
 
-static void hold(struct reducer *reducer, struct value *state) {
-    size_t number = kernel_states_add(&reducer->held, *state);
+/* The value may point into the state. */
+static void hold(struct reducer *reducer, struct value *state, struct value value) {
+    size_t number = kernel_states_add(&reducer->held, value);
 
     owned_value_free(&reducer->owned, state);
     *state = (struct value){.kind = STATE_HELD, .integer = (int64_t)number};
@@ -153,10 +168,11 @@ static bool replace_by_call(struct reducer *reducer, struct function *function,
                             const struct value *arguments, size_t count, struct value *state,
                             struct error *error) {
     struct value result;
-    bool ok = function_call(function, arguments, count, &reducer->scratch, &result, error) &&
-              box_unwieldy_parts(&result, 0, &reducer->scratch, error);
+    bool ok = function_call(function, arguments, count, &reducer->scratch, &result, error);
 
-    if (ok)
+    if (ok && !is_inline(result) && reducer->merge->lowered && is_unwieldy(&result, 0))
+        hold(reducer, state, result);
+    else if ((ok = ok && box_unwieldy_parts(&result, 0, &reducer->scratch, error)))
         replace(&reducer->owned, state, result);
     arena_reset(&reducer->scratch);
     return ok;
@@ -169,7 +185,7 @@ bool reducer_create(struct reducer *reducer, struct function *function,
         return false;
     if (!holds_states(reducer) || !function->lowered)
         return replace_by_call(reducer, function, arguments, count, state, error);
-    hold(reducer, state);
+    hold(reducer, state, *state);
     if (!kernel_states_call(&reducer->held, (size_t)state->integer, false, function->caller,
                             arguments, count, error))
         return false;
@@ -178,18 +194,31 @@ bool reducer_create(struct reducer *reducer, struct function *function,
     return true;
 }
 
+/* Nothing else refers to a state, so a + b for two lists need not copy the first. */
+static bool extend_held(struct reducer *reducer, size_t number, struct value value) {
+    struct value list = reducer->held.values.items[number];
+    struct arena *arena = &reducer->held.arena;
+
+    return reducer->has_shape && reducer->shape.fields == 0 &&
+           reducer->shape.operations[0] == REDUCER_ADD && value.kind == VALUE_LIST &&
+           cell_to_change(list, CELL_LIST) &&
+           !is_bail(sequence_extend(list, cell_adopt(collector_keep(value, arena), arena)));
+}
+
 bool reducer_call(struct reducer *reducer, struct value *state, const struct value *value,
                   struct error *error) {
     struct function *merge = reducer->merge;
     struct value arguments[] = {*state, *value};
 
-    if (reducer->in_place && !function_prepare(merge, error))
+    if (state->kind == STATE_HELD && extend_held(reducer, (size_t)state->integer, *value))
+        return true;
+    if ((reducer->in_place || state->kind == STATE_HELD) && !function_prepare(merge, error))
         return false;
-    if (!holds_states(reducer))
+    if (!holds_states(reducer) && !(state->kind == STATE_HELD && merge->lowered))
         return reducer_get(reducer, state, &reducer->scratch, arguments, error) &&
                replace_by_call(reducer, merge, arguments, COUNT_OF(arguments), state, error);
     if (state->kind != STATE_HELD)
-        hold(reducer, state);
+        hold(reducer, state, *state);
     return kernel_states_call(&reducer->held, (size_t)state->integer, true, merge->caller, value, 1,
                               error);
 }

@@ -1,7 +1,8 @@
 /*
  * Merges values into states, for folds and for tables. Scalars, and tuples of them, are updated in
  * place where the function has a known shape; all else is a call. States are owned values, but for
- * those of a function that changes them, which stay in the machine until reducer_get() asks.
+ * large ones and those of a function that changes them, which stay in the machine until
+ * reducer_get() asks.
  */
 #pragma once
 

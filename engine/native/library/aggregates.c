@@ -81,6 +81,41 @@ static struct value sorted_by(const struct call *call) {
     return as_new_list(sort_by(given[0], given[1], given[2].integer, call->arena), call->arena);
 }
 
+static struct value replace_items(struct cell *list, struct value items) {
+    if (is_bail(items))
+        return BAIL;
+    list->content = items;
+    list->capacity = 0;
+    return NONE;
+}
+
+static struct value sort_in_place(const struct call *call) {
+    struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
+
+    return list ? replace_items(list, sort_by(list->content, list->content,
+                                              call->arguments[1].integer, list->arena))
+                : BAIL;
+}
+
+/* These two are as in rddfs/worker/ranking.py. */
+static struct value take_items(const struct call *call) {
+    struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
+    struct value taken = list ? as_new_list(list->content, call->arena) : BAIL;
+
+    if (list)
+        replace_items(list, value_items(VALUE_LIST, NULL, 0));
+    return taken;
+}
+
+static struct value put_sorted(const struct call *call) {
+    const struct value *given = call->arguments;
+    struct cell *list = cell_to_change(given[0], CELL_LIST);
+
+    if (!list || list->content.size)
+        return BAIL;
+    return replace_items(list, sort_by(given[1], given[2], given[3].integer, list->arena));
+}
+
 static inline enum order order_of(struct value a, struct value b) {
     if (a.kind == VALUE_INT && b.kind == VALUE_INT && a.integer != b.integer)
         return a.integer < b.integer ? ORDER_LESS : ORDER_GREATER;
@@ -93,10 +128,6 @@ static inline enum order order_of(struct value a, struct value b) {
 static struct value extreme(const struct call *call) {
     struct value iterable = call->arguments[0];
     size_t limit = call->arena->size + RECORD_MEMORY;
-
-    /* If a set can be sorted, then its own order does not matter. */
-    if (cell_open(iterable).kind == VALUE_SET)
-        iterable = sort_iterable(iterable, false, call->arena);
 
     struct value cursor = cursor_new(iterable, call->arena);
     struct value best = cursor_next(&cursor);
@@ -144,6 +175,9 @@ const struct primitive aggregate_primitives[] = {
     {"sorted", ".i", sorted, false},
     {"first_sorted", ".ii", sorted, true},
     {"sorted_by", "vvi", sorted_by, 0},
+    {"sort", ".i", sort_in_place, 0},
+    {"take_items", ".", take_items, 0},
+    {"put_sorted", ".vvi", put_sorted, 0},
     {"min_of", "..", extreme, ORDER_LESS},
     {"max_of", "..", extreme, ORDER_GREATER},
     {0},

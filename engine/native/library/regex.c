@@ -4,10 +4,13 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "native/types/cursor.h"
 #include "native/types/mapping.h"
 #include "native/types/text.h"
+#include "native/types/text_index.h"
 #include "native/types/unicode.h"
-#include "native/types/utf8.h"
+#include "native/vm/box_argument.h"
+#include "native/vm/memo.h"
 
 enum dialect {
     FOR_ASCII,
@@ -17,7 +20,8 @@ enum dialect {
 
 enum {
     UNSET = -1,
-    DESCRIPTION_PARTS = 7
+    DESCRIPTION_PARTS = 7,
+    LONGEST_READ_ANEW = 1024 /* a longer text has its traits remembered */
 };
 
 struct regex {
@@ -34,6 +38,8 @@ struct regex {
 struct match {
     const struct regex *regex;
     struct value text;
+    uint32_t start;  /* the offset at which the search began */
+    uint32_t number; /* among the matches of a finditer(), from 1; else 0 */
     PCRE2_SIZE offsets[];
 };
 
@@ -91,19 +97,35 @@ static pcre2_code *compile(struct value source, enum dialect dialect) {
     return NULL;
 }
 
-static bool is_trusted(const struct regex *regex, struct value text) {
+/* Those of all its characters that are not ASCII. It has every trait if one is unknown. */
+static unsigned read_traits(struct value text) {
+    unsigned all = TRAIT_KNOWN;
+
     for (size_t at = utf8_skip_ascii(text, 0); at < text.size; at = utf8_skip_ascii(text, at)) {
         unsigned traits = unicode_traits(utf8_take(text.text, &at));
 
-        if (!traits || (traits & regex->distrusted))
-            return false;
+        all |= traits ? traits : ~0U;
     }
-    return true;
+    return all;
+}
+
+static bool is_trusted(const struct regex *regex, struct value text) {
+    unsigned *known = text.size > LONGEST_READ_ANEW
+                          ? memo_get(MEMO_TRAITS, text.text, text.size, sizeof *known)
+                          : NULL;
+
+    if (known && !*known)
+        *known = read_traits(text);
+    return !((known ? *known : read_traits(text)) & regex->distrusted);
+}
+
+static inline bool is_ascii(struct value text) {
+    return text.size > LONGEST_READ_ANEW ? text_is_ascii(text) : utf8_is_ascii(text);
 }
 
 static inline struct search start_search(struct value pattern, struct value text) {
     struct regex *regex = private_of(pattern);
-    enum dialect dialect = utf8_is_ascii(text) ? FOR_ASCII : FOR_UNICODE;
+    enum dialect dialect = is_ascii(text) ? FOR_ASCII : FOR_UNICODE;
 
     if (UNLIKELY(!regex->compiled[dialect])) {
         regex->codes[dialect] = compile(regex->sources[dialect], dialect);
@@ -151,11 +173,14 @@ static struct value all_groups(const struct regex *regex, struct value text,
     return groups;
 }
 
-static inline struct value keep_match(const struct search *search, struct arena *arena) {
+static inline struct value keep_match(const struct search *search, size_t start, size_t number,
+                                      struct arena *arena) {
     size_t count = 2 * (search->regex->groups + 1);
     struct match *match = arena_allocate(arena, sizeof *match + count * sizeof *match->offsets);
 
     match->regex = search->regex;
+    match->start = (uint32_t)start;
+    match->number = (uint32_t)number;
     value_store(&match->text, search->text);
     memcpy(match->offsets, search->regex->offsets, count * sizeof *match->offsets);
     return value_private(VALUE_MATCH, match);
@@ -170,22 +195,66 @@ struct value *regex_move(struct value *match, struct arena *arena) {
     return &moved->text;
 }
 
-bool regex_box(struct boxing *boxing, struct value *match) {
-    const struct match *found = private_of(*match);
-    struct value arguments[] = {found->regex->original, found->text, NONE, NONE};
+static bool box_search(struct boxing *boxing, const char *function, const struct match *match,
+                       struct value *object) {
+    struct value arguments[] = {
+        match->regex->original, match->text,
+        value_int((int64_t)text_length(value_part(match->text, 0, match->start))),
+        value_int(match->number)};
 
-    for (size_t i = 0; i < 2; i++)
-        arguments[2 + i] =
-            value_int((int64_t)utf8_length(value_part(found->text, 0, found->offsets[i])));
-    return box_by_call(boxing, "make_match", arguments, COUNT_OF(arguments), match);
+    return box_by_rebuilding(boxing, function, arguments, COUNT_OF(arguments), object);
+}
+
+bool regex_box(struct boxing *boxing, struct value *match) {
+    return box_search(boxing, "make_match", private_of(*match), match);
+}
+
+/* The pattern, the text, and perhaps the position from which to search. */
+static inline struct search search_for(const struct call *call) {
+    struct search search = start_search(call->arguments[0], call->arguments[1]);
+
+    if (call->count > 2 && call->arguments[2].integer > 0)
+        search.position = text_offset(search.text, (size_t)call->arguments[2].integer);
+    return search;
 }
 
 static struct value search_once(const struct call *call) {
-    struct search search = start_search(call->arguments[0], call->arguments[1]);
+    struct search search = search_for(call);
+    size_t start = search.position;
 
     if (find_next(&search))
-        return keep_match(&search, call->arena);
+        return keep_match(&search, start, 0, call->arena);
     return search.code ? NONE : BAIL;
+}
+
+/* The cursor's source is its latest match. At first that is number 0, whose offsets mean nothing.
+ */
+static struct value next_match(struct cursor *cursor) {
+    const struct match *last = private_of(cursor->source);
+    struct regex *regex = (struct regex *)last->regex;
+    bool was_empty = last->number && last->offsets[0] == last->offsets[1];
+    struct search search = {
+        regex, regex->codes[last->text.flags & VALUE_ASCII ? FOR_ASCII : FOR_UNICODE], last->text,
+        last->number ? last->offsets[1] : last->start, was_empty ? PCRE2_NOTEMPTY_ATSTART : 0};
+
+    if (!find_next(&search))
+        return search.code ? (struct value){.kind = VALUE_END} : BAIL;
+    return cursor->source =
+               keep_match(&search, last->start, (size_t)last->number + 1, cursor->arena);
+}
+
+static bool box_matches(struct boxing *boxing, const struct cursor *cursor, struct value *object) {
+    return box_search(boxing, "resume_matches", private_of(cursor->source), object);
+}
+
+static struct value find_each(const struct call *call) {
+    struct search search = search_for(call);
+
+    if (!search.code)
+        return BAIL;
+    return cursor_start((struct cursor){next_match,
+                                        keep_match(&search, search.position, 0, call->arena),
+                                        call->arena, .box = box_matches});
 }
 
 static struct value found_text(const struct search *search, struct arena *arena) {
@@ -203,8 +272,10 @@ static struct value find_all(const struct call *call) {
     struct value found = cell_list(NULL, 0, call->arena);
 
     while (find_next(&search))
-        if (!cell_append(cell_of(found), call->variant ? keep_match(&search, call->arena)
-                                                       : found_text(&search, call->arena)))
+        if (!cell_append(cell_of(found),
+                         call->variant
+                             ? keep_match(&search, 0, cell_of(found)->content.size + 1, call->arena)
+                             : found_text(&search, call->arena)))
             return BAIL;
     return search.code ? found : BAIL;
 }
@@ -314,7 +385,31 @@ static struct value edge(const struct call *call) {
     PCRE2_SIZE offset = match->offsets[2 * number + (size_t)call->variant];
     if (match->offsets[2 * number] == PCRE2_UNSET)
         return value_int(UNSET);
-    return value_int((int64_t)utf8_length(value_part(match->text, 0, offset)));
+    return value_int((int64_t)text_length(value_part(match->text, 0, offset)));
+}
+
+/*
+ * The group that closed last, by its name if the variant says so. Of two that end together that is
+ * the outer one. An empty one may lie inside the other or after it, which only the pattern shows.
+ */
+static struct value last_group(const struct call *call) {
+    const struct match *match = private_of(call->arguments[0]);
+    const PCRE2_SIZE *offsets = match->offsets;
+    struct value names = cell_open(match->regex->names);
+    size_t last = 0;
+
+    for (size_t i = 1; i <= match->regex->groups; i++) {
+        if (offsets[2 * i] == PCRE2_UNSET)
+            continue;
+        if (last && offsets[2 * i] == offsets[2 * last + 1] && offsets[2 * i] == offsets[2 * i + 1])
+            return BAIL;
+        if (!last || offsets[2 * i + 1] > offsets[2 * last + 1])
+            last = i;
+    }
+    for (size_t i = 0; call->variant && i < names.size; i++)
+        if (names.items[2 * i + 1].integer == (int64_t)last)
+            return names.items[2 * i];
+    return last && !call->variant ? value_int((int64_t)last) : NONE;
 }
 
 /* The text between two matches of it, where None stands for its start or its end. */
@@ -331,8 +426,10 @@ static struct value between(const struct call *call) {
 
 const struct primitive regex_primitives[] = {
     {"regex_search", "ps", search_once, 0},
+    {"regex_search_from", "psi", search_once, 0},
     {"regex_findall", "ps", find_all, false},
-    {"regex_finditer", "ps", find_all, true},
+    {"regex_matches", "ps", find_all, true},
+    {"regex_finditer", "psi", find_each, 0},
     {"regex_split", "psi", split, 0},
     {"regex_sub", "psi.*", substitute, 0},
     {"plain_replacement", "s", plain_replacement, 0},
@@ -342,5 +439,7 @@ const struct primitive regex_primitives[] = {
     {"groupdict", "m.", named_groups, 0},
     {"start", "m.", edge, 0},
     {"end", "m.", edge, 1},
+    {"lastindex", "m", last_group, false},
+    {"lastgroup", "m", last_group, true},
     {0},
 };

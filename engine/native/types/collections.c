@@ -3,11 +3,6 @@
 #include "native/types/cursor.h"
 #include "native/types/mapping.h"
 
-enum {
-    FACTORY,
-    DEFAULT
-};
-
 static struct value subdict_new(enum subdict flavour, struct arena *arena) {
     return cell_new(CELL_DICT, (struct value){.kind = VALUE_SUBDICT, .flags = flavour}, arena);
 }
@@ -44,7 +39,7 @@ struct value collections_missing(struct value subdict, struct value key) {
     if (cell->content.flags != SUBDICT_DEFAULT)
         return cell->content.flags == SUBDICT_COUNTER ? value_int(0) : BAIL;
 
-    struct value value = copy_default(cell->origin->items[DEFAULT], cell->arena);
+    struct value value = copy_default(cell->origin->items[MAPPING_EXAMPLE], cell->arena);
     return !is_bail(value) && mapping_put(cell, key, value) ? value : BAIL;
 }
 
@@ -58,27 +53,32 @@ bool collections_count_one(struct cell *counter, struct value key) {
 }
 
 /* Takes back the counts of so many keys, and the keys that were new with them. */
-static void uncount(struct cell *counter, const struct value *keys, size_t count, uint32_t size) {
-    for (size_t i = 0; i < count; i++)
-        mapping_place(counter, keys[i], NONE)->integer--;
-    counter->content.size = size;
-    counter->slots = NULL;
+static void uncount(struct cell *counter, struct value source, size_t count, uint32_t size) {
+    struct value cursor = cursor_new(source, counter->arena);
+
+    while (count--)
+        mapping_place(counter, cursor_next(&cursor), NONE)->integer--;
+    mapping_truncate(counter, size);
 }
 
 bool collections_count(struct cell *counter, struct value source) {
     uint32_t size = counter->content.size;
+    size_t count = 0;
 
     if (mapping_has_entries(cell_open(source)))
         return false;
+    /* It may be a view of the counter itself, and a group may fail when it is read again. */
+    if (source.kind == VALUE_VIEW || source.kind == VALUE_GROUP)
+        source = cursor_collect(source, counter->arena);
 
-    struct value keys = cursor_collect(source, counter->arena);
-    for (size_t i = 0; i < keys.size; i++) {
-        if (!collections_count_one(counter, keys.items[i])) {
-            uncount(counter, keys.items, i, size);
+    struct value cursor = cursor_new(source, counter->arena);
+    for (struct value key; (key = cursor_next(&cursor)).kind != VALUE_END; count++) {
+        if (is_bail(key) || !collections_count_one(counter, key)) {
+            uncount(counter, source, count, size);
             return false;
         }
     }
-    return !is_bail(keys);
+    return true;
 }
 
 bool collections_box(struct boxing *boxing, const struct cell *cell, struct value contents,
@@ -87,7 +87,7 @@ bool collections_box(struct boxing *boxing, const struct cell *cell, struct valu
 
     if (contents.flags == SUBDICT_COUNTER)
         return box_by_call(boxing, "make_counter", arguments, 1, object);
-    arguments[1] = cell->origin->items[FACTORY];
+    arguments[1] = cell->origin->items[MAPPING_FACTORY];
     return box_by_call(boxing, "make_defaultdict", arguments, 2, object);
 }
 
@@ -100,9 +100,8 @@ static struct value counter(const struct call *call) {
 
 static struct value default_dict(const struct call *call) {
     struct value result = subdict_new(SUBDICT_DEFAULT, call->arena);
-    struct value *origin = cell_of(result)->origin = items_new(1, call->arena);
 
-    *origin = value_pair(call->arguments[FACTORY], call->arguments[DEFAULT], call->arena);
+    mapping_set_origin(cell_of(result), call->arguments[0], call->arguments[1], NONE);
     return result;
 }
 

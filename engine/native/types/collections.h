@@ -1,7 +1,7 @@
 /*
  * Counter and defaultdict. Each is a CELL_DICT whose contents are a VALUE_SUBDICT, so that a
- * primitive which does not know of them fails. A defaultdict's `origin` is a pair: its factory, and
- * a value that the factory gives, which is copied for each missing key.
+ * primitive which does not know of them fails. A defaultdict's `origin` has its factory, and an
+ * example of what the factory gives, which is copied for each missing key.
  */
 #pragma once
 

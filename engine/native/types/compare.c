@@ -12,6 +12,11 @@
 #include "native/types/sequence.h"
 #include "native/types/set.h"
 #include "native/types/utf8.h"
+#include "native/vm/memo.h"
+
+enum {
+    LONGEST_HASHED_ANEW = 1024
+};
 
 #define ORDER_OF(a, b) ((a) < (b) ? ORDER_LESS : (a) > (b) ? ORDER_GREATER : ORDER_EQUAL)
 
@@ -80,6 +85,8 @@ static inline enum answer same(struct value a, struct value b, int depth) {
         return answer_of(utf8_equal(a, b));
     if (a.kind == VALUE_INT && b.kind == VALUE_INT)
         return answer_of(a.integer == b.integer);
+    if (a.kind == VALUE_CELL && b.kind == VALUE_CELL && cell_of(a) == cell_of(b))
+        return ANSWER_YES;
     return is_nan(a) && is_nan(b) ? ANSWER_BAIL : equal(a, b, depth);
 }
 
@@ -101,7 +108,8 @@ static enum answer equal_entries(struct value a, struct value b, int depth) {
 
         if (found < 0)
             return found == MAPPING_ABSENT ? ANSWER_NO : ANSWER_BAIL;
-        answer = same(a.items[2 * i + 1], others.items[2 * found + 1], depth + 1);
+        if (a.kind != VALUE_SET)
+            answer = same(a.items[2 * i + 1], others.items[2 * found + 1], depth + 1);
     }
     return answer;
 }
@@ -144,6 +152,8 @@ static enum answer equal(struct value a, struct value original, int depth) {
         return answer_of(a.kind == b.kind);
     if (is_scalar(a))
         return answer_of(utf8_equal(a, b));
+    if (a.kind == VALUE_LIST && a.size != b.size)
+        return ANSWER_NO;
     return is_sequence(a) ? equal_items(a, b, depth) : equal_entries(a, original, depth);
 }
 
@@ -197,9 +207,19 @@ static uint64_t mix(uint64_t bits) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+static __attribute__((noinline)) uint64_t hash_long_text(struct value text) {
+    uint64_t *known = text.size > LONGEST_HASHED_ANEW
+                          ? memo_get(MEMO_HASH, text.text, text.size, sizeof *known)
+                          : NULL;
+
+    if (known && !*known)
+        *known = XXH3_64bits(text.text, text.size);
+    return known ? *known : XXH3_64bits(text.text, text.size);
+}
+
 HOT uint64_t hash_text(struct value text) {
     if (text.size > 2 * WORD_BYTES)
-        return XXH3_64bits(text.text, text.size);
+        return hash_long_text(text);
     if (text.size < WORD_BYTES)
         return mix(mix(word_start(text.text, text.size) | (uint64_t)text.size << 56));
     return mix(mix(word_at(text.text)) + word_at(text.text + text.size - WORD_BYTES) + text.size);

@@ -13,6 +13,7 @@
 #include "native/types/decimal_text.h"
 #include "native/types/repr.h"
 #include "native/types/text.h"
+#include "native/types/text_index.h"
 #include "native/types/time_format.h"
 #include "native/types/utf8.h"
 
@@ -82,7 +83,7 @@ static bool parse_layout(struct slice rest, struct layout *layout) {
 
 static struct value align(const struct layout *layout, const char *sign, struct value body,
                           struct arena *arena) {
-    size_t length = strlen(sign) + utf8_length(body);
+    size_t length = strlen(sign) + text_length(body);
     size_t missing = MAX((size_t)layout->width, length) - length;
     size_t left = layout->align == '^' ? missing / 2 : missing;
     struct writer out = {.arena = arena};
@@ -102,7 +103,7 @@ static struct value format_text(struct value text, struct layout layout, struct 
         layout.align == '=')
         return BAIL;
     if (layout.precision != NO_PRECISION)
-        text = value_part(text, 0, utf8_offset(text, (size_t)layout.precision));
+        text = value_part(text, 0, text_offset(text, (size_t)layout.precision));
     if (!layout.align)
         layout.align = '<';
     return align(&layout, "", text, arena);

@@ -11,12 +11,17 @@
 #include "native/types/compare.h"
 #include "native/types/cursor.h"
 #include "native/types/set.h"
-#include "native/types/utf8.h"
+#include "native/types/text_index.h"
+#include "native/vm/memo.h"
 
 enum {
     MOST_UNINDEXED = 8,
     MOST_UNINDEXED_CONSTANTS = 3, /* whose index is sure to be used often */
+    MOST_IN_PLAIN_ORDER = 64,     /* keys of a dict that is no cell, beyond which it gets a memo */
+    MOST_PLAIN_SEARCHES = 4,      /* before that has an index */
+    MOST_REMOVALS = 3 * 512,      /* values in the log */
     FEWEST_TO_EXPECT = 8192,      /* fewer stay in the processor's cache */
+    SPARE_PAIRS = 2,              /* a copy is mostly made in order to add a key or two */
     MOST_TO_SHIFT = 256           /* removing a key moves the later ones and drops the index */
 };
 
@@ -34,10 +39,11 @@ static void index_pair(struct cell *cell, uint64_t hash, size_t number) {
         ((uint32_t)hash & ~cell->slot_mask) | (uint32_t)(number + 1);
 }
 
-static bool build_index(struct cell *cell) {
+/* With room for so many keys. */
+static bool build_index(struct cell *cell, size_t keys) {
     size_t count = 1;
 
-    while (count <= 2 * (size_t)cell->content.size)
+    while (count <= 2 * keys)
         count *= 2;
     cell->slots = memset(arena_allocate(cell->arena, count * sizeof *cell->slots), 0,
                          count * sizeof *cell->slots);
@@ -57,7 +63,8 @@ static bool build_index(struct cell *cell) {
 }
 
 static int64_t find_indexed(struct cell *cell, struct value key, uint64_t *hash) {
-    if (!compare_hash(key, hash) || (!cell->slots && (cell->unindexable || !build_index(cell))))
+    if (!compare_hash(key, hash) ||
+        (!cell->slots && (cell->unindexable || !build_index(cell, cell->content.size))))
         return MAPPING_BAIL;
 
     uint32_t mask = cell->slot_mask;
@@ -114,6 +121,20 @@ void mapping_expect(const struct cell *cell, const struct value *keys, lane_set 
     }
 }
 
+/* A plain dict has nowhere to keep an index, so a cell over the same pairs does. */
+static __attribute__((noinline)) int64_t find_in_plain(struct value pairs, struct value key) {
+    struct cell *cell = memo_get(MEMO_KEYS, pairs.items, pairs.size, sizeof *cell);
+    uint64_t hash;
+
+    if (cell && !cell->arena)
+        *cell = (struct cell){.content = pairs, .arena = memo_arena(cell), .constant = true};
+    if (cell && cell->peeks == MOST_PLAIN_SEARCHES && !cell->unindexable)
+        return find_indexed(cell, key, &hash);
+    if (cell && cell->peeks < MOST_PLAIN_SEARCHES)
+        cell->peeks++;
+    return find_in_order(pairs, key);
+}
+
 int64_t mapping_find(struct value mapping, struct value key) {
     struct value pairs = cell_open(mapping);
     uint64_t hash;
@@ -123,7 +144,7 @@ int64_t mapping_find(struct value mapping, struct value key) {
     if (mapping.kind == VALUE_CELL &&
         pairs.size > (cell_of(mapping)->constant ? MOST_UNINDEXED_CONSTANTS : MOST_UNINDEXED))
         return find_indexed(cell_of(mapping), key, &hash);
-    return find_in_order(pairs, key);
+    return pairs.size > MOST_IN_PLAIN_ORDER ? find_in_plain(pairs, key) : find_in_order(pairs, key);
 }
 
 struct value mapping_get(struct value dict, struct value key, struct value otherwise) {
@@ -152,8 +173,8 @@ struct value *mapping_place(struct cell *cell, struct value key, struct value ot
 
     size_t size = cell->content.size;
     uint64_t hash = 0;
-    int64_t found =
-        size > MOST_UNINDEXED ? find_indexed(cell, key, &hash) : find_in_order(cell->content, key);
+    int64_t found = cell->slots || size > MOST_UNINDEXED ? find_indexed(cell, key, &hash)
+                                                         : find_in_order(cell->content, key);
 
     if (found >= 0)
         return &cell->content.items[2 * found + 1];
@@ -179,6 +200,70 @@ bool mapping_put(struct cell *cell, struct value key, struct value value) {
     return place != NULL;
 }
 
+void mapping_reserve(struct cell *cell, size_t keys) {
+    ASSERT(cell->content.size == 0);
+    if (cell_reserve(cell, 0, 2 * keys) && keys > 2 * (size_t)MOST_UNINDEXED)
+        build_index(cell, keys);
+}
+
+void mapping_truncate(struct cell *cell, uint32_t size) {
+    ASSERT(size <= cell->content.size);
+    cell->version -= cell->content.size - size;
+    cell->content.size = size;
+    cell->slots = NULL;
+}
+
+struct value mapping_copy(struct value mapping, struct arena *arena) {
+    struct value pairs = cell_open(mapping);
+    struct value copy = mapping_new(pairs.kind == VALUE_SET ? CELL_SET : CELL_DICT, arena);
+    struct cell *cell = cell_of(copy);
+    size_t count = 2 * (size_t)pairs.size;
+
+    cell->capacity = (uint32_t)count + 2 * SPARE_PAIRS;
+    cell->content.items = items_new(cell->capacity, arena);
+    cell->content.size = pairs.size;
+    if (count)
+        memcpy(cell->content.items, pairs.items, count * sizeof *pairs.items);
+    if (mapping.kind == VALUE_CELL && cell_of(mapping)->slots) {
+        cell->slot_mask = cell_of(mapping)->slot_mask;
+        cell->slots = arena_copy(arena, cell_of(mapping)->slots,
+                                 ((size_t)cell->slot_mask + 1) * sizeof *cell->slots);
+    }
+    return copy;
+}
+
+struct value mapping_removals(const struct cell *cell) {
+    return cell->constant || !cell->origin ? NONE : cell->origin->items[MAPPING_REMOVALS];
+}
+
+void mapping_set_origin(struct cell *cell, struct value factory, struct value example,
+                        struct value removals) {
+    struct value *origin = items_new(1 + MAPPING_ORIGIN_ITEMS, cell->arena);
+
+    *origin = value_items(VALUE_TUPLE, origin + 1, MAPPING_ORIGIN_ITEMS);
+    origin->items[MAPPING_FACTORY] = factory;
+    origin->items[MAPPING_EXAMPLE] = example;
+    origin->items[MAPPING_REMOVALS] = removals;
+    cell->origin = origin;
+}
+
+static void log_removal(struct cell *cell, int64_t number, struct value key) {
+    if (mapping_removals(cell).kind == VALUE_NONE)
+        mapping_set_origin(cell, cell->origin ? cell->origin->items[MAPPING_FACTORY] : NONE,
+                           cell->origin ? cell->origin->items[MAPPING_EXAMPLE] : NONE,
+                           cell_list(NULL, 0, cell->arena));
+
+    struct cell *log = cell_of(mapping_removals(cell));
+    if (log->content.size == MOST_REMOVALS) {
+        log->content.size /= 2;
+        memcpy(log->content.items, log->content.items + log->content.size,
+               log->content.size * sizeof key);
+    }
+    cell_append(log, value_int(cell->version));
+    cell_append(log, value_int(number));
+    cell_append(log, key);
+}
+
 struct value mapping_take(struct cell *cell, struct value key, struct value otherwise) {
     int64_t found = cell && cell->content.size <= MOST_TO_SHIFT ? find_in_order(cell->content, key)
                                                                 : MAPPING_BAIL;
@@ -189,14 +274,25 @@ struct value mapping_take(struct cell *cell, struct value key, struct value othe
     struct value *pair = &cell->content.items[2 * found];
     struct value value = pair[1];
 
+    cell->version++;
+    log_removal(cell, found, pair[0]);
     cell->content.size--;
     memmove(pair, pair + 2, 2 * (cell->content.size - (size_t)found) * sizeof *pair);
-    cell->version++;
     cell->slots = NULL;
     return value;
 }
 
 static bool put_pairs(struct cell *cell, struct value pairs) {
+    size_t count = 2 * (size_t)pairs.size;
+
+    if (count && cell->content.size == 0 &&
+        cell_reserve(cell, 0, count + 2 * (size_t)SPARE_PAIRS)) {
+        memcpy(cell->content.items, pairs.items, count * sizeof *pairs.items); /* all distinct */
+        cell->content.size = pairs.size;
+        cell->version += pairs.size;
+        cell->slots = NULL;
+        return true;
+    }
     for (size_t i = 0; i < pairs.size; i++)
         if (!mapping_put(cell, pairs.items[2 * i], pairs.items[2 * i + 1]))
             return false;
@@ -234,6 +330,8 @@ struct value mapping_constant(struct value value, struct arena *arena) {
 
     if (value.kind == VALUE_STR && utf8_is_ascii(value))
         value.flags |= VALUE_ASCII;
+    else if (value.kind == VALUE_STR)
+        text_index_keep(value, arena);
     if (!is_sequence(value) && value.kind != VALUE_DICT)
         return value;
     for (size_t i = 0; i < count; i++)

@@ -10,6 +10,22 @@ enum {
     MAPPING_BAIL = -2
 };
 
+/*
+ * A dict's `origin`, if it has one, is a tuple. Its removals are None or a list, with the cell's
+ * version, the pair's number and the key for each of the latest. A key that goes leaves a gap in
+ * CPython's table, which a loop shows if it goes on to change the keys under its own feet.
+ */
+enum mapping_origin {
+    MAPPING_FACTORY, /* these two are a defaultdict's: see collections.h */
+    MAPPING_EXAMPLE,
+    MAPPING_REMOVALS,
+    MAPPING_ORIGIN_ITEMS
+};
+
+void mapping_set_origin(struct cell *cell, struct value factory, struct value example,
+                        struct value removals);
+struct value mapping_removals(const struct cell *cell);
+
 /* Whether an opened value is a dict of any sort. */
 static inline bool mapping_has_entries(struct value opened) {
     return opened.kind == VALUE_DICT || opened.kind == VALUE_SUBDICT;
@@ -42,6 +58,15 @@ struct value *mapping_place(struct cell *cell, struct value key, struct value ot
 
 /* dict[key] = value; false if that fails. */
 bool mapping_put(struct cell *cell, struct value key, struct value value);
+
+/* Makes room in an empty cell for so many keys. */
+void mapping_reserve(struct cell *cell, size_t keys);
+
+/* Takes back the keys that came after the first `size`. */
+void mapping_truncate(struct cell *cell, uint32_t size);
+
+/* A new plain dict, or set, with the same pairs. */
+struct value mapping_copy(struct value mapping, struct arena *arena);
 
 /* dict.pop(key, otherwise) */
 struct value mapping_take(struct cell *cell, struct value key, struct value otherwise);

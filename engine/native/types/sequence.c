@@ -12,7 +12,12 @@
 #include "native/types/set.h"
 #include "native/types/str_split.h"
 #include "native/types/text.h"
+#include "native/types/text_index.h"
 #include "native/types/utf8.h"
+
+enum {
+    NEARBY = 64 /* so many characters are quicker to count than to look up */
+};
 
 /* A slice, resolved. */
 struct stride {
@@ -41,7 +46,7 @@ struct value sequence_length(struct value value) {
     value = instance_as_tuple(cell_open(value));
     switch (value.kind) {
     case VALUE_STR:
-        return value_int((int64_t)utf8_length(value));
+        return value_int((int64_t)text_length(value));
     case VALUE_BYTES:
     case VALUE_TUPLE:
     case VALUE_LIST:
@@ -89,10 +94,10 @@ struct value sequence_item(struct value container, struct value key) {
                    : BAIL;
     if (opened.kind != VALUE_STR)
         return mapping_item(container, key);
-    if (!resolve_index(key, utf8_length(opened), &index))
+    if (!resolve_index(key, text_length(opened), &index))
         return beyond;
 
-    size_t start = utf8_offset(opened, index);
+    size_t start = text_offset(opened, index);
     return value_part(opened, start, start + utf8_width(opened.text[start]));
 }
 
@@ -102,6 +107,17 @@ static enum answer has_item(struct value items, struct value item) {
     for (size_t i = 0; i < items.size && answer == ANSWER_NO; i++)
         answer = compare_same_quickly(&items.items[i], item);
     return answer;
+}
+
+static bool range_has(struct value range, int64_t number) {
+    int64_t start = range.items[0].integer, stop = range.items[1].integer;
+    int64_t step = range.items[2].integer;
+
+    if (step > 0)
+        return number >= start && number < stop &&
+               (step == 1 || ((uint64_t)number - (uint64_t)start) % (uint64_t)step == 0);
+    return number <= start && number > stop &&
+           ((uint64_t)start - (uint64_t)number) % -(uint64_t)step == 0;
 }
 
 enum answer sequence_contains(struct value container, struct value item, struct arena *arena) {
@@ -127,12 +143,18 @@ enum answer sequence_contains(struct value container, struct value item, struct 
     if (kind == VALUE_BYTES || kind == VALUE_INSTANCE ||
         (kind == VALUE_VIEW && container.flags == VIEW_ITEMS))
         return ANSWER_BAIL;
-    if (kind == VALUE_RANGE && is_integer(item) && container.items[2].integer == 1)
-        return answer_of(item.integer >= container.items[0].integer &&
-                         item.integer < container.items[1].integer);
+    if (kind == VALUE_RANGE)
+        return is_integer(item) ? answer_of(range_has(container, item.integer)) : ANSWER_BAIL;
+    if (kind == VALUE_LIST)
+        return has_item(cell_open(container), item);
 
-    struct value items = cursor_collect(container, arena);
-    return is_bail(items) ? ANSWER_BAIL : has_item(items, item);
+    struct value cursor = cursor_new(container, arena);
+    size_t limit = arena->size + RECORD_MEMORY;
+    enum answer answer = ANSWER_NO;
+
+    for (struct value each; answer == ANSWER_NO && (each = cursor_next(&cursor)).kind != VALUE_END;)
+        answer = is_bail(each) || arena->size > limit ? ANSWER_BAIL : compare_same(each, item);
+    return answer;
 }
 
 /* For what only copies text. It is not a str, and must be made bytes again. */
@@ -153,8 +175,10 @@ struct value sequence_add(struct value a, struct value b, struct arena *arena) {
         return BAIL;
 
     struct value sum = value_sequence(a.kind, size, arena);
-    for (size_t i = 0; i < size; i++)
-        sum.items[i] = i < a.size ? a.items[i] : b.items[i - a.size];
+    if (a.size)
+        memcpy(sum.items, a.items, a.size * sizeof *a.items);
+    for (size_t i = 0; i < b.size; i++)
+        sum.items[a.size + i] = b.items[i];
     return finish(sum, arena);
 }
 
@@ -226,33 +250,49 @@ HOT struct value slice_bytes(struct value bytes, struct stride stride, struct ar
     return value_part(bytes, 0, stride.count);
 }
 
-HOT struct value slice_text(struct value text, struct stride stride, struct arena *arena) {
-    if (text.flags & VALUE_ASCII)
-        return slice_bytes(text, stride, arena);
-    if (stride.step == 1) {
-        text = value_part(text, utf8_offset(text, (size_t)stride.start), text.size);
-        return value_part(text, 0, utf8_offset(text, stride.count));
-    }
-    if (utf8_is_ascii(text))
-        return slice_bytes(text, stride, arena);
+/* The characters from `start` to before `stop`. */
+HOT struct value characters_between(struct value text, size_t start, size_t stop) {
+    size_t first = text_offset(text, start), count = stop > start ? stop - start : 0;
+    struct value rest = value_part(text, first, text.size);
 
-    struct value characters = cursor_collect(text, arena);
-    if (is_bail(characters))
-        return BAIL;
-    return text_concatenate(slice_items(characters, stride, arena).items, stride.count, arena);
+    rest.size =
+        (uint32_t)(count <= NEARBY ? text_offset(rest, count) : text_offset(text, stop) - first);
+    return rest;
+}
+
+static struct value slice_text(struct value text, struct stride stride, struct arena *arena) {
+    if (stride.step == 1)
+        return characters_between(text, (size_t)stride.start, (size_t)stride.start + stride.count);
+
+    struct writer out = {.arena = arena};
+    for (size_t i = 0; i < stride.count; i++) {
+        const char *start =
+            text.text + text_offset(text, (size_t)(stride.start + (int64_t)i * stride.step));
+
+        writer_put(&out, (struct slice){start, utf8_width(*start)});
+    }
+    return writer_finish(&out);
 }
 
 static struct value slice(const struct call *call) {
     struct value whole = instance_as_tuple(call->arguments[0]);
+    const struct value *bounds = &call->arguments[1];
     struct stride stride;
 
-    if (!resolve_slice(&call->arguments[1],
-                       whole.kind == VALUE_STR ? utf8_length(whole) : whole.size, &stride))
+    if (whole.kind == VALUE_STR && !(whole.flags & VALUE_ASCII) && bounds[2].kind == VALUE_NONE) {
+        int64_t start = bounds[0].kind == VALUE_NONE ? 0 : bounds[0].integer;
+        int64_t stop = bounds[1].kind == VALUE_NONE ? INT64_MAX : bounds[1].integer;
+
+        if (start >= 0 && stop >= 0) /* which needs no length */
+            return characters_between(whole, (size_t)start, (size_t)stop);
+    }
+
+    size_t length = whole.kind == VALUE_STR ? text_length(whole) : whole.size;
+    if (!resolve_slice(bounds, length, &stride))
         return BAIL;
-    if (whole.kind == VALUE_STR)
-        return slice_text(whole, stride, call->arena);
-    if (whole.kind == VALUE_BYTES)
-        return slice_bytes(whole, stride, call->arena);
+    if (value_has(whole, KIND_TEXT))
+        return length == whole.size ? slice_bytes(whole, stride, call->arena)
+                                    : slice_text(whole, stride, call->arena);
     return is_sequence(whole) ? finish(slice_items(whole, stride, call->arena), call->arena) : BAIL;
 }
 
@@ -272,11 +312,9 @@ static struct value copy(const struct call *call) {
 
     if (original.kind == VALUE_LIST)
         return copy_items(VALUE_LIST, original.items, original.size, call->arena);
-    if (original.kind != VALUE_DICT)
-        return original.kind == VALUE_SET ? set_copy(call->arguments[0], call->arena) : BAIL;
-    original.items =
-        arena_copy(call->arena, original.items, 2 * (size_t)original.size * sizeof(struct value));
-    return cell_new(CELL_DICT, original, call->arena);
+    if (original.kind == VALUE_SET)
+        return set_copy(call->arguments[0], call->arena);
+    return original.kind == VALUE_DICT ? mapping_copy(call->arguments[0], call->arena) : BAIL;
 }
 
 /* The variant says whether to count them all, or to give the index of the first. */
@@ -290,7 +328,7 @@ static struct value search(const struct call *call) {
             return value_int(text_count(whole, wanted));
 
         int64_t at = simd_find(whole, wanted);
-        return at < 0 ? BAIL : value_int((int64_t)utf8_length(value_part(whole, 0, (size_t)at)));
+        return at < 0 ? BAIL : value_int((int64_t)text_length(value_part(whole, 0, (size_t)at)));
     }
     for (size_t i = 0; is_sequence(whole) && i < whole.size; i++) {
         enum answer same = compare_same(whole.items[i], wanted);
@@ -378,17 +416,6 @@ static struct value reverse(const struct call *call) {
     return NONE;
 }
 
-/* The last step of list.sort(), whose second argument is the sorted copy. */
-static struct value replace_items(const struct call *call) {
-    struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
-
-    if (!list || call->arguments[1].kind != VALUE_LIST)
-        return BAIL;
-    list->content = call->arguments[1];
-    list->capacity = 0;
-    return NONE;
-}
-
 static struct value clear(const struct call *call) {
     struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
 
@@ -413,6 +440,5 @@ const struct primitive sequence_primitives[] = {
     {"pop", "...", pop, 0},
     {"clear", ".", clear, 0},
     {"reverse", ".", reverse, 0},
-    {"replace_items", ".v", replace_items, 0},
     {0},
 };

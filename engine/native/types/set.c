@@ -2,20 +2,11 @@
 
 #include "native/types/cursor.h"
 #include "native/types/mapping.h"
-
-/* The items of an origin. An operand is as it was then: a set, or a tuple for any other iterable.
- */
-enum origin_item {
-    OPERATION,
-    MEMBERS, /* how many it left */
-    STEPS,   /* how long its history is */
-    LEFT,
-    RIGHT,
-    ORIGIN_ITEMS
-};
+#include "native/types/set_order.h"
+#include "native/vm/box_argument.h"
 
 enum {
-    LONGEST_HISTORY = 8 /* a set that goes on changing so is better off in CPython */
+    MOST_RESERVED = 1024 /* members; a longer list may well be mostly repeats */
 };
 
 static bool is_set(struct value value) {
@@ -35,133 +26,200 @@ struct value set_constant(struct value members, struct arena *arena) {
     return set;
 }
 
-static int64_t steps_of(struct value operand) {
-    if (operand.kind != VALUE_CELL || cell_of(operand)->constant || !cell_of(operand)->origin)
-        return 0;
-    return cell_of(operand)->origin->items[STEPS].integer;
+static bool has_origin(const struct cell *set, enum set_origin item) {
+    return set_origin_get(set, item).kind != VALUE_NONE;
 }
 
-/* Members are only ever appended, so a second cell over the same ones stays as the set is now. */
-static struct value snapshot(struct value operand, struct arena *arena) {
-    struct value opened = cell_open(operand);
+/* Which of a source's members are wanted: all, or those that are in `other`, or are not. */
+struct choice {
+    struct value other;
+    bool present;
+};
 
-    if (opened.kind == VALUE_SET && !cell_of(operand)->constant) {
-        struct value copy = cell_new(CELL_SET, opened, arena);
+static const struct choice ALL = {.other.kind = VALUE_NONE};
 
-        cell_of(copy)->origin = cell_of(operand)->origin;
-        return copy;
+HOT bool add_if_chosen(struct cell *set, struct value member, struct value hash,
+                       struct choice choice) {
+    if (choice.other.kind != VALUE_NONE) {
+        int64_t found = mapping_find(choice.other, member);
+
+        if (found == MAPPING_BAIL || (found >= 0) != choice.present)
+            return found != MAPPING_BAIL;
     }
-    if (opened.kind == VALUE_SET || opened.kind == VALUE_NONE)
-        return operand;
-    if (mapping_has_entries(opened)) /* Python makes room for all of a dict's keys at once */
-        return BAIL;
-
-    struct value items = cursor_collect(operand, arena);
-    if (is_bail(items))
-        return BAIL;
-    return value_items(VALUE_TUPLE, arena_copy(arena, items.items, items.size * sizeof items),
-                       items.size);
+    return mapping_place(set, member, hash) != NULL;
 }
 
-/* NULL if it cannot be told. MEMBERS is for the caller to fill in. */
-static struct value *new_origin(enum set_operation operation, struct value left, struct value right,
-                                struct arena *arena) {
-    struct value *origin = items_new(1, arena);
+static bool add_members(struct cell *set, struct cell *source, struct choice choice) {
+    const struct value *pair;
+    struct set_order order;
 
-    *origin = value_sequence(VALUE_TUPLE, ORIGIN_ITEMS, arena);
-    origin->items[OPERATION] = value_int(operation);
-    origin->items[STEPS] = value_int(1 + steps_of(left) + steps_of(right));
-    origin->items[LEFT] = snapshot(left, arena);
-    origin->items[RIGHT] = snapshot(right, arena);
-    return origin->items[STEPS].integer > LONGEST_HISTORY || is_bail(origin->items[LEFT]) ||
-                   is_bail(origin->items[RIGHT])
-               ? NULL
-               : origin;
+    if (!set_order(source, &order))
+        return false;
+    for (uint64_t position = 0; (pair = set_order_next(source, order, &position));)
+        if (!add_if_chosen(set, pair[0], pair[1], choice))
+            return false;
+    return true;
 }
 
-static void set_origin(struct cell *set, struct value *origin) {
-    origin->items[MEMBERS] = value_int(set->content.size);
-    set->origin = origin;
-}
-
-/* All of them or none, since a failure must leave a set as it was. */
-static bool add_members(struct cell *set, struct value iterable) {
-    struct value members = cursor_collect_unordered(iterable, set->arena);
-    uint32_t size = set->content.size;
+static bool add_items(struct cell *set, struct value iterable, struct choice choice) {
+    struct value cursor = cursor_new(iterable, set->arena), opened = cell_open(iterable);
     unsigned __int128 letters = 0; /* of a text, which repeats them */
+    size_t limit = set->arena->size + RECORD_MEMORY;
 
-    for (size_t i = 0; i < members.size; i++) {
-        if (iterable.kind == VALUE_STR && members.items[i].size == 1) {
-            unsigned __int128 letter = (unsigned __int128)1 << *members.items[i].text;
+    if (is_sequence(opened) && opened.size && set->content.size == 0 &&
+        choice.other.kind == VALUE_NONE)
+        mapping_reserve(set, MIN(opened.size, MOST_RESERVED));
+    for (struct value item; (item = cursor_next(&cursor)).kind != VALUE_END;) {
+        if (iterable.kind == VALUE_STR && item.size == 1) {
+            unsigned __int128 letter = (unsigned __int128)1 << *item.text;
 
             if (letters & letter)
                 continue;
             letters |= letter;
         }
-        if (!mapping_put(set, members.items[i], NONE)) {
-            set->content.size = size;
-            set->slots = NULL;
-            return false;
-        }
-    }
-    return !is_bail(members);
-}
-
-/* Which of two equal members an intersection keeps is CPython's affair, so they must be alike. */
-static bool are_alike(struct value a, struct value b) {
-    if (a.kind != b.kind)
-        return false;
-    for (size_t i = 0; a.kind == VALUE_TUPLE && i < a.size; i++)
-        if (!are_alike(a.items[i], b.items[i]))
-            return false;
-    return a.kind == VALUE_TUPLE || a.kind == VALUE_STR || a.kind == VALUE_BYTES ||
-           (a.flags == b.flags && a.size == b.size && a.integer == b.integer);
-}
-
-static bool filter_members(struct cell *result, struct value set, struct value other,
-                           bool present) {
-    struct value members = cell_open(set);
-
-    for (size_t i = 0; i < members.size; i++) {
-        struct value member = members.items[2 * i];
-        int64_t found = mapping_find(other, member);
-
-        if (found == MAPPING_BAIL ||
-            (present && found >= 0 && !are_alike(member, cell_open(other).items[2 * found])))
-            return false;
-        if ((found >= 0) == present && !mapping_put(result, member, NONE))
+        if (is_bail(item) || !add_if_chosen(set, item, NONE, choice) ||
+            (iterable.kind == VALUE_GROUP && set->arena->size > limit))
             return false;
     }
     return true;
 }
 
+/*
+ * Fills a set that has never had a member. CPython copies a table slot for slot if the sizes agree
+ * and nothing was removed from it. Only CPython knows that of an external.
+ */
+static bool copy_into(struct cell *set, struct value original) {
+    struct cell *source = cell_of(original);
+    size_t size = source->content.size;
+    uint16_t flags = set->content.flags;
+
+    ASSERT(set->content.size == 0 && !has_origin(set, SET_ENLARGEMENTS));
+    if (!source->constant &&
+        (has_origin(source, SET_WHOLE) || set_table_size(source) != set_table_size_of_copy(size))) {
+        mapping_reserve(set, size);
+        if (!add_members(set, source, ALL))
+            return false;
+        set_note_update(set, 0, size);
+        return true;
+    }
+
+    *set = *cell_of(mapping_copy(original, set->arena));
+    set->content.flags = flags;
+    if (source->constant) {
+        set_note_update(set, 0, size);
+        set_origin_put(set, SET_SOURCE, original);
+    } else if (source->origin) {
+        struct value table = set_origin_get(source, SET_TABLE);
+
+        if (table.size)
+            table.text = arena_copy(set->arena, table.text, table.size);
+        set->origin = source->origin;
+        set_origin_put(set, SET_TABLE, table);
+    }
+    return true;
+}
+
+/* Adds all of them or none, since a failure must leave a set as it was. */
+static bool update(struct cell *set, struct value iterable) {
+    struct value opened = cell_open(iterable);
+    uint32_t before = set->content.size;
+    bool added;
+
+    if (opened.kind != VALUE_SET)
+        added = add_items(set, iterable, ALL);
+    else if (opened.size == 0 || cell_of(iterable) == set)
+        return true;
+    else
+        added = before ? add_members(set, cell_of(iterable), ALL) : copy_into(set, iterable);
+
+    if (!added)
+        mapping_truncate(set, before);
+    else if (opened.kind == VALUE_DICT || (opened.kind == VALUE_SET && before))
+        set_note_update(set, before, opened.size);
+    return added;
+}
+
+static struct cell *set_to_change(struct value set) {
+    struct cell *cell = cell_to_change(set, CELL_SET);
+
+    /* Which gap a new member takes is left to CPython, as is what an unfinished loop then sees. */
+    return cell && !(cell->content.flags & SET_FROZEN) && !cell->peeks &&
+                   !has_origin(cell, SET_WHOLE)
+               ? cell
+               : NULL;
+}
+
+bool set_update(struct value set, struct value iterable) {
+    struct cell *cell = set_to_change(set);
+
+    return cell && update(cell, iterable);
+}
+
+static struct value members_of(const struct cell *set, struct arena *arena) {
+    struct value members = value_sequence(VALUE_TUPLE, set->content.size, arena);
+
+    for (size_t i = 0; i < members.size; i++)
+        members.items[i] = set->content.items[2 * i];
+    return members;
+}
+
+/* Puts the members in the order that they have in a table with more than four slots for each. */
+static bool close_gaps(struct cell *set) {
+    struct cell spread = *set;
+
+    set_note_update(&spread, 0, 2 * (size_t)set->content.size + 1);
+    *set = *cell_of(mapping_new(CELL_SET, set->arena));
+    return spread.content.size <= SET_MOST_QUADRUPLED && add_members(set, &spread, ALL);
+}
+
+/* Copies the set and removes the others, which leaves gaps. CPython closes those if they are many.
+ */
+static bool copy_without(struct cell *result, struct value set, struct value others) {
+    struct cell *whole = cell_of(mapping_new(CELL_SET, result->arena));
+    struct value removed = is_set(others) ? others : mapping_new(CELL_SET, result->arena);
+
+    if (!update(whole, set) || (!is_set(others) && !add_items(cell_of(removed), others, ALL)) ||
+        !add_members(result, whole, (struct choice){removed, false}))
+        return false;
+
+    size_t gaps = whole->content.size - result->content.size;
+    if (!gaps) {
+        *result = *whole;
+        return true;
+    }
+    if (gaps >= set_table_size(whole) / 4 && !close_gaps(result))
+        return false;
+    set_origin_put(result, SET_ENLARGEMENTS, set_origin_get(whole, SET_ENLARGEMENTS));
+    set_origin_put(result, SET_WHOLE, members_of(whole, result->arena));
+    return !has_origin(whole, SET_SOURCE);
+}
+
 static bool fill(struct cell *result, struct value a, struct value b,
                  enum set_operation operation) {
-    if (operation == SET_COPY)
-        return add_members(result, a);
-    if (operation == SET_UNION)
-        return add_members(result, a) && add_members(result, b);
-    if (!is_set(b)) {
-        struct value members = b;
+    struct value left = cell_open(a), right = cell_open(b);
+    bool is_same = right.kind == VALUE_SET && cell_of(a) == cell_of(b);
 
-        b = mapping_new(CELL_SET, result->arena);
-        if (!add_members(cell_of(b), members))
-            return false;
+    if (operation == SET_DIFFERENCE) {
+        if ((right.kind != VALUE_SET && right.kind != VALUE_DICT) || left.size / 4 > right.size)
+            return copy_without(result, a, b);
+        return add_members(result, cell_of(a), (struct choice){b, false});
     }
-    if (operation == SET_INTERSECTION && cell_open(b).size < cell_open(a).size)
-        return filter_members(result, b, a, true);
-    return filter_members(result, a, b, operation == SET_INTERSECTION);
+    if (operation == SET_UNION || is_same)
+        return update(result, a) && (is_same || update(result, b));
+    if (right.kind != VALUE_SET)
+        return add_items(result, b, (struct choice){a, true});
+    if (right.size > left.size)
+        return add_members(result, cell_of(a), (struct choice){b, true});
+    return add_members(result, cell_of(b), (struct choice){a, true});
 }
 
 static struct value derive(struct value a, struct value b, enum set_operation operation,
                            struct arena *arena) {
-    struct value *origin = is_set(a) ? new_origin(operation, a, b, arena) : NULL;
     struct value result = mapping_new(CELL_SET, arena);
 
-    if (!origin || !fill(cell_of(result), a, b, operation))
+    if (!is_set(a) || !fill(cell_of(result), a, b, operation))
         return BAIL;
     cell_of(result)->content.flags = cell_open(a).flags;
-    set_origin(cell_of(result), origin);
     return result;
 }
 
@@ -171,60 +229,70 @@ struct value set_combine(struct value a, struct value b, enum set_operation oper
 }
 
 struct value set_copy(struct value set, struct arena *arena) {
-    return cell_open(set).flags & SET_FROZEN ? set : derive(set, NONE, SET_COPY, arena);
+    return cell_open(set).flags & SET_FROZEN ? set : derive(set, set, SET_UNION, arena);
 }
 
-static struct cell *set_to_change(struct value set) {
-    struct cell *cell = cell_to_change(set, CELL_SET);
+static struct value next_member(struct cursor *cursor) {
+    struct cell *set = cell_of(cursor->source);
+    struct set_order order;
 
-    return cell && !(cell->content.flags & SET_FROZEN) ? cell : NULL;
+    if (cursor->source.kind == VALUE_NONE)
+        return (struct value){.kind = VALUE_END};
+    if (set->state != CELL_SET || set->content.size != cursor->size || !set_order(set, &order))
+        return BAIL;
+
+    const struct value *pair = set_order_next(set, order, &cursor->position);
+    if (pair)
+        return value_load(pair);
+    set->peeks -= set->peeks < UINT8_MAX;
+    cursor->source = NONE;
+    return (struct value){.kind = VALUE_END};
 }
 
-bool set_update(struct value set, struct value iterable) {
-    struct cell *cell = set_to_change(set);
-    struct value opened = cell_open(iterable);
+static bool box_cursor(struct boxing *boxing, const struct cursor *cursor, struct value *object) {
+    struct value arguments[] = {cursor->source, value_int(cursor->size),
+                                value_int((int64_t)cursor->given)};
 
-    if (!cell)
-        return false;
-    if (opened.kind != VALUE_SET && !mapping_has_entries(opened))
-        return add_members(cell, iterable);
+    return box_by_rebuilding(boxing, "resume_set", arguments, COUNT_OF(arguments), object);
+}
 
-    struct value *origin = new_origin(SET_UPDATE, set, iterable, cell->arena);
-    if (!origin || !add_members(cell, iterable))
-        return false;
-    set_origin(cell, origin);
-    return true;
+struct value set_iterate(struct value set, struct arena *arena) {
+    struct cell *cell = cell_of(set);
+    struct set_order order;
+
+    if (!set_order(cell, &order))
+        return BAIL;
+    cell->peeks += cell->peeks < UINT8_MAX;
+    return cursor_start(
+        (struct cursor){next_member, set, arena, .size = cell->content.size, .box = box_cursor});
 }
 
 bool set_box(struct boxing *boxing, const struct cell *cell, struct value *object) {
-    struct value members = value_sequence(VALUE_TUPLE, cell->content.size, boxing->arena);
-    struct value arguments[] = {members, value_bool(cell->content.flags & SET_FROZEN),
-                                cell->origin ? *cell->origin : NONE};
+    struct value arguments[] = {members_of(cell, boxing->arena),
+                                value_bool(cell->content.flags & SET_FROZEN),
+                                set_origin_get(cell, SET_ENLARGEMENTS),
+                                set_origin_get(cell, SET_SOURCE), set_origin_get(cell, SET_WHOLE)};
 
-    for (size_t i = 0; i < members.size; i++)
-        members.items[i] = cell->content.items[2 * i];
-    return box_by_call(boxing, "make_set", arguments, COUNT_OF(arguments), object);
+    return box_by_rebuilding(boxing, "make_set", arguments, COUNT_OF(arguments), object);
 }
 
 /* set(iterable), or frozenset(iterable) if the variant is SET_FROZEN. */
 static struct value convert(const struct call *call) {
-    struct value set = mapping_new(CELL_SET, call->arena);
+    struct value set = mapping_new(CELL_SET, call->arena), given = call->arguments[0];
 
-    if (call->variant && is_set(call->arguments[0]))
-        return BAIL;
-    if (!set_update(set, call->arguments[0]))
-        return BAIL;
+    if (is_set(given) && (cell_open(given).flags & call->variant))
+        return given;
     cell_of(set)->content.flags = (uint16_t)call->variant;
-    return set;
+    return update(cell_of(set), given) ? set : BAIL;
 }
 
 static struct value add(const struct call *call) {
     struct cell *set = set_to_change(call->arguments[0]);
 
-    return set && mapping_put(set, call->arguments[1], NONE) ? NONE : BAIL;
+    return set && mapping_place(set, call->arguments[1], NONE) ? NONE : BAIL;
 }
 
-/* Only of what is not there: a member that goes leaves a mark in CPython's table. */
+/* Only of what is not there: a member that goes leaves a gap in CPython's table. */
 static struct value discard(const struct call *call) {
     return set_to_change(call->arguments[0]) &&
                    mapping_find(call->arguments[0], call->arguments[1]) == MAPPING_ABSENT
@@ -234,8 +302,6 @@ static struct value discard(const struct call *call) {
 
 /* The methods take any iterable, which the operators do not. */
 static struct value combine(const struct call *call) {
-    if (call->arguments[1].kind == VALUE_NONE)
-        return BAIL;
     return derive(call->arguments[0], call->arguments[1], call->variant, call->arena);
 }
 
@@ -244,6 +310,46 @@ static struct value unite(const struct call *call) {
     const struct value *given = call->arguments;
 
     return is_set(given[1]) && set_update(given[0], given[1]) ? given[0] : BAIL;
+}
+
+/* Whether all the items are in the set, or else whether none is. */
+static struct value all_are(bool present, struct value iterable, struct value set,
+                            struct arena *arena) {
+    struct value members = cell_open(iterable);
+    struct value cursor = members.kind == VALUE_SET ? NONE : cursor_new(iterable, arena);
+
+    for (size_t i = 0; members.kind != VALUE_SET || i < members.size; i++) {
+        struct value item = members.kind == VALUE_SET ? members.items[2 * i] : cursor_next(&cursor);
+
+        if (item.kind == VALUE_END)
+            break;
+
+        int64_t found = is_bail(item) ? MAPPING_BAIL : mapping_find(set, item);
+        if (found == MAPPING_BAIL || (found >= 0) != present)
+            return found == MAPPING_BAIL ? BAIL : value_bool(false);
+    }
+    return value_bool(true);
+}
+
+static struct value is_disjoint(const struct call *call) {
+    struct value a = call->arguments[0], b = call->arguments[1];
+
+    if (!is_set(a))
+        return BAIL;
+    if (is_set(b) && cell_open(b).size > cell_open(a).size)
+        return all_are(false, a, b, call->arena);
+    return all_are(false, b, a, call->arena);
+}
+
+/* The variant is the argument that must hold the other. */
+static struct value holds(const struct call *call) {
+    struct value whole = call->arguments[call->variant], part = call->arguments[!call->variant];
+
+    if (!is_set(whole) || !is_set(part))
+        return BAIL;
+    if (cell_open(part).size > cell_open(whole).size)
+        return value_bool(false);
+    return all_are(true, part, whole, call->arena);
 }
 
 const struct primitive set_primitives[] = {
@@ -255,5 +361,8 @@ const struct primitive set_primitives[] = {
     {"intersection", "..", combine, SET_INTERSECTION},
     {"difference", "..", combine, SET_DIFFERENCE},
     {"or_in_place", "..", unite, 0},
+    {"isdisjoint", "..", is_disjoint, 0},
+    {"issuperset", "..", holds, 0},
+    {"issubset", "..", holds, 1},
     {0},
 };

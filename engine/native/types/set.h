@@ -1,9 +1,9 @@
 /*
- * Sets, which are laid out as dicts whose values are None (mapping.h).
+ * Sets, which are laid out as dicts (mapping.h). A member's value is None, or else its hash.
  *
- * The order of a set is CPython's own affair, so only CPython iterates one. That order rests on how
- * the set was made, so a set that is boxed is made again in the same steps: its cell's `origin`
- * tells of the latest that was more than adding a member, and the members after it follow in order.
+ * Each operation adds members in the order in which CPython would, since a set's own order rests on
+ * that (set_order.h). An external's members are in their order as they stand. A cell's
+ * `peeks` counts the cursors over it that have not reached their end.
  */
 #pragma once
 
@@ -15,13 +15,10 @@ enum {
     SET_FROZEN = 1 /* a flag of a VALUE_SET */
 };
 
-/* As callouts.make_set() numbers them. */
 enum set_operation {
     SET_UNION,
     SET_INTERSECTION,
-    SET_DIFFERENCE,
-    SET_COPY,
-    SET_UPDATE
+    SET_DIFFERENCE
 };
 
 /* A set of distinct members, only to be searched. */
@@ -34,5 +31,8 @@ struct value set_combine(struct value a, struct value b, enum set_operation oper
 /* set.copy() and set.update(iterable) */
 struct value set_copy(struct value set, struct arena *arena);
 bool set_update(struct value set, struct value iterable);
+
+/* iter(set), or BAIL. */
+struct value set_iterate(struct value set, struct arena *arena);
 
 bool set_box(struct boxing *boxing, const struct cell *cell, struct value *object);

@@ -29,21 +29,27 @@ static inline bool split_is_lazy(struct value value) {
 /* The rest are for lazy splits. */
 struct value split_build(struct cell *cell);
 
-static inline size_t split_length(const struct cell *cell) {
+/* It is counted once, and kept in `slot_mask`, which a list has no other use for. */
+static inline size_t split_length(struct cell *cell) {
     struct value text = value_load(&cell->content);
 
-    return cell->state == CELL_FIELDS ? simd_text.count_fields(text, cell->separator)
-                                      : simd_text.count_words(text);
+    if (cell->slot_mask)
+        return cell->slot_mask - 1;
+
+    size_t length = cell->state == CELL_FIELDS ? simd_text.count_fields(text, cell->separator)
+                                               : simd_text.count_words(text);
+    cell->slot_mask = (uint32_t)(length + 1);
+    return length;
 }
 
 HOT struct value split_item(struct cell *cell, int64_t index) {
     struct value text = value_load(&cell->content);
 
+    cell->peeks++;
     if (index < 0)
         index += (int64_t)split_length(cell);
     if (index < 0 || index > text.size)
         return RAISE(INDEX_ERROR);
-    cell->peeks++;
     return cell->state == CELL_FIELDS ? simd_text.field(text, cell->separator, (size_t)index)
                                       : simd_text.word(text, (size_t)index);
 }

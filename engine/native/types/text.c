@@ -4,12 +4,14 @@
 #include "native/types/cursor.h"
 #include "native/types/mapping.h"
 #include "native/types/simd_text.h"
+#include "native/types/text_index.h"
 #include "native/types/utf8.h"
 
 enum {
     LEAST_WRITER_CAPACITY = 128,
     LEAST_GROWING = 1024, /* bytes of a text that is given room to grow */
     MOST_GROWING = 8,     /* such texts at a time */
+    LONGEST_GROWING = 1 << 30,
     LAST_CHARACTER = 0x10ffff
 };
 
@@ -129,12 +131,11 @@ static struct value remove_affix(const struct call *call) {
 }
 
 /* Narrows the text to a search's start and end. False if nothing can be found, not even "". */
-static bool narrow(struct value *text, struct value from, struct value to, int64_t *skipped) {
-    *skipped = 0;
+static bool narrow(struct value *text, struct value from, struct value to) {
     if (from.kind == VALUE_NONE && to.kind == VALUE_NONE)
         return true;
 
-    int64_t length = (int64_t)utf8_length(*text);
+    int64_t length = (int64_t)text_length(*text);
     int64_t start = from.kind == VALUE_NONE ? 0 : from.integer;
     int64_t end = to.kind == VALUE_NONE ? length : to.integer;
 
@@ -142,22 +143,25 @@ static bool narrow(struct value *text, struct value from, struct value to, int64
     end = end < 0 ? MAX(end + length, 0) : MIN(end, length);
     if (start > end)
         return false;
-    *text = value_part(*text, utf8_offset(*text, (size_t)start), utf8_offset(*text, (size_t)end));
-    *skipped = start;
+    *text = value_part(*text, text_offset(*text, (size_t)start), text_offset(*text, (size_t)end));
     return true;
 }
 
 static struct value find(const struct call *call) {
     struct value text = call->arguments[0];
     struct value needle = call->arguments[1];
-    int64_t skipped;
 
-    if (!narrow(&text, call->arguments[2], call->arguments[3], &skipped))
+    if (!narrow(&text, call->arguments[2], call->arguments[3]))
         return value_int(-1);
 
     int64_t at =
         call->variant == SIDE_LEFT ? simd_find(text, needle) : text_find_last(text, needle);
-    return value_int(at < 0 ? -1 : skipped + (int64_t)utf8_length(value_part(text, 0, (size_t)at)));
+    if (at < 0)
+        return value_int(-1);
+
+    struct value whole = call->arguments[0];
+    return value_int(
+        (int64_t)text_length(value_part(whole, 0, (size_t)(text.text + at - whole.text))));
 }
 
 static struct value find_surely(const struct call *call) {
@@ -171,7 +175,7 @@ int64_t text_count(struct value text, struct value needle) {
 
     if (needle.size <= 1)
         return needle.size ? (int64_t)simd_text.count_fields(text, *needle.text) - 1
-                           : (int64_t)utf8_length(text) + 1;
+                           : (int64_t)text_length(text) + 1;
     for (int64_t at; (at = simd_find(text, needle)) >= 0; count++)
         text = value_part(text, (size_t)at + needle.size, text.size);
     return count;
@@ -179,9 +183,8 @@ int64_t text_count(struct value text, struct value needle) {
 
 static struct value count_within(const struct call *call) {
     struct value text = call->arguments[0];
-    int64_t skipped;
 
-    if (!narrow(&text, call->arguments[2], call->arguments[3], &skipped))
+    if (!narrow(&text, call->arguments[2], call->arguments[3]))
         return value_int(0);
     return value_int(text_count(text, call->arguments[1]));
 }
@@ -241,6 +244,7 @@ struct value text_concatenate(const struct value *parts, size_t count, struct ar
 struct room {
     struct arena *arena;
     char *start, *end;
+    size_t used; /* when, the last time */
 };
 
 static void forget_room(void *room) {
@@ -250,25 +254,29 @@ static void forget_room(void *room) {
 /* Room for `extra` more bytes after the text, which is moved if it has none. */
 static struct room *room_after(struct value *text, size_t extra, struct arena *arena) {
     static _Thread_local struct room rooms[MOST_GROWING];
-    static _Thread_local size_t made;
+    static _Thread_local size_t uses;
+    struct room *idlest = rooms;
 
-    for (struct room *room = rooms; room < rooms + MOST_GROWING; room++)
+    for (struct room *room = rooms; room < rooms + MOST_GROWING; room++) {
         if (room->arena == arena && room->start == text->text + text->size &&
-            extra <= (size_t)(room->end - room->start))
+            extra <= (size_t)(room->end - room->start)) {
+            room->used = ++uses;
             return room;
+        }
+        idlest = room->used < idlest->used ? room : idlest;
+    }
 
-    struct room *room = &rooms[made++ % MOST_GROWING];
     size_t size = text->size + extra + text->size / 2;
     char *copy = arena_allocate(arena, size);
 
     text->text = memcpy(copy, text->text, text->size);
-    *room = (struct room){arena, copy + text->size, copy + size};
-    arena_defer(arena, forget_room, room);
-    return room;
+    *idlest = (struct room){arena, copy + text->size, copy + size, ++uses};
+    arena_defer(arena, forget_room, idlest);
+    return idlest;
 }
 
 struct value text_add(struct value a, struct value b, struct arena *arena) {
-    if (a.size < LEAST_GROWING || b.kind != VALUE_STR || (size_t)a.size + b.size > RECORD_MEMORY)
+    if (a.size < LEAST_GROWING || b.kind != VALUE_STR || (size_t)a.size + b.size > LONGEST_GROWING)
         return text_concatenate((struct value[]){a, b}, 2, arena);
 
     struct room *room = room_after(&a, b.size, arena);
@@ -289,7 +297,7 @@ static struct value join(const struct call *call) {
 }
 
 static size_t shortfall(struct value text, int64_t width) {
-    int64_t length = (int64_t)utf8_length(text);
+    int64_t length = (int64_t)text_length(text);
 
     return width > length ? (size_t)(width - length) : 0;
 }
@@ -307,7 +315,7 @@ static struct value pad(const struct call *call) {
     writer_repeat(&out, value_slice(fill), left);
     writer_put(&out, value_slice(call->arguments[0]));
     writer_repeat(&out, value_slice(fill), missing - left);
-    return utf8_length(fill) == 1 ? writer_finish(&out) : BAIL;
+    return text_length(fill) == 1 ? writer_finish(&out) : BAIL;
 }
 
 static struct value fill_with_zeros(const struct call *call) {
@@ -372,7 +380,7 @@ static struct value translate(const struct call *call) {
 }
 
 static struct value is_ascii(const struct call *call) {
-    return value_bool(utf8_is_ascii(call->arguments[0]));
+    return value_bool(text_is_ascii(call->arguments[0]));
 }
 
 const struct primitive text_primitives[] = {

@@ -2,6 +2,7 @@
 #include "native/vm/primitive.h"
 
 #include <math.h>
+#include <time.h>
 
 #include "base/map.h"
 #include "format/calendar.h"
@@ -335,13 +336,32 @@ static struct value from_struct_time(const struct call *call) {
                        (1U << FIELD_MICROSECOND) - 1, given.items, FIELD_MICROSECOND);
 }
 
-/* The same as a naive one, if it leaves open whether daylight saving time is in force. */
-static struct value from_local_struct_time(const struct call *call) {
+/*
+ * time.mktime(). What the C library makes of an hour that comes twice rests on its previous call,
+ * so it must be given each one, as it is by CPython. Only in UTC is there no such hour.
+ */
+static struct value make_time(const struct call *call) {
     struct value moment = from_struct_time(call), given = call->arguments[0];
 
-    if (is_bail(moment) || given.items[given.size - 1].integer >= 0)
+    if (!shape_is(given, &struct_time_shape) || is_bail(moment))
         return BAIL;
-    return value_datetime(moment.integer, 0, 0);
+
+    const struct value *fields = given.items;
+    int64_t local = moment.integer / MICROSECONDS, utc;
+    int summer = (int)fields[given.size - 1].integer;
+    if (summer < 0 && calendar_from_local(local, false, &utc) && utc == local && !daylight &&
+        strcmp(tzname[0], "UTC") == 0)
+        return value_float((double)(utc - EPOCH_SECONDS));
+
+    struct tm time = {.tm_year = (int)fields[FIELD_YEAR].integer - 1900,
+                      .tm_mon = (int)fields[FIELD_MONTH].integer - 1,
+                      .tm_mday = (int)fields[FIELD_DAY].integer,
+                      .tm_hour = (int)fields[FIELD_HOUR].integer,
+                      .tm_min = (int)fields[FIELD_MINUTE].integer,
+                      .tm_sec = (int)fields[FIELD_SECOND].integer,
+                      .tm_isdst = summer};
+    time_t seconds = mktime(&time);
+    return seconds == -1 ? BAIL : value_float((double)seconds);
 }
 
 const struct primitive time_primitives[] = {
@@ -380,6 +400,6 @@ const struct primitive time_primitives[] = {
     {"struct_field", ".s", struct_field, 0},
     {"gmtime", "n", gmtime_of, 0},
     {"datetime_from_struct", ".", from_struct_time, 0},
-    {"datetime_from_local_struct", ".", from_local_struct_time, 0},
+    {"mktime", "!.", make_time, 0},
     {0},
 };

@@ -25,8 +25,10 @@ static inline int digit_value(char digit) {
     return is_ascii_letter(digit) ? (digit | ('a' - 'A')) - 'a' + 10 : MOST_BASE;
 }
 
+/* A long text is not read if it is compared with itself. */
 static inline bool utf8_equal(struct value a, struct value b) {
-    return a.size == b.size && bytes_equal(a.text, b.text, a.size);
+    return a.size == b.size &&
+           ((a.size > 2 * WORD_BYTES && a.text == b.text) || bytes_equal(a.text, b.text, a.size));
 }
 
 /* The offset of the first byte from `start` on that is not ASCII, or else the size. */
@@ -91,28 +93,6 @@ static inline size_t utf8_put(uint32_t code, char *out) {
 
 static inline bool utf8_is_surrogate(uint32_t code) {
     return code >= 0xd800 && code <= 0xdfff;
-}
-
-/* len() */
-static inline size_t utf8_length(struct value text) {
-    size_t length = text.size;
-
-    if (text.flags & VALUE_ASCII)
-        return length;
-    for (size_t at = utf8_skip_ascii(text, 0); at < text.size; at = utf8_skip_ascii(text, at + 1))
-        length -= utf8_continues(text.text[at]);
-    return length;
-}
-
-/* Where the character of that index starts; the size if there are not so many. */
-static inline size_t utf8_offset(struct value text, size_t index) {
-    if (text.flags & VALUE_ASCII)
-        return MIN(index, text.size);
-
-    size_t offset = utf8_skip_ascii(value_part(text, 0, MIN(index, text.size)), 0);
-    for (index -= offset; index && offset < text.size; index--)
-        offset += utf8_width(text.text[offset]);
-    return offset;
 }
 
 /* str.isspace() */

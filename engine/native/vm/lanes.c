@@ -1,6 +1,7 @@
 #include "native/vm/lanes.h"
 
 #include "native/vm/lane_loops.h"
+#include "native/vm/memo.h"
 #include "native/vm/opcodes.h"
 
 struct lanes *lanes_new(const struct activation *activation) {
@@ -234,7 +235,7 @@ static void take_turn(struct lanes *lanes, const struct machine *machine, struct
         turn_NEXT(lanes, machine, at, active);
         break;
     case OP_CALL:
-        if (!binding_is_changed_by(at->primitive))
+        if (!primitive_has_effects(at->primitive))
             turn_CALL(lanes, machine, at, active);
         break;
     case OP_LOOP:
@@ -263,6 +264,7 @@ static void take_turn(struct lanes *lanes, const struct machine *machine, struct
 void lanes_run(struct lanes *lanes, const struct machine *machine, const struct instruction *start,
                lane_set set) {
     const struct program *program = machine->program;
+    MEMO_SCOPE(machine->arena, false);
 
     memset(lanes->emitted, 0, sizeof lanes->emitted);
     lanes->finished = lanes->first = lanes->turn_count = 0;

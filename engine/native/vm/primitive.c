@@ -4,10 +4,14 @@
 #define TABLE(module) module##_primitives,
 static const struct primitive *const TABLES[] = {PRIMITIVE_TABLES(TABLE)};
 
-static bool takes(const struct primitive *primitive, size_t count) {
-    size_t letters = strcspn(primitive->signature, "*");
+static const char *letters_of(const struct primitive *primitive) {
+    return primitive->signature + primitive_has_effects(primitive);
+}
 
-    return primitive->signature[letters] ? count + 1 >= letters : count == letters;
+static bool takes(const struct primitive *primitive, size_t count) {
+    size_t letters = strcspn(letters_of(primitive), "*");
+
+    return letters_of(primitive)[letters] ? count + 1 >= letters : count == letters;
 }
 
 const struct primitive *primitive_find(struct slice name, size_t count) {
@@ -20,9 +24,9 @@ const struct primitive *primitive_find(struct slice name, size_t count) {
 
 uint64_t primitive_kinds(const struct primitive *primitive, size_t argument) {
     const uint64_t integers = KIND_BIT(VALUE_INT) | KIND_BIT(VALUE_BOOL);
-    size_t last = strcspn(primitive->signature, "*") - 1;
+    size_t last = strcspn(letters_of(primitive), "*") - 1;
 
-    switch (primitive->signature[MIN(argument, last)]) {
+    switch (letters_of(primitive)[MIN(argument, last)]) {
     case 's':
         return KIND_BIT(VALUE_STR);
     case 'S':

@@ -23,7 +23,8 @@ struct call {
  *
  * A final * allows any number of the letter before it. What a primitive keeps or returns must come
  * as '.', since an opened cell is only a snapshot. A primitive that fails must have had no effect,
- * since CPython then does the whole operation.
+ * since CPython then does the whole operation. A ! before the letters says that it changes more
+ * than what its record is made of, so that it must run just once, and in the order of the records.
  */
 struct primitive {
     const char *name, *signature;
@@ -46,6 +47,10 @@ PRIMITIVE_TABLES(DECLARE_TABLE)
 
 /* NULL unless there is one of that name which takes so many arguments. */
 const struct primitive *primitive_find(struct slice name, size_t count);
+
+static inline bool primitive_has_effects(const struct primitive *primitive) {
+    return *primitive->signature == '!';
+}
 
 /* A bit for each kind that an argument may have. */
 uint64_t primitive_kinds(const struct primitive *primitive, size_t argument);

@@ -16,6 +16,7 @@ from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (FALSE, MISSING, NONE, TRUE, ZERO, Constant, Inline, Items,
                                      Keywords, Lazy, Operand, Register, Unsupported, constant_of,
                                      is_none)
+from rddfs.worker import ranking
 
 _ALL = Constant(-1)
 _SPACE = Constant(" ")
@@ -79,7 +80,8 @@ def _replace_fields(graph: Graph, instance: Operand, /, **fields: Operand) -> Op
 
 _WITHOUT_ARGUMENTS = """lower upper casefold capitalize title isalpha isalnum isdecimal isdigit
     isnumeric isspace isprintable islower isupper istitle isascii keys values items copy""".split()
-_WITH_ONE_ARGUMENT = "endswith removeprefix removesuffix partition rpartition zfill".split()
+_WITH_ONE_ARGUMENT = """endswith removeprefix removesuffix partition rpartition zfill
+    isdisjoint issubset issuperset""".split()
 
 METHODS: dict[str, Handler] = {
     **{name: Primitive(name) for name in _WITHOUT_ARGUMENTS},
@@ -148,12 +150,21 @@ def sort(graph: Graph, iterable: Operand, /, *, key: Operand = NONE,
 
 def _sort_in_place(graph: Graph, items: Operand, otherwise: Callable[[], Operand], /, *,
                    key: Operand = NONE, reverse: Operand = FALSE) -> Operand:
+    if isinstance(key, Register):
+        raise Unsupported("a sort's key may be None")
+
     def check() -> None:
         graph.check(graph.has_type(items, "list"))
+        graph.check(graph.has_type(reverse, "bool", "int"))
 
-    return graph.guarded(check, lambda _: graph.primitive(
-        "{0}[:] = {1}", "replace_items", items, sort(graph, items, key=key, reverse=reverse),
-        changes=True), otherwise)
+    def natively(_: None) -> Operand:
+        if is_none(key):
+            return graph.primitive("{0}.sort(reverse={1})", "sort", items, reverse, changes=True)
+        # The key itself must be bound to no variable, since `otherwise` makes it real.
+        rank = Inline(lambda arguments, _: graph.call(key, arguments))
+        return graph.call(Constant(ranking.sort), [items, rank, reverse])
+
+    return graph.guarded(check, natively, otherwise)
 
 
 # Patterns
@@ -164,8 +175,12 @@ def _translated(pattern: Operand, method: str = "search") -> Operand:
 
 
 def _matcher(method: str) -> Handler:
-    return lambda graph, pattern, /, string: graph.emit(
-        "regex_search", _translated(pattern, method), string)
+    def search(graph: Graph, pattern: Operand, /, string: Operand, pos: Operand = ZERO) -> Operand:
+        if pos is ZERO:
+            return graph.emit("regex_search", _translated(pattern, method), string)
+        return graph.emit("regex_search_from", _translated(pattern, method), string, pos)
+
+    return search
 
 
 def _substitute(graph: Graph, pattern: Constant, /, repl: Operand, string: Operand,
@@ -188,11 +203,11 @@ PATTERN_METHODS: dict[str, Handler] = {
 }
 
 
-def _find_each(graph: Graph, pattern: Operand, /, string: Operand) -> Operand:
-    text = graph.settle(string)
-    return graph.iterator(graph.operation(
-        "{0}.finditer({1})", [pattern, text],
-        lambda: graph.emit("regex_finditer", _translated(pattern), text)))
+def _find_each(graph: Graph, pattern: Operand, /, string: Operand, pos: Operand = ZERO) -> Operand:
+    text, start = graph.settle(string), graph.settle(pos)
+    return graph.iterator_at(graph.operation(
+        "{0}.finditer({1}, {2})", [pattern, text, start],
+        lambda: graph.emit("regex_finditer", _translated(pattern), text, start)))
 
 
 def _substitute_by_function(graph: Graph, pattern: Operand, otherwise: Callable[[], Operand], /,
@@ -217,7 +232,7 @@ def _substitute_by_function(graph: Graph, pattern: Operand, otherwise: Callable[
         put(graph.certainly("regex_between", text, last, NONE))
         return graph.primitive("{0}.join({1})", "join", Constant(""), parts)
 
-    return graph.guarded(lambda: graph.emit("regex_finditer", _translated(pattern), text), replace,
+    return graph.guarded(lambda: graph.emit("regex_matches", _translated(pattern), text), replace,
                          otherwise)
 
 

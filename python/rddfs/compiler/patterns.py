@@ -32,7 +32,7 @@ _UNICODE_SPACES: Ranges = [
     (0x09, 0x0D), (0x1C, 0x20), (0x85, 0x85), (0xA0, 0xA0), (0x1680, 0x1680), (0x2000, 0x200A),
     (0x2028, 0x2029), (0x202F, 0x202F), (0x205F, 0x205F), (0x3000, 0x3000)]
 _PROPERTIES = {"DIGIT": r"\p{Nd}", "NOT_DIGIT": r"\P{Nd}", "WORD": r"\p{L}\p{N}_"}
-_ENDINGS = {"search": ("", ""), "match": (r"\A", ""), "fullmatch": (r"\A", r"\z")}
+_ENDINGS = {"search": ("", ""), "match": (r"\G", ""), "fullmatch": (r"\G", r"\z")}
 
 
 def _complement(ranges: Iterable[tuple[int, int]]) -> Ranges:

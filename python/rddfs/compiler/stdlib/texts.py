@@ -58,4 +58,4 @@ METHODS: dict[str, Handler] = {
     "expandtabs": lambda graph, text, /, tabsize=Constant(8): graph.emit(
         "expandtabs", text, tabsize),
 }
-ATTRIBUTES: dict[str, Handler] = {}
+ATTRIBUTES: dict[str, Handler] = {name: unary(name) for name in ("lastindex", "lastgroup")}

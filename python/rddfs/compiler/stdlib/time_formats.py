@@ -23,7 +23,11 @@ _NEWEST_KNOWN = (3, 14)  # later versions accept more, and want a year with a da
 def _step(piece: str) -> str:
     if piece.isspace():
         return " "
-    return piece[1:] if piece[0] == "%" and piece != "%%" else "=" + piece[0].lower()
+    if piece[0] != "%" or piece == "%%":
+        return "=" + piece[0].lower()
+    if piece[1:] not in _FIELDS:
+        raise Unsupported(f"it parses times with {piece!r}")
+    return piece[1:]
 
 
 def _runs_on(step: str, following: str) -> bool:
@@ -57,10 +61,9 @@ def _stencil(steps: list[str]) -> bytes:
 def compile_format(layout: str) -> tuple[bytes, str, bool]:
     """A stencil, the steps, and whether text that they do not match is sure to be a ValueError."""
     steps = [_step(piece) for piece in re.findall(r"\s+|%.?|.", layout, re.DOTALL)]
-    fields = [_FIELDS.get(step) for step in steps if step[:1] not in ("=", " ")]
+    fields = [_FIELDS[step] for step in steps if step[:1] not in ("=", " ")]
     known = sys.version_info[:2] <= _NEWEST_KNOWN
-    if (not layout.isascii() or None in fields or len(set(fields)) < len(fields)
-            or not (known or "year" in fields)):
+    if not layout.isascii() or len(set(fields)) < len(fields) or not (known or "year" in fields):
         raise Unsupported(f"it parses times with {layout!r}")
     is_final = known and not any(itertools.starmap(_runs_on, itertools.pairwise(steps)))
     return _stencil(steps), "".join(steps), is_final

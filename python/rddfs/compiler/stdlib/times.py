@@ -144,12 +144,6 @@ def _parse_struct(graph: Graph, text: Operand, layout: Operand, /) -> Operand:
                       graph.emit("strptime", text, Constant(stencil), Constant(steps), FALSE))
 
 
-def _mktime(graph: Graph, fields: Operand, /) -> Operand:
-    """By astimezone(), which leaves a repeated or a skipped hour to Python."""
-    local = graph.emit("datetime_from_local_struct", fields)
-    return graph.emit("time_timestamp", graph.emit("time_astimezone", local, ZERO))
-
-
 def _timegm(graph: Graph, fields: Operand, /) -> Operand:
     moment = graph.emit("datetime_from_struct", fields)
     return graph.emit("int", graph.emit("time_timestamp", moment))
@@ -170,7 +164,7 @@ FUNCTIONS: dict[str, Handler] = {
     "datetime:datetime.utcfromtimestamp": lambda graph, stamp, /: graph.emit(
         "time_replace_zone", graph.emit("datetime_from_timestamp", stamp, ZERO), NONE),
     "time:gmtime": unary("gmtime"),
-    "time:mktime": _mktime,
+    "time:mktime": unary("mktime"),
     "time:strptime": _parse_struct,
     "time:strftime": _format_struct,
     "calendar:timegm": _timegm,
