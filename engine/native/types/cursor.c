@@ -3,24 +3,13 @@
 
 #include "native/types/instance.h"
 #include "native/types/mapping.h"
-#include "native/types/utf8.h"
+#include "native/types/set.h"
+#include "native/types/text_index.h"
+#include "native/vm/box_argument.h"
 #include "native/vm/collector.h"
 
 enum {
     LONGEST_SPELT_OUT = 256 /* even if a loop leaves such a text early, little is wasted */
-};
-
-struct cursor {
-    struct value (*next)(struct cursor *cursor);
-    struct value source;
-    struct arena *arena;
-    uint64_t position;
-    uint64_t given;
-    enum view view;
-    uint32_t version, size; /* of a dict's cell, at the start */
-    struct stream *stream;  /* of a group, until its end */
-    struct batch batch;
-    bool failed;
 };
 
 static const struct value END = {.kind = VALUE_END};
@@ -86,6 +75,15 @@ static struct value next_backward(struct cursor *cursor) {
     return cursor->position ? items.items[--cursor->position] : END;
 }
 
+static struct value next_character_backward(struct cursor *cursor) {
+    size_t end = cursor->position;
+
+    if (end == 0)
+        return END;
+    cursor->position = utf8_previous(cursor->source.text, end);
+    return value_part(cursor->source, cursor->position, end);
+}
+
 static void close_group(void *item) {
     struct cursor *cursor = item;
 
@@ -117,22 +115,35 @@ static struct value next_in_group(struct cursor *cursor) {
     return cursor->source.flags & GROUP_ADOPTED ? cell_adopt(value, cursor->arena) : value;
 }
 
-static struct value start(struct cursor cursor) {
+struct value cursor_start(struct cursor cursor) {
     struct cursor *kept = arena_allocate(cursor.arena, sizeof *kept);
 
     *kept = cursor;
     return value_private(VALUE_OTHER_CURSOR, kept);
 }
 
+static bool box_entries(struct boxing *boxing, const struct cursor *cursor, struct value *object) {
+    const struct cell *cell = cursor->source.kind == VALUE_CELL ? cell_of(cursor->source) : NULL;
+    struct value arguments[] = {cursor->source,
+                                value_int(cursor->view),
+                                value_int((int64_t)cursor->given),
+                                value_int(cursor->size),
+                                cell ? mapping_removals(cell) : NONE,
+                                value_int(cursor->version),
+                                value_int(cell ? cell->version : 0)};
+
+    return box_by_rebuilding(boxing, "resume_dict", arguments, COUNT_OF(arguments), object);
+}
+
 static struct value start_entries(struct value dict, enum view view, struct arena *arena) {
     uint32_t version = dict.kind == VALUE_CELL ? cell_of(dict)->version : 0;
 
-    return start((struct cursor){next_entry, dict, arena, .view = view, .version = version,
-                                 .size = cell_open(dict).size});
+    return cursor_start((struct cursor){next_entry, dict, arena, .view = view, .version = version,
+                                        .size = cell_open(dict).size, .box = box_entries});
 }
 
 static struct value start_group(struct value group, struct arena *arena) {
-    struct value cursor = start(
+    struct value cursor = cursor_start(
         (struct cursor){next_in_group, group, arena, .stream = group.group->open(group.group)});
 
     arena_defer(arena, close_group, private_of(cursor));
@@ -164,12 +175,12 @@ struct value cursor_new(struct value iterable, struct arena *arena) {
     case VALUE_STR:
         if (is_short_ascii(opened))
             return value_items(VALUE_ITEMS_CURSOR, characters_of(opened, arena).items, opened.size);
-        return start((struct cursor){next_character, opened, arena, .position = 0});
+        return cursor_start((struct cursor){next_character, opened, arena, .position = 0});
     case VALUE_BYTES:
-        return start((struct cursor){next_byte, opened, arena, .position = 0});
+        return cursor_start((struct cursor){next_byte, opened, arena, .position = 0});
     case VALUE_RANGE:
-        return start((struct cursor){next_in_range, opened, arena,
-                                     .position = (uint64_t)opened.items[0].integer});
+        return cursor_start((struct cursor){next_in_range, opened, arena,
+                                            .position = (uint64_t)opened.items[0].integer});
     case VALUE_DICT:
     case VALUE_SUBDICT:
         return start_entries(iterable, VIEW_KEYS, arena);
@@ -177,6 +188,8 @@ struct value cursor_new(struct value iterable, struct arena *arena) {
         return mapping_has_entries(cell_open(opened.items[0]))
                    ? start_entries(opened.items[0], opened.flags, arena)
                    : BAIL;
+    case VALUE_SET:
+        return set_iterate(iterable, arena);
     case VALUE_GROUP:
         return start_group(opened, arena);
     case VALUE_NONE:
@@ -231,7 +244,7 @@ struct value cursor_collect_unordered(struct value iterable, struct arena *arena
 struct value *cursor_move(struct value *cursor, struct arena *arena) {
     struct cursor *old = private_of(*cursor);
 
-    *cursor = start((struct cursor){.arena = arena});
+    *cursor = cursor_start((struct cursor){.arena = arena});
 
     struct cursor *moved = private_of(*cursor);
     *moved = *old;
@@ -257,18 +270,36 @@ bool cursor_box(struct boxing *boxing, struct value *value) {
         return box_by_call(boxing, "resume_list", (struct value[]){source, value_int(source.size)},
                            2, value);
     case VALUE_OTHER_CURSOR:
+        if (cursor->box)
+            return cursor->box(boxing, cursor, value);
+        if (cursor->next == next_character_backward)
+            return box_by_call(boxing, "resume_backward",
+                               (struct value[]){value_part(cursor->source, 0, cursor->position),
+                                                value_int((int64_t)text_length(value_part(
+                                                    cursor->source, 0, cursor->position)))},
+                               2, value);
         if (cursor->next == next_backward)
             return box_by_call(
                 boxing, "resume_backward",
                 (struct value[]){cursor->source, value_int((int64_t)cursor->position)}, 2, value);
         return box_by_call(boxing, "resume",
-                           (struct value[]){cursor->source, value_int((int64_t)cursor->given),
-                                            value_int(cursor->view), value_int(cursor->size)},
-                           4, value);
+                           (struct value[]){cursor->source, value_int((int64_t)cursor->given)}, 2,
+                           value);
     default:
         source.kind = VALUE_TUPLE;
         return box_by_call(boxing, "resume_list", (struct value[]){source, value_int(0)}, 2, value);
     }
+}
+
+bool cursor_follow(struct boxing *boxing, struct value *values, size_t count) {
+    for (struct value *value = values; value < values + count; value++) {
+        const struct cursor *cursor = private_of(*value);
+
+        if (value->kind == VALUE_OTHER_CURSOR && cursor->box && cursor->source.kind == VALUE_CELL &&
+            cell_of(cursor->source)->state == CELL_OBJECT && !cursor_box(boxing, value))
+            return false;
+    }
+    return true;
 }
 
 static struct value wrap(enum private_kind kind, const struct call *call) {
@@ -281,14 +312,30 @@ static struct value range(const struct call *call) {
     return call->arguments[2].integer ? wrap(VALUE_RANGE, call) : BAIL;
 }
 
+static struct value reverse_range(struct value range, struct arena *arena) {
+    uint64_t length = cursor_range_length(range);
+    int64_t first = range.items[0].integer, step = range.items[2].integer, stop;
+    struct value *bounds = items_new(3, arena);
+
+    if (step == INT64_MIN || __builtin_sub_overflow(first, step, &stop))
+        return BAIL;
+    bounds[0] = value_int((int64_t)((uint64_t)stop + length * (uint64_t)step));
+    bounds[1] = value_int(stop);
+    bounds[2] = value_int(-step);
+    return value_items(VALUE_RANGE, bounds, 3);
+}
+
 static struct value reversed(const struct call *call) {
     struct value whole = instance_as_tuple(call->arguments[0]);
 
-    if (whole.kind == VALUE_STR || whole.kind == VALUE_RANGE)
-        whole = cursor_collect(whole, call->arena);
+    if (whole.kind == VALUE_STR)
+        return cursor_start(
+            (struct cursor){next_character_backward, whole, call->arena, .position = whole.size});
+    if (whole.kind == VALUE_RANGE)
+        return cursor_new(reverse_range(whole, call->arena), call->arena);
     if (!is_sequence(cell_open(whole)))
         return BAIL;
-    return start(
+    return cursor_start(
         (struct cursor){next_backward, whole, call->arena, .position = cell_open(whole).size});
 }
 

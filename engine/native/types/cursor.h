@@ -12,6 +12,23 @@ enum {
     GROUP_ADOPTED = 1 /* a flag of a VALUE_GROUP: its values go through cell_adopt() */
 };
 
+/* A VALUE_OTHER_CURSOR. Another module may make its own sort, by giving `next` and `box`. */
+struct cursor {
+    struct value (*next)(struct cursor *cursor);
+    struct value source; /* the only value in it that the collector follows */
+    struct arena *arena;
+    uint64_t position;
+    uint64_t given;
+    enum view view;
+    uint32_t version, size; /* of a dict's cell, at the start */
+    struct stream *stream;  /* of a group, until its end */
+    struct batch batch;
+    bool failed;
+    bool (*box)(struct boxing *boxing, const struct cursor *cursor, struct value *object);
+};
+
+struct value cursor_start(struct cursor cursor);
+
 /* iter(iterable), or BAIL. */
 struct value cursor_new(struct value iterable, struct arena *arena);
 
@@ -57,6 +74,12 @@ struct value cursor_collect_unordered(struct value iterable, struct arena *arena
 
 /* Boxes a cursor, a range or a view. */
 bool cursor_box(struct boxing *boxing, struct value *value);
+
+/*
+ * Boxes those of the values that are cursors over a dict or set which CPython has by now. That must
+ * be done before it changes one, since its iterators then go on in ways of their own.
+ */
+bool cursor_follow(struct boxing *boxing, struct value *values, size_t count);
 
 /* Moves a VALUE_OTHER_CURSOR to an arena, and gives the value in it that must follow. */
 struct value *cursor_move(struct value *cursor, struct arena *arena);

@@ -231,10 +231,6 @@ static struct value accumulate(const struct call *call) {
     return NONE;
 }
 
-bool binding_is_changed_by(const struct primitive *primitive) {
-    return primitive->run == accumulate;
-}
-
 /* Fails once an external may no longer be what it was when the function was lowered. */
 static struct value unexposed(const struct call *call) {
     (void)call;
@@ -242,7 +238,7 @@ static struct value unexposed(const struct call *call) {
 }
 
 const struct primitive binding_primitives[] = {
-    {"accumulate", ".n", accumulate, 0},
+    {"accumulate", "!.n", accumulate, 0},
     {"unexposed", "", unexposed, 0},
     {0},
 };

@@ -54,9 +54,6 @@ bool binding_expose_all(struct error *error);
 void binding_begin_task(void);
 bool binding_externals_are_exposed(void);
 
-/* Whether a primitive changes anything but what its record is made of. */
-bool binding_is_changed_by(const struct primitive *primitive);
-
 void binding_clear_counts(struct binding *binding);
 
 /* The site with the most calls. There must have been some. */

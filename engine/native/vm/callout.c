@@ -1,6 +1,7 @@
 #include "native/vm/callout.h"
 
-#include "native/vm/box.h"
+#include "native/types/cursor.h"
+#include "native/vm/box_argument.h"
 #include "record/cpython.h"
 
 static struct value fail_for_good(struct machine *machine) {
@@ -68,12 +69,15 @@ struct value callout_run(struct machine *machine, const struct instruction *at) 
 
     for (size_t i = 0; i < at->count; i++) {
         arguments[i] = *machine_register(machine->registers, at->operands[i].offset);
-        if (!box_value(&boxing, &arguments[i]))
+        if (!box_argument(&boxing, &arguments[i]))
             return fail_for_good(machine);
     }
 
     struct object *code = code_of(machine->bindings[site->step], site->number, machine->error);
     if (!code || !prepare(machine, site, boxing.reach))
+        return fail_for_good(machine);
+    if (site->access != ACCESS_READS && (machine->program->flags & FORM_LOOPS) &&
+        !cursor_follow(&boxing, machine->registers, machine->program->registers.count))
         return fail_for_good(machine);
 
     bool returned = cpython_try(code, arguments, at->count, machine->arena, &result);

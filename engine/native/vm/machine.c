@@ -3,6 +3,7 @@
 
 #include "native/vm/callout.h"
 #include "native/vm/collector.h"
+#include "native/vm/memo.h"
 #include "native/vm/opcodes.h"
 
 HOT void emit(struct machine *machine, struct value record) {
@@ -120,6 +121,7 @@ enum outcome machine_run(struct machine *machine) {
     struct instruction *at;
     struct value value;
     enum answer answer;
+    MEMO_SCOPE(arena, machine->outputs != NULL);
 
     GO(machine->at);
 

@@ -16,6 +16,7 @@
 #include "native/types/sequence.h"
 #include "native/types/str_split.h"
 #include "native/types/text.h"
+#include "native/types/text_index.h"
 #include "native/types/utf8.h"
 #include "native/vm/machine.h"
 
@@ -88,7 +89,7 @@ HOT struct value to_float(struct value a) {
 HOT struct value length(struct value a) {
     if (split_is_lazy(a))
         return value_int((int64_t)split_length(cell_of(a)));
-    return a.kind == VALUE_STR ? value_int((int64_t)utf8_length(a)) : sequence_length(a);
+    return a.kind == VALUE_STR ? value_int((int64_t)text_length(a)) : sequence_length(a);
 }
 
 /* Rows mostly have the same keys in the same order, so the place of the last one is tried first. */

@@ -24,7 +24,6 @@ from rddfs.worker import fallbacks
 Place = tuple[str, int, str]  # a file, a line and a function's name
 
 _VIEWS = ("keys", "values", "items")  # enum view
-_SET_OPERATIONS = ("union", "intersection", "difference", "copy", "update")  # enum set_operation
 _CONTAINERS = (list, dict, set, frozenset, collections.Counter, collections.OrderedDict)
 _STATELESS = (int, float, complex, str, range, re.Pattern, re.Match, BaseException)
 _MAY_CALL_BACK = (collections.defaultdict, functools.partial, map, filter)
@@ -226,30 +225,6 @@ def make_defaultdict(entries: dict[Any, Any], factory: Any) -> Any:
     return collections.defaultdict(factory, entries)
 
 
-def make_set(members: Sequence[Any], frozen: bool, origin: Sequence[Any] | None) -> Any:
-    """In the steps by which the function made it, since its order rests on them."""
-    if origin is None:
-        return frozenset(members) if frozen else set(members)
-
-    number, count, _, left, right = origin
-    name = _SET_OPERATIONS[number]
-    result = left.copy() if name == "copy" else getattr(left, name)(right)
-    result = left if name == "update" else result
-    if len(result) != count or not result.issuperset(members[:count]):
-        return make_set(members, frozen, None)  # An external has changed since.
-    for member in members[count:]:
-        result.add(member)
-    return frozenset(result) if frozen and type(result) is set else result
-
-
-def make_match(original: tuple[str, int, str], text: str, start: int, end: int) -> Any:
-    source, flags, method = original
-    pattern = re.compile(source, flags)
-    if method != "search":
-        return getattr(pattern, method)(text)
-    return next(match for match in pattern.finditer(text) if match.span() == (start, end))
-
-
 def resume_list(items: Sequence[Any], position: int) -> Iterator[Any]:
     iterator: Any = iter(items)
     iterator.__setstate__(position)
@@ -262,14 +237,5 @@ def resume_backward(items: Sequence[Any], left: int) -> Iterator[Any]:
     return iter(iterator) if left <= len(items) else iter(())
 
 
-def _changed_size() -> Iterator[Any]:
-    raise RuntimeError("dictionary changed size during iteration")
-    yield
-
-
-def resume(source: Any, given: int, view: int, size: int) -> Any:
-    if isinstance(source, dict):
-        if len(source) != size:
-            return _changed_size()
-        source = make_view(source, view)
+def resume(source: Any, given: int) -> Any:
     return itertools.islice(source, given, None) if given else iter(source)

@@ -13,8 +13,9 @@ def take_items(items: list[Any]) -> list[Any]:
 
 def put_sorted(items: list[Any], taken: list[Any], keys: list[Any], reverse: bool) -> None:
     was_changed = bool(items)
+    next_key: Any = functools.partial(next, iter(keys))
     try:
-        taken.sort(key=functools.partial(next, iter(keys)), reverse=reverse)
+        taken.sort(key=next_key, reverse=reverse)
     finally:
         items[:] = taken
     if was_changed:
