@@ -14,6 +14,7 @@
 #include "statx.h"
 
 #define FUSE_DEVICE "/dev/fuse"
+#define FUSERMOUNT_PROFILE "/etc/apparmor.d/fusermount3"
 
 enum {
     MOST_THREADS = 10000,
@@ -98,6 +99,16 @@ void event_loop_free(struct event_loop *loop) {
     free(loop);
 }
 
+/* The kernel's list of profiles is for root alone, so this goes by the profile's file. */
+static bool apparmor_confines_fusermount(void) {
+    struct buffer enabled = {0};
+
+    file_load("/sys/module/apparmor/parameters/enabled", sizeof "Y\n", &enabled);
+    bool confines = *buffer_string(&enabled) == 'Y' && access(FUSERMOUNT_PROFILE, F_OK) == 0;
+    buffer_release(&enabled);
+    return confines;
+}
+
 static void explain_refusal(struct error *error) {
     if (access(FUSE_DEVICE, F_OK) < 0)
         error_format(error, ENODEV,
@@ -109,6 +120,13 @@ static void explain_refusal(struct error *error) {
                      ", or use rddfs-submit, which needs no mount");
     else if (strstr(error->message, "failed to exec fusermount3"))
         error_format(error, ENOENT, "cannot run fusermount3; install the package fuse3");
+    else if (strstr(error->message, strerror(EACCES)) && apparmor_confines_fusermount())
+        error_format(
+            error, EACCES,
+            "cannot mount: %s; AppArmor lets fusermount3 mount only in a few folders, such "
+            "as your home, /mnt, /media and /tmp: choose one, or allow another "
+            "in " FUSERMOUNT_PROFILE,
+            error->message);
     else
         error_format(error, EIO, "cannot mount: %s", error->message);
 }
@@ -205,17 +223,34 @@ static void *stop_engine_at_end(void *argument) {
     return NULL;
 }
 
-static int run_loop(struct event_loop *loop) {
+#if FUSE_MINOR_VERSION >= 12
+
+static int serve_in_threads(struct fuse_session *fuse) {
     struct fuse_loop_config *config = fuse_loop_cfg_create();
     if (!config)
         return -ENOMEM;
 
     fuse_loop_cfg_set_max_threads(config, MOST_THREADS);
     fuse_loop_cfg_set_idle_threads(config, MOST_IDLE_THREADS);
-    catch_signals(loop);
-    int result = fuse_session_loop_mt(loop->fuse, config);
-    event_loop_block_signals();
+    int result = fuse_session_loop_mt(fuse, config);
     fuse_loop_cfg_destroy(config);
+    return result;
+}
+
+#else
+
+/* These start as many threads as there are requests. */
+static int serve_in_threads(struct fuse_session *fuse) {
+    return fuse_session_loop_mt(fuse,
+                                &(struct fuse_loop_config){.max_idle_threads = MOST_IDLE_THREADS});
+}
+
+#endif
+
+static int run_loop(struct event_loop *loop) {
+    catch_signals(loop);
+    int result = serve_in_threads(loop->fuse);
+    event_loop_block_signals();
     return result;
 }
 

@@ -1,6 +1,7 @@
 /*
  * There is no index to load or to damage: a look-up is an open(). An entry is written as a file
- * without a name and linked in when whole, so a killed writer leaves nothing.
+ * without a name and linked in when whole, so a killed writer leaves nothing. Where there are no
+ * such files, as on NFS, it is written in a folder of drafts, which is swept when a tier starts.
  *
  * Names change only under an flock on the folder, whose holder also updates the ledger: a small
  * file with the total size and the folder's mtime. If that mtime is not the folder's, then a
@@ -29,7 +30,8 @@
 enum {
     BLOCK = 4096,
     HALF_KEY_DIGITS = 16,
-    CLOCK_SLACK_SECONDS = 60
+    CLOCK_SLACK_SECONDS = 60,
+    ABANDONED_DRAFT_SECONDS = 600
 };
 
 static const char ledger_name[] = "ledger";
@@ -51,7 +53,7 @@ struct listing {
 };
 
 struct disk_tier {
-    char *path;
+    char *path, *drafts;
     uint64_t limit;
     _Atomic uint64_t evictions;
 
@@ -279,6 +281,7 @@ struct disk_tier *disk_tier_new(const char *cache_folder, uint64_t limit) {
     char *versioned = cache_folder_versioned(cache_folder);
 
     disk_tier->path = string_format("%s/entries", versioned);
+    disk_tier->drafts = string_format("%s/drafts", versioned);
     disk_tier->limit = limit;
     disk_tier->folder = -1;
     pthread_mutex_init(&disk_tier->lock, NULL);
@@ -292,10 +295,25 @@ void disk_tier_free(struct disk_tier *disk_tier) {
     pthread_mutex_destroy(&disk_tier->lock);
     vector_release(&disk_tier->candidates.all);
     free(disk_tier->path);
+    free(disk_tier->drafts);
     free(disk_tier);
 }
 
+/* A writer that is merely slow loses nothing but its entry. */
+static void sweep_drafts(const struct disk_tier *disk_tier) {
+    DIR *folder = opendir(disk_tier->drafts);
+    struct stat status;
+
+    for (const struct dirent *name; folder && (name = readdir(folder));)
+        if (fstatat(dirfd(folder), name->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(status.st_mode) && time(NULL) - status.st_mtime > ABANDONED_DRAFT_SECONDS)
+            unlinkat(dirfd(folder), name->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
 void disk_tier_trim(struct disk_tier *disk_tier) {
+    sweep_drafts(disk_tier);
     clear_room(disk_tier, 0, INT64_MAX);
 }
 
@@ -334,18 +352,46 @@ static bool disk_can_spare(int fd, uint64_t bytes) {
            (uint64_t)status.f_bavail * status.f_frsize / 2 >= bytes;
 }
 
-static bool publish(struct disk_tier *disk_tier, int fd, struct digest key, uint64_t bytes,
-                    int64_t since) {
+/* An entry that is being written. */
+struct draft {
+    int fd;
+    char *path; /* NULL if it has no name */
+};
+
+static struct draft draft_open(const struct disk_tier *disk_tier) {
+    struct draft draft = {open_folder(disk_tier, O_TMPFILE | O_WRONLY), NULL};
+
+    if (draft.fd < 0 && errno == EOPNOTSUPP && file_make_folders(disk_tier->drafts)) {
+        draft.path = string_format("%s/XXXXXX", disk_tier->drafts);
+        draft.fd = mkostemp(draft.path, O_CLOEXEC);
+    }
+    return draft;
+}
+
+static bool draft_name(struct draft draft, int folder, const char *name) {
     char unnamed[32];
 
+    if (draft.path)
+        return renameat(AT_FDCWD, draft.path, folder, name) == 0;
+    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", draft.fd);
+    return linkat(AT_FDCWD, unnamed, folder, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static void draft_close(struct draft draft, bool was_named) {
+    if (draft.path && draft.fd >= 0 && !was_named)
+        unlink(draft.path);
+    file_close(&draft.fd);
+    free(draft.path);
+}
+
+static bool publish(struct disk_tier *disk_tier, struct draft draft, struct digest key,
+                    uint64_t bytes, int64_t since) {
     if (!begin(disk_tier))
         return false;
-    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", fd);
     unlink_entry(disk_tier, key);
 
-    bool published =
-        make_room(disk_tier, bytes, since) &&
-        linkat(AT_FDCWD, unnamed, disk_tier->folder, digest_hex(key).text, AT_SYMLINK_FOLLOW) == 0;
+    bool published = make_room(disk_tier, bytes, since) &&
+                     draft_name(draft, disk_tier->folder, digest_hex(key).text);
     if (published)
         disk_tier->bytes += bytes;
     end(disk_tier);
@@ -361,11 +407,12 @@ bool disk_tier_put(struct disk_tier *disk_tier, struct digest key, const struct 
         (bytes > BLOB_HEAD_LIMIT && !clear_room(disk_tier, bytes, use.since)))
         return false;
 
-    int fd = open_folder(disk_tier, O_TMPFILE | O_WRONLY);
-    bool put = fd >= 0 && disk_can_spare(fd, bytes) && disk_entry_write(fd, key, blob, throttle) &&
-               set_time(fd, use.time) && publish(disk_tier, fd, key, bytes, use.since);
+    struct draft draft = draft_open(disk_tier);
+    bool put = draft.fd >= 0 && disk_can_spare(draft.fd, bytes) &&
+               disk_entry_write(draft.fd, key, blob, throttle) && set_time(draft.fd, use.time) &&
+               publish(disk_tier, draft, key, bytes, use.since);
 
-    file_close(&fd);
+    draft_close(draft, put);
     return put;
 }
 

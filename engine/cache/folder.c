@@ -42,11 +42,11 @@ char *cache_folder_versioned(const char *folder) {
     return string_format("%s/v%d", folder, CACHE_FORMAT);
 }
 
-static bool check_unnamed_files(const char *folder, struct error *error) {
-    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+static bool check_writable(const char *folder, struct error *error) {
+    int fd = file_open_nameless(folder);
 
     if (fd < 0 && errno != ENOSPC && errno != EDQUOT)
-        return error_system(error, "--cache-dir must be a writable local folder: %s", folder);
+        return error_system(error, "cannot write in the cache folder %s", folder);
     file_close(&fd);
     return true;
 }
@@ -65,7 +65,7 @@ int cache_folder_join(const char *folder, struct error *error) {
     char *path = cache_folder_versioned(folder);
     int joined = -1;
 
-    if (cache_folder_make(path, error) && check_unnamed_files(folder, error)) {
+    if (cache_folder_make(path, error) && check_writable(folder, error)) {
         joined = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (joined < 0)
             error_format_system(error, "cannot open the cache folder %s", path);
