@@ -1,8 +1,9 @@
-/* What the engine has done and is doing: sys/stats, sys/jobs and the progress bar. */
+/* What the engine has done and is doing: sys/stats, sys/jobs, sys/error and the progress bar. */
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "dataset/version.h"
+#include "dataset/status.h"
+#include "dataset/target.h"
 #include "dataset/warnings.h"
 #include "sched/job.h"
 #include "sched/runner.h"
@@ -116,12 +117,11 @@ static void put_row(struct buffer *out, const char *state, const struct version 
 
 /* A script that is busy in its own code has no job, but is running all the same. */
 static void put_version(const struct version *version, struct buffer *out) {
-    const struct error *failure = version_failure(version, version->result);
-
     if (version->state == VERSION_RUNNING && !version->stale && !has_busy_job(version))
         put_row(out, "running", version, "script\t-\t-", "");
-    if (failure)
-        put_row(out, "failed", version, "-\t-\t-", failure->message);
+    if (status_has_failed(version, version->result))
+        put_row(out, "failed", version, "-\t-\t-",
+                version_failure(version, version->result)->message);
 }
 
 static void put_warnings(const struct version *version, struct buffer *out) {
@@ -137,18 +137,75 @@ static void put_warnings(const struct version *version, struct buffer *out) {
     buffer_release(&first);
 }
 
-void engine_report_jobs(struct engine *engine, struct buffer *out) {
+struct versions {
+    VECTOR(struct version *) all;
+};
+
+/* The latest of each dataset whose script or input is still there. It returns under the monitor. */
+static struct versions hold_versions(struct engine *engine) {
+    struct versions latest = {0}, defined = {0};
     size_t position = 0;
 
+    monitor_lock(engine_monitor(engine));
+    for (struct version *version; (version = map_next(&engine->versions, &position));) {
+        version->references++;
+        vector_push(&latest.all, version);
+    }
+    monitor_unlock(engine_monitor(engine));
+
+    /* An input is not looked at, since it may have stalled. */
+    vector_each (version, &latest.all) {
+        if ((*version)->target.kind != TARGET_SCRIPT ||
+            target_is_defined(engine, (*version)->target))
+            vector_push(&defined.all, *version);
+        else
+            version_leave(*version);
+    }
+    vector_release(&latest.all);
+    monitor_lock(engine_monitor(engine));
+    return defined;
+}
+
+static void let_versions_go(struct engine *engine, struct versions *versions) {
+    vector_each (version, &versions->all)
+        version_release(*version);
+    monitor_unlock(engine_monitor(engine));
+    vector_release(&versions->all);
+}
+
+void engine_report_jobs(struct engine *engine, struct buffer *out) {
     buffer_format(out, "state\tname\tstage\tdone\ttotal\tbytes_per_second\tseconds_left\t"
                        "native_percent\tmessage\n");
-    monitor_lock(engine_monitor(engine));
+
+    struct versions versions = hold_versions(engine);
     list_each (member, &engine->scheduler.jobs)
         if (job_has_work_left(CONTAINER_OF(member, struct job, member)))
             put_job(CONTAINER_OF(member, struct job, member), out);
-    for (const struct version *version; (version = map_next(&engine->versions, &position));) {
-        put_version(version, out);
-        put_warnings(version, out);
+    vector_each (version, &versions.all) {
+        put_version(*version, out);
+        put_warnings(*version, out);
     }
-    monitor_unlock(engine_monitor(engine));
+    let_versions_go(engine, &versions);
+}
+
+/* Or 0 if it has not failed. */
+static int64_t time_of_failure(const struct version *version) {
+    if (!version_failure(version, version->result))
+        return 0;
+    return version->state == VERSION_FAILED ? version->started : version->failure->time;
+}
+
+void engine_report_error(struct engine *engine, struct buffer *out) {
+    struct versions versions = hold_versions(engine);
+    const struct version *last = NULL;
+
+    vector_each (version, &versions.all)
+        if (time_of_failure(*version) > (last ? time_of_failure(last) : 0))
+            last = *version;
+    if (last) {
+        put_text(out, last->evaluation->name, ':');
+        buffer_append_byte(out, ' ');
+        status_describe_failure(last, last->result, out);
+    }
+    let_versions_go(engine, &versions);
 }

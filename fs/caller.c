@@ -1,9 +1,11 @@
 #include "caller.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <termios.h>
 #include <unistd.h>
@@ -23,6 +25,7 @@ enum {
     FIELD_NAME = 2,
     FIELD_GROUP = 5,
     FIELD_TERMINAL = 7,
+    FIELD_STARTED = 22,
     FIELD_IGNORED = 33
 };
 
@@ -52,6 +55,7 @@ static bool parse_stat(const char *text, struct caller *process) {
              opening + 1);
     process->group = (pid_t)stat_field(closing, FIELD_GROUP);
     process->terminal = stat_field(closing, FIELD_TERMINAL);
+    process->started = stat_field(closing, FIELD_STARTED);
     process->ignored = stat_field(closing, FIELD_IGNORED);
     return true;
 }
@@ -88,6 +92,35 @@ bool caller_terminal_is_raw(const struct caller *process) {
     bool raw = terminal >= 0 && tcgetattr(terminal, &modes) == 0 && !(modes.c_lflag & ICANON);
     file_close(&terminal);
     return raw;
+}
+
+/* Its name is checked first, since even to stat another file might mean waiting for ourselves. */
+int caller_open_error_terminal(pid_t pid, uid_t user) {
+    char link[PATH_SIZE], name[PATH_SIZE] = "";
+    struct stat status;
+
+    snprintf(link, sizeof link, "/proc/%d/fd/%d", pid, STDERR_FILENO);
+    if (readlink(link, name, sizeof name - 1) < 0 ||
+        fnmatch("/dev/@(pts/+([0-9])|tty*([A-Z])+([0-9])|console)", name, FNM_EXTMATCH) != 0)
+        return -1;
+
+    int terminal = open(link, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal >= 0 && (fstat(terminal, &status) < 0 || status.st_uid != user))
+        file_close(&terminal);
+    return terminal;
+}
+
+struct digest caller_identity(pid_t pid) {
+    static const char label[] = "\nTgid:";
+    struct buffer text = {0};
+    struct caller process = {0};
+
+    const char *line = load(pid, "status", &text) ? strstr(buffer_string(&text), label) : NULL;
+    if (line)
+        pid = (pid_t)strtol(line + strlen(label), NULL, 10);
+    buffer_release(&text);
+    caller_read(pid, &process);
+    return (struct digest){(uint64_t)pid, process.started};
 }
 
 static uint64_t status_signals(const char *status, const char *label) {

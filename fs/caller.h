@@ -5,11 +5,14 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/digest.h"
+
 struct caller {
     char name[16];
     pid_t group;
     dev_t terminal;   /* 0 if it has none */
     uint64_t ignored; /* a set of signals */
+    uint64_t started;
 };
 
 /* Fails for a process that we cannot see, such as one from another PID namespace. */
@@ -21,6 +24,12 @@ bool caller_ignores(const struct caller *process, int signal);
 
 /* Whether its terminal hands over single keys, as it does for a line editor. */
 bool caller_terminal_is_raw(const struct caller *process);
+
+/* Its standard error, opened so that no write waits, if that is this user's terminal; or -1. */
+int caller_open_error_terminal(pid_t pid, uid_t user);
+
+/* The same for all threads of a process, and for no other process. */
+struct digest caller_identity(pid_t pid);
 
 /* Whether a signal that means "stop" waits for it. True also for a process that we cannot see. */
 bool caller_is_told_to_stop(pid_t pid);

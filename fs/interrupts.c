@@ -7,6 +7,7 @@
 
 #define CHECK_INTERVAL (20 * MILLISECOND)
 #define PATIENCE (500 * MILLISECOND) /* with a thread that has been interrupted */
+#define STRANGER_PATIENCE (3 * SECOND)
 
 struct interrupts {
     struct engine *engine;
@@ -25,14 +26,24 @@ static void abandon(struct interruptible *wait) {
         fuse_reply_err(fuse, EINTR);
 }
 
+/*
+ * There is no telling which signal has come to a caller from outside our PID namespace. It is taken
+ * for a harmless one at first, and for a fatal one if the wait goes on.
+ */
+static bool should_end(const struct interruptible *wait) {
+    if (wait->for_any_signal)
+        return true;
+    return wait->caller ? caller_is_told_to_stop(wait->caller)
+                        : clock_now() - wait->signalled_at >= STRANGER_PATIENCE;
+}
+
 static void check_callers(struct interrupts *interrupts) {
     for (struct list *member = interrupts->watched.next, *next; member != &interrupts->watched;
          member = next) {
         struct interruptible *wait = CONTAINER_OF(member, struct interruptible, member);
 
         next = member->next;
-        if (!wait->interrupted_at &&
-            (wait->for_any_signal || caller_is_told_to_stop(wait->caller))) {
+        if (!wait->interrupted_at && should_end(wait)) {
             wait->interrupted_at = clock_now();
             engine_interrupt(interrupts->engine, &wait->waiter);
         } else if (wait->interrupted_at && clock_now() - wait->interrupted_at >= PATIENCE) {
@@ -97,6 +108,7 @@ void interruptible_init(struct interruptible *wait, fuse_req_t fuse, pid_t calle
 
 void interrupts_watch(struct interrupts *interrupts, struct interruptible *wait) {
     pthread_mutex_lock(&interrupts->lock);
+    wait->signalled_at = wait->signalled_at ?: clock_now();
     list_remove(&wait->member);
     list_append(&interrupts->watched, &wait->member);
     pthread_cond_signal(&interrupts->changed);

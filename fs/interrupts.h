@@ -26,7 +26,7 @@ struct interruptible {
     _Atomic(fuse_req_t) unanswered; /* whoever takes it from here replies */
     atomic_bool for_any_signal;     /* it ends as a read of a pipe does */
     bool may_abandon;               /* we may take it */
-    int64_t interrupted_at;
+    int64_t signalled_at, interrupted_at;
     struct list member; /* among the watched */
 };
 

@@ -1,5 +1,7 @@
 #include "reply.h"
 
+#include "terminals.h"
+
 void reply_status(struct request *request, int code) {
     if (request_end(request, code))
         fuse_reply_err(request->fuse, 0);
@@ -44,6 +46,7 @@ void reply_attributes(struct request *request, int code, struct node *node, enum
 
     if (!code)
         code = describe_node(request, node, inquiry, &attributes);
+    terminals_explain(request, node, code);
     if (request_end(request, code))
         fuse_reply_attr(request->fuse, &attributes, 0);
 }

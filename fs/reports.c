@@ -3,11 +3,23 @@
 #include <ctype.h>
 #include <fcntl.h>
 
+static atomic_bool has_met_stranger;
+
+void reports_note_stranger(void) {
+    has_met_stranger = true;
+}
+
 static int report_open(struct request *request, struct handle *handle, int flags) {
     const struct node *node = handle->node;
 
     if ((flags & O_ACCMODE) == O_WRONLY)
         return 0;
+
+    if (node->detail.report == REPORT_LOG && has_met_stranger)
+        buffer_format(&handle->text,
+                      "rddfs: a reader outside the mount's PID namespace cannot be recognised, so "
+                      "its ls and cat compute whole files, its tail -f sees nothing new (read "
+                      "NAME.rdd/follow instead), and Ctrl-C takes three seconds\n");
 
     bool written = target_report(request->engine, node->target, node->detail.report, &handle->text,
                                  request_waiter(request), &request->error);
@@ -30,6 +42,12 @@ static int stats_open(struct request *request, struct handle *handle, int flags)
 static int jobs_open(struct request *request, struct handle *handle, int flags) {
     (void)flags;
     engine_report_jobs(request->engine, &handle->text);
+    return 0;
+}
+
+static int last_error_open(struct request *request, struct handle *handle, int flags) {
+    (void)flags;
+    engine_report_error(request->engine, &handle->text);
     return 0;
 }
 
@@ -120,3 +138,4 @@ const struct node_type persist_type = {TEXT_FILE(0644), .open = report_open,
 const struct node_type drop_type = {TEXT_FILE(0644), .open = drop_open, .write = drop_write};
 const struct node_type stats_type = {TEXT_FILE(0444), .open = stats_open};
 const struct node_type jobs_type = {TEXT_FILE(0444), .open = jobs_open};
+const struct node_type last_error_type = {TEXT_FILE(0444), .open = last_error_open};

@@ -31,12 +31,18 @@ static void set_exact_sizes(struct settings *settings, const char *value) {
     size_policy_release(&settings->sizes);
 }
 
+static void set_quiet(struct settings *settings, const char *value) {
+    (void)value;
+    settings->is_quiet = true;
+}
+
 static const struct mount_option mount_options[] = {
     {"ctl", "DIR", "where scripts are kept (under $XDG_DATA_HOME/rddfs)", set_ctl},
     {"lister", "NAME", "show this program 0 for a size not yet known, as ls is", add_lister},
     {"streamer", "NAME", "let this program read before the size is known, as cat may",
      add_streamer},
     {"exact-sizes", NULL, "give every program true sizes, even if that computes", set_exact_sizes},
+    {"quiet", NULL, "do not write why a read failed to the reader's terminal", set_quiet},
     {0},
 };
 

@@ -12,6 +12,7 @@ struct settings {
         ACTION_VERSION
     } action;
     bool foreground;
+    bool is_quiet; /* towards readers' terminals */
     struct engine_options engine;
     struct size_policy sizes;
     char *fuse_options; /* those from -o that are not ours, as libfuse takes them; or NULL */

@@ -89,3 +89,81 @@ $pairs.groupByKey().mapValues(lambda group: 1 // sum(group))|in the record ('k70
 sc.parallelize([("a", 1), ("a", "x")], 2).reduceByKey(lambda a, b: a + b)|for the key 'a'
 END
 }
+
+@test "a sum that cannot be made does not fail its dataset" {
+    script words 'sc.parallelize(["a", "b"], 1)'
+    run -1 cp -r mnt/words.rdd/{data,sum} .
+
+    assert_equal "$(status_of words state)" cached
+    assert_regex "$(<mnt/words.rdd/error)" "TypeError.*for sum"
+    run -1 grep words mnt/sys/jobs
+
+    script broken 'sc.parallelize([0], 1).map(lambda n: 1 / n)'
+    run -1 cat mnt/broken mnt/broken.rdd/sum
+    assert_equal "$(status_of broken state)" failed
+}
+
+@test "sys/error has the latest failure, and a deleted script's is forgotten" {
+    assert_equal "$(<mnt/sys/error)" ""
+    script first 'sc.parallelize([0], 1).map(lambda n: 1 / n)'
+    script second 'missing'
+    run -1 cat mnt/first mnt/second
+    assert_regex "$(<mnt/sys/error)" "^second: NameError"
+
+    rm mnt/ctl/second.py
+    assert_regex "$(<mnt/sys/error)" "^first: ZeroDivisionError"
+    assert_equal "$(grep ^failed mnt/sys/jobs | cut -f2)" first
+}
+
+@test "error says when its failure is from before an edit, here or upstream" {
+    echo bad >"$SOURCE/log"
+    script parent 'sc.textFile("log").map(int)'
+    script child 'sc.rdd("parent").map(abs)'
+    run -1 cat mnt/parent mnt/child
+    echo 1 >>"$SOURCE/log"
+    assert_regex "$(<mnt/parent.rdd/error)" "^ValueError"
+
+    script parent 'sc.textFile("log").map(float)'
+    for name in parent child; do
+        assert_regex "$(<mnt/$name.rdd/error)" "^From before the script was edited.*int()"
+        run -1 cat mnt/$name
+        assert_regex "$(<mnt/$name.rdd/error)" "^ValueError.*float"
+    done
+}
+
+# on_terminal COMMAND: what a shell command shows on a terminal of its own.
+on_terminal() {
+    python3 -c 'import pty, sys; pty.spawn(["sh", "-c", sys.argv[1]])' "$1" </dev/null | tr -d '\r'
+}
+
+@test "the reason for a failed read reaches the reader's terminal, once and harmlessly" {
+    printf 'a \033[2J \302\233 é\n' >"$SOURCE/log"
+    script bad $'def fail(line): raise OSError(line)\nsc.textFile("log").map(fail)'
+
+    run -0 on_terminal 'cat mnt/bad mnt/bad'
+    assert_line --index 0 'rddfs: bad: OSError: a \x1b[2J \xc2\x9b é'
+    assert_line --partial "log, line 1"
+    assert_equal "$(grep -c ^rddfs: <<<"$output") $(grep -c ^cat: <<<"$output")" "1 2"
+    refute_output --partial $'\033'
+    assert_regex "$(on_terminal 'wc -l mnt/bad')" "^rddfs: bad: OSError"
+
+    run -0 on_terminal 'cat mnt/bad 2>file; cat mnt/bad 2>&1 | cat; cat file'
+    refute_output --partial rddfs:
+    remount_rddfs --quiet
+    assert_equal "$(on_terminal 'cat mnt/bad')" "cat: mnt/bad: Input/output error"
+}
+
+@test "a terminal that takes no more output holds up no reader" {
+    script bad '1 / 0'
+    run -0 timeout 20 python3 - <<'END'
+import os, pty, termios
+_, terminal = pty.openpty()
+termios.tcflow(terminal, termios.TCOOFF)
+os.dup2(terminal, 2)
+try:
+    open("mnt/bad").read()
+except OSError as error:
+    print(error.strerror)
+END
+    assert_output "Input/output error"
+}

@@ -25,6 +25,7 @@ rddfs)
         '-f[stay in the foreground]' \
         '*-o[mount options]:options' \
         '--ctl=[where scripts are kept]:folder:_files -/' \
+        '--quiet[do not explain failed reads on the terminal]' \
         '--exact-sizes[compute a size for whoever asks]' \
         '*--lister=[a program that only lists files]:program:_command_names' \
         '*--streamer=[a program that needs no size]:program:_command_names' \
