@@ -33,6 +33,7 @@ void engine_options_release(struct engine_options *options) {
     free(options->mountpoint);
     free(options->cache_dir);
     free(options->python);
+    free(options->start_folder);
     free(options->master);
     free(options->library);
     vector_each (path, &options->py_files)
@@ -350,6 +351,7 @@ static void fit_resources(struct engine_options *options) {
 }
 
 bool engine_options_finish(struct engine_options *options, struct error *error) {
+    options->start_folder = options->start_folder ?: getcwd(NULL, 0);
     options->source = options->source ?: string_copy(".");
     make_absolute(&options->source, true);
     make_absolute(&options->ctl, true);

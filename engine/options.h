@@ -17,8 +17,9 @@ struct engine_options {
     char *mountpoint; /* NULL without a mount */
     char *cache_dir;
     char *python;
-    char *master;  /* NULL for the built-in engine */
-    char *library; /* our Python packages, found beside the executable */
+    char *start_folder; /* the command's working folder, or NULL if that is gone */
+    char *master;       /* NULL for the built-in engine */
+    char *library;      /* our Python packages, found beside the executable */
     uint64_t cache_memory, cache_disk, task_memory;
     unsigned workers, parallelism;
     bool native;

@@ -9,10 +9,8 @@ struct session {
     struct digest salt; /* in every step's operation: the interpreter, and generations of drops */
 
     /* See expiry.c. */
-    struct timed_generation timed; /* part of the salt, unless zero */
-    int64_t timed_lifetime;        /* that it was chosen for */
-    int64_t lifetime;              /* the least that the script has asked for, or 0 */
-    bool has_steps;
+    int64_t lifetime; /* the least that the script has asked for, or 0 */
+    bool has_acted, is_restart;
 
     bool is_only_outline; /* its steps show the lineage, but would give the wrong result */
     bool must_restart;

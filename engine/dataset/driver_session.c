@@ -128,7 +128,8 @@ static bool on_result(struct request *request, struct error *error) {
     result->is_result = true;
     if (request->session->is_only_outline)
         return end_outline(request->session, result, error);
-    expiry_end(request->session);
+    if (!expiry_end(request->session, error))
+        return false;
 
     monitor_lock(engine_monitor(version->engine));
     if (version->state == VERSION_RUNNING) {
@@ -189,6 +190,7 @@ static bool serve_request(struct session *session, struct error *error) {
         return request_fail_malformed(error);
 
     const struct handler *handler = &handlers[message->type];
+    session->has_acted |= message->type == MESSAGE_ACTION;
     bool handled = handler->handle(&request, error);
     message_close_fds(message);
     message_release(message);
@@ -279,7 +281,12 @@ static bool run(const struct session *blank, struct script script, int *status,
     vector_release(&session->steps.all);
     map_release(&session->repeats, NULL);
     map_release(&session->accumulating, NULL);
-    return restarts ? run(blank, script, status, error) : ended;
+    if (!restarts)
+        return ended;
+
+    struct session again = *blank;
+    again.is_restart |= session->must_restart && !session->is_only_outline;
+    return run(&again, script, status, error);
 }
 
 static bool load_script(const char *path, int flags, struct buffer *text, struct error *error) {

@@ -113,24 +113,3 @@ struct digest generation_of_step(const struct engine *engine, const struct step 
     free(path);
     return generation;
 }
-
-/* It is kept in a note. If that is forgotten, the dataset is only computed sooner than need be. */
-struct timed_generation generation_within(struct engine *engine, struct target target,
-                                          int64_t lifetime) {
-    struct result_cache *results = &engine->scheduler.results;
-    struct digest key = digest_join_text(digest_join(target_key(target), results->place), "expire");
-    struct timed_generation generation = {0};
-    struct buffer note = {0};
-    int64_t now = clock_wall();
-
-    if (cache_get_note(results->cache, key, true, &note) && note.size == sizeof generation)
-        memcpy(&generation, note.data, sizeof generation);
-    buffer_release(&note);
-
-    if (!generation.born || generation.born > now || now - generation.born > lifetime) {
-        generation = (struct timed_generation){new_salt(), now};
-        cache_put_note(results->cache, key,
-                       (struct slice){(const char *)&generation, sizeof generation}, true);
-    }
-    return generation;
-}

@@ -1,7 +1,9 @@
 #include "dataset/known_sizes.h"
 
-#include "dataset/target.h"
 #include <sys/stat.h>
+
+#include "dataset/target.h"
+#include "sched/untracked.h"
 
 bool piece_recall(const struct layout *layout, struct part part, struct piece *piece) {
     monitor_lock(engine_monitor(layout->version->engine));
@@ -56,8 +58,10 @@ void known_size_save(struct version *version, uint64_t size) {
     struct engine *engine = version->engine;
     struct buffer note = {0}, watch = {0};
 
+    bool expires = untracked_expiry(version->evaluation);
+
     monitor_lock(engine_monitor(engine));
-    bool is_news = !version->size_saved && !version->followed && !version->stale &&
+    bool is_news = !version->size_saved && !version->followed && !version->stale && !expires &&
                    !version->expires && !target_has_arguments(version->target) &&
                    !version->evaluation->on_terminal;
     version->size_saved = true;

@@ -9,14 +9,43 @@
 #include "dataset/target.h"
 #include "dataset/warnings.h"
 #include "graph/partition_key.h"
+#include "sched/untracked.h"
 
 /* Long enough for a script to show its syntax error or its partitions; not for an endless one. */
 #define BRIEFLY (750 * MILLISECOND)
 
+/* NULL if there is none, or if it is that of the version's own script. */
+static const struct failure *recorded_failure(const struct version *version,
+                                              const struct step *step) {
+    return version->state != VERSION_FAILED && version_failure(version, step) ? version->failure
+                                                                              : NULL;
+}
+
+bool status_has_failed(const struct version *version, const struct step *step) {
+    const struct failure *failure = recorded_failure(version, step);
+
+    return failure ? failure->content.kind != CONTENT_SUM : version->state == VERSION_FAILED;
+}
+
+void status_describe_failure(const struct version *version, const struct step *step,
+                             struct buffer *out) {
+    const struct error *error = version_failure(version, step);
+    const struct failure *failure = recorded_failure(version, step);
+
+    if (failure && failure->evaluation != version->evaluation->id &&
+        watchlist_newest_in(version->evaluation->watch, version->engine->options->ctl ?: "") >
+            failure->began)
+        buffer_format(out, "From before the script was edited; read the dataset to run it anew:\n");
+    if (error)
+        buffer_format(out, "%s\n", error->message);
+    if (failure && failure->content.kind == CONTENT_SUM)
+        buffer_format(out, "  in adding up the records for sum\n");
+}
+
 bool target_has_failed(struct engine *engine, struct target target) {
     monitor_lock(engine_monitor(engine));
     const struct version *version = map_get(&engine->versions, target_key(target));
-    bool failed = version && version_failure(version, version->result);
+    bool failed = version && status_has_failed(version, version->result);
     monitor_unlock(engine_monitor(engine));
     return failed;
 }
@@ -25,43 +54,73 @@ static void report_error(const struct resolved_target *resolved, struct buffer *
     struct monitor *monitor = engine_monitor(resolved->version->engine);
 
     monitor_lock(monitor);
-    const struct error *failure = version_failure(resolved->version, resolved->step);
-    if (failure)
-        buffer_format(out, "%s\n", failure->message);
+    status_describe_failure(resolved->version, resolved->step, out);
     monitor_unlock(monitor);
 }
 
+/* A look at which of a dataset's partitions are cached. */
+struct survey {
+    struct version *version;
+    struct map summaries;        /* those that have been met: whether each is still good */
+    struct watchlist *untracked; /* what any entry has read of that kind, good or not */
+    struct buffer numbers;
+    uint64_t count;
+};
+
+static void survey_release(struct survey *survey) {
+    map_release(&survey->summaries, NULL);
+    watchlist_free(survey->untracked);
+    buffer_release(&survey->numbers);
+}
+
+static bool is_good(struct survey *survey, struct slice watch) {
+    struct untracked_list entries = {0};
+
+    watchlist_decode_untracked(watch, &entries);
+    vector_each (entry, &entries.all)
+        watchlist_add_untracked(survey->untracked, entry);
+
+    bool good = !entries.all.count || untracked_allows(survey->version->evaluation, watch);
+    untracked_list_release(&entries);
+    return good;
+}
+
 /* Records the entry's diagnostics too, so that they show before anyone has read it. */
-static bool has_entry(struct version *version, struct digest key, struct map *summaries_seen) {
+static bool has_entry(struct survey *survey, struct digest key) {
+    enum {
+        GONE = 1,
+        GOOD
+    };
     struct blob entry = {0};
     struct output_meta meta;
 
-    bool cached = cache_peek(version->engine->scheduler.results.cache, key, &entry.meta);
+    bool cached = cache_peek(survey->version->engine->scheduler.results.cache, key, &entry.meta);
     if (cached && output_meta_read(&entry, &meta)) {
-        evaluation_add_diagnostics(version->evaluation, meta.diagnostics);
+        evaluation_add_diagnostics(survey->version->evaluation, meta.diagnostics);
+        cached = is_good(survey, meta.watch);
         for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);) {
             struct digest name = wire_digest(&in);
 
-            if (!map_get(summaries_seen, name)) {
-                map_put(summaries_seen, name, version);
-                has_entry(version, name, summaries_seen);
-            }
+            if (!map_get(&survey->summaries, name))
+                map_put_number(&survey->summaries, name, has_entry(survey, name) ? GOOD : GONE);
+            cached &= map_get_number(&survey->summaries, name) == GOOD ||
+                      evaluation_summary(survey->version->evaluation, name);
         }
     }
     buffer_release(&entry.meta);
     return cached;
 }
 
-static bool is_cached(struct version *version, struct part part, struct map *summaries_seen) {
-    struct cache *cache = version->engine->scheduler.results.cache;
+static bool is_cached(struct survey *survey, struct part part) {
+    struct cache *cache = survey->version->engine->scheduler.results.cache;
     struct digest key = key_content(part, &(struct key_effort){cache, 0, NULL});
 
-    return digest_known(key) && has_entry(version, key, summaries_seen);
+    return digest_known(key) && has_entry(survey, key);
 }
 
 /* A partition is cached if its text is, or its stored records are. */
 static bool has_partition(const struct resolved_target *resolved, const struct layout *file,
-                          uint64_t partition, struct map *summaries_seen) {
+                          uint64_t partition, struct survey *survey) {
     struct form forms[FORMS];
     bool cached = false;
 
@@ -70,29 +129,28 @@ static bool has_partition(const struct resolved_target *resolved, const struct l
     for (struct form *form = forms; !cached && form < forms + FORMS; form++) {
         cached = form->exists;
         vector_each (part, &form->parts)
-            cached &= is_cached(resolved->version, *part, summaries_seen);
+            cached &= is_cached(survey, *part);
     }
     partition_forms_release(forms);
     return cached;
 }
 
-static uint64_t list_cached(const struct resolved_target *resolved, struct buffer *numbers) {
+static struct survey survey_of(const struct resolved_target *resolved) {
+    struct survey survey = {resolved->version, .untracked = watchlist_new()};
     struct step *step = resolved->step;
     struct layout layout;
     struct error ignored;
-    struct map seen = {0};
-    uint64_t count = 0;
+
+    if (!step)
+        return survey;
 
     bool laid_out = layout_init(&layout, resolved, (struct content){.kind = CONTENT_DATA},
                                 (struct header_search){.in_cache = true}, &ignored);
     for (uint64_t i = 0; step->partitions <= STEP_MOST_INPUTS && i < step->partitions; i++) {
-        if (has_partition(resolved, laid_out ? &layout : NULL, i, &seen)) {
-            buffer_format(numbers, "%s%" PRIu64, count ? " " : "", i);
-            count++;
-        }
+        if (has_partition(resolved, laid_out ? &layout : NULL, i, &survey))
+            buffer_format(&survey.numbers, "%s%" PRIu64, survey.count++ ? " " : "", i);
     }
-    map_release(&seen, NULL);
-    return count;
+    return survey;
 }
 
 /* Under the monitor. */
@@ -111,7 +169,7 @@ static bool is_running(const struct version *version, int64_t since) {
 static const char *state_of(const struct resolved_target *resolved, uint64_t cached,
                             uint64_t size) {
     const struct version *version = resolved->version;
-    bool failed = version_failure(version, resolved->step);
+    bool failed = status_has_failed(version, resolved->step);
 
     if (is_running(version, failed && version->failure ? version->failure->time : 0))
         return "running";
@@ -133,35 +191,28 @@ static void report_status(const struct resolved_target *resolved, uint64_t size,
                           struct buffer *out) {
     struct version *version = resolved->version;
     const struct step *step = resolved->step;
-    struct buffer numbers = {0};
-    uint64_t cached = step ? list_cached(resolved, &numbers) : 0;
+    struct survey survey = survey_of(resolved);
 
     monitor_lock(engine_monitor(version->engine));
-    const char *state = state_of(resolved, cached, size);
+    const char *state = state_of(resolved, survey.count, size);
     monitor_unlock(engine_monitor(version->engine));
 
     buffer_format(out, "state: %s\n", state);
     put_number(out, "partitions", step ? step->partitions : 0, step);
-    put_number(out, "cached", cached, true);
-    buffer_format(out, "cached_parts: %s\n", buffer_string(&numbers));
+    put_number(out, "cached", survey.count, true);
+    buffer_format(out, "cached_parts: %s\n", buffer_string(&survey.numbers));
     put_number(out, "bytes", size, size != SIZE_UNKNOWN);
     put_number(out, "warnings", warnings_count(version->evaluation, NULL), true);
     put_number(out, "rejects", warnings_count_rejects(version->evaluation), true);
-    buffer_release(&numbers);
+    untracked_describe(version->evaluation, survey.untracked, out);
+    survey_release(&survey);
 }
 
 static void report_log(const struct resolved_target *resolved, struct buffer *out) {
-    struct buffer numbers = {0};
+    struct survey survey = survey_of(resolved); /* for the diagnostics that it finds */
 
-    if (resolved->step)
-        list_cached(resolved, &numbers); /* for the diagnostics that it finds */
-    buffer_release(&numbers);
-
-    monitor_lock(engine_monitor(resolved->version->engine));
-    bool expires = resolved->version->lifetime;
-    monitor_unlock(engine_monitor(resolved->version->engine));
-
-    observation_describe(resolved->version->evaluation->observation, expires, out);
+    survey_release(&survey);
+    observation_describe(resolved->version->evaluation->observation, out);
     warnings_print(resolved->version->evaluation, out);
     log_read(&resolved->version->evaluation->log, out);
 }

@@ -1,5 +1,7 @@
 #include "extension/observe_functions.h"
 
+#include "extension/call_hooks.h"
+#include "observe/clock_use.h"
 #include "observe/filter.h"
 #include "observe/observer.h"
 
@@ -43,6 +45,15 @@ static PyObject *observations(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return found;
 }
 
+static PyObject *reads_clock(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *program, *text;
+    Py_ssize_t size;
+
+    if (!PyArg_ParseTuple(arguments, "sy#", &program, &text, &size))
+        return NULL;
+    return PyBool_FromLong(clock_use_in_text(program, (struct slice){text, (size_t)size}));
+}
+
 bool observe_init(PyObject *module) {
     static PyMethodDef functions[] = {
         {"install_filter", install_filter, METH_NOARGS,
@@ -51,6 +62,10 @@ bool observe_init(PyObject *module) {
          "Observes a process for as long as the first result lives. The second is its socket."},
         {"observations", observations, METH_O,
          "An observer's encoded watchlist, and whether it has killed the process."},
+        {"reads_clock", reads_clock, METH_VARARGS,
+         "Whether a script for this program seems to read the clock."},
+        {"before_call", call_hooks_add, METH_VARARGS,
+         "Has a listener called before a built-in function."},
         {0}};
 
     return PyModule_AddFunctions(module, functions) == 0;

@@ -22,12 +22,15 @@ enum access_kind {
     ACCESS_EXECUTE,
     ACCESS_MKDIR, /* with the mode */
     ACCESS_REMOVE,
-    ACCESS_RENAME,
+    ACCESS_RENAME,  /* with renameat2()'s flags */
+    ACCESS_LINK,    /* a hard link to it */
+    ACCESS_SPACE,   /* as by statfs() */
     ACCESS_REQUIRE, /* the result depends on this content, wherever it lies */
 
-    ACCESS_VARIABLE, /* the text is its name, or WHOLE_ENVIRONMENT */
-    ACCESS_NETWORK,
-    ACCESS_CLOCK, /* the text says who reads it */
+    ACCESS_VARIABLE,  /* the text is its name, or WHOLE_ENVIRONMENT */
+    ACCESS_UNTRACKED, /* the text says what is read that cannot be watched */
+    ACCESS_VARYING,   /* the same, for what is taken to last unless the script calls sc.expire() */
+    ACCESS_CHILD,     /* with a pipe as the descriptor, for tracer_follow_child() */
 
     /* The rest say how to take those. */
     ACCESS_PAUSE, /* this thread's doings are rddfs's own, until the next */
@@ -41,7 +44,7 @@ enum place {
     PLACE_OTHER,     /* watched */
     PLACE_SOURCE,    /* watched: the user's own folders */
     PLACE_TEMPORARY, /* watched, but for the private folders that the process makes in it */
-    PLACE_INSTALLED, /* watched in bulk: by its listing, and by a few files of each entry */
+    PLACE_INSTALLED, /* watched, by statuses alone */
     PLACE_PRIVATE,   /* not watched, unless a link leads out of it */
     PLACE_IGNORED
 };
@@ -51,5 +54,5 @@ struct access {
     pid_t thread;
     uint64_t flags;
     const char *text;
-    const char *target; /* of ACCESS_RENAME */
+    const char *target; /* of ACCESS_RENAME and ACCESS_LINK */
 };

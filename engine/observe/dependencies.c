@@ -10,12 +10,14 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/assertion.h"
+#include "observe/clock_use.h"
+
 enum {
-    /* An upgrade renames an entry of the folder, so a few of a package's files are plenty. */
-    MOST_SAMPLES = 16,
     PRIVATE_MODE = 0700
 };
 
@@ -25,7 +27,7 @@ enum mark {
     MARK_MADE = 4,     /* a new folder, into which others may still put files */
     MARK_REMOVED = 8,  /* if that has worked, then its absence is the process's work */
     MARK_BUSY = 16,    /* a folder that programs look at only on their way */
-    MARK_SAMPLED = 32
+    MARK_EXAMINED = 32 /* an installed file that is watched, or a script that has been searched */
 };
 
 /* A path, and where it is. */
@@ -47,7 +49,6 @@ void dependencies_release(struct dependencies *dependencies) {
     pthread_mutex_destroy(&dependencies->lock);
     places_release(&dependencies->places);
     map_release(&dependencies->marks, NULL);
-    map_release(&dependencies->samples, NULL);
     buffer_release(&dependencies->path);
     buffer_release(&dependencies->target);
 }
@@ -78,9 +79,14 @@ bool dependencies_is_own(struct dependencies *dependencies, const char *path) {
     return is_own;
 }
 
+bool dependencies_may_examine(const struct dependencies *dependencies, const char *path) {
+    return places_find(&dependencies->places, path).place != PLACE_IGNORED;
+}
+
 static struct slice parent_of(struct slice path) {
     const char *slash = memrchr(path.data, '/', path.size);
 
+    ASSERT(slash);
     return (struct slice){path.data, MAX((size_t)(slash - path.data), 1)};
 }
 
@@ -115,26 +121,36 @@ static void depend_on_status(struct dependencies *dependencies, struct subject s
     depend(dependencies, times_count ? STAMP_METADATA : STAMP_PRESENCE, subject.path);
 }
 
-static void depend_in_bulk(struct dependencies *dependencies, struct subject subject) {
-    struct slice root = {subject.path, subject.location.root};
-    const char *entry = subject.path + root.size + (subject.path[root.size] == '/');
-    struct digest package =
-        digest_of((struct slice){root.data, (size_t)(strchrnul(entry, '/') - root.data)});
-    size_t samples = map_get_number(&dependencies->samples, package);
+/* True the first time only. */
+static bool examine(struct dependencies *dependencies, const char *path) {
+    bool is_new = !(marks_of(dependencies, path) & MARK_EXAMINED);
 
-    if (!(map_get_number(&dependencies->marks, digest_of(root)) & MARK_SAMPLED)) {
-        char *folder = slice_copy(root);
+    if (is_new)
+        mark(dependencies, slice_of(path), MARK_EXAMINED);
+    return is_new;
+}
 
-        mark(dependencies, root, MARK_SAMPLED);
-        depend(dependencies, STAMP_SHARED_CONTENT, folder);
-        free(folder);
-    }
-    if (samples < MOST_SAMPLES && !(marks_of(dependencies, subject.path) & MARK_SAMPLED) &&
-        !strstr(entry, "/__pycache__/") && S_ISREG(mode_of(subject.path, 0))) {
-        mark(dependencies, slice_of(subject.path), MARK_SAMPLED);
-        map_put_number(&dependencies->samples, package, samples + 1);
-        depend(dependencies, STAMP_METADATA, subject.path);
-    }
+/* Packages are large, so no file of theirs is hashed. A compiled module goes by its source. */
+static void depend_on_installed(struct dependencies *dependencies, const char *path,
+                                enum access_kind kind) {
+    if (kind == ACCESS_LIST)
+        depend(dependencies, STAMP_SHARED_CONTENT, path);
+    else if (!strstr(path, "/__pycache__") && !S_ISDIR(mode_of(path, 0)) &&
+             examine(dependencies, path))
+        depend(dependencies, STAMP_METADATA, path);
+}
+
+/* The reason is the two texts together. */
+static void depend_on_untracked(struct dependencies *dependencies, enum stamp_kind kind,
+                                const char *start, const char *end) {
+    struct buffer reason = {0};
+
+    buffer_append_escaped(&reason, slice_of(start));
+    buffer_append_escaped(&reason, slice_of(end));
+    if (reason.size)
+        watchlist_add_reading(dependencies->watch, kind, buffer_string(&reason),
+                              &dependencies->news);
+    buffer_release(&reason);
 }
 
 static void withdraw(struct dependencies *dependencies, enum stamp_kind kind, const char *path) {
@@ -161,13 +177,26 @@ static void on_open(struct dependencies *dependencies, struct subject subject, u
 
     if ((flags & O_TMPFILE) == O_TMPFILE)
         return;
-    if (S_ISDIR(mode) || flags & O_PATH || (mode && flags & O_CREAT && flags & O_EXCL)) {
+    if (S_ISFIFO(mode) && reads && subject.location.place != PLACE_TEMPORARY)
+        depend_on_untracked(dependencies, STAMP_UNTRACKED, "it reads the named pipe ", path);
+    if (S_ISREG(mode) && subject.by_child && !writes && !places_is_system_file(path) &&
+        examine(dependencies, path) && clock_use_in_script(path, false))
+        depend_on_untracked(dependencies, STAMP_UNTRACKED, basename(path), " reads the clock");
+    dependencies->opened_stream = S_ISFIFO(mode) || S_ISCHR(mode);
+
+    /* These open no bytes, or are bound to fail. */
+    if (S_ISDIR(mode) || flags & O_PATH || (mode && flags & O_CREAT && flags & O_EXCL) ||
+        (mode && writes && access(path, W_OK) != 0)) {
         depend(dependencies, STAMP_PRESENCE, path);
         return;
     }
 
     bool is_new = !mode && flags & O_CREAT;
     bool is_emptied = mode && flags & O_TRUNC;
+
+    /* Had it been there, the call would have failed. But mkstemp() would only try another name. */
+    if (is_new && flags & O_EXCL && !(reads && subject.location.place == PLACE_TEMPORARY))
+        depend(dependencies, STAMP_PRESENCE, path);
     if (is_new)
         record_entry(dependencies, path);
     if (is_new || writes)
@@ -207,16 +236,57 @@ static void on_remove(struct dependencies *dependencies, const char *path) {
     mark(dependencies, slice_of(path), MARK_REMOVED);
 }
 
-static void on_rename(struct dependencies *dependencies, struct subject from, const char *to) {
-    bool is_own =
-        from.location.place == PLACE_PRIVATE || marks_of(dependencies, from.path) & MARK_OWN;
+/* For a call that fails if its target is there. Returns whether it will. */
+static bool is_taken(struct dependencies *dependencies, const char *target) {
+    enum place place = places_find(&dependencies->places, target).place;
 
+    if (place == PLACE_SOURCE || place == PLACE_OTHER)
+        depend(dependencies, STAMP_PRESENCE, target);
+    return place != PLACE_IGNORED && mode_of(target, AT_SYMLINK_NOFOLLOW);
+}
+
+static void record_own(struct dependencies *dependencies, const char *path) {
+    record_modified(dependencies, path);
+    mark(dependencies, slice_of(path), MARK_OWN);
+}
+
+static bool is_own(const struct dependencies *dependencies, struct subject subject) {
+    return subject.location.place == PLACE_PRIVATE ||
+           marks_of(dependencies, subject.path) & MARK_OWN;
+}
+
+static void on_rename(struct dependencies *dependencies, struct subject from, const char *to,
+                      uint64_t flags) {
+    if (flags & RENAME_NOREPLACE && is_taken(dependencies, to))
+        return;
+
+    bool was_own = is_own(dependencies, from);
     on_remove(dependencies, from.path);
     record_entry(dependencies, to);
-    if (is_own) {
-        record_modified(dependencies, to);
-        mark(dependencies, slice_of(to), MARK_OWN);
-    }
+    if (was_own)
+        record_own(dependencies, to);
+}
+
+/* The new name may be where nothing is watched, or be gone by the next look. The old one stands. */
+static void on_link(struct dependencies *dependencies, struct subject from, const char *to) {
+    if (!is_own(dependencies, from) && from.location.place != PLACE_IGNORED)
+        depend_on_content(dependencies, from);
+    if (is_taken(dependencies, to))
+        return;
+    record_entry(dependencies, to);
+    record_own(dependencies, to);
+}
+
+/* Nothing in these places is watched. */
+static void on_ignored(struct dependencies *dependencies, struct subject subject,
+                       enum access_kind kind) {
+    if (kind != ACCESS_OPEN && kind != ACCESS_LIST)
+        return;
+    if (places_is_gauge(subject.path, subject.by_child))
+        depend_on_untracked(dependencies, STAMP_UNTRACKED, "it reads ", subject.path);
+    else if (!strncmp(subject.path, "/proc/", strlen("/proc/")) &&
+             strncmp(subject.path, "/proc/self/", strlen("/proc/self/")) != 0)
+        depend_on_untracked(dependencies, STAMP_VARYING, "it reads ", "/proc");
 }
 
 static void on_place(struct dependencies *dependencies, const char *path, enum place place) {
@@ -267,6 +337,10 @@ static void record_watched(struct dependencies *dependencies, struct subject sub
     case ACCESS_READLINK:
         depend(dependencies, STAMP_LINK, subject.path);
         break;
+    case ACCESS_SPACE:
+        if (mode_of(subject.path, 0))
+            depend_on_untracked(dependencies, STAMP_UNTRACKED, "it asks how full a disk is", "");
+        break;
     case ACCESS_MKDIR:
         on_mkdir(dependencies, subject, access->flags);
         break;
@@ -285,14 +359,25 @@ static void record_path(struct dependencies *dependencies, const char *path,
 
     subject.by_child = tgkill(dependencies->process, access->thread, 0) != 0;
     if (access->kind == ACCESS_RENAME && access->target)
-        on_rename(dependencies, subject, places_tidy(access->target, &dependencies->target));
-    else if (subject.location.place == PLACE_INSTALLED && access->kind != ACCESS_EXECUTE)
-        depend_in_bulk(dependencies, subject);
-    else if (subject.location.place != PLACE_IGNORED && subject.location.place != PLACE_PRIVATE)
+        on_rename(dependencies, subject, places_tidy(access->target, &dependencies->target),
+                  access->flags);
+    else if (access->kind == ACCESS_LINK && access->target)
+        on_link(dependencies, subject, places_tidy(access->target, &dependencies->target));
+    else if (subject.location.place == PLACE_INSTALLED)
+        depend_on_installed(dependencies, subject.path, access->kind);
+    else if (subject.location.place == PLACE_IGNORED)
+        on_ignored(dependencies, subject, access->kind);
+    else if (subject.location.place != PLACE_PRIVATE)
         record_watched(dependencies, subject, access);
 }
 
 void dependencies_add(struct dependencies *dependencies, const struct access *access) {
+    if (access->kind == ACCESS_UNTRACKED || access->kind == ACCESS_VARYING) {
+        depend_on_untracked(dependencies,
+                            access->kind == ACCESS_VARYING ? STAMP_VARYING : STAMP_UNTRACKED,
+                            access->text, "");
+        return;
+    }
     if (access->kind == ACCESS_VARIABLE) {
         if (*access->text)
             watchlist_add_reading(dependencies->watch, STAMP_VARIABLE, access->text,

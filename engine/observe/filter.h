@@ -1,6 +1,6 @@
 /*
  * The seccomp filter that stops a process at each system call that names a path, until its observer
- * has looked, and the reading of such a call. It needs Linux 5.19.
+ * has looked, and the reading of such a call. It needs Linux 5.5.
  */
 #pragma once
 
@@ -18,18 +18,22 @@ int filter_install(bool *restricted);
 /* Whether this process may read the other's memory, where its paths are. Sets errno if not. */
 bool filter_can_read(pid_t pid);
 
-/* Deals with the one stopped call that is no access. False for the others. */
-bool filter_adjust_handler(const struct seccomp_notif *call);
+/* Whether the filter may stop a call of this number. */
+bool filter_holds_call(long number);
 
 /* A call, with room for its paths. Zeroed, it is ready for use. */
 struct filter_call {
     struct access access;
-    bool inherits_environment; /* of ACCESS_EXECUTE */
     struct buffer text, target;
+
+    /* Of ACCESS_EXECUTE. */
+    bool inherits_environment;
+    struct buffer arguments; /* each but the first, and a line feed */
 };
 
 enum filter_result {
     FILTER_ACCESS,
+    FILTER_HANDLER,   /* it sets a signal handler that would interrupt a call which is held */
     FILTER_NOTHING,   /* it reads nothing, or is bound to fail */
     FILTER_UNREADABLE /* the caller's memory is closed to us */
 };

@@ -9,13 +9,16 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/channel.h"
 #include "base/file.h"
+#include "observe/clock_use.h"
 #include "observe/dependencies.h"
 #include "observe/filter.h"
+#include "observe/tracer.h"
 
 /* From Linux 6.6, the two sides can take turns on one core, which is several times as fast. */
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
@@ -40,6 +43,7 @@ struct observer {
     /* The rest is the thread's. */
     int socket, listener;
     bool restricted;
+    pid_t last_traced; /* spares a second try for each of its handlers */
     struct map paused; /* by thread id */
     struct dependencies dependencies;
     struct message message;
@@ -79,18 +83,21 @@ static void kill_process(struct observer *observer) {
 static void record_access(struct observer *observer, const struct access *access) {
     struct buffer *news = &observer->dependencies.news;
 
-    if (access->kind == ACCESS_NETWORK)
-        notify(observer, OBSERVER_NETWORK, "");
-    else if (access->kind == ACCESS_CLOCK)
-        notify(observer, OBSERVER_CLOCK, access->text);
-    else
-        dependencies_add(&observer->dependencies, access);
+    dependencies_add(&observer->dependencies, access);
 
     pthread_mutex_lock(&observer->lock);
     if (news->size && !observer->stopped && observer->client.watch)
         watchlist_apply(observer->client.watch, buffer_slice(news));
     pthread_mutex_unlock(&observer->lock);
     news->size = 0;
+}
+
+static void record_reason(struct observer *observer, enum access_kind kind, const char *subject,
+                          const char *deed) {
+    char *reason = string_format("%s %s", subject, deed);
+
+    record_access(observer, &(struct access){.kind = kind, .text = reason});
+    free(reason);
 }
 
 static bool gains_rights(const char *program) {
@@ -104,30 +111,42 @@ static bool gains_rights(const char *program) {
 }
 
 static void record_program(struct observer *observer, const struct filter_call *call) {
-    const char *program = call->access.text;
+    const char *program = call->access.text, *name = basename(program);
+
+    /* A search of the PATH tries many that are not there. */
+    if (!dependencies_may_examine(&observer->dependencies, program) || access(program, X_OK) != 0)
+        return;
 
     if (observer->restricted && gains_rights(program)) {
         notify(observer, OBSERVER_PRIVILEGED, program);
         observer->has_killed = true;
         kill_process(observer);
     }
-    if (strcmp(basename(program), "date") == 0)
-        notify(observer, OBSERVER_CLOCK, program);
+    if (clock_use_in_text(name, buffer_slice(&call->arguments)) ||
+        (!places_is_system_file(program) && clock_use_in_script(program, true)))
+        record_reason(observer, ACCESS_UNTRACKED, name, "reads the clock");
+    record_reason(observer, ACCESS_VARYING, "another program", "is run");
     if (call->inherits_environment)
         record_access(observer,
                       &(struct access){.kind = ACCESS_VARIABLE, .text = WHOLE_ENVIRONMENT});
 }
 
-static void notify_unreadable(struct observer *observer, pid_t thread) {
+static void record_unreadable(struct observer *observer, pid_t thread) {
     struct buffer name = {0};
     char path[NAME_SIZE];
 
     snprintf(path, sizeof path, "/proc/%d/comm", thread);
     if (file_load(path, NAME_SIZE, &name) && name.size) {
         name.size--;
-        notify(observer, OBSERVER_UNREADABLE, buffer_string(&name));
+        record_reason(observer, ACCESS_UNTRACKED, buffer_string(&name),
+                      "does not let us see what it reads");
     }
     buffer_release(&name);
+}
+
+/* Whether a signal could interrupt the call even if nobody held it. */
+static bool may_wait(const struct observer *observer, const struct seccomp_notif *notification) {
+    return notification->data.nr == SYS_connect || observer->dependencies.opened_stream;
 }
 
 static void serve_call(struct observer *observer) {
@@ -137,16 +156,22 @@ static void serve_call(struct observer *observer) {
     if (ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
         return; /* a signal has taken the caller away */
 
-    bool counts = !filter_adjust_handler(&notification) &&
-                  !map_get(&observer->paused, map_key_number(notification.pid));
+    pid_t thread = (pid_t)notification.pid;
+    bool counts = !map_get(&observer->paused, map_key_number(notification.pid));
     enum filter_result result = counts ? filter_decode(&notification, call) : FILTER_NOTHING;
+
+    observer->dependencies.opened_stream = false;
     if (result == FILTER_UNREADABLE)
-        notify_unreadable(observer, (pid_t)notification.pid);
+        record_unreadable(observer, thread);
+    if (result == FILTER_HANDLER && thread != observer->last_traced)
+        tracer_restart_calls(observer->last_traced = thread);
     if (result == FILTER_ACCESS) {
         record_access(observer, &call->access);
         if (call->access.kind == ACCESS_EXECUTE)
             record_program(observer, call);
     }
+
+    tracer_set_may_wait(thread, may_wait(observer, &notification));
 
     struct seccomp_notif_resp response = {.id = notification.id,
                                           .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
@@ -173,6 +198,14 @@ static void on_filtered(struct observer *observer, uint64_t flags) {
     ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
 }
 
+/* A set-uid program that is traced gets no rights, and only the filter would tell us of one. */
+static void on_child(struct observer *observer, pid_t thread) {
+    struct message *message = &observer->message;
+
+    if (message->fd_count && (observer->listener >= 0 || geteuid() == 0))
+        tracer_follow_child(thread, message->fds[--message->fd_count]);
+}
+
 static void on_report(struct observer *observer, const struct access *access) {
     struct digest thread = map_key_number((uint64_t)access->thread);
 
@@ -182,6 +215,8 @@ static void on_report(struct observer *observer, const struct access *access) {
         map_remove(&observer->paused, thread);
     else if (access->kind == ACCESS_FILTERED)
         on_filtered(observer, access->flags);
+    else if (access->kind == ACCESS_CHILD)
+        on_child(observer, access->thread);
     else
         record_access(observer, access);
 }
@@ -303,6 +338,10 @@ void observer_free(struct observer *observer) {
 
 void observer_encode(struct observer *observer, struct buffer *out) {
     watchlist_encode(observer->dependencies.watch, out);
+}
+
+void observer_list_untracked(struct observer *observer, struct untracked_list *entries) {
+    watchlist_list_untracked(observer->dependencies.watch, entries);
 }
 
 bool observer_saw_written(struct observer *observer, const char *path) {

@@ -14,11 +14,8 @@
 
 enum observer_notice {
     OBSERVER_UNFILTERED, /* the text says why the kernel does not report */
-    OBSERVER_UNREADABLE, /* it names a program whose calls cannot be read */
     OBSERVER_PRIVILEGED, /* it names a set-uid program, which the filter would keep from its rights.
                             The process is killed, to be run again without one */
-    OBSERVER_CLOCK,      /* it says who reads that */
-    OBSERVER_NETWORK,
     OBSERVER_NOTICES
 };
 
@@ -42,6 +39,9 @@ void observer_free(struct observer *observer);
 
 /* Appends the watchlist of all that has been read so far. */
 void observer_encode(struct observer *observer, struct buffer *out);
+
+/* Appends only what could not be watched. */
+void observer_list_untracked(struct observer *observer, struct untracked_list *entries);
 
 /* Whether the process made this file, or emptied it and wrote it anew. */
 bool observer_saw_written(struct observer *observer, const char *path);

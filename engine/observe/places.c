@@ -1,5 +1,6 @@
 #include "observe/places.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 static const struct {
@@ -49,6 +50,21 @@ struct location places_find(const struct places *places, const char *path) {
             return (struct location){(enum place)(found - 1), folder.size};
     }
     return (struct location){PLACE_OTHER, 0};
+}
+
+static bool matches(const char *glob, const char *path) {
+    return fnmatch(glob, path, FNM_EXTMATCH) == 0;
+}
+
+bool places_is_system_file(const char *path) {
+    return matches("@(/@(bin|sbin|etc|usr/@(bin|sbin|lib*|share))|*/lib/python3*|*/node_modules)/*",
+                   path);
+}
+
+bool places_is_gauge(const char *path, bool by_program) {
+    return matches("/proc/@(loadavg|diskstats|vmstat|pressure/*|?(self/)net/*)", path) ||
+           matches("/@(sys/class/@(net|thermal|hwmon|power_supply)/*|dev/kmsg)", path) ||
+           (by_program && matches("/proc?(/uptime|/meminfo|/stat)", path));
 }
 
 const char *places_tidy(const char *path, struct buffer *out) {

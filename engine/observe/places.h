@@ -21,6 +21,16 @@ struct location {
 
 struct location places_find(const struct places *places, const char *path);
 
+/* Whether it came with the system or with an installed package, and so is not the user's work. */
+bool places_is_system_file(const char *path);
+
+/*
+ * Whether a file in /proc or /sys says how the machine is doing, which changes all the time.
+ * Python's libraries read some of these to suit themselves to it, so those count only for another
+ * program.
+ */
+bool places_is_gauge(const char *path, bool by_program);
+
 /*
  * Writes an absolute path without "." and repeated or final slashes. ".." stays, since what it
  * means after a link is for the kernel to say.

@@ -47,6 +47,7 @@ static bool open_streams(struct process *process, bool on_terminal, int theirs[M
 
 static bool observe(struct process *process, const struct engine_options *options,
                     struct evaluation *evaluation, int *socket, struct error *error) {
+    process->observation = observation_retain(evaluation->observation);
     if (process->role == ROLE_SUBMITTER || !process->pid)
         return true;
 
@@ -54,7 +55,6 @@ static bool observe(struct process *process, const struct engine_options *option
         observation_client(evaluation->observation,
                            process->role == ROLE_DRIVER ? evaluation->watch : evaluation->readings);
     client.ignored = options->mountpoint;
-    process->observation = observation_retain(evaluation->observation);
     process->observer = observer_new(process->pid, client, socket, error);
     return process->observer;
 }
@@ -184,6 +184,8 @@ bool process_receive(struct process *process, struct log *log, struct error *err
         FIRST_PIPE
     };
 
+    int64_t since = clock_wall();
+
     message_close_fds(&process->message);
     for (;;) {
         /* Polled in this order, whatever was printed before a message is seen with it. */
@@ -201,8 +203,10 @@ bool process_receive(struct process *process, struct log *log, struct error *err
 
         if (events[DEATH].revents)
             process_hang_up(process);
-        if (events[SOCKET].revents && (!more || events[DEATH].revents))
+        if (events[SOCKET].revents && (!more || events[DEATH].revents)) {
+            observation_add_work(process->observation, since);
             return channel_receive(process->socket, &process->message, error);
+        }
     }
 }
 

@@ -20,7 +20,8 @@ struct process {
     int socket, pidfd, pipes[PROCESS_PIPES];
     struct observer *observer; /* NULL for a submitter, whose result is not kept, and the gateway */
     struct observation *observation;
-    struct buffer printed; /* a driver's standard output */
+    struct digest last_operation; /* of a worker's last task; see untracked.h */
+    struct buffer printed;        /* a driver's standard output */
     struct message message;
 };
 

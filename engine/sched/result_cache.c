@@ -1,5 +1,8 @@
 #include "sched/result_cache.h"
 
+#include "sched/untracked.h"
+#include "source/watch/mapped_writes.h"
+
 /* Each holds a descriptor or two. Past this, lineage rebuilds what is not kept. */
 enum {
     MOST_SCRATCH_OUTPUTS = 400
@@ -17,6 +20,8 @@ bool result_cache_init(struct result_cache *results, const struct engine_options
         digest_join_text(map_key_text(options->source), options->ctl ? options->ctl : "");
     vector_each (path, &options->py_files)
         results->place = digest_join_text(results->place, *path);
+    if (options->mountpoint)
+        mapped_writes_enable();
     pthread_mutex_init(&results->lock, NULL);
     return true;
 }
@@ -98,7 +103,7 @@ bool result_cache_admit(struct result_cache *results, const struct blob *blob,
             return false;
     if (!meta.watch.size)
         return true;
-    if (!digest_equal(meta.place, results->place))
+    if (!digest_equal(meta.place, results->place) || !untracked_allows(evaluation, meta.watch))
         return false;
     if (!evaluation->on_terminal) {
         bool agrees = watchlist_merge(evaluation->watch, meta.watch, true);
@@ -125,8 +130,17 @@ struct blob *result_cache_get(struct result_cache *results, struct digest key,
 
     if (!blob)
         blob = cache_get(results->cache, key, results->keeps_scratch ? STORAGE_MEMORY : level, job);
-    if (blob && result_cache_admit(results, blob, evaluation, job))
+
+    /* An entry that is missing may have been dropped. One that is there may be a newer run's. */
+    struct blob *own = blob ? observation_recall(evaluation->observation, key) : NULL;
+    if (own) {
+        blob_release(blob);
+        blob = own;
+    }
+    if (blob && result_cache_admit(results, blob, evaluation, job)) {
+        untracked_keep(evaluation, key, blob);
         return blob;
+    }
     blob_release(blob);
     return NULL;
 }

@@ -11,15 +11,15 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "source/listing/path.h"
 
 enum {
     ZYGOTE_SOCKET = 3,
     GREETING_SECONDS = 60
 };
 
-/* Hashes must not vary, or a rebuilt partition would differ; and nothing is written into SOURCE. */
-static char *const settings[] = {"PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1",
-                                 "PYTHONSAFEPATH=1"};
+/* Its own folder, which -c puts first, may hold anything. Python before 3.11 has no -P for that. */
+#define LEAVE_FOLDER_OUT "import sys; sys.path[:] = filter(None, sys.path); "
 
 struct zygote {
     const struct engine_options *options;
@@ -32,30 +32,39 @@ struct zygote {
     struct message message;
 };
 
-static bool is_overridden(const char *variable) {
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (strncmp(variable, settings[i], strcspn(settings[i], "=") + 1) == 0)
-            return true;
-    return false;
-}
-
-static char **environment_new(void) {
+/*
+ * Hashes must not vary, or a rebuilt partition would differ. The zygote puts back the user's own
+ * setting, which it finds in `saved_seed`, for the programs that scripts start.
+ */
+static char **environment_new(char *saved_seed) {
+    static char fixed_seed[] = "PYTHONHASHSEED=0";
     VECTOR(char *) variables = {0};
 
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        vector_push(&variables, settings[i]);
+    vector_push(&variables, fixed_seed);
+    vector_push(&variables, saved_seed);
     for (char **variable = environ; *variable; variable++)
-        if (!is_overridden(*variable))
+        if (strncmp(*variable, fixed_seed, strlen("PYTHONHASHSEED=")) != 0)
             vector_push(&variables, *variable);
     vector_push(&variables, NULL);
     return variables.items;
 }
 
+/* The shims of pyenv and its like choose a Python by the folder that they are run in. */
+static const char *folder_to_start_in(const struct engine_options *options) {
+    const char *folder = options->start_folder, *mount = options->mountpoint;
+
+    if (!folder || (mount && (!strcmp(folder, mount) || path_shorten(folder, mount) != folder)))
+        return "/";
+    return access(folder, X_OK) == 0 ? folder : "/";
+}
+
 /* In a mount it leads a session, by which its descendants are known. */
 static bool launch(struct zygote *zygote, int socket, int stderr_file, struct error *error) {
     const struct engine_options *options = zygote->options;
-    char *arguments[] = {options->python, "-c", (char *)zygote->boot, options->library, NULL};
-    char **environment = environment_new();
+    char *boot = string_format(LEAVE_FOLDER_OUT "%s", zygote->boot);
+    char *arguments[] = {options->python, "-Bc", boot, options->library, NULL};
+    char *saved_seed = string_format("RDDFS_HASH_SEED=%s", getenv("PYTHONHASHSEED") ?: "");
+    char **environment = environment_new(saved_seed);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none, all;
@@ -66,7 +75,7 @@ static bool launch(struct zygote *zygote, int socket, int stderr_file, struct er
     posix_spawn_file_actions_adddup2(&actions, stderr_file, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, ZYGOTE_SOCKET);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addchdir_np(&actions, "/");
+    posix_spawn_file_actions_addchdir_np(&actions, folder_to_start_in(options));
 
     sigemptyset(&none);
     sigfillset(&all);
@@ -81,6 +90,8 @@ static bool launch(struct zygote *zygote, int socket, int stderr_file, struct er
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     free(environment);
+    free(saved_seed);
+    free(boot);
 
     errno = failure;
     if (failure)

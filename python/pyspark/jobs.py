@@ -26,11 +26,14 @@ class Jobs:
                 raise ValueError(f"there is no partition {partition} among {count}")
         return actions.collect(steps.whole(rdd.step, partitionFunc), partitions)
 
-    def expire(self, seconds: float) -> None:
-        """In a mount, an open more than this long after the run computes the dataset anew."""
-        if not isinstance(seconds, (int, float)) or not seconds >= 0:
-            raise ValueError(f"sc.expire takes a number of seconds, not {seconds!r}")
-        channel.request(Message.EXPIRE, int(min(seconds, _LONGEST_SECONDS) * 1e9))
+    def expire(self, seconds: float | None) -> None:
+        """How long a result may rest on the clock or the network. None is for ever."""
+        if seconds is None:
+            channel.request(Message.EXPIRE)
+        elif isinstance(seconds, (int, float)) and seconds >= 0:
+            channel.request(Message.EXPIRE, int(min(seconds, _LONGEST_SECONDS) * 1e9))
+        else:
+            raise ValueError(f"sc.expire takes a number of seconds or None, not {seconds!r}")
 
     def setLocalProperty(self, key: str, value: str | None) -> None:
         if value is None:

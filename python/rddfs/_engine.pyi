@@ -1,6 +1,6 @@
 """The C extension: engine/extension/module.c."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 class Group:
@@ -15,6 +15,13 @@ def decode(data: bytes | bytearray | memoryview, /) -> tuple[list[Any], int]: ..
 def install_filter() -> tuple[int, bool]: ...
 def observe(pid: int, may_filter: bool, /) -> tuple[object, int]: ...
 def observations(observer: object, /) -> tuple[bytes, bool]: ...
+def reads_clock(program: str, script: bytes, /) -> bool: ...
+def before_call(
+    owner: object, name: str, most_arguments: int, listener: Callable[[Any], bool | None], /
+) -> None:
+    """Tells the listener of each call of a module's or a type's built-in function, unless that has
+    more positional arguments. It gets the argument, or a method's object, and may return True to
+    hear no more."""
 def exchange(
     socket: int, kind: int | None, body: bytes, answered: bool, /, *descriptors: int
 ) -> tuple[int, bytes, list[int]]: ...

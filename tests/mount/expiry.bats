@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Computing anew though nothing has changed: drop, and sc.expire().
+# Computing anew though nothing has changed: what cannot be watched, sc.expire(), and drop.
 
 load ../helpers
 
@@ -18,15 +18,104 @@ differs() {
     now=$(<"mnt/$1") && [[ $now != "$2" ]]
 }
 
+# shellcheck disable=SC2016 # the script expands it
+@test "what reads the clock or the network is good for a second, and status says why" {
+    echo $'from datetime import datetime as d\ndef stamp(_): return d.now()' >"$CTL/_dates.py"
+    script driver $'from time import time as t\nprint(t())'
+    script function "$STAMP"
+    script module $'import _dates\nsc.range(9, numSlices=3).map(_dates.stamp).distinct()'
+    script child 'sc.rdd("driver").map(float)'
+    script network <<'END'
+import os, socket
+def ask(_):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        socket.create_connection(server.getsockname())
+    return os.urandom(8).hex()
+sc.range(1, numSlices=1).map(ask)
+END
+    script query $'import os, sqlite3\nsqlite3.connect("").execute("select date(\'now\')")\nos.urandom(8).hex()'
+    echo 'date +%N' >mnt/ctl/date.rdd.sh
+    echo 'cat /proc/loadavg /proc/sys/kernel/random/uuid' >mnt/ctl/load.rdd.sh
+    echo 'echo "$EPOCHREALTIME"' >mnt/ctl/bash.rdd.sh
+
+    declare -A earlier reasons=([driver]=driver.py:2 [function]=function.py:2 [module]=_dates.py:2
+        [child]=driver.py:2 [network]=network [query]="query in query.py" [date]="date reads"
+        [load]=/proc/loadavg [bash]="script reads")
+    for name in "${!reasons[@]}"; do
+        earlier[$name]=$(<"mnt/$name")
+    done
+    sleep 1.1
+    for name in "${!reasons[@]}"; do
+        assert_regex "$(status_of "$name" untracked)" "${reasons[$name]}"
+        assert_equal "$(status_of "$name" expires)" 1
+        differs "$name" "${earlier[$name]}" || fail "$name is stale"
+    done
+    unmount_rddfs
+    assert_equal "$(find "$CACHE"/v1/entries -type f ! -name ledger)" ""
+}
+
+@test "random numbers, what a library does for itself, and what sc.expire(None) covers, last" {
+    script random $'import random\nsc.range(1, numSlices=1).map(lambda _: random.random())'
+    script library <<'END'
+import datetime, logging, os, socket, time
+def work(n):
+    logging.warning("at %s", time.gmtime(0))
+    socket.socket().close()
+    return datetime.datetime.fromtimestamp(n), os.urandom(8).hex(), n and time.time()
+work(0)
+sc.range(1, numSlices=1).map(work)
+END
+    script forever "sc.expire(None)"$'\n'"$STAMP"
+    echo 'date -d @0; head -c 8 /dev/urandom | od -x' >mnt/ctl/convert.rdd.sh
+    printf '# expire: never\ndate +%%N\n' >mnt/ctl/shell.rdd.sh
+
+    names=(mnt/{random,library,forever,convert,shell})
+    before=$(cat "${names[@]}")
+    sleep 1.1
+    remount_rddfs
+    assert_equal "$(cat "${names[@]}")" "$before"
+    assert_equal "$(status_of forever expires) $(status_of shell expires)" "never never"
+    run -1 grep untracked mnt/{random,library,convert}.rdd/status
+}
+
+@test "only the part that read the clock runs again" {
+    for n in 1 2 3; do seq 1000 >"$SOURCE/log$n"; done
+    local parsed=$'import time\nsc.expire(0)\nparsed = sc.textFile("log*").map(lambda l: eval(l)).cache()'
+
+    remount_rddfs --workers 1
+    script bound "$parsed"$'\nnow = time.time()\nparsed.filter(lambda n: n < 2).map(lambda n: now)'
+    script inside "$parsed"$'\nparsed.filter(lambda n: n < 2).map(lambda n: time.time())'
+    for name in inside bound; do
+        before=$(<mnt/$name) read=$(stat_of input_bytes_read)
+        differs $name "$before"
+        assert_stat input_bytes_read "$read"
+    done
+}
+
+@test "an open file keeps its bytes while newer ones are made" {
+    script stamps $'import time\nsc.expire(0)\nsc.range(4, numSlices=4).map(lambda _: time.time_ns())'
+    run -0 python3 - <<'END'
+import os
+with open("mnt/stamps") as file:
+    os.fstat(file.fileno())
+    newer = open("mnt/stamps").read().split()
+    older = file.read().split()
+print(len(older), max(older) < min(newer))
+END
+    assert_output "4 True"
+}
+
 @test "what was dropped stays dropped when its script is renamed, edited or copied" {
-    script a "$STAMP"
+    local lasting="sc.expire(None)"$'\n'"$STAMP"
+
+    script a "$lasting"
     dropped=$(<mnt/a)
     remount_rddfs
     echo all >mnt/a.rdd/drop
 
     mv mnt/ctl/a.py mnt/ctl/b.py
     differs b "$dropped"
-    script c "# another text"$'\n'"$STAMP"
+    script c "# another text"$'\n'"$lasting"
     remount_rddfs
     differs c "$dropped"
 }
@@ -55,7 +144,7 @@ differs() {
 }
 
 @test "sc.expire covers the actions before it" {
-    script late "$STAMP"$'\nprint(stamps.collect())'
+    script late $'import random\nprint(sc.range(1, numSlices=1).map(lambda _: random.random()).collect())'
     before=$(<mnt/late)
     echo 'sc.expire(0)' >>mnt/ctl/late.py
 

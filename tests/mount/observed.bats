@@ -22,13 +22,6 @@ run = lambda command: subprocess.check_output(command, shell=True, text=True).st
     assert_equal "$1: $(cat "$MNT/early" "$MNT/late" | xargs)" "$1: $4 $4"
 }
 
-# A Python whose processes get EPERM from seccomp(), as in some containers.
-make_confined_python() {
-    cc -o confine "$ROOT/tests/mount/confine.c"
-    printf '#!/bin/sh\nexec %s %s "$@"\n' "$WORK/confine" "${PYTHON:-/usr/bin/python3}" >python
-    chmod +x python
-}
-
 @test "status calls, listings and links are dependencies" {
     mkdir -p "$SOURCE"/{d/a,one,two}
     echo 1 >"$SOURCE/one/n"
@@ -44,6 +37,72 @@ make_confined_python() {
     follows 'len(glob.glob("d/*/done"))' 0 'touch d/a/done' 1
     follows 'os.readlink("link")' one 'ln -sfn two link' two
     follows 'run("cd link && cat n")' 2 'ln -sfn one link' 1
+}
+
+@test "a hard link, an extended attribute and a mapping hide no change" {
+    echo 1 >"$SOURCE/a"
+    mount_rddfs
+    follows "run('d=\$(mktemp -d -p $WORK); ln a \$d/b; cat \$d/b; rm -r \$d')" 1 'echo 2 >a' 2
+
+    local set='python3 -c "import os, sys; os.setxattr(\"a\", \"user.n\", sys.argv[1].encode())"'
+    (cd "$SOURCE" && eval "$set 1") || skip "there are no extended attributes here"
+    follows 'os.getxattr("a", "user.n").decode()' 1 "$set 2" 2
+}
+
+@test "a file that was written through a mapping is read again once that is closed" {
+    seq -w 9999 >"$SOURCE/mapped"
+    mount_rddfs
+    script input 'sc.textFile("mapped").filter(lambda line: "x" in line)'
+    script side 'open("mapped").read().count("x")'
+    run -0 python3 - <<'END'
+import mmap, time
+def show():
+    print(*open("mnt/input").read().split(), open("mnt/side").read().strip())
+with open("source/mapped", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapping:
+    mapping[25000] = ord("x")
+    time.sleep(0.08)
+    show()
+    mapping[25005] = ord("x")
+show()
+END
+    assert_output $'x001 1\nx001 x002 2'
+}
+
+@test "an edit in place to any module of an installed package counts" {
+    export PYTHONUSERBASE=$WORK/user
+    package=$("${PYTHON:-python3}" -m site --user-site)/many
+    mkdir -p "$package"
+    for n in $(seq 20); do
+        echo "N = $n" >"$package/m$n.py"
+        echo "from .m$n import N" >>"$package/__init__.py"
+    done
+    mount_rddfs
+    follows '__import__("many").N' 20 "echo 'N = 21' >'$package/m20.py'" 21
+}
+
+@test "a repeating timer changes no call's answer, and an alarm still ends a wait" {
+    [[ $(uname -m) == x86_64 ]] || skip "calls are restarted only on x86-64"
+    mkfifo "$WORK/silent"
+    cat >"$SOURCE/timed.py" <<'END'
+import os, signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+missed = sum(not os.path.exists("timed.py") for _ in range(3000))
+signal.setitimer(signal.ITIMER_REAL, 0)
+
+signal.signal(signal.SIGALRM, lambda *_: 1 / 0)
+for wait in lambda: os.read(os.pipe()[0], 1), lambda: open("../silent", "w"):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.05, 1)
+        wait()
+    except ZeroDivisionError:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(missed)
+END
+    mount_rddfs
+    cp "$SOURCE/timed.py" "$MNT/ctl"
+    script child 'import subprocess; subprocess.run(["python3", "timed.py"]); print(end="")'
+    assert_equal "$(cat "$MNT"/{timed,child} | xargs)" "0 0 0 0"
 }
 
 @test "what programs, threads and C libraries read is a dependency" {
@@ -89,7 +148,7 @@ def work(_):
         shutil.copy("in", folder)
         sqlite3.connect(folder + "/db").execute("create table t(n)").connection.commit()
         os.listdir(folder)
-    subprocess.run('f=$(mktemp) && sort -o "$f" in && cat "$f" /proc/uptime && rm "$f"',
+    subprocess.run('f=$(mktemp) && sort -o "$f" in && cat "$f" /proc/self/stat && rm "$f"',
                    shell=True, check=True, stdout=subprocess.DEVNULL)
     return os.path.basename(os.path.realpath("in"))
 work(0)
@@ -121,6 +180,20 @@ END
     printf mine >"$SOURCE/setting"
     touch "$SOURCE/inbox/letter"
     assert_equal "$(<"$MNT/setting")" "mine letter"
+
+    for make in 'open("limit", "x").write("10")' 'open("new", "w").write("10"); os.link("new", "limit")' \
+        'os.system("echo 10 >new; mv -n new limit")'; do
+        rm -f "$SOURCE"/{limit,new}
+        script limit "import os
+try: $make
+except FileExistsError: pass
+print(int(open('limit').read()))"
+        for value in 10 20 30; do
+            assert_equal "$make: $(<"$MNT/limit")" "$make: $value"
+            rm -f "$SOURCE/new"
+            echo $((value + 10)) >"$SOURCE/limit"
+        done
+    done
 }
 
 @test "tasks that see a growing file in different sizes succeed, and are not kept" {
@@ -161,34 +234,6 @@ END
     assert_equal "$(cat "$MNT"/{named,child,zone} | xargs)" "none - 3"
 }
 
-@test "the log says once that the clock or a socket is not tracked, unless the script expires" {
-    mount_rddfs
-    echo $'from datetime import date as day\ndef today(_): return day.today()' >"$CTL/_dates.py"
-    script clock $'import time\nsc.range(4, numSlices=4).map(lambda _: time.time())'
-    script module $'import _dates\nsc.range(1).map(_dates.today)'
-    script program 'sc.range(1, numSlices=1).pipe("date")'
-    script socket $'import socket\nsc.range(4, numSlices=4).map(lambda _: socket.socket().close())'
-    script expiring $'import socket, time\nsc.expire(60)\nsocket.socket()\nprint(time.time())'
-    script steady $'import logging, time\ntime.sleep(0)\nprint(time.gmtime(0), sc.sparkUser())'
-    cat "$MNT"/{clock,module,program,socket,expiring,steady} >/dev/null
-
-    assert_regex "$(<"$MNT/clock.rdd/log")" $'^rddfs: clock.py:2 reads the clock[^\n]*$'
-    assert_regex "$(<"$MNT/module.rdd/log")" '_dates.py:2 reads the clock.*sc.expire'
-    assert_regex "$(<"$MNT/program.rdd/log")" 'bin/date reads the clock'
-    assert_regex "$(<"$MNT/socket.rdd/log")" $'^rddfs: the script opens a socket[^\n]*$'
-    run -1 grep rddfs: "$MNT"/{expiring,steady}.rdd/log
-}
-
-@test "where seccomp is refused, what Python opens is still tracked, and the log says so once" {
-    make_confined_python
-    echo 1 >"$SOURCE/side"
-    mkdir "$SOURCE/d"
-    mount_rddfs --python "$WORK/python"
-    follows 'open("side").read().strip()' 1 'echo 2 >side' 2
-    follows 'len(os.listdir("d"))' 0 'touch d/new' 1
-    assert_regex "$(<"$MNT/late.rdd/log")" $'^rddfs: seccomp\\(\\) is refused here[^\n]*$'
-}
-
 @test "a set-uid program keeps its rights, and is not observed" {
     local probe="sh -c 'mount -V >/dev/null; grep NoNewPrivs /proc/self/status'"
 
@@ -201,6 +246,7 @@ END
     assert_equal "$(cut -f2 "$MNT"/{plain,piped,direct} | xargs)" "1 0 0"
     assert_regex "$(<"$MNT/piped.rdd/log")" $'^rddfs: /usr/bin/mount gains rights[^\n]*$'
     assert_stat task_retries 0
+    assert_regex "$(status_of piped untracked)" "sh is not observed here"
 }
 
 @test "the import path is part of a key" {

@@ -108,6 +108,7 @@ shell() {
 }
 
 @test "a script fails with its cause, wherever in a pipeline that is" {
+    seq 10000 | gzip | head -c 9000 >"$SOURCE/cut.gz"
     while IFS='~' read -r text expected; do
         shell failing "$text"
         run -1 cat mnt/failing
@@ -124,11 +125,18 @@ set -e; grep Q a.log; echo more~status 1
 if then~syntax error
 #!/no/such/shell~cannot run /no/such/shell
 # from: missing~missing
+IFS=,; cat missing | wc -l~missing: No such file
+zcat cut.gz | wc -l & wait~unexpected end of file
+zcat cut.gz >/dev/null & wait~background.*unexpected end of file
+wc -l <(zcat cut.gz)~unexpected end of file
+sh -c 'zcat cut.gz | wc -l'~unexpected end of file
+trap - DEBUG ERR EXIT; zcat cut.gz | wc -l~unexpected end of file
 END
-    for text in 'no-such-tool | sort' "sh -c 'kill -9 \$\$' | sort" 'exit 3'; do
+    for text in 'no-such-tool | sort' "sh -c 'kill -9 \$\$' | sort" 'exit 3' \
+        'zcat cut.gz | wc -l' 'zcat cut.gz >/dev/null; echo end' 'zcat cut.gz >/dev/null & wait'; do
         shell failing '#!/bin/sh' "$text"
         run -1 cat mnt/failing
-        assert_regex "$(<mnt/failing.rdd/error)" "not found|Killed|status 3"
+        assert_regex "$(<mnt/failing.rdd/error)" "not found|Killed|status 3|end of file"
     done
     # shellcheck disable=SC2016 # the script expands it
     shell failing '#!/bin/sh' 'printf "%s: 2: " "$0" >&2; sleep 0.1; echo "tool: not found" >&2'
@@ -151,9 +159,32 @@ if seq 1000000 | grep -q 5; then echo yes; fi~yes
 x=$(cat missing) || echo fallback~fallback
 sleep 100 >/dev/null & echo started~started
 main() { echo ran; }; [[ $0 == "${BASH_SOURCE[0]}" ]] && main~ran
+main() { echo ran; }; (return 0 2>/dev/null) || main~ran
+sleep 100 & kill $!; wait; echo stopped~stopped
+cat missing & wait $! || echo handled~handled
+IFS=,; grep Q a.log | wc -l~0
 echo looking >&2; grep Q a.log~
 END
     assert_equal "$(<mnt/fine.rdd/log)" looking
+
+    for text in 'cat missing || echo fine' 'yes fine | head -1' 'grep Q a.log | wc -l >/dev/null; echo fine' \
+        $'check() {\ncat missing\n}\ncheck || echo fine'; do
+        shell fine '#!/bin/sh' "$text"
+        assert_equal "$(<mnt/fine)" fine
+    done
+}
+
+@test "a script gets the user's own environment, and no .bashrc even through ssh" {
+    echo 'echo from bashrc' >.bashrc
+    echo 'import helper; print(helper.WORD)' >"$SOURCE/tool.py"
+    echo 'WORD = "beside"' >"$SOURCE/helper.py"
+    echo 'WORD=started' >start
+    shell own 'python3 tool.py' 'bash -c "echo \$BASH_ENV $WORD"' 'env | grep -c "^PYTHON[SHD]\|^RDDFS_H"'
+    script piped 'sc.range(1, numSlices=1).pipe("bash -c cat", dict(__import__("os").environ))'
+
+    unset PYTHONSAFEPATH PYTHONHASHSEED PYTHONDONTWRITEBYTECODE
+    HOME=$WORK SSH_CLIENT='127.0.0.1 1 22' SHLVL=0 BASH_ENV=$WORK/start remount_rddfs
+    assert_equal "$(cat mnt/own mnt/piped | xargs)" "beside $WORK/start started 0 0"
 }
 
 @test "output streams, and when the reader leaves all of the script's processes end" {

@@ -15,6 +15,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "source/watch/mapped_writes.h"
 
 /* A write moves the times before it moves the bytes. */
 #define LONG_WRITE (50 * MILLISECOND)
@@ -58,8 +59,8 @@ struct sighting sighting_of_status(const struct stat *status) {
         return (struct sighting){.state = digest_of(slice_of("absent"))};
 
     int64_t modified = nanoseconds(status->st_mtim), changed = nanoseconds(status->st_ctim);
-    uint64_t fields[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
-                         (uint64_t)modified, (uint64_t)changed};
+    uint64_t fields[] = {status->st_dev,     status->st_ino,    (uint64_t)status->st_size,
+                         (uint64_t)modified, (uint64_t)changed, mapped_writes_count(status)};
 
     return (struct sighting){.state =
                                  digest_of((struct slice){(const char *)fields, sizeof fields}),
@@ -115,6 +116,8 @@ static bool hash_folder(const char *path, struct digest *digest) {
 
 static struct sighting sight_content(const char *path, const struct stat *status, int64_t started,
                                      struct sighting before) {
+    mapped_writes_watch(path, status);
+
     struct sighting now = sighting_of_status(status);
 
     if (S_ISREG(status->st_mode) && status->st_size > HASH_LIMIT)
@@ -177,6 +180,8 @@ struct sighting sighting_take(enum stamp_kind kind, const char *path, struct sig
     int64_t started = sighting_clock();
     struct stat status;
 
+    if (stamp_is_untracked(kind))
+        return digest_known(before.state) ? before : sighting_at(clock_wall());
     if (kind == STAMP_VARIABLE)
         return sight_variable(path);
     if (kind == STAMP_LINK)
@@ -202,6 +207,14 @@ struct sighting sighting_of_bytes(const char *path, struct slice content) {
 
     seen.state = of_kind(digest_of(content), S_IFREG);
     return seen;
+}
+
+struct sighting sighting_at(int64_t time) {
+    return (struct sighting){.state = {(uint64_t)time, 0}};
+}
+
+int64_t sighting_time(struct sighting seen) {
+    return (int64_t)MIN(seen.state.low, INT64_MAX / 2);
 }
 
 bool sighting_is_absent(struct sighting seen) {

@@ -21,8 +21,15 @@ enum stamp_kind {
     STAMP_PRESENCE,       /* the type, mode and owner; of a folder, also which one it is */
     STAMP_LINK,           /* where a symbolic link points, or that it is none */
     STAMP_VARIABLE,       /* the path is a name in this process's environment */
+    STAMP_UNTRACKED, /* the path says what was read that cannot be watched, such as the clock */
+    STAMP_VARYING,   /* the same, of what is meant to last, such as random numbers */
     STAMP_KINDS
 };
+
+/* For these two there is nothing to look at, and the state only holds a time. */
+static inline bool stamp_is_untracked(enum stamp_kind kind) {
+    return kind == STAMP_UNTRACKED || kind == STAMP_VARYING;
+}
 
 struct sighting {
     struct digest state;
@@ -36,6 +43,10 @@ struct sighting sighting_take(enum stamp_kind kind, const char *path, struct sig
 /* For STAMP_STATUS, where NULL means absent, and for STAMP_CONTENT. */
 struct sighting sighting_of_status(const struct stat *status);
 struct sighting sighting_of_bytes(const char *path, struct slice content);
+
+/* For what is untracked: when it was read, by clock_wall(). */
+struct sighting sighting_at(int64_t time);
+int64_t sighting_time(struct sighting seen);
 
 bool sighting_is_absent(struct sighting seen);
 

@@ -3,9 +3,11 @@
 
 #include <pthread.h>
 
+#include "base/assertion.h"
 #include "base/map.h"
 #include "base/vector.h"
 #include "base/wire.h"
+#include "source/watch/mapped_writes.h"
 
 struct stamp {
     enum stamp_kind kind;
@@ -19,8 +21,9 @@ struct stamps {
 };
 
 struct watchlist {
-    pthread_mutex_t lock; /* guards the rest, and is never held across a system call */
-    struct stamps stamps; /* only grows */
+    pthread_mutex_t lock;    /* guards the rest, and is never held across a system call */
+    struct stamps stamps;    /* only grows */
+    struct stamps untracked; /* some of the same */
     struct map index;
     int64_t newest;
     int64_t settled_at;   /* by the file clock */
@@ -78,6 +81,7 @@ void watchlist_free(struct watchlist *list) {
     if (!list)
         return;
     stamps_release(&list->stamps);
+    vector_release(&list->untracked.all);
     map_release(&list->index, NULL);
     pthread_mutex_destroy(&list->lock);
     free(list);
@@ -92,9 +96,14 @@ static void adopt(struct watchlist *list, struct stamp *stamp, bool first_stays)
     if (!ours) {
         map_put(&list->index, key, stamp);
         vector_push(&list->stamps.all, stamp);
+        if (stamp_is_untracked(stamp->kind))
+            vector_push(&list->untracked.all, stamp);
         return;
     }
-    if (!first_stays && !digest_equal(ours->seen.state, stamp->seen.state))
+    ASSERT(!ours->withdrawn);
+    if (stamp_is_untracked(stamp->kind))
+        ours->seen = sighting_at(MIN(sighting_time(ours->seen), sighting_time(stamp->seen)));
+    else if (!first_stays && !digest_equal(ours->seen.state, stamp->seen.state))
         ours->seen = (struct sighting){.state = unsteady};
     stamp_free(stamp);
 }
@@ -116,6 +125,8 @@ static bool lists(struct watchlist *list, enum stamp_kind kind, const char *path
 }
 
 void watchlist_add_status(struct watchlist *list, const char *path, const struct stat *status) {
+    if (status)
+        mapped_writes_watch(path, status);
     add(list, STAMP_STATUS, path, sighting_of_status(status));
     if (!status || sighting_settling_time(status) <= sighting_clock())
         return;
@@ -237,6 +248,22 @@ struct timespec watchlist_newest(struct watchlist *list) {
     return clock_timespec(newest);
 }
 
+int64_t watchlist_newest_in(struct watchlist *list, const char *folder) {
+    size_t length = strlen(folder);
+    int64_t newest = 0;
+
+    pthread_mutex_lock(&list->lock);
+    vector_each (each, &list->stamps.all) {
+        const struct stamp *stamp = *each;
+
+        if (stamp->kind == STAMP_CONTENT && !strncmp(stamp->path, folder, length) &&
+            stamp->path[length] == '/')
+            newest = MAX(newest, stamp->seen.changed);
+    }
+    pthread_mutex_unlock(&list->lock);
+    return newest;
+}
+
 static void list_kinds(struct watchlist *list, unsigned kinds, struct paths *paths) {
     pthread_mutex_lock(&list->lock);
     vector_each (stamp, &list->stamps.all)
@@ -246,11 +273,45 @@ static void list_kinds(struct watchlist *list, unsigned kinds, struct paths *pat
 }
 
 void watchlist_list_paths(struct watchlist *list, struct paths *paths) {
-    list_kinds(list, ~(1U << STAMP_VARIABLE), paths);
+    list_kinds(list, (1U << STAMP_VARIABLE) - 1, paths);
 }
 
 void watchlist_list_contents(struct watchlist *list, struct paths *paths) {
     list_kinds(list, 1U << STAMP_CONTENT, paths);
+}
+
+void watchlist_add_untracked(struct watchlist *list, const struct untracked *entry) {
+    ASSERT(stamp_is_untracked(entry->kind));
+    add(list, entry->kind, entry->text, sighting_at(entry->time));
+}
+
+static void list_untracked(struct watchlist *list, bool takes, struct untracked_list *entries) {
+    pthread_mutex_lock(&list->lock);
+    vector_each (each, &list->untracked.all) {
+        const struct stamp *stamp = *each;
+
+        if (stamp->withdrawn)
+            continue;
+        vector_push(&entries->all, (struct untracked){stamp->kind, string_copy(stamp->path),
+                                                      sighting_time(stamp->seen)});
+        if (takes)
+            withdraw(list, stamp->kind, stamp->path);
+    }
+    pthread_mutex_unlock(&list->lock);
+}
+
+void watchlist_list_untracked(struct watchlist *list, struct untracked_list *entries) {
+    list_untracked(list, false, entries);
+}
+
+void watchlist_take_untracked(struct watchlist *list, struct untracked_list *entries) {
+    list_untracked(list, true, entries);
+}
+
+void untracked_list_release(struct untracked_list *entries) {
+    vector_each (entry, &entries->all)
+        free((char *)entry->text);
+    vector_release(&entries->all);
 }
 
 void watchlist_encode(struct watchlist *list, struct buffer *out) {
@@ -261,21 +322,44 @@ void watchlist_encode(struct watchlist *list, struct buffer *out) {
     pthread_mutex_unlock(&list->lock);
 }
 
+/* A stamp whose path lies in an encoded list. */
+struct encoded_stamp {
+    enum stamp_kind kind;
+    struct slice path;
+    struct sighting seen;
+};
+
+static struct encoded_stamp stamp_decode(struct wire *in) {
+    struct encoded_stamp stamp;
+
+    stamp.kind = (enum stamp_kind)wire_below(in, STAMP_KINDS);
+    stamp.path = wire_bytes(in);
+    stamp.seen.state = wire_digest(in);
+    stamp.seen.proof = wire_digest(in);
+    stamp.seen.changed = (int64_t)wire_below(in, INT64_MAX);
+    in->failed |= !stamp.path.size || memchr(stamp.path.data, '\0', stamp.path.size);
+    return stamp;
+}
+
 static bool decode(struct slice encoded, struct stamps *stamps) {
     struct wire in = wire_over(encoded);
 
     while (wire_has_more(&in)) {
-        enum stamp_kind kind = (enum stamp_kind)wire_below(&in, STAMP_KINDS);
-        struct slice path = wire_bytes(&in);
-        struct sighting seen;
+        struct encoded_stamp stamp = stamp_decode(&in);
 
-        seen.state = wire_digest(&in);
-        seen.proof = wire_digest(&in);
-        seen.changed = (int64_t)wire_below(&in, INT64_MAX);
-        in.failed |= !path.size || memchr(path.data, '\0', path.size);
-        vector_push(&stamps->all, stamp_new(kind, path, seen));
+        vector_push(&stamps->all, stamp_new(stamp.kind, stamp.path, stamp.seen));
     }
     return !in.failed;
+}
+
+void watchlist_decode_untracked(struct slice encoded, struct untracked_list *entries) {
+    for (struct wire in = wire_over(encoded); wire_has_more(&in);) {
+        struct encoded_stamp stamp = stamp_decode(&in);
+
+        if (stamp_is_untracked(stamp.kind))
+            vector_push(&entries->all, (struct untracked){stamp.kind, slice_copy(stamp.path),
+                                                          sighting_time(stamp.seen)});
+    }
 }
 
 /* Looks at those of the stamps that are new to the list. */
@@ -299,7 +383,7 @@ static bool agrees(const struct watchlist *list, struct stamps *stamps, bool tol
         const struct stamp *stamp = *each;
         const struct stamp *ours = map_get(&list->index, key_of(stamp->kind, stamp->path));
 
-        if (!ours || (tolerant && !is_exact(stamp->kind)))
+        if (!ours || stamp_is_untracked(stamp->kind) || (tolerant && !is_exact(stamp->kind)))
             continue;
         if (!digest_equal(ours->seen.state, stamp->seen.state) ||
             (!tolerant && digest_equal(ours->seen.state, unsteady)))

@@ -53,6 +53,9 @@ size_t watchlist_count(struct watchlist *list);
 /* The latest change to anything listed, as of the last look. */
 struct timespec watchlist_newest(struct watchlist *list);
 
+/* The same, of the files beneath a folder whose content counts; by clock_wall(), or 0. */
+int64_t watchlist_newest_in(struct watchlist *list, const char *folder);
+
 struct paths {
     VECTOR(char *) all;
 };
@@ -60,6 +63,25 @@ struct paths {
 /* Append its paths, or only those whose content counts, each for free(). */
 void watchlist_list_paths(struct watchlist *list, struct paths *paths);
 void watchlist_list_contents(struct watchlist *list, struct paths *paths);
+
+/* A reading of something that cannot be watched. sched/untracked.h says how long it holds. */
+struct untracked {
+    enum stamp_kind kind;
+    const char *text;
+    int64_t time; /* of two with one text, a list keeps the earlier */
+};
+
+struct untracked_list {
+    VECTOR(struct untracked) all;
+};
+
+void watchlist_add_untracked(struct watchlist *list, const struct untracked *entry);
+
+/* Each appends copies. The second also withdraws them from the list. */
+void watchlist_list_untracked(struct watchlist *list, struct untracked_list *entries);
+void watchlist_take_untracked(struct watchlist *list, struct untracked_list *entries);
+void watchlist_decode_untracked(struct slice encoded, struct untracked_list *entries);
+void untracked_list_release(struct untracked_list *entries);
 
 /* An empty list encodes as no bytes. */
 void watchlist_encode(struct watchlist *list, struct buffer *out);

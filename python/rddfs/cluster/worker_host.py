@@ -18,8 +18,7 @@ from rddfs.cluster.scratch_file import Extent, ScratchFile, read_pieces
 
 _BOOT = ("import sys; sys.path.insert(0, sys.argv[1]); "
          "from rddfs.driver import zygote; zygote.main()")
-_SETTINGS = {"PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1",
-             "PYTHONPATH": ""}
+_SETTINGS = {"PYTHONHASHSEED": "0", "PYTHONPATH": ""}
 
 
 @functools.cache
@@ -27,7 +26,7 @@ def _zygote(gateway_library: str) -> Connection:
     """One for each of PySpark's own workers, which it ends with."""
     ours, theirs = socket.socketpair()
     with theirs:
-        os.posix_spawn(sys.executable, [sys.executable, "-c", _BOOT, LIBRARY],
+        os.posix_spawn(sys.executable, [sys.executable, "-PBc", _BOOT, LIBRARY],
                        {**os.environ, **_SETTINGS, "RDDFS_DRIVER_LIBRARY": gateway_library},
                        file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), ENGINE_SOCKET)])
     connection = Connection(ours.detach())

@@ -24,6 +24,7 @@ from rddfs.worker import errors
 SUFFIX = ".rdd.sh"
 
 _HEADER = re.compile(r"#[ \t]*(from|each):(.*)")
+_EXPIRY = re.compile(r"#[ \t]*expire:[ \t]*(\d+\.?\d*|\.\d+|never)[ \t]*")
 _ASKS_FOR_PATH = re.compile(r"\$\{?0|BASH_SOURCE|__file__")
 _DATASET_PREFIX = "rdd:"
 
@@ -56,6 +57,12 @@ def _find_header(path: str, lines: list[str]) -> _Header | None:
             raise BadHeader(f"this header {problem}\n  at {place}: {line}")
         header = _Header(match[1] == "from", match[2].strip(), place)
     return header
+
+
+def _set_expiry(lines: list[str]) -> None:
+    for line in lines:
+        if match := _EXPIRY.fullmatch(line.strip()):
+            SparkContext.getOrCreate().expire(None if match[1] == "never" else float(match[1]))
 
 
 class _Upstream(Step):
@@ -117,6 +124,7 @@ def define(path: str, source: bytes, arguments: list[str]) -> Result:
     text = os.fsdecode(source)
     lines = text.split("\n")
     errors.remember_source(path, text)
+    _set_expiry(lines)
 
     # A script that does not ask where it is keeps its results when it is renamed.
     own_path = path if _ASKS_FOR_PATH.search(text) else None

@@ -23,7 +23,7 @@ from rddfs.base import channel, wire
 from rddfs.base.protocol import Message, Role
 from rddfs.driver import driver, rehearsal
 from rddfs.driver.spares import Spares
-from rddfs.observe import audit, import_finder, observed
+from rddfs.observe import audit, clock, import_finder, observed
 from rddfs.worker import errors, worker
 
 _SWEEP_SECONDS = 0.01
@@ -141,6 +141,17 @@ def _interpreter() -> str:
     return ascii((sys.version, sys.executable, time.tzname, time.timezone, settings))
 
 
+def _restore_environment() -> None:
+    """Programs that scripts start get the user's own, without what was set to start Python."""
+    if (seed := os.environ.pop("RDDFS_HASH_SEED", None)) is not None:
+        os.environ.pop("PYTHONHASHSEED")
+        os.environ.update({"PYTHONHASHSEED": seed} if seed else {})
+
+    # The first bash beneath sshd reads ~/.bashrc, even for a command.
+    if os.environ.get("SHLVL", "0") == "0":
+        os.environ["SHLVL"] = "1"
+
+
 def serve(socket: int) -> NoReturn:
     """Serves the engine until it goes. Only a driver leaves, by SystemExit."""
     for number in _TERMINAL_SIGNALS:
@@ -148,6 +159,9 @@ def serve(socket: int) -> NoReturn:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     _engine.adopt_orphans()
+    _restore_environment()
+    clock.install()
+    os.chdir("/")
 
     # A gather holds a descriptor for each large output of its scatter.
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

@@ -1,31 +1,103 @@
-"""Finds where the user's code reads the clock, so that the log can say that this is not tracked.
+"""Notices when the user's code reads the clock, which takes no system call.
 
-That takes no system call, and libraries do it all the time for reasons of their own. So the user's
-source is searched for the usual calls.
+Libraries read it all the time for reasons of their own, as logging does. So a reading counts only
+if the user's code made the call, or asked a library for the time by name.
 """
 
-import ast
+import datetime
 import os
-import re
+import sys
+import time
 from collections.abc import Iterable
+from types import CodeType, FrameType
 
+from rddfs import _engine
 from rddfs.observe import observed
+from rddfs.observe.observed import Access
 
-_ALWAYS = re.compile(r"time\.(time|monotonic|perf_counter|clock_gettime)(_ns)?"
-                     r"|.+\.(now|utcnow|today)")
-# With one argument more, these convert the time that they are given.
-_WITH_ARGUMENTS = {"time.localtime": 0, "time.gmtime": 0, "time.ctime": 0, "time.asctime": 0,
-                   "time.strftime": 1}
-_CANDIDATE = re.compile(rb"now|today|(?:import|from)\b[^\n]*\btime\b|__import__")
+# With more arguments than these, some of them only convert the time that they are given.
+_TIME_OF_DAY = [(time, "time", 0), (time, "time_ns", 0), (time, "localtime", 0),
+                (time, "gmtime", 0), (time, "ctime", 0), (time, "asctime", 0),
+                (time, "strftime", 1), (datetime.datetime, "now", 1),
+                (datetime.datetime, "utcnow", 0), (datetime.date, "today", 0)]
+_STOPWATCHES = [(time, "monotonic", 0), (time, "monotonic_ns", 0), (time, "perf_counter", 0),
+                (time, "perf_counter_ns", 0), (time, "clock_gettime", 1),
+                (time, "clock_gettime_ns", 1)]
+_ASKS_FOR_TIME = {"now", "utcnow", "today", "yesterday", "tomorrow", "formatdate", "naturaltime",
+                  "naturalday", "humanize", "diff_for_humans"}
+
+# Their C code reads the clock when a text tells it to, as in SQL's now().
+_TAKE_TEXT = {"duckdb", "sqlite3", "numpy", "pandas", "polars", "datafusion", "chdb"}
+
+
+def install() -> None:
+    """Once, in the zygote."""
+    for owner, name, most_arguments in _TIME_OF_DAY:
+        _engine.before_call(owner, name, most_arguments, _on_time_of_day)
+    for owner, name, most_arguments in _STOPWATCHES:
+        _engine.before_call(owner, name, most_arguments, _on_stopwatch)
+
+
+def now() -> float:
+    """The time, for a part of rddfs that reads it on the user's behalf."""
+    frame: FrameType | None = sys._getframe()
+    while frame and _is_library(frame):
+        frame = frame.f_back
+    _report(frame)
+    return time.time()
+
+
+def _is_library(frame: FrameType) -> bool:
+    path = frame.f_code.co_filename
+    return path.startswith(observed.INSTALLED) or path.startswith("<frozen ")
+
+
+def _report(frame: FrameType | None) -> bool:
+    """True if the observer has been told, and need not be again."""
+    place = (f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}" if frame
+             else "a function")
+    observed.report(Access.UNTRACKED, f"{place} reads the clock")
+    return observed.is_connected()
+
+
+def _on_stopwatch(_argument: object) -> bool:
+    caller = sys._getframe().f_back
+    return not (caller and _is_library(caller)) and _report(caller)
+
+
+def _on_time_of_day(_argument: object) -> bool:
+    caller, called = sys._getframe().f_back, ""
+    while caller and _is_library(caller):
+        called, caller = caller.f_code.co_name, caller.f_back
+    return (not called or called in _ASKS_FOR_TIME) and _report(caller)
+
+
+def _texts_in(constants: Iterable[object]) -> Iterable[str]:
+    for constant in constants:
+        if isinstance(constant, CodeType):
+            yield from _texts_in(constant.co_consts)
+        elif isinstance(constant, str):
+            yield constant
+
+
+def _is_query_of_clock(text: str) -> bool:
+    return text in ("now", "today") or _engine.reads_clock("duckdb", text.encode(errors="replace"))
+
+
+def find_query(codes: Iterable[CodeType], names: set[str]) -> str:
+    """A reason, if code that mentions these names seems to have a library read the clock."""
+    for code in codes if names & _TAKE_TEXT else ():
+        if any(map(_is_query_of_clock, _texts_in(code.co_consts))):
+            return f"a query in {os.path.basename(code.co_filename)} reads the clock"
+    return ""
 
 
 def report_use(script: str, source: bytes, modules: Iterable[str]) -> None:
-    """Tells the observer of the first such call in the script, or else in the modules' files."""
-    place = _first_call(script, source)
-    for path in modules:
-        place = place or _first_call(path, _load(path))
-    if place:
-        observed.report(observed.Access.CLOCK, place)
+    """Tells the observer of such a query in a script that has run, or in the modules' files."""
+    for path in [script, *modules] if _TAKE_TEXT & sys.modules.keys() else ():
+        if _engine.reads_clock("duckdb", source if path == script else _load(path)):
+            observed.report(Access.UNTRACKED,
+                            f"a query in {os.path.basename(path)} reads the clock")
 
 
 def _load(path: str) -> bytes:
@@ -34,39 +106,3 @@ def _load(path: str) -> bytes:
             return file.read()
     except OSError:
         return b""
-
-
-def _first_call(path: str, source: bytes) -> str:
-    try:
-        nodes = list(ast.walk(ast.parse(source))) if _CANDIDATE.search(source) else []
-    except (SyntaxError, RecursionError):
-        return ""
-    imported = _imported_names(nodes)
-    lines = [node.lineno for node in nodes
-             if isinstance(node, ast.Call) and _reads_clock(_full_name(node.func, imported), node)]
-    return f"{os.path.basename(path)}:{min(lines)}" if lines else ""
-
-
-def _imported_names(nodes: list[ast.AST]) -> dict[str, str]:
-    names = {}
-    for node in nodes:
-        if isinstance(node, (ast.Import, ast.ImportFrom)):
-            package = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            names.update({each.asname or each.name: package + each.name for each in node.names})
-    return names
-
-
-def _full_name(node: ast.expr, imported: dict[str, str]) -> str:
-    """Empty unless it starts from something imported."""
-    match node:
-        case ast.Name(name):
-            return imported.get(name) or imported.get("*", "").replace("*", name)
-        case ast.Call(ast.Name("__import__"), [ast.Constant(str(name))]):
-            return name
-        case ast.Attribute(owner, attribute) if start := _full_name(owner, imported):
-            return f"{start}.{attribute}"
-    return ""
-
-
-def _reads_clock(name: str, call: ast.Call) -> bool:
-    return bool(_ALWAYS.fullmatch(name)) or _WITH_ARGUMENTS.get(name) == len(call.args)

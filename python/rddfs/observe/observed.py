@@ -31,14 +31,17 @@ class Access(IntEnum):
     MKDIR = 7
     REMOVE = 8
     RENAME = 9
-    REQUIRE = 10
-    VARIABLE = 11
-    NETWORK = 12
-    CLOCK = 13
-    PAUSE = 14
-    RESUME = 15
-    PLACE = 16
-    FILTERED = 17
+    LINK = 10
+    SPACE = 11
+    REQUIRE = 12
+    VARIABLE = 13
+    UNTRACKED = 14
+    VARYING = 15
+    CHILD = 16
+    PAUSE = 17
+    RESUME = 18
+    PLACE = 19
+    FILTERED = 20
 
 
 class Place(IntEnum):
@@ -59,7 +62,7 @@ SITES = [os.path.abspath(path) for path in (*site.getsitepackages(), site.getuse
 # Every key covers the interpreter and rddfs. On an executor, our lambdas name the driver's copy.
 _OURS = [os.path.dirname(os.__file__), LIBRARY,
          *filter(None, [os.environ.get("RDDFS_DRIVER_LIBRARY")])]
-_INSTALLED = tuple(os.path.join(os.path.abspath(folder), "") for folder in SITES + _OURS)
+INSTALLED = tuple(os.path.join(os.path.abspath(folder), "") for folder in SITES + _OURS)
 
 _socket = _process = -1
 _pausing: Counter[int] = Counter()  # by thread
@@ -93,6 +96,10 @@ def _install_filter() -> bool:
     return True
 
 
+def is_connected() -> bool:
+    return _socket >= 0
+
+
 def report(kind: Access, text: str | bytes = b"", flags: int = 0) -> None:
     """Returns once the observer has taken note. A path is absolute."""
     report_all(kind, [(flags, text)])
@@ -111,6 +118,11 @@ def report_all(kind: Access, accesses: Sequence[tuple[int, str | bytes]],
         # A result must not come of unseen reads. A fork gives none, and may close what it likes.
         if os.getpid() == _process:
             os._exit(1)
+
+
+def follow_next_child(reports: int) -> None:
+    """Has engine/observe/tracer.h report on the next process that this thread starts, if it can."""
+    report_all(Access.CHILD, [(0, b"")], reports)
 
 
 def absolute(path: str | bytes) -> str:
@@ -151,7 +163,7 @@ def vouch(path: str) -> None:
 
 def is_installed(path: str) -> bool:
     """Whether a path belongs to Python, an installed package or rddfs, and not to the user."""
-    return os.path.join(path, "").startswith(_INSTALLED)
+    return os.path.join(path, "").startswith(INSTALLED)
 
 
 def _fstat(fd: int) -> os.stat_result:

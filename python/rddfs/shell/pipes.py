@@ -32,8 +32,8 @@ def _write_some(sink: IO[bytes], unsent: memoryview, batches: Iterator[bytes]) -
         return None  # The program has read all that it wants, as head does.
 
 
-def exchange(process: subprocess.Popen[bytes],
-             batches: Iterator[bytes]) -> Iterator[tuple[object, bytes]]:
+def exchange(process: subprocess.Popen[bytes], batches: Iterator[bytes],
+             errors: IO[bytes] | None = None) -> Iterator[tuple[object, bytes]]:
     """Feeds a process, and gives each chunk that it writes, with the pipe that it came from.
 
     An empty chunk of standard output says that no more has come for a moment. All this is in one
@@ -46,7 +46,7 @@ def exchange(process: subprocess.Popen[bytes],
     pause_at = math.inf
     with selectors.DefaultSelector() as selector:
         selector.register(sink, selectors.EVENT_WRITE)
-        for source in filter(None, (output, process.stderr)):
+        for source in filter(None, (output, errors)):
             selector.register(source, selectors.EVENT_READ)
 
         while selector.get_map():
