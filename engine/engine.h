@@ -95,7 +95,8 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
 bool target_drop(struct engine *engine, struct target target, const char *which,
                  struct waiter *waiter, struct error *error);
 
-/* sys/stats and sys/jobs. */
+/* sys/error, sys/stats and sys/jobs. */
+void engine_report_error(struct engine *engine, struct buffer *out);
 void engine_report_stats(struct engine *engine, struct buffer *out);
 void engine_report_jobs(struct engine *engine, struct buffer *out);
 

@@ -36,9 +36,10 @@ static int computed_open(struct request *request, struct handle *handle, int fla
     return request_outcome(request, handle->view != NULL);
 }
 
-/* A caller who was interrupted may keep the file open, but wants no more work done on it. */
+/* A caller who was interrupted may keep the file open, but wants no more work done on it. One
+ * that we cannot see may only have had a harmless signal. */
 static int failure_code(const struct request *request, struct view *view) {
-    if (request->error.code == EINTR)
+    if (request->error.code == EINTR && request->caller)
         view_rest(view);
     return request->error.code;
 }

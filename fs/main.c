@@ -12,6 +12,7 @@
 #include "mount_paths.h"
 #include "notices.h"
 #include "root.h"
+#include "terminals.h"
 
 #define PREDECESSOR_PATIENCE (3 * SECOND)
 #define PREDECESSOR_POLL (5 * MILLISECOND)
@@ -73,6 +74,7 @@ static bool start(struct mount *mount, struct event_loop *loop, struct error *er
     mount->owner = getuid();
     mount->group = getgid();
     clock_gettime(CLOCK_REALTIME, &mount->started);
+    mount->terminals = terminals_new();
     mount->nodes = nodes_new(&root_type);
     mount->engine = engine_new(&mount->settings->engine, error);
     if (mount->engine)
@@ -91,6 +93,7 @@ static void finish(struct mount *mount, struct event_loop *loop) {
         interrupts_free(mount->interrupts);
     if (mount->nodes)
         nodes_free(mount->nodes);
+    terminals_free(mount->terminals);
     if (mount->engine) {
         engine_stop(mount->engine);
         engine_free(mount->engine);

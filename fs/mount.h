@@ -10,6 +10,7 @@ struct mount {
     struct nodes *nodes;
     struct interrupts *interrupts;
     struct notices *notices;
+    struct terminals *terminals;
     uid_t owner;
     gid_t group;
     struct timespec started;

@@ -8,6 +8,8 @@
 #include "listing.h"
 #include "notices.h"
 #include "reply.h"
+#include "reports.h"
+#include "terminals.h"
 
 /* From libfuse 3.17, `want` is only a copy of the lower half of the flags. */
 static void decline(struct fuse_conn_info *connection, unsigned feature) {
@@ -118,6 +120,8 @@ static int open_file(struct request *request, struct node *node, int flags,
     if (*handle)
         return 0;
 
+    if (!request->caller)
+        reports_note_stranger();
     *handle = handle_new(node);
     return node->type->open(request, *handle, flags);
 }
@@ -154,6 +158,7 @@ static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
     /* A read with no owner is for the page cache, which takes a short one for the end. */
     bool partial = file->lock_owner != 0;
     int code = call.node->type->read(request, call.handle, (uint64_t)offset, size, partial, &chunk);
+    terminals_explain(request, call.node, code);
     reply_chunk(request, code, &chunk);
     end(&call);
 }

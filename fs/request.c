@@ -11,6 +11,7 @@ void request_begin(struct request *request, fuse_req_t fuse) {
     request->engine = request->mount->engine;
     request->caller = context->pid;
     request->from_owner = context->uid == request->mount->owner;
+    request->error.code = 0;
     request->listening = request->signalled = false;
     interruptible_init(&request->wait, fuse, context->pid);
 }

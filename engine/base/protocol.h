@@ -286,7 +286,7 @@ enum message_type {
      * rddfs/cluster/calls.py). Reply: a pickle, and text that was printed. */
     MESSAGE_CALL,
 
-    /* Driver: nanoseconds, for sc.expire(). Reply. */
+    /* Driver: nanoseconds, for sc.expire(); no field for None. Reply. */
     MESSAGE_EXPIRE,
     /* Worker, no reply, before MESSAGE_DONE. For each lowered function: its node, records, those
      * that needed CPython, call-outs, how often its commonest reason held, that reason's text. */

@@ -4,6 +4,7 @@
 #include "dataset/eviction.h"
 #include "dataset/part_pass.h"
 #include "dataset/target.h"
+#include "sched/untracked.h"
 #include "source/input_states.h"
 
 enum {
@@ -60,7 +61,8 @@ static bool may_serve(const struct version *version, enum depth depth, int64_t a
 static bool is_current(struct version *version) {
     monitor_unlock(engine_monitor(version->engine));
     bool current = watchlist_current(version->evaluation->watch) &&
-                   watchlist_current(version->evaluation->readings);
+                   watchlist_current(version->evaluation->readings) &&
+                   !untracked_has_expired(version->evaluation);
     monitor_lock(engine_monitor(version->engine));
 
     version->stale |= !current || (version->expires && clock_wall() > version->expires);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "sched/untracked.h"
 
 /* Only the monitor's sleepers can be interrupted, so another thread listens to the notifier. */
 struct listener {
@@ -26,8 +27,11 @@ static void *listen_for_hint(void *argument) {
 }
 
 static int64_t time_left(struct version *version) {
+    int64_t expires = untracked_expiry(version->evaluation);
+
     monitor_lock(engine_monitor(version->engine));
-    int64_t expires = version->expires;
+    if (!expires || (version->expires && version->expires < expires))
+        expires = version->expires;
     monitor_unlock(engine_monitor(version->engine));
     return expires ? MAX(expires - clock_wall(), 0) + MILLISECOND : INT64_MAX;
 }

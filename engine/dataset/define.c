@@ -119,14 +119,14 @@ static void set_level(struct engine *engine, struct step *step, enum storage_lev
 
 /* A step that was dropped in any script brings its generation to the rest of this one. */
 static void salt_and_seal(struct session *session, struct step *step, struct digest fingerprint) {
-    step_seal(step, fingerprint, digest_join(session->salt, session->timed.salt));
+    step_seal(step, fingerprint, session->salt);
     if (!digest_known(step->body) || session->version->evaluation->on_terminal)
         return;
 
     struct digest generation = generation_of_step(session->version->engine, step);
     if (digest_known(generation)) {
         session->salt = digest_join(session->salt, generation);
-        step_seal(step, fingerprint, digest_join(session->salt, session->timed.salt));
+        step_seal(step, fingerprint, session->salt);
     }
 }
 
@@ -135,7 +135,6 @@ static void salt_and_seal(struct session *session, struct step *step, struct dig
  * experiment, means to run them twice. So each repeat gets a key of its own.
  */
 static void seal(struct session *session, struct step *step, struct digest fingerprint) {
-    session->has_steps = true;
     salt_and_seal(session, step, fingerprint);
     if (!digest_known(step->body))
         return;

@@ -28,7 +28,7 @@
  *   file_format      what the ending of a name promises
  *   part_readers     keeps a version for those who are going through its parts
  *   resolved_target  the version and the step that a target refers to
- *   generation       computing anew after `drop` and sc.expire()
+ *   generation       computing anew after `drop`
  *   catalog          the latest version of each dataset
  *   part_pass        makes opening one part after another cheap
  *   eviction         keeps large versions within the cache's limit

@@ -147,7 +147,8 @@ static void inherit_failure(struct version *version, const struct version *older
     if (older->state == VERSION_FAILED) {
         set_failure(version, &(struct failure){.of_script = true,
                                                .evaluation = older->evaluation->id,
-                                               .time = clock_now(),
+                                               .began = older->evaluation->observation->began,
+                                               .time = older->started,
                                                .error = *older->script_failure});
     } else if (version_failure(older, older->result)) {
         set_failure(version, older->failure);
@@ -217,9 +218,17 @@ void version_record_read(struct version *version, const struct step *step, struc
     struct version *latest = successor_of(version);
     bool is_news = latest && step == version->result && !knows_better(latest, version);
 
-    if (error) {
-        struct failure failure = {false,       step,  content, version->evaluation->id,
-                                  clock_now(), *error};
+    /* That records cannot be added up must not hide that they cannot be computed. */
+    if (error && content.kind == CONTENT_SUM && version_failure(version, step) &&
+        version->failure && version->failure->content.kind != CONTENT_SUM) {
+        version->stale |= error->code == ESTALE;
+    } else if (error) {
+        struct failure failure = {.step = step,
+                                  .content = content,
+                                  .evaluation = version->evaluation->id,
+                                  .began = version->evaluation->observation->began,
+                                  .time = clock_now(),
+                                  .error = *error};
 
         /* That an old handle has lost its bytes is news whatever has happened since. */
         version->stale |= error->code == ESTALE;

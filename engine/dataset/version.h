@@ -28,6 +28,7 @@ struct failure {
     const struct step *step; /* NULL if it was an older version's */
     struct content content;
     uint64_t evaluation; /* the id of the evaluation */
+    int64_t began;       /* that evaluation, by clock_wall() */
     int64_t time;
     struct error error;
 };
@@ -72,7 +73,7 @@ struct version {
     bool outlined;
     const char *outlined_by; /* the script upstream, if the roots are that one's */
     bool stale;              /* whatever its watchlist says */
-    int64_t expires;         /* by clock_wall(), through sc.expire() here or upstream; or 0 */
+    int64_t expires;         /* by clock_wall(): when an input's last line will count; or 0 */
     int64_t lifetime; /* what the last evaluation to get that far gave to sc.expire(); or 0 */
     uint64_t opened;  /* engine->argument_opens at its last use */
     struct process *driver;

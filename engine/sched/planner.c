@@ -2,6 +2,7 @@
 
 #include "graph/partition_key.h"
 #include "sched/runner.h"
+#include "sched/untracked.h"
 
 static void unwant_barrier(void *task) {
     task_unwant(task);
@@ -42,7 +43,8 @@ static bool may_join(struct job *job, const struct task *task, bool done) {
 
     if (done)
         return result_cache_admit(&job->scheduler->results, task->output, job->evaluation, job->id);
-    if (job->trusted_evaluation != owner->id && watchlist_current(owner->readings))
+    if (job->trusted_evaluation != owner->id && watchlist_current(owner->readings) &&
+        !untracked_has_expired(owner))
         job->trusted_evaluation = owner->id;
     return job->trusted_evaluation == owner->id;
 }

@@ -6,6 +6,7 @@
 #include "sched/admission.h"
 #include "sched/attempt.h"
 #include "sched/task_result.h"
+#include "sched/untracked.h"
 
 enum {
     MOST_ATTEMPTS = 4,
@@ -68,7 +69,8 @@ static bool replace_worker(struct runner *runner, struct evaluation *evaluation,
 static bool ensure_worker(struct runner *runner, struct evaluation *evaluation,
                           struct error *error) {
     return (runner->worker && runner->evaluation_id == evaluation->id &&
-            !process_has_ended(runner->worker)) ||
+            !process_has_ended(runner->worker) &&
+            untracked_may_share(runner->task, runner->worker)) ||
            replace_worker(runner, evaluation, error);
 }
 

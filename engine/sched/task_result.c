@@ -2,6 +2,7 @@
 
 #include "graph/partition_key.h"
 #include "sched/superseded.h"
+#include "sched/untracked.h"
 
 enum {
     LARGEST_UNSUMMARISED = 512 /* bytes of a shuffle's metadata */
@@ -104,7 +105,8 @@ static void summarise(const struct task *barrier, struct merged_meta *merged,
     struct digest name = digest_of(buffer_slice(&summary->meta));
     add_summary(merged, name);
     evaluation_add_summary(barrier->job->evaluation, name, summary);
-    result_cache_put(&barrier->job->scheduler->results, name, summary, STORAGE_MEMORY_AND_DISK, 0);
+    result_cache_put(&barrier->job->scheduler->results, name, summary,
+                     untracked_place(barrier, name, summary) | STORAGE_MEMORY, 0);
     superseded_by(barrier, name);
     blob_release(summary);
 }
@@ -214,6 +216,7 @@ static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
     attempt->observed_size = merged->observed.size;
     add_watch(merged, buffer_slice(&merged->observed));
     add_watch(merged, report->watch);
+    untracked_date_task(task, attempt->worker, merged->watch);
     if (attempt->resumption.earlier) {
         struct output_meta meta;
 
@@ -241,7 +244,7 @@ static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
 static void cache_output(const struct attempt *attempt) {
     const struct task *task = attempt->task;
     struct digest key = key_of(task);
-    enum storage_level level = task_level(task);
+    enum storage_level level = untracked_place(task, key, attempt->output);
 
     if (attempt->report.transient && task->part.step->kind == STEP_SCATTER)
         level &= STORAGE_MEMORY;

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "reader/bytes/byte_stream.h"
 #include "source/live/live_end.h"
+#include "source/watch/mapped_writes.h"
 
 enum {
     MOST_WRITE_PAUSES =
@@ -35,7 +36,7 @@ static struct digest inode_of(const struct stat *status) {
 
 static struct digest identity_of(const struct stat *status) {
     const int64_t numbers[] = {status->st_size, nanoseconds(status->st_mtim),
-                               nanoseconds(status->st_ctim)};
+                               nanoseconds(status->st_ctim), (int64_t)mapped_writes_count(status)};
 
     return digest_join(inode_of(status),
                        digest_of((struct slice){(const char *)numbers, sizeof numbers}));

@@ -17,6 +17,8 @@ from rddfs.base.protocol import Flag, Message
 from rddfs.capture import environment, modules
 from rddfs.capture.fingerprint import Fingerprint
 from rddfs.capture.pickler import Pickler, Reduction
+from rddfs.observe import clock
+from rddfs.observe.observed import Access, report
 
 _ARGUMENT_WORDS = {"argv", "parse_args", "parse_known_args"}
 _TASK_WORDS = {"TaskContext", "taskcontext"}
@@ -88,7 +90,8 @@ def capture(value: object, reach: Fingerprint | None = None) -> Closure:
 
     pickler = _DefinitionPickler(surroundings.arguments)
     sources = [(module.path, module.digest) for module in reach.modules]
-    data = pickle.dumps((surroundings, sources)) + pickler.dumps(value)
+    query = clock.find_query(reach.codes(), reach.names)
+    data = pickle.dumps((surroundings, sources, query, is_random)) + pickler.dumps(value)
 
     observed = (reach.digest, sorted(pickler.identities), surroundings.variables,
                 surroundings.properties, _visible_files(reach, surroundings.files),
@@ -105,8 +108,12 @@ def dump_definition(cls: type) -> bytes:
 
 def load_definition(data: bytes) -> Any:
     stream = io.BytesIO(data)
-    surroundings, sources = pickle.load(stream)
+    surroundings, sources, query, is_random = pickle.load(stream)
     surroundings.install()
+    if query:
+        report(Access.UNTRACKED, query)
+    if is_random:
+        report(Access.VARYING, "a function draws random numbers")
     for path, digest in sources:
         modules.check(path, digest)
     return pickle.load(stream)
