@@ -9,7 +9,7 @@ import linecache
 
 from rddfs import _engine, compiler
 from rddfs.capture.fingerprint import Fingerprint
-from rddfs.compiler import effects
+from rddfs.compiler import conduct
 
 PARTITION = 250  # so few that the machine does not hand them to CPython, whatever they need
 PRELUDE = ("import bisect, collections, csv, functools, itertools\n"
@@ -29,15 +29,12 @@ def define(source):
     return names["f"]
 
 
-def _effects_of(function):
-    """Apart from those of all the functions that were tested before."""
-    reach = Fingerprint(function)
-    compiler.remember_classes(reach.classes)
-    return effects.of(reach.codes(), reach.names)
-
-
 def lower(function, role="MAP"):
-    return _translate(function, compiler.Role[role], _effects_of(function))
+    """Apart from the effects of all the functions that were tested before."""
+    reach, role = Fingerprint(function), compiler.Role[role]
+    compiler.remember_classes(reach.classes)
+    own = conduct.of(function, role, reach.classes)
+    return _translate(function, role, conduct.effects_of(reach, own), own)
 
 
 def execution(source, role="MAP"):
@@ -77,9 +74,9 @@ def _run_natively(records, function, flat):
     """The outcomes, and the outcomes without call-outs."""
     whole, alone = _catching(function, flat), _catching(function, flat)
 
-    def translate(each, role, known):
+    def translate(each, role, *known):
         try:
-            lowered = _translate(each, role, _effects_of(each))
+            lowered = lower(each, role.name)
         except compiler.Unsupported as reason:
             raise AssertionError(f"it would be compared with itself: {reason}") from None
         return _without_call_outs(lowered) if each is alone else lowered

@@ -34,6 +34,16 @@ const void *cpython_type(struct object *object) {
     abort();
 }
 
+bool cpython_is_shared(struct object *object) {
+    (void)object;
+    abort();
+}
+
+bool cpython_find_shared(struct object *object, struct map *shared) {
+    (void)object, (void)shared;
+    abort();
+}
+
 void cpython_retain(struct object *object) {
     (void)object;
     abort();

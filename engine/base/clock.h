@@ -15,6 +15,14 @@ static inline int64_t clock_now(void) {
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+/* What the calling thread has used. */
+static inline int64_t clock_processor(void) {
+    struct timespec now;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
 /* Since 1970. Unlike the other, it means the same in the next mount. */
 static inline int64_t clock_wall(void) {
     struct timespec now;

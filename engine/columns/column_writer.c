@@ -3,6 +3,7 @@
 #include "base/wire.h"
 #include "columns/chunk_format.h"
 #include "columns/column_encoder.h"
+#include "record/aliases.h"
 #include "record/codec.h"
 
 enum {
@@ -76,12 +77,31 @@ static void end_chunk(struct column_writer *writer, bool start_afresh, struct bu
     writer->building.bytes = 0;
 }
 
+/* Its fields have an object in common, which columns would part. */
+static bool keep_whole(struct column_writer *writer, size_t row) {
+    struct building *building = &writer->building;
+    struct value *whole = arena_allocate(&building->arena, sizeof *whole);
+    struct buffer *encoded = &building->encoded;
+
+    encoded->size = 0;
+    if (!codec_encode(writer->root->batch[row], encoded, building->error))
+        return false;
+
+    struct slice pickle = {arena_copy(&building->arena, encoded->data, encoded->size),
+                           encoded->size};
+    writer->root->batch[row] = whole;
+    return codec_decode(&pickle, &building->arena, whole);
+}
+
 static bool add_some(struct column_writer *writer, const struct batch *batch, size_t first,
                      size_t count) {
     struct value origins[BUILDER_BATCH];
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         writer->root->batch[i] = &batch->records[first + i];
+        if (UNLIKELY(aliases_within(batch->records[first + i])) && !keep_whole(writer, i))
+            return false;
+    }
     for (size_t i = 0; writer->origins && i < count; i++) {
         origins[i] = value_int((int64_t)batch_origin(batch, first + i));
         writer->origins->batch[i] = &origins[i];

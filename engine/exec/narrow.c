@@ -1,6 +1,8 @@
 #include "exec/narrow.h"
 
+#include "base/clock.h"
 #include "exec/python_steps.h"
+#include "record/aliases.h"
 
 enum {
     MOST_FUSED_STEPS = 32
@@ -27,13 +29,62 @@ static struct stream *interpret(struct stream *input, struct node *const *steps,
     return input;
 }
 
-static struct stream *replan(void *context, struct stream *input, size_t first,
+static struct stream *replan(void *context, struct stream *input, struct verdict verdict,
                              struct error *error) {
     const struct fused *fused = context;
 
-    for (size_t i = first; i < fused->count; i++)
-        fused->steps[i]->functions->lowered = false;
-    return narrow_stream(input, fused->steps, fused->count, error);
+    if (verdict.kind == VERDICT_FANS_OUT)
+        fused->steps[verdict.first - 1]->functions->fans_out = true;
+    for (size_t i = verdict.first; i < fused->count && verdict.kind != VERDICT_FANS_OUT; i++)
+        function_hand_over(fused->steps[i]->functions, verdict.kind == VERDICT_LOST);
+    return input ? narrow_stream(input, fused->steps, fused->count, error) : NULL;
+}
+
+/* Gives the records of a batch one by one, until its time is up. */
+struct rehearsal {
+    struct stream stream;
+    struct batch rest;
+    int64_t deadline;
+};
+
+static bool rehearsal_next(struct stream *stream, struct batch *batch, struct error *error) {
+    struct rehearsal *rehearsal = CONTAINER_OF(stream, struct rehearsal, stream);
+    bool goes_on = rehearsal->rest.count && clock_now() < rehearsal->deadline;
+
+    (void)error;
+    *batch = (struct batch){.records = rehearsal->rest.records, .count = goes_on};
+    rehearsal->rest.records += goes_on;
+    rehearsal->rest.count -= goes_on;
+    return true;
+}
+
+static void rehearsal_free(struct stream *stream) {
+    (void)stream;
+}
+
+static bool rehearse(void *context, const struct batch *records, int64_t time) {
+    const struct fused *fused = context;
+    struct error error;
+    uint64_t calls = 0;
+
+    function_begin_rehearsal();
+
+    int64_t began = clock_processor();
+    struct rehearsal rehearsal = {{rehearsal_next, rehearsal_free}, *records, clock_now() + time};
+    struct stream *stream = &rehearsal.stream;
+    for (size_t i = 0; i < fused->count; i++)
+        stream = python_step_stream(stream, fused->steps[i]->kind,
+                                    fused->steps[i]->functions->object, &calls);
+
+    struct batch batch;
+    bool ok;
+    while ((ok = stream_next(stream, &batch, &error)) && batch.count)
+        continue;
+    stream_free(stream);
+
+    bool in_time = ok && !rehearsal.rest.count && clock_processor() - began < time;
+    function_end_rehearsal();
+    return in_time;
 }
 
 /* Whether one value may be in several of their records. */
@@ -50,26 +101,72 @@ static bool takes_objects(const struct node *node) {
            (node_is_narrow(node) || node->kind == STEP_PARTITIONS || node->kind == STEP_PRODUCT);
 }
 
-static bool any_keeps_state(const struct task *task) {
+/* Whether a later step may hold on to a record while the next is computed. */
+static bool is_retained_later(const struct node *node) {
+    for (node = node->reader; node; node = node->reader)
+        if (node->kind == STEP_PARTITIONS || node->kind == STEP_PRODUCT ||
+            node->kind == STEP_FOLD || (node->kind == STEP_SCATTER && node->body->function_count))
+            return true;
+    return false;
+}
+
+static bool may_be_left_unread(const struct node *node) {
+    for (node = node->reader; node; node = node->reader)
+        if (node->kind == STEP_PARTITIONS || node->kind == STEP_PRODUCT || node->kind == STEP_LIMIT)
+            return true;
+    return false;
+}
+
+void narrow_prepare(const struct task *task) {
+    aliases.matter = false;
+    for (const struct node *node = task->nodes; node < task->nodes + task->node_count; node++) {
+        bool takes_records =
+            node_is_narrow(node) || node->kind == STEP_PARTITIONS || node->kind == STEP_PRODUCT;
+
+        aliases.matter |= takes_records && node->flags & STEP_CHANGES;
+        batching.single |= node->flags & STEP_SHARES ||
+                           (node->flags & STEP_ACCUMULATES && may_be_left_unread(node));
+    }
+}
+
+static bool keeps_any_state(const struct task *task) {
     for (size_t i = 0; i < task->node_count; i++)
         if (task->nodes[i].flags & STEP_KEEPS_STATE)
             return true;
     return false;
 }
 
-static struct kernel_options options_for(struct fused *fused) {
-    const struct node *last = fused->steps[fused->count - 1];
-    struct kernel_options options = {.bindings = fused->bindings,
-                                     .partition = fused->steps[0]->partition,
-                                     .changed_later = node_is_changed_later(last),
-                                     .externals_are_fixed = !any_keeps_state(last->task),
-                                     .replan = replan,
-                                     .context = fused};
+/* An earlier kernel runs a batch ahead of a later one, which must not show. */
+static size_t find_last_cut(struct node *const *steps, size_t count) {
+    size_t last = 0;
 
-    options.keeps_identity =
-        takes_objects(last->reader) ||
-        (options.changed_later && may_repeat_values(fused->steps, fused->count));
-    return options;
+    while (!batching.single && last + 1 < count &&
+           !(steps[last]->flags & (STEP_CHANGES | STEP_ACCUMULATES)))
+        last++;
+    return last;
+}
+
+static struct kernel_options options_for(struct fused *fused, const struct stream *input) {
+    struct node *const *steps = fused->steps;
+    const struct node *last = steps[fused->count - 1];
+    bool changed = node_is_changed_later(last), retained = is_retained_later(last), reuses = false;
+
+    for (size_t i = 0; i < fused->count; i++)
+        reuses |= kernel_form_reuses(steps[i]->body->functions[0].form);
+    return (struct kernel_options){
+        .bindings = fused->bindings,
+        .partition = steps[0]->partition,
+        .one_at_a_time = batching.single && (changed || may_be_left_unread(last)),
+        .keeps_externals = changed || (retained && keeps_any_state(last->task)),
+        .keeps_identity = takes_objects(last->reader) || (retained && reuses) ||
+                          (changed && may_repeat_values(steps, fused->count)),
+        .externals_are_fixed = !keeps_any_state(last->task),
+        .fans_out = last->functions->fans_out,
+        .ramps = !stream_is_python(input) && steps[0]->kind != STEP_PARTITIONS,
+        .last_cut = steps[0]->kind == STEP_PARTITIONS ? 0 : find_last_cut(steps, fused->count),
+        .replan = replan,
+        .rehearse = rehearse,
+        .context = fused};
 }
 
 static struct stream *fuse(struct stream *input, struct node *const *steps, size_t count,
@@ -79,8 +176,9 @@ static struct stream *fuse(struct stream *input, struct node *const *steps, size
 
     *fused = (struct fused){steps, count, {0}};
 
-    struct kernel_options options = options_for(fused);
-    bool adopts = options.keeps_identity && options.changed_later;
+    struct kernel_options options = options_for(fused, input);
+    bool adopts = may_repeat_values(steps, count) &&
+                  (aliases.watched || node_is_changed_later(steps[count - 1]));
     struct digest key = {adopts, 0};
     for (size_t i = 0; i < count; i++) {
         fused->bindings[i] = steps[i]->functions->binding;
@@ -103,17 +201,12 @@ static size_t count_lowered(struct node *const *steps, size_t count) {
     return lowered;
 }
 
-/* An earlier kernel runs a batch ahead of a later one, which must not show. */
 static size_t count_to_fuse(struct node *const *steps, size_t lowered) {
-    size_t most = MIN(lowered, MOST_FUSED_STEPS);
+    size_t count = 1;
 
-    for (size_t i = 0; i < most && !batching.single; i++) {
-        if (steps[i]->flags & (STEP_CHANGES | STEP_ACCUMULATES))
-            break;
-        if (kernel_form_fans_out(steps[i]->body->functions[0].form))
-            return i + 1;
-    }
-    return most;
+    while (count < MIN(lowered, MOST_FUSED_STEPS) && !steps[count - 1]->functions->fans_out)
+        count++;
+    return count;
 }
 
 struct stream *narrow_stream(struct stream *input, struct node *const *steps, size_t count,

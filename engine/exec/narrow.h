@@ -7,6 +7,9 @@ static inline bool node_is_narrow(const struct node *node) {
     return node->kind >= STEP_MAP && node->kind <= STEP_FLAT_MAP_VALUES;
 }
 
+/* Works out, before any step is opened, how closely the task's steps must follow each other. */
+void narrow_prepare(const struct task *task);
+
 /*
  * The records of `steps`, of which the first reads `input`, which may be NULL after an error. That
  * step may also be a function of a partition, if it is bound and lowered.

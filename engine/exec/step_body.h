@@ -21,6 +21,7 @@ struct body {
         struct slice shared; /* the digests of earlier steps' bodies, whose functions it has too */
         struct kernel *kernel;
         struct binding *spare; /* see function.h */
+        bool has_lost;         /* to CPython, which this worker's later tasks then use */
     } functions[BODY_MOST_FUNCTIONS];
 };
 

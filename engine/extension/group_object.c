@@ -2,6 +2,7 @@
 
 #include "extension/iterator.h"
 #include "extension/pipeline.h"
+#include "record/aliases.h"
 
 struct group_object {
     PyObject base;
@@ -40,8 +41,19 @@ static PyObject *group_reduce(PyObject *self, PyObject *Py_UNUSED(arguments)) {
     return Py_BuildValue("O(N)", &PyList_Type, PySequence_Tuple(self));
 }
 
+static PyObject *group_fits(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+    return PyBool_FromLong(group_of(self)->fits);
+}
+
+static PyObject *group_may_change(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+    return PyBool_FromLong(aliases.matter && group_of(self)->count);
+}
+
 bool group_init(PyObject *module) {
-    static PyMethodDef methods[] = {{"__reduce__", group_reduce, METH_NOARGS, NULL}, {0}};
+    static PyMethodDef methods[] = {{"__reduce__", group_reduce, METH_NOARGS, NULL},
+                                    {"fits", group_fits, METH_NOARGS, NULL},
+                                    {"may_change", group_may_change, METH_NOARGS, NULL},
+                                    {0}};
     static PyType_Slot slots[] = {{Py_tp_dealloc, group_dealloc},
                                   {Py_sq_length, group_length},
                                   {Py_tp_iter, group_iterate},
@@ -82,15 +94,17 @@ static void tuple_group_free(struct group *group) {
     free(owner);
 }
 
-static struct group *group_of_list(PyObject *list) {
-    PyObject *tuple = PyList_AsTuple(list);
+static struct group *group_of_values(PyObject *values) {
+    PyObject *tuple = PySequence_Tuple(values);
     if (!tuple)
         return NULL;
 
     struct tuple_group *owner = NEW(struct tuple_group);
     owner->tuple = tuple;
-    owner->group = (struct group){
-        .count = (uint64_t)PyTuple_Size(tuple), .open = tuple_group_open, .free = tuple_group_free};
+    owner->group = (struct group){.count = (uint64_t)PyTuple_Size(tuple),
+                                  .fits = true,
+                                  .open = tuple_group_open,
+                                  .free = tuple_group_free};
     return &owner->group;
 }
 
@@ -112,8 +126,8 @@ struct group *group_from_object(PyObject *object, bool even_list, struct arena *
     struct group *group = NULL;
     if (data && Py_TYPE(data) == group_type)
         group = group_of(data);
-    else if (data && even_list && PyList_CheckExact(data))
-        group = group_of_list(data);
+    else if (data && even_list)
+        group = group_of_values(data);
 
     if (group) {
         group->references++;

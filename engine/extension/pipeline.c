@@ -4,6 +4,8 @@
 #include "exec/python_steps.h"
 #include "extension/convert.h"
 #include "extension/iterator.h"
+#include "extension/sharing.h"
+#include "record/aliases.h"
 
 enum {
     /* A batch also ends at this size. An object's is unknown, so each counts as a large one. */
@@ -266,6 +268,11 @@ static size_t batch_size(const struct pipeline *pipeline) {
     return MIN(size, pipeline->allowed - pipeline->given);
 }
 
+/* Whether its functions could change a part of a record that they have given. */
+static bool may_change_again(const struct pipeline *pipeline) {
+    return pipeline->expansions.count || pipeline->maker || aliases.matter;
+}
+
 static bool pipeline_next(struct stream *stream, struct batch *batch, struct error *error) {
     struct pipeline *pipeline = pipeline_of(stream);
     struct conversion conversion = {.arena = &pipeline->arena};
@@ -281,12 +288,15 @@ static bool pipeline_next(struct stream *stream, struct batch *batch, struct err
         if (!record)
             continue;
 
+        size_t objects = conversion.objects;
         origins[count] = pipeline->origin;
         records[count++] = convert_to_value(&conversion, record);
         Py_DECREF(record);
 
         /* A function that yields one list again and again changes it as soon as it resumes. */
         if (conversion.shared ||
+            (conversion.objects > objects && may_change_again(pipeline) &&
+             sharing_has_shared_part(&records[count - 1])) ||
             conversion.text_bytes + conversion.objects * OBJECT_BYTES >= BATCH_BYTES)
             break;
     }

@@ -6,13 +6,15 @@ void step_profile_add(struct step_profile *profile, struct wire *in) {
     profile->records += wire_number(in);
     profile->python_records += wire_number(in);
     profile->call_outs += wire_number(in);
+    profile->native_time += wire_number(in);
+    profile->python_time += wire_number(in);
 
-    uint64_t count = wire_number(in);
+    uint64_t weight = wire_number(in);
     char *reason = wire_text(in);
-    if (count > profile->reason_count) {
+    if (weight > profile->reason_weight) {
         free(profile->reason);
         profile->reason = reason;
-        profile->reason_count = count;
+        profile->reason_weight = weight;
     } else {
         free(reason);
     }

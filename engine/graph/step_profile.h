@@ -7,8 +7,9 @@ struct step_profile {
     uint64_t records;
     uint64_t python_records; /* that CPython ran, or did an operation of */
     uint64_t call_outs;
-    char *reason;          /* the commonest of any one task, or NULL */
-    uint64_t reason_count; /* there */
+    uint64_t native_time, python_time; /* nanoseconds */
+    char *reason;                      /* the one that cost any task the most, or NULL */
+    uint64_t reason_weight;            /* that cost */
 };
 
 /* Adds one function's fields of MESSAGE_PROFILE. */

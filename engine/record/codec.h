@@ -7,6 +7,10 @@
 /* Appends one value. Objects are unboxed or else pickled, and a group stays a group. */
 bool codec_encode(const struct value *value, struct buffer *out, struct error *error);
 
+/* Appends these values as one group. */
+bool codec_encode_group(const struct value *values, size_t count, struct buffer *out,
+                        struct error *error);
+
 bool codec_decode_any(struct slice *in, struct arena *arena, struct value *value);
 
 /*

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "record/stream.h"
 
 void cpython_retain(struct object *object);
@@ -50,6 +51,13 @@ enum cpython_turn cpython_next(struct object *iterator, struct arena *arena, str
 
 /* Only for telling types apart. */
 const void *cpython_type(struct object *object);
+
+/* Whether more than one reference leads to it. */
+bool cpython_is_shared(struct object *object);
+
+/* Adds to the map, by address and with a reference, each part of the object that can change and is
+ * shared. False if one was there already. */
+bool cpython_find_shared(struct object *object, struct map *shared);
 
 /* Makes any value a VALUE_OBJECT. */
 bool cpython_box(struct value *value, struct arena *arena, struct error *error);

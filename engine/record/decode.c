@@ -117,8 +117,11 @@ static const char *take_group(const char *at, const char *end, struct arena *are
         return NULL;
 
     struct stored_group *stored = memory_resize(NULL, sizeof *stored + size + MEMORY_PADDING, 1);
-    stored->group = (struct group){
-        .references = 1, .count = count, .open = stored_group_open, .free = stored_group_free};
+    stored->group = (struct group){.references = 1,
+                                   .count = count,
+                                   .fits = true,
+                                   .open = stored_group_open,
+                                   .free = stored_group_free};
     stored->size = size;
     memcpy(stored->bytes, at, size);
     arena_defer(arena, release_group, &stored->group);

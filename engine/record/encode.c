@@ -3,6 +3,7 @@
 
 #include "base/swar.h"
 #include "base/varint.h"
+#include "record/aliases.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "record/encoding.h"
@@ -14,8 +15,16 @@ static struct {
     size_t users;
 } scratch;
 
+/* The record that is being written. Only its first object brings a search for aliases. */
+static struct whole {
+    const struct value *unsearched;
+    bool has_alias; /* which is why writing it has failed */
+} whole;
+
 static bool encode(const struct value *value, unsigned depth, struct buffer *out,
                    struct error *error);
+static bool encode_whole(const struct value *value, unsigned depth, struct buffer *out,
+                         struct error *error);
 
 static void put_word(struct buffer *out, unsigned tag, uint64_t word, size_t width) {
     char *at = buffer_reserve(out, MOST_HEAD_BYTES);
@@ -90,26 +99,45 @@ static bool put_items(const struct value *value, unsigned depth, struct buffer *
     return true;
 }
 
-static bool put_group(struct group *group, unsigned depth, struct buffer *out,
-                      struct error *error) {
+/* Gives where its values start. */
+static size_t begin_group(uint64_t count, struct buffer *out) {
     uint64_t size = 0;
 
-    put_word(out, TAG_GROUP, group->count, sizeof group->count);
+    put_word(out, TAG_GROUP, count, sizeof count);
     buffer_append(out, &size, sizeof size);
+    return out->size;
+}
 
-    size_t start = out->size;
+static void end_group(size_t start, struct buffer *out) {
+    uint64_t size = htole64(out->size - start);
+
+    memcpy(out->data + start - sizeof size, &size, sizeof size);
+}
+
+bool codec_encode_group(const struct value *values, size_t count, struct buffer *out,
+                        struct error *error) {
+    size_t start = begin_group(count, out);
+
+    for (size_t i = 0; i < count; i++)
+        if (!encode_whole(&values[i], 1, out, error))
+            return false;
+    end_group(start, out);
+    return true;
+}
+
+static bool put_group(struct group *group, unsigned depth, struct buffer *out,
+                      struct error *error) {
+    size_t start = begin_group(group->count, out);
     struct stream *values = group->open(group);
     struct batch batch;
     bool ok;
     do {
         ok = stream_next(values, &batch, error);
         for (size_t i = 0; ok && i < batch.count; i++)
-            ok = encode(&batch.records[i], depth + 1, out, error);
+            ok = encode_whole(&batch.records[i], depth + 1, out, error);
     } while (ok && batch.count);
     stream_free(values);
-
-    size = htole64(out->size - start);
-    memcpy(out->data + start - sizeof size, &size, sizeof size);
+    end_group(start, out);
     return ok;
 }
 
@@ -132,6 +160,11 @@ static bool has_only_a_pickle(struct value value) {
 /* An object, or anything that is nested too deeply for the decoder. */
 static bool put_object(struct value value, unsigned depth, struct buffer *out,
                        struct error *error) {
+    if (whole.unsearched) {
+        whole = (struct whole){.has_alias = aliases_within(*whole.unsearched)};
+        if (whole.has_alias)
+            return false;
+    }
     scratch.users++;
 
     bool ok = depth < VALUE_MOST_DEPTH && !has_only_a_pickle(value)
@@ -184,6 +217,31 @@ static bool encode(const struct value *value, unsigned depth, struct buffer *out
     }
 }
 
+static __attribute__((noinline)) bool put_as_one_pickle(struct value value, struct buffer *out,
+                                                        struct error *error) {
+    struct arena arena = {0};
+    bool ok = cpython_box(&value, &arena, error) && put_pickle(value.object, out, error);
+
+    arena_release(&arena);
+    return ok;
+}
+
+static inline bool encode_whole(const struct value *value, unsigned depth, struct buffer *out,
+                                struct error *error) {
+    const struct value *outer = whole.unsearched;
+    size_t start = out->size;
+
+    whole.unsearched = value;
+    bool ok = encode(value, depth, out, error);
+    if (UNLIKELY(!ok && whole.has_alias)) {
+        whole.has_alias = false;
+        out->size = start;
+        ok = put_as_one_pickle(*value, out, error);
+    }
+    whole.unsearched = outer;
+    return ok;
+}
+
 bool codec_encode(const struct value *value, struct buffer *out, struct error *error) {
-    return encode(value, 0, out, error);
+    return encode_whole(value, 0, out, error);
 }

@@ -97,6 +97,7 @@ static inline void stream_free(struct stream *stream) {
 struct group {
     size_t references;
     uint64_t count;
+    bool fits; /* in memory, so that whoever reads it may keep all its values */
     struct stream *(*open)(struct group *group); /* the stream holds its own reference */
     void (*free)(struct group *group);
 };

@@ -103,6 +103,7 @@ static struct group *group_of_values(struct stored_values values) {
         end = mempcpy(end, values.items[i].data, values.items[i].size);
     stored->size = size;
     stored->group.count = values.count;
+    stored->group.fits = true;
     return &stored->group;
 }
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #include "native/vm/runtime.h"
+#include "record/aliases.h"
+#include "record/cpython.h"
 #include "shuffle/grouping.h"
 
 enum side {
@@ -30,6 +32,8 @@ struct join {
     struct value key;
     struct stored_values left;
     struct value *right;
+    struct value shared_left; /* the one being given, if it has to be an object */
+    bool shares_left;
     size_t right_count, right_given;
 
     struct arena row_arena, batch_arena;
@@ -47,6 +51,14 @@ static bool decode(struct slice stored, struct arena *arena, struct value *value
         return true;
     }
     return entry_decode_value(&stored.data, arena, value, error);
+}
+
+/* For a value that will be in several records. Where that could show, it becomes one object. */
+static bool share(struct value *value, struct arena *arena, struct error *error) {
+    if (LIKELY(!aliases.matter && !aliases.watched) || !aliases_may_be_in(*value))
+        return true;
+    aliases.found = true;
+    return !aliases.matter || cpython_box(value, arena, error);
 }
 
 static void take_chunk(struct join *join, enum side side) {
@@ -99,7 +111,8 @@ static bool start_row(struct join *join, struct error *error) {
     join->right = arena_allocate(&join->row_arena, right.count * sizeof *join->right);
     join->right_count = right.count;
     for (size_t i = 0; i < right.count; i++)
-        if (!decode(right.items[i], &join->row_arena, &join->right[i], error))
+        if (!decode(right.items[i], &join->row_arena, &join->right[i], error) ||
+            (left.count > 1 && !share(&join->right[i], &join->row_arena, error)))
             return false;
 
     if (join->portion.hot_key) {
@@ -110,6 +123,19 @@ static bool start_row(struct join *join, struct error *error) {
     return key_value(&key, &join->row_arena, &join->key, error);
 }
 
+/* Its records may go on in the next batch. */
+static bool share_left(struct join *join, size_t given, struct value *value, struct error *error) {
+    if (given && join->shares_left) {
+        *value = join->shared_left;
+        return true;
+    }
+    if (!share(value, &join->row_arena, error))
+        return false;
+    join->shared_left = *value;
+    join->shares_left = value->kind == VALUE_OBJECT;
+    return true;
+}
+
 /* Adds the row's records to the batch until either ends. */
 static bool give_row(struct join *join, struct batch *batch, struct error *error) {
     struct stored_values left = join->left;
@@ -118,7 +144,8 @@ static bool give_row(struct join *join, struct batch *batch, struct error *error
     while (left.count && count < BATCH_RECORDS) {
         struct value value;
 
-        if (!decode(*left.items, &join->batch_arena, &value, error))
+        if (!decode(*left.items, &join->batch_arena, &value, error) ||
+            (join->right_count > 1 && !share_left(join, right, &value, error)))
             return false;
         for (; right < join->right_count && count < BATCH_RECORDS; right++, count++) {
             struct value *items = join->items[count];

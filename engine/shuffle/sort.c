@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+#include "record/aliases.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "shuffle/huge_pages.h"
@@ -151,8 +152,15 @@ static void hold(struct scatter *scatter, size_t start, size_t key_offset, size_
 static bool add_record(struct scatter *scatter, const struct value *record, struct error *error) {
     struct buffer *bodies = &scatter->bodies;
     size_t start = bodies->size;
-    struct value key;
+    struct value key, object;
 
+    /* What is sorted is the record as its key function has left it. */
+    if (UNLIKELY(scatter->shuffle->functions->changes) && aliases_may_be_in(*record)) {
+        object = *record;
+        record = &object;
+        if (!cpython_box(&object, &scatter->arena, error))
+            return false;
+    }
     if (!function_call(scatter->shuffle->functions, record, 1, &scatter->arena, &key, error) ||
         !codec_encode(record, bodies, error))
         return false;

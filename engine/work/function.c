@@ -1,5 +1,6 @@
 #include "work/function.h"
 
+#include "base/clock.h"
 #include "base/wire.h"
 #include "record/cpython.h"
 
@@ -8,6 +9,10 @@ enum {
     FUNCTION,
     CALLOUTS, /* None where it cannot run natively */
     BUNDLE
+};
+
+enum {
+    USUAL_RECORD_TIME = 500 /* nanoseconds in CPython, for a profile that has nothing to go by */
 };
 
 static struct value object_value(struct object *object) {
@@ -118,10 +123,71 @@ bool function_prepare(struct function *function, struct error *error) {
     return LIKELY(ready) || start(function, error);
 }
 
+void function_hand_over(struct function *function, bool for_good) {
+    function->lowered = false;
+    if (function->has_lost)
+        *function->has_lost |= for_good;
+}
+
+static struct task_metrics before_rehearsal;
+
+static void tell_tallies(const char *request) {
+    struct arena arena = {0};
+    struct value nothing;
+    struct error ignored; /* they only copy what was unpickled */
+
+    cpython_call_named("rddfs.worker.tasks", request, NULL, 0, &arena, &nothing, &ignored);
+    arena_release(&arena);
+}
+
+void function_begin_rehearsal(void) {
+    before_rehearsal = task_metrics;
+    tell_tallies("save_tallies");
+}
+
+void function_end_rehearsal(void) {
+    tell_tallies("restore_tallies");
+    task_metrics = before_rehearsal;
+}
+
+/* How long CPython takes for a call that the machine has done. */
+static int64_t rehearse(struct function *function, const struct value *arguments, size_t count) {
+    struct arena arena = {0};
+    struct value result;
+    struct error error;
+
+    if (!kernel_can_rehearse(function->kernel, arguments, count))
+        return INT64_MAX;
+    function_begin_rehearsal();
+
+    int64_t began = clock_processor();
+    bool ok = cpython_call(function->object, arguments, count, &arena, &result, &error);
+    int64_t time = clock_processor() - began;
+
+    arena_release(&arena);
+    function_end_rehearsal();
+    return ok ? time : INT64_MAX;
+}
+
+static bool call_in_trial(struct function *function, const struct value *arguments, size_t count,
+                          struct arena *arena, struct value *result, struct error *error) {
+    int64_t began = clock_processor();
+
+    if (!kernel_call(function->caller, arguments, count, arena, result, error))
+        return false;
+
+    int64_t time = clock_processor() - began;
+    if (kernel_score_trial(function->kernel, time, rehearse(function, arguments, count)))
+        function_hand_over(function, true);
+    return true;
+}
+
 bool function_call(struct function *function, const struct value *arguments, size_t count,
                    struct arena *arena, struct value *result, struct error *error) {
     if (!function_prepare(function, error))
         return false;
+    if (function->lowered && UNLIKELY(kernel_wants_trial(function->caller)))
+        return call_in_trial(function, arguments, count, arena, result, error);
     if (function->lowered)
         return kernel_call(function->caller, arguments, count, arena, result, error);
 
@@ -142,7 +208,7 @@ static void record_reason(struct function *function) {
         text.kind == VALUE_STR) {
         function->reason.size = 0;
         buffer_append(&function->reason, text.text, text.size);
-        function->reason_count = binding->sites[site].calls;
+        function->reason_weight = binding->sites[site].time;
     }
     arena_release(&arena);
 }
@@ -159,20 +225,35 @@ static void take_counts(struct function *function) {
     function->counts.records += binding->counts.records;
     function->counts.python_records += binding->counts.python_records;
     function->counts.call_outs += binding->counts.call_outs;
+    function->counts.native_time += binding->counts.native_time;
+    function->counts.python_time += binding->counts.python_time;
     binding_clear_counts(binding);
 }
 
 void function_put_profile(struct function *function, struct buffer *out) {
+    const struct binding_counts *counts = &function->counts;
+
     take_counts(function);
+
+    /* A record that CPython had to itself is taken to cost what the others did. */
+    double each = (double)(counts->native_time + counts->python_time) / (double)counts->records;
+    int64_t alone =
+        (int64_t)((counts->records ? each : USUAL_RECORD_TIME) * (double)function->python_records);
+    if (function->python_records && function->has_lost && *function->has_lost) {
+        function->reason.size = 0;
+        function->obstacle = "it runs in CPython, which has turned out to be faster";
+    }
     if (!function->reason.size && function->python_records) {
         buffer_format(&function->reason, "%s",
                       function->obstacle ?: "it takes or gives CPython's own objects");
-        function->reason_count = function->python_records;
+        function->reason_weight = MAX(alone, 1);
     }
-    wire_put_number(out, function->counts.records + function->python_records);
-    wire_put_number(out, function->counts.python_records + function->python_records);
-    wire_put_number(out, function->counts.call_outs);
-    wire_put_number(out, function->reason_count);
+    wire_put_number(out, counts->records + function->python_records);
+    wire_put_number(out, counts->python_records + function->python_records);
+    wire_put_number(out, counts->call_outs);
+    wire_put_number(out, (uint64_t)counts->native_time);
+    wire_put_number(out, (uint64_t)(counts->python_time + alone));
+    wire_put_number(out, (uint64_t)function->reason_weight);
     wire_put_bytes(out, buffer_slice(&function->reason));
 }
 

@@ -7,6 +7,8 @@
 struct function {
     struct slice pickle;
     bool lowered;          /* and not yet found to be better off in CPython */
+    bool *has_lost;        /* where its body keeps that verdict for later tasks */
+    bool fans_out;         /* the steps after it are better off in a kernel of their own */
     bool changes;          /* STEP_CHANGES */
     struct kernel *kernel; /* if it is lowered, and is called one value at a time */
 
@@ -27,7 +29,7 @@ struct function {
     uint64_t python_records;      /* that CPython ran it on */
     const char *obstacle;         /* why, if it was lowered */
     struct buffer reason;         /* of its busiest site */
-    uint64_t reason_count;
+    int64_t reason_weight;        /* the time that went on it */
 };
 
 /* Loads it for the machine. If a worker's modules belie its form, it is then no longer lowered. */
@@ -35,6 +37,13 @@ bool function_bind(struct function *function, struct error *error);
 
 /* Gives the Python function, borrowed, for CPython to run from now on. */
 struct object *function_load(struct function *function, struct error *error);
+
+/* Leaves it to CPython for the rest of the task, or `for_good`. */
+void function_hand_over(struct function *function, bool for_good);
+
+/* Whatever functions add to accumulators and counters between these two is taken back. */
+void function_begin_rehearsal(void);
+void function_end_rehearsal(void);
 
 /* Gets ready for a call, which is the machine's if it is then still lowered. */
 bool function_prepare(struct function *function, struct error *error);

@@ -209,9 +209,9 @@ END
     run cat "$MNT/big.rdd/explain"
     assert_output --partial $'.map(int)\n      ran 100 records: 100% native, 0 call-outs\n'
     assert_output --partial 'native, with call-outs: it calls compress'
-    assert_output --partial $'100% native, 100 call-outs\n      most often it calls compress, at big.py:5'
+    assert_output --regexp $' [0-9.]+% native, 100 call-outs, [0-9.]+% of its time in CPython\n      most often it calls compress, at big.py:5'
     assert_output --partial 'python for most records'
-    assert_output --partial $'20% native, 80 call-outs\n      most often it needs CPython for _ << _, at big.py:3'
+    assert_output --regexp $'native, 80 call-outs, [0-9.]+% of its time in CPython\n      most often it needs CPython for _ << _, at big.py:3'
 }
 
 @test "explain counts each record once, though some must leave the rest to call out" {
@@ -224,7 +224,7 @@ END
     cat "$MNT/pairs" >/dev/null
     run cat "$MNT/pairs.rdd/explain"
     assert_output --partial 'ran 1000 records: 100% native'
-    assert_output --partial 'ran 999 records: 98.9% native, 10 call-outs'
+    assert_output --regexp 'ran 999 records: [0-9.]+% native, 10 call-outs'
 }
 
 @test "a step that is mostly call-outs is left to CPython, and those before it are not" {

@@ -4,7 +4,7 @@ import pytest
 from differential import define
 
 from pyspark.operations import zeros
-from rddfs.compiler import conduct
+from rddfs.compiler import Role, conduct
 
 OUTSIDE = '''
 import collections, dataclasses, datetime, heapq, logging, random, sys, typing, urllib.parse
@@ -76,7 +76,7 @@ STATEFUL = [
 
 def conduct_of(body):
     function = define(f"{OUTSIDE}\ndef f(x):\n {body}")
-    return conduct.of(function, 1, [function.__globals__["Hit"]])
+    return conduct.of(function, Role.MAP, [function.__globals__["Hit"]])
 
 
 @pytest.mark.parametrize("body", STATELESS)
@@ -90,15 +90,15 @@ def test_a_function_that_may_keep_state_is_found(body):
 
 
 def test_a_mutable_default_is_state():
-    assert conduct.of(define("lambda x, seen=[]: seen.append(x)"), 1).keeps_state
+    assert conduct.of(define("lambda x, seen=[]: seen.append(x)"), Role.MAP).keeps_state
 
 
 @pytest.mark.parametrize("zero", [set(), ([], {}), {"items": [[]]}])
 def test_a_reducer_may_change_its_own_state(zero):
     add, fresh = define("def f(state, x):\n state[0].append(x)\n return state"), zeros.factory(zero)
-    found = conduct.of(lambda value: add(fresh(), value), 1)
+    found = conduct.of(lambda value: add(fresh(), value), Role.MAP)
     assert not found.keeps_state
-    assert conduct.of(add, 2).changes_arguments
+    assert conduct.of(add, Role.BINARY).changes_arguments
 
 
 @pytest.mark.parametrize("text, keeps_state", [
@@ -107,7 +107,7 @@ def test_a_reducer_may_change_its_own_state(zero):
 def test_a_function_without_source_is_judged_by_its_names(text, keeps_state):
     scope = {"__name__": "__main__", "names": {}}
     exec("import json, random", scope)
-    assert conduct.of(eval(text, scope), 1).keeps_state is keeps_state
+    assert conduct.of(eval(text, scope), Role.MAP).keeps_state is keeps_state
 
 
 def test_only_the_table_that_is_changed_counts_as_changed():

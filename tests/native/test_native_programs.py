@@ -1,15 +1,11 @@
 """Whole programs with state give the same natively as in CPython, and what PySpark would."""
 
-import itertools
 import os
 import random
-import subprocess
-from pathlib import Path
 
+import programs
 import pytest
-
-SUBMIT = Path(os.environ.get("RDDFS_BUILD", "build")).resolve() / "bin/rddfs-submit"
-SEED = int(os.environ.get("RDDFS_SEED", 1))
+from programs import SEED
 
 HELPER = """
 import types
@@ -276,21 +272,13 @@ hits.map(lambda hit: (hit.tags.append(1), hit.double, hit.tags)[1:]).collect()""
 
 
 def results(folder, scripts, *options):
-    """Runs each in a namespace of its own, and with one worker, which keeps its modules."""
     (folder / "helper.py").write_text(HELPER)
-    program = ["import linecache"]
-    for number, script in enumerate(scripts):
-        *statements, last = (PRELUDE + script).strip().splitlines()
-        text = "\n".join([*statements, f"print(repr(({last})))\n"])
-        (folder / f"case{number}.py").write_text(text)
-        program.append(f"exec(compile({text!r}, 'case{number}.py', 'exec'), "
-                       "{'sc': sc, '__name__': '__main__'})")
-    (folder / "main.py").write_text("\n".join(program))
-    done = subprocess.run([SUBMIT, "--workers", "1", *options, "main.py"], cwd=folder, text=True,
-                          capture_output=True, timeout=120, check=False,
-                          env=os.environ | {"XDG_CACHE_HOME": str(folder / f"cache{len(options)}")})
-    assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()
+    return programs.results(folder, [PRELUDE + script for script in scripts], *options)
+
+
+def check_against_plain_loops(folder, scripts, prelude):
+    (folder / "helper.py").write_text(HELPER)
+    programs.check_against_plain_loops(folder, scripts, PRELUDE + prelude)
 
 
 @pytest.mark.parametrize("options", [(), ("--no-native",)])
@@ -340,7 +328,7 @@ STEPS = ["map({f})", "filter(lambda x: {f}(x) % 4)", "flatMap(lambda x: [{f}(x),
 
 
 def generated_program(dice):
-    lines, chain = [STATE], "sc.parallelize(range(14), 1)"
+    lines, chain = [], "sc.parallelize(range(14), 1)"
     for number in range(dice.randint(1, 3)):
         topic = dice.randrange(len(READS))
         body = dice.choice(BODIES).format(write=dice.choice(WRITES), read=READS[topic])
@@ -354,9 +342,7 @@ def generated_program(dice):
 def test_generated_programs_with_state(tmp_path, part):
     dice = random.Random(f"{SEED} {part}")
     scripts = [generated_program(dice) for _ in range(25)]
-    for script, native, python in itertools.zip_longest(
-            scripts, results(tmp_path, scripts), results(tmp_path, scripts, "--no-native")):
-        assert native == python, script.removeprefix(STATE)
+    check_against_plain_loops(tmp_path, scripts, STATE)
 
 
 # Steps from a line to a line. Each takes a rare way for the records that {rare} holds of.
@@ -390,13 +376,11 @@ lines = sc.parallelize([f"{n % 5},{n * n % 1009},w{'x' * (n % 97)},{n}" for n in
 
 def test_records_that_run_side_by_side_keep_their_order_and_effects(tmp_path):
     dice = random.Random(SEED)
-    scripts = [HELPERS + "lines." + ".".join(
+    scripts = ["lines." + ".".join(
         step.format(rare=f"len(s) % {dice.choice([2, 11, 53])} == 0")
         for step in dice.choices(SIDE_BY_SIDE, k=dice.randint(1, 4))) + ".collect(), tally.value"
         for _ in range(60)]
-    for script, native, python in itertools.zip_longest(
-            scripts, results(tmp_path, scripts), results(tmp_path, scripts, "--no-native")):
-        assert native == python, script.removeprefix(HELPERS)
+    check_against_plain_loops(tmp_path, scripts, HELPERS)
 
 
 def test_a_record_sees_what_python_did_for_the_one_before_it(tmp_path):

@@ -83,7 +83,8 @@ static void keep(struct lane_rows *self, struct column *column, size_t lane, str
     struct built_column *state = state_of(self, column);
 
     state->values[lane] =
-        is_absent(value) ? value : machine_admit(self->plan->program->flags, &value, self->arena);
+        is_absent(value) ? value
+                         : machine_admit_field(self->plan->program->flags, &value, self->arena);
     state->built |= (lane_set)1 << lane;
 }
 

@@ -178,7 +178,8 @@ static lane_set load_fields(struct trial *trial, const uint64_t *codes, size_t c
     EACH_LANE (field->odd_count ? loaded : 0) {
         const struct value *value = &trial->fields[lane];
         struct value admitted =
-            is_absent(*value) ? *value : machine_admit(plan->program->flags, value, &plan->scratch);
+            is_absent(*value) ? *value
+                              : machine_admit_field(plan->program->flags, value, &plan->scratch);
 
         if (admitted.kind != value->kind || admitted.integer != value->integer)
             loaded &= ~THIS_LANE;

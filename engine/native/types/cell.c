@@ -3,10 +3,13 @@
 
 #include <math.h>
 
+#include "base/vector.h"
 #include "native/library/json.h"
 #include "native/types/cursor.h"
 #include "native/types/str_split.h"
 #include "native/vm/binding.h"
+#include "record/aliases.h"
+#include "record/codec.h"
 #include "record/cpython.h"
 #include "record/shape.h"
 
@@ -66,12 +69,23 @@ bool cell_needs_identity(struct value value) {
     return is_mutable_instance(value);
 }
 
+bool cell_hides_code(struct value value) {
+    if (value.kind == VALUE_INSTANCE)
+        return aliases_may_be_in(value);
+    for (size_t i = 0, count = item_count(value); i < count; i++)
+        if (!is_scalar(value.items[i]) && cell_hides_code(value.items[i]))
+            return true;
+    return value.kind == VALUE_PICKLED || value.kind == VALUE_GROUP;
+}
+
 static struct value adopt_leaf(struct value value, struct arena *arena) {
     struct error error; /* whoever uses the value meets it again */
     struct value object = value;
 
-    if (value.kind == VALUE_GROUP)
+    if (value.kind == VALUE_GROUP) {
         value.flags = GROUP_ADOPTED;
+        return cell_new(CELL_GROUP, value, arena);
+    }
     return needs_object(value) && cpython_box(&object, arena, &error) ? object : value;
 }
 
@@ -93,13 +107,42 @@ struct value cell_adopt(struct value value, struct arena *arena) {
     return is_mutable_instance(value) ? cell_new(CELL_INSTANCE, value, arena) : value;
 }
 
+/* Those of the record that is being exported. */
+static VECTOR(struct cell *) exporting;
+
+static struct value export_value(struct export *export, struct value value, int depth);
+
+/* False if a copy of it could be told from it. */
+static bool may_copy(const struct export *export, struct cell *cell) {
+    if (cell->exporting || export->keeps_cells || (cell->constant && export->keeps_externals))
+        return cell->state == CELL_OBJECT;
+    cell->exporting = true;
+    vector_push(&exporting, cell);
+    return true;
+}
+
+/* A new group, of the values as they are now. */
+static struct value export_group(struct export *export, struct value members, int depth) {
+    struct value values = export_value(export, members, depth), group;
+    struct buffer encoded = {0};
+    struct error error;
+
+    bool ok = values.kind == VALUE_LIST && !export->has_objects &&
+              codec_encode_group(values.items, values.size, &encoded, &error) &&
+              codec_decode(&(struct slice){encoded.data, encoded.size}, export->arena, &group);
+    buffer_release(&encoded);
+    return ok ? group : BAIL;
+}
+
 /* Copies a container only if one of its items must change, or if it may yet change itself. */
 static struct value export_value(struct export *export, struct value value, int depth) {
     struct arena *arena = export->arena;
     bool changing = value.kind == VALUE_CELL && !cell_of(value)->constant;
 
-    if (value.kind == VALUE_CELL && !changing && export->keeps_externals)
+    if (value.kind == VALUE_CELL && !may_copy(export, cell_of(value)))
         return BAIL;
+    if (changing && cell_of(value)->state == CELL_GROUP && cell_of(value)->origin)
+        return export_group(export, *cell_of(value)->origin, depth);
     value = cell_open(value);
     export->has_objects |= value.kind == VALUE_OBJECT;
     if (!has_items(value))
@@ -129,5 +172,16 @@ static struct value export_value(struct export *export, struct value value, int 
 }
 
 struct value cell_export(struct export *export, struct value value) {
-    return export_value(export, value, 0);
+    ASSERT(exporting.count == 0);
+    value = export_value(export, value, 0);
+    while (exporting.count) {
+        struct cell *cell = vector_pop(&exporting);
+
+        cell->exporting = false;
+        if (aliases.watched && !is_bail(value) && cell->state != CELL_OBJECT) {
+            aliases.found |= cell->has_left || cell->constant || export->reuses_cells;
+            cell->has_left = true;
+        }
+    }
+    return value;
 }

@@ -14,6 +14,7 @@ enum cell_state {
     CELL_DICT,
     CELL_SET,
     CELL_INSTANCE,
+    CELL_GROUP,       /* `origin` is the list of its values, once it has been read: see cursor.c */
     CELL_OBJECT,      /* Python has it now: see box.h */
     CELL_ACCUMULATOR, /* an external, which opens as BAIL: see binding.c */
     CELL_FIELDS,      /* lazy: text.split(separator) */
@@ -28,6 +29,9 @@ struct cell {
     struct arena *arena;
     uint8_t state;
     bool constant : 1, boxing : 1, unindexable : 1;
+    bool settled : 1;   /* an external that no code changes: see binding.h */
+    bool exporting : 1; /* it is in the record that is being exported */
+    bool has_left : 1;  /* it was in an earlier one */
     char separator;
     uint8_t peeks;      /* items taken while lazy */
     uint32_t capacity;  /* in values */
@@ -36,7 +40,7 @@ struct cell {
     uint32_t *slots;
     union {
         struct object *original; /* of an external */
-        struct value *origin;    /* one value more that a set or a defaultdict needs */
+        struct value *origin;    /* one value more that a set, a defaultdict or a group needs */
     };
 };
 
@@ -95,6 +99,9 @@ struct value cell_adopt(struct value value, struct arena *arena);
 /* Whether it holds anything whose identity matters even if nothing is changed. */
 bool cell_needs_identity(struct value value);
 
+/* Whether it holds an object whose own code could change it, in any operation of CPython's. */
+bool cell_hides_code(struct value value);
+
 static inline bool is_pair(struct value value) {
     return value.kind == VALUE_TUPLE && value.size == 2;
 }
@@ -108,8 +115,11 @@ static inline bool is_plain(struct value value) {
 struct export {
     struct arena *arena;
     bool keeps_externals; /* a copy of one will not do */
+    bool keeps_cells;     /* nor of any other */
+    bool reuses_cells;    /* they may be changed afterwards */
     bool has_objects;     /* found */
 };
 
-/* A copy without private kinds, or BAIL if it has to be boxed. */
+/* A copy without private kinds, or BAIL if it has to be boxed, as it must if it holds a cell twice.
+ */
 struct value cell_export(struct export *export, struct value value);

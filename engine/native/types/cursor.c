@@ -7,6 +7,7 @@
 #include "native/types/text_index.h"
 #include "native/vm/box_argument.h"
 #include "native/vm/collector.h"
+#include "record/aliases.h"
 
 enum {
     LONGEST_SPELT_OUT = 256 /* even if a loop leaves such a text early, little is wasted */
@@ -110,9 +111,21 @@ static struct value next_in_group(struct cursor *cursor) {
     }
 
     struct value value = value_load(&cursor->batch.records[cursor->position++]);
-    if (!is_inline(value))
-        value = collector_keep(value, cursor->arena);
-    return cursor->source.flags & GROUP_ADOPTED ? cell_adopt(value, cursor->arena) : value;
+    if (is_inline(value))
+        return value;
+
+    struct value group = cell_open(cursor->source);
+    value = collector_keep(value, cursor->arena);
+    if (group.kind == VALUE_GROUP && !(group.flags & GROUP_ADOPTED))
+        return value;
+    if (group.kind == VALUE_GROUP && !aliases_may_be_in(value))
+        return value;
+
+    /* Each pass would give another copy. Only groups.py can see to it that nothing tells. */
+    cursor->failed = group.kind != VALUE_GROUP || group.group->fits || aliases.matter;
+    if (cursor->failed)
+        cursor->position = cursor->batch.count;
+    return cursor->failed ? BAIL : cell_adopt(value, cursor->arena);
 }
 
 struct value cursor_start(struct cursor cursor) {
@@ -142,12 +155,34 @@ static struct value start_entries(struct value dict, enum view view, struct aren
                                         .size = cell_open(dict).size, .box = box_entries});
 }
 
-static struct value start_group(struct value group, struct arena *arena) {
-    struct value cursor = cursor_start(
-        (struct cursor){next_in_group, group, arena, .stream = group.group->open(group.group)});
+static struct value start_group(struct value source, struct arena *arena) {
+    struct group *group = cell_open(source).group;
+    struct value cursor =
+        cursor_start((struct cursor){next_in_group, source, arena, .stream = group->open(group)});
 
     arena_defer(arena, close_group, private_of(cursor));
     return cursor;
+}
+
+/* An adopted group that fits is read once, into a list. Anything else is given back. */
+static struct value as_members(struct value iterable) {
+    struct cell *cell = cell_of(iterable);
+
+    if (LIKELY(iterable.kind != VALUE_CELL || cell->state != CELL_GROUP) ||
+        !cell->content.group->fits)
+        return iterable;
+    if (cell->origin)
+        return *cell->origin;
+
+    struct value values = cursor_collect(
+        (struct value){.kind = VALUE_GROUP, .group = cell->content.group}, cell->arena);
+    if (is_bail(values))
+        return BAIL;
+    for (struct value *each = values.items; each < values.items + values.size; each++)
+        if (aliases_may_be_in(*each) || cell_needs_identity(*each))
+            *each = cell_adopt(*each, cell->arena);
+    cell->origin = items_new(1, cell->arena);
+    return *cell->origin = cell_list(values.items, values.size, cell->arena);
 }
 
 /* The characters of ASCII text, as a tuple. */
@@ -164,6 +199,8 @@ static bool is_short_ascii(struct value text) {
 }
 
 struct value cursor_new(struct value iterable, struct arena *arena) {
+    iterable = as_members(iterable);
+
     struct value opened = instance_as_tuple(cell_open(iterable));
 
     switch (opened.kind) {
@@ -191,7 +228,7 @@ struct value cursor_new(struct value iterable, struct arena *arena) {
     case VALUE_SET:
         return set_iterate(iterable, arena);
     case VALUE_GROUP:
-        return start_group(opened, arena);
+        return start_group(iterable, arena);
     case VALUE_NONE:
         return RAISE(TYPE_ERROR);
     default:
@@ -211,7 +248,7 @@ struct value cursor_next_other(struct value cursor) {
 }
 
 struct value cursor_collect(struct value iterable, struct arena *arena) {
-    struct value opened = instance_as_tuple(cell_open(iterable));
+    struct value opened = instance_as_tuple(cell_open(as_members(iterable)));
 
     if (is_sequence(opened))
         return opened;
@@ -219,7 +256,7 @@ struct value cursor_collect(struct value iterable, struct arena *arena) {
         return value_items(VALUE_LIST, characters_of(opened, arena).items, opened.size);
 
     struct cell *list = cell_of(cell_list(NULL, 0, arena));
-    if (iterable.kind == VALUE_GROUP && !cell_reserve(list, 0, iterable.group->count))
+    if (opened.kind == VALUE_GROUP && !cell_reserve(list, 0, opened.group->count))
         return BAIL;
 
     struct value cursor = cursor_new(iterable, arena);

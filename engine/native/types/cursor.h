@@ -9,7 +9,7 @@
 #include "native/vm/primitive.h"
 
 enum {
-    GROUP_ADOPTED = 1 /* a flag of a VALUE_GROUP: its values go through cell_adopt() */
+    GROUP_ADOPTED = 1 /* a flag of the VALUE_GROUP in a CELL_GROUP */
 };
 
 /* A VALUE_OTHER_CURSOR. Another module may make its own sort, by giving `next` and `box`. */

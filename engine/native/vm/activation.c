@@ -1,12 +1,13 @@
 #include "native/vm/activation.h"
 
+#include "base/clock.h"
 #include "native/vm/collector.h"
 
-/* What things cost, in instructions that CPython would have to do in place of the machine. */
 enum {
-    CALL_OUT_COST = 5,
-    RECORD_COST = 4, /* of making a record an object, and its result a value */
-    FIRST_REVIEW = 256
+    FIRST_REVIEW = 256,
+    ALWAYS_TIMED = 16, /* a function's first calls, and then one among so many */
+    TIMED_AMONG = 61,
+    SLUGGISH_CALL = 2000 /* nanoseconds */
 };
 
 void activation_init(struct activation *activation, const struct kernel *kernel,
@@ -21,6 +22,7 @@ void activation_init(struct activation *activation, const struct kernel *kernel,
     for (size_t i = 0; i < program->steps.count; i++) {
         const struct program_step *step = &program->steps.items[i];
 
+        ASSERT(step->external_count == bindings[i]->externals.size);
         for (size_t external = 0; external < MIN(step->external_count, bindings[i]->externals.size);
              external++)
             *machine_register(activation->initial, step->externals[external]) =
@@ -34,12 +36,21 @@ void activation_init(struct activation *activation, const struct kernel *kernel,
 }
 
 void activation_count_records(struct activation *activation) {
-    const struct program *program = activation->machine.program;
+    struct machine *machine = &activation->machine;
+    const struct program *program = machine->program;
+    double native_time = (double)MAX(activation->time - machine->python_time, 0), work = 1;
 
+    for (size_t i = 0; i < program->steps.count; i++)
+        work += (double)program_step_work(&program->steps.items[i]);
+    activation->time = machine->python_time = 0;
+
+    /* Steps that are fused share the time by their numbers of instructions. */
     for (size_t i = 0; i < program->steps.count; i++) {
         const struct program_step *step = &program->steps.items[i];
+        struct binding_counts *counts = &machine->bindings[i]->counts;
 
-        activation->machine.bindings[i]->counts.records += step->counter->runs;
+        counts->native_time += (int64_t)(native_time * (double)program_step_work(step) / work);
+        counts->records += step->counter->runs;
         step->counter->runs = 0;
         for (size_t place = 0; place < step->count; place++)
             step->code[place].runs = 0;
@@ -56,6 +67,7 @@ void activation_collect(struct activation *activation, struct arena *to, struct 
     struct machine *machine = &activation->machine;
     struct collector collector = {.arena = to};
 
+    ASSERT(to->size == 0);
     for (size_t i = 0; i < activation->register_count; i++)
         if (is_bail(activation->initial[i]))
             collector_move(&collector, &machine->registers[i]);
@@ -76,23 +88,20 @@ void activation_collect_in_place(struct activation *activation, struct value *ro
     arena_release(&old);
 }
 
-bool activation_is_slow(struct activation *activation, size_t *first) {
-    const struct machine *machine = &activation->machine;
-    const struct program *program = machine->program;
-    uint64_t call_outs = 0;
+enum outcome activation_call(struct kernel_caller *caller) {
+    struct activation *activation = &caller->activation;
+    bool is_early = ++caller->calls <= ALWAYS_TIMED;
 
-    for (size_t i = program->steps.count; i--;) {
-        call_outs += machine->bindings[i]->counts.call_outs;
-        if (machine->bindings[i]->counts.call_outs)
-            *first = i;
-    }
-    if (call_outs < activation->next_review)
-        return false;
-    activation->next_review = 2 * call_outs;
+    if (LIKELY(!is_early && caller->calls % TIMED_AMONG))
+        return machine_run(&activation->machine);
 
-    uint64_t work = RECORD_COST * program->steps.items[*first].counter->runs;
-    for (size_t i = *first; i < program->steps.count; i++)
-        for (size_t place = 0; place < program->steps.items[i].count; place++)
-            work += program->steps.items[i].code[place].runs;
-    return CALL_OUT_COST * call_outs > work - call_outs;
+    int64_t began = clock_now();
+    enum outcome outcome = machine_run(&activation->machine);
+    int64_t time = clock_now() - began;
+
+    caller->is_sluggish = time > SLUGGISH_CALL;
+    time *= is_early ? 1 : TIMED_AMONG;
+    activation->time += time;
+    caller->contest->time += time;
+    return outcome;
 }

@@ -3,8 +3,15 @@
 
 #include "native/vm/machine.h"
 
+/* How a kernel has fared against CPython in this worker: see handover.h. */
+struct contest {
+    int64_t time, next_trial; /* that it has run for */
+    unsigned losses;          /* in a row */
+};
+
 struct kernel {
     struct program program;
+    struct contest contest;
 };
 
 /* A machine at the program's entry, with registers of its own. */
@@ -13,19 +20,26 @@ struct activation {
     struct value *initial; /* the registers before any instruction */
     size_t register_count;
     uint64_t next_review; /* in call-outs */
+    int64_t time;         /* that it has run for, until activation_count_records() takes it */
 };
 
 struct kernel_caller {
     struct activation activation;
     struct binding *binding;
+    struct contest *contest;
+    uint64_t calls;
+    bool is_sluggish; /* the latest call that was timed took long */
 };
+
+/* Runs a function that is called, and times some of the calls. */
+enum outcome activation_call(struct kernel_caller *caller);
 
 void activation_init(struct activation *activation, const struct kernel *kernel,
                      struct binding *const *bindings);
 
 void activation_release(struct activation *activation);
 
-/* Moves the numbers of records that the steps have had to their bindings. Releasing does it too. */
+/* Moves the steps' numbers of records and times to their bindings. Releasing does it too. */
 void activation_count_records(struct activation *activation);
 
 /* Leaves no register pointing into an arena that is reset, which would mislead the collector. */

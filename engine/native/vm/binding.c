@@ -32,24 +32,25 @@ enum {
 static struct binding *newest;
 static bool exposed;
 
-static struct value external_object(struct binding *binding, struct value object) {
+static struct value link_object(struct binding *binding, struct value object, bool settled) {
     struct value external =
-        cell_new(exposed ? CELL_OBJECT : CELL_EXTERNAL, object, &binding->arena);
+        cell_new(exposed && !settled ? CELL_OBJECT : CELL_EXTERNAL, object, &binding->arena);
 
     cell_of(external)->constant = true;
+    cell_of(external)->settled = settled;
     cell_of(external)->original = object.object;
     vector_push(&binding->cells, cell_of(external));
     return external;
 }
 
-static void external_items(struct binding *binding, struct value *items, size_t count) {
+static void link_items(struct binding *binding, struct value *items, size_t count, bool settled) {
     for (size_t i = 0; i < count; i++) {
         if (items[i].kind == VALUE_OBJECT)
-            items[i] = external_object(binding, items[i]);
+            items[i] = link_object(binding, items[i], settled);
         else if (items[i].kind == VALUE_STR && items[i].size <= LONGEST_GATHERED)
             items[i].text = arena_copy(&binding->arena, items[i].text, items[i].size);
         else if (items[i].kind == VALUE_TUPLE || items[i].kind == VALUE_INSTANCE)
-            external_items(binding, items[i].items, items[i].size);
+            link_items(binding, items[i].items, items[i].size, settled);
     }
 }
 
@@ -80,8 +81,10 @@ struct binding *binding_new(struct object *function, struct object *callouts, st
 
     binding->site_count = (size_t)answer.items[0].integer;
     binding->sites = memory_new(binding->site_count, sizeof *binding->sites);
-    binding->externals = value_items(VALUE_TUPLE, answer.items + 1, answer.size - 1);
-    external_items(binding, binding->externals.items, binding->externals.size);
+    binding->externals = value_items(VALUE_TUPLE, answer.items + 2, answer.size - 2);
+    ASSERT(answer.items[1].size == binding->externals.size);
+    for (size_t i = 0; i < binding->externals.size; i++)
+        link_items(binding, &binding->externals.items[i], 1, answer.items[1].items[i].integer);
     return binding;
 }
 
@@ -144,9 +147,10 @@ struct value binding_copy(struct cell *cell) {
     struct binding *binding = CONTAINER_OF(cell->arena, struct binding, arena);
     struct value answer;
 
+    ASSERT(cell->constant && cell->state == CELL_EXTERNAL);
     cell->state = CELL_OBJECT;
     if (ask(binding, "contents", cell->original, &answer)) {
-        external_items(binding, answer.items, answer.size);
+        link_items(binding, answer.items, answer.size, cell->settled);
         fill(cell, (enum contents)answer.items[0].integer, answer.items + 1, answer.size - 1);
     }
     return cell->content;
@@ -184,6 +188,8 @@ bool binding_expose_all(struct error *error) {
         if (!binding_flush(binding, error))
             return false;
         vector_each (each, &binding->cells) {
+            if ((*each)->settled)
+                continue;
             (*each)->state = CELL_OBJECT;
             (*each)->content = original_of(*each);
         }
@@ -202,14 +208,14 @@ bool binding_externals_are_exposed(void) {
 void binding_clear_counts(struct binding *binding) {
     binding->counts = (struct binding_counts){0};
     for (size_t i = 0; i < binding->site_count; i++)
-        binding->sites[i].calls = 0;
+        binding->sites[i] = (struct site_state){.code = binding->sites[i].code};
 }
 
 size_t binding_busiest_site(const struct binding *binding) {
     size_t busiest = 0;
 
     for (size_t i = 1; i < binding->site_count; i++)
-        if (binding->sites[i].calls > binding->sites[busiest].calls)
+        if (binding->sites[i].time > binding->sites[busiest].time)
             busiest = i;
     return busiest;
 }

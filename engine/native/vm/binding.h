@@ -5,7 +5,7 @@
  * An external list, dict, set or instance is a constant cell, which copies its object when it is
  * first opened. A copy is right only until Python changes something. So before any Python runs that
  * could, all externals are exposed: their cells become the objects themselves for the rest of the
- * task.
+ * task. Only those are spared that the compiler has shown no code to change: they are settled.
  */
 #pragma once
 
@@ -16,6 +16,7 @@
 struct site_state {
     struct object *code; /* made at first need */
     uint64_t calls;
+    int64_t time;
 };
 
 /* What a function has done in this task. */
@@ -24,6 +25,7 @@ struct binding_counts {
     uint64_t python_records; /* for which CPython did something that the machine has code for */
     uint64_t call_outs;
     uint64_t last_python_record;
+    int64_t native_time, python_time;
 };
 
 struct binding {
@@ -56,5 +58,5 @@ bool binding_externals_are_exposed(void);
 
 void binding_clear_counts(struct binding *binding);
 
-/* The site with the most calls. There must have been some. */
+/* The site that has taken the most time. There must have been some. */
 size_t binding_busiest_site(const struct binding *binding);

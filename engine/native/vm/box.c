@@ -6,6 +6,7 @@
 #include "native/types/collections.h"
 #include "native/types/cursor.h"
 #include "native/types/set.h"
+#include "record/aliases.h"
 #include "record/cpython.h"
 #include "record/shape.h"
 
@@ -80,6 +81,8 @@ static bool make_object(struct boxing *boxing, const struct cell *cell, struct v
         return set_box(boxing, cell, object);
     if (contents.kind == VALUE_SUBDICT)
         return collections_box(boxing, cell, contents, object);
+    if (cell->state == CELL_GROUP && cell->origin)
+        return box_by_call(boxing, "make_group", (struct value[]){*cell->origin}, 1, object);
     *object = contents;
     return box_value(boxing, object) && cpython_box(object, boxing->arena, boxing->error);
 }
@@ -106,6 +109,7 @@ static bool box_cell(struct boxing *boxing, struct cell *cell, struct value *val
     else if (is_bail(contents))
         return error_set(boxing->error, EIO, "a text has too many parts to be split");
 
+    aliases.found |= cell->has_left;
     cell->boxing = true;
     if (!make_object(boxing, cell, contents, value))
         return false;
@@ -118,6 +122,7 @@ static bool box_cell(struct boxing *boxing, struct cell *cell, struct value *val
 static bool box_any_cell(struct boxing *boxing, struct value *value) {
     struct cell *cell = cell_of(*value);
 
+    ASSERT(cell->state != CELL_MOVED); /* it was left in an arena that has been collected */
     if (cell->constant) {
         *value = (struct value){.kind = VALUE_OBJECT, .object = cell->original};
         return record_object(boxing, *value);

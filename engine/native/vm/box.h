@@ -7,7 +7,7 @@
 #include "native/vm/runtime.h"
 
 /* What Python could get at through an object, as callouts.reach_of() says of its type. */
-enum reach {
+enum object_reach {
     REACH_CONTAINER = 1, /* a built-in list, dict or set that existed before */
     REACH_LIBRARY = 2,   /* a library's object, which may have state */
     REACH_USER = 4       /* the user's code */

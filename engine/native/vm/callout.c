@@ -1,8 +1,14 @@
 #include "native/vm/callout.h"
 
+#include "base/clock.h"
 #include "native/types/cursor.h"
 #include "native/vm/box_argument.h"
 #include "record/cpython.h"
+
+enum {
+    ALWAYS_TIMED = 64, /* a site's first calls; reading the clock costs a third of a short one */
+    TIMED_AMONG = 13
+};
 
 static struct value fail_for_good(struct machine *machine) {
     machine->broken = true;
@@ -39,6 +45,7 @@ static void count_python_record(struct machine *machine, const struct site *site
 static bool prepare(struct machine *machine, const struct site *site, unsigned reach) {
     struct binding *binding = machine->bindings[site->step];
 
+    ASSERT(site->step < machine->program->steps.count && site->number < binding->site_count);
     binding->sites[site->number].calls++;
     binding->counts.call_outs++;
     if (site->is_fallback && !reach)
@@ -51,6 +58,26 @@ static bool prepare(struct machine *machine, const struct site *site, unsigned r
     bool may_change = site->access == ACCESS_USER || (reach & REACH_USER) ||
                       (site->access == ACCESS_LIBRARY && (reach & REACH_CONTAINER));
     return !may_change || binding_expose_all(machine->error);
+}
+
+/* When a call that is to be timed began, or else 0. */
+static int64_t begin_timing(const struct machine *machine, const struct site *site) {
+    uint64_t calls = machine->bindings[site->step]->sites[site->number].calls + 1;
+
+    return calls <= ALWAYS_TIMED || calls % TIMED_AMONG == 0 ? clock_now() : 0;
+}
+
+static void end_timing(struct machine *machine, const struct site *site, int64_t began) {
+    struct binding *binding = machine->bindings[site->step];
+    struct site_state *state = &binding->sites[site->number];
+
+    if (!began)
+        return;
+
+    int64_t time = (clock_now() - began) * (state->calls <= ALWAYS_TIMED ? 1 : TIMED_AMONG);
+    state->time += time;
+    binding->counts.python_time += time;
+    machine->python_time += time;
 }
 
 static struct value take_result(struct machine *machine, const struct site *site, bool returned,
@@ -66,6 +93,7 @@ struct value callout_run(struct machine *machine, const struct instruction *at) 
     const struct site *site = at->site;
     struct boxing boxing = {.arena = machine->arena, .error = machine->error};
     struct value arguments[MOST_OPERANDS], result;
+    int64_t began = begin_timing(machine, site);
 
     for (size_t i = 0; i < at->count; i++) {
         arguments[i] = *machine_register(machine->registers, at->operands[i].offset);
@@ -81,6 +109,7 @@ struct value callout_run(struct machine *machine, const struct instruction *at) 
         return fail_for_good(machine);
 
     bool returned = cpython_try(code, arguments, at->count, machine->arena, &result);
+    end_timing(machine, site, began);
     return take_result(machine, site, returned, result);
 }
 
@@ -88,11 +117,14 @@ struct value callout_next(struct machine *machine, const struct instruction *at)
     struct value *cursor = machine_register(machine->registers, at->a);
     struct boxing boxing = {.arena = machine->arena, .error = machine->error};
     struct value item;
+    int64_t began = begin_timing(machine, at->site);
 
     if (!box_value(&boxing, cursor) || !prepare(machine, at->site, boxing.reach))
         return fail_for_good(machine);
 
+    ASSERT(cursor->kind == VALUE_OBJECT);
     enum cpython_turn turn = cpython_next(cursor->object, machine->arena, &item);
+    end_timing(machine, at->site, began);
     if (turn == CPYTHON_ENDED)
         return (struct value){.kind = VALUE_END};
     return take_result(machine, at->site, turn == CPYTHON_GAVE, item);
@@ -100,8 +132,8 @@ struct value callout_next(struct machine *machine, const struct instruction *at)
 
 struct value callout_export(struct machine *machine, struct value value) {
     struct boxing boxing = {.arena = machine->arena, .error = machine->error};
-    struct export export = {.arena = machine->arena, .keeps_externals = machine->keeps_externals};
-    struct value copy = machine->keeps_identity ? BAIL : cell_export(&export, value);
+    struct export export = machine_export(machine);
+    struct value copy = cell_export(&export, value);
 
     machine->emitted_objects |= export.has_objects || is_bail(copy);
     if (!is_bail(copy))

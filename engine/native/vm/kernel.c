@@ -33,10 +33,10 @@ void kernel_free(struct kernel *kernel) {
     free(kernel);
 }
 
-bool kernel_form_fans_out(struct slice form) {
+bool kernel_form_reuses(struct slice form) {
     struct wire in = wire_over(form);
 
-    return wire_number(&in) & FORM_YIELDS_PIECES;
+    return wire_number(&in) & FORM_REUSES;
 }
 
 bool kernel_reducer_shape(const struct kernel *kernel, struct reducer_shape *shape) {
@@ -48,6 +48,7 @@ struct kernel_caller *kernel_caller_new(struct kernel *kernel, struct binding *b
     struct kernel_caller *caller = NEW(struct kernel_caller);
 
     caller->binding = binding;
+    caller->contest = &kernel->contest;
     activation_init(&caller->activation, kernel, &caller->binding);
     caller->activation.machine.keeps_externals = true; /* the next call may change its result */
     return caller;
@@ -88,16 +89,18 @@ bool kernel_call(struct kernel_caller *caller, const struct value *arguments, si
     struct machine *machine = &caller->activation.machine;
     unsigned flags = machine->program->flags;
 
+    ASSERT(count <= MOST_ARITY && !machine->keeps_result);
     if (flags & FORM_LOOPS)
         activation_clear_registers(&caller->activation);
     for (size_t i = 0; i < count; i++)
-        value_store(&machine->registers[1 + i], machine_admit(flags, arguments + i, arena));
+        value_store(&machine->registers[1 + i],
+                    machine_shield(machine_admit(flags, arguments + i, arena), arena));
     machine->at = machine->program->entry;
     machine->arena = arena;
     machine->memory_limit = arena->size + RECORD_MEMORY;
     machine->error = error;
 
-    enum outcome outcome = machine_run(machine);
+    enum outcome outcome = activation_call(caller);
     if (UNLIKELY(outcome == OUTCOME_FULL))
         outcome = run_collecting(&caller->activation);
     value_store(result, value_load(&machine->result));

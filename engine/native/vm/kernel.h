@@ -19,9 +19,8 @@ struct kernel *kernel_new_pipeline(const struct slice *forms, size_t count, bool
                                    struct error *error);
 void kernel_free(struct kernel *kernel);
 
-/* Whether a form yields many records that can pass to another kernel at no cost. The steps after it
- * are then better off in one, where those records run side by side. */
-bool kernel_form_fans_out(struct slice form);
+/* Whether a form may change what it has yielded. */
+bool kernel_form_reuses(struct slice form);
 
 /*
  * Whether a function of two arguments is one of the commonest reducers, however it was spelt, so
@@ -59,17 +58,39 @@ bool kernel_call(struct kernel_caller *caller, const struct value *arguments, si
 /* Whether the calls so far show that CPython would be faster. */
 bool kernel_caller_is_slow(struct kernel_caller *caller);
 
+/* For a trial of the next call against CPython's (handover.h). The last says if it has lost. */
+bool kernel_wants_trial(const struct kernel_caller *caller);
+bool kernel_can_rehearse(const struct kernel *kernel, const struct value *values, size_t count);
+bool kernel_score_trial(struct kernel *kernel, int64_t native_time, int64_t python_time);
+
+/* Why a pipeline is to be planned again, and from which step on. */
+struct verdict {
+    enum {
+        VERDICT_CALLS_OUT, /* those steps are mostly call-outs */
+        VERDICT_LOST,      /* they were slower than CPython */
+        VERDICT_FANS_OUT   /* they get many records for each that the step before them gets */
+    } kind;
+    size_t first;
+};
+
 struct kernel_options {
     struct binding *const *bindings; /* one for each step, which must outlive the stream */
     uint64_t partition;
-    bool changed_later;  /* a step that follows may change its records, or what they came from */
-    bool keeps_identity; /* its lists, dicts and instances leave as objects, and not as copies */
+    bool one_at_a_time;       /* it does nothing for a record until that is asked for */
+    bool keeps_externals;     /* those leave as objects, and not as copies */
+    bool keeps_identity;      /* and so do all its lists, dicts and instances */
     bool externals_are_fixed; /* no step of the task can change them */
+    bool fans_out;            /* too far for lockstep */
+    bool ramps;               /* its input's batches are large from the first */
+    size_t last_cut;          /* the last step that could start a kernel of its own, or 0 */
 
-    /* Where the steps from `first` on are mostly call-outs, this runs all of them on the rest of
-     * the input, with those in CPython. */
-    struct stream *(*replan)(void *context, struct stream *input, size_t first,
+    /* Runs all the steps on the rest of the input. A function of a partition cannot be left, so
+     * that is called only at its end, with no input, for the sake of later tasks. */
+    struct stream *(*replan)(void *context, struct stream *input, struct verdict verdict,
                              struct error *error);
+
+    /* Whether CPython does these records within that time. Nothing comes of it. */
+    bool (*rehearse)(void *context, const struct batch *records, int64_t time);
     void *context;
 };
 

@@ -46,6 +46,7 @@ bool kernel_states_call(struct kernel_states *states, size_t number, bool with_s
     bool is_full = states->arena.size > states->limit;
     enum outcome outcome;
 
+    ASSERT(number < states->values.count && with_state + count <= MOST_ARITY);
     machine->arena = &states->arena;
     machine->error = error;
     if (is_full || (machine->program->flags & FORM_LOOPS))
@@ -61,7 +62,7 @@ bool kernel_states_call(struct kernel_states *states, size_t number, bool with_s
     machine->at = machine->program->entry;
     machine->memory_limit = states->limit;
     machine->keeps_result = true;
-    while ((outcome = machine_run(machine)) == OUTCOME_FULL)
+    for (outcome = activation_call(caller); outcome == OUTCOME_FULL; outcome = machine_run(machine))
         collect(states, activation);
     machine->keeps_result = false;
     if (outcome != OUTCOME_RETURNED)

@@ -2,6 +2,7 @@
 #include "native/scan/needles.h"
 #include "native/vm/activation.h"
 #include "native/vm/callout.h"
+#include "native/vm/handover.h"
 #include "native/vm/kernel.h"
 #include "native/vm/lockstep.h"
 
@@ -11,6 +12,7 @@ struct kernel_stream {
     struct kernel_options options;
     struct activation activation;
     struct lockstep lockstep;
+    struct handover handover;
     struct arena arena;
 
     enum outcome outcome; /* of the latest run */
@@ -34,6 +36,7 @@ static bool needs_input(const struct machine *machine) {
 static void free_garbage(struct kernel_stream *self) {
     struct machine *machine = &self->activation.machine;
 
+    ASSERT(machine->arena == &self->arena);
     if (is_between_records(machine)) {
         (self->arena.size > BATCH_MEMORY ? arena_release : arena_reset)(&self->arena);
         machine->memory_limit = BATCH_MEMORY + RECORD_MEMORY;
@@ -46,14 +49,15 @@ static void free_garbage(struct kernel_stream *self) {
 
 static bool take_input(struct kernel_stream *self, struct error *error) {
     struct machine *machine = &self->activation.machine;
-    size_t first;
+    struct verdict verdict;
 
-    if (is_between_records(machine) && activation_is_slow(&self->activation, &first)) {
+    if (is_between_records(machine) &&
+        handover_review(&self->handover, &self->activation, &verdict)) {
         self->replanned = true;
         if (self->lockstep.scan)
             scan_build_always(self->lockstep.scan);
         activation_count_records(&self->activation);
-        self->input = self->options.replan(self->options.context, self->input, first, error);
+        self->input = self->options.replan(self->options.context, self->input, verdict, error);
         return self->input != NULL;
     }
     if (!stream_next(self->input, &machine->input, error))
@@ -69,13 +73,15 @@ static void compute(struct kernel_stream *self, struct batch *batch) {
     struct machine *machine = &self->activation.machine;
 
     machine->emitted = 0;
-    machine->most_emitted = batching.single && self->options.changed_later
-                                ? 1
-                                : MIN(self->allowed - self->given, MOST_OUTPUTS);
+    machine->most_emitted =
+        self->options.one_at_a_time ? 1 : MIN(self->allowed - self->given, MOST_OUTPUTS);
     machine->emitted_objects = false;
     machine->urgent = batching.single || self->given < URGENT_RECORDS;
     machine->tick = batching_tick();
-    self->outcome = lockstep_run(&self->lockstep, &self->activation);
+    handover_begin_run(&self->handover);
+    self->outcome = self->options.fans_out ? machine_run(machine)
+                                           : lockstep_run(&self->lockstep, &self->activation);
+    handover_end_run(&self->handover, &self->activation);
     self->given += machine->emitted;
     *batch = (struct batch){self->outputs, machine->emitted, self->origins};
 }
@@ -114,7 +120,11 @@ static void pass_demand(struct stream *stream, struct demand demand) {
 
 static void release(struct stream *stream) {
     struct kernel_stream *self = CONTAINER_OF(stream, struct kernel_stream, stream);
+    struct verdict verdict = {VERDICT_LOST, 0};
 
+    if (self->activation.machine.program->flags & FORM_PARTITION &&
+        activation_is_slow(&self->activation, &verdict.first))
+        self->options.replan(self->options.context, NULL, verdict, NULL);
     arena_release(&self->arena);
     stream_free(self->input);
     free(self->activation.machine.error);
@@ -125,12 +135,14 @@ static void release(struct stream *stream) {
 
 static void read_selectively(struct kernel_stream *self) {
     bool is_fixed = self->options.externals_are_fixed;
-    struct demand demand = {.chunks = lanes_can_run(self->activation.machine.program),
+    struct demand demand = {.chunks = lanes_can_run(self->activation.machine.program) &&
+                                      !self->options.fans_out,
                             .needles = needles_find(&self->activation, is_fixed)};
 
     stream_demand(self->input, demand);
     if (demand.chunks) {
         self->lockstep.scan = scan_new(self->input, &self->activation, is_fixed);
+        self->handover.scan = self->lockstep.scan;
         self->input = scan_stream(self->lockstep.scan);
     }
 }
@@ -141,8 +153,9 @@ struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
     struct machine *machine = &self->activation.machine;
 
     self->stream = (struct stream){next, release, pass_demand};
-    self->input = input;
+    self->input = options.ramps ? handover_ramp(input) : input;
     self->options = options;
+    self->handover = (struct handover){.options = &self->options, .contest = &kernel->contest};
     self->outcome = OUTCOME_PAUSED;
     self->allowed = UINT64_MAX;
 
@@ -151,7 +164,7 @@ struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
     machine->arena = &self->arena;
     machine->memory_limit = BATCH_MEMORY;
     machine->keeps_identity = options.keeps_identity;
-    machine->keeps_externals = options.changed_later;
+    machine->keeps_externals = options.keeps_externals;
     machine->error = NEW(struct error);
     machine->outputs = self->outputs;
     machine->origins = self->origins;

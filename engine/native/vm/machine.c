@@ -5,10 +5,22 @@
 #include "native/vm/collector.h"
 #include "native/vm/memo.h"
 #include "native/vm/opcodes.h"
+#include "record/aliases.h"
+
+bool machine_must_adopt(unsigned flags, struct value value) {
+    if (flags & FORM_REPEATS_WHOLE && aliases_may_be_in(value))
+        return true;
+    for (size_t i = 0; flags & FORM_REPEATS_PARTS && i < item_count(value); i++)
+        if (aliases_may_be_in(value.items[i]))
+            return true;
+    return flags & FORM_IDENTIFIES && cell_needs_identity(value);
+}
 
 HOT void emit(struct machine *machine, struct value record) {
     size_t place = machine->emitted++;
 
+    ASSERT(place < machine->most_emitted && machine->most_emitted <= MOST_OUTPUTS);
+    ASSERT(record.kind < VALUE_PRIVATE);
     machine->origins[place] = machine->origin;
     value_store(&machine->outputs[place], record);
 }
@@ -65,7 +77,8 @@ static struct value read_record(struct machine *machine) {
 
     machine->program->steps.items[0].counter->runs++;
     machine->origin = batch_origin(&machine->input, machine->taken++);
-    return machine_admit(machine->program->flags, &record, machine->arena);
+    return machine_shield(machine_admit(machine->program->flags, &record, machine->arena),
+                          machine->arena);
 }
 
 #define OPCODE_LABEL(opcode, name, operands) &&op_##opcode,
@@ -123,6 +136,7 @@ enum outcome machine_run(struct machine *machine) {
     enum answer answer;
     MEMO_SCOPE(arena, machine->outputs != NULL);
 
+    ASSERT(!machine->broken && is_bail(registers[0]));
     GO(machine->at);
 
 op_RECORD:
@@ -131,7 +145,7 @@ op_RECORD:
         STOP(OUTCOME_PAUSED);
     }
     machine->origin = batch_origin(&machine->input, machine->taken);
-    PUT(value_load(&machine->input.records[machine->taken++]));
+    PUT(machine_shield(value_load(&machine->input.records[machine->taken++]), arena));
 
 op_READ:
     if (UNLIKELY(machine->input_ended)) {
@@ -225,6 +239,7 @@ op_ADOPT:
 op_SUSPEND:
     PUT(value_private(VALUE_RESUME, at->other));
 op_RESUME:
+    ASSERT(A.kind == VALUE_RESUME);
     GO(private_of(A));
 op_MOVE:
     PUT(A);

@@ -47,8 +47,11 @@ struct machine {
     bool urgent; /* no output should wait for a call-out */
     long tick;   /* batching_tick() when the outputs were last taken */
 
+    int64_t python_time;    /* in call-outs, until activation_count_records() takes it */
     uint64_t python_record; /* the latest to need a fallback, counting from 1 */
 };
+
+bool machine_must_adopt(unsigned flags, struct value value);
 
 /* A record or an argument, as a program with these flags needs it. */
 HOT struct value machine_admit(unsigned flags, const struct value *given, struct arena *arena) {
@@ -56,9 +59,30 @@ HOT struct value machine_admit(unsigned flags, const struct value *given, struct
 
     if (value.kind == VALUE_STR || value.kind == VALUE_INT)
         return value;
-    return (flags & FORM_CHANGES) || ((flags & FORM_IDENTIFIES) && cell_needs_identity(value))
+    return (flags & FORM_CHANGES) || ((flags & FORM_ADOPTS) && machine_must_adopt(flags, value))
                ? cell_adopt(value, arena)
                : value;
+}
+
+/* The same for one field of a record. */
+HOT struct value machine_admit_field(unsigned flags, const struct value *given,
+                                     struct arena *arena) {
+    return machine_admit(flags & FORM_REPEATS_PARTS ? flags | FORM_REPEATS_WHOLE : flags, given,
+                         arena);
+}
+
+/* A record or an argument, as any program needs it where it can come to a call-out, which no lane
+ * does. */
+HOT struct value machine_shield(struct value value, struct arena *arena) {
+    return is_plain(value) || !cell_hides_code(value) ? value : cell_adopt(value, arena);
+}
+
+/* The terms on which a value may leave it as a copy. */
+static inline struct export machine_export(const struct machine *machine) {
+    return (struct export){.arena = machine->arena,
+                           .keeps_externals = machine->keeps_externals,
+                           .keeps_cells = machine->keeps_identity,
+                           .reuses_cells = machine->program->flags & FORM_REUSES};
 }
 
 enum outcome machine_run(struct machine *machine);

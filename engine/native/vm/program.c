@@ -58,6 +58,7 @@ static uint32_t add_register(struct assembler *assembler) {
 
 /* BAIL unless the register holds a constant. */
 static struct value *constant_at(const struct program *program, uint32_t offset) {
+    ASSERT(program_has_register(program, offset));
     return &program->registers.items[offset / sizeof(struct value)];
 }
 
@@ -199,7 +200,7 @@ static void read_instruction(struct assembler *assembler, struct wire *in,
 static bool read_form(struct assembler *assembler, struct slice form, struct error *error) {
     struct program *program = assembler->program;
     struct wire in = wire_over(form);
-    struct program_step step = {0};
+    struct program_step step = {.input = assembler->argument};
 
     program->flags |= (unsigned)wire_number(&in);
     assembler->register_count = wire_below(&in, MOST_REGISTERS);
@@ -285,6 +286,19 @@ static void specialise(const struct program *program, struct instruction *at) {
     }
 }
 
+/* What the machine relies on without looking. */
+static bool is_sound(const struct program *program, const struct instruction *at) {
+    bool has_operands = at->opcode == OP_CALL || at->opcode == OP_CALL_OUT;
+
+    for (size_t i = 0; has_operands && i < at->count; i++)
+        if (i == MOST_OPERANDS || !program_has_register(program, at->operands[i].offset))
+            return false;
+    return program_has_register(program, at->a) && program_has_register(program, at->b) &&
+           program_has_register(program, at->c) && program_has_register(program, at->out) &&
+           is_bail(*constant_at(program, at->out)) &&
+           (at->site || (at->opcode != OP_CALL_OUT && at->opcode != OP_NEXT));
+}
+
 static struct assembler start(struct program *program) {
     struct assembler assembler = {.program = program};
 
@@ -299,8 +313,10 @@ static bool finish(struct assembler *assembler, bool assembled) {
         (*each)->other = past_jumps((*each)->other);
         (*each)->fail = past_jumps((*each)->fail);
     }
-    for (size_t i = 0; assembled && i < assembler->all.count; i++)
+    for (size_t i = 0; assembled && i < assembler->all.count; i++) {
+        ASSERT(is_sound(assembler->program, assembler->all.items[i]));
         specialise(assembler->program, assembler->all.items[i]);
+    }
     assembler->program->entry = past_jumps(assembler->program->entry);
     vector_release(&assembler->all);
     return assembled;
@@ -327,7 +343,7 @@ static void connect_source(struct assembler *assembler, struct instruction *sour
         program->steps.items[0].counter = assembler->uncaught; /* which READ counts on */
         return;
     }
-    if (program->flags & (FORM_CHANGES | FORM_IDENTIFIES))
+    if (program->flags & FORM_ADOPTS)
         first = add(assembler, (struct instruction){OP_ADOPT, record, record, .next = first});
     *source = (struct instruction){OP_RECORD, record, .next = first};
 }
@@ -370,7 +386,7 @@ bool program_assemble_pipeline(struct program *program, const struct slice *form
 
     bool is_short = assembler.all.count <= MOST_ORDERED;
     finish(&assembler, true);
-    if (is_short && !(program->flags & (FORM_PARTITION | FORM_YIELDS_PIECES)))
+    if (is_short && !(program->flags & FORM_PARTITION))
         put_in_order(program);
     return true;
 }

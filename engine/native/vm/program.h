@@ -6,7 +6,8 @@
  *     count, constants: register, enum constant_kind, the encoded value
  *     count, the registers of its externals (binding.h)
  *     count, sites: enum access, whether it is a fallback, a bit for each enum raised that is
- * caught count, instructions: name, out, next, other, fail, site; count, operand registers
+ *     caught
+ *     count, instructions: name, out, next, other, fail, site; count, operand registers
  *
  * Register 0 holds BAIL, for "missing", and the arguments follow it. The first instruction is the
  * entry. There are no jumps, since each names its successors: `other` is for a test that does not
@@ -89,8 +90,14 @@ enum form_flag {
     FORM_IDENTIFIES = 2, /* it may tell one NaN or instance from another */
     FORM_LOOPS = 4,
     FORM_PARTITION = 8, /* it reads its records itself, and its argument is the partition's index */
-    FORM_YIELDS_PIECES = 16 /* of a text that it cuts up */
+    FORM_REPEATS_PARTS = 16, /* one part of its argument may be twice in what it gives */
+    FORM_REPEATS_WHOLE = 32, /* or the argument itself */
+    FORM_REUSES = 64,        /* it may change what it has yielded */
+    FORM_UNREPEATABLE = 128  /* running it twice on a record would show */
 };
+
+/* With any of these, a program may need its records adopted (cell.h). */
+#define FORM_ADOPTS (FORM_CHANGES | FORM_IDENTIFIES | FORM_REPEATS_PARTS | FORM_REPEATS_WHOLE)
 
 /* What CPython may do at a site, apart from giving a result. */
 enum access {
@@ -131,9 +138,19 @@ struct program_step {
     struct instruction *code;
     size_t count;
     struct instruction *counter; /* which runs once for each of the step's records */
+    uint32_t input;              /* the register that holds the record, in a pipeline */
     const uint32_t *externals;
     size_t external_count;
 };
+
+/* How many of its instructions have run. */
+static inline uint64_t program_step_work(const struct program_step *step) {
+    uint64_t work = 0;
+
+    for (size_t place = 0; place < step->count; place++)
+        work += step->code[place].runs;
+    return work;
+}
 
 struct program {
     struct arena arena; /* holds the instructions and the constants */
@@ -145,6 +162,11 @@ struct program {
     bool has_shape;
     struct reducer_shape shape;
 };
+
+static inline bool program_has_register(const struct program *program, uint32_t offset) {
+    return offset % sizeof(struct value) == 0 &&
+           offset / sizeof(struct value) < program->registers.count;
+}
 
 /* These fill in a program that is zeroed but for any flags, and which must be released even if they
  * fail. */

@@ -1,12 +1,13 @@
 """Lowers a user's function to code for the native machine (engine/native).
 
+    conduct      says what a function may change, lowered or not, with survey, purity and effects
     source       finds a function's syntax tree, and frames and outside resolve its names
     expressions  and statements walk the tree, with operators, attributes and exceptions
     functions    inlines what it calls; library, methods, iterators and stdlib know the built-ins
     classes      knows the user's types, and patterns and templates their own kinds
     graph        writes operations into a flow, with sites for CPython to do what the machine cannot
     roles        puts a function into its step
-    passes       improves the code, analysis says what it may do, and form writes it out
+    passes       improves the code, analysis and aliasing say what it may do, and form writes it
 
 The code is exact because every operation has CPython to fall back on, alone and in its place.
 """
@@ -15,13 +16,13 @@ from typing import NamedTuple
 
 from rddfs.compiler import analysis, classes, form, partitions, passes, roles
 from rddfs.compiler.analysis import Flag
+from rddfs.compiler.conduct import Conduct
 from rddfs.compiler.effects import Effects
 from rddfs.compiler.flow import Instruction
 from rddfs.compiler.functions import Lowering
 from rddfs.compiler.graph import NeedsObject
 from rddfs.compiler.operands import Constant, Register, Unsupported
 from rddfs.compiler.roles import Role
-from rddfs.compiler.sites import Access
 from rddfs.worker.callouts import Callouts
 
 __all__ = ["Lowered", "Role", "Unsupported", "is_per_record", "remember_classes", "translate"]
@@ -32,12 +33,13 @@ remember_classes = classes.remember
 class Lowered(NamedTuple):
     form: bytes
     callouts: Callouts
-    changes: bool  # it may change what it did not make
     call_out: str  # the reason for the first that it makes when nothing has failed, if any
     assumed: dict[str, tuple[object, bool]]
+    settled: frozenset[int]  # the ids of the outside objects that it takes never to change
 
     def is_belied_by(self, effects: Effects) -> bool:
-        return any(effects.may_assign(name, *asked) for name, asked in self.assumed.items())
+        return bool(self.settled and effects.may_change(self.settled)) or any(
+            effects.may_assign(name, *asked) for name, asked in self.assumed.items())
 
 
 def _lower(function: object, role: Role,
@@ -56,12 +58,18 @@ def _lower(function: object, role: Role,
             raise Unsupported("it is nested too deeply") from None
 
 
-def translate(function: object, role: Role, effects: Effects) -> Lowered:
+def translate(function: object, role: Role, effects: Effects, conduct: Conduct) -> Lowered:
     """`effects` are those of all the code that may run in the same task."""
-    graph, code, arguments = _lower(function, role, effects)
+    if conduct.has_finalisers:
+        raise Unsupported("it matters when its objects are freed")
+    graph, code, arguments = _lower(function, role, effects.changing(conduct.leaked))
     if not code:
         raise Unsupported("it never returns")
     flags = analysis.flags_of(graph, code, arguments)
+    if conduct.changes_arguments and conduct.has_own_objects:
+        flags |= Flag.CHANGES  # by a method of theirs that has a familiar name
+    if conduct.has_effects:
+        flags |= Flag.UNREPEATABLE
     if role is Role.PARTITION:
         flags |= Flag.PARTITION
         if site := analysis.main_call_out(code[0]):
@@ -71,10 +79,8 @@ def translate(function: object, role: Role, effects: Effects) -> Lowered:
              if not (each.next and each.next.name == "finish" and "raise" in getattr(
                  each.site, "text", ""))]
     reasons = [site.reason for site in analysis.explicit_sites(usual)]
-    changes = Flag.CHANGES in flags or any(site.access == Access.USER
-                                           for site in analysis.explicit_sites(code))
-    return Lowered(*form.write(graph, code, arguments, flags), changes,
-                   reasons[0] if reasons else "", graph.assumed)
+    return Lowered(*form.write(graph, code, arguments, flags), reasons[0] if reasons else "",
+                   graph.assumed, frozenset(graph.settled))
 
 
 def is_per_record(function: object, effects: Effects) -> bool:

@@ -2,19 +2,14 @@
 
 import enum
 
-from rddfs.compiler import constants
+from rddfs.compiler import aliasing, constants
 from rddfs.compiler.flow import Instruction
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import Constant, Operand, Register
 from rddfs.compiler.sites import Access, Site
 
-# These give a value that nothing else refers to, or else their first operand.
-_MAKERS = frozenset("""build_list build_dict build_instance list dict set counter defaultdict copy
-    slice sorted sorted_by split split_all rsplit splitlines json_loads regex_findall regex_split
-    groupdict add subtract multiply divide int float len str concatenate""".split())
 _PASSERS = frozenset({"move", "add_in_place", "or_in_place", "immutable"})
-
-_CUTTERS = frozenset({"split_all", "split", "splitlines", "regex_findall", "regex_split"})
+_FILLERS = frozenset({"append", "extend", "merge", "set_item"})  # also of displays
 
 _COMPARING_TWO = frozenset({"contains", "equal", "less", "at_most", "item", "get"})
 _COMPARING_KEY = frozenset({"set_item", "setdefault", "pop", "update_with"})
@@ -23,7 +18,7 @@ _COMPARING_ITEMS = frozenset("""set frozenset dict counter add_member discard up
     min_of max_of first_sorted mode identical union intersection difference
     heappush heappop heapify heappushpop heapreplace bisect_left bisect_right""".split())
 
-# As in engine/native/vm/run.c.
+# As in engine/native/vm/handover.c.
 _CALL_OUT_COST = 5
 _RECORD_COST = 4
 
@@ -35,7 +30,10 @@ class Flag(enum.IntFlag):
     IDENTIFIES = 2
     LOOPS = 4
     PARTITION = 8
-    YIELDS_PIECES = 16
+    REPEATS_PARTS = 16
+    REPEATS_WHOLE = 32
+    REUSES = 64
+    UNREPEATABLE = 128
 
 
 def explicit_sites(code: list[Instruction]) -> list[Site]:
@@ -48,7 +46,7 @@ def _borrowed(code: list[Instruction], arguments: list[Register]) -> set[Operand
     borrowed: set[Operand | None] = set(arguments)
     for each in code:
         is_fallback = each.name == "call_out" and each.site and each.site.is_fallback
-        if each.name not in _MAKERS and each.name not in _PASSERS and not is_fallback:
+        if each.name not in aliasing.MAKERS and each.name not in _PASSERS and not is_fallback:
             borrowed.add(each.out)
         borrowed.update(operand for operand in each.operands if isinstance(operand, Constant)
                         and not constants.is_plain(operand.value))
@@ -69,12 +67,13 @@ def _identifies(instruction: Instruction) -> bool:
         instruction.name in _COMPARING_ITEMS)
 
 
-def _yields_pieces(code: list[Instruction]) -> bool:
-    """Whether it ends by cutting text up and yielding the pieces, as they are."""
-    return any(cut.name in _CUTTERS and (loop := cut.next) and loop.name == "iterate"
-               and loop.operands[0] is cut.out and (step := loop.next) and step.name == "next"
-               and step.next and step.next.name == "yield" and step.next.operands[0] is step.out
-               for cut in code)
+def _lets_out(instruction: Instruction) -> bool:
+    """Whether CPython may be given a value, for more than an operation of the built-in types."""
+    site = instruction.site
+    if site is None or site.is_fallback:
+        return False
+    return site.access != Access.READS or bool(instruction.operands) and not site.text.startswith(
+        "raise ")
 
 
 def flags_of(graph: Graph, code: list[Instruction], arguments: list[Register]) -> Flag:
@@ -82,15 +81,17 @@ def flags_of(graph: Graph, code: list[Instruction], arguments: list[Register]) -
     live = set(code)
     changes = [each for each in graph.changes if each in live]
     borrowed = _borrowed(code, arguments) if changes else set()
-    if (any(each.operands[0] in borrowed for each in changes)
-            or any(site.access != Access.READS for site in explicit_sites(code))):
+    if any(each.operands[0] in borrowed for each in changes) or any(map(_lets_out, code)):
         flags |= Flag.CHANGES
+    stores = [*changes, *(each for each in code if each.name in _FILLERS)]
+    if (depth := aliasing.repeated_depth(code, arguments, stores)) is not None:
+        flags |= Flag.REPEATS_PARTS if depth else Flag.REPEATS_WHOLE
+    if aliasing.reuses(code, changes):
+        flags |= Flag.REUSES
     if any(map(_identifies, code)):
         flags |= Flag.IDENTIFIES
     if any(each.name in ("next", "loop", "read") for each in code):
         flags |= Flag.LOOPS
-    if sum(each.name == "yield" for each in code) == 1 and _yields_pieces(code):
-        flags |= Flag.YIELDS_PIECES
     return flags
 
 

@@ -11,21 +11,27 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from rddfs.capture import bytecode, references
+from rddfs.capture.fingerprint import Fingerprint
 from rddfs.compiler import effects, outside, purity, source, survey
 from rddfs.compiler.operands import Unsupported
+from rddfs.compiler.roles import Role
 from rddfs.compiler.survey import ARGUMENT, UNKNOWN, Survey, Value
 
 _NOTHING = Value()
+_ARITIES = {Role.NULLARY: 0, Role.BINARY: 2, Role.PARTITION: 2, None: 3}
 _TOLD_BY_EQUALITY = (type(None), bool, type(...), type(NotImplemented), type)
 
 
 class Conduct(NamedTuple):
     changed: dict[int, object]  # the outside objects that it may change, by id
     leaked: dict[int, object]  # and those that may be in its result
+    identities: frozenset[int]  # those that it uses which are equal only to themselves
+    given: frozenset[int]  # all that may be in its result, whether they can change or not
     installed: tuple[FunctionType, ...]  # the functions of installed packages that were read
     changes_arguments: bool
+    has_own_objects: bool  # it uses instances from outside itself
     keeps_state: bool = False  # what it does to a record may depend on the records before
-    has_effects: bool = False  # running it twice would show
+    has_effects: bool = False  # running it twice would show, other than in accumulators
     is_opaque: bool = False  # it runs code that was not read
     compares_objects: bool = False  # with `is`, so a copy of an argument will not do
     compares_addresses: bool = False  # not even a copy of a text or a number
@@ -329,6 +335,7 @@ class _Reader:
                for each in known):
             return
         self.survey.facts.add("compares_objects")
+        self.survey.identities.update(map(id, known))
         if not any(map(_is_never_copied, known)):
             self.survey.facts.add("compares_addresses")
 
@@ -404,15 +411,34 @@ def _survey(function: object, arguments: int, classes: Iterable[type]) -> Conduc
 
     if facts.changed & ~ARGUMENT:
         facts.facts.update(("keeps_state", "has_effects"))
-    return Conduct(facts.objects(facts.changed), facts.objects(result | facts.heap),
+    leaked = facts.objects(result | facts.heap)
+    return Conduct(facts.objects(facts.changed), leaked, frozenset(facts.identities),
+                   frozenset({*facts.given, *leaked}),
                    tuple(filter(survey.is_installed, facts.functions)),
-                   bool(facts.changed & ARGUMENT), **dict.fromkeys(facts.facts, True))
+                   bool(facts.changed & ARGUMENT),
+                   bool(facts.instances) or "is_opaque" in facts.facts,
+                   **dict.fromkeys(facts.facts, True))
 
 
-def of(function: object, arguments: int, classes: Iterable[type] = ()) -> Conduct:
+def of(function: object, role: Role | None, classes: Iterable[type] = ()) -> Conduct:
     """`classes` are the user's, of which its arguments may be instances."""
     while True:
         try:
-            return _survey(function, arguments, classes)
+            return _survey(function, _ARITIES.get(role, 1), classes)
         except survey.TooLarge as package:
             survey.too_large.add(package.args[0])
+        except Exception:  # It is nested too deeply, or one of its objects refuses a look.
+            reached = effects.state_of(function)
+            changed = {key: value for key, value in reached.items() if isinstance(key, int)}
+            return Conduct(changed, changed, frozenset(), frozenset(), (), True, True, True, True,
+                           True, True, True, True)
+
+
+def effects_of(reach: Fingerprint, own: Conduct) -> effects.Effects:
+    """Of all the code that a function reaches."""
+    installed = [function.__code__ for function in own.installed]
+    names = reach.names | ({"globals"} if reach.is_partial else set())
+    if own.is_opaque and any(map(outside.is_plain_object, own.changed.values())):
+        names |= {"setattr"}  # which code that was not read may do to what it is given
+    return effects.of([*reach.codes(), *installed], names)._replace(
+        changed=frozenset(own.changed), installed=frozenset(installed))

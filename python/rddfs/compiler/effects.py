@@ -34,12 +34,22 @@ class Effects(NamedTuple):
     changes_items: bool = False
     imports: bool = False
     compares: bool = False  # with `is`, to anything but None
+    changed: frozenset[int] = frozenset()  # the ids of outside objects
+    installed: frozenset[CodeType] = frozenset()  # what has been read of installed packages
 
     def __or__(self, other: "Effects") -> "Effects":
         return Effects(self.assigned | other.assigned, self.augmented | other.augmented,
                        self.initialised | other.initialised, self.names | other.names,
                        self.changes_items or other.changes_items, self.imports or other.imports,
-                       self.compares or other.compares)
+                       self.compares or other.compares, self.changed | other.changed,
+                       self.installed | other.installed)
+
+    def changing(self, objects: Iterable[int]) -> "Effects":
+        return self._replace(changed=self.changed.union(objects))
+
+    def may_change(self, objects: frozenset[int]) -> bool:
+        return bool(self.names & _SETS_ANYTHING or "eval" in self.names
+                    or not self.changed.isdisjoint(objects))
 
     @property
     def changes(self) -> bool:

@@ -19,6 +19,7 @@ class _Writer:
         self.numbers: dict[object, int] = {MISSING: 0}
         self.values: Fields = []
         self.external_registers: list[int] = []
+        self.in_registers: list[Constant] = []
         self.externals: list[Any] = []  # those with registers come first
         self.sites: list[tuple[Site, int]] = []  # with how many operands each has
 
@@ -31,6 +32,7 @@ class _Writer:
                     self.values += number, *encoded
                 else:
                     self.external_registers.append(number)
+                    self.in_registers.append(operand)
                     self.external(operand)
         return self.numbers[key]
 
@@ -78,8 +80,8 @@ def write(graph: Graph, code: list[Instruction], arguments: list[Register],
         len(writer.sites), *(field for site, _ in writer.sites
                              for field in (site.access, site.is_fallback, site.caught)),
         len(code), *fields))
-    registered = len(writer.externals)
+    settled = tuple(graph.is_settled(each.value) for each in writer.in_registers)
     sites = writer.finish_sites()
     for module in graph.imports:
         writer.external(module)
-    return form, callouts.Callouts(writer.externals, registered, sites, list(graph.guards.values()))
+    return form, callouts.Callouts(writer.externals, settled, sites, list(graph.guards.values()))

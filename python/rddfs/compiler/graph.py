@@ -1,13 +1,12 @@
 """Writes operations: the machine's attempts at each, and the call-out that is sure to do it."""
 
 import abc
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 from rddfs import _engine
-from rddfs.compiler import constants, sites
+from rddfs.compiler import constants, sites, survey
 from rddfs.compiler.effects import Effects
 from rddfs.compiler.flow import Flow, Instruction, Label
 from rddfs.compiler.operands import (FALSE, MISSING, TRUE, Body, Collected, Constant, Items,
@@ -39,6 +38,7 @@ class Graph(Flow, abc.ABC):
         self.changes: list[Instruction] = []  # that alter their first operand in place
         self.guards: dict[object, Guard] = {}
         self.assumed: dict[str, tuple[object, bool]] = {}  # what Effects.may_assign() was asked
+        self.settled: set[int] = set()  # and what Effects.may_change() was
         self.candidates: list[Constant] = []  # the functions and patterns that a register may hold
         self.imports: list[Constant] = []  # modules that a worker must have loaded
         self.reads_unbound = False  # some variable may not have been assigned when it is read
@@ -53,6 +53,14 @@ class Graph(Flow, abc.ABC):
     @abc.abstractmethod
     def truths(self, value: Operand) -> list[Attempt]:
         """Attempts at bool(value) that need to know the user's classes."""
+
+    def is_settled(self, value: object) -> bool:
+        """Whether no code of the task changes an outside object. The form then relies on that."""
+        parts = survey.changeable_parts(value)
+        if parts is None or self.effects.may_change(parts):
+            return False
+        self.settled |= parts
+        return True
 
     # Instructions
 
@@ -146,7 +154,7 @@ class Graph(Flow, abc.ABC):
                  reason: str = "", scope: Constant | None = None, is_fallback: bool = False,
                  out: Register | None = None) -> Register:
         """Has CPython run `text`, in which {0}, {1} ... are the operands."""
-        reason = reason or "it needs CPython for " + re.sub(r"{\d+}", "_", text)
+        reason = reason or sites.reason_for(text, operands)
         if self.on_failure:
             raise Unsupported(reason)
         spelling = sites.spell([self._settle_argument(each) for each in operands])

@@ -4,17 +4,19 @@ A name is a constant if no code that runs in the task assigns to it. If a worker
 there, as in a module, the form gets a guard too. Any other name is looked up each time.
 """
 
+import abc
 import importlib
 import operator
 import re
 import sys
+import typing
 from collections.abc import Callable
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from rddfs.capture import references
 from rddfs.capture.references import Reader, Reference
-from rddfs.compiler import constants
+from rddfs.compiler import constants, purity, survey
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import Constant, Folded, Operand, Unsupported
 from rddfs.compiler.sites import Access
@@ -22,6 +24,7 @@ from rddfs.worker import callouts
 from rddfs.worker.callouts import Guard
 
 _HOOKS = ("__getattribute__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
+_INERT_BASES = (object, abc.ABC, typing.Generic, typing.Protocol, tuple)
 _NOT_TO_IMPORT = {"antigravity", "this"}
 _MOST_CANDIDATES = 32
 _DEEPEST_CANDIDATE = 3
@@ -127,8 +130,16 @@ def is_plain_object(value: object) -> bool:
     kind = type(value)
     if kind is SimpleNamespace or (kind.__module__, kind.__name__) == ("argparse", "Namespace"):
         return True
-    return not callouts.is_library(kind) and all(
-        getattr(kind, hook, None) is getattr(object, hook, None) for hook in _HOOKS)
+    return (kind is not object and all(base in _INERT_BASES or survey.is_readable(base)
+                                       for base in kind.__mro__)
+            and all(getattr(kind, hook, None) is getattr(object, hook, None) for hook in _HOOKS))
+
+
+def _is_fixed(library: ModuleType, name: str) -> bool:
+    """A library may assign to its own variables, as time.tzset() does."""
+    member = vars(library)[name]
+    return (callable(member) or isinstance(member, ModuleType) or name.isupper()
+            or library.__name__ != "time" and purity.habit_of(library) is purity.Habit.READS)
 
 
 def attribute(graph: Graph, owner: Constant, name: str) -> Constant | None:
@@ -137,7 +148,7 @@ def attribute(graph: Graph, owner: Constant, name: str) -> Constant | None:
     if name in getattr(kind, "__rddfs_constant__", ()):
         stored = True
     elif isinstance(value, ModuleType):
-        stored = name in vars(value)
+        stored = name in vars(value) and (survey.is_readable(value) or _is_fixed(value, name))
     elif isinstance(value, type):
         member = next((vars(base)[name] for base in value.__mro__ if name in vars(base)), _ABSENT)
         stored = (member is not _ABSENT and not hasattr(kind, name)
@@ -158,6 +169,7 @@ def contents(graph: Graph, operand: Operand, kinds: tuple[type, ...]) -> Any:
     if not isinstance(operand, Constant) or type(operand.value) not in kinds:
         raise Unsupported("a table is not a constant")
     if type(operand.value) not in (tuple, frozenset):
-        graph.emit("unexposed")
+        if not graph.is_settled(operand.value):
+            graph.emit("unexposed")
         _guard(graph, operand, references.contents)
     return operand.value

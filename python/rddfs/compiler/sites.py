@@ -6,18 +6,33 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import NamedTuple
 
-from rddfs.compiler import constants
+from rddfs.compiler import constants, purity
 from rddfs.compiler.flow import Label
-from rddfs.compiler.operands import Collected, Constant, Operand, Spread
+from rddfs.compiler.operands import Collected, Constant, Operand, Spread, describe
 from rddfs.worker import callouts
 from rddfs.worker.callouts import Place
 
 _LONGEST_LITERAL = 200
 
-# enum raised, after RAISED_UNKNOWN
-_RAISED = ("builtins:ValueError", "builtins:KeyError", "builtins:IndexError", "builtins:TypeError",
-           "builtins:AttributeError", "builtins:ZeroDivisionError", "json:JSONDecodeError",
-           "decimal:InvalidOperation")
+
+class _Raised(enum.IntEnum):
+    """enum raised"""
+
+    UNKNOWN = 0
+    VALUE_ERROR = 1
+    KEY_ERROR = 2
+    INDEX_ERROR = 3
+    TYPE_ERROR = 4
+    ATTRIBUTE_ERROR = 5
+    ZERO_DIVISION_ERROR = 6
+    JSON_ERROR = 7
+    INVALID_OPERATION = 8
+
+
+_RAISED = {
+    **{each: ("builtins", each.name.title().replace("_", "")) for each in _Raised if each},
+    _Raised.JSON_ERROR: ("json", "JSONDecodeError"),
+    _Raised.INVALID_OPERATION: ("decimal", "InvalidOperation")}
 
 
 class Access(enum.IntEnum):
@@ -64,9 +79,8 @@ class Site(NamedTuple):
 
 def raised_classes() -> dict[int, type[BaseException]]:
     """By enum raised. What a module that was never imported raises is left to CPython."""
-    paths = {number: path.split(":") for number, path in enumerate(_RAISED, 1)}
-    return {number: getattr(sys.modules[module], name)
-            for number, (module, name) in paths.items() if module in sys.modules}
+    return {number.value: getattr(sys.modules[module], name)
+            for number, (module, name) in _RAISED.items() if module in sys.modules}
 
 
 def is_code(value: object) -> bool:
@@ -77,6 +91,20 @@ def is_code(value: object) -> bool:
     return (type(value).__name__ in ("function", "builtin_function_or_method", "method",
                                      "method_descriptor", "wrapper_descriptor", "ufunc")
             and (owner is None or isinstance(owner, (type, ModuleType))))
+
+
+def reason_for(text: str, operands: Sequence[Operand]) -> str:
+    """For a call-out of this text, with each function and class in it named."""
+    def word(operand: Operand) -> str:
+        if not isinstance(operand, Constant) or not callable(operand.value):
+            return "_"
+        module = purity.module_of(operand.value)
+        return ("" if module in ("builtins", "main__") else module + ".") + describe(operand.value)
+
+    words = list(map(word, operands))
+    if text.startswith("{0}(") and words[0] != "_":
+        return f"it calls {words[0]}"
+    return "it needs CPython for " + text.format(*words).replace("\n", "; ")
 
 
 def _literal(operand: Operand) -> str | None:

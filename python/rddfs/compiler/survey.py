@@ -15,7 +15,7 @@ from types import (BuiltinFunctionType, FunctionType, MemberDescriptorType, Meth
 from typing import Any, NamedTuple
 
 from rddfs import LIBRARY
-from rddfs.capture import instances
+from rddfs.capture import instances, references
 from rddfs.compiler import purity
 from rddfs.compiler.purity import Habit
 from rddfs.worker import callouts
@@ -101,6 +101,16 @@ def _is_data(kind: Any) -> bool:
     return _is_data_type(kind)
 
 
+def changeable_parts(root: object) -> frozenset[int] | None:
+    """The ids of all that could change in it, or None unless that is all plain data."""
+    parts = [root, *parts_of(root)] if _is_data(type(root)) else [root]
+    changeable = list(filter(_can_change, parts))
+    if any(hasattr(type(each), "__rddfs_lend__") for each in parts) or not all(
+            _is_data(type(each)) for each in changeable):
+        return None
+    return frozenset(map(id, changeable))
+
+
 def _can_change(value: object) -> bool:
     kind = type(value)
     return not (_is_code(value) or purity.is_steady(kind) or isinstance(value, (tuple, frozenset))
@@ -118,17 +128,19 @@ class Survey:
         self.functions: dict[FunctionType, None] = {}
         self.classes: dict[type, None] = {}
         self.shared_names: set[str] = set()  # of the attributes of classes and functions
+        self.identities: set[int] = set()  # of the outside objects that equal only themselves
+        self.given: set[int] = set()  # of those that cannot change, and may be in the result
         self._others = [cls for cls in classes if is_readable(cls)]  # which records may have
         self._roots: dict[int, tuple[int, list[Any]]] = {}  # its bit, and what in it can change
         self._deep = 0  # the bits of the roots that have parts that can change
-        self._instances = 0  # and those that are or hold instances
+        self.instances = 0  # and those that are or hold instances
         self._installed_code = 0
         self._objects: dict[int, Value] = {}
         self._loose: dict[object, Value] = {}  # what may be called with anything
 
     def state(self) -> object:
         return (self.heap, self.changed, self.variables.total(), len(self.functions),
-                len(self._loose), len(self.classes), self._instances, len(self.facts))
+                len(self._loose), len(self.classes), self.instances, len(self.facts))
 
     def parts(self, origins: int) -> int:
         """Of what is taken out of an object."""
@@ -158,20 +170,31 @@ class Survey:
                 self._meet(part)
             if _can_change(part):
                 parts.append(part)
+            self._note_identity(part)
         self._meet(value)
+        self._note_identity(value)
         if len(parts) > 1:
             self._deep |= bit
         if any(kind in self.classes for kind in kinds):
-            self._instances |= 3 * bit
+            self.instances |= 3 * bit
         if any(issubclass(kind, collections.defaultdict) for kind in kinds):
             self.changed |= bit  # when it is only read
         return bit if parts[1:] or _can_change(value) else 0
+
+    def _note_identity(self, value: Any) -> None:
+        kind: Any = type(value)
+        if kind is object or kind.__eq__ is object.__eq__ and kind in self.classes:
+            self.identities.add(id(value))
+        if kind is object:
+            self.given.add(id(value))
 
     def _meet(self, part: Any) -> None:
         kind = type(part)
         if _is_code(part):
             self.let_go(self.outside(part))
-        elif hasattr(kind, "__rddfs_lend__") or package_of(kind) == "logging":
+        elif hasattr(kind, "__rddfs_lend__"):
+            pass  # Tasks only add to it.
+        elif package_of(kind) == "logging":
             self.facts.add("has_effects")
         elif hasattr(kind, "__rddfs_constant__"):
             self.store(self.outside(part.value).origins)
@@ -186,7 +209,7 @@ class Survey:
             return Value(0, value)
         if id(value) not in self._objects:
             self._objects[id(value)] = Value(0, value)
-            if value is sys.stdout or value is sys.stderr or hasattr(type(value), "__rddfs_lend__"):
+            if value is sys.stdout or value is sys.stderr:
                 self.facts.add("has_effects")
             elif isinstance(value, type):
                 self.add_class(value)
@@ -231,6 +254,8 @@ class Survey:
         elif hasattr(type(known), "__rddfs_constant__"):
             self.store(self.outside(known.value).origins)
         elif known is not UNKNOWN and callable(known):
+            if type(known) is FunctionType and not references.is_importable(known):
+                self.given.add(id(known))
             is_bound = type(known) in (MethodType, BuiltinFunctionType, MethodWrapperType)
             self._loose.setdefault((id(known.__self__), known.__name__) if is_bound else id(known),
                                    value)
@@ -245,7 +270,7 @@ class Survey:
         for value in list(self._loose.values()):
             anything = Value(self.heap)
             is_special = str(getattr(value.known, "__name__", "")).startswith("__")
-            first = Value(self.heap | self._instances | ARGUMENT) if is_special else anything
+            first = Value(self.heap | self.instances | ARGUMENT) if is_special else anything
             self.store(self.call(value, [first], {"": anything}))
 
     def call(self, callee: Value, arguments: Sequence[Value], keywords: dict[str, Value]) -> int:

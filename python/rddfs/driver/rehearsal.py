@@ -8,7 +8,7 @@ from typing import Any
 
 from rddfs import compiler
 from rddfs.capture.fingerprint import Fingerprint
-from rddfs.compiler import Role, conduct, effects
+from rddfs.compiler import Role, conduct
 
 _ROUNDS = 2
 
@@ -23,7 +23,7 @@ _SAMPLES: list[tuple[Role, Callable[..., Any]]] = [
 def rehearse() -> None:
     for role, function in _SAMPLES * _ROUNDS:
         reach = Fingerprint(function)
-        conduct.of(function, function.__code__.co_argcount, {})
+        own = conduct.of(function, role)
         with contextlib.suppress(compiler.Unsupported):
-            compiler.translate(function, role, effects.of(reach.codes(), reach.names))
+            compiler.translate(function, role, conduct.effects_of(reach, own), own)
     gc.freeze()

@@ -22,6 +22,7 @@ from rddfs.graph.step_function import Function
 from rddfs.worker import errors
 
 NO_BODY = bytes(16)
+CHAINED = 1  # PARTITIONS_CHAINED
 
 # The ids of this script's steps that hold accumulators. Another script's are not ours to count.
 accumulating: set[int | None] = set()
@@ -148,7 +149,8 @@ class Step:
 
     def _pipelined_parent(self) -> "Step | None":
         """The step before it in its stage, if that has a function."""
-        parent = self.parents[0] if len(self.parents) == 1 else None
+        is_chain = self.kind == protocol.Step.PARTITIONS and self.option == CHAINED
+        parent = self.parents[-1] if len(self.parents) == 1 or is_chain else None
         while parent and parent.kind == protocol.Step.UNION and len(parent.parents) == 1:
             parent = parent.parents[0] if parent.storage == Storage.NONE else None  # a mere name
         return parent if parent and parent._sent and parent.storage == Storage.NONE else None

@@ -2,7 +2,6 @@
 
 import functools
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,18 +18,11 @@ from rddfs.worker.bundles import Member
 _effects = Effects()
 _classes: dict[type, None] = {}  # which its records may have
 
-_ARITIES = {Role.NULLARY: 0, Role.BINARY: 2, Role.PARTITION: 2, None: 3}
 
-
-def _take_in(reach: Fingerprint) -> Effects:
+def _take_in(more: Effects) -> None:
     global _effects
-    own = effects.of(reach.codes(), reach.names | ({"globals"} if reach.is_partial else set()))
-    if (joined := _effects | own) != _effects:
+    if (joined := _effects | more) != _effects:
         _effects = joined  # An object that stays the same keeps _is_belied()'s answers good.
-    _classes.update(dict.fromkeys(reach.classes))
-    if channel.setup.native:
-        compiler.remember_classes(reach.classes)
-    return own
 
 
 def _may_set_decimal_context() -> bool:
@@ -80,32 +72,33 @@ class Function:
             return self.closure
 
         reach = Fingerprint(self.function)
-        own = _take_in(reach)
+        _classes.update(dict.fromkeys(reach.classes))
+        if channel.setup.native:
+            compiler.remember_classes(reach.classes)
+        own = self.conduct = conduct.of(self.function, self.role, _classes)
+        _take_in(conduct.effects_of(reach, own))
         self._has_modules, self._occasion = bool(reach.modules), occasion
-        self.conduct = conduct.of(self.function, _ARITIES.get(self.role, 1), _classes)
-        self._lower()
-        changes = (self.lowered.changes or self._has_defaultdict(own) if self.lowered
-                   else own.changes)
+
+        changes = own.changes_arguments or own.keeps_state or own.compares_objects
+        leaked = [key for each in earlier() for key in each.conduct.leaked] if changes else []
         self.flags = Flag.CHANGES if changes else 0
-        if self.conduct.keeps_state or self.conduct.changes_arguments and any(
-                each.conduct.leaked for each in earlier()):
+        if own.keeps_state or own.changes_arguments and leaked:
             self.flags |= Flag.KEEPS_STATE
+        if own.changes_arguments:
+            _take_in(Effects().changing(leaked))
         if _may_set_decimal_context():
             self.flags |= Flag.SETS_CONTEXT
-        if changes or stage_changes:
-            self._find_sharers(earlier())
+        self._lower()
+        self._find_sharers(earlier, changes or stage_changes)
 
-        members = [*(each._as_member(occasion) for each in self.sharers), self._as_member(occasion)]
+        # The machine copies texts and numbers freely.
+        members = [each._as_member(occasion, not own.compares_addresses) for each in self.sharers]
+        members.append(self._as_member(occasion))
         if self.sharers:
             reach = Fingerprint([member.function for member in members])
         self.closure = closures.capture(members, reach)
         self.flags |= self.closure.flags
         return self.closure
-
-    def _has_defaultdict(self, own: Effects) -> bool:
-        """One outside the function changes when it is only read."""
-        return "defaultdict" in own.names and any(isinstance(each, defaultdict)
-                                                  for each in self._state.values())
 
     def _lower(self) -> None:
         if not channel.setup.native:
@@ -114,7 +107,7 @@ class Function:
             self.obstacle = "it takes several partitions"
         else:
             try:
-                self.lowered = compiler.translate(self.function, self.role, _effects)
+                self.lowered = compiler.translate(self.function, self.role, _effects, self.conduct)
             except compiler.Unsupported as reason:
                 self.obstacle = str(reason)
 
@@ -124,14 +117,21 @@ class Function:
             self._judged_by, self._was_belied = _effects, self.lowered.is_belied_by(_effects)
         return self._was_belied
 
-    def _as_member(self, occasion: object) -> Member:
-        holds = self.lowered and occasion is self._occasion and not self._is_belied()
+    def _as_member(self, occasion: object, natively: bool = True) -> Member:
+        holds = natively and occasion is self._occasion and not self._is_belied()
         return Member(self.function, self.lowered.callouts if self.lowered and holds else None)
 
-    def _find_sharers(self, earlier: Sequence["Function"]) -> None:
-        found: set[Function] = set()
+    def _find_sharers(self, find_earlier: Callable[[], Sequence["Function"]],
+                      changes: bool) -> None:
+        """Without any change, two steps share an object only so that it is equal to itself."""
+        if not changes and not self.conduct.identities:
+            return
+        earlier = find_earlier()
+        found = set(earlier if self.conduct.compares_addresses else ())
         for other in earlier:
-            if not (self._state and other._state or other._is_belied()):
+            if self.conduct.identities & other.conduct.given:
+                found.update([other, *other.sharers])
+            if not (changes and (self._state and other._state or other._is_belied())):
                 continue
             common = [key for key in self._state.keys() & other._state.keys()
                       if not isinstance(key, tuple) or _effects.may_assign(key[1], None, False)]

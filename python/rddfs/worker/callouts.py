@@ -19,16 +19,31 @@ from typing import Any, NamedTuple, NoReturn
 from rddfs.capture import instances
 from rddfs.capture.references import Reference
 from rddfs.observe import observed
-from rddfs.worker import fallbacks
+from rddfs.worker import fallbacks, groups
 
 Place = tuple[str, int, str]  # a file, a line and a function's name
 
-_VIEWS = ("keys", "values", "items")  # enum view
 _CONTAINERS = (list, dict, set, frozenset, collections.Counter, collections.OrderedDict)
 _STATELESS = (int, float, complex, str, range, re.Pattern, re.Match, BaseException)
 _MAY_CALL_BACK = (collections.defaultdict, functools.partial, map, filter)
 
 _classified: set[type] = set()  # kept, since the engine knows them by their addresses
+
+
+class _View(enum.IntEnum):
+    """enum view"""
+
+    KEYS = 0
+    VALUES = 1
+    ITEMS = 2
+
+
+class _Reach(enum.IntFlag):
+    """enum object_reach"""
+
+    CONTAINER = 1
+    LIBRARY = 2
+    USER = 4
 
 
 class Site(NamedTuple):
@@ -53,10 +68,10 @@ class Guard(NamedTuple):
 class Callouts:
     """Travels in one pickle with its function, whose objects its externals then are."""
 
-    def __init__(self, externals: list[Any], in_registers: int, sites: list[Site],
+    def __init__(self, externals: list[Any], settled: tuple[bool, ...], sites: list[Site],
                  guards: list[Guard]) -> None:
         self.externals = externals
-        self.in_registers = in_registers  # the machine has so many of them, from the first
+        self.settled = settled  # for each of the first, which the machine has: see binding.h
         self.sites = sites
         self.guards = guards
         self.codes: list[object] = []  # the engine borrows them
@@ -73,7 +88,7 @@ class Callouts:
 
 
 def externals_of(callouts: Callouts) -> tuple[Any, ...]:
-    return len(callouts.sites), *callouts.externals[:callouts.in_registers]
+    return len(callouts.sites), callouts.settled, *callouts.externals[:len(callouts.settled)]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -175,17 +190,17 @@ def is_library(value: Any) -> bool:
 
 
 def reach_of(value: object) -> int:
-    """enum reach, for all objects of its type."""
+    """A _Reach, for all objects of its type."""
     kind = type(value)
     _classified.add(kind)
     if kind in _CONTAINERS:
-        return 1
+        return _Reach.CONTAINER.value
     if not is_library(kind) or hasattr(kind, "__rddfs_lend__") or issubclass(kind, _MAY_CALL_BACK):
-        return 4
+        return _Reach.USER.value
     if issubclass(kind, _STATELESS):
         return 0
     runs_code = callable(value) or kind.__name__ == "generator" or kind is ModuleType
-    return 4 if runs_code or kind is tuple else 2
+    return (_Reach.USER if runs_code or kind is tuple else _Reach.LIBRARY).value
 
 
 # Objects for the machine's values
@@ -214,7 +229,11 @@ def make_range(*bounds: int) -> range:
 
 
 def make_view(mapping: dict[Any, Any], view: int) -> Any:
-    return getattr(mapping, _VIEWS[view])()
+    return getattr(mapping, _View(view).name.lower())()
+
+
+def make_group(values: list[Any]) -> Any:
+    return groups.ResultIterable(values)
 
 
 def make_counter(counts: dict[Any, int]) -> Any:

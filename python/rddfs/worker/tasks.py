@@ -1,6 +1,7 @@
 """The task that a worker is running: its place in the job, and what it adds to accumulators."""
 
 import contextlib
+import copy
 import pickle
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
@@ -36,6 +37,7 @@ current: Task | None = None
 
 _loading: list[list[Tally]] = []
 _owners: list[tuple[object, list[Tally]]] = []
+_saved: list[tuple[Tally, Any, int]] = []
 
 
 def begin(partition: int, partitions: int, attempt: int) -> None:
@@ -66,6 +68,19 @@ def enlist(tally: Tally) -> None:
 def own(function: object, tallies: list[Tally]) -> None:
     if tallies:
         _owners.append((function, tallies))
+
+
+def save_tallies() -> None:
+    """Before a rehearsal, which then adds to copies of their totals."""
+    for tally in {id(each): each for _, tallies in _owners for each in tallies}.values():
+        _saved.append((tally, tally.total, tally.terms))
+        tally.total = copy.deepcopy(tally.total)
+
+
+def restore_tallies() -> None:
+    while _saved:
+        tally, total, terms = _saved.pop()
+        tally.total, tally.terms = total, terms
 
 
 def take_updates(functions: Iterable[object]) -> bytes:
