@@ -289,6 +289,7 @@ enum message_type {
     /* Driver: nanoseconds, for sc.expire(); no field for None. Reply. */
     MESSAGE_EXPIRE,
     /* Worker, no reply, before MESSAGE_DONE. For each lowered function: its node, records, those
-     * that needed CPython, call-outs, how often its commonest reason held, that reason's text. */
+     * that needed CPython, call-outs, nanoseconds in the machine and in CPython, and for its
+     * dearest reason to use CPython those nanoseconds and a text. */
     MESSAGE_PROFILE
 };

@@ -42,10 +42,12 @@ static void add_profile(struct step_profile *total, struct step *step) {
     total->records += step->profile.records;
     total->python_records += step->profile.python_records;
     total->call_outs += step->profile.call_outs;
-    if (step->profile.reason_count > total->reason_count) {
+    total->native_time += step->profile.native_time;
+    total->python_time += step->profile.python_time;
+    if (step->profile.reason_weight > total->reason_weight) {
         free(total->reason);
         total->reason = string_copy(step->profile.reason);
-        total->reason_count = step->profile.reason_count;
+        total->reason_weight = step->profile.reason_weight;
     }
     pthread_mutex_unlock(&step->lock);
 }
@@ -144,19 +146,23 @@ static void put_profile(const struct step_profile *profile, struct buffer *out) 
     enum {
         PERMILLE = 1000
     };
-    uint64_t native = profile->records - MIN(profile->python_records, profile->records);
+    uint64_t time = profile->native_time + profile->python_time;
 
     if (!profile->records)
         return;
 
-    /* Rounded down, so that 100% means all. */
-    unsigned share = (unsigned)((unsigned __int128)native * PERMILLE / profile->records);
+    /* Of its time. Rounded down, so that 100% means all. */
+    unsigned share =
+        time ? (unsigned)((unsigned __int128)profile->native_time * PERMILLE / time) : PERMILLE;
     buffer_format(out, "      ran %" PRIu64 " record%s: %u", profile->records,
                   profile->records == 1 ? "" : "s", share / 10);
     if (share % 10)
         buffer_format(out, ".%u", share % 10);
-    buffer_format(out, "%% native, %" PRIu64 " call-out%s\n", profile->call_outs,
+    buffer_format(out, "%% native, %" PRIu64 " call-out%s", profile->call_outs,
                   profile->call_outs == 1 ? "" : "s");
+    if (share < PERMILLE)
+        buffer_format(out, ", %g%% of its time in CPython", (PERMILLE - share) / 10.0);
+    buffer_append_byte(out, '\n');
     if (profile->reason) {
         buffer_format(out, "      most often ");
         buffer_append_escaped(out, slice_of(profile->reason));

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "exec/narrow.h"
 #include "native/types/decimal.h"
 #include "shuffle/shuffle_file.h"
 
@@ -63,7 +64,8 @@ static bool take_functions(struct node *node, struct error *error) {
         struct function *function = &node->functions[i];
 
         *function = (struct function){.pickle = written->pickle,
-                                      .lowered = written->form.size > 0,
+                                      .lowered = written->form.size > 0 && !written->has_lost,
+                                      .has_lost = &written->has_lost,
                                       .changes = node->flags & STEP_CHANGES,
                                       .spare = written->shared.size ? NULL : &written->spare};
         if (is_called && function->lowered &&
@@ -73,15 +75,19 @@ static bool take_functions(struct node *node, struct error *error) {
     return true;
 }
 
+static bool is_chain(const struct node *node) {
+    return node->kind == STEP_PARTITIONS && node->option == PARTITIONS_CHAINED && node->input_count;
+}
+
 /* Has the earlier steps that a function shares state with take their functions from its pickle. */
 static void find_sharers(struct node *node, size_t function) {
     struct slice shared = node->body->functions[function].shared;
     size_t left = shared.size / sizeof(struct digest);
 
-    for (struct node *at = node; left && at->input_count == 1;) {
+    for (struct node *at = node; left && (at->input_count == 1 || is_chain(at));) {
         struct digest wanted;
 
-        at = at->inputs[0];
+        at = at->inputs[at->input_count - 1];
         memcpy(&wanted, shared.data + (left - 1) * sizeof wanted, sizeof wanted);
         if (digest_equal(at->body->digest, wanted)) {
             at->functions->sharer = &node->functions[function];
@@ -139,9 +145,9 @@ bool task_prepare(struct task *task, struct error *error) {
     /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
     batching = (struct batching){.timed = task_root(task)->kind != STEP_SCATTER};
     binding_begin_task();
+    narrow_prepare(task);
 
     for (struct node *node = task->nodes; node < task->nodes + task->node_count; node++) {
-        batching.single |= (node->flags & STEP_SHARES) != 0;
         decimal_context_is_default &= !(node->flags & STEP_SETS_CONTEXT);
 
         /* A reducer's shape is trusted without a call, so its guards must be checked now. */

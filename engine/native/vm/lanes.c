@@ -169,7 +169,7 @@ TURN(NEXT) {
 }
 
 static bool export_output(const struct machine *machine, struct value value, struct value *record) {
-    struct export export = {.arena = machine->arena, .keeps_externals = machine->keeps_externals};
+    struct export export = machine_export(machine);
 
     if (is_full(machine->arena))
         return false;

@@ -29,7 +29,8 @@ static bool run_alone(struct machine *machine, enum outcome *outcome) {
     bool exposed = binding_externals_are_exposed();
 
     machine->origin = batch_origin(&machine->input, machine->taken);
-    *machine_register(machine->registers, entry->out) = machine->input.records[machine->taken];
+    *machine_register(machine->registers, entry->out) =
+        machine_shield(machine->input.records[machine->taken], machine->arena);
     machine->input.count = ++machine->taken;
     machine->at = entry->next;
     *outcome = machine_run(machine);
@@ -156,7 +157,7 @@ static bool suits(const struct lockstep *lockstep, const struct machine *machine
     const struct program *program = machine->program;
 
     return lanes_can_run(program) && machine->at == program->entry &&
-           machine->most_emitted == MOST_OUTPUTS && !machine->keeps_identity &&
+           machine->most_emitted == MOST_OUTPUTS &&
            pays(lockstep, machine->input.count - machine->taken);
 }
 

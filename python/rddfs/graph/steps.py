@@ -6,14 +6,13 @@ from typing import Any
 from rddfs.base.protocol import Flag, Shuffle, Storage
 from rddfs.base.protocol import Step as Kind
 from rddfs.compiler import Role
-from rddfs.graph.plan import Literal, Step
+from rddfs.graph.plan import CHAINED, Literal, Step
 from rddfs.graph.step_function import Function, is_per_record
 
 Count = Callable[[], int]
 Unary = Callable[[Any], Any]
 Binary = Callable[[Any, Any], Any]
 
-_CHAINED = 1  # PARTITIONS_CHAINED
 _LARGEST_BOUND = 2**62 - 1  # so that a range's length fits in 64 bits too
 
 
@@ -69,7 +68,7 @@ def side_by_side(parents: Sequence[Step], function: Callable[..., Iterable[Any]]
 def chained(parents: Sequence[Step], function: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
     """function(records) for the same partition of each parent, one after the other."""
     whole = Function(lambda index, records: function(records), Role.PARTITION)
-    return Step(Kind.PARTITIONS, parents, [whole], option=_CHAINED)
+    return Step(Kind.PARTITIONS, parents, [whole], option=CHAINED)
 
 
 def product(left: Step, right: Step, function: Callable[..., Iterable[Any]]) -> Step:
