@@ -19,6 +19,7 @@ struct blob *blob_new(void) {
 struct blob *blob_copy(const struct blob *blob) {
     struct blob *copy = blob_new();
 
+    copy->discarded = blob->discarded;
     buffer_append(&copy->head, blob->head.data, blob->head.size);
     for (int place = 0; place < BLOB_PLACES; place++) {
         copy->regions[place] = blob->regions[place];
@@ -52,6 +53,10 @@ bool blob_read(const struct blob *blob, uint64_t offset, void *data, size_t size
     size_t done = offset < blob->head.size ? MIN(size, blob->head.size - offset) : 0;
     uint64_t start = blob->head.size;
 
+    if (done < size && offset + done < blob->discarded)
+        return error_set(error, ESTALE,
+                         "a partition is too large for the cache, so its start was let go once it "
+                         "had been read; open the file again, or raise --cache-disk");
     if (done)
         memcpy(data, blob->head.data + offset, done);
 
@@ -75,12 +80,26 @@ bool blob_read(const struct blob *blob, uint64_t offset, void *data, size_t size
     return done == size || error_set(error, EIO, "a stored partition has been cut short");
 }
 
+void blob_discard(struct blob *blob, uint64_t end) {
+    uint64_t start = blob->head.size;
+
+    blob->discarded = end;
+    for (int place = 0; place < BLOB_PLACES && start < end; place++) {
+        const struct blob_region *region = &blob->regions[place];
+
+        if (region->size)
+            fallocate(region->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)region->offset,
+                      (off_t)MIN(end - start, region->size));
+        start += region->size;
+    }
+}
+
 const char *blob_peek(struct blob *blob, uint64_t offset, size_t size) {
     const struct blob_region *memory = &blob->regions[BLOB_MEMORY];
 
     if (offset + size <= blob->head.size)
         return buffer_slice(&blob->head).data + offset;
-    if (offset < blob->head.size || offset + size > blob_memory_size(blob))
+    if (offset < MAX(blob->head.size, blob->discarded) || offset + size > blob_memory_size(blob))
         return NULL;
 
     if (!blob->mapping) {

@@ -30,8 +30,9 @@ struct blob {
         int fd; /* -1 while unused */
         uint64_t offset, size;
     } regions[BLOB_PLACES];
-    struct buffer meta;      /* what the scheduler knows about these bytes; cached with them */
-    _Atomic(char *) mapping; /* of BLOB_MEMORY, once blob_peek() has needed it */
+    _Atomic uint64_t discarded; /* the regions' bytes before this offset are gone */
+    struct buffer meta;         /* what the scheduler knows about these bytes; cached with them */
+    _Atomic(char *) mapping;    /* of BLOB_MEMORY, once blob_peek() has needed it */
 };
 
 struct blob *blob_new(void);
@@ -50,6 +51,9 @@ static inline uint64_t blob_size(const struct blob *blob) {
 /* Copies exactly `size` bytes. */
 bool blob_read(const struct blob *blob, uint64_t offset, void *data, size_t size,
                struct error *error);
+
+/* Frees the regions' bytes before an offset, which can then no longer be read. */
+void blob_discard(struct blob *blob, uint64_t end);
 
 /* The same bytes of a finished blob without a copy; NULL unless they lie together in memory. */
 const char *blob_peek(struct blob *blob, uint64_t offset, size_t size);

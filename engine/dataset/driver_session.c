@@ -226,6 +226,14 @@ struct script {
     char *const *arguments;
 };
 
+/* An unseeded sample stays the same from run to run, until its script is edited or dropped. */
+static struct digest seed_of(const struct session *session, struct script script) {
+    const struct version *version = session->version;
+    struct digest seed = digest_join(session->salt, version->engine->scheduler.results.place);
+
+    return digest_join(digest_join_text(seed, version->target.name), digest_of(script.text));
+}
+
 static bool converse(struct session *session, struct script script, struct error *error) {
     struct buffer *out = message_start(&session->driver->message, MESSAGE_SCRIPT);
     size_t count = 0;
@@ -234,6 +242,7 @@ static bool converse(struct session *session, struct script script, struct error
         count++;
     wire_put_text(out, script.path);
     wire_put_bytes(out, script.text);
+    wire_put_digest(out, seed_of(session, script));
     wire_put_number(out, count);
     for (size_t i = 0; i < count; i++)
         wire_put_text(out, script.arguments[i]);

@@ -96,7 +96,8 @@ bool result_cache_admit(struct result_cache *results, const struct blob *blob,
                         struct evaluation *evaluation, uint64_t job) {
     struct output_meta meta;
 
-    if (!output_meta_read(blob, &meta) || !outcomes_are_latest(results, meta.shuffles))
+    if (blob->discarded || !output_meta_read(blob, &meta) ||
+        !outcomes_are_latest(results, meta.shuffles))
         return false;
     for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);)
         if (!admit_summary(results, wire_digest(&in), evaluation, job))

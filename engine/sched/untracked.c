@@ -180,7 +180,7 @@ static struct term term_of_output(struct evaluation *evaluation, const struct bl
 static struct term keep(struct evaluation *evaluation, struct digest key, struct blob *output) {
     struct term term = evaluation->on_terminal ? endless : term_of_output(evaluation, output);
 
-    if (term.lifetime != ENDLESS_LIFETIME)
+    if (term.lifetime != ENDLESS_LIFETIME && !output->discarded)
         evaluation->size += observation_keep(evaluation->observation, key, output);
     return term;
 }

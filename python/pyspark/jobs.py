@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from pyspark.operations import sampling
 from pyspark.operations.base import U, V
 from pyspark.rdd import RDD
 from rddfs.base import channel
@@ -32,6 +33,7 @@ class Jobs:
             channel.request(Message.EXPIRE)
         elif isinstance(seconds, (int, float)) and seconds >= 0:
             channel.request(Message.EXPIRE, int(min(seconds, _LONGEST_SECONDS) * 1e9))
+            sampling.seeds.fix(None)
         else:
             raise ValueError(f"sc.expire takes a number of seconds or None, not {seconds!r}")
 

@@ -92,6 +92,21 @@ END
     done
 }
 
+@test "a sample stays as it is while the script runs again, until it is dropped or expires" {
+    local sample='print(sc.range(9999).sample(False, 0.5).sum(), sc.range(9999).takeSample(False, 3))'
+
+    echo 1 >"$SOURCE/side"
+    script sample $'open("side").read()\n'"$sample"
+    script expiring $'sc.expire(0)\n'"$sample"
+    before=$(<mnt/sample)
+    echo 2 >"$SOURCE/side"
+    assert_equal "$(<mnt/sample)" "$before"
+
+    echo all >mnt/sample.rdd/drop
+    differs sample "$before"
+    differs expiring "$(<mnt/expiring)"
+}
+
 @test "an open file keeps its bytes while newer ones are made" {
     script stamps $'import time\nsc.expire(0)\nsc.range(4, numSlices=4).map(lambda _: time.time_ns())'
     run -0 python3 - <<'END'

@@ -199,6 +199,32 @@ END
     eventually stat_is tasks_running 0
 }
 
+@test "what has been read of a partition too large for the cache is let go" {
+    remount_rddfs --cache-memory 4M --cache-disk 1M
+    shell endless 'yes 0123456789'
+    shell finite 'yes 0123456789 | head -c 40000000'
+
+    run -0 python3 - "$DAEMON_PID" <<'END'
+import glob, os, sys
+def held():
+    links = glob.glob(f"/proc/{sys.argv[1]}/fd/*")
+    return sum(os.stat(link).st_blocks for link in links if "(deleted)" in os.readlink(link)) >> 11
+def read(file, mebibytes):
+    for _ in range(mebibytes):
+        os.read(file, 1 << 20)
+first, second = (os.open("mnt/endless", os.O_RDONLY) for _ in range(2))
+while os.lseek(first, 0, os.SEEK_CUR) < 150 << 20:
+    read(first, 4), read(second, 4)
+print(held() < 100, os.pread(os.open("mnt/endless", os.O_RDONLY), 3, 1))
+
+finite = os.open("mnt/finite", os.O_RDONLY)
+for _ in range(2):
+    os.lseek(finite, 0, os.SEEK_SET)
+    print(b"".join(iter(lambda: os.read(finite, 1 << 20), b"")) == (b"0123456789\n" * 4000000)[:40000000])
+END
+    assert_output $'True b\'123\'\nTrue\nTrue'
+}
+
 @test "follow prints what each: makes of new lines" {
     shell upper '# each: a.log' 'grep -v b | tr a-z A-Z'
     cat mnt/upper.rdd/follow >out 3>&- &

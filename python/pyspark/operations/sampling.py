@@ -19,8 +19,29 @@ if TYPE_CHECKING:
 _SEED_BITS = 63
 
 
+class _Seeds:
+    """For samples that are given none. In a mount, each run of a script gets the same."""
+
+    def __init__(self) -> None:
+        self._fixed: random.Random | None = None
+        self._untouched: object = None
+
+    def fix(self, seed: bytes | None) -> None:
+        self._fixed = None if seed is None else random.Random(int.from_bytes(seed))
+        self._untouched = random.getstate()
+
+    def draw(self) -> int:
+        """A script that calls random.seed() decides them itself, as it does in Spark."""
+        if self._fixed and random.getstate() == self._untouched:
+            return self._fixed.getrandbits(_SEED_BITS)
+        return random.getrandbits(_SEED_BITS)
+
+
+seeds = _Seeds()
+
+
 def _seed_or_random(seed: int | None) -> int:
-    return random.getrandbits(_SEED_BITS) if seed is None else seed
+    return seeds.draw() if seed is None else seed
 
 
 def _generator(seed: int, partition: int) -> random.Random:
