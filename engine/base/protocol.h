@@ -185,8 +185,8 @@ enum message_type {
      */
     MESSAGE_SETUP,
 
-    /* To a driver, next: path text, source text; count, argument texts. An empty path means a
-     * script of the engine's own making. */
+    /* To a driver, next: path text, source text, seed digest; count, argument texts. An empty path
+     * means a script of the engine's own making. */
     MESSAGE_SCRIPT,
     /* Driver: the fields of source_options_take(). Reply: source id, partitions. */
     MESSAGE_SOURCE,

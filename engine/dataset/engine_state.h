@@ -21,6 +21,7 @@
  *   increment        what a new version has for a follower
  *   change_wait      sleeps until a version is outdated
  *   view             reads one version of a computed file
+ *   streamed         lets go of what a view has read of a piece too large to cache
  *   glance           looks at a file's size without waiting long
  *   known_sizes      the sizes of what has been computed
  *   layout           which parts make up a computed file
@@ -40,6 +41,7 @@
 #include "engine.h"
 #include "sched/scheduler_state.h"
 
+struct stream_place;
 struct version;
 
 struct engine {
@@ -59,6 +61,7 @@ struct engine {
     struct list part_readers;   /* the most recent first */
     size_t part_reader_count;
     bool watches_part_readers;
+    VECTOR(struct stream_place *) stream_places; /* see streamed.h */
     struct map levels; /* what users wrote to `persist`, by the step's plan digest */
 };
 

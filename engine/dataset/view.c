@@ -14,6 +14,7 @@
 #include "dataset/known_sizes.h"
 #include "dataset/part_pass.h"
 #include "dataset/part_readers.h"
+#include "dataset/streamed.h"
 #include "sched/readahead.h"
 
 /* A reader that is served sooner, and asks for no more, as `head`, starts no other partition. */
@@ -32,6 +33,7 @@ struct view {
     struct readahead readahead; /* has no job while the view rests */
     VECTOR(struct piece) known; /* sizes and records count from the start of the file */
     struct task *growing;       /* kept while unfinished, since a reader has seen its start */
+    struct stream_place place;  /* in that */
     struct extent remembered;   /* how far the version's memory was last found to reach */
     uint64_t failed_piece_size; /* how much a piece gave before it failed */
     bool in_demand;
@@ -106,6 +108,7 @@ static bool resume(struct view *view, const struct waiter *waiter, struct error 
 }
 
 static void drop_growing(struct view *view) {
+    streamed_leave(view->resolved.version->engine, &view->place);
     if (view->growing)
         planner_leave(view->readahead.job, view->growing);
     view->growing = NULL;
@@ -184,6 +187,7 @@ static bool take_growing(struct view *view, struct task *task, uint64_t within, 
                          struct chunk *chunk, struct error *error) {
     struct blob *output = task->output;
     struct blob files = {.head.size = output->head.size,
+                         .discarded = output->discarded,
                          .regions = {output->regions[BLOB_MEMORY], output->regions[BLOB_DISK]}};
     bool in_head = within < output->head.size;
 
@@ -196,7 +200,13 @@ static bool take_growing(struct view *view, struct task *task, uint64_t within, 
     task->exposed = true;
     task->wants += !view->growing;
     view->growing = task;
+    uint64_t passed = streamed_advance(view->resolved.version->engine, &view->place, task, within);
+    if (passed)
+        output->discarded = passed;
     monitor_unlock(monitor_of(view));
+
+    if (passed)
+        blob_discard(&files, passed);
     return in_head || blob_read(&files, within, chunk->copy.data, size, error);
 }
 
@@ -262,6 +272,10 @@ static bool read_known(struct view *view, uint64_t offset, size_t size, struct c
 
     uint64_t within = offset - known_before(view, low).size;
     struct blob *output = await_piece(view, low, seek(view, low, within, waiter), waiter, error);
+    if (output && within < output->discarded) {
+        readahead_stop(&view->readahead);
+        output = await_piece(view, low, seek(view, low, within, waiter), waiter, error);
+    }
     return output && take_finished(output, within, size, chunk, error);
 }
 

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from pyspark import SparkContext
-from pyspark.operations import saving
+from pyspark.operations import sampling, saving
 from rddfs import LIBRARY
 from rddfs.base import channel
 from rddfs.base.protocol import Message
@@ -33,7 +33,7 @@ EXIT_BY_SIGNAL = 128
 def main(submitted: bool) -> int:
     """Gives the process's exit status."""
     fields: list[Any] = channel.receive()[1]
-    path, source, _, *arguments = fields
+    path, source, seed, _, *arguments = fields
     path = os.fsdecode(path) or errors.ENGINE_SCRIPT
     sys.argv = [os.fsdecode(argument) for argument in arguments] or [path]
 
@@ -41,6 +41,7 @@ def main(submitted: bool) -> int:
     classes.in_driver = True
     saving.writes_files = submitted
     if not submitted:
+        sampling.seeds.fix(seed)
         pictures.prepare(path)
     environment.mark_start()
     module = script.new_main(path, sc=SparkContext.getOrCreate())
