@@ -1,5 +1,6 @@
 #include "observe/filter.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -92,13 +93,12 @@ static const struct shape {
     {SYS_socket, ACCESS_UNTRACKED, NONE, NONE, NONE},
     {SYS_connect, ACCESS_UNTRACKED, NONE, NONE, NONE},
     {SYS_listen, ACCESS_UNTRACKED, NONE, NONE, NONE},
+    {SYS_io_uring_setup, ACCESS_UNTRACKED, NONE, NONE, NONE},
 };
 
 /* The signals that a program takes in its stride. The others end it, or come from a terminal. */
 static const int routine_signals[] = {SIGCHLD, SIGALRM, SIGVTALRM, SIGPROF,
                                       SIGUSR1, SIGUSR2, SIGIO};
-
-#define NETWORK_REASON "it uses the network or another socket"
 
 /* The C library asks these for users' names, and the log takes but gives nothing. */
 static const char system_sockets[] = "@(*/nscd/*|/run/systemd/*|/var/lib/sss/*|/dev/log)";
@@ -180,6 +180,15 @@ static const struct shape *shape_of(long number) {
         if (shape->number == number)
             return shape;
     return NULL;
+}
+
+bool filter_sees_program(const char *path) {
+    unsigned char start[EI_NIDENT] = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+    file_read_at(fd, start, sizeof start, 0);
+    file_close(&fd);
+    return memcmp(start, ELFMAG, SELFMAG) != 0 || start[EI_CLASS] == ELFCLASS64;
 }
 
 bool filter_holds_call(long number) {
@@ -297,6 +306,13 @@ static bool reaches_network(const struct seccomp_notif *call) {
            fnmatch(system_sockets, address.sun_path, FNM_EXTMATCH) != 0;
 }
 
+/* What the call gives access to that cannot be watched, or NULL. */
+static const char *untracked_reason(const struct seccomp_notif *call) {
+    if (call->data.nr == SYS_io_uring_setup)
+        return "it may open files through io_uring";
+    return reaches_network(call) ? "it uses the network or another socket" : NULL;
+}
+
 /* A listing takes several calls, and counts at the first. */
 static bool is_at_start(pid_t pid, int descriptor) {
     static const char start[] = "pos:\t0\n";
@@ -385,11 +401,12 @@ enum filter_result filter_decode(const struct seccomp_notif *notification,
 
     if (!shape)
         return decode_handler(notification);
-    call->access = (struct access){
-        .kind = shape->kind, .thread = (pid_t)notification->pid, .text = NETWORK_REASON};
+    call->access = (struct access){.kind = shape->kind, .thread = (pid_t)notification->pid};
 
     errno = 0;
-    if (shape->kind == ACCESS_UNTRACKED ? reaches_network(notification)
+    if (shape->kind == ACCESS_UNTRACKED)
+        call->access.text = untracked_reason(notification);
+    if (shape->kind == ACCESS_UNTRACKED ? call->access.text != NULL
                                         : decode(notification, shape, call))
         return FILTER_ACCESS;
     return errno == EPERM || errno == EACCES ? FILTER_UNREADABLE : FILTER_NOTHING;

@@ -18,6 +18,9 @@ int filter_install(bool *restricted);
 /* Whether this process may read the other's memory, where its paths are. Sets errno if not. */
 bool filter_can_read(pid_t pid);
 
+/* False for a 32-bit program, whose calls have other numbers and are let through. */
+bool filter_sees_program(const char *path);
+
 /* Whether the filter may stop a call of this number. */
 bool filter_holds_call(long number);
 

@@ -125,6 +125,9 @@ static void record_program(struct observer *observer, const struct filter_call *
     if (clock_use_in_text(name, buffer_slice(&call->arguments)) ||
         (!places_is_system_file(program) && clock_use_in_script(program, true)))
         record_reason(observer, ACCESS_UNTRACKED, name, "reads the clock");
+    if (!filter_sees_program(program))
+        record_reason(observer, ACCESS_UNTRACKED, name,
+                      "is a 32-bit program, which is not observed");
     record_reason(observer, ACCESS_VARYING, "another program", "is run");
     if (call->inherits_environment)
         record_access(observer,

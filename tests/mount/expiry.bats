@@ -34,13 +34,16 @@ def ask(_):
 sc.range(1, numSlices=1).map(ask)
 END
     script query $'import os, sqlite3\nsqlite3.connect("").execute("select date(\'now\')")\nos.urandom(8).hex()'
+    script ring 'import ctypes, os; ctypes.CDLL(None).syscall(425, 0, 0); os.urandom(8).hex()'
+    printf '\177ELF\1' >"$SOURCE/narrow" && chmod +x "$SOURCE/narrow"
+    echo './narrow || mktemp -u' >mnt/ctl/narrow.rdd.sh
     echo 'date +%N' >mnt/ctl/date.rdd.sh
     echo 'cat /proc/loadavg /proc/sys/kernel/random/uuid' >mnt/ctl/load.rdd.sh
     echo 'echo "$EPOCHREALTIME"' >mnt/ctl/bash.rdd.sh
 
     declare -A earlier reasons=([driver]=driver.py:2 [function]=function.py:2 [module]=_dates.py:2
         [child]=driver.py:2 [network]=network [query]="query in query.py" [date]="date reads"
-        [load]=/proc/loadavg [bash]="script reads")
+        [load]=/proc/loadavg [bash]="script reads" [ring]=io_uring [narrow]=32-bit)
     for name in "${!reasons[@]}"; do
         earlier[$name]=$(<"mnt/$name")
     done
@@ -150,8 +153,9 @@ END
 @test "an expired dataset is computed anew, and those built on it follow" {
     script stamp "sc.expire(0.05)"$'\n'"$STAMP"
     script child 'sc.rdd("stamp").map(lambda n: (n, 1)).reduceByKey(max)'
+    script unseen $'import ctypes, os\nsc.expire(0.05)\nsc.range(1).map(lambda _: (ctypes.c_int, os.getpid()))'
 
-    for name in stamp child; do
+    for name in stamp child unseen; do
         before=$(<mnt/$name)
         sleep 0.06
         differs $name "$before"

@@ -84,12 +84,18 @@ def _is_query_of_clock(text: str) -> bool:
     return text in ("now", "today") or _engine.reads_clock("duckdb", text.encode(errors="replace"))
 
 
-def find_query(codes: Iterable[CodeType], names: set[str]) -> str:
-    """A reason, if code that mentions these names seems to have a library read the clock."""
-    for code in codes if names & _TAKE_TEXT else ():
-        if any(map(_is_query_of_clock, _texts_in(code.co_consts))):
-            return f"a query in {os.path.basename(code.co_filename)} reads the clock"
-    return ""
+def suspect(codes: Iterable[CodeType], names: set[str],
+            is_random: bool) -> list[tuple[Access, str]]:
+    """What a worker is to report as it loads a function with this code, which has these names."""
+    queries = [code for code in (codes if names & _TAKE_TEXT else ())
+               if any(map(_is_query_of_clock, _texts_in(code.co_consts)))]
+    found = [(Access.UNTRACKED, f"a query in {os.path.basename(code.co_filename)} reads the clock")
+             for code in queries[:1]]
+    if is_random:
+        found.append((Access.VARYING, "a function draws random numbers"))
+    if names & {"ctypes", "cffi"}:
+        found.append((Access.VARYING, "a function calls C"))
+    return found
 
 
 def report_use(script: str, source: bytes, modules: Iterable[str]) -> None:
