@@ -5,6 +5,7 @@
 #                                              make soak       takes SOAK_SECONDS
 # make deb        a package in build/          make test-no-native, test-lockstep, test-asan, test-tsan
 # make test-arm   NEON under qemu              make test-newest  needs micromamba; see tests/newest.sh
+#                                              make test-old-libfuse  needs micromamba too
 #
 # The targets that run checks, and demo, first install the Debian packages that they lack.
 # TESTS='tests/mount/ctl.bats ...' narrows any of the test targets.
@@ -53,7 +54,7 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.
 
 .PHONY: always all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan test-spark \
 	fuzz soak lint lint-format lint-shell lint-python lint-man lint-layers lint-tidy \
-	test-lockstep test-newest test-arm install uninstall deb
+	test-lockstep test-newest test-old-libfuse test-arm install uninstall deb
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -194,6 +195,12 @@ test-newest:
 	@+$(AGAIN) all
 	@RDDFS_BUILD=$(BUILD) tests/newest.sh \
 		$(or $(TESTS),$(PYTHON_TESTS) $(filter-out tests/commands/install.bats,$(MOUNT_TESTS)))
+
+test-old-libfuse:
+	@tools/setup.sh build test
+	@+$(AGAIN) all
+	@RDDFS_BUILD=$(BUILD) PYTHON=$(PYTHON) PACKAGES='$(PACKAGES)' \
+		tests/old_libfuse.sh $(or $(TESTS),$(wildcard tests/mount/*.bats) tests/live/follow.bats)
 
 test-arm:
 	@tools/setup.sh build arm

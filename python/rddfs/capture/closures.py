@@ -17,8 +17,7 @@ from rddfs.base.protocol import Flag, Message
 from rddfs.capture import environment, modules
 from rddfs.capture.fingerprint import Fingerprint
 from rddfs.capture.pickler import Pickler, Reduction
-from rddfs.observe import clock
-from rddfs.observe.observed import Access, report
+from rddfs.observe import clock, observed
 
 _ARGUMENT_WORDS = {"argv", "parse_args", "parse_known_args"}
 _TASK_WORDS = {"TaskContext", "taskcontext"}
@@ -90,16 +89,16 @@ def capture(value: object, reach: Fingerprint | None = None) -> Closure:
 
     pickler = _DefinitionPickler(surroundings.arguments)
     sources = [(module.path, module.digest) for module in reach.modules]
-    query = clock.find_query(reach.codes(), reach.names)
-    data = pickle.dumps((surroundings, sources, query, is_random)) + pickler.dumps(value)
+    suspicions = clock.suspect(reach.codes(), reach.names, is_random)
+    data = pickle.dumps((surroundings, sources, suspicions)) + pickler.dumps(value)
 
-    observed = (reach.digest, sorted(pickler.identities), surroundings.variables,
-                surroundings.properties, _visible_files(reach, surroundings.files),
-                surroundings.arguments, environment.changed_import_path())
+    visible = (reach.digest, sorted(pickler.identities), surroundings.variables,
+               surroundings.properties, _visible_files(reach, surroundings.files),
+               surroundings.arguments, environment.changed_import_path())
     flags = Flag.SEES_INDEX if sees_task or is_random else 0
     if "pyspark.accumulators" in reach.imports:
         flags |= Flag.ACCUMULATES
-    return Closure(data, _engine.digest(ascii(observed).encode()), flags, is_random)
+    return Closure(data, _engine.digest(ascii(visible).encode()), flags, is_random)
 
 
 def dump_definition(cls: type) -> bytes:
@@ -108,12 +107,10 @@ def dump_definition(cls: type) -> bytes:
 
 def load_definition(data: bytes) -> Any:
     stream = io.BytesIO(data)
-    surroundings, sources, query, is_random = pickle.load(stream)
+    surroundings, sources, suspicions = pickle.load(stream)
     surroundings.install()
-    if query:
-        report(Access.UNTRACKED, query)
-    if is_random:
-        report(Access.VARYING, "a function draws random numbers")
+    for kind, reason in suspicions:
+        observed.report(kind, reason)
     for path, digest in sources:
         modules.check(path, digest)
     return pickle.load(stream)
