@@ -11,8 +11,9 @@ EXECUTIONS = {
     "eval('lambda x: x')": "python: the source of <lambda> cannot be read",
     "f = lambda x: x + 1\nf.__code__ = f.__code__.replace(co_argcount=1, co_names=('a',))":
         "python: the source of <lambda> does not match",
-    "def f(x):\n with x: pass": "python: it has `with x:`",
-    "def f(x):\n try: return x\n finally: pass": "python: it has a `finally`",
+    "def f(x):\n class C: pass": "python: it has `class C:`",
+    "lambda x: exec(x)": "python: it calls exec",
+    "lambda x: open(x).read()": "python: it depends on when objects are freed",
     "lambda x: locals()": "python: it calls locals",
     "lambda x: x[0] is x[1]": "python: it uses `is`",
     "import traceback\ndef f(x):\n try: int(x)\n except ValueError: return traceback.format_exc()":
@@ -20,7 +21,6 @@ EXECUTIONS = {
     "def f(x):\n k = 1\n g = [lambda: k]\n k = 2\n return g": "python: k changes while",
     "lambda x: [lambda: k for k in (x, 1)]": "python: k changes while",
     "def f(x):\n for k in 'ab': x.append(k for _ in x)": "python: k changes while",
-    "def f(x):\n try: int(x)\n except ValueError: x.log(exc_info=True)": "python: it has a `try`",
 
     "lambda x: print(x)": "call-out: it calls print",
     "lambda x: x.unheard_of()": "call-out: it calls the method unheard_of()",
@@ -29,8 +29,9 @@ EXECUTIONS = {
     "lambda x: x.strip(chars=' ')": "call-out: it calls strip() with other arguments",
     "lambda x: re.search(x, 'a')": "call-out: a pattern is not a constant",
     r"lambda x: re.search(r'(a)\1', x)": "call-out: a pattern refers back to a group",
-    "def f(x):\n return x and f(x[1:])": "call-out: it is recursive",
-    "def g(x):\n with x: pass\nf = lambda x: g(x)": "call-out: it has `with x:`",
+    "def f(x):\n try: return f(x[1])\n except IndexError: pass": "call-out: it calls itself within",
+    "def g(x):\n class C: pass\nf = lambda x: g(x)": "call-out: it has `class C:`",
+    "def f(x):\n with x: pass": "call-out: it has a `with`",
     "n = 0\ndef f(x):\n global n\n n += 1": "call-out: it reads n, which may change",
     "seen = set()\ndef f(x):\n seen.add(x)": "call-out: it changes a set outside itself",
 
@@ -38,6 +39,9 @@ EXECUTIONS = {
     "lambda x: (max(x, key=x.get), sorted(x, key=x.count), next(iter(x)))": "",
     "def f(x):\n if not x: raise KeyError(x)\n assert x != 1, 'no'\n return x": "",
     "def f(x):\n try: return int(x)\n except ValueError: print(x)": "",
+    "def f(x):\n try: int(x)\n except ValueError: x.log(exc_info=True)": "",
+    "import math\ndef f(x):\n import json\n return math.floor(x), json.loads(x)": "",
+    "def f(x):\n import os.path\n return math.floor(x), os.path.basename(x)": "",
 }
 
 ADD, MAX, MIN, MAX_LAST, MIN_LAST, FIRST, LAST = range(7)

@@ -243,7 +243,17 @@ static struct value unexposed(const struct call *call) {
     return exposed ? BAIL : NONE;
 }
 
+/* id() of a function, which is then looked up among the candidates (callouts.py). */
+static struct value address(const struct call *call) {
+    struct value value = call->arguments[0];
+
+    if (value.kind == VALUE_CELL && cell_of(value)->constant)
+        value = original_of(cell_of(value));
+    return value.kind == VALUE_OBJECT ? value_int((intptr_t)value.object) : BAIL;
+}
+
 const struct primitive binding_primitives[] = {
+    {"address", ".", address, 0},
     {"accumulate", "!.n", accumulate, 0},
     {"unexposed", "", unexposed, 0},
     {0},

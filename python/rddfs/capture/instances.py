@@ -58,7 +58,7 @@ _HOOKS = frozenset({
 _TUPLE_OWN = frozenset({"__new__", "__repr__", "__getnewargs__", "__replace__"})
 _INERT = frozenset({"__annotate__", "__annotate_func__", "__class_getitem__", "__init_subclass__"})
 _FROZEN_OWN = frozenset({"__setattr__", "__delattr__", "__getstate__", "__setstate__"})
-_IMMUTABLE_TYPE = 1 << 8  # in __flags__; only types written in C have it
+IMMUTABLE_TYPE = 1 << 8  # in __flags__; only types written in C have it
 _INT64 = range(-(2**63), 2**63)
 
 
@@ -159,7 +159,7 @@ def _kind_of(cls: type) -> str | None:
     if _path(cls) == _ROW or _path(cls) in LIBRARY_VALUES:
         return None if not _is_importable(cls) else "r" if _path(cls) == _ROW else "v"
     if cls in copyreg.dispatch_table or any(
-            base.__flags__ & _IMMUTABLE_TYPE for base in _bases(cls)):
+            base.__flags__ & IMMUTABLE_TYPE for base in _bases(cls)):
         return None
     if type(cls) is enum.EnumType:
         return "e" if _is_plain_enum(cls) else None
@@ -185,6 +185,15 @@ def field_names(cls: Any) -> tuple[str, ...]:
     if kind == "v":
         return LIBRARY_VALUES[_path(cls)].names
     return ("name", "value") if kind == "e" else ()
+
+
+def fields_of(instance: Any) -> dict[Any, Any]:
+    """Of an instance of kind "o", "f" or "t", by name."""
+    cls = type(instance)
+    if kind_of(cls) == "o" and cls.__dictoffset__:
+        return dict(vars(instance))
+    return {name: getattr(instance, name) for name in field_names(cls) or _slots(cls)
+            if kind_of(cls) != "o" or hasattr(instance, name)}
 
 
 def with_fields(cls: type, names: Sequence[str], makers: Sequence[Callable[[], Any]]) -> Any:

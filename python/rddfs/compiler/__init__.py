@@ -2,8 +2,9 @@
 
     conduct      says what a function may change, lowered or not, with survey, purity and effects
     source       finds a function's syntax tree, and frames and outside resolve its names
-    expressions  and statements walk the tree, with operators, attributes and exceptions
-    functions    inlines what it calls; library, methods, iterators and stdlib know the built-ins
+    expressions  and statements walk the tree, with operators, attributes, exceptions and matching
+    functions    inlines what it calls, with recursion
+    library      knows the built-ins, with methods, iterators, consumers and stdlib
     classes      knows the user's types, and patterns and templates their own kinds
     graph        writes operations into a flow, with sites for CPython to do what the machine cannot
     roles        puts a function into its step
@@ -12,9 +13,10 @@
 The code is exact because every operation has CPython to fall back on, alone and in its place.
 """
 
+import sys
 from typing import NamedTuple
 
-from rddfs.compiler import analysis, classes, form, partitions, passes, roles
+from rddfs.compiler import analysis, classes, form, listing, partitions, passes, roles
 from rddfs.compiler.analysis import Flag
 from rddfs.compiler.conduct import Conduct
 from rddfs.compiler.effects import Effects
@@ -26,6 +28,8 @@ from rddfs.compiler.roles import Role
 from rddfs.worker.callouts import Callouts
 
 __all__ = ["Lowered", "Role", "Unsupported", "is_per_record", "remember_classes", "translate"]
+
+NEWEST_PYTHON = 3, 15
 
 remember_classes = classes.remember
 
@@ -44,6 +48,8 @@ class Lowered(NamedTuple):
 
 def _lower(function: object, role: Role,
            effects: Effects) -> tuple[Lowering, list[Instruction], list[Register]]:
+    if sys.version_info[:2] > NEWEST_PYTHON:
+        raise Unsupported("this Python is newer than the compiler")
     real_variables: set[str] = set()
     while True:
         graph = Lowering(effects, real_variables)
@@ -61,7 +67,7 @@ def _lower(function: object, role: Role,
 def translate(function: object, role: Role, effects: Effects, conduct: Conduct) -> Lowered:
     """`effects` are those of all the code that may run in the same task."""
     if conduct.has_finalisers:
-        raise Unsupported("it matters when its objects are freed")
+        raise Unsupported("it depends on when objects are freed or signals arrive")
     graph, code, arguments = _lower(function, role, effects.changing(conduct.leaked))
     if not code:
         raise Unsupported("it never returns")
@@ -75,6 +81,7 @@ def translate(function: object, role: Role, effects: Effects, conduct: Conduct) 
         if site := analysis.main_call_out(code[0]):
             raise Unsupported(site.reason)
 
+    listing.show(function, code, arguments, flags)
     usual = [each for each in analysis.usual_path(code[0])
              if not (each.next and each.next.name == "finish" and "raise" in getattr(
                  each.site, "text", ""))]

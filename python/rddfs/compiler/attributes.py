@@ -24,7 +24,8 @@ def _own_member(graph: Graph, cls: Constant, name: str) -> Constant | None:
     if member is None or name in instances.field_names(cls.value):
         return None
     if type(member.value) is FunctionType:
-        return None if callouts.is_library(member.value) else member
+        is_read = member.value.__code__ in graph.effects.installed
+        return member if is_read or not callouts.is_library(member.value) else None
     return member if type(member.value) in _DESCRIPTORS or not hasattr(
         member.value, "__get__") else None
 
@@ -122,7 +123,13 @@ def method(graph: Graph, owner: Operand, name: str) -> Operand:
             return methods.call(graph, value, name, arguments, keywords,
                                 functools.partial(_none_first, graph, value, name))
 
-        return _by_class(graph, value, name, of_class, by_name)
+        def of_field() -> Operand:
+            if name not in graph.callable_fields:
+                return by_name()
+            return graph.guarded(lambda: graph.emit("field", value, Constant(name)),
+                                 lambda field: graph.call(field, arguments, keywords), by_name)
+
+        return _by_class(graph, value, name, of_class, of_field)
 
     bound = Inline(call)
     bound.takes_spreads = True

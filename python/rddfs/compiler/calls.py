@@ -5,9 +5,11 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rddfs.compiler.graph import Attempt, Graph
-from rddfs.compiler.operands import Collected, Keywords, Lazy, Operand, Spread, Unsupported
-from rddfs.compiler.sites import Access
+from rddfs.compiler.flow import Label
+from rddfs.compiler.graph import Attempt, Graph, discard
+from rddfs.compiler.operands import (Collected, Keywords, Lazy, Operand, Register, Spread,
+                                     Unsupported)
+from rddfs.compiler.sites import Access, Catch
 
 Handler = Callable[..., Any]  # gives an Operand
 
@@ -18,6 +20,9 @@ _PROMPT_KEYWORDS = {"key", "default"}
 
 # Of the calls that the machine knows, these keep or give back a function or an iterator.
 _KEEPING = {f"{name}()" for name in "append insert add setdefault get pop dict _replace".split()}
+
+# And these take all that an iterator gives before they look at any of it.
+_LISTING = {f"{name}()" for name in "tuple join median median_low median_high sorted".split()}
 
 
 class Primitive:
@@ -85,6 +90,29 @@ def by_python(graph: Graph, callee: str, owner: Operand, arguments: Sequence[Ope
                           reason=reason, is_fallback=is_fallback)
 
 
+def _on_items(graph: Graph, callee: str, owner: Operand, arguments: Sequence[Operand],
+              keywords: Keywords, call: Callable[[list[Operand]], Operand]) -> Operand:
+    """If an iterator fails, its callee might have failed before that, or have been done with it."""
+    def replaced(items: Operand) -> list[Operand]:
+        return [items if isinstance(each, Lazy) else each for each in arguments]
+
+    items, result, failed, done = graph.emit("build_list"), Register(), Label(), Label()
+    outer = graph.context.catch
+    catch = Catch(failed, 0, graph.context.in_try, outer.callers if outer else 0)
+    with graph.within(graph.context._replace(catch=catch), graph.line):
+        graph.loop(next(each for each in arguments if isinstance(each, Lazy)), lambda item: discard(
+            graph.primitive("{0}.append({1})", "append", items, item)))
+    graph.move(result, call(replaced(Collected(items))))
+    graph.jump(done)
+
+    graph.place(failed)
+    if graph.reachable:
+        failing = graph.call_out("failing_after({0}, {1})", [items, graph.emit("catch")])
+        graph.move(result, by_python(graph, callee, owner, replaced(failing), keywords, ""))
+    graph.place(done)
+    return result
+
+
 def attempted(graph: Graph, callee: str, owner: Operand, name: str, handlers: Sequence[Handler],
               arguments: Sequence[Operand], keywords: Keywords, *, receives: bool = False,
               wrap: Callable[[Attempt], Attempt] = lambda attempt: attempt) -> Operand:
@@ -106,6 +134,10 @@ def attempted(graph: Graph, callee: str, owner: Operand, name: str, handlers: Se
         if graph.on_failure or not takes_iterators():
             return by_python(graph, callee, owner, arguments, keywords, f"it calls {name}",
                              name not in _KEEPING)
+        if name not in _LISTING and sum(isinstance(each, Lazy) for each in arguments) == 1:
+            return _on_items(graph, callee, owner, arguments, keywords, lambda given: attempted(
+                graph, callee, owner, name, handlers, given, keywords, receives=receives,
+                wrap=wrap))
         arguments = [Collected(graph.collect(each)) if isinstance(each, Lazy) else each
                      for each in arguments]
 

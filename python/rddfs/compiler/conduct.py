@@ -5,11 +5,13 @@ Each fact is true unless reading all the code that the function can reach shows 
 
 import ast
 import functools
+import gc
 import sys
 from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+from rddfs import LIBRARY
 from rddfs.capture import bytecode, references
 from rddfs.capture.fingerprint import Fingerprint
 from rddfs.compiler import effects, outside, purity, source, survey
@@ -35,7 +37,22 @@ class Conduct(NamedTuple):
     is_opaque: bool = False  # it runs code that was not read
     compares_objects: bool = False  # with `is`, so a copy of an argument will not do
     compares_addresses: bool = False  # not even a copy of a text or a number
-    has_finalisers: bool = False  # it matters when its objects are freed
+    has_finalisers: bool = False  # it matters when its objects are freed, or signals arrive
+
+
+def _sees_closing(tree: ast.AST) -> bool:
+    """Whether it has a generator that does something if it is dropped unfinished."""
+    def catches(handler: ast.ExceptHandler) -> bool:
+        names = {each.id for each in ast.walk(handler.type or ast.Name("BaseException"))
+                 if isinstance(each, ast.Name)}
+        return bool(names & {"GeneratorExit", "BaseException"}) and not all(
+            isinstance(each, (ast.Pass, ast.Return)) for each in handler.body)
+
+    return any(
+        (isinstance(node, ast.With) or isinstance(node, ast.Try)
+         and (node.finalbody or any(map(catches, node.handlers))))
+        and any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in ast.walk(node))
+        for node in ast.walk(tree))
 
 
 def _is_never_copied(value: object) -> bool:
@@ -53,6 +70,7 @@ class _Reader:
         self._outer = {*code.co_freevars, *bytecode.summarize(code).global_names}
         self._declared: set[str] = set()  # global or nonlocal
         self._imported: dict[str, Value] = {}
+        self._yields = False
         self._result: str | None = "return"  # the variable for it; a nested function has none
 
     def read(self) -> None:
@@ -65,6 +83,9 @@ class _Reader:
             if isinstance(parameter, ast.arg):
                 self._assign_name(parameter.arg, 0)
         self._body(tree)
+        is_drained = any(each is self.function for each in self.survey.drained)
+        if self._yields and not is_drained and _sees_closing(tree):
+            self.survey.facts.add("has_finalisers")
 
     def _read_bytecode(self) -> None:
         """Without its source, anything that it names may meet anything else."""
@@ -266,7 +287,12 @@ class _Reader:
     def _return(self, node: ast.Return) -> None:
         self._give(self.origins(node.value))
 
+    def _yield(self, node: ast.Yield) -> None:
+        self._yields = True
+        self._other(node)
+
     def _yieldfrom(self, node: ast.YieldFrom) -> None:
+        self._yields = True
         self.survey.store(self.survey.parts(self.origins(node.value)))
 
     def _lambda(self, node: ast.Lambda | ast.FunctionDef) -> None:
@@ -395,14 +421,22 @@ class _Reader:
             return Value(functools.reduce(int.__or__, map(self.survey.let_go, found)))
         if known is getattr:
             self.survey.give_up()
-        if known is open or survey.package_of(known) in ("weakref", "tempfile"):
+        if known is open or survey.package_of(known) in ("weakref", "tempfile", "signal"):
             self.survey.facts.add("has_finalisers")
         return Value(self.survey.call(callee, arguments, keywords))
+
+
+def _drained(function: Any) -> list[object]:
+    """A step takes all that its function yields, and so does a wrapper of ours."""
+    if type(function) is not FunctionType or not function.__code__.co_filename.startswith(LIBRARY):
+        return [function]
+    return [function, *gc.get_referents(*function.__closure__ or ())]
 
 
 def _survey(function: object, arguments: int, classes: Iterable[type]) -> Conduct:
     facts, before = Survey(classes), None
     callee, result = facts.outside(function), 0
+    facts.drained = _drained(function)
     while before != (before := facts.state()):  # One more round gives the last result.
         result |= facts.call(callee, [Value(ARGUMENT)] * arguments, {})
         facts.call_loose()
@@ -441,4 +475,5 @@ def effects_of(reach: Fingerprint, own: Conduct) -> effects.Effects:
     if own.is_opaque and any(map(outside.is_plain_object, own.changed.values())):
         names |= {"setattr"}  # which code that was not read may do to what it is given
     return effects.of([*reach.codes(), *installed], names)._replace(
+        is_opaque=own.is_opaque or any("ExceptionGroup" in name for name in names),
         changed=frozenset(own.changed), installed=frozenset(installed))

@@ -34,6 +34,7 @@ class Effects(NamedTuple):
     changes_items: bool = False
     imports: bool = False
     compares: bool = False  # with `is`, to anything but None
+    is_opaque: bool = False  # it runs code that has not been read
     changed: frozenset[int] = frozenset()  # the ids of outside objects
     installed: frozenset[CodeType] = frozenset()  # what has been read of installed packages
 
@@ -41,8 +42,8 @@ class Effects(NamedTuple):
         return Effects(self.assigned | other.assigned, self.augmented | other.augmented,
                        self.initialised | other.initialised, self.names | other.names,
                        self.changes_items or other.changes_items, self.imports or other.imports,
-                       self.compares or other.compares, self.changed | other.changed,
-                       self.installed | other.installed)
+                       self.compares or other.compares, self.is_opaque or other.is_opaque,
+                       self.changed | other.changed, self.installed | other.installed)
 
     def changing(self, objects: Iterable[int]) -> "Effects":
         return self._replace(changed=self.changed.union(objects))

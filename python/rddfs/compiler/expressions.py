@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from rddfs.compiler import attributes, classes, operators, outside, templates
+from rddfs.compiler import attributes, classes, consumers, operators, outside, source, templates
 from rddfs.compiler.flow import Label
 from rddfs.compiler.frames import Frame, assignments, own_nodes
 from rddfs.compiler.graph import discard
@@ -48,12 +48,22 @@ class Expressions(Frame, abc.ABC):
         if node is None:
             return NONE
         method = getattr(self, f"_{type(node).__name__.lower()}", None)
-        if method is None:
+        if method is None or not source.is_known(node):
             raise refuse(node)
         outer, self.graph.line = self.graph.line, _line_of(node)
         result: Operand = method(node)
         self.graph.line = outer
         return result
+
+    def evaluate_iterable(self, node: ast.expr) -> Operand:
+        """A list of functions that is only looped over is as good as a tuple, and is unrolled."""
+        if not isinstance(node, ast.List):
+            return self.evaluate(node)
+        items = self._items(node.elts)
+        if not isinstance(items, Items) or all(
+                callable(getattr(each, "value", None)) for each in items.items):
+            return items
+        return self.graph.emit("build_list", *items.items)
 
     def branch(self, node: ast.expr, yes: Label, no: Label) -> None:
         if not self.graph.reachable:
@@ -170,8 +180,7 @@ class Expressions(Frame, abc.ABC):
     def _ifexp(self, node: ast.IfExp) -> Operand:
         def alternative(branch: ast.expr) -> Operand:
             value = self.evaluate(branch)
-            if isinstance(value, Constant):
-                outside.add_candidates(self.graph, value)
+            outside.add_candidates(self.graph, value)
             return value
 
         return self.graph.choose(functools.partial(self.branch, node.test),
@@ -225,7 +234,9 @@ class Expressions(Frame, abc.ABC):
         """Items, or a new list where one of them is starred."""
         graph = self.graph
         if not any(isinstance(each, ast.Starred) for each in nodes):
-            return Items(*map(self.evaluate, nodes))
+            parts = list(map(self.evaluate, nodes))
+            outside.add_candidates(graph, *parts)
+            return Items(*parts)
         items = graph.emit("build_list")
         for each in nodes:
             if isinstance(each, ast.Starred):
@@ -257,15 +268,32 @@ class Expressions(Frame, abc.ABC):
             return self.made_by_python(node, "", {})
         return self.graph.primitive("set({0})", "set", items)
 
+    def _copy_of(self, mapping: Operand) -> Operand:
+        """{**mapping}"""
+        graph = self.graph
+
+        def whole() -> Operand:
+            graph.check(graph.has_type(mapping, "dict"))
+            return graph.emit("copy", mapping)
+
+        def key_by_key() -> Operand:
+            result = graph.emit("build_dict")
+            graph.emit("merge", result, mapping)
+            return result
+
+        return graph.operation("{{**{0}}}", [mapping], whole, key_by_key)
+
     def _dict(self, node: ast.Dict) -> Operand:
         graph = self.graph
         if None not in node.keys:
             parts = [graph.settle(self.evaluate(part))
                      for entry in zip(node.keys, node.values) for part in entry]
+            outside.add_candidates(graph, *parts[1::2])
             text = ", ".join(f"{{{place}}}: {{{place + 1}}}" for place in range(0, len(parts), 2))
             return graph.primitive("{{" + text + "}}", "build_dict", *parts)
-        result = graph.primitive("{{}}", "build_dict")
-        for key, value in zip(node.keys, node.values):
+        result = graph.primitive("{{}}", "build_dict") if node.keys[0] else self._copy_of(
+            graph.settle(self.evaluate(node.values[0])))
+        for key, value in list(zip(node.keys, node.values))[not node.keys[0]:]:
             if key is None:
                 graph.primitive("{0}.update({{**{1}}})", "merge", result, self.evaluate(value))
             else:
@@ -288,19 +316,24 @@ class Expressions(Frame, abc.ABC):
         first, *others = node.generators
         if any(clause.is_async for clause in node.generators):
             raise refuse(node)
-        source = self.evaluate(first.iter)
-        source = graph.copy(source) if isinstance(source, Items) else graph.iterator(source)
+        iterable = self.evaluate_iterable(first.iter)
+        iterable = graph.copy(iterable) if isinstance(iterable, Items) else graph.iterator(iterable)
         written = graph.context
         waits = Register(is_bool=True)  # for its next turn; an exception is the end of it
         graph.move(waits, TRUE)
 
         def run(body: Body) -> None:
-            def give() -> None:
-                item = (inner.evaluate(elements[0]) if len(elements) == 1
-                        else Items(*map(inner.evaluate, elements)))
+            def pass_on(item: Operand) -> None:
                 graph.move(waits, TRUE)
                 body(item)
                 graph.move(waits, FALSE)
+
+            def give() -> None:
+                if isinstance(elements[0], ast.Starred):  # from Python 3.15
+                    inner._spread_element(node, inner.evaluate(elements[0].value), pass_on)
+                else:
+                    pass_on(inner.evaluate(elements[0]) if len(elements) == 1
+                            else Items(*map(inner.evaluate, elements)))
 
             inner, ended = type(self)(graph, self), Label()
             inner.declare(assignments(own_nodes(clause.target for clause in node.generators)))
@@ -311,18 +344,25 @@ class Expressions(Frame, abc.ABC):
             graph.move(waits, FALSE)
             with (graph.in_generator() if isinstance(node, ast.GeneratorExp) else nullcontext(),
                   graph.within(written._replace(catch=graph.context.catch), node.lineno)):
-                inner._clauses(node.generators, source, give)
+                inner._clauses(node.generators, iterable, give)
             graph.place(ended)
 
         def make() -> Operand:
             real = copy.deepcopy(node)
             real.generators[0].iter = ast.Name("_source", ast.Load())
-            return self.made_by_python(real, "", {"_source": source})
+            return self.made_by_python(real, "", {"_source": iterable})
 
-        generator = graph.lazy(run, make, resumes=not others and getattr(source, "resumes", False))
+        generator = graph.lazy(run, make, resumes=not others and getattr(iterable, "resumes", False)
+                               and not isinstance(elements[0], ast.Starred))
         return generator
 
-    def _clauses(self, clauses: list[ast.comprehension], source: Operand,
+    def _spread_element(self, node: Comprehension, items: Operand, body: Body) -> None:
+        if isinstance(node, ast.SetComp):  # whose order would be that of update()
+            raise refuse(node)
+        self.graph.loop(self.graph.primitive("[*{0}]", "list", self.graph.consume(items))
+                        if isinstance(node, ast.ListComp) else items, body)
+
+    def _clauses(self, clauses: list[ast.comprehension], iterable: Operand,
                  innermost: Callable[[], None]) -> None:
         clause, *rest = clauses
 
@@ -337,7 +377,7 @@ class Expressions(Frame, abc.ABC):
                 innermost()
             self.graph.place(skip)
 
-        self.graph.loop(source, body)
+        self.graph.loop(iterable, body)
 
     def _generatorexp(self, node: ast.GeneratorExp) -> Operand:
         return self._generate(node, node.elt)
@@ -346,15 +386,15 @@ class Expressions(Frame, abc.ABC):
         return self.graph.collect(self._generate(node, node.elt))
 
     def _setcomp(self, node: ast.SetComp) -> Operand:
-        graph = self.graph
-        result = graph.primitive("set({0})", "set", Constant(()))
-        graph.loop(self._generate(node, node.elt), lambda member: discard(
-            graph.primitive("{0}.add({1})", "add_member", result, member)))
-        return result
+        return consumers.make_set(self.graph, self._generate(node, node.elt))
 
     def _dictcomp(self, node: ast.DictComp) -> Operand:
         graph = self.graph
         result = graph.primitive("{{}}", "build_dict")
+        if not node.value:  # {**each for ...}, from Python 3.15
+            graph.loop(self._generate(node, node.key), lambda each: discard(
+                graph.primitive("{0}.update({{**{1}}})", "merge", result, each)))
+            return result
         graph.loop(self._generate(node, node.key, node.value),
                    lambda entry: operators.set_item(graph, result, *graph.unpack(entry, 2)))
         return result
@@ -380,14 +420,30 @@ class Expressions(Frame, abc.ABC):
             attributes.method(graph, owner, name), arguments, keywords),
             lambda: attributes.read(graph, owner, name))
 
+    def _spread(self, node: ast.expr, stars: str, later: list[ast.expr]) -> Spread:
+        """Its items are taken before the later arguments, which could change them."""
+        graph, value = self.graph, self.evaluate(node)
+        if isinstance(value, Items) or all(isinstance(each, (ast.Name, ast.Constant))
+                                           for each in later):
+            return Spread(value, stars)
+        if stars == "**":
+            return Spread(graph.operation("snapshot({0})", [value], lambda: graph.emit(
+                "copy", graph.settle(value))), stars)
+        return Spread(graph.primitive("[*{0}]", "list", graph.consume(value)), stars)
+
     def _arguments(self, node: ast.Call) -> tuple[list[Operand], Keywords]:
-        arguments = [Spread(self.evaluate(each.value), "*") if isinstance(each, ast.Starred)
-                     else self.evaluate(each) for each in node.args]
+        later = [*node.args, *(keyword.value for keyword in node.keywords)]
+        arguments: list[Operand] = []
+        for each in node.args:
+            later.pop(0)
+            # Python spreads a lone one only as it calls.
+            arguments.append(self._spread(each.value, "*", later if node.args[1:] else [])
+                             if isinstance(each, ast.Starred) else self.evaluate(each))
         keywords: Keywords = {}
         for place, keyword in enumerate(node.keywords):
             if keyword.arg is None:
-                arguments.append(Spread(self.evaluate(keyword.value), "**"))
-            elif all(later.arg for later in node.keywords[place:]):
+                arguments.append(self._spread(keyword.value, "**", later[place + 1:]))
+            elif all(each.arg for each in node.keywords[place:]):
                 keywords[keyword.arg] = self._named_argument(node, keyword)
             else:  # It has to keep its place before a **.
                 entry = ast.Dict([ast.Constant(keyword.arg, lineno=keyword.lineno)],

@@ -70,6 +70,11 @@ class Flow:
     def reachable(self) -> bool:
         return self._tail is not None
 
+    @property
+    def is_large(self) -> bool:
+        """Whether code that is only a guess should be left out, to keep room for the rest."""
+        return self._size > _MOST_INSTRUCTIONS // 2 or self._written > _MOST_WRITTEN // 2
+
     def append(self, name: str, operands: Sequence[Operand], out: Register | None,
                fail: Label | None) -> Instruction:
         self._size += 1

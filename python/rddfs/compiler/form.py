@@ -55,7 +55,7 @@ class _Writer:
     def finish_sites(self) -> list[callouts.Site]:
         return [callouts.Site(site.text, count, tuple(map(self.external, site.externals)),
                               self.external(site.scope) if site.scope else None, site.places,
-                              site.reason)
+                              site.reason, site.frames)
                 for site, count in self.sites]
 
 

@@ -9,6 +9,8 @@ from rddfs.compiler.flow import Label, Variable
 from rddfs.compiler.graph import Graph, NeedsObject
 from rddfs.compiler.operands import MISSING, Constant, Operand, Unsupported, Virtual
 
+_NAMING = (ast.FunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
+
 
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """All nodes but the insides of nested functions and the targets of comprehensions."""
@@ -30,8 +32,10 @@ def assignments(nodes: Iterable[ast.AST]) -> Counter[str]:
             names[node.id] += 1
         elif isinstance(node, ast.alias):
             names[node.asname or node.name.partition(".")[0]] += 1
-        elif isinstance(node, (ast.FunctionDef, ast.ClassDef, ast.ExceptHandler)) and node.name:
+        elif isinstance(node, _NAMING) and node.name:
             names[node.name] += 1
+        elif isinstance(node, ast.MatchMapping) and node.rest:
+            names[node.rest] += 1
     return names
 
 
@@ -106,7 +110,7 @@ class Frame:
         if isinstance(value, Virtual):
             value.variable = variable.key
         graph.move(variable.register, value)
-        if isinstance(value, Constant) and not variable.steady:
+        if not variable.steady:
             outside.add_candidates(graph, value)
         keeps = isinstance(value, Constant) and not variable.volatile
         graph.know(variable, value if keeps else variable.register)

@@ -3,21 +3,22 @@
 import functools
 import operator
 from collections.abc import Sequence
-from inspect import isgeneratorfunction
+from inspect import CO_VARARGS, CO_VARKEYWORDS, isgeneratorfunction
 from types import (BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType,
                    MethodWrapperType, WrapperDescriptorType)
 from typing import Any
 
-from rddfs import LIBRARY
 from rddfs.capture import instances
-from rddfs.compiler import (attributes, calls, classes, constants, library, methods, operators,
-                            outside, source, spreads, stdlib)
+from rddfs.compiler import (attributes, calls, classes, constants, consumers, library, methods,
+                            operators, outside, source, spreads, stdlib, survey)
 from rddfs.compiler.effects import Effects
+from rddfs.compiler.flow import Label
 from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (Body, Constant, Inline, Items, Keywords, Lazy, Operand, Spread,
                                      Unsupported, describe)
 from rddfs.compiler.statements import Statements, deliver
 from rddfs.worker import callouts
+from rddfs.worker.callouts import Candidates
 
 _MOST_NESTED_CALLS = 24
 _BOUND_BUILTINS = (BuiltinFunctionType, MethodWrapperType)
@@ -30,6 +31,14 @@ def _uses_up(callee: Any) -> bool:
     return (callouts.is_library(callee) and not hasattr(callee, "__next__")
             and not isgeneratorfunction(callee)
             and getattr(callee, "__module__", "") not in ("itertools", "functools"))
+
+
+def _may_take(callee: Any, count: int) -> bool:
+    if type(callee) is not FunctionType or callee.__code__.co_flags & (CO_VARARGS | CO_VARKEYWORDS):
+        return True
+    code = callee.__code__
+    least = code.co_argcount - len(callee.__defaults__ or ())
+    return least <= count <= code.co_argcount + code.co_kwonlyargcount
 
 
 class Lowering(Graph):
@@ -65,7 +74,7 @@ class Lowering(Graph):
         return classes.truths(self, value)
 
     def _nested(self, callee: object, write: Any) -> Operand:
-        if callee in self._inlining or len(self._inlining) == _MOST_NESTED_CALLS:
+        if self._inlining.count(callee) > 1 or len(self._inlining) == _MOST_NESTED_CALLS:
             raise Unsupported("it is recursive")
         self._inlining.append(callee)
         try:
@@ -80,19 +89,35 @@ class Lowering(Graph):
         virtual = not all(hasattr(each, "is_bool") or isinstance(each, (Constant, Items))
                           for each in (*arguments, *keywords.values()))
 
-        def trying(rest: list[Constant]) -> Operand:
-            if not rest:
-                return calls.by_python(self, "{0}", function, arguments, keywords,
-                                       "which function it calls depends on the record")
-            return self.guarded(lambda: self.check(self.emit("identical", function, rest[0])),
-                                lambda _: self.call(rest[0], arguments, keywords),
-                                lambda: trying(rest[1:]))
+        def by_python() -> Operand:
+            return calls.by_python(self, "{0}", function, arguments, keywords,
+                                   "which function it calls depends on the record")
 
-        if self._trying_candidates or virtual:
-            return trying([])
+        def among(number: Operand, first: int, last: int) -> Operand:
+            if self.is_large:
+                return by_python()
+            if first == last:
+                return self.call(callees[first], arguments, keywords)
+            middle = (first + last) // 2
+
+            def decide(yes: Label, no: Label) -> None:
+                test = self.append("at_most", [number, Constant(middle)], None, None)
+                test.other = self.reach(no)
+                self.jump(yes)
+
+            return self.choose(decide, lambda: self.settle(among(number, first, middle)),
+                               lambda: self.settle(among(number, middle + 1, last)))
+
+        count = len(arguments) + len(keywords)
+        callees = [each for each in self.callees if _may_take(each.value, count)]
+        if self._trying_candidates or virtual or not callees:
+            return by_python()
+
+        numbers = Constant(Candidates([each.reference or each.value for each in callees]))
         self._trying_candidates = True
         try:
-            return trying([each for each in self.candidates if callable(each.value)])
+            return self.guarded(lambda: self.emit("item", numbers, self.emit("address", function)),
+                                lambda number: among(number, 0, len(callees) - 1), by_python)
         finally:
             self._trying_candidates = False
 
@@ -103,6 +128,9 @@ class Lowering(Graph):
         known = type(value) in (type, FunctionType, BuiltinFunctionType)
         attempt = library.FUNCTIONS.get(value) if known else None
         name = f"{describe(value)}()"
+        if known and value in consumers.CONSUMERS and arguments and isinstance(arguments[0], Lazy):
+            return deliver(calls.apply(consumers.CONSUMERS[value], name, self, arguments, keywords),
+                           into)
         if known and value in library.EXPANSIONS:
             try:
                 return deliver(self._expand(function, arguments, keywords), into)
@@ -138,7 +166,7 @@ class Lowering(Graph):
                        into: Body | None) -> Operand:
         value = function.value
         code = value.__code__
-        if callouts.is_library(value) and not code.co_filename.startswith(LIBRARY):
+        if survey.is_installed(value) and code not in self.effects.installed:
             raise Unsupported(f"it calls {value.__module__}.{describe(value)}")
 
         defaults: Keywords = {}

@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rddfs import _engine
 from rddfs.compiler import constants, sites, survey
@@ -13,19 +13,20 @@ from rddfs.compiler.operands import (FALSE, MISSING, TRUE, Body, Collected, Cons
                                      Keywords, Lazy, Operand, Register, Spread, Unsupported,
                                      Virtual)
 from rddfs.compiler.sites import Access, Catch, Context, Site
-from rddfs.worker.callouts import Guard
+from rddfs.worker.callouts import Candidates, Guard
 
 Attempt = Callable[[], Operand]
 T = TypeVar("T")
 
 _MOST_UNROLLED = 8
 _STOPPING = {"next", "__next__", "StopIteration"}
+_LOGGING = {"exception", "exc_info"}
 
 _TYPE_NAMES = [path.partition(":")[2] for path in _engine.TYPES]
 
 
 class NeedsObject(Exception):
-    """Start again, and have this variable hold a real object from the first."""
+    """Start again, and have this variable, exception or call be a real one from the first."""
 
 
 class Graph(Flow, abc.ABC):
@@ -39,7 +40,11 @@ class Graph(Flow, abc.ABC):
         self.guards: dict[object, Guard] = {}
         self.assumed: dict[str, tuple[object, bool]] = {}  # what Effects.may_assign() was asked
         self.settled: set[int] = set()  # and what Effects.may_change() was
-        self.candidates: list[Constant] = []  # the functions and patterns that a register may hold
+        self.candidates: list[Constant] = []  # the patterns that a register may hold
+        self.callees: list[Constant] = []  # and the functions
+        self.callable_fields: set[str] = set()  # the names under which rules have those
+        self.searched = 0  # parts of tables, for them
+        self.calls: dict[object, Any] = {}  # that are being written, with any Subroutine of theirs
         self.imports: list[Constant] = []  # modules that a worker must have loaded
         self.reads_unbound = False  # some variable may not have been assigned when it is read
         self.is_prompt = False  # what is made now is used up before any variable changes
@@ -56,6 +61,8 @@ class Graph(Flow, abc.ABC):
 
     def is_settled(self, value: object) -> bool:
         """Whether no code of the task changes an outside object. The form then relies on that."""
+        if type(value) is Candidates:
+            return True
         parts = survey.changeable_parts(value)
         if parts is None or self.effects.may_change(parts):
             return False
@@ -140,10 +147,12 @@ class Graph(Flow, abc.ABC):
     def site(self, text: str, reason: str, access: Access = Access.READS,
              externals: Sequence[Constant] = (), scope: Constant | None = None,
              is_fallback: bool = False) -> Site:
-        catch, callers, path, name = self.context
+        catch, callers, path, name, _ = self.context
+        is_logged = catch and catch.is_written and self.effects.names & _LOGGING
         place = path or __file__, self.line, name  # What a step does is on no line of the user's.
         return Site(text, externals, scope, (*callers, place), reason, access, is_fallback,
-                    catch.caught if catch and is_fallback else 0)
+                    catch.caught if catch and is_fallback else 0,
+                    len(callers) - catch.callers if catch and is_logged else 0)
 
     def _settle_argument(self, operand: Operand) -> Operand:
         if isinstance(operand, Spread):
@@ -157,6 +166,9 @@ class Graph(Flow, abc.ABC):
         reason = reason or sites.reason_for(text, operands)
         if self.on_failure:
             raise Unsupported(reason)
+        if self.context.handled and access != Access.READS and not is_fallback:
+            text = sites.while_handling(text, len(operands))
+            operands = [*operands, self.handled()]
         spelling = sites.spell([self._settle_argument(each) for each in operands])
         out = out or Register()
         catch = self.context.catch
@@ -165,6 +177,14 @@ class Graph(Flow, abc.ABC):
                                      Access.USER if spelling.runs_user_code else access,
                                      spelling.externals, scope, is_fallback)
         return out
+
+    def handled(self) -> Operand:
+        """The exception that is being handled, as an object."""
+        if self.context.handled is None:
+            raise Unsupported("it has a bare `raise` outside its `except`")
+        if self.context.handled.unmade:
+            raise NeedsObject(self.context.handled.unmade)
+        return self.context.handled.failure
 
     def attempt(self, code: Callable[[], T], failed: Label) -> T:
         """Writes code that has no effect if it fails. Takes it back if it is unsupported."""
@@ -275,7 +295,8 @@ class Graph(Flow, abc.ABC):
             return
 
         outer, raised, other, done = self.context, Label(), Label(), Label()
-        catch = Catch(raised, outer.catch.caught if outer.catch else 0, outer.in_try)
+        catch = Catch(raised, outer.catch.caught if outer.catch else 0, outer.in_try,
+                      outer.catch.callers if outer.catch else 0)
         with self.within(outer._replace(catch=catch), self.line):
             yield
         self.jump(done)

@@ -3,8 +3,54 @@
 These never run as they are. Each is right only for the arguments that library.py gives it.
 """
 
+import math
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+_INTS, _FLOATS, _OBJECTS = range(3)  # how sum() is adding; it may also be the list of what is left
+_LEAST, _MOST = -2**63, 2**63 - 1
+_IS_RECENT = sys.version_info >= (3, 14)  # which keeps what ints and complex numbers lose as well
+
+
+def _fits(number: int) -> bool:
+    return _LEAST <= number <= _MOST
+
+
+def manner_of_sum(total: Any) -> Any:
+    """From Python 3.12, sum() makes up for the rounding of floats."""
+    if type(total) is int and _fits(total):
+        return _INTS
+    if type(total) is float:
+        return _FLOATS
+    return [] if _IS_RECENT and type(total) is complex else _OBJECTS
+
+
+def add_to_sum(total: Any, manner: Any, lost: float, item: Any) -> tuple[Any, Any, float]:
+    if manner == _INTS:
+        total = total + item
+        if not ((type(item) is int or type(item) is bool) and _fits(item) and _fits(total)):
+            manner = _OBJECTS if type(total) is int else manner_of_sum(total)
+    elif manner == _OBJECTS:
+        total = total + item
+    elif manner != _FLOATS:
+        manner.append(item)
+    elif type(item) is float or _IS_RECENT and isinstance(item, int):
+        term = float(item)
+        before, total = total, total + term
+        lost += before - total + term if abs(before) >= abs(term) else term - total + before
+    elif isinstance(item, int) and _fits(item):
+        total += float(item)
+    else:
+        total = end_sum(total, manner, lost) + item
+        manner = [] if _IS_RECENT and type(total) is complex else _OBJECTS
+    return total, manner, lost
+
+
+def end_sum(total: Any, manner: Any, lost: float) -> Any:
+    if manner == _FLOATS and lost and math.isfinite(lost):
+        return total + lost
+    return sum(manner, total) if type(manner) is list else total
 
 
 def csv_row(line: str, delimiter: str) -> Any:

@@ -1,5 +1,6 @@
 """What an expression stands for while a function is being lowered."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,7 +22,10 @@ Body = Callable[[Operand], None]
 class Register(Operand):
     """A value that is known only when the record is."""
 
+    _serials = itertools.count()
+
     def __init__(self, *, is_bool: bool = False, cls: "Constant | None" = None) -> None:
+        self.serial = next(self._serials)
         self.is_bool = is_bool
         self.cls = cls  # of the instance that it holds, if that is known; it then never changes
 
@@ -69,6 +73,7 @@ class Lazy(Virtual):
         super().__init__(make)
         self.run = run
         self.resumes = resumes  # a second loop goes on where the first left off
+        self.delegate: Callable[[object], bool] | None = None  # see Statements._delegates
         self.depth: int | None = None  # of the loops around its making; None once it is used
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from rddfs.capture import references
+from rddfs.capture import instances, references
 from rddfs.capture.references import Reader, Reference
 from rddfs.compiler import constants, purity, survey
 from rddfs.compiler.graph import Graph
@@ -25,9 +25,13 @@ from rddfs.worker.callouts import Guard
 
 _HOOKS = ("__getattribute__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
 _INERT_BASES = (object, abc.ABC, typing.Generic, typing.Protocol, tuple)
+_LOOKING_AT_FRAMES = set("locals eval exec globals breakpoint vars dir super id".split())
 _NOT_TO_IMPORT = {"antigravity", "this"}
-_MOST_CANDIDATES = 32
-_DEEPEST_CANDIDATE = 3
+_MOST_CANDIDATES = 256
+_MOST_PATTERNS = 32  # which are tried one after the other
+_DEEPEST_CANDIDATE = 4
+_MOST_SEARCHED = 4096
+_SAMPLED = 8
 _ABSENT = object()
 
 
@@ -48,19 +52,47 @@ def derive(graph: Graph, owner: Constant, reader: Reader, key: object) -> Consta
     return part
 
 
-def add_candidates(graph: Graph, constant: Constant, depth: int = 0) -> None:
-    """Remembers the functions and patterns in a small table, which the code may take out of it."""
-    value = constant.value
-    if type(value) in (tuple, list, dict):
-        if depth < _DEEPEST_CANDIDATE and len(value) <= _MOST_CANDIDATES:
-            for key in value if type(value) is dict else range(len(value)):
-                if constants.is_plain(key) and not constants.is_plain(value[key]):
-                    add_candidates(graph, derive(graph, constant, operator.getitem, key),
-                                   depth + 1)
-    elif ((callable(value) or type(value) is re.Pattern)
-          and len(graph.candidates) < _MOST_CANDIDATES
-          and not any(value is known.value for known in graph.candidates)):
-        graph.candidates.append(constant)
+def _parts(value: Any) -> list[tuple[Reader, object]]:
+    """The ways into a table or a rule."""
+    if instances.kind_of(type(value)) in ("o", "f", "t"):
+        return [(getattr, name) for name in instances.fields_of(value) if type(name) is str]
+    if type(value) in (tuple, list) and len(value) <= _MOST_CANDIDATES:
+        return [(operator.getitem, place) for place in range(len(value))]
+    if type(value) is dict and len(value) <= _MOST_CANDIDATES:
+        return [(operator.getitem, key) for key in value if constants.is_plain(key)]
+    return []
+
+
+def add_candidates(graph: Graph, *operands: Operand, depth: int = 0) -> None:
+    """Remembers the functions and patterns in a table, which the code may take out of it."""
+    for constant in operands:
+        if not isinstance(constant, Constant) or type(constant.value) in purity.SCALARS:
+            continue
+        value = constant.value
+        if type(value) is re.Pattern:
+            _add_candidate(graph.candidates, constant, _MOST_PATTERNS)
+        elif callable(value):
+            _add_candidate(graph.callees, constant, _MOST_CANDIDATES)
+        if depth < _DEEPEST_CANDIDATE and graph.searched < _MOST_SEARCHED:
+            for reader, key in _parts(value):
+                part = reader(value, key)
+                graph.searched += 1
+                if callable(part) and reader is getattr:
+                    graph.callable_fields.add(str(key))
+                if _may_hold_code(part, depth + 1):
+                    add_candidates(graph, derive(graph, constant, reader, key), depth=depth + 1)
+
+
+def _may_hold_code(value: Any, depth: int) -> bool:
+    if type(value) in purity.SCALARS:
+        return False
+    return callable(value) or type(value) is re.Pattern or depth < _DEEPEST_CANDIDATE and any(
+        _may_hold_code(reader(value, key), depth + 1) for reader, key in _parts(value)[:_SAMPLED])
+
+
+def _add_candidate(candidates: list[Constant], new: Constant, most: int) -> None:
+    if len(candidates) < most and not any(new.value is each.value for each in candidates):
+        candidates.append(new)
 
 
 def _if_steady(graph: Graph, owner: Constant, reader: Reader, key: object, name: str,
@@ -73,7 +105,7 @@ def _if_steady(graph: Graph, owner: Constant, reader: Reader, key: object, name:
         return None
     graph.assumed[name] = value, is_attribute
     constant = derive(graph, owner, reader, key)
-    if type(value) in (tuple, list, dict):
+    if isinstance(value, (tuple, list, dict)):
         add_candidates(graph, constant)
     return constant
 
@@ -88,8 +120,10 @@ def variable(graph: Graph, function: Constant, name: str) -> Operand:
                 or graph.call_out(f"{{0}}.__closure__[{place}].cell_contents", [function],
                                   reason=reason))
     in_module = function.value.__globals__.get("__name__") != "__main__"
-    return (_if_steady(graph, function, references.global_variable, name, name, in_module)
-            or graph.call_out(name, [], reason=reason, scope=function))
+    steady = _if_steady(graph, function, references.global_variable, name, name, in_module)
+    if not steady and name in _LOOKING_AT_FRAMES and name not in function.value.__globals__:
+        raise Unsupported(f"it calls {name}")
+    return steady or graph.call_out(name, [], reason=reason, scope=function)
 
 
 def assign(graph: Graph, function: Constant, name: str, value: Operand) -> None:

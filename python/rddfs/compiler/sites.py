@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import NamedTuple
 
-from rddfs.compiler import constants, purity
+from rddfs.compiler import constants, purity, survey
 from rddfs.compiler.flow import Label
 from rddfs.compiler.operands import Collected, Constant, Operand, Spread, describe
 from rddfs.worker import callouts
@@ -49,6 +49,14 @@ class Catch(NamedTuple):
     label: Label
     caught: int  # a bit for each enum raised whose handler has no use for the exception itself
     is_written: bool = True  # by the user, here or further out
+    callers: int = 0  # how many calls it is within
+
+
+class Handled(NamedTuple):
+    """The exception of the innermost `except`, which all that is called from there can see."""
+
+    failure: Operand
+    unmade: str = ""  # if it may be a mere number, the key that asks for an object instead
 
 
 class Context(NamedTuple):
@@ -58,6 +66,7 @@ class Context(NamedTuple):
     callers: tuple[Place, ...] = ()
     path: str = ""
     name: str = ""
+    handled: Handled | None = None
 
     @property
     def in_try(self) -> bool:
@@ -75,6 +84,7 @@ class Site(NamedTuple):
     access: Access
     is_fallback: bool
     caught: int
+    frames: int  # so many of its callers are to be in a traceback that is logged
 
 
 def raised_classes() -> dict[int, type[BaseException]]:
@@ -105,6 +115,13 @@ def reason_for(text: str, operands: Sequence[Operand]) -> str:
     if text.startswith("{0}(") and words[0] != "_":
         return f"it calls {words[0]}"
     return "it needs CPython for " + text.format(*words).replace("\n", "; ")
+
+
+def while_handling(text: str, place: int) -> str:
+    """The same text, run as in a handler of the exception that is that operand."""
+    raised = f"{{{place}}}"
+    lines = [f"{raised}.__traceback__ = {raised}.__traceback__.tb_next", *text.splitlines()]
+    return f"try: raise {raised}\nexcept BaseException:\n " + "\n ".join(lines)
 
 
 def _literal(operand: Operand) -> str | None:
@@ -143,7 +160,7 @@ def spell(operands: Sequence[Operand]) -> Spelling:
 
     def is_pure_library(value: object) -> bool:
         # A library's closure or a class method of the user's may hold anything.
-        return (callouts.is_library(value) and not getattr(value, "__closure__", None)
+        return (not survey.is_readable(value) and not getattr(value, "__closure__", None)
                 and callouts.is_library(getattr(value, "__self__", None) or int))
 
     return Spelling(list(map(word, operands)), given, externals,

@@ -6,9 +6,11 @@ which tells lambdas on one line apart and refuses a file that has changed since 
 
 import __future__
 import ast
+import functools
 import inspect
 import linecache
 import re
+import symtable
 import warnings
 from collections.abc import Iterator
 from types import CodeType
@@ -25,7 +27,21 @@ _MOST_CLOSERS = 4  # brackets that may end a lambda after its last instruction
 _MOST_EXTRA_LINES = 8  # the same for a def
 _NAME_FIELDS = {ast.Attribute: "attr", ast.Name: "id", ast.arg: "arg"}
 
+# Those that the nodes had in Python 3.11.
+_KNOWN_FIELDS = frozenset("""annotation args arg asname attr body bases cases cause cls comparators
+    context_expr conversion ctx decorator_list defaults elt elts exc finalbody format_spec func
+    generators guard handlers id ifs is_async items iter key keys keywords kind kw_defaults kwarg
+    kwd_attrs kwd_patterns kwonlyargs left level lower module msg name names op operand ops
+    optional_vars orelse pattern patterns posonlyargs rest returns right simple slice step subject
+    target targets test type type_comment upper value values vararg""".split())
+
 _trees: dict[tuple[str, CodeType], Definition] = {}
+
+
+def is_known(node: ast.AST) -> bool:
+    """Whether a later Python has given it no new part that is in use."""
+    return _KNOWN_FIELDS.issuperset(node._fields) or not any(
+        getattr(node, field, None) for field in node._fields if field not in _KNOWN_FIELDS)
 
 
 def lines_of(path: str) -> list[str]:
@@ -110,14 +126,21 @@ def _compiles_to(node: Definition, code: CodeType, imported: list[str]) -> bool:
     return _signature(own) == _signature(code)
 
 
+@functools.lru_cache(maxsize=16)
+def _imported_by(text: str) -> frozenset[str]:
+    """At its top level, which is all that counts."""
+    try:
+        table = symtable.symtable(text, "", "exec")
+    except (SyntaxError, ValueError):
+        return frozenset()
+    return frozenset(each.get_name() for each in table.get_symbols() if each.is_imported())
+
+
 def _imported(code: CodeType, lines: list[str]) -> list[str]:
     """Python compiles `name.method()` differently if the module imports that name."""
     used = {name for nested in bytecode.walk(code) for name in (*nested.co_names,
             *nested.co_varnames, *nested.co_freevars) if name.isidentifier()}
-    statements = re.findall(r"\bimport[ \t]+(\([^)]*|(?:[^\n;#\\]|\\\n)*)", "".join(lines))
-    bound = {clause.split()[-1].partition(".")[0]
-             for clause in ",".join(statements).replace("(", " ").split(",") if clause.split()}
-    return sorted(used & bound)
+    return sorted(used & _imported_by("".join(lines)))
 
 
 def _search(code: CodeType) -> Definition:

@@ -3,15 +3,18 @@
 import ast
 import functools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-from rddfs.compiler import attributes, exceptions, operators, outside
+from rddfs.compiler import attributes, exceptions, matching, operators, outside, source
 from rddfs.compiler.expressions import Expressions, refuse
 from rddfs.compiler.flow import Label
 from rddfs.compiler.frames import Frame, assignments, bound_names, own_nodes
-from rddfs.compiler.graph import Graph
+from rddfs.compiler.graph import Graph, NeedsObject
 from rddfs.compiler.operands import (MISSING, NONE, Body, Constant, Inline, Items, Keywords,
-                                     Operand, Register, Unsupported)
+                                     Lazy, Operand, Register, Unsupported)
+from rddfs.compiler.recursion import Subroutine
 from rddfs.compiler.sites import Access, Context
 from rddfs.compiler.source import Definition
 
@@ -46,15 +49,24 @@ def _bind(graph: Graph, node: Definition, defaults: Keywords, arguments: Sequenc
     return defaults | bound | keywords
 
 
+def _relayed_by(node: ast.AST) -> str:
+    """The name in `for name in ...: yield name`."""
+    match node:
+        case ast.For(ast.Name(name), _, [ast.Expr(ast.Yield(ast.Name(given)))], []):
+            return name if given == name else ""
+    return ""
+
+
 class Statements(Expressions):
     """The frame of one call. A method `_x` lowers the node ast.X."""
 
     def __init__(self, graph: Graph, enclosing: Frame | Constant) -> None:
         super().__init__(graph, enclosing)
-        self.handled: list[Operand] = []  # the exception of each `except` that is open
-        self._exits: list[tuple[Label, Label]] = []  # of each open loop: continue, break
+        self.cleanups: list[exceptions.Cleanup] = []  # of each `finally` and `with` that is open
+        self.exits: list[tuple[Label, Label]] = []  # of each open loop: continue, break
         self._give: Body | None = None  # what takes a generator's items
         self._into: Body | None = None  # what takes the result
+        self._nodes: list[ast.AST] = []  # of a generator, with those of its nested functions
         self._result = Register()
         self._done = Label()
 
@@ -96,24 +108,71 @@ class Statements(Expressions):
 
     def _inner_context(self, name: str) -> Context:
         graph = self.graph
-        catch, callers, path, caller = graph.context
+        catch, callers, path, caller, handled = graph.context
         return Context(catch, (*callers, (path, graph.line, caller)) if path else callers,
-                       self.function.value.__code__.co_filename, name)
+                       self.function.value.__code__.co_filename, name, handled)
 
     def call(self, node: Definition, defaults: Keywords, arguments: Sequence[Operand],
              keywords: Keywords, into: Body | None = None) -> Operand:
+        graph, nodes = self.graph, list(own_nodes(body_of(node)))
+        given = _bind(graph, node, defaults, arguments, keywords)
+        is_generator = any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in nodes)
+        callee = node, self.enclosing if isinstance(self.enclosing, Frame) else self.function.value
+        key = f"{self.function.value.__qualname__} call {node.lineno}:{node.col_offset}"
+        is_recursive = key in graph.real_variables
+        if callee in graph.calls:
+            if not is_recursive:
+                raise NeedsObject(key)
+            outermost, frame = graph.calls[callee]
+            return deliver(self._call_again(outermost, frame, given, is_generator), into)
+
+        if is_generator:
+            if is_recursive:
+                given = {name: graph.copy(graph.settle(each)) for name, each in given.items()}
+            else:
+                self._enter(node, nodes, given)
+            return deliver(graph.lazy(functools.partial(
+                self._run_generator, callee, node, given if is_recursive else None)), into)
+
+        subroutine = Subroutine(graph, given) if is_recursive else None
+        if subroutine:
+            self._result, given = Register(), dict(subroutine.parameters)
+        self._enter(node, nodes, given)
+        with self._writing({**graph.calls, callee: (subroutine, self)}):
+            result = self._run_function(node, nodes, None if subroutine else into)
+        return deliver(subroutine.finish(result), into) if subroutine else result
+
+    @contextmanager
+    def _writing(self, calls: dict[object, Any]) -> Iterator[None]:
+        outer, self.graph.calls = self.graph.calls, calls
+        try:
+            yield
+        finally:
+            self.graph.calls = outer
+
+    def _call_again(self, subroutine: Subroutine, frame: "Statements", given: Keywords,
+                    is_generator: bool) -> Operand:
+        if not is_generator:
+            return subroutine.call(given)
+        graph = self.graph
+
+        def delegate(caller: object) -> bool:
+            may = caller is frame and graph.context.catch is subroutine.catch
+            if may:
+                subroutine.call(given)
+            return may
+
+        items: Lazy = graph.lazy(lambda body: graph.loop(graph.settle(Lazy(items.run, items.make,
+                                                                           resumes=True)), body))
+        items.delegate = delegate
+        return items
+
+    def _run_function(self, node: Definition, nodes: list[ast.AST], into: Body | None) -> Operand:
         graph, body = self.graph, body_of(node)
-        nodes = list(own_nodes(body))
-        self._enter(node, nodes, _bind(graph, node, defaults, arguments, keywords))
-
-        name = getattr(node, "name", "<lambda>")
-        if any(isinstance(each, (ast.Yield, ast.YieldFrom)) for each in nodes):
-            return deliver(graph.lazy(functools.partial(self._run_generator, name, body)), into)
-
         last = body[-1]
         returns = sum(isinstance(each, ast.Return) for each in nodes)
         self._into = into
-        with graph.within(self._inner_context(name), node.lineno):
+        with graph.within(self._inner_context(getattr(node, "name", "<lambda>")), node.lineno):
             if isinstance(last, ast.Return) and returns == 1 and not into:
                 self.run(body[:-1])
                 return self.evaluate(last.value) if graph.reachable else MISSING
@@ -121,12 +180,26 @@ class Statements(Expressions):
         graph.place(self._done)
         return self._result
 
-    def _run_generator(self, name: str, body: list[ast.stmt], give: Body) -> None:
-        self._give = give
-        with (self.graph.in_generator(),
-              self.graph.within(self._inner_context(name), body[0].lineno)):
-            self.run(body)
-        self.graph.place(self._done)
+    def _run_generator(self, callee: object, node: Definition, given: Keywords | None,
+                       give: Body) -> None:
+        """It is `given` its arguments only now if it calls itself."""
+        graph, body, outer = self.graph, body_of(node), self.graph.calls
+
+        def outside_it(item: Operand) -> None:
+            with self._writing(outer):
+                give(item)
+
+        self._give, self._nodes = outside_it, list(ast.walk(node))
+        with (graph.in_generator(),
+              graph.within(self._inner_context(getattr(node, "name", "<lambda>")), body[0].lineno)):
+            subroutine = None if given is None else Subroutine(graph, given)
+            if subroutine:
+                self._enter(node, list(own_nodes(body)), dict(subroutine.parameters))
+            with self._writing({**outer, callee: (subroutine, self)}):
+                self.run(body)
+            graph.place(self._done)
+            if subroutine:
+                subroutine.finish(NONE)
 
     def _gives_fresh(self, node: Definition) -> bool:
         """As `lambda: [0, 0]` does."""
@@ -164,7 +237,7 @@ class Statements(Expressions):
             if not self.graph.reachable:
                 break
             method = getattr(self, f"_{type(statement).__name__.lower()}", None)
-            if method is None:
+            if method is None or not source.is_known(statement):
                 raise refuse(statement)
             self.graph.line = statement.lineno
             method(statement)
@@ -176,12 +249,20 @@ class Statements(Expressions):
 
     _global = _nonlocal = _pass
 
+    def _delegates(self, items: Operand) -> bool:
+        """If they come of a call of this very generator, writes that call to yield them itself."""
+        return isinstance(items, Lazy) and items.delegate is not None and items.delegate(self)
+
     def _expr(self, node: ast.Expr) -> None:
         value = node.value
+        if isinstance(value, (ast.Yield, ast.YieldFrom)) and self.cleanups:
+            raise Unsupported("it yields within a `with` or before a `finally`")
         if isinstance(value, ast.Yield) and self._give:
             self._give(self.evaluate(value.value))
         elif isinstance(value, ast.YieldFrom) and self._give:
-            self.graph.loop(self.evaluate(value.value), self._give)
+            items = self.evaluate(value.value)
+            if not self._delegates(items):
+                self.graph.loop(items, self._give)
         else:
             self.evaluate(value)
 
@@ -249,7 +330,12 @@ class Statements(Expressions):
             into(self.evaluate(node))
 
     def _return(self, node: ast.Return) -> None:
-        if self._into:
+        if self.cleanups:
+            result = self.graph.copy(self.graph.settle(self.evaluate(node.value)))
+            exceptions.clean_up(self)
+            if self.graph.reachable:
+                (self._into or functools.partial(self.graph.move, self._result))(result)
+        elif self._into:
             self._return_into(node.value, self._into)
         else:
             self.graph.move(self._result, self.evaluate(node.value))
@@ -312,6 +398,12 @@ class Statements(Expressions):
         self.run(node.orelse)
         self.graph.place(done)
 
+    def _with(self, node: ast.With) -> None:
+        exceptions.lower_with(self, node.items, node.body)
+
+    def _match(self, node: ast.Match) -> None:
+        matching.lower_match(self, node)
+
     def _try(self, node: ast.Try) -> None:
         exceptions.lower_try(self, node)
 
@@ -324,9 +416,9 @@ class Statements(Expressions):
 
         def body() -> None:
             again = Label()
-            self._exits.append((again, broken))
+            self.exits.append((again, broken))
             self.run(node.body)
-            self._exits.pop()
+            self.exits.pop()
             self.graph.place(again)
             self.graph.forget(assigned)
 
@@ -335,8 +427,18 @@ class Statements(Expressions):
         self.run(node.orelse)
         self.graph.place(broken)
 
+    def _only_yields(self, node: ast.For) -> bool:
+        """Whether it is `yield from` in other words, and nothing else uses its variable."""
+        if not (name := _relayed_by(node)):
+            return False
+        uses = sum(isinstance(each, ast.Name) and each.id == name for each in self._nodes)
+        return not self.cleanups and uses == 2 * sum(
+            _relayed_by(each) == name for each in self._nodes)
+
     def _for(self, node: ast.For) -> None:
-        iterable = self.evaluate(node.iter)
+        iterable = self.evaluate_iterable(node.iter)
+        if self._only_yields(node) and self._delegates(iterable):
+            return
 
         def turn(body: Callable[[], None], item: Operand) -> None:
             self.assign(node.target, item)
@@ -354,10 +456,12 @@ class Statements(Expressions):
         self._loop(node, drive)
 
     def _continue(self, node: ast.Continue) -> None:
-        self.graph.jump(self._exits[-1][0])
+        exceptions.clean_up(self, len(self.exits))
+        self.graph.jump(self.exits[-1][0])
 
     def _break(self, node: ast.Break) -> None:
-        self.graph.jump(self._exits[-1][1])
+        exceptions.clean_up(self, len(self.exits))
+        self.graph.jump(self.exits[-1][1])
 
 
 def deliver(result: Operand, into: Body | None) -> Operand:

@@ -130,8 +130,10 @@ class Survey:
         self.shared_names: set[str] = set()  # of the attributes of classes and functions
         self.identities: set[int] = set()  # of the outside objects that equal only themselves
         self.given: set[int] = set()  # of those that cannot change, and may be in the result
+        self.drained: list[object] = []  # generators that are never dropped unfinished
         self._others = [cls for cls in classes if is_readable(cls)]  # which records may have
         self._roots: dict[int, tuple[int, list[Any]]] = {}  # its bit, and what in it can change
+        self._fields: set[str] = set()  # of outside instances, which may hold functions
         self._deep = 0  # the bits of the roots that have parts that can change
         self.instances = 0  # and those that are or hold instances
         self._installed_code = 0
@@ -200,6 +202,8 @@ class Survey:
             self.store(self.outside(part.value).origins)
         elif _is_data(kind) or purity.is_steady(kind):
             self.add_class(kind)
+            if instances.kind_of(kind) in ("o", "f", "t"):
+                self._fields.update(instances.fields_of(part))
         else:
             self.give_up()
             self.changed |= max(bit for bit, _ in self._roots.values())
@@ -283,6 +287,8 @@ class Survey:
         if kind is FunctionType:  # It may wrap one of the user's.
             for part in gc.get_referents(*known.__closure__ or ()):
                 self.store(self.let_go(self.outside(part)))
+                if package_of(known) == "contextlib":
+                    self.drained.append(part)
         if kind in (MethodType, BuiltinFunctionType, MethodWrapperType) and not (
                 known.__self__ is None or _is_code(known.__self__)):
             owner = self.outside(known.__self__)
@@ -397,7 +403,8 @@ class Survey:
                 result |= self.call(Value(0, member), [Value(owner.origins), *arguments], keywords)
             else:
                 result |= self.call(Value(self.bind(member, owner)), arguments, keywords)
-        if owner.origins & ARGUMENT and not members and not purity.is_familiar_method(name):
+        is_foreign = not (members or name in self._fields or purity.is_familiar_method(name))
+        if owner.origins & ARGUMENT and is_foreign:
             self.store(owner.origins)
             self.give_up()
 

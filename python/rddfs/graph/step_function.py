@@ -131,6 +131,8 @@ class Function:
         for other in earlier:
             if self.conduct.identities & other.conduct.given:
                 found.update([other, *other.sharers])
+            if self.conduct.is_opaque and other.conduct.is_opaque:
+                self.flags |= Flag.SHARES  # They may use the same library's state.
             if not (changes and (self._state and other._state or other._is_belied())):
                 continue
             common = [key for key in self._state.keys() & other._state.keys()

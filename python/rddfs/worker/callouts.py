@@ -55,6 +55,7 @@ class Site(NamedTuple):
     scope: int | None  # the external to the function whose globals it has
     places: tuple[Place, ...]  # of the calls that were inlined, the innermost last
     reason: str
+    frames: int  # so many of those calls are really made, for the sake of a traceback
 
 
 class Guard(NamedTuple):
@@ -63,6 +64,19 @@ class Guard(NamedTuple):
     reference: Reference
     describe: Callable[[Any], object]
     expected: object
+
+
+class Candidates(NamedTuple):
+    """Stands for a dict from the addresses of these functions to their numbers."""
+
+    functions: list[Any]
+
+
+def _follow(external: Any, kept: list[object]) -> Any:
+    if type(external) is not Candidates:
+        return external.follow() if type(external) is Reference else external
+    kept += (functions := [_follow(each, kept) for each in external.functions])
+    return {id(each): number for number, each in enumerate(functions)}
 
 
 class Callouts:
@@ -74,13 +88,12 @@ class Callouts:
         self.settled = settled  # for each of the first, which the machine has: see binding.h
         self.sites = sites
         self.guards = guards
-        self.codes: list[object] = []  # the engine borrows them
+        self.codes: list[object] = []  # what the engine borrows, or knows by address
 
     def bind(self) -> bool:
         """Whether the form is right in this process."""
         try:
-            self.externals = [each.follow() if type(each) is Reference else each
-                              for each in self.externals]
+            self.externals = [_follow(each, self.codes) for each in self.externals]
             return all(guard.describe(guard.reference.follow()) == guard.expected
                        for guard in self.guards)
         except Exception:  # The function meets it again, if it comes that far.
@@ -96,8 +109,11 @@ def _compile(text: str, parameters: int, place: Place) -> CodeType:
     """A function that seems to be written at that place, to tracebacks and to logging."""
     path, line, name = place
     tree: Any = ast.parse(f"def f({', '.join(f'_{each}' for each in range(parameters))}): pass")
-    *body, last = ast.parse(text).body
-    tree.body[0].body = [*body, ast.Return(last.value) if isinstance(last, ast.Expr) else last]
+    body = tree.body[0].body = ast.parse(text).body
+    if isinstance(body[-1], ast.Try):
+        body = body[-1].handlers[0].body
+    if isinstance(body[-1], ast.Expr):
+        body[-1] = ast.Return(body[-1].value)
     for node in ast.walk(tree):
         if "lineno" in node._attributes:
             vars(node).update(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
@@ -112,13 +128,18 @@ def code_of(callouts: Callouts, number: int) -> FunctionType:
     scope = vars(fallbacks) if site.scope is None else callouts.externals[site.scope].__globals__
     defaults = tuple(callouts.externals[each] for each in site.externals)
     function = FunctionType(code, scope, None, defaults)
+    for place in reversed(site.places[-1 - site.frames:-1]):
+        given = ", ".join(f"_{each}" for each in range(site.operands))
+        code = _compile(f"_{site.operands}({given})", site.operands + 1, place)
+        function = FunctionType(code, scope, None, (function,))
     callouts.codes.append(function)
     return function
 
 
 def raise_from(callouts: Callouts, number: int, exception: BaseException) -> NoReturn:
     """Raises what a site raised, through the frames that the real function would have had."""
-    *outer, last = callouts.sites[number].places
+    site = callouts.sites[number]
+    *outer, last = site.places[:len(site.places) - site.frames]
     call: Any = functools.partial(FunctionType(_compile("raise _0", 1, last), {}), exception)
     for place in reversed(outer):
         call = functools.partial(FunctionType(_compile("_0()", 1, place), {}), call)
@@ -167,8 +188,8 @@ def contents(value: Any) -> tuple[Any, ...]:
         return int(_MAPPINGS[kind]), *itertools.chain.from_iterable(value.items())
     if hasattr(kind, "__rddfs_lend__") and (totals := value.__rddfs_lend__()):
         return int(_Contents.ACCUMULATOR), *totals
-    if instances.kind_of(kind) == "o" and instances.layout(kind) and hasattr(value, "__dict__"):
-        fields = vars(value)
+    if instances.kind_of(kind) in ("o", "f", "t") and instances.layout(kind):
+        fields = instances.fields_of(value)
         if all(type(name) is str and name.isidentifier() for name in fields):
             return int(_Contents.INSTANCE), instances.describe(kind, fields), *fields.values()
     return (int(_Contents.OPAQUE),)
@@ -189,13 +210,21 @@ def is_library(value: Any) -> bool:
     return path is None or observed.is_installed(path)
 
 
+def _is_written_in_python(kind: type) -> bool:
+    """Outside the standard library. The compiler may then have looked into its instances."""
+    package = str(kind.__module__).partition(".")[0]
+    return not is_library(kind) or (package not in sys.stdlib_module_names
+                                    and not kind.__flags__ & instances.IMMUTABLE_TYPE
+                                    and kind.__name__ not in ("ResultIterable", "Row"))
+
+
 def reach_of(value: object) -> int:
     """A _Reach, for all objects of its type."""
     kind = type(value)
     _classified.add(kind)
     if kind in _CONTAINERS:
         return _Reach.CONTAINER.value
-    if not is_library(kind) or hasattr(kind, "__rddfs_lend__") or issubclass(kind, _MAY_CALL_BACK):
+    if _is_written_in_python(kind) or issubclass(kind, _MAY_CALL_BACK):
         return _Reach.USER.value
     if issubclass(kind, _STATELESS):
         return 0

@@ -4,7 +4,7 @@ import csv
 import functools
 import heapq
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 
 def sorted_by(items: Sequence[Any], keys: Sequence[Any], reverse: bool) -> list[Any]:
@@ -40,3 +40,50 @@ def csv_row(lines: list[str], delimiter: str, is_last: bool) -> list[str] | None
     source = iter([*lines] if is_last else [*lines, ""])
     row = next(csv.reader(source, delimiter=delimiter))
     return row if is_last or next(source, None) is not None else None
+
+
+def enter(manager: Any) -> tuple[Any, Any]:
+    """What a `with` is to call at its end, and what it binds."""
+    kind = type(manager)
+    methods = [next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
+               for name in ("__enter__", "__exit__")]
+    if None in methods:
+        with manager:  # which has its own words for that
+            pass
+    begin, end = (each.__get__(manager, kind) if hasattr(each, "__get__") else each
+                  for each in cast(list[Any], methods))
+    return end, begin()
+
+
+def is_sequence(subject: object) -> bool:
+    match subject:
+        case [*_]:
+            return True
+    return False
+
+
+def is_mapping(subject: object) -> bool:
+    match subject:
+        case {}:
+            return True
+    return False
+
+
+def entry_of(mapping: Any, key: object) -> tuple[Any] | None:
+    value = mapping.get(key, absent := object())
+    return None if value is absent else (value,)
+
+
+def attribute_of(subject: object, name: str) -> tuple[Any] | None:
+    value = getattr(subject, name, absent := object())
+    return None if value is absent else (value,)
+
+
+def failing_after(items: list[Any], failure: BaseException) -> Iterator[Any]:
+    yield from items
+    raise failure
+
+
+def snapshot(mapping: Any) -> Any:
+    """For ** in a call, which has its own words for what is no mapping."""
+    return {**mapping} if hasattr(mapping, "keys") else mapping
