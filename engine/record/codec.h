@@ -11,6 +11,12 @@ bool codec_encode(const struct value *value, struct buffer *out, struct error *e
 bool codec_encode_group(const struct value *values, size_t count, struct buffer *out,
                         struct error *error);
 
+/*
+ * The same bytes, in an arena, for the commonest keys: a date, or a short tuple of dates, ints and
+ * short ASCII strs. For any other value it gives none.
+ */
+struct slice codec_encode_flat(const struct value *value, struct arena *arena);
+
 bool codec_decode_any(struct slice *in, struct arena *arena, struct value *value);
 
 /*

@@ -26,12 +26,26 @@ static bool encode(const struct value *value, unsigned depth, struct buffer *out
 static bool encode_whole(const struct value *value, unsigned depth, struct buffer *out,
                          struct error *error);
 
-static void put_word(struct buffer *out, unsigned tag, uint64_t word, size_t width) {
-    char *at = buffer_reserve(out, MOST_HEAD_BYTES);
-
+/* Each of these needs room for MOST_HEAD_BYTES, and gives where it has ended. */
+static inline char *write_word(char *at, unsigned tag, uint64_t word, size_t width) {
     word = htole64(word);
     at[0] = (char)tag;
     memcpy(at + 1, &word, sizeof word);
+    return at + 1 + width;
+}
+
+static inline char *write_integer(char *at, int64_t integer) {
+    if (integer >= 0 && integer < TAG_SHORT_ASCII - TAG_SMALL_INT) {
+        *at = (char)(TAG_SMALL_INT + integer);
+        return at + 1;
+    }
+
+    unsigned width = 8 - (unsigned)__builtin_clrsbll(integer) / 8;
+    return write_word(at, TAG_INT + width - 1, (uint64_t)integer, width);
+}
+
+static void put_word(struct buffer *out, unsigned tag, uint64_t word, size_t width) {
+    write_word(buffer_reserve(out, MOST_HEAD_BYTES), tag, word, width);
     out->size += 1 + width;
 }
 
@@ -41,13 +55,9 @@ static void put_size(struct buffer *out, enum tag tag, uint32_t size) {
 }
 
 static void put_integer(struct buffer *out, int64_t integer) {
-    if (integer >= 0 && integer < TAG_SHORT_ASCII - TAG_SMALL_INT) {
-        buffer_append_byte(out, (char)(TAG_SMALL_INT + integer));
-        return;
-    }
+    char *at = buffer_reserve(out, MOST_HEAD_BYTES);
 
-    unsigned width = 8 - (unsigned)__builtin_clrsbll(integer) / 8;
-    put_word(out, TAG_INT + width - 1, (uint64_t)integer, width);
+    out->size += (size_t)(write_integer(at, integer) - at);
 }
 
 static inline void put_str(struct buffer *out, const struct value *text) {
@@ -244,4 +254,40 @@ static inline bool encode_whole(const struct value *value, unsigned depth, struc
 
 bool codec_encode(const struct value *value, struct buffer *out, struct error *error) {
     return encode_whole(value, 0, out, error);
+}
+
+/* NULL unless it is flat. */
+static inline char *write_flat(char *at, const struct value *value) {
+    if (value->kind == VALUE_STR) {
+        if (value->size >= TAG_END - TAG_SHORT_ASCII ||
+            !((value->flags & VALUE_ASCII) || bytes_are_ascii(value->text, value->size)))
+            return NULL;
+        *at = (char)(TAG_SHORT_ASCII + value->size);
+        return bytes_copy(at + 1, value->text, value->size);
+    }
+    if (value->kind == VALUE_DATE)
+        at = write_word(at, TAG_DATE, 0, 2); /* its flags and size */
+    return value->kind == VALUE_DATE || value->kind == VALUE_INT ? write_integer(at, value->integer)
+                                                                 : NULL;
+}
+
+struct slice codec_encode_flat(const struct value *value, struct arena *arena) {
+    enum {
+        MOST_ITEMS = 8,
+        ROOM = 1 + MOST_ITEMS * (TAG_END - TAG_SHORT_ASCII) + COPY_SLACK
+    };
+    char *start = arena_allocate(arena, ROOM), *end = NULL;
+
+    if (value->kind == VALUE_DATE) {
+        end = write_flat(start, value);
+    } else if (value->kind == VALUE_TUPLE && value->size <= MOST_ITEMS) {
+        *start = (char)(TAG_SHORT_TUPLE + value->size);
+        end = start + 1;
+        for (size_t i = 0; end && i < value->size; i++)
+            end = write_flat(end, &value->items[i]);
+    }
+
+    size_t size = end ? (size_t)(end - start) : 0;
+    arena->next = start + ((size + 7) & ~(size_t)7);
+    return (struct slice){start, size};
 }

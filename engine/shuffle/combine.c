@@ -232,23 +232,40 @@ static size_t split_usual_pairs(struct scatter *scatter, const struct value *rec
     return first;
 }
 
-/* Returns how many records it found the key and the value of: fewer after an error. */
-static size_t split_records(struct scatter *scatter, const struct value *records, size_t count,
-                            struct error *error) {
+/* Points to the keys of the records from `first` on. Returns where it ended: sooner after an error.
+ */
+static size_t find_keys(struct scatter *scatter, const struct value *records, size_t first,
+                        size_t count, const struct value **keys, struct error *error) {
     static const struct value no_value = {.kind = VALUE_INT};
     bool whole = scatter->shuffle->kind == SHUFFLE_DISTINCT;
 
-    for (size_t i = 0; (i = whole ? i : split_usual_pairs(scatter, records, i, count)) < count;
-         i++) {
-        const struct value *key =
-            whole ? &records[i] : pair_items(&records[i], &scatter->maker.arena, error);
-
-        if (!key || !key_make(&scatter->maker, key, &scatter->keys[i], error))
-            return i;
-        table_expect(&scatter->combiner.table, &scatter->keys[i]);
-        scatter->combiner.values[i] = whole ? &no_value : key + 1;
+    for (; first < count; first++) {
+        keys[first] =
+            whole ? &records[first] : pair_items(&records[first], &scatter->maker.arena, error);
+        if (!keys[first])
+            break;
+        scatter->combiner.values[first] = whole ? &no_value : keys[first] + 1;
     }
-    return count;
+    return first;
+}
+
+/* Returns how many records it found the key and the value of: fewer after an error. */
+static size_t split_records(struct scatter *scatter, const struct value *records, size_t count,
+                            struct error *error) {
+    const struct value *keys[TABLE_BATCH];
+    bool whole = scatter->shuffle->kind == SHUFFLE_DISTINCT;
+    size_t first = whole ? 0 : split_usual_pairs(scatter, records, 0, count);
+    size_t end = find_keys(scatter, records, first, count, keys, error);
+
+    for (size_t i = first; i < end; i++) {
+        if (keys[i]->kind != VALUE_INT)
+            i += key_make_usual(&scatter->maker, keys + i, end - i, scatter->keys + i);
+        if (i < end && !key_make(&scatter->maker, keys[i], &scatter->keys[i], error))
+            return i;
+    }
+    for (size_t i = first; i < end; i++)
+        table_expect(&scatter->combiner.table, &scatter->keys[i]);
+    return end;
 }
 
 static bool scatter_batch(struct scatter *scatter, const struct batch *batch, struct error *error) {

@@ -216,6 +216,27 @@ bool key_make_any(struct key_maker *maker, const struct value *value, struct key
     return true;
 }
 
+/* All are encoded before any is read, since a load of bytes that were just stored would stall. */
+size_t key_make_usual(struct key_maker *maker, const struct value *const *values, size_t count,
+                      struct key *keys) {
+    size_t made = 0;
+
+    for (; made < count; made++) {
+        const struct value *value = values[made];
+        struct slice bytes = value->kind == VALUE_STR ? value_slice(*value)
+                                                      : codec_encode_flat(value, &maker->arena);
+
+        if (!bytes.size)
+            break;
+        keys[made].bytes = bytes.data;
+        keys[made].tail = bytes.size;
+    }
+    for (size_t i = 0; i < made; i++)
+        set_bytes(&keys[i], values[i]->kind == VALUE_STR ? KEY_STR : KEY_ENCODED,
+                  (struct slice){keys[i].bytes, keys[i].tail});
+    return made;
+}
+
 void key_maker_release(struct key_maker *maker) {
     arena_release(&maker->arena);
     buffer_release(&maker->encoded);

@@ -106,6 +106,11 @@ static inline bool key_make_short(const struct value *value, struct key *key) {
     return true;
 }
 
+/* Makes the keys for as long as they are strs, dates or flat tuples, and says how many those are.
+ */
+size_t key_make_usual(struct key_maker *maker, const struct value *const *values, size_t count,
+                      struct key *keys);
+
 /* Fails as hash() does, for a list say. */
 static inline bool key_make(struct key_maker *maker, const struct value *value, struct key *key,
                             struct error *error) {
