@@ -34,6 +34,7 @@ enum step_kind {
     STEP_REMOTE,          /* with --master only: an RDD that Spark made; option: its handle */
     STEP_RANGE,           /* the integers that three records stand for: first, stride, count */
     STEP_COLUMNS,         /* [keeps(name)]: chunks of columns (exec/column_chunks.h) */
+    STEP_CONTENDERS, /* see exec/contenders.h; option: twice the number wanted, plus 1 to descend */
     STEP_KINDS
 };
 

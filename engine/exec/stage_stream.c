@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "exec/column_chunks.h"
+#include "exec/contenders.h"
 #include "exec/fold.h"
 #include "exec/narrow.h"
 #include "exec/python_steps.h"
@@ -234,6 +235,9 @@ struct stream *stage_open(struct node *node, struct error *error) {
         return open_relay(node, count_next);
     case STEP_RENDER:
         return render_stream(node, stage_open(node->inputs[0], error), error);
+    case STEP_CONTENDERS:
+        return contenders_stream(stage_open(node->inputs[0], error), node->option / 2,
+                                 node->option % 2);
     case STEP_RANGE:
         return range_stream(stage_open(node->inputs[0], error), error);
     case STEP_COLUMNS:

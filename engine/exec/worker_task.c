@@ -28,6 +28,7 @@ static bool is_complete(const struct node *node) {
     case STEP_COUNT:
     case STEP_SUM:
     case STEP_LIMIT:
+    case STEP_CONTENDERS:
     case STEP_RANGE:
     case STEP_COLUMNS:
         return node->input_count == 1;

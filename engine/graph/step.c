@@ -95,14 +95,15 @@ static void find_starts(struct step *step) {
 static struct step_traits find_traits(const struct step *step) {
     enum step_kind kind = step->kind;
 
-    return (struct step_traits){
-        .per_record = kind == STEP_UNION || (kind >= STEP_MAP && kind <= STEP_FLAT_MAP_VALUES),
-        .renders_lines =
-            kind == STEP_RENDER && (step->option <= RENDER_JSONL || step->option == RENDER_BYTES),
-        .merges = step_kind_merges(kind),
-        .keeps_state = step->flags & (STEP_KEEPS_STATE | STEP_SHARES),
-        .sees_partition = step->flags & STEP_SEES_INDEX,
-        .has_effects = step->flags & (STEP_ACCUMULATES | STEP_VOLATILE)};
+    return (struct step_traits){.per_record = kind == STEP_UNION || kind == STEP_CONTENDERS ||
+                                              (kind >= STEP_MAP && kind <= STEP_FLAT_MAP_VALUES),
+                                .renders_lines =
+                                    kind == STEP_RENDER &&
+                                    (step->option <= RENDER_JSONL || step->option == RENDER_BYTES),
+                                .merges = step_kind_merges(kind),
+                                .keeps_state = step->flags & (STEP_KEEPS_STATE | STEP_SHARES),
+                                .sees_partition = step->flags & STEP_SEES_INDEX,
+                                .has_effects = step->flags & (STEP_ACCUMULATES | STEP_VOLATILE)};
 }
 
 void step_seal(struct step *step, struct digest fingerprint, struct digest salt) {

@@ -45,6 +45,12 @@ struct tally {
                  bool *taken, struct error *error);
 };
 
+/* For pairs of a rank and a record. Once this is set, one that ranks no better is not wanted. */
+struct cutoff {
+    const struct value *rank;
+    bool descending;
+};
+
 enum {
     MOST_NEEDLES = 6
 };
@@ -60,6 +66,7 @@ struct demand {
     bool chunks;
     bool only_counts; /* it never looks at a record */
     struct tally *tally;
+    const struct cutoff *cutoff;
     struct needles needles;
 };
 

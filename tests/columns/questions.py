@@ -107,7 +107,9 @@ def make_question(chance):
         (("map", f"({first}, {second}, {third})"), "collect"), (("map", first), "countByValue"),
         (("map", f"({first}, {second})"), "countByValue"), (("map", first), "distinct"),
         (("map", f"({first}, {second})"), "add"), (("map", f"({first}, {second})"), "max"),
-        (("flatMap", f"[{first}, {second}]"), "countByValue"), (("flatMap", "{tags}"), "count")])
+        (("flatMap", f"[{first}, {second}]"), "countByValue"), (("flatMap", "{tags}"), "count"),
+        (("key", first), "top"), (("key", f"({first}, {second})"), "takeOrdered"),
+        (("key", first), "min")])
     return steps + [last] * bool(last), action
 
 
@@ -135,6 +137,10 @@ def add(a, b):
 
 def in_a_loop(records, steps, action):
     for operator, function in steps:
+        if action == "min" and operator == "key":
+            return min(records, key=function)
+        if operator == "key":
+            return sorted(records, key=function, reverse=action == "top")[:3]
         records = (filter if operator == "filter" else map)(function, records)
         if operator == "flatMap":
             records = (item for items in records for item in items)
@@ -151,6 +157,8 @@ def in_a_loop(records, steps, action):
 
 def on_columns(rdd, steps, action):
     for operator, function in steps:
+        if operator == "key":
+            return rdd.min(function) if action == "min" else getattr(rdd, action)(3, function)
         rdd = getattr(rdd, operator)(function)
     if action in ("add", "max"):
         return list(rdd.reduceByKeyLocally(add if action == "add" else max).items())
@@ -173,6 +181,8 @@ def first_difference(sc, seed, questions):
         written, action = make_question(chance)
         steps = define(written, spelling, f"{seed}.{number}")
         changes = any("tagged" in body for _, body in written)
+        if changes and written[-1][0] == "key":
+            continue  # Spark calls a key more than once.
         try:
             expected = in_a_loop(copy.deepcopy(records) if changes else records, steps, action)
         except Exception as error:
@@ -183,6 +193,8 @@ def first_difference(sc, seed, questions):
             if isinstance(expected, Exception):
                 continue
             found = error
+        if isinstance(expected, TypeError) and written and written[-1][0] == "key":
+            continue  # Sorting everything compares more ranks than finding the best does.
 
         if action in ("add", "max", "countByValue") and isinstance(found, list):
             found, expected = (sorted(map(repr, each)) if isinstance(each, list) else each

@@ -2,6 +2,7 @@
 
 #include "native/scan/data_flow.h"
 #include "native/scan/region_results.h"
+#include "native/types/compare.h"
 
 /* A value that may have an identity is built once for its lane, and all who ask get that one. */
 struct built_column {
@@ -218,6 +219,22 @@ static lane_set serve(struct lane_rows *self, struct instruction *at, lane_set a
     return active;
 }
 
+/* Passes over the pair and its emitting, so that its record is not built. Gives the other lanes. */
+static lane_set cut_off(struct lane_rows *self, const struct instruction *at, lane_set active) {
+    const struct value *ranks = lanes_register(self->lanes, at->a), worst = *self->cutoff->rank;
+    enum order worse = self->cutoff->descending ? ORDER_LESS : ORDER_GREATER;
+    lane_set unwanted = 0;
+
+    build_register(self, at->a, active);
+    EACH_LANE (active) {
+        enum order order = compare_order(ranks[lane], worst);
+
+        unwanted |= (lane_set)(order == worse || order == ORDER_EQUAL) << lane;
+    }
+    lanes_send(self->lanes, unwanted, at->next->next);
+    return active & ~unwanted;
+}
+
 static lane_set intercept(struct lanes *lanes, struct instruction *at, lane_set active) {
     struct lane_rows *self = lanes->context;
     uint32_t operands[MOST_OPERANDS];
@@ -228,6 +245,8 @@ static lane_set intercept(struct lanes *lanes, struct instruction *at, lane_set 
         return 0;
     }
 
+    if (at->opcode == OP_EMIT_PAIR && self->cutoff && self->cutoff->rank)
+        active = cut_off(self, at, active);
     for (size_t i = 1; i < count; i++)
         build_register(self, operands[i], active);
     if (count && operands[0] == row_subject(at) &&

@@ -9,6 +9,7 @@
 /* Zeroed but for its plan, it is ready. */
 struct lane_rows {
     struct row_plan *plan;
+    const struct cutoff *cutoff; /* or NULL */
     struct lanes *lanes;
     bool *holds_rows; /* by register: it may hold a VALUE_ROW */
 

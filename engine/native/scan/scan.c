@@ -106,6 +106,7 @@ static void take_demand(struct stream *stream, struct demand demand) {
     struct scan *scan = CONTAINER_OF(stream, struct scan, stream);
 
     scan->tally = demand.tally;
+    scan->lane_rows.cutoff = demand.cutoff;
     scan->plan.only_counts = demand.only_counts;
 }
 

@@ -7,7 +7,7 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from pyspark.operations import zeros
 from pyspark.operations.base import Base, K, T, U, V, positive
@@ -29,6 +29,13 @@ def count_keys(ones: Step) -> dict[Any, int]:
     return collections.defaultdict(int, _merge_by_key(ones, operator.add))
 
 
+def _reduce(step: Step, merge: steps.Binary) -> Any:
+    partials = actions.partials(steps.fold(step, merge))
+    if not partials:
+        raise ValueError("cannot reduce an empty RDD")
+    return functools.reduce(merge, partials)
+
+
 def _larger_by(key: steps.Unary) -> steps.Binary:
     return lambda best, new: new if key(new) > key(best) else best
 
@@ -37,14 +44,12 @@ def _smaller_by(key: steps.Unary) -> steps.Binary:
     return lambda best, new: new if key(new) < key(best) else best
 
 
-def _first_ranked(records: Iterator[Any], count: int, key: steps.Unary,
-                  descending: bool) -> list[Any]:
-    """sorted(...)[:count], in memory for about twice that many."""
+def _first_ranked(pairs: Iterable[tuple[Any, Any]], count: int, descending: bool) -> list[Any]:
+    """The records of sorted(pairs)[:count], by rank alone, in memory for about twice that many."""
     kept: list[tuple[Any, Any]] = []
     is_full = False
     bound: Any = None
-    for record in records:
-        rank = key(record)
+    for rank, record in pairs:
         if is_full and not (bound < rank if descending else rank < bound):
             continue
         kept.append((rank, record))
@@ -102,9 +107,10 @@ class Collecting(Base[T]):
         if num <= 0:
             return []
         rank = key or (lambda record: record)
-        candidates = steps.whole(
-            self.step, lambda records: _first_ranked(records, num, rank, descending))
-        return _first_ranked(iter(actions.collect(candidates)), num, rank, descending)
+        best = steps.whole(steps.contenders(self.step, rank, num, descending),
+                           lambda pairs: _first_ranked(pairs, num, descending))
+        pairs = ((rank(record), record) for record in actions.collect(best))
+        return _first_ranked(pairs, num, descending)
 
     def top(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
         return self._extremes(num, key, True)
@@ -125,10 +131,7 @@ class Collecting(Base[T]):
         return functools.reduce(operator.add, actions.partials(steps.add_up(self.step)), 0)
 
     def reduce(self: Collecting[U], f: Callable[[U, U], U]) -> U:
-        partials: list[U] = actions.partials(steps.fold(self.step, f))
-        if not partials:
-            raise ValueError("cannot reduce an empty RDD")
-        return functools.reduce(f, partials)
+        return cast(U, _reduce(self.step, f))
 
     def treeReduce(self: Collecting[U], f: Callable[[U, U], U], depth: int = 2) -> U:
         """One machine needs no tree."""
@@ -149,13 +152,19 @@ class Collecting(Base[T]):
         positive(depth, "depth")
         return functools.reduce(combOp, self._partials(zeroValue, seqOp) or [zeroValue])
 
+    def _extreme(self, key: steps.Unary, choose: steps.Binary, descending: bool) -> T:
+        pairs = steps.contenders(self.step, key, 1, descending)
+        return cast(T, _reduce(steps.map(pairs, lambda pair: pair[1]), choose))
+
     def max(self, key: Callable[[T], Any] | None = None) -> T:
-        larger: Any = max if key is None else _larger_by(key)
-        return self.reduce(larger)
+        if key is None:
+            return cast(T, _reduce(self.step, max))
+        return self._extreme(key, _larger_by(key), True)
 
     def min(self, key: Callable[[T], Any] | None = None) -> T:
-        smaller: Any = min if key is None else _smaller_by(key)
-        return self.reduce(smaller)
+        if key is None:
+            return cast(T, _reduce(self.step, min))
+        return self._extreme(key, _smaller_by(key), False)
 
     def countByValue(self) -> dict[T, int]:
         return count_keys(steps.map(self.step, lambda record: (record, 1)))

@@ -28,6 +28,7 @@ class Step(IntEnum):
     REMOTE = 19
     RANGE = 20
     COLUMNS = 21
+    CONTENDERS = 22
 
 
 class Shuffle(IntEnum):

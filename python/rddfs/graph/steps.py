@@ -122,6 +122,12 @@ def columns(parent: Step, keeps: Callable[[str], bool] | None = None) -> Step:
     return step
 
 
+def contenders(parent: Step, rank: Unary, wanted: int, descending: bool) -> Step:
+    """Pairs of a rank and a record, among which are the first `wanted` by rank."""
+    ranked = map(parent, lambda record: (rank(record), record))
+    return Step(Kind.CONTENDERS, [ranked], option=2 * min(wanted, _LARGEST_BOUND) + descending)
+
+
 def volatile(step: Step) -> Step:
     step.flags |= Flag.VOLATILE
     return step
