@@ -27,9 +27,9 @@ const char *control_level_name(enum storage_level level) {
 }
 
 /* Handles that hold it keep it, but nobody else will find it. */
-static void evict(struct engine *engine, struct part part, const struct key_effort *effort) {
+static void evict(struct engine *engine, struct part part, struct digest key) {
     struct scheduler *scheduler = &engine->scheduler;
-    struct digest identity = key_identity(part), key = key_content(part, effort);
+    struct digest identity = key_identity(part);
 
     monitor_lock(&scheduler->monitor);
     struct task *task = map_get(&scheduler->tasks, identity);
@@ -66,11 +66,17 @@ static bool drop_partition(const struct resolved_target *resolved, uint64_t part
         vector_push(&forms[FORM_AS_PART].parts, layout_part(&alone, 0, 0));
         vector_push(&forms[FORM_AS_PART].parts, (struct part){alone.columns, partition});
     }
-    vector_push(&forms[FORM_STORED].parts, (struct part){resolved->step, partition});
 
-    for (struct form *form = forms; form < forms + FORMS; form++) {
-        vector_each (part, &form->parts) {
-            evict(engine, *part, &effort);
+    /* Its level may have changed since. */
+    struct part_run pieces = part_pieces((struct part){resolved->step, partition});
+    for (uint64_t i = 0; i < pieces.count; i++) {
+        vector_push(&forms[FORM_PERSISTED].parts, (struct part){pieces.step, pieces.first + i});
+        vector_push(&forms[FORM_STORED].parts, (struct part){pieces.step, pieces.first + i});
+    }
+
+    for (size_t form = 0; form < FORMS; form++) {
+        vector_each (part, &forms[form].parts) {
+            evict(engine, *part, partition_form_key(form, *part, &effort));
             piece_forget(&alone, *part);
         }
     }
@@ -98,13 +104,13 @@ static void set_level(struct engine *engine, struct step *chosen, enum storage_l
     monitor_lock(engine_monitor(engine));
     free(map_get(&engine->levels, chosen->plan_digest));
     map_put(&engine->levels, chosen->plan_digest, written);
-    chosen->level = level;
+    step_set_level(chosen, level, true);
 
     for (struct version *version; (version = map_next(&engine->versions, &position));) {
         pthread_mutex_lock(&version->evaluation->lock);
         vector_each (step, &version->evaluation->steps.all)
             if (digest_equal((*step)->plan_digest, chosen->plan_digest))
-                (*step)->level = level;
+                step_set_level(*step, level, true);
         pthread_mutex_unlock(&version->evaluation->lock);
     }
     monitor_unlock(engine_monitor(engine));
@@ -126,7 +132,10 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
     bool found = resolved_target_require_step(&resolved, error) &&
                  has_room_for_level(engine, resolved.step, error);
     if (found) {
-        bool unpersists = chosen == STORAGE_NONE && resolved.step->level != STORAGE_NONE;
+        bool unpersists =
+            chosen == STORAGE_NONE &&
+            (resolved.step->level != STORAGE_NONE ||
+             store_note_has_reason(store_note_of(resolved.step, engine->scheduler.results.cache)));
 
         set_level(engine, resolved.step, chosen);
         for (uint64_t i = 0; unpersists && i < MIN(resolved.step->partitions, STEP_MOST_INPUTS);

@@ -3,19 +3,23 @@
 #include <inttypes.h>
 
 #include "dataset/control.h"
+#include "dataset/explain_storing.h"
 #include "dataset/relations.h"
 
 /* A written step with the unwritten ones that lead up to it, or an action with a function. */
 struct row {
-    const struct step *step;
+    struct step *step;
     size_t number; /* in the lineage; 0 for an action */
     size_t stage;
     const char *execution;
     struct step_profile profile; /* of all its steps; the reason is its own */
+    struct buffer storing;       /* lines */
+    bool is_stored;              /* without being asked */
     VECTOR(size_t) parents;      /* numbers */
 };
 
 struct outline {
+    struct engine *engine;
     VECTOR(struct row) rows;
     size_t numbered;
     struct map stages, numbers; /* by step */
@@ -66,10 +70,12 @@ static void add_row(struct outline *outline, struct step *step) {
 
     step_walk(&step, 1, is_written_elsewhere, step, &helpers);
     vector_each (helper, &helpers.all) {
-        if (is_written_elsewhere(*helper, step))
+        if (is_written_elsewhere(*helper, step)) {
             vector_push(&row.parents, recall(&outline->numbers, *helper));
-        else
+        } else {
             add_helper(&row, *helper);
+            row.is_stored |= explain_storing(outline->engine, *helper, &row.storing);
+        }
     }
     if (!runs_in_python(row.execution) && row.profile.python_records > row.profile.records / 2)
         row.execution = "python for most records";
@@ -91,7 +97,7 @@ static int compare_rows(const void *a, const void *b) {
 }
 
 static struct outline outline_of(const struct resolved_target *resolved) {
-    struct outline outline = {0};
+    struct outline outline = {.engine = resolved->version->engine};
     struct steps order = {0};
     struct map consumed = {0};
 
@@ -121,6 +127,7 @@ static void outline_release(struct outline *outline) {
     vector_each (row, &outline->rows) {
         vector_release(&row->parents);
         free(row->profile.reason);
+        buffer_release(&row->storing);
     }
     vector_release(&outline->rows);
     map_release(&outline->stages, NULL);
@@ -138,7 +145,9 @@ static void put_facts(const struct row *row, struct buffer *out) {
 
     buffer_format(out, "%" PRIu64 " partition%s, %s, ", step->partitions,
                   step->partitions == 1 ? "" : "s",
-                  step->level == STORAGE_NONE ? "not stored" : control_level_name(step->level));
+                  step->level != STORAGE_NONE ? control_level_name(step->level)
+                  : row->is_stored            ? "stored"
+                                              : "not stored");
     buffer_append_escaped(out, slice_of(row->execution));
 }
 
@@ -191,6 +200,7 @@ void explain_as_text(const struct resolved_target *resolved, struct buffer *out)
         }
         buffer_append_byte(out, '\n');
         put_profile(&row->profile, out);
+        buffer_append(out, row->storing.data, row->storing.size);
     }
     if (!outline.rows.count)
         buffer_format(out, "no steps: the script has not used an RDD (see error)\n");
@@ -238,7 +248,7 @@ static void put_node(const struct outline *outline, const struct row *row, struc
     put_label_line(buffer_slice(&line), out);
     buffer_format(out, "\", fillcolor=\"%s\", peripheries=%d];\n",
                   runs_in_python(row->execution) ? "#fff1c2" : "#d9f2df",
-                  row->step->level == STORAGE_NONE ? 1 : 2);
+                  row->step->level == STORAGE_NONE && !row->is_stored ? 1 : 2);
     buffer_release(&line);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/layout.h"
+#include "graph/partition_key.h"
 
 /* Parts that together hold all of a partition, and perhaps a little of its neighbours. */
 struct form {
@@ -12,7 +13,8 @@ struct form {
 enum {
     FORM_IN_FILE,
     FORM_AS_PART,
-    FORM_STORED,
+    FORM_PERSISTED,
+    FORM_STORED, /* without being asked */
     FORMS
 };
 
@@ -23,4 +25,8 @@ enum {
 void partition_forms_find(struct form *forms, const struct resolved_target *resolved,
                           const struct layout *file, uint64_t partition,
                           struct header_search search);
+
+/* What a part of that form is cached under; zero if that is not known. */
+struct digest partition_form_key(size_t form, struct part part, const struct key_effort *effort);
+
 void partition_forms_release(struct form *forms);

@@ -37,7 +37,7 @@ static bool copy_records(struct task *task, const struct blob *earlier, struct o
 bool earlier_output_take_up(struct task *task, struct output *output, uint64_t *records,
                             struct error *error) {
     struct node *root = task_root(task);
-    if (task->resumed != root)
+    if (!task->resumed || task->resumes_store)
         return true;
 
     struct blob *earlier = stage_input_fetch_earlier(error);

@@ -10,6 +10,7 @@
 #include "exec/range.h"
 #include "exec/render_stream.h"
 #include "exec/stage_input.h"
+#include "exec/store_stream.h"
 
 /* A step that needs no function: a chain of inputs, a limit or a count. */
 struct relay {
@@ -163,17 +164,23 @@ static bool may_run_natively(const struct node *node) {
                                          input->kind != STEP_PRODUCT);
 }
 
+static bool is_stored_before(const struct node *node, const struct node *last) {
+    return node != last && node->order.named;
+}
+
 /* Takes all the narrow steps that end here at once, so that a long lineage needs no deep stack. */
 static struct stream *open_narrow(struct node *last, struct error *error) {
     struct node *source = last;
     size_t count = 0;
 
-    for (; node_is_narrow(source); source = source->inputs[0])
+    for (; node_is_narrow(source) && !is_stored_before(source, last); source = source->inputs[0])
         count++;
-    if (may_run_natively(source) && !function_bind(source->functions, error))
+
+    bool is_stored = is_stored_before(source, last);
+    if (!is_stored && may_run_natively(source) && !function_bind(source->functions, error))
         return NULL;
 
-    bool from_source = may_run_natively(source);
+    bool from_source = !is_stored && may_run_natively(source);
     count += from_source;
     struct node **steps = arena_allocate(&last->task->arena, count * sizeof(struct node *));
     for (size_t i = count; i--; last = last->inputs[0])
@@ -182,7 +189,7 @@ static struct stream *open_narrow(struct node *last, struct error *error) {
     struct stream *input;
     if (from_source)
         input = open_chain(source, error);
-    else if (source->kind == STEP_PARTITIONS)
+    else if (source->kind == STEP_PARTITIONS && !is_stored)
         input = open_partition_function(source, error);
     else
         input = stage_open(source, error);
@@ -214,7 +221,7 @@ static struct stream *open_fold(struct node *node, struct error *error) {
                        node->body->function_count > 1 && !resumes ? &functions[1] : NULL);
 }
 
-struct stream *stage_open(struct node *node, struct error *error) {
+static struct stream *compute(struct node *node, struct error *error) {
     switch (node->kind) {
     case STEP_FILES:
     case STEP_LITERAL:
@@ -250,4 +257,8 @@ struct stream *stage_open(struct node *node, struct error *error) {
         error_format(error, EIO, "a task has a scatter elsewhere than at its root");
         return NULL;
     }
+}
+
+struct stream *stage_open(struct node *node, struct error *error) {
+    return node->order.named ? store_stream(node, compute, error) : compute(node, error);
 }

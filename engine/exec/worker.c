@@ -8,6 +8,7 @@
 #include "exec/render_table.h"
 #include "exec/stage_input.h"
 #include "exec/stage_stream.h"
+#include "exec/store_stream.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "work/daemon_socket.h"
@@ -228,6 +229,7 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     struct error lesser;
 
     bool ok = begin(task, error) && write_root(&sink, error);
+    stores_finish(task, ok);
     if (!ok)
         stage_input_locate_error(task, error);
 

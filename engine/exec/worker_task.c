@@ -47,10 +47,8 @@ static void take_inputs(struct node *node, struct wire *in) {
     node->inputs = arena_allocate(&task->arena, count * sizeof(struct node *));
     for (; node->input_count < count; node->input_count++) {
         struct node *input = &task->nodes[wire_below(in, node_number(node))];
-        bool is_name = (input->kind == STEP_UNION || input->kind == STEP_COALESCE) &&
-                       input->input_count == 1 && !in->failed;
 
-        node->inputs[node->input_count] = is_name ? input->inputs[0] : input;
+        node->inputs[node->input_count] = in->failed ? input : node_behind_name(input);
         node->inputs[node->input_count]->reader = node;
         node->depth = MAX(node->depth, input->depth + 1);
     }
@@ -118,6 +116,17 @@ static bool take_node(struct node *node, struct wire *in, struct error *error) {
     return is_complete(node) || malformed(error);
 }
 
+static void take_store_orders(struct task *task, struct wire *in) {
+    while (wire_has_more(in)) {
+        size_t number = wire_below(in, task->node_count);
+        enum store_terms terms = wire_below(in, STORE_IF_IT_PAYS + 1);
+
+        if (!in->failed)
+            node_behind_name(&task->nodes[number])->order =
+                (struct node_order){&task->nodes[number], terms};
+    }
+}
+
 bool task_take(struct task *task, const struct message *message,
                const struct worker_settings *settings, struct error *error) {
     struct wire in = message_fields(message);
@@ -136,9 +145,13 @@ bool task_take(struct task *task, const struct message *message,
         task->split_count += node->kind == STEP_FILES;
     }
 
+    task->may_skip = wire_has_more(&in) && wire_number(&in);
+
     size_t resumed = wire_has_more(&in) ? wire_below(&in, task->node_count + 1) : 0;
     task->resumed = resumed ? &task->nodes[resumed - 1] : NULL;
+    task->resumes_store = wire_has_more(&in) && wire_number(&in);
     task->earlier_records = wire_has_more(&in) ? wire_number(&in) : 0;
+    take_store_orders(task, &in);
     return (task->node_count && !in.failed) || malformed(error);
 }
 

@@ -22,6 +22,12 @@ struct node {
     struct function functions[BODY_MOST_FUNCTIONS];
     struct node **inputs; /* a step that is a mere name has been skipped */
     size_t input_count;
+    struct node_order {
+        const struct node
+            *named; /* this one, or a mere name for it; NULL if it is not to be stored */
+        enum store_terms terms;
+    } order;
+    struct store *store; /* see store_stream.h */
     struct node *reader; /* whose input it is, if it is not the root */
     size_t depth;        /* steps on the longest path that ends here */
 };
@@ -29,7 +35,8 @@ struct node {
 struct task {
     const struct worker_settings *settings;
     uint64_t attempt, allowance;
-    bool awaited; /* a reader wants the output as it comes */
+    bool may_skip; /* blocks that cannot match; not under --no-store */
+    bool awaited;  /* a reader wants the output as it comes */
     struct node *nodes;
     size_t node_count;
     size_t split_count; /* STEP_FILES nodes */
@@ -37,6 +44,7 @@ struct task {
 
     /* See earlier_output.h. A root that merges goes on from one of the last two. */
     struct node *resumed; /* or NULL */
+    bool resumes_store;   /* it is that node's stored records, and not the root's output */
     uint64_t earlier_records;
     struct shuffle_file *earlier_scatter;
     const struct value *earlier_state;
@@ -60,6 +68,14 @@ static inline struct node *task_root(const struct task *task) {
 
 static inline size_t node_number(const struct node *node) {
     return (size_t)(node - node->task->nodes);
+}
+
+/* A step that is a mere name stands for its input. */
+static inline struct node *node_behind_name(struct node *node) {
+    bool is_name =
+        (node->kind == STEP_UNION || node->kind == STEP_COALESCE) && node->input_count == 1;
+
+    return is_name ? node->inputs[0] : node;
 }
 
 /* Whether a later step of the task may change what this one gives it. */

@@ -11,19 +11,26 @@ struct visit {
 
 struct builder {
     struct stage *stage;
+    struct stage_rule *rule;
     VECTOR(struct visit) path;
     VECTOR(size_t) finished; /* the nodes of the inputs visited so far, for each part on the path */
     struct map numbers;      /* of nodes, plus one, by part */
 };
 
 /* What is stored is stored by pieces. */
-static struct visit visit_of(struct part part, bool stored) {
-    if (stored) {
+static enum supply choose(struct stage_rule *rule, struct part part, bool is_root) {
+    if (!is_root && rule->is_stored(part))
+        return part_pieces(part).step == part.step ? SUPPLY_STORED : SUPPLY_BY_PIECES;
+    return rule->choose ? rule->choose(rule, part) : SUPPLY_COMPUTED;
+}
+
+static struct visit visit_of(struct part part, enum supply supply) {
+    if (supply == SUPPLY_STORED)
+        return (struct visit){part, STEP_STORED, {0}, 0, 0};
+    if (supply == SUPPLY_BY_PIECES) {
         struct part_run pieces = part_pieces(part);
 
-        return pieces.step == part.step
-                   ? (struct visit){part, STEP_STORED, {0}, 0, 0}
-                   : (struct visit){part, STEP_COALESCE, pieces, 0, pieces.count};
+        return (struct visit){part, STEP_COALESCE, pieces, 0, pieces.count};
     }
 
     uint64_t inputs = part_input_count(part);
@@ -38,13 +45,14 @@ static struct part next_input(struct visit *visit) {
                               : part_input(visit->part, index);
 }
 
-static void enter(struct builder *builder, struct part part, bool stored) {
+static void enter(struct builder *builder, struct part part) {
     size_t known = map_get_number(&builder->numbers, part_address(part));
+    bool is_root = !builder->path.count;
 
     if (known)
         vector_push(&builder->finished, known - 1);
     else
-        vector_push(&builder->path, visit_of(part, stored));
+        vector_push(&builder->path, visit_of(part, choose(builder->rule, part, is_root)));
 }
 
 static void leave(struct builder *builder) {
@@ -62,13 +70,13 @@ static void leave(struct builder *builder) {
     map_put_number(&builder->numbers, part_address(visit.part), stage->nodes.count);
 }
 
-bool stage_init(struct stage *stage, struct part root, stage_boundary *is_stored,
+bool stage_init(struct stage *stage, struct part root, struct stage_rule *rule,
                 struct error *error) {
-    struct builder builder = {.stage = stage};
+    struct builder builder = {.stage = stage, .rule = rule};
     bool fits = true;
 
     *stage = (struct stage){0};
-    enter(&builder, root, false);
+    enter(&builder, root);
     while (fits && builder.path.count) {
         struct visit *top = &vector_last(&builder.path);
 
@@ -76,9 +84,7 @@ bool stage_init(struct stage *stage, struct part root, stage_boundary *is_stored
             fits = error_set(error, EIO, "%s draws on more than %" PRIu64 " partitions at once",
                              step_title(top->part.step), STEP_MOST_INPUTS);
         } else if (top->next_input < top->input_count) {
-            struct part input = next_input(top);
-
-            enter(&builder, input, is_stored(input));
+            enter(&builder, next_input(top));
         } else {
             leave(&builder);
         }
@@ -88,6 +94,19 @@ bool stage_init(struct stage *stage, struct part root, stage_boundary *is_stored
     vector_release(&builder.finished);
     map_release(&builder.numbers, NULL);
     return fits;
+}
+
+bool *stage_find_beneath(const struct stage *stage, size_t node) {
+    bool *beneath = memory_new(stage->nodes.count, sizeof *beneath);
+
+    beneath[node] = true;
+    for (size_t number = node + 1; number--;) {
+        const struct stage_node *above = &stage->nodes.items[number];
+
+        for (size_t i = 0; beneath[number] && i < above->edge_count; i++)
+            beneath[stage->edges.items[above->first_edge + i]] = true;
+    }
+    return beneath;
 }
 
 void stage_release(struct stage *stage) {

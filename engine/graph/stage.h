@@ -27,7 +27,24 @@ struct stage {
 /* Whether a part is another task's output. */
 typedef bool stage_boundary(struct part part);
 
+enum supply {
+    SUPPLY_COMPUTED,
+    SUPPLY_STORED,
+    SUPPLY_BY_PIECES /* each of which is asked about in turn */
+};
+
+/* Where a stage ends. */
+struct stage_rule {
+    stage_boundary *is_stored;
+
+    /* Asked once of each other part, and of the root. May be NULL. */
+    enum supply (*choose)(struct stage_rule *rule, struct part part);
+};
+
 /* Fails only if the stage draws on more than STEP_MOST_INPUTS partitions. Release it either way. */
-bool stage_init(struct stage *stage, struct part root, stage_boundary *is_stored,
+bool stage_init(struct stage *stage, struct part root, struct stage_rule *rule,
                 struct error *error);
+
+/* Marks a node and all beneath it, in an array of one for each node, for free(). */
+bool *stage_find_beneath(const struct stage *stage, size_t node);
 void stage_release(struct stage *stage);

@@ -31,6 +31,31 @@ struct step_traits {
     bool has_effects;    /* it updates accumulators, or is run only for what it does */
 };
 
+/* Why a step is stored without being asked, from the weakest reason up. */
+enum store_reason {
+    REASON_NONE,
+    REASON_TWO_RESULTS,
+    REASON_BUILT_ON
+};
+
+/* What tasks have shown of a step and the clock, or anything else that makes results expire. */
+enum store_clock {
+    CLOCK_UNSEEN,
+    CLOCK_READ_LATER, /* by a step after it, it seems, so it is stored by a task of its own */
+    CLOCK_READ_WITHIN /* or else that task stored nothing */
+};
+
+/* What sched/store_policy.c knows of a step. */
+struct step_storing {
+    bool is_recalled; /* from the cache's note, which is the next */
+    struct store_note {
+        struct digest reader; /* the first step that it was computed for */
+        enum store_reason reason;
+        enum store_clock clock;
+    } note;
+    _Atomic(enum store_outcome) refusal; /* the gravest that any task has reported */
+};
+
 struct step {
     enum step_kind kind;
     uint64_t option, flags, partitions;
@@ -47,6 +72,7 @@ struct step {
     struct digest
         plan_digest; /* with its ancestors': the same when inputs change, or after a drop */
     _Atomic(enum storage_level) level;
+    atomic_bool is_unpersisted; /* that level is NONE by request */
 
     /* For people. The operator is empty if the user did not write this step. */
     char *operator_name, *place, *code, *execution;
@@ -58,6 +84,7 @@ struct step {
     pthread_mutex_t lock;       /* guards the rest */
     struct map keys, files_met; /* what partition_key.c remembers */
     struct step_profile profile;
+    struct step_storing storing;
     _Atomic(struct step *) in_blocks, in_pieces, merging_blocks; /* see stand_in.h */
     VECTOR(struct step *) stand_ins;                             /* made for those, and owned */
 };
@@ -86,6 +113,22 @@ static inline struct step *step_owner(struct step *step) {
 
 static inline enum storage_level step_level(const struct step *step) {
     return step_owner((struct step *)step)->level;
+}
+
+/* A level is `chosen` unless it is merely the default. */
+static inline void step_set_level(struct step *step, enum storage_level level, bool chosen) {
+    step->level = level;
+    step->is_unpersisted = chosen && level == STORAGE_NONE;
+}
+
+/* Whether the user has asked that it never be stored. */
+static inline bool step_refuses_storing(const struct step *step) {
+    return step->is_unpersisted || step->flags & STEP_UNSTORED;
+}
+
+/* Whether any of its functions runs in CPython, if only in part. */
+static inline bool step_calls_python(const struct step *step) {
+    return step->execution && *step->execution && strcmp(step->execution, "native") != 0;
 }
 
 /* Whether its output is kept, so that a stage ends with it. */

@@ -73,6 +73,7 @@ static struct task *choose_express(struct scheduler *scheduler) {
 static struct task *place(struct task *task) {
     struct job *job = task->job;
 
+    ASSERT(!task->placed_at && (task->state == TASK_READY || task->paused));
     task_dequeue(task);
     list_append(&job->scheduler->placed, &task->member);
     task->placed_at = clock_now();
@@ -103,6 +104,7 @@ void admission_leave(struct task *task) {
 
     if (!task->placed_at)
         return;
+    ASSERT(monitor_is_held(&job->scheduler->monitor) && job->running);
     job->last_served = clock_now();
     if (task == job->scheduler->express) {
         job->express_time += job->last_served - task->placed_at;

@@ -31,6 +31,30 @@ static bool on_earlier(struct attempt *attempt, struct wire *in, struct error *e
                : process_fail_malformed(error);
 }
 
+static bool on_store(struct attempt *attempt, struct wire *in, struct error *error) {
+    const struct task *task = attempt->task;
+    struct stored_records stored = {.node = wire_below(in, task->stage.nodes.count)};
+    enum store_outcome outcome = wire_below(in, STORE_NOT_EXACT + 1);
+
+    stored.records = wire_number(in);
+    if (in->failed || !resume_is_whole(&attempt->resumption, stored.node))
+        return process_fail_malformed(error);
+    store_note_outcome(task->stage.nodes.items[stored.node].part.step, outcome);
+    if (outcome != STORE_MADE)
+        return true;
+
+    if (!process_receive(attempt->worker, &task->job->evaluation->log, error))
+        return false;
+    if (attempt->worker->message.type != MESSAGE_BLOB)
+        return process_fail_malformed(error);
+
+    /* There may be no descriptor to spare for it. */
+    stored.blob = blob_take(&attempt->worker->message, error);
+    if (stored.blob)
+        vector_push(&attempt->stored, stored);
+    return true;
+}
+
 static bool on_open(struct attempt *attempt, struct wire *in, struct error *error) {
     return task_inputs_open(&attempt->inputs, in, error);
 }
@@ -203,11 +227,17 @@ static bool on_error(struct attempt *attempt, struct wire *in, struct error *err
 
 static bool converse(struct attempt *attempt, struct error *error) {
     static bool (*const handlers[])(struct attempt *, struct wire *, struct error *) = {
-        [MESSAGE_ROOM] = on_room,       [MESSAGE_OPEN] = on_open,
-        [MESSAGE_EARLIER] = on_earlier, [MESSAGE_CLOSE] = on_close,
-        [MESSAGE_OUTPUT] = on_output,   [MESSAGE_ATTACH] = on_attach,
-        [MESSAGE_FETCH] = on_fetch,     [MESSAGE_DONE] = on_done,
-        [MESSAGE_ERROR] = on_error,     [MESSAGE_CONCURRENCY] = on_concurrency,
+        [MESSAGE_ROOM] = on_room,
+        [MESSAGE_OPEN] = on_open,
+        [MESSAGE_EARLIER] = on_earlier,
+        [MESSAGE_STORE] = on_store,
+        [MESSAGE_CLOSE] = on_close,
+        [MESSAGE_OUTPUT] = on_output,
+        [MESSAGE_ATTACH] = on_attach,
+        [MESSAGE_FETCH] = on_fetch,
+        [MESSAGE_DONE] = on_done,
+        [MESSAGE_ERROR] = on_error,
+        [MESSAGE_CONCURRENCY] = on_concurrency,
         [MESSAGE_PROFILE] = on_profile,
     };
 
@@ -230,7 +260,8 @@ bool attempt_run(struct attempt *attempt, struct process *worker, struct error *
     attempt->output = blob_new();
     task_inputs_init(&attempt->inputs, attempt->task, worker, &attempt->resumption);
     if (attempt->may_resume)
-        resume_find(&attempt->resumption, attempt->task, attempt->task->stage.nodes.count - 1);
+        resume_find(&attempt->resumption, attempt->task);
+    attempt->resumes_store = attempt->resumption.output.is_store;
     resume_prepare(attempt->task);
 
     bool done = send_task(attempt, error) && converse(attempt, error);
@@ -244,6 +275,9 @@ bool attempt_run(struct attempt *attempt, struct process *worker, struct error *
 
 void attempt_release(struct attempt *attempt) {
     blob_release(attempt->output);
+    vector_each (stored, &attempt->stored)
+        blob_release(stored->blob);
+    vector_release(&attempt->stored);
     task_inputs_release(&attempt->inputs);
     resume_release(&attempt->resumption);
 }

@@ -13,6 +13,13 @@ struct attempt_report {
     struct wire updates;
 };
 
+/* What MESSAGE_STORE has brought. */
+struct stored_records {
+    size_t node;
+    uint64_t records;
+    struct blob *blob;
+};
+
 struct attempt {
     struct task *task;
     unsigned number;
@@ -23,7 +30,8 @@ struct attempt {
 
     struct blob *output;
     struct attempt_report report;
-    bool refused_to_resume;
+    VECTOR(struct stored_records) stored;
+    bool resumes_store, refused_to_resume;
     bool worker_is_sound; /* it ended the task itself, well or badly, and can take another */
     size_t observed_size; /* of the watchlist of all that the worker has read so far */
 

@@ -19,6 +19,7 @@ struct job *job_new(struct scheduler *scheduler, struct evaluation *evaluation) 
 }
 
 void job_release(struct job *job) {
+    ASSERT(monitor_is_held(&job->scheduler->monitor));
     if (--job->references)
         return;
     list_remove(&job->member);

@@ -17,7 +17,7 @@ struct job {
     /* Its user's. */
     struct map barriers; /* tasks */
     struct outcomes outcomes;
-    uint64_t trusted_evaluation; /* the last whose readings it found current */
+    _Atomic uint64_t trusted_evaluation; /* the last whose readings it found current */
 
     /* The monitor's. */
     size_t references; /* its user and its tasks */

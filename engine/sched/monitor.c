@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 
+_Thread_local const struct monitor *monitor_held;
+
 void monitor_init(struct monitor *monitor) {
     *monitor = (struct monitor){0};
     pthread_mutex_init(&monitor->lock, NULL);
@@ -19,6 +21,7 @@ void monitor_release(struct monitor *monitor) {
 void monitor_sleep(struct monitor *monitor, pthread_cond_t *condition, int64_t deadline) {
     struct timespec until = clock_timespec(deadline);
 
+    ASSERT(monitor_is_held(monitor));
     if (deadline)
         pthread_cond_clockwait(condition, &monitor->lock, CLOCK_MONOTONIC, &until);
     else

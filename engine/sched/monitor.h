@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include "base/assertion.h"
 #include "base/error.h"
 #include "base/waiter.h"
 
@@ -19,11 +20,25 @@ struct monitor {
 void monitor_init(struct monitor *monitor);
 void monitor_release(struct monitor *monitor);
 
+/* The one that this thread has locked, if assertions are on. */
+extern _Thread_local const struct monitor *monitor_held;
+
+/* For assertions. */
+static inline bool monitor_is_held(const struct monitor *monitor) {
+    return monitor_held == monitor;
+}
+
 static inline void monitor_lock(struct monitor *monitor) {
+    ASSERT(!monitor_held);
     pthread_mutex_lock(&monitor->lock);
+    if (ASSERTIONS_ON)
+        monitor_held = monitor;
 }
 
 static inline void monitor_unlock(struct monitor *monitor) {
+    ASSERT(monitor_is_held(monitor));
+    if (ASSERTIONS_ON)
+        monitor_held = NULL;
     pthread_mutex_unlock(&monitor->lock);
 }
 
@@ -31,6 +46,7 @@ static inline void monitor_unlock(struct monitor *monitor) {
 
 /* Makes every sleeper look again. */
 static inline void monitor_wake(struct monitor *monitor) {
+    ASSERT(monitor_is_held(monitor));
     pthread_cond_broadcast(&monitor->changed);
 }
 

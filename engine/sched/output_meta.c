@@ -4,6 +4,7 @@
 
 void output_meta_write(const struct output_meta *meta, struct blob *blob) {
     wire_put_number(&blob->meta, meta->records);
+    wire_put_number(&blob->meta, blob_size(blob));
     wire_put_digest(&blob->meta, meta->digest);
     wire_put_bytes(&blob->meta, meta->watch);
     wire_put_digest(&blob->meta, meta->place);
@@ -17,6 +18,7 @@ bool output_meta_read(const struct blob *blob, struct output_meta *meta) {
     struct wire in = wire_over(buffer_slice(&blob->meta));
 
     meta->records = wire_number(&in);
+    meta->size = wire_number(&in);
     meta->digest = wire_digest(&in);
     meta->watch = wire_bytes(&in);
     meta->place = wire_digest(&in);

@@ -8,6 +8,7 @@
 /* The slices point into the blob. */
 struct output_meta {
     uint64_t records;
+    uint64_t size;        /* which output_meta_write() takes from the blob */
     struct digest digest; /* of the bytes */
 
     /* Side files that this task or those beneath it read, and the folders that they ran in. */

@@ -113,17 +113,56 @@ static struct blob *look_up(struct plan *plan, const struct task *task) {
     return blob;
 }
 
+/* Returns it wanted, under the monitor. */
+static struct task *want_input(struct plan *plan, struct task *task, struct part part,
+                               bool beneath_shuffle) {
+    struct scheduler *scheduler = plan->job->scheduler;
+    struct blob *stored = map_remove(&task->stores.found, part_address(part));
+
+    if (!stored)
+        return want(plan, part, beneath_shuffle || task_is_barrier(task));
+
+    scheduler->counters.stored_blocks_read++;
+    task->reads_stores = true;
+    monitor_lock(&scheduler->monitor);
+    return task_new_done(plan->job, part, stored);
+}
+
 static void want_inputs(struct plan *plan, struct task *task, bool beneath_shuffle) {
     vector_each (node, &task->stage.nodes) {
         if (node->kind != STEP_STORED)
             continue;
 
-        struct task *input = want(plan, node->part, beneath_shuffle || task_is_barrier(task));
+        struct task *input = want_input(plan, task, node->part, beneath_shuffle);
         task_add_input(task, input);
         if (task_is_barrier(input) && !beneath_shuffle)
             pin_barrier(plan->job, input);
         monitor_unlock(&plan->job->scheduler->monitor);
     }
+}
+
+static bool make_stage(struct plan *plan, struct task *task, struct error *error) {
+    const struct scheduler *scheduler = plan->job->scheduler;
+    bool stores = scheduler->options->stores && !scheduler->backend->keeps_shuffles &&
+                  !task->avoids_stores && !task_is_barrier(task);
+
+    return stage_init(&task->stage, task->part,
+                      &(struct stage_rule){.is_stored = scheduler->backend->is_stored}, error) &&
+           (!stores ||
+            store_plan_make(&task->stores, &task->stage, plan->job, &plan->effort, error));
+}
+
+static bool want_stores_apart(struct plan *plan, struct task *task) {
+    for (size_t i = 0; task->apart != APART_DONE && i < task->stores.orders.count; i++) {
+        struct part part = store_part_apart(&task->stage, task->stores.orders.items[i], plan->job);
+
+        if (part.step) {
+            task_add_input(task, want(plan, part, true));
+            task->apart = APART_AWAITED;
+            monitor_unlock(&plan->job->scheduler->monitor);
+        }
+    }
+    return task->apart == APART_AWAITED;
 }
 
 /* The one place that decides between the cache and computing. */
@@ -133,9 +172,8 @@ static void plan_task(struct plan *plan, struct planned planned) {
     struct error error;
 
     struct blob *cached = look_up(plan, task);
-    bool staged =
-        !cached && stage_init(&task->stage, task->part, scheduler->backend->is_stored, &error);
-    if (staged)
+    bool staged = !cached && make_stage(plan, task, &error);
+    if (staged && !want_stores_apart(plan, task))
         want_inputs(plan, task, planned.beneath_shuffle);
 
     monitor_lock(&scheduler->monitor);
@@ -149,25 +187,44 @@ static void plan_task(struct plan *plan, struct planned planned) {
     monitor_unlock(&scheduler->monitor);
 }
 
+static struct plan plan_for(struct job *job, const struct waiter *waiter) {
+    struct scheduler *scheduler = job->scheduler;
+
+    ASSERT(!monitor_is_held(&scheduler->monitor));
+    return (struct plan){job, {scheduler->results.cache, scheduler->options->workers, waiter}, {0}};
+}
+
+static void carry_out(struct plan *plan) {
+    struct monitor *monitor = &plan->job->scheduler->monitor;
+
+    for (size_t i = 0; i < plan->made.count; i++)
+        plan_task(plan, plan->made.items[i]);
+
+    monitor_lock(monitor);
+    vector_each (planned, &plan->made)
+        task_unwant(planned->task);
+    monitor_unlock(monitor);
+    vector_release(&plan->made);
+}
+
 struct task *planner_want(struct job *job, struct part part, bool streams,
                           const struct waiter *waiter) {
-    struct scheduler *scheduler = job->scheduler;
-    struct plan plan = {job, {scheduler->results.cache, scheduler->options->workers, waiter}, {0}};
-
+    struct plan plan = plan_for(job, waiter);
     struct task *root = want(&plan, part, false);
+
     root->watched = true;
     root->streams |= streams;
-    monitor_unlock(&scheduler->monitor);
-
-    for (size_t i = 0; i < plan.made.count; i++)
-        plan_task(&plan, plan.made.items[i]);
-
-    monitor_lock(&scheduler->monitor);
-    vector_each (planned, &plan.made)
-        task_unwant(planned->task);
-    monitor_unlock(&scheduler->monitor);
-    vector_release(&plan.made);
+    monitor_unlock(&job->scheduler->monitor);
+    carry_out(&plan);
     return root;
+}
+
+/* The job's user may have closed it, so nothing is pinned for it. */
+void planner_replan(struct task *task) {
+    struct plan plan = plan_for(task->job, NULL);
+
+    vector_push(&plan.made, (struct planned){task, true});
+    carry_out(&plan);
 }
 
 void planner_leave(struct job *job, struct task *task) {

@@ -11,6 +11,9 @@ struct task *planner_want(struct job *job, struct part part, bool streams,
                           const struct waiter *waiter);
 void planner_leave(struct job *job, struct task *task);
 
+/* Plans a task again after task_restart(), and gives up the want that came with that. */
+void planner_replan(struct task *task);
+
 /* Waits for a task to end. The output is the task's. */
 struct blob *planner_await(struct job *job, struct task *task, const struct waiter *waiter,
                            struct error *error);

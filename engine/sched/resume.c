@@ -20,7 +20,8 @@ static bool can_go_on(const struct step *step) {
 }
 
 /* Zero unless the nodes up to this one take one split's records one at a time. */
-static struct digest note_name(const struct task *task, size_t last) {
+static struct digest note_name(const struct task *task, struct task_output output) {
+    size_t last = output.node;
     const struct stage_node *nodes = task->stage.nodes.items;
     const struct step *top = nodes[last].part.step;
     bool is_placed = top->kind == STEP_SCATTER && top->option == SHUFFLE_PLACE;
@@ -40,11 +41,14 @@ static struct digest note_name(const struct task *task, size_t last) {
             return (struct digest){0};
         name = digest_join(name, step->operation);
     }
-    return is_placed && digest_known(name) ? digest_join_number(name, top->gathers) : name;
+    return digest_known(name)
+               ? digest_join(name, (struct digest){is_placed ? top->gathers : 0, output.is_store})
+               : name;
 }
 
-bool resume_find(struct resumption *resumption, const struct task *task, size_t node) {
-    struct digest name = note_name(task, node);
+static bool find(struct resumption *resumption, const struct task *task,
+                 struct task_output output) {
+    struct digest name = note_name(task, output);
     struct part split = split_of(task);
     struct resume_note note;
     struct error ignored;
@@ -58,11 +62,27 @@ bool resume_find(struct resumption *resumption, const struct task *task, size_t 
         result_cache_borrow(results_of(task), note.key, task_level(task), task->job->evaluation);
     if (earlier && split_goes_on_from(split.step->source, split.partition, note.split) &&
         source_hash(split.step->source, split.partition, &ignored)) {
-        *resumption = (struct resumption){earlier, node, note.split};
+        *resumption = (struct resumption){earlier, output, note.split};
         return true;
     }
     blob_release(earlier);
     return false;
+}
+
+/* Otherwise a node may be opened twice. */
+static bool is_one_chain(const struct stage *stage) {
+    vector_each (node, &stage->nodes)
+        if (node->edge_count > 1)
+            return false;
+    return true;
+}
+
+void resume_find(struct resumption *resumption, const struct task *task) {
+    bool found = find(resumption, task, task_own_output(task));
+
+    for (size_t i = task->stores.orders.count; !found && i-- && is_one_chain(&task->stage);)
+        found =
+            find(resumption, task, (struct task_output){task->stores.orders.items[i].node, true});
 }
 
 void resume_release(struct resumption *resumption) {
@@ -70,8 +90,8 @@ void resume_release(struct resumption *resumption) {
     *resumption = (struct resumption){0};
 }
 
-static struct digest name_if_growing(const struct task *task, size_t node) {
-    struct digest name = note_name(task, node);
+static struct digest name_if_growing(const struct task *task, struct task_output output) {
+    struct digest name = note_name(task, output);
     struct part split = split_of(task);
 
     return digest_known(name) && split_may_grow(split.step->source, split.partition)
@@ -85,12 +105,12 @@ void resume_prepare(const struct task *task) {
     struct error ignored;
 
     if (root && (nodes[root].kind == STEP_LIMIT || nodes[root - 1].kind == STEP_LIMIT) &&
-        digest_known(name_if_growing(task, root)))
+        digest_known(name_if_growing(task, task_own_output(task))))
         source_hash(nodes->part.step->source, nodes->part.partition, &ignored);
 }
 
-void resume_remember(const struct task *task, size_t node, struct digest key) {
-    struct digest name = name_if_growing(task, node);
+void resume_remember(const struct task *task, struct task_output output, struct digest key) {
+    struct digest name = name_if_growing(task, output);
     struct part split = split_of(task);
     struct resume_note note = {.key = key};
 

@@ -144,6 +144,7 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
             attempt_run(&attempt, runner->worker, error))
             output = task_result_of_task(&attempt, error);
         attempt_release(&attempt);
+        task->reads_stores |= attempt.resumes_store;
         may_resume &= !attempt.refused_to_resume;
         if (attempt.worker_is_sound) {
             retire_if_worn(runner, attempt.observed_size);
@@ -175,14 +176,50 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
 }
 
 /* Called, and returns, under the monitor. */
+static void replan(struct task *task) {
+    struct scheduler *scheduler = task->job->scheduler;
+
+    task_restart(task);
+    runners_dispatch(scheduler);
+    monitor_unlock(&scheduler->monitor);
+    scheduler->replan(task);
+    monitor_lock(&scheduler->monitor);
+}
+
+/* Stored records no longer know their lines, so an error is left for computing them to meet. */
+static void settle_failure(struct task *task, const struct error *error) {
+    if (task->cancelled) {
+        task_fail(task, error);
+    } else if (task->apart == APART_AWAITED) {
+        task->apart = APART_DONE;
+        replan(task);
+    } else if (store_is_apart(task->part)) {
+        task_succeed(task, blob_new());
+    } else if (task->reads_stores) {
+        task->avoids_stores = true;
+        replan(task);
+    } else {
+        task_fail(task, error);
+    }
+}
+
+static struct blob *make_output(struct runner *runner, struct task *task, struct error *error) {
+    if (task->apart == APART_AWAITED) {
+        error_format(error, EAGAIN, "the task has yet to be planned");
+        return NULL;
+    }
+    return task_needs_worker(task) ? compute(runner, task, error)
+                                   : task_result_of_barrier(task, error);
+}
+
+/* Called, and returns, under the monitor. */
 static void run_task(struct runner *runner) {
     struct scheduler *scheduler = runner->scheduler;
     struct task *task = runner->task;
     struct error error;
 
     monitor_unlock(&scheduler->monitor);
-    struct blob *output = task_needs_worker(task) ? compute(runner, task, &error)
-                                                  : task_result_of_barrier(task, &error);
+    struct blob *output = make_output(runner, task, &error);
     monitor_lock(&scheduler->monitor);
 
     /* A cancellation that came too late has still hung up on the worker. */
@@ -199,7 +236,7 @@ static void run_task(struct runner *runner) {
     else if (task->preempted && !task->cancelled)
         task_requeue(task);
     else
-        task_fail(task, &error);
+        settle_failure(task, &error);
     runners_dispatch(scheduler);
 }
 
@@ -345,6 +382,7 @@ static void run_starvation_timer(void *argument) {
 void runners_dispatch(struct scheduler *scheduler) {
     struct error ignored;
 
+    ASSERT(monitor_is_held(&scheduler->monitor));
     if (scheduler->monitor.stopping)
         return;
     for (struct task *task; (task = admission_next(scheduler));)

@@ -1,6 +1,7 @@
 #include "sched/scheduler.h"
 
 #include "sched/local_backend.h"
+#include "sched/planner.h"
 #include "sched/runner.h"
 #include "sched/spark_backend.h"
 
@@ -23,7 +24,8 @@ static bool start_python(struct scheduler *scheduler, struct error *error) {
 
 bool scheduler_init(struct scheduler *scheduler, const struct engine_options *options,
                     struct error *error) {
-    *scheduler = (struct scheduler){.options = options, .concurrency = options->workers};
+    *scheduler = (struct scheduler){
+        .options = options, .concurrency = options->workers, .replan = planner_replan};
     if (!result_cache_init(&scheduler->results, options, error))
         return false;
 

@@ -15,6 +15,7 @@
  *   task_message     describes a task to a worker
  *   resume           finds the output that a block had before it grew
  *   task             counts who wants each task, and passes on results, failures and cancellation
+ *   store_policy     which steps are stored without being asked
  *   job              one reader's or one action's demand
  *   scheduler_state  what all of those share
  *   backend          where workers come from

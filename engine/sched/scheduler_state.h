@@ -10,7 +10,7 @@
 
 struct counters {
     _Atomic uint64_t partitions_computed, input_bytes_read, cache_hits, cache_misses, spill_bytes,
-        records_native, records_python, task_retries;
+        records_native, records_python, task_retries, stored_blocks_read, stored_blocks_written;
 };
 
 struct scheduler {
@@ -21,6 +21,7 @@ struct scheduler {
     struct result_cache results;
     struct live_store live;
     struct counters counters;
+    void (*replan)(struct task *task); /* planner_replan(), for the runners beneath it */
 
     struct monitor monitor; /* guards the rest */
     struct map tasks;       /* by identity: those that others may join */

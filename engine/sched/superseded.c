@@ -14,10 +14,10 @@ struct role {
 };
 
 /* Functions play no part, since they may hold what an action has made of the input. */
-static struct digest role_of(const struct task *task) {
-    struct digest name = digest_join_text(map_key_text("role"), task->job->evaluation->name);
+static struct digest role_of(struct part part, const char *kind, const char *script) {
+    struct digest name = digest_join_text(map_key_text(kind), script);
 
-    for (struct part part = task->part;; part = part_input(part, 0)) {
+    for (;; part = part_input(part, 0)) {
         const struct step *step = part.step;
 
         name = digest_join_number(digest_join_number(name, step->kind), step->option);
@@ -40,10 +40,10 @@ static uint64_t input_size_of(struct evaluation *evaluation) {
     return size;
 }
 
-void superseded_by(const struct task *task, struct digest key) {
+static void take_role(const struct task *task, struct digest name, struct digest key) {
     struct cache *cache = task->job->scheduler->results.cache;
     uint64_t input_size = input_size_of(task->job->evaluation);
-    struct digest name = role_of(task), keys[2 * MOST_KEYS];
+    struct digest keys[2 * MOST_KEYS];
     struct role role = {0};
     struct buffer note = {0};
 
@@ -71,4 +71,12 @@ void superseded_by(const struct task *task, struct digest key) {
     buffer_append(&note, keys, count * sizeof *keys);
     cache_put_note(cache, name, buffer_slice(&note), false);
     buffer_release(&note);
+}
+
+void superseded_by(const struct task *task, struct digest key) {
+    take_role(task, role_of(task->part, "role", task->job->evaluation->name), key);
+}
+
+void superseded_by_store(const struct task *task, struct part part, struct digest key) {
+    take_role(task, role_of(part, "stored", part.step->script), key);
 }

@@ -14,3 +14,6 @@
 /* Says that the task's output, or for a barrier the note of its outcome, is now kept under `key`.
  */
 void superseded_by(const struct task *task, struct digest key);
+
+/* The same for a part whose records the task has stored. Any script that reads it may do that. */
+void superseded_by_store(const struct task *task, struct part part, struct digest key);

@@ -1,5 +1,6 @@
 #include "sched/task.h"
 
+#include "base/assertion.h"
 #include "base/clock.h"
 
 /* Lineages are too deep for recursion, so whatever spreads along them goes through one of these. */
@@ -7,23 +8,36 @@ struct worklist {
     VECTOR(struct task *) tasks;
 };
 
-struct task *task_new(struct job *job, struct part part, struct digest identity) {
-    struct scheduler *scheduler = job->scheduler;
+static bool is_locked(const struct job *job) {
+    return monitor_is_held(&job->scheduler->monitor);
+}
+
+static struct task *make(struct job *job, struct part part) {
     struct task *task = NEW(struct task);
 
-    *task = (struct task){.job = job, .part = part, .identity = identity, .wants = 1};
-    task->serial = ++scheduler->last_serial;
+    ASSERT(is_locked(job));
+    *task = (struct task){.job = job, .part = part, .wants = 1};
+    task->serial = ++job->scheduler->last_serial;
     list_init(&task->member);
     job->references++;
-    if (!(part.step->flags & STEP_VOLATILE))
-        map_put(&scheduler->tasks, identity, task);
     return task;
 }
 
-enum storage_level task_level(const struct task *task) {
-    enum storage_level level = step_level(task->part.step);
+struct task *task_new(struct job *job, struct part part, struct digest identity) {
+    struct task *task = make(job, part);
 
-    return level == STORAGE_NONE ? STORAGE_MEMORY_AND_DISK : level;
+    task->identity = identity;
+    if (!(part.step->flags & STEP_VOLATILE))
+        map_put(&job->scheduler->tasks, identity, task);
+    return task;
+}
+
+struct task *task_new_done(struct job *job, struct part part, struct blob *output) {
+    struct task *task = make(job, part);
+
+    task->state = TASK_DONE;
+    task->output = output;
+    return task;
 }
 
 void task_withdraw(struct task *task) {
@@ -48,6 +62,7 @@ void task_dequeue(struct task *task) {
 }
 
 void task_pause(struct task *task, pthread_cond_t *condition) {
+    ASSERT(task->state == TASK_RUNNING && !task->placed_at && !task->paused);
     task->paused = condition;
     task->job->paused++;
     task->job->scheduler->paused++;
@@ -61,6 +76,7 @@ void task_resume(struct task *task) {
 }
 
 void task_cancel(struct task *task) {
+    ASSERT(is_locked(task->job) && task->state == TASK_RUNNING);
     task->cancelled = true;
     if (task->worker)
         process_hang_up(task->worker);
@@ -92,11 +108,13 @@ static void drop_inputs(struct task *task, struct worklist *unwanted) {
     }
     vector_release(&task->inputs);
     stage_release(&task->stage);
+    store_plan_release(&task->stores);
 }
 
 static void destroy(struct task *task, struct worklist *unwanted) {
     struct job *job = task->job;
 
+    ASSERT(task->state != TASK_RUNNING && !task->dependents.count);
     job->total -= task->counted && !task_has_ended(task);
     unlink_task(task);
     drop_inputs(task, unwanted);
@@ -111,6 +129,7 @@ static void unwant_all(struct worklist *unwanted) {
     while (unwanted->tasks.count) {
         struct task *task = vector_pop(&unwanted->tasks);
 
+        ASSERT(is_locked(task->job) && task->wants);
         if (--task->wants)
             continue;
         task_withdraw(task);
@@ -129,7 +148,20 @@ void task_unwant(struct task *task) {
     unwant_all(&unwanted);
 }
 
+void task_restart(struct task *task) {
+    struct worklist unwanted = {0};
+
+    ASSERT(is_locked(task->job) && task->state == TASK_RUNNING && !task->placed_at);
+    task->state = TASK_PLANNING;
+    task->wants++;
+    task->job->total -= task->counted;
+    task->counted = task->reads_stores = false;
+    drop_inputs(task, &unwanted);
+    unwant_all(&unwanted);
+}
+
 void task_add_input(struct task *task, struct task *input) {
+    ASSERT(is_locked(task->job) && task->state == TASK_PLANNING && input->wants);
     vector_push(&task->inputs, input);
 }
 
@@ -153,6 +185,7 @@ static void enqueue(struct task *task, bool was_waiting) {
 }
 
 static void make_ready(struct task *task, bool was_waiting) {
+    ASSERT(task->state == TASK_WAITING || task->state == TASK_RUNNING);
     enqueue(task, was_waiting);
     task->state = TASK_READY;
 }
@@ -168,19 +201,32 @@ void task_allow(struct task *task, uint64_t room) {
         enqueue(task, true);
 }
 
-void task_submit(struct task *task) {
+/* Blocks are read side by side, yet the failure to report is the one that reading them in order
+ * would meet. NULL while that is not known. */
+static const struct error *first_failure(const struct task *task) {
     vector_each (input, &task->inputs) {
-        if ((*input)->state == TASK_FAILED) {
-            task_fail(task, (*input)->failure);
-            return;
-        }
+        if ((*input)->state == TASK_FAILED)
+            return (*input)->failure;
+        if ((*input)->state != TASK_DONE && (*input)->part.step->is_on_grid)
+            break;
+    }
+    return NULL;
+}
+
+void task_submit(struct task *task) {
+    const struct error *failure = first_failure(task);
+
+    ASSERT(is_locked(task->job) && task->state == TASK_PLANNING && !task->missing_inputs);
+    if (failure) {
+        task_fail(task, failure);
+        return;
     }
 
     vector_each (input, &task->inputs) {
-        if ((*input)->state != TASK_DONE) {
+        task->doomed |= (*input)->state == TASK_FAILED;
+        task->missing_inputs += (*input)->state != TASK_DONE;
+        if (!task_has_ended(*input))
             vector_push(&(*input)->dependents, task);
-            task->missing_inputs++;
-        }
     }
     task->counted = task_needs_worker(task);
     task->job->total += task->counted;
@@ -191,6 +237,7 @@ void task_submit(struct task *task) {
 
 /* Holds it for the moment, so that letting go of it is what frees it if it was cancelled. */
 static void end(struct task *task, enum task_state state, struct worklist *unwanted) {
+    ASSERT(is_locked(task->job) && !task_has_ended(task) && !task->placed_at);
     task->state = state;
     task->wants++;
     vector_push(&unwanted->tasks, task);
@@ -200,40 +247,57 @@ static void end(struct task *task, enum task_state state, struct worklist *unwan
         monitor_wake(&task->job->scheduler->monitor);
 }
 
+static void fail_alone(struct task *task, const struct error *error, struct worklist *unwanted) {
+    task->failure = NEW(struct error);
+    *task->failure = *error;
+    task->job->total -= task->counted;
+    task_withdraw(task);
+    end(task, TASK_FAILED, unwanted);
+}
+
+/* Tells those that wait for a task that it has ended, and so on for those that then fail. */
+static void pass_on(struct task *task, struct worklist *unwanted) {
+    struct worklist ended = {0};
+
+    vector_push(&ended.tasks, task);
+    while (ended.tasks.count) {
+        struct task *input = vector_pop(&ended.tasks);
+        __auto_type dependents = input->dependents;
+
+        memset(&input->dependents, 0, sizeof input->dependents);
+        vector_each (each, &dependents) {
+            struct task *dependent = *each;
+
+            dependent->doomed |= input->state == TASK_FAILED;
+            const struct error *failure = dependent->doomed ? first_failure(dependent) : NULL;
+            if (failure) {
+                fail_alone(dependent, failure, unwanted);
+                vector_push(&ended.tasks, dependent);
+            } else if (!dependent->doomed && --dependent->missing_inputs == 0) {
+                make_ready(dependent, true);
+            }
+        }
+        vector_release(&dependents);
+    }
+    vector_release(&ended.tasks);
+}
+
 void task_succeed(struct task *task, struct blob *output) {
     struct worklist unwanted = {0};
 
+    ASSERT(task->state == TASK_PLANNING || task->state == TASK_RUNNING);
     blob_release(task->output);
     task->output = output;
     task->job->done += task->counted;
     end(task, TASK_DONE, &unwanted);
-
-    vector_each (dependent, &task->dependents)
-        if (--(*dependent)->missing_inputs == 0)
-            make_ready(*dependent, true);
-    vector_release(&task->dependents);
+    pass_on(task, &unwanted);
     unwant_all(&unwanted);
 }
 
 void task_fail(struct task *task, const struct error *error) {
-    struct worklist failing = {0}, unwanted = {0};
+    struct worklist unwanted = {0};
 
-    vector_push(&failing.tasks, task);
-    while (failing.tasks.count) {
-        struct task *next = vector_pop(&failing.tasks);
-
-        if (next->state == TASK_FAILED)
-            continue;
-        next->failure = NEW(struct error);
-        *next->failure = *error;
-        next->job->total -= next->counted;
-        task_withdraw(next);
-        end(next, TASK_FAILED, &unwanted);
-
-        vector_each (dependent, &next->dependents)
-            vector_push(&failing.tasks, *dependent);
-        vector_release(&next->dependents);
-    }
-    vector_release(&failing.tasks);
+    fail_alone(task, error, &unwanted);
+    pass_on(task, &unwanted);
     unwant_all(&unwanted);
 }

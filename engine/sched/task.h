@@ -7,13 +7,16 @@
  * A pre-empted task goes back to READY. One that is too far ahead of its readers is paused: it
  * stays RUNNING and keeps its worker, but gives up its place and later queues for another.
  *
+ * One that fails after reading what was stored without being asked goes back to PLANNING, to fail
+ * just as it would have otherwise.
+ *
  * A cache hit goes from PLANNING to DONE. A task for PART_ALL is the barrier of a shuffle: it is
  * never cached, and keeps its inputs' outputs pinned. Everything here is called under the monitor.
  */
 #pragma once
 
 #include "graph/stage.h"
-#include "sched/job.h"
+#include "sched/store_policy.h"
 
 enum task_state {
     TASK_PLANNING,
@@ -33,6 +36,14 @@ struct task {
     /* Fixed once it is planned. There is an input for each stored node of the stage. */
     struct stage stage;
     VECTOR(struct task *) inputs;
+    struct store_plan stores;
+    bool reads_stores, avoids_stores;
+    enum {
+        APART_NOT_ASKED,
+        APART_AWAITED, /* its inputs are tasks that store steps for it, and it is then planned again
+                        */
+        APART_DONE
+    } apart;
 
     enum task_state state;
     size_t wants, missing_inputs;
@@ -43,6 +54,7 @@ struct task {
     pthread_cond_t *paused;           /* while it is, what its runner sleeps on */
     uint64_t room;                    /* how much it may write, if it streams */
     bool cancelled, preempted;
+    bool doomed;   /* an input has failed, and it waits to see whether an earlier block does */
     bool counted;  /* in its job's total */
     bool watched;  /* someone may sleep until it ends */
     bool streams;  /* a reader takes its output as it grows */
@@ -56,6 +68,12 @@ struct task {
 /* Wanted once, and open to be joined unless it is run for its effects. */
 struct task *task_new(struct job *job, struct part part, struct digest identity);
 void task_unwant(struct task *task);
+
+/* One that is done already, and that nobody else will find. It takes over the reference. */
+struct task *task_new_done(struct job *job, struct part part, struct blob *output);
+
+/* Takes a running task back to PLANNING. The caller then wants it once more. */
+void task_restart(struct task *task);
 
 /* Kills the worker of a running task. Whoever runs it still ends it. */
 void task_cancel(struct task *task);
@@ -104,4 +122,6 @@ static inline bool task_needs_worker(const struct task *task) {
 }
 
 /* Where its output is cached. Needs no lock. */
-enum storage_level task_level(const struct task *task);
+static inline enum storage_level task_level(const struct task *task) {
+    return step_level(task->part.step) ?: STORAGE_MEMORY_AND_DISK;
+}

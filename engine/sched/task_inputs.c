@@ -29,10 +29,18 @@ static uint64_t start_of(const struct task_inputs *inputs, size_t number) {
     return number == 0 ? inputs->resumption->split.end : 0;
 }
 
+/* Records that are stored make the text that they came from needless. */
+static bool keeps_text(const struct task *task, struct step *files) {
+    vector_each (order, &task->stores.orders)
+        if (order->terms == STORE_IF_IT_PAYS && store_order_stands(&task->stage, *order))
+            return false;
+    return task->job->scheduler->options->stores && !step_refuses_storing(step_owner(files));
+}
+
 static bool send_split(struct task_inputs *inputs, size_t number, struct error *error) {
     struct part split = inputs->task->stage.nodes.items[number].part;
     struct message *message = &inputs->worker->message;
-    struct text_use use = {true, inputs->task->job->id};
+    struct text_use use = {keeps_text(inputs->task, split.step), inputs->task->job->id};
 
     message_start(message, MESSAGE_REPLY);
     if (source_open(split.step->source, split.partition, start_of(inputs, number), use, message,

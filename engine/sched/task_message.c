@@ -40,8 +40,23 @@ static void put_resumption(const struct resumption *resumption, struct buffer *o
 
     if (resumption->earlier)
         output_meta_read(resumption->earlier, &meta);
-    wire_put_number(out, resumption->earlier ? resumption->node + 1 : 0);
+    wire_put_number(out, resumption->earlier ? resumption->output.node + 1 : 0);
+    wire_put_number(out, resumption->output.is_store);
     wire_put_number(out, meta.records);
+}
+
+/* The step may have been refused since the task was planned. */
+static void put_store_orders(const struct task *task, const struct resumption *resumption,
+                             struct buffer *out) {
+    vector_each (order, &task->stores.orders) {
+        bool is_resumed = resumption->earlier && resumption->output.node == order->node;
+
+        if (resume_is_whole(resumption, order->node) &&
+            (is_resumed || store_order_stands(&task->stage, *order))) {
+            wire_put_number(out, order->node);
+            wire_put_number(out, order->terms);
+        }
+    }
 }
 
 void task_message_write(const struct task *task, unsigned attempt, bool streams,
@@ -55,8 +70,11 @@ void task_message_write(const struct task *task, unsigned attempt, bool streams,
     wire_put_number(out, task->stage.nodes.count);
     vector_each (node, &task->stage.nodes)
         put_node(task, node, out);
-    if (backend->extend_task)
+    if (backend->extend_task) {
         backend->extend_task(backend, task, out);
-    else
+    } else {
+        wire_put_number(out, task->job->scheduler->options->stores);
         put_resumption(resumption, out);
+        put_store_orders(task, resumption, out);
+    }
 }

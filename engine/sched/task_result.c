@@ -66,8 +66,14 @@ static bool fail_changed(struct error *error) {
                      "a file that the script reads changed while it ran; read it again");
 }
 
-static bool inherit(struct merged_meta *merged, const struct task *task, struct error *error) {
-    vector_each (input, &task->inputs) {
+/* From the inputs of the nodes that are marked, or with NULL of all. */
+static bool inherit(struct merged_meta *merged, const struct task *task, const bool *nodes,
+                    struct error *error) {
+    vector_each (node, &task->stage.nodes) {
+        if (node->kind != STEP_STORED || (nodes && !nodes[node - task->stage.nodes.items]))
+            continue;
+
+        struct task *const *input = &task->inputs.items[node->stored_index];
         struct output_meta meta;
 
         output_meta_read((*input)->output, &meta);
@@ -184,7 +190,8 @@ struct blob *task_result_of_barrier(struct task *barrier, struct error *error) {
         meta.digest = digest_join(meta.digest, scatter.digest);
     }
 
-    if (!inherit(&merged, barrier, error) || !seal_barrier(barrier, &merged, meta, output, error)) {
+    if (!inherit(&merged, barrier, NULL, error) ||
+        !seal_barrier(barrier, &merged, meta, output, error)) {
         blob_release(output);
         output = NULL;
     }
@@ -205,11 +212,12 @@ static void count_work(const struct attempt *attempt) {
     job->records_python += report->records_python;
 }
 
-static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
-                            struct error *error) {
+/* Gathers the metadata of what the marked nodes have made, or with NULL all of them. */
+static bool gather_meta(struct attempt *attempt, const bool *nodes, struct merged_meta *merged,
+                        struct error *error) {
     const struct task *task = attempt->task;
-    struct attempt_report *report = &attempt->report;
-    struct buffer shuffles = {0};
+    const struct attempt_report *report = &attempt->report;
+    struct wire updates = report->updates;
 
     if (attempt->worker->observer)
         observer_encode(attempt->worker->observer, &merged->observed);
@@ -225,18 +233,30 @@ static bool describe_output(struct attempt *attempt, struct merged_meta *merged,
     }
     split_diagnostics_merge(&merged->diagnostics,
                             buffer_slice(&attempt->inputs.diagnostics.encoded));
-    vector_each (node, &task->stage.nodes)
-        if (stage_node_runs(node) && node->part.step->flags & STEP_ACCUMULATES)
-            add_update(merged, node->part.step->plan_digest, node->part.partition,
-                       wire_bytes(&report->updates));
-    if (!inherit(merged, task, error))
+    vector_each (node, &task->stage.nodes) {
+        if (!stage_node_runs(node) || !(node->part.step->flags & STEP_ACCUMULATES))
+            continue;
+
+        struct slice update = wire_bytes(&updates);
+        if (!nodes || nodes[node - task->stage.nodes.items])
+            add_update(merged, node->part.step->plan_digest, node->part.partition, update);
+    }
+    return inherit(merged, task, nodes, error);
+}
+
+/* Takes the records and the digest from `meta`. */
+static bool describe(struct attempt *attempt, const bool *nodes, struct merged_meta *merged,
+                     struct output_meta meta, struct blob *output, struct error *error) {
+    const struct task *task = attempt->task;
+    struct buffer shuffles = {0};
+
+    if (!gather_meta(attempt, nodes, merged, error))
         return false;
 
     outcomes_encode(&merged->outcomes, &shuffles);
-    struct output_meta meta = {
-        .records = report->records, .digest = report->digest, .shuffles = buffer_slice(&shuffles)};
-    bool sealed =
-        (task_is_barrier(task) ? seal_barrier : seal)(task, merged, meta, attempt->output, error);
+    meta.shuffles = buffer_slice(&shuffles);
+
+    bool sealed = (task_is_barrier(task) ? seal_barrier : seal)(task, merged, meta, output, error);
     buffer_release(&shuffles);
     return sealed;
 }
@@ -252,12 +272,50 @@ static void cache_output(const struct attempt *attempt) {
         return;
 
     result_cache_put(&task->job->scheduler->results, key, attempt->output, level, task->job->id);
-    resume_remember(task, task->stage.nodes.count - 1, key);
+    resume_remember(task, task_own_output(task), key);
     superseded_by(task, key);
+}
+
+/* What the worker has read for the steps after the stored one counts too, as it cannot be told
+ * apart.
+ */
+static void cache_stored(struct attempt *attempt, const struct stored_records *stored) {
+    const struct task *task = attempt->task;
+    struct scheduler *scheduler = task->job->scheduler;
+    struct part part = task->stage.nodes.items[stored->node].part;
+    struct digest key = store_key(part, &(struct key_effort){.notes = scheduler->results.cache});
+    bool *beneath = stage_find_beneath(&task->stage, stored->node);
+    struct merged_meta merged = {0};
+    struct error ignored;
+
+    if (digest_known(key) &&
+        describe(attempt, beneath, &merged, (struct output_meta){.records = stored->records},
+                 stored->blob, &ignored)) {
+        result_cache_put(
+            &scheduler->results, key, stored->blob,
+            untracked_place_stored(task->job->evaluation, step_owner(part.step), stored->blob),
+            task->job->id);
+        resume_remember(task, (struct task_output){stored->node, true}, key);
+        superseded_by_store(task, part, key);
+        scheduler->counters.stored_blocks_written++;
+    }
+    merged_meta_release(&merged);
+    free(beneath);
+}
+
+static void note_expiry(const struct attempt *attempt) {
+    const struct task *task = attempt->task;
+    const struct scheduler *scheduler = task->job->scheduler;
+
+    if (scheduler->options->stores && (untracked_expires(task->job->evaluation, attempt->output) ||
+                                       (store_is_apart(task->part) && !attempt->stored.count)))
+        store_note_expiry(&task->stage, &task->stores, scheduler->results.cache);
 }
 
 struct blob *task_result_of_task(struct attempt *attempt, struct error *error) {
     struct task *task = attempt->task;
+    struct output_meta meta = {.records = attempt->report.records,
+                               .digest = attempt->report.digest};
     struct merged_meta merged = {0};
 
     count_work(attempt);
@@ -266,9 +324,13 @@ struct blob *task_result_of_task(struct attempt *attempt, struct error *error) {
     /* If it is not this attempt's, a reader has seen the start of an earlier one. */
     bool sound = (task->output == attempt->output ||
                   output_meta_check_start(attempt->output, task->output, error)) &&
-                 describe_output(attempt, &merged, error);
-    if (sound && !merged.watch_conflicts && !task_is_barrier(task) && !task->misnamed)
+                 describe(attempt, NULL, &merged, meta, attempt->output, error);
+    if (sound && !merged.watch_conflicts && !task_is_barrier(task) && !task->misnamed) {
         cache_output(attempt);
+        vector_each (stored, &attempt->stored)
+            cache_stored(attempt, stored);
+        note_expiry(attempt);
+    }
     merged_meta_release(&merged);
     return sound ? blob_retain(attempt->output) : NULL;
 }

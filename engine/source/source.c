@@ -335,6 +335,10 @@ bool source_split_is_live(const struct source *source, uint64_t split) {
     return source_find_split(source, split).input->snapshot.live;
 }
 
+bool source_is_parsed(const struct source *source) {
+    return source->options.format == SOURCE_CSV;
+}
+
 const char *source_split_name(const struct source *source, uint64_t split) {
     return source_find_split(source, split).input->snapshot.name;
 }

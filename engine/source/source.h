@@ -67,6 +67,9 @@ uint64_t source_size(const struct source *source); /* of all its files */
 bool source_is_live(const struct source *source);
 bool source_split_is_live(const struct source *source, uint64_t split);
 
+/* Whether making its records takes more than finding where they end, or reading columns. */
+bool source_is_parsed(const struct source *source);
+
 /* For messages: the name of a split's file, and how many lines it has before the split. */
 const char *source_split_name(const struct source *source, uint64_t split);
 bool source_lines_before(struct source *source, uint64_t split, uint64_t *lines);

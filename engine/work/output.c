@@ -23,6 +23,7 @@ struct output {
     struct blob *blob;
     const char *scratch; /* NULL if it is only a buffer */
     uint64_t allowance;
+    bool is_headless;
     struct buffer pending; /* follows the blob's bytes */
     struct buffer packed;  /* a block being compressed */
     unsigned untried;      /* blocks to come that are stored as they are */
@@ -40,6 +41,13 @@ struct output *output_new(const char *scratch, uint64_t allowance) {
     output->blob = blob_new();
     output->scratch = scratch;
     output->allowance = MAX(allowance, BLOB_HEAD_LIMIT);
+    return output;
+}
+
+struct output *output_new_headless(const char *scratch, uint64_t allowance) {
+    struct output *output = output_new(scratch, allowance);
+
+    output->is_headless = true;
     return output;
 }
 
@@ -109,7 +117,8 @@ static struct slice take_front(struct slice *bytes, uint64_t most) {
 
 static bool store(struct output *output, struct slice bytes, struct error *error) {
     struct blob *blob = output->blob;
-    struct slice head = take_front(&bytes, BLOB_HEAD_LIMIT - blob->head.size);
+    bool has_head = !output->is_headless || blob_size(blob) + bytes.size <= BLOB_HEAD_LIMIT;
+    struct slice head = take_front(&bytes, has_head ? BLOB_HEAD_LIMIT - blob->head.size : 0);
 
     buffer_append(&blob->head, head.data, head.size);
 

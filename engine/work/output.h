@@ -11,6 +11,9 @@ struct output;
 /* A blob for this process's own use, such as a spill. */
 struct output *output_new(const char *scratch, uint64_t allowance);
 
+/* One that is sent to many: unless it is small, all of it lies in files, and none in messages. */
+struct output *output_new_headless(const char *scratch, uint64_t allowance);
+
 /* Frees the output, and gives its blob, or NULL after an error. */
 struct blob *output_finish(struct output *output, struct error *error);
 void output_free(struct output *output);

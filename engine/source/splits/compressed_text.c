@@ -198,6 +198,14 @@ static int open_block(const struct blob *block, struct error *error) {
     return fd;
 }
 
+/* Writing to the disk what does not fit in memory would slow the very reading that brings it. */
+static enum storage_level level_for(struct unpacking *unpacking, const struct input *input) {
+    uint64_t size = split_offsets_after(input->offsets, input->count - 1);
+
+    return size < cache_counters(unpacking->cache).memory_limit / 2 ? STORAGE_MEMORY_AND_DISK
+                                                                    : STORAGE_MEMORY;
+}
+
 int compressed_text_open(struct unpacking *unpacking, struct file_split found, struct text_use use,
                          struct split *split, struct error *error) {
     const struct input *input = found.input;
@@ -215,7 +223,7 @@ int compressed_text_open(struct unpacking *unpacking, struct file_split found, s
         if (!block)
             return -1;
         if (use.keeps)
-            cache_put(unpacking->cache, name, block, STORAGE_MEMORY_AND_DISK, use.job);
+            cache_put(unpacking->cache, name, block, level_for(unpacking, input), use.job);
     }
 
     struct wire meta = wire_over(buffer_slice(&block->meta));

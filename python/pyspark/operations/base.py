@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
 from pyspark.partitioner import Partitioner
 from pyspark.storagelevel import StorageLevel
-from rddfs.base.protocol import Storage
+from rddfs.base.protocol import Flag, Storage
 from rddfs.graph import steps
 from rddfs.graph.plan import Step
 
@@ -90,6 +90,9 @@ class Base(Generic[T]):
         if not isinstance(storageLevel, StorageLevel):
             raise TypeError(f"persist takes a StorageLevel, not {storageLevel!r}")
         self._level = storageLevel
+        if self.step.id is None:
+            self.step.flags &= ~Flag.UNSTORED
+            self.step.flags |= Flag.UNSTORED if storageLevel == StorageLevel.NONE else 0
         self._store()
         return self
 
