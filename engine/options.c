@@ -23,8 +23,10 @@ enum {
 static const char parallelism_setting[] = "spark.default.parallelism=";
 
 void engine_options_init(struct engine_options *options) {
-    *options = (struct engine_options){
-        .cache_memory = SIZE_NOT_GIVEN, .cache_disk = SIZE_NOT_GIVEN, .native = true};
+    *options = (struct engine_options){.cache_memory = SIZE_NOT_GIVEN,
+                                       .cache_disk = SIZE_NOT_GIVEN,
+                                       .native = true,
+                                       .stores = true};
 }
 
 void engine_options_release(struct engine_options *options) {
@@ -149,6 +151,13 @@ static bool set_py_files(struct engine_options *options, const char *value, stru
            refuse("--py-files", "paths between commas", value, error);
 }
 
+static bool set_no_store(struct engine_options *options, const char *value, struct error *error) {
+    (void)value;
+    (void)error;
+    options->stores = false;
+    return true;
+}
+
 static bool set_no_native(struct engine_options *options, const char *value, struct error *error) {
     (void)value;
     (void)error;
@@ -199,6 +208,7 @@ const struct engine_option engine_option_table[] = {
     {"live", "GLOB", "these inputs are logs: only appended to and rotated", set_live},
     {"py-files", "A,B", "modules, zip files and folders for scripts to import", set_py_files},
     {"no-native", NULL, "leave all of a script's functions to CPython", set_no_native},
+    {"no-store", NULL, "store no step unless it is persisted, and skip no block", set_no_store},
     {"master", "URL", "local, local[N] or a Spark cluster (local[*])", set_master},
     {"conf", "KEY=VALUE", "a Spark setting, such as spark.default.parallelism", set_conf},
     {0},

@@ -23,6 +23,7 @@ struct engine_options {
     uint64_t cache_memory, cache_disk, task_memory;
     unsigned workers, parallelism;
     bool native;
+    bool stores; /* without being asked; and skips stored blocks that cannot match */
     VECTOR(char *) py_files;
     VECTOR(char *) live; /* globs */
     VECTOR(char *) conf; /* KEY=VALUE */

@@ -75,6 +75,7 @@ enum step_flag {
     STEP_LOCAL = 8, /* a gather that reads all of the scatter's same partition, and no other */
     STEP_FIRST_PART = 16,     /* a render of the partition that holds the first record */
     STEP_WRITES_COLUMNS = 32, /* in a task only: its records are written as chunks (columns/) */
+    STEP_UNSTORED = 64,       /* it is persisted with the level NONE, so is never stored */
     STEP_CHANGES = 256,       /* its functions may change objects that they did not make */
     STEP_SHARES = 512,        /* it has state in common with an earlier step of its stage */
     STEP_SETS_CONTEXT = 1024, /* Decimals may have another context than the default */
@@ -240,10 +241,10 @@ enum message_type {
      * flags, partition, partitions (for a scatter: of its gather), body digest; count, input node
      * numbers. A gather's inputs are STEP_STORED nodes, one per parent, whose option is an id that
      * names the same blobs for as long as the worker lives. Roots other than a scatter and a
-     * render write encoded records. The built-in engine goes on: the number, plus one, of the node
-     * that takes up an earlier output (sched/resume.h), or 0; that output's records; count, and for
-     * each node whose records are to be stored (sched/store_policy.h) its number and an enum
-     * store_terms. */
+     * render write encoded records. The built-in engine goes on: whether blocks may be skipped; the
+     * number, plus one, of the node that takes up an earlier output (sched/resume.h), or 0; whether
+     * that is its stored records; how many records it has; and for each node whose records are to
+     * be stored (sched/store_policy.h), its number and an enum store_terms. */
     MESSAGE_TASK,
     /* Worker: the number of a node without inputs. Reply for STEP_FILES: a split (see reader.h) and
      * its descriptor. For the others: count; then that many MESSAGE_BLOB follow. */
@@ -260,8 +261,7 @@ enum message_type {
      * output may reach before the worker asks again. */
     MESSAGE_ROOM,
     /* Worker, no reply, for a node that was to be stored: its number, an enum store_outcome,
-     * records, bytes, nanoseconds that they took to compute. With STORE_MADE, a MESSAGE_BLOB
-     * follows. */
+     * records. With STORE_MADE, a MESSAGE_BLOB follows. */
     MESSAGE_STORE,
     /* Worker: asks for the earlier output. Reply: as for a stored node. */
     MESSAGE_EARLIER,

@@ -110,10 +110,11 @@ bool define_moved_splits(struct request *request, struct error *error) {
 }
 
 /* What a user wrote to `persist` outranks the script. */
-static void set_level(struct engine *engine, struct step *step, enum storage_level level) {
+static void set_level(struct engine *engine, struct step *step, enum storage_level level,
+                      bool chosen) {
     monitor_lock(engine_monitor(engine));
     const enum storage_level *written = map_get(&engine->levels, step->plan_digest);
-    step->level = written ? *written : level;
+    step_set_level(step, written ? *written : level, written || chosen);
     monitor_unlock(engine_monitor(engine));
 }
 
@@ -148,7 +149,7 @@ static void seal(struct session *session, struct step *step, struct digest finge
 static void adopt(struct session *session, struct step *step, struct digest fingerprint,
                   enum storage_level level) {
     seal(session, step, fingerprint);
-    set_level(session->version->engine, step, level);
+    set_level(session->version->engine, step, level, false);
     step->script = version_script_name(session->version);
     evaluation_add_step(session->version->evaluation, step);
     vector_push(&session->steps.all, step);
@@ -222,6 +223,6 @@ bool define_persist(struct request *request, struct error *error) {
 
     if (!step || request->in.failed)
         return request_fail_malformed(error);
-    set_level(request->session->version->engine, step, level);
+    set_level(request->session->version->engine, step, level, true);
     return true;
 }

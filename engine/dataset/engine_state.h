@@ -12,6 +12,7 @@
  *   status           `status`, `error` and `log`
  *   warnings         what readers found wrong with an evaluation's inputs
  *   explain          `explain` and `lineage.dot`
+ *   explain_storing  what `explain` says of stored steps
  *   relations        parents/, children/ and lineage/
  *   opened_files     the source files that a shell script has opened
  *   control          `persist` and `drop`

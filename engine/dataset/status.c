@@ -111,9 +111,9 @@ static bool has_entry(struct survey *survey, struct digest key) {
     return cached;
 }
 
-static bool is_cached(struct survey *survey, struct part part) {
+static bool is_cached(struct survey *survey, size_t form, struct part part) {
     struct cache *cache = survey->version->engine->scheduler.results.cache;
-    struct digest key = key_content(part, &(struct key_effort){cache, 0, NULL});
+    struct digest key = partition_form_key(form, part, &(struct key_effort){cache, 0, NULL});
 
     return digest_known(key) && has_entry(survey, key);
 }
@@ -129,7 +129,7 @@ static bool has_partition(const struct resolved_target *resolved, const struct l
     for (struct form *form = forms; !cached && form < forms + FORMS; form++) {
         cached = form->exists;
         vector_each (part, &form->parts)
-            cached &= is_cached(survey, *part);
+            cached &= is_cached(survey, (size_t)(form - forms), *part);
     }
     partition_forms_release(forms);
     return cached;

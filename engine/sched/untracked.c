@@ -203,6 +203,32 @@ enum storage_level untracked_place(const struct task *task, struct digest key,
     return term.lifetime <= DEFAULT_LIFETIME ? STORAGE_MEMORY : task_level(task);
 }
 
+static struct evaluation *maker_of(struct evaluation *evaluation, const struct step *step) {
+    struct evaluation *maker = evaluation;
+
+    pthread_mutex_lock(&evaluation->lock);
+    vector_each (upstream, &evaluation->upstream)
+        if ((*upstream)->name == step->script)
+            maker = *upstream;
+    pthread_mutex_unlock(&evaluation->lock);
+    return maker;
+}
+
+/* A dataset's records may hold whatever its script has read. An earlier step has been met again. */
+enum storage_level untracked_place_stored(struct evaluation *evaluation, const struct step *step,
+                                          const struct blob *records) {
+    struct term term = term_of_output(evaluation, records);
+
+    if (step->is_result)
+        term = term_of_list(evaluation, maker_of(evaluation, step)->watch, term);
+    return term.lifetime <= DEFAULT_LIFETIME ? STORAGE_MEMORY : STORAGE_MEMORY_AND_DISK;
+}
+
+bool untracked_expires(struct evaluation *evaluation, const struct blob *output) {
+    return !evaluation->on_terminal &&
+           term_of_output(evaluation, output).lifetime != ENDLESS_LIFETIME;
+}
+
 bool untracked_may_share(const struct task *task, struct process *worker) {
     struct digest operation = task->part.step->operation;
     struct untracked_list entries = {0};

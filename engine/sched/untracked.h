@@ -36,6 +36,11 @@ void untracked_keep(struct evaluation *evaluation, struct digest key, struct blo
  */
 enum storage_level untracked_place(const struct task *task, struct digest key, struct blob *output);
 
+/* Where to cache records that were stored in passing, and whether any output will expire. */
+enum storage_level untracked_place_stored(struct evaluation *evaluation, const struct step *step,
+                                          const struct blob *records);
+bool untracked_expires(struct evaluation *evaluation, const struct blob *output);
+
 /*
  * Whether a task may go to a worker that has done others. Not if that worker's readings would
  * shorten the life of a stored step which may have no part in them.

@@ -15,6 +15,7 @@ local -a engine=(
     '*--live=[inputs that are only appended to and rotated]:glob'
     '--py-files=[more to import from]:files:_sequence _files'
     '--no-native[leave all functions to CPython]'
+    '--no-store[store no step unless it is persisted]'
     '--master=[where to compute]:URL:(local spark\:// yarn)'
     '*--conf=[a Spark setting]:KEY=VALUE'
 )

@@ -65,6 +65,7 @@ class Flag(IntEnum):
     LOCAL = 8
     FIRST_PART = 16
     WRITES_COLUMNS = 32
+    UNSTORED = 64
     CHANGES = 256
     SHARES = 512
     SETS_CONTEXT = 1024
