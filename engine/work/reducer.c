@@ -4,6 +4,7 @@
 #include "native/types/arithmetic.h"
 #include "native/types/compare.h"
 #include "native/types/sequence.h"
+#include "native/types/set.h"
 #include "native/vm/collector.h"
 #include "record/cpython.h"
 
@@ -78,6 +79,8 @@ static bool is_collection(const struct value *value) {
 static bool is_unwieldy(const struct value *state, unsigned depth) {
     size_t count = item_count(*state);
 
+    if (set_is_packed(*state))
+        return true;
     if (count && (state->size > MOST_OWNED_ITEMS || depth == DEEPEST_OWNED_STATE))
         return true;
     for (size_t i = 0; i < count; i++)

@@ -7,7 +7,7 @@ import random
 import re
 
 import pytest
-from lowered import ANYTHING, TEXTS, check_exact, check_native
+from lowered import ANYTHING, TEXTS, ask, check_exact, check_native
 
 dice = random.Random(int(os.environ.get("RDDFS_SEED", 0)))
 
@@ -101,3 +101,26 @@ def test_anything_may_be_given_to_a_set(run):
             "x.issubset({1})"]
     steady = [each for each in ANYTHING if not re.search("None|nan", repr(each))]  # by address
     assert check_exact(run, [f"lambda x: {use}" for use in uses], steady)[0]
+
+
+BOTH_WAYS = """
+import pickle
+make = lambda w: {value}
+def merge(a, b):
+    {merge}
+def f(sc, words):
+    plain = pickle.loads(pickle.dumps(functools.reduce(merge, map(make, words))))
+    return repr(sc.parallelize(words, 1).map(make).reduce(merge)), repr(plain)
+"""
+
+
+@pytest.mark.parametrize("value, merge", [
+    ("{w}", "return a | b"), ("{w}", "a |= b; return a"), ("set(w)", "return (a | b) - {'a'}"),
+    ("frozenset([w, 1])", "return a.union(b)"), ("(1, {w})", "return a[0] + b[0], a[1] | b[1]"),
+])
+def test_sets_that_a_reducer_unites_have_cpythons_order(run, value, merge):
+    words = [MAKERS[3]() for _ in range(900)]
+    ask(run, "execution", "abs")
+    folded, plain = run("__import__('differential').define(source)(sc, words)", words=words,
+                        source=BOTH_WAYS.format(value=value, merge=merge))
+    assert folded == plain

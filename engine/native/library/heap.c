@@ -39,31 +39,31 @@ static struct value push(const struct call *call) {
     return NONE;
 }
 
-/* Follows the lesser children down to a leaf, and then goes back up while the item is less. */
-static size_t find_place(const struct value *items, size_t count, size_t root, struct value item) {
+/* Follows the children that come first down to a leaf, and goes back up while the item does. */
+static size_t find_place(const struct value *items, size_t count, size_t root, struct value item,
+                         enum order first) {
     size_t place = root;
 
     for (size_t left; (left = 2 * place + 1) < count;) {
-        enum order order =
-            left + 1 < count ? compare_order(items[left], items[left + 1]) : ORDER_LESS;
+        enum order order = left + 1 < count ? compare_order(items[left], items[left + 1]) : first;
 
         if (order == ORDER_BAIL)
             return NOWHERE;
-        place = left + (order != ORDER_LESS);
+        place = left + (order != first);
     }
     for (; place != root; place = parent(place)) {
         enum order order = compare_order(item, items[place]);
 
-        if (order != ORDER_LESS)
+        if (order != first)
             return order == ORDER_BAIL ? NOWHERE : place;
     }
     return root;
 }
 
 /* Puts an item into the heap under `root`, and gives the one that was at that root. */
-static struct value replace_root(struct value *items, size_t count, size_t root,
-                                 struct value item) {
-    size_t place = find_place(items, count, root, item);
+static struct value replace_root(struct value *items, size_t count, size_t root, struct value item,
+                                 enum order first) {
+    size_t place = find_place(items, count, root, item, first);
 
     if (place == NOWHERE)
         return BAIL;
@@ -84,7 +84,8 @@ static struct value pop(const struct call *call) {
         return heap ? RAISE(INDEX_ERROR) : BAIL;
 
     size_t rest = heap->content.size - 1;
-    struct value least = replace_root(heap->content.items, rest, 0, heap->content.items[rest]);
+    struct value least =
+        replace_root(heap->content.items, rest, 0, heap->content.items[rest], ORDER_LESS);
 
     heap->content.size -= !is_bail(least);
     return least;
@@ -103,9 +104,19 @@ static struct value exchange(const struct call *call) {
     enum order order = call->variant ? compare_order(*heap->content.items, item) : ORDER_LESS;
     if (order != ORDER_LESS)
         return order == ORDER_BAIL ? BAIL : item;
-    return replace_root(heap->content.items, heap->content.size, 0, item);
+    return replace_root(heap->content.items, heap->content.size, 0, item, ORDER_LESS);
 }
 
+static struct value replace_greatest(const struct call *call) {
+    struct cell *heap = cell_to_change(call->arguments[0], CELL_LIST);
+
+    if (!heap || heap->content.size == 0)
+        return BAIL;
+    return replace_root(heap->content.items, heap->content.size, 0, call->arguments[1],
+                        ORDER_GREATER);
+}
+
+/* The variant is how the top compares with the others. */
 static struct value heapify(const struct call *call) {
     struct cell *heap = cell_to_change(call->arguments[0], CELL_LIST);
 
@@ -115,14 +126,19 @@ static struct value heapify(const struct call *call) {
     size_t count = heap->content.size;
     struct value *items = arena_copy(call->arena, heap->content.items, count * sizeof *items);
     for (size_t root = count / 2; root-- > 0;)
-        if (is_bail(replace_root(items, count, root, items[root])))
+        if (is_bail(replace_root(items, count, root, items[root], (enum order)call->variant)))
             return BAIL;
     memcpy(heap->content.items, items, count * sizeof *items);
     return NONE;
 }
 
 const struct primitive heap_primitives[] = {
-    {"heappush", "..", push, 0},           {"heappop", ".", pop, 0},
-    {"heappushpop", "..", exchange, true}, {"heapreplace", "..", exchange, false},
-    {"heapify", ".", heapify, 0},          {0},
+    {"heappush", "..", push, 0},
+    {"heappop", ".", pop, 0},
+    {"heappushpop", "..", exchange, true},
+    {"heapreplace", "..", exchange, false},
+    {"heapify", ".", heapify, ORDER_LESS},
+    {"heapify_max", ".", heapify, ORDER_GREATER},
+    {"heapreplace_max", "..", replace_greatest, 0},
+    {0},
 };

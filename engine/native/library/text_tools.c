@@ -1,21 +1,9 @@
-/* The rarer work on text: tabs, HTML's escapes and a shell's words. */
+/* The rarer work on text: tabs, the escapes of HTML and of patterns, and a shell's words. */
 #include "native/vm/primitive.h"
 
 #include "native/types/cell.h"
 #include "native/types/text.h"
 #include "native/types/utf8.h"
-
-/* The text, if it is ASCII, which every normal form of Unicode leaves alone. */
-static struct value only_ascii(const struct call *call) {
-    return utf8_is_ascii(call->arguments[0]) ? call->arguments[0] : BAIL;
-}
-
-/* What a tuple has for an ASCII character. */
-static struct value look_up_ascii(const struct call *call) {
-    struct value text = call->arguments[0];
-
-    return text.size == 1 ? call->arguments[1].items[(unsigned char)*text.text] : BAIL;
-}
 
 static struct value is_identifier(const struct call *call) {
     struct value text = call->arguments[0];
@@ -87,6 +75,23 @@ static struct value unescape_html(const struct call *call) {
     return writer_finish(&out);
 }
 
+/* re.escape() */
+static struct value escape_pattern(const struct call *call) {
+    static const char SPECIAL[] = "\t\n\v\f\r #$&()*+-.?[\\]^{|}~";
+    struct value text = call->arguments[0];
+
+    if (text.size > RECORD_MEMORY)
+        return BAIL;
+
+    char *start = arena_allocate(call->arena, 2 * (size_t)text.size), *end = start;
+    for (size_t at = 0; at < text.size; at++) {
+        if (!is_ascii_letter(text.text[at]) && memchr(SPECIAL, text.text[at], sizeof SPECIAL - 1))
+            *end++ = '\\';
+        *end++ = text.text[at];
+    }
+    return value_str(start, (size_t)(end - start), text.flags);
+}
+
 static bool parts_words(char byte) {
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
 }
@@ -136,11 +141,7 @@ static struct value split_as_shell(const struct call *call) {
 }
 
 const struct primitive text_tool_primitives[] = {
-    {"only_ascii", "s", only_ascii, 0},
-    {"look_up_ascii", "sv", look_up_ascii, 0},
-    {"isidentifier", "s", is_identifier, 0},
-    {"expandtabs", "si", expand_tabs, 0},
-    {"html_unescape", "s", unescape_html, 0},
-    {"shell_split", "s", split_as_shell, 0},
-    {0},
+    {"regex_escape", "s", escape_pattern, 0}, {"isidentifier", "s", is_identifier, 0},
+    {"expandtabs", "si", expand_tabs, 0},     {"html_unescape", "s", unescape_html, 0},
+    {"shell_split", "s", split_as_shell, 0},  {0},
 };

@@ -115,29 +115,39 @@ static struct value take_parameters(struct value *path, struct value scheme, str
     return value_part(*path, 0, 0);
 }
 
+struct url {
+    struct value scheme, netloc, path, query, fragment;
+};
+
+/* Gives None, or fails. */
+HOT struct value take_apart(struct value text, struct url *url, struct arena *arena) {
+    if (has_control(text) || (text.size && *text.text == ' '))
+        return BAIL;
+    url->scheme = take_scheme(&text, arena);
+    url->fragment = cut_at(&text, '#');
+    url->query = cut_at(&text, '?');
+    url->netloc = is_bail(url->scheme) ? BAIL : take_netloc(&text);
+    url->path = text;
+    return is_bail(url->netloc) ? url->netloc : NONE;
+}
+
 /* urlsplit(), or with a variant urlparse(), which is also told the schemes that have parameters. */
 static struct value split(const struct call *call) {
     const struct shape *shape = shape_known(call->variant ? &parse_result : &split_result);
-    struct value url = call->arguments[0];
+    struct url url;
+    struct value outcome = shape ? take_apart(call->arguments[0], &url, call->arena) : BAIL;
 
-    if (!shape || has_control(url) || (url.size && *url.text == ' '))
-        return BAIL;
-
-    struct value scheme = take_scheme(&url, call->arena);
-    struct value fragment = cut_at(&url, '#');
-    struct value query = cut_at(&url, '?');
-    struct value netloc = is_bail(scheme) ? BAIL : take_netloc(&url);
-    if (is_bail(netloc))
-        return netloc;
+    if (is_bail(outcome))
+        return outcome;
 
     struct value result = value_instance(shape, call->arena);
     if (call->variant)
-        value_store(&result.items[3], take_parameters(&url, scheme, call->arguments[1]));
-    value_store(&result.items[0], scheme);
-    value_store(&result.items[NETLOC_FIELD], netloc);
-    value_store(&result.items[2], url);
-    value_store(&result.items[result.size - 2], query);
-    value_store(&result.items[result.size - 1], fragment);
+        value_store(&result.items[3], take_parameters(&url.path, url.scheme, call->arguments[1]));
+    value_store(&result.items[0], url.scheme);
+    value_store(&result.items[NETLOC_FIELD], url.netloc);
+    value_store(&result.items[2], url.path);
+    value_store(&result.items[result.size - 2], url.query);
+    value_store(&result.items[result.size - 1], url.fragment);
     return result;
 }
 
@@ -168,6 +178,85 @@ static struct value unsplit(const struct value *parts, size_t count, struct aren
     put_part(&out, "?", parts[count - 2]);
     put_part(&out, "#", parts[count - 1]);
     return writer_finish(&out);
+}
+
+/* A path that is being resolved. Each of its segments is written after a slash. */
+struct segments {
+    char *start, *end;
+    bool ends_in_dots;
+};
+
+static void add_segment(struct segments *path, struct value name) {
+    path->ends_in_dots =
+        name.size && name.size <= 2 && name.text[0] == '.' && name.text[name.size - 1] == '.';
+    if (!path->ends_in_dots) {
+        *path->end++ = '/';
+        path->end = bytes_copy(path->end, name.text, name.size);
+    } else if (name.size == 2 && path->end > path->start) {
+        path->end = memrchr(path->start, '/', (size_t)(path->end - path->start));
+    }
+}
+
+/* Adds those that a slash follows, and gives the last. */
+static struct value add_folders(struct segments *path, struct value text, bool even_empty) {
+    for (size_t at; (at = find_byte(text.text, text.size, '/')) < text.size;
+         text = value_part(text, at + 1, text.size))
+        if (at || even_empty)
+            add_segment(path, value_part(text, 0, at));
+    return text;
+}
+
+/* Python counts the nothing before the first slash as a segment, which ".." may remove. */
+static struct value resolve(struct value base, struct value path, struct arena *arena) {
+    char *start = arena_allocate(arena, (size_t)base.size + path.size + 3 + COPY_SLACK);
+    struct segments segments = {start, start, false};
+    bool is_absolute = *path.text == '/';
+
+    if (!is_absolute) {
+        add_segment(&segments, value_part(base, 0, 0));
+        add_folders(&segments, base, false);
+    }
+    add_segment(&segments, add_folders(&segments, path, is_absolute));
+    if (segments.ends_in_dots)
+        *segments.end++ = '/';
+    return segments.end - start > 1 ? value_str(start + 1, (size_t)(segments.end - start - 1), 0)
+                                    : value_str(start, 1, 0);
+}
+
+/* Versions differ over a part that is there but empty. Parameters are too rare to be worth it. */
+static bool take_apart_to_join(struct value text, struct url *url, struct arena *arena) {
+    if (text.size == 0 || is_bail(take_apart(text, url, arena)))
+        return false;
+    return !has_byte(url->path, ';') && (url->fragment.size || text.text[text.size - 1] != '#') &&
+           (url->query.size || url->path.text + url->path.size == text.text + text.size ||
+            url->path.text[url->path.size] != '?') &&
+           (url->netloc.size || !starts_with_slashes(text));
+}
+
+/* urljoin(), for a base on the web. */
+static struct value join(const struct call *call) {
+    struct value link = call->arguments[1];
+    struct url base, url;
+
+    if (link.size == 0)
+        return call->arguments[0];
+    if (!take_apart_to_join(call->arguments[0], &base, call->arena) || !base.netloc.size ||
+        !(slice_equal(value_slice(base.scheme), slice_of("https")) ||
+          slice_equal(value_slice(base.scheme), slice_of("http"))) ||
+        !take_apart_to_join(link, &url, call->arena))
+        return BAIL;
+    if (url.scheme.size && !utf8_equal(url.scheme, base.scheme))
+        return link;
+    if (url.scheme.size && !url.netloc.size)
+        return BAIL;
+
+    if (!url.netloc.size) {
+        url.netloc = base.netloc;
+        url.query = url.path.size || url.query.size ? url.query : base.query;
+        url.path = url.path.size ? resolve(base.path, url.path, call->arena) : base.path;
+    }
+    return unsplit((struct value[]){base.scheme, url.netloc, url.path, url.query, url.fragment},
+                   SPLIT_FIELDS, call->arena);
 }
 
 static bool is_result(struct value value) {
@@ -360,6 +449,7 @@ const struct primitive url_primitives[] = {
     {"urlparse", "sv", split, true},
     {"urlunsplit", ".", join_parts, SPLIT_FIELDS},
     {"urlunparse", ".", join_parts, PARSED_FIELDS},
+    {"urljoin", "ss", join, 0},
     {"geturl", ".", get_url, 0},
     {"urlencode", "vi", encode_query, 0},
     {"url_hostname", ".", hostname, 0},

@@ -142,6 +142,8 @@ static struct value divide_down(const struct call *call) {
     struct value a = call->arguments[0];
     struct value b = call->arguments[1];
 
+    if (a.kind == VALUE_INT && b.kind == VALUE_INT && a.integer >= 0 && b.integer > 0)
+        return value_int(call->variant ? a.integer % b.integer : a.integer / b.integer);
     if (!is_number(a) || !is_number(b))
         return (either_is_decimal(a, b) ? decimal_divide_whole : time_divide_down)(a, b,
                                                                                    call->variant);

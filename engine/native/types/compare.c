@@ -207,6 +207,10 @@ static uint64_t mix(uint64_t bits) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+static inline uint64_t hash_integer(int64_t integer) {
+    return mix(mix((uint64_t)integer));
+}
+
 static __attribute__((noinline)) uint64_t hash_long_text(struct value text) {
     uint64_t *known = text.size > LONGEST_HASHED_ANEW
                           ? memo_get(MEMO_HASH, text.text, text.size, sizeof *known)
@@ -238,7 +242,7 @@ static bool hash_value(struct value value, uint64_t *hash, int depth) {
     case VALUE_BOOL:
     case VALUE_INT:
     case CASE_TIME:
-        *hash = mix(mix((uint64_t)value.integer));
+        *hash = hash_integer(value.integer);
         return !is_nan(value);
     case VALUE_DECIMAL:
         value = decimal_canonical(value);
@@ -272,9 +276,9 @@ static bool hash_value(struct value value, uint64_t *hash, int depth) {
 }
 
 bool compare_hash(struct value value, uint64_t *hash) {
-    if (value.kind != VALUE_STR)
+    if (value.kind != VALUE_STR && value.kind != VALUE_INT)
         return hash_value(value, hash, 0);
-    *hash = hash_text(value);
+    *hash = value.kind == VALUE_STR ? hash_text(value) : hash_integer(value.integer);
     return true;
 }
 
@@ -310,6 +314,7 @@ static struct value identical(const struct call *call) {
 enum {
     TYPE_COUNTER = VALUE_PRIVATE,
     TYPE_DEFAULTDICT,
+    TYPE_DEQUE,
     TYPE_SET,
     TYPE_FROZENSET,
     TYPE_COUNT
@@ -318,6 +323,7 @@ enum {
 #define TYPE_PATH(kind, type, traits, unused) [VALUE_##kind] = (type),
 const char *const compare_type_paths[] = {[TYPE_COUNTER] = "collections:Counter",
                                           [TYPE_DEFAULTDICT] = "collections:defaultdict",
+                                          [TYPE_DEQUE] = "collections:deque",
                                           [TYPE_SET] = "builtins:set",
                                           [TYPE_FROZENSET] = "builtins:frozenset",
                                           [TYPE_COUNT] = NULL,
@@ -336,6 +342,8 @@ static struct value has_type(const struct call *call) {
     unsigned type = value.kind;
     if (value.kind == VALUE_SET)
         type = value.flags & SET_FROZEN ? TYPE_FROZENSET : TYPE_SET;
+    else if (value.kind == VALUE_DEQUE)
+        type = TYPE_DEQUE;
     else if (value.kind == VALUE_SUBDICT && value.flags != SUBDICT_OTHER)
         type = value.flags == SUBDICT_COUNTER ? TYPE_COUNTER : TYPE_DEFAULTDICT;
     else if (!value_has(value, KIND_BUILT_IN))

@@ -1,6 +1,7 @@
 #include "native/types/ip_address.h"
 
 #include "format/number.h"
+#include "native/types/ipv6_address.h"
 #include "native/types/utf8.h"
 #include "record/shape.h"
 
@@ -27,8 +28,13 @@ enum part {
 static struct known_shape address_shape = KNOWN_SHAPE("vipaddress:IPv4Address\0ip");
 static struct known_shape network_shape = KNOWN_SHAPE("vipaddress:IPv4Network\0ip\0prefixlen");
 
-bool ip_is_known(struct value value) {
+static bool is_ipv4(struct value value) {
     return shape_is(value, &address_shape) || shape_is(value, &network_shape);
+}
+
+bool ip_is_known(struct value value) {
+    return value.kind == VALUE_INSTANCE &&
+           (is_ipv4(value) || ipv6_is_address(value) || ipv6_is_network(value));
 }
 
 static uint32_t number_of(struct value instance) {
@@ -141,8 +147,8 @@ static inline char *put_number(char *out, uint32_t number, char mark) {
 }
 
 struct value ip_str(struct value value, struct arena *arena) {
-    if (!ip_is_known(value))
-        return BAIL;
+    if (!is_ipv4(value))
+        return ip_is_known(value) ? ipv6_str(value, arena) : BAIL;
 
     char *text = arena_allocate(arena, TEXT_ROOM + 1);
     char *end = text;
@@ -158,8 +164,14 @@ struct value ip_int(struct value address) {
 }
 
 enum answer ip_contains(struct value network, struct value address) {
-    if (!shape_is(network, &network_shape) || !shape_is(address, &address_shape))
+    if (ipv6_is_network(network) && ipv6_is_address(address))
+        return ipv6_contains(network, address);
+    if (ipv6_is_network(network))
+        return shape_is(address, &address_shape) ? ANSWER_NO : ANSWER_BAIL;
+    if (!shape_is(network, &network_shape))
         return ANSWER_BAIL;
+    if (!shape_is(address, &address_shape))
+        return ipv6_is_address(address) ? ANSWER_NO : ANSWER_BAIL;
     return answer_of((number_of(address) & ~host_mask(prefix_of(network))) == number_of(network));
 }
 
@@ -208,11 +220,11 @@ static struct value widen(const struct call *call) {
 }
 
 static struct value version(const struct call *call) {
-    return ip_is_known(call->arguments[0]) ? value_int(4) : BAIL;
+    return is_ipv4(call->arguments[0]) ? value_int(4) : BAIL;
 }
 
 static struct value text(const struct call *call) {
-    return ip_str(call->arguments[0], call->arena);
+    return is_ipv4(call->arguments[0]) ? ip_str(call->arguments[0], call->arena) : BAIL;
 }
 
 static struct value address_number(const struct call *call) {

@@ -6,7 +6,7 @@
 
 #include "native/vm/primitive.h"
 
-/* Whether it is an address or a network. */
+/* Whether it is an address or a network, here or in ipv6_address.h. */
 bool ip_is_known(struct value value);
 
 /* str(), int() and `in`, which fail on other values. */

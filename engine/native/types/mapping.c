@@ -213,23 +213,23 @@ void mapping_truncate(struct cell *cell, uint32_t size) {
     cell->slots = NULL;
 }
 
-struct value mapping_copy(struct value mapping, struct arena *arena) {
-    struct value pairs = cell_open(mapping);
-    struct value copy = mapping_new(pairs.kind == VALUE_SET ? CELL_SET : CELL_DICT, arena);
-    struct cell *cell = cell_of(copy);
+void mapping_fill(struct cell *cell, struct value source) {
+    struct value pairs = cell_open(source);
     size_t count = 2 * (size_t)pairs.size;
 
+    ASSERT(cell->content.size == 0);
     cell->capacity = (uint32_t)count + 2 * SPARE_PAIRS;
-    cell->content.items = items_new(cell->capacity, arena);
+    cell->content.items = items_new(cell->capacity, cell->arena);
     cell->content.size = pairs.size;
+    cell->version += pairs.size;
+    cell->slots = NULL;
     if (count)
         memcpy(cell->content.items, pairs.items, count * sizeof *pairs.items);
-    if (mapping.kind == VALUE_CELL && cell_of(mapping)->slots) {
-        cell->slot_mask = cell_of(mapping)->slot_mask;
-        cell->slots = arena_copy(arena, cell_of(mapping)->slots,
+    if (source.kind == VALUE_CELL && cell_of(source)->slots) {
+        cell->slot_mask = cell_of(source)->slot_mask;
+        cell->slots = arena_copy(cell->arena, cell_of(source)->slots,
                                  ((size_t)cell->slot_mask + 1) * sizeof *cell->slots);
     }
-    return copy;
 }
 
 struct value mapping_removals(const struct cell *cell) {
@@ -282,15 +282,11 @@ struct value mapping_take(struct cell *cell, struct value key, struct value othe
     return value;
 }
 
-static bool put_pairs(struct cell *cell, struct value pairs) {
-    size_t count = 2 * (size_t)pairs.size;
+static bool put_pairs(struct cell *cell, struct value source) {
+    struct value pairs = cell_open(source);
 
-    if (count && cell->content.size == 0 &&
-        cell_reserve(cell, 0, count + 2 * (size_t)SPARE_PAIRS)) {
-        memcpy(cell->content.items, pairs.items, count * sizeof *pairs.items); /* all distinct */
-        cell->content.size = pairs.size;
-        cell->version += pairs.size;
-        cell->slots = NULL;
+    if (pairs.size && cell->content.size == 0) {
+        mapping_fill(cell, source);
         return true;
     }
     for (size_t i = 0; i < pairs.size; i++)
@@ -302,7 +298,7 @@ static bool put_pairs(struct cell *cell, struct value pairs) {
 /* What a failure leaves done, CPython does again to the same effect. */
 static bool add_entries(struct cell *dict, struct value source) {
     if (mapping_has_entries(cell_open(source)))
-        return put_pairs(dict, cell_open(source));
+        return put_pairs(dict, source);
 
     struct value entries = cursor_collect(source, dict->arena);
     for (size_t i = 0; i < entries.size; i++) {
@@ -317,10 +313,8 @@ static bool add_entries(struct cell *dict, struct value source) {
 struct value mapping_unite(struct value a, struct value b, struct arena *arena) {
     struct value result = mapping_new(CELL_DICT, arena);
 
-    a = cell_open(a);
-    b = cell_open(b);
-    return a.kind == VALUE_DICT && b.kind == VALUE_DICT && put_pairs(cell_of(result), a) &&
-                   put_pairs(cell_of(result), b)
+    return cell_open(a).kind == VALUE_DICT && cell_open(b).kind == VALUE_DICT &&
+                   put_pairs(cell_of(result), a) && put_pairs(cell_of(result), b)
                ? result
                : BAIL;
 }
@@ -360,6 +354,34 @@ static struct value convert(const struct call *call) {
     return add_entries(cell_of(result), call->arguments[0]) ? result : BAIL;
 }
 
+/* dict.fromkeys(keys, value) */
+static struct value from_keys(const struct call *call) {
+    struct value result = mapping_new(CELL_DICT, call->arena);
+    struct value keys = cursor_collect(call->arguments[0], call->arena);
+
+    if (has_items(call->arguments[1])) /* as a plain value it could not be shared */
+        return BAIL;
+    mapping_reserve(cell_of(result), MIN(keys.size, MAPPING_MOST_RESERVED));
+    for (size_t i = 0; i < keys.size; i++)
+        if (!mapping_place(cell_of(result), keys.items[i], call->arguments[1]))
+            return BAIL;
+    return is_bail(keys) ? BAIL : result;
+}
+
+/* dict(source, **entries) */
+static struct value convert_with(const struct call *call) {
+    struct value entries = call->arguments[1];
+
+    if (entries.kind != VALUE_DICT)
+        return BAIL;
+    for (size_t i = 0; i < entries.size; i++)
+        if (entries.items[2 * i].kind != VALUE_STR)
+            return BAIL;
+
+    struct value result = convert(call);
+    return !is_bail(result) && put_pairs(cell_of(result), entries) ? result : BAIL;
+}
+
 static bool is_counter(const struct cell *dict) {
     return dict->content.kind == VALUE_SUBDICT && dict->content.flags == SUBDICT_COUNTER;
 }
@@ -393,7 +415,7 @@ static struct value merge(const struct call *call) {
     struct cell *dict = cell_to_change(call->arguments[0], CELL_DICT);
     struct value pairs = call->arguments[1];
 
-    return dict && mapping_has_entries(pairs) && put_pairs(dict, pairs) ? NONE : BAIL;
+    return dict && mapping_has_entries(cell_open(pairs)) && put_pairs(dict, pairs) ? NONE : BAIL;
 }
 
 static struct value set_default(const struct call *call) {
@@ -407,8 +429,10 @@ static struct value set_default(const struct call *call) {
 const struct primitive mapping_primitives[] = {
     {"build_dict", ".*", build_dict, 0},
     {"dict", ".", convert, 0},
+    {"dict_with", ".v", convert_with, 0},
+    {"fromkeys", "..", from_keys, 0},
     {"update", "..", update, 0},
-    {"merge", ".v", merge, 0},
+    {"merge", "..", merge, 0},
     {"setdefault", "...", set_default, 0},
     {"update_with", "..", update_with, 0},
     {0},

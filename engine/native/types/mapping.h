@@ -7,7 +7,8 @@
 
 enum {
     MAPPING_ABSENT = -1,
-    MAPPING_BAIL = -2
+    MAPPING_BAIL = -2,
+    MAPPING_MOST_RESERVED = 1024 /* keys, for a list of them; a longer one may be mostly repeats */
 };
 
 /*
@@ -65,8 +66,8 @@ void mapping_reserve(struct cell *cell, size_t keys);
 /* Takes back the keys that came after the first `size`. */
 void mapping_truncate(struct cell *cell, uint32_t size);
 
-/* A new plain dict, or set, with the same pairs. */
-struct value mapping_copy(struct value mapping, struct arena *arena);
+/* Gives an empty cell all the pairs of a dict or set at once, and their index. */
+void mapping_fill(struct cell *cell, struct value source);
 
 /* dict.pop(key, otherwise) */
 struct value mapping_take(struct cell *cell, struct value key, struct value otherwise);

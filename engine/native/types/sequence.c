@@ -6,6 +6,7 @@
 #include "native/types/bytes.h"
 #include "native/types/compare.h"
 #include "native/types/cursor.h"
+#include "native/types/deque.h"
 #include "native/types/instance.h"
 #include "native/types/ip_address.h"
 #include "native/types/mapping.h"
@@ -53,7 +54,10 @@ struct value sequence_length(struct value value) {
     case VALUE_DICT:
     case VALUE_SUBDICT:
     case VALUE_SET:
+    case VALUE_DEQUE:
         return value_int(value.size);
+    case VALUE_INSTANCE:
+        return set_is_packed(value) ? value_int(set_packed_members(value).size) : BAIL;
     case VALUE_GROUP:
         return value_int((int64_t)value.group->count);
     case VALUE_VIEW:
@@ -86,7 +90,7 @@ struct value sequence_item(struct value container, struct value key) {
 
     struct value opened = instance_as_tuple(cell_open(container));
     struct value beyond = is_integer(key) ? RAISE(INDEX_ERROR) : BAIL;
-    if (is_sequence(opened))
+    if (is_sequence(opened) || opened.kind == VALUE_DEQUE)
         return resolve_index(key, opened.size, &index) ? opened.items[index] : beyond;
     if (opened.kind == VALUE_BYTES)
         return resolve_index(key, opened.size, &index)
@@ -127,6 +131,8 @@ enum answer sequence_contains(struct value container, struct value item, struct 
         return has_item(container, item);
     if (container.kind == VALUE_BYTES && item.kind == VALUE_BYTES)
         return answer_of(simd_find(container, item) >= 0);
+    if (set_is_packed(container)) /* Only a constant is looked for in one: see FORM_IDENTIFIES. */
+        return is_scalar(item) ? has_item(set_packed_members(container), item) : ANSWER_BAIL;
     if (ip_is_known(container))
         return ip_contains(container, item);
     if (json_can_peek(container, item))
@@ -145,7 +151,7 @@ enum answer sequence_contains(struct value container, struct value item, struct 
         return ANSWER_BAIL;
     if (kind == VALUE_RANGE)
         return is_integer(item) ? answer_of(range_has(container, item.integer)) : ANSWER_BAIL;
-    if (kind == VALUE_LIST)
+    if (kind == VALUE_LIST || kind == VALUE_DEQUE)
         return has_item(cell_open(container), item);
 
     struct value cursor = cursor_new(container, arena);
@@ -314,7 +320,12 @@ static struct value copy(const struct call *call) {
         return copy_items(VALUE_LIST, original.items, original.size, call->arena);
     if (original.kind == VALUE_SET)
         return set_copy(call->arguments[0], call->arena);
-    return original.kind == VALUE_DICT ? mapping_copy(call->arguments[0], call->arena) : BAIL;
+    if (original.kind != VALUE_DICT)
+        return BAIL;
+
+    struct value dict = mapping_new(CELL_DICT, call->arena);
+    mapping_fill(cell_of(dict), call->arguments[0]);
+    return dict;
 }
 
 /* The variant says whether to count them all, or to give the index of the first. */
@@ -323,6 +334,8 @@ static struct value search(const struct call *call) {
     struct value wanted = call->arguments[1];
     int64_t count = 0;
 
+    if (whole.kind == VALUE_DEQUE)
+        whole.kind = VALUE_LIST;
     if (whole.kind == VALUE_STR && wanted.kind == VALUE_STR) {
         if (call->variant)
             return value_int(text_count(whole, wanted));
@@ -355,6 +368,8 @@ struct value sequence_extend(struct value list, struct value iterable) {
 }
 
 static struct value extend(const struct call *call) {
+    if (cell_to_change(call->arguments[0], CELL_DEQUE))
+        return deque_extend(call->arguments[0], call->arguments[1]);
     return is_bail(sequence_extend(call->arguments[0], call->arguments[1])) ? BAIL : NONE;
 }
 
@@ -387,12 +402,14 @@ static struct value set_item(const struct call *call) {
     return NONE;
 }
 
-/* Of a list or a dict. An argument that was left out is BAIL. */
+/* Of a list, a deque or a dict. An argument that was left out is BAIL. */
 static struct value pop(const struct call *call) {
     const struct value *given = call->arguments;
     struct cell *list = cell_to_change(given[0], CELL_LIST);
     size_t index;
 
+    if (!list && is_bail(given[1]) && cell_to_change(given[0], CELL_DEQUE))
+        return deque_pop(cell_of(given[0]), false);
     if (!list)
         return mapping_take(cell_to_change(given[0], CELL_DICT), given[1], given[2]);
     if (!is_bail(given[2]) ||
@@ -418,11 +435,13 @@ static struct value reverse(const struct call *call) {
 
 static struct value clear(const struct call *call) {
     struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
+    struct cell *deque = cell_to_change(call->arguments[0], CELL_DEQUE);
 
-    if (!list)
-        return BAIL;
-    list->content.size = list->capacity = 0;
-    return NONE;
+    if (list)
+        list->content.size = list->capacity = 0;
+    else if (deque)
+        deque_clear(deque);
+    return list || deque ? NONE : BAIL;
 }
 
 const struct primitive sequence_primitives[] = {

@@ -4,24 +4,30 @@
 #include "native/types/mapping.h"
 #include "native/types/set_order.h"
 #include "native/vm/box_argument.h"
-
-enum {
-    MOST_RESERVED = 1024 /* members; a longer list may well be mostly repeats */
-};
+#include "record/shape.h"
 
 static bool is_set(struct value value) {
     return cell_open(value).kind == VALUE_SET;
 }
 
-struct value set_constant(struct value members, struct arena *arena) {
+static struct value set_of_distinct(struct value members, struct arena *arena) {
     struct value *pairs = items_new(2 * (size_t)members.size, arena);
 
     for (size_t i = 0; i < members.size; i++) {
         pairs[2 * i] = members.items[i];
         pairs[2 * i + 1] = NONE;
     }
+    return cell_new(CELL_SET, value_items(VALUE_SET, pairs, members.size), arena);
+}
 
-    struct value set = cell_new(CELL_SET, value_items(VALUE_SET, pairs, members.size), arena);
+/* For an operand that is only read. */
+static struct value unpacked(struct value value, struct arena *arena) {
+    return set_is_packed(value) ? set_unpack(value, arena) : value;
+}
+
+struct value set_constant(struct value members, struct arena *arena) {
+    struct value set = set_of_distinct(members, arena);
+
     cell_of(set)->constant = true;
     return set;
 }
@@ -68,7 +74,7 @@ static bool add_items(struct cell *set, struct value iterable, struct choice cho
 
     if (is_sequence(opened) && opened.size && set->content.size == 0 &&
         choice.other.kind == VALUE_NONE)
-        mapping_reserve(set, MIN(opened.size, MOST_RESERVED));
+        mapping_reserve(set, MIN(opened.size, MAPPING_MOST_RESERVED));
     for (struct value item; (item = cursor_next(&cursor)).kind != VALUE_END;) {
         if (iterable.kind == VALUE_STR && item.size == 1) {
             unsigned __int128 letter = (unsigned __int128)1 << *item.text;
@@ -91,7 +97,6 @@ static bool add_items(struct cell *set, struct value iterable, struct choice cho
 static bool copy_into(struct cell *set, struct value original) {
     struct cell *source = cell_of(original);
     size_t size = source->content.size;
-    uint16_t flags = set->content.flags;
 
     ASSERT(set->content.size == 0 && !has_origin(set, SET_ENLARGEMENTS));
     if (!source->constant &&
@@ -103,24 +108,22 @@ static bool copy_into(struct cell *set, struct value original) {
         return true;
     }
 
-    *set = *cell_of(mapping_copy(original, set->arena));
-    set->content.flags = flags;
+    mapping_fill(set, original);
     if (source->constant) {
         set_note_update(set, 0, size);
         set_origin_put(set, SET_SOURCE, original);
     } else if (source->origin) {
-        struct value table = set_origin_get(source, SET_TABLE);
-
-        if (table.size)
-            table.text = arena_copy(set->arena, table.text, table.size);
         set->origin = source->origin;
-        set_origin_put(set, SET_TABLE, table);
+        if (has_origin(set, SET_TABLE)) /* which each set changes in place */
+            set_origin_put(set, SET_TABLE, NONE);
     }
     return true;
 }
 
 /* Adds all of them or none, since a failure must leave a set as it was. */
 static bool update(struct cell *set, struct value iterable) {
+    iterable = unpacked(iterable, set->arena);
+
     struct value opened = cell_open(iterable);
     uint32_t before = set->content.size;
     bool added;
@@ -217,6 +220,8 @@ static struct value derive(struct value a, struct value b, enum set_operation op
                            struct arena *arena) {
     struct value result = mapping_new(CELL_SET, arena);
 
+    a = unpacked(a, arena);
+    b = unpacked(b, arena);
     if (!is_set(a) || !fill(cell_of(result), a, b, operation))
         return BAIL;
     cell_of(result)->content.flags = cell_open(a).flags;
@@ -225,7 +230,7 @@ static struct value derive(struct value a, struct value b, enum set_operation op
 
 struct value set_combine(struct value a, struct value b, enum set_operation operation,
                          struct arena *arena) {
-    return is_set(b) ? derive(a, b, operation, arena) : BAIL;
+    return is_set(b) || set_is_packed(b) ? derive(a, b, operation, arena) : BAIL;
 }
 
 struct value set_copy(struct value set, struct arena *arena) {
@@ -234,14 +239,14 @@ struct value set_copy(struct value set, struct arena *arena) {
 
 static struct value next_member(struct cursor *cursor) {
     struct cell *set = cell_of(cursor->source);
-    struct set_order order;
 
     if (cursor->source.kind == VALUE_NONE)
         return (struct value){.kind = VALUE_END};
-    if (set->state != CELL_SET || set->content.size != cursor->size || !set_order(set, &order))
+    if (set->state != CELL_SET)
         return BAIL;
+    ASSERT(set->content.size == cursor->size);
 
-    const struct value *pair = set_order_next(set, order, &cursor->position);
+    const struct value *pair = set_order_next(set, set_order_again(set), &cursor->position);
     if (pair)
         return value_load(pair);
     set->peeks -= set->peeks < UINT8_MAX;
@@ -267,19 +272,68 @@ struct value set_iterate(struct value set, struct arena *arena) {
         (struct cursor){next_member, set, arena, .size = cell->content.size, .box = box_cursor});
 }
 
-bool set_box(struct boxing *boxing, const struct cell *cell, struct value *object) {
-    struct value arguments[] = {members_of(cell, boxing->arena),
-                                value_bool(cell->content.flags & SET_FROZEN),
-                                set_origin_get(cell, SET_ENLARGEMENTS),
-                                set_origin_get(cell, SET_SOURCE), set_origin_get(cell, SET_WHOLE)};
+static struct known_shape packed_shape =
+    KNOWN_SHAPE("o!set\0(members)\0(frozen)\0(enlargements)\0(source)\0(whole)");
 
-    return box_by_rebuilding(boxing, "make_set", arguments, COUNT_OF(arguments), object);
+/* Its fields, which are the arguments of make_set(). */
+enum packed_field {
+    MEMBERS,
+    FROZEN,
+    ENLARGEMENTS,
+    SOURCE,
+    WHOLE,
+    PACKED_FIELDS
+};
+
+static void describe(const struct cell *set, struct arena *arena, struct value *fields) {
+    fields[MEMBERS] = members_of(set, arena);
+    fields[FROZEN] = value_bool(set->content.flags & SET_FROZEN);
+    fields[ENLARGEMENTS] = set_origin_get(set, SET_ENLARGEMENTS);
+    fields[SOURCE] = set_origin_get(set, SET_SOURCE);
+    fields[WHOLE] = set_origin_get(set, SET_WHOLE);
+}
+
+bool set_box(struct boxing *boxing, const struct cell *cell, struct value *object) {
+    struct value fields[PACKED_FIELDS];
+
+    describe(cell, boxing->arena, fields);
+    return box_by_rebuilding(boxing, "make_set", fields, PACKED_FIELDS, object);
+}
+
+struct value set_pack(const struct cell *set, struct arena *arena) {
+    const struct shape *shape = shape_known(&packed_shape);
+
+    if (!shape || set->constant || has_origin(set, SET_SOURCE))
+        return BAIL;
+
+    struct value packed = value_instance(shape, arena);
+    describe(set, arena, packed.items);
+    return packed;
+}
+
+bool set_is_packed(struct value value) {
+    return shape_is(value, &packed_shape);
+}
+
+struct value set_unpack(struct value packed, struct arena *arena) {
+    const struct value *fields = packed.items;
+    struct value set = set_of_distinct(fields[MEMBERS], arena);
+
+    ASSERT(set_is_packed(packed) && fields[SOURCE].kind == VALUE_NONE);
+    cell_of(set)->content.flags = fields[FROZEN].integer ? SET_FROZEN : 0;
+    if (fields[ENLARGEMENTS].kind != VALUE_NONE)
+        set_origin_put(cell_of(set), SET_ENLARGEMENTS, fields[ENLARGEMENTS]);
+    if (fields[WHOLE].kind != VALUE_NONE)
+        set_origin_put(cell_of(set), SET_WHOLE, fields[WHOLE]);
+    return set;
 }
 
 /* set(iterable), or frozenset(iterable) if the variant is SET_FROZEN. */
 static struct value convert(const struct call *call) {
     struct value set = mapping_new(CELL_SET, call->arena), given = call->arguments[0];
 
+    if (call->variant && set_is_packed(given))
+        return BAIL; /* It may be the very object to give. */
     if (is_set(given) && (cell_open(given).flags & call->variant))
         return given;
     cell_of(set)->content.flags = (uint16_t)call->variant;

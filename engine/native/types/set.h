@@ -32,6 +32,19 @@ struct value set_combine(struct value a, struct value b, enum set_operation oper
 struct value set_copy(struct value set, struct arena *arena);
 bool set_update(struct value set, struct value iterable);
 
+/*
+ * A set leaves the machine *packed*, as an instance that has what set_box() would need. A reducer
+ * then gets it without CPython. The first gives BAIL for a set that must be boxed at once.
+ */
+struct value set_pack(const struct cell *set, struct arena *arena);
+bool set_is_packed(struct value value);
+struct value set_unpack(struct value packed, struct arena *arena);
+
+/* The members of a packed one, in no particular order. */
+static inline struct value set_packed_members(struct value packed) {
+    return packed.items[0];
+}
+
 /* iter(set), or BAIL. */
 struct value set_iterate(struct value set, struct arena *arena);
 

@@ -17,12 +17,6 @@ enum enlargement {
     ENLARGEMENT_ITEMS
 };
 
-struct table {
-    uint32_t size;
-    uint32_t members, enlargements; /* that it has taken in */
-    uint32_t slots[];
-};
-
 void set_origin_put(struct cell *set, enum set_origin item, struct value value) {
     struct value *origin = items_new(1 + SET_ORIGIN_ITEMS, set->arena);
 
@@ -35,7 +29,7 @@ void set_origin_put(struct cell *set, enum set_origin item, struct value value) 
 
 /* At so many members a table is full: three fifths, nearly. */
 static size_t limit_of(size_t size) {
-    return (3 * (size - 1) + 4) / 5;
+    return (uint32_t)(3 * (size - 1) + 4) / 5;
 }
 
 static size_t size_above(size_t count) {
@@ -85,7 +79,7 @@ void set_note_update(struct cell *set, size_t before, size_t expected) {
 }
 
 /* A member's hash is kept as the value of its pair. */
-HOT void place(struct table *table, const struct value *pairs, uint32_t number) {
+HOT void place(struct set_table *table, const struct value *pairs, uint32_t number) {
     uint64_t bits = (uint64_t)pairs[2 * (size_t)number + 1].integer, mask = table->size - 1;
 
     for (uint64_t home = bits & mask;; home = (5 * home + 1 + (bits >>= JUMP_SHIFT)) & mask) {
@@ -101,16 +95,16 @@ HOT void place(struct table *table, const struct value *pairs, uint32_t number) 
 }
 
 static size_t table_bytes(size_t size) {
-    return sizeof(struct table) + size * sizeof(uint32_t);
+    return sizeof(struct set_table) + size * sizeof(uint32_t);
 }
 
 /* The members move over in the order of their slots. That spoils the old table. */
-static struct table *resize(struct cell *set, struct table *old, size_t size) {
-    struct table *table =
+static struct set_table *resize(struct cell *set, struct set_table *old, size_t size) {
+    struct set_table *table =
         memset(arena_allocate(set->arena, table_bytes(size)), 0, table_bytes(size));
     size_t count = 0;
 
-    *table = (struct table){(uint32_t)size, old->members, old->enlargements};
+    *table = (struct set_table){(uint32_t)size, old->members, old->enlargements};
     for (size_t i = 0; i < old->size; i++) { /* without a branch, which could not be foreseen */
         uint32_t slot = old->slots[i];
 
@@ -138,13 +132,13 @@ static bool hash_members(struct cell *set, size_t first) {
 }
 
 /* Takes in the members and enlargements that are new since the table was last needed. */
-static struct table *catch_up(struct cell *set, struct table *old) {
+static struct set_table *catch_up(struct cell *set, struct set_table *old) {
     struct value enlargements = set_origin_get(set, SET_ENLARGEMENTS);
 
     if (!hash_members(set, old ? old->members : 0))
         return NULL;
 
-    struct table *table = old ? old : resize(set, &(struct table){0}, SMALLEST_TABLE);
+    struct set_table *table = old ? old : resize(set, &(struct set_table){0}, SMALLEST_TABLE);
     for (;;) {
         const struct value *next = table->enlargements < enlargements.size
                                        ? &enlargements.items[table->enlargements]
@@ -173,12 +167,15 @@ static struct table *catch_up(struct cell *set, struct table *old) {
 bool set_order(struct cell *set, struct set_order *order) {
     ASSERT(set->state == CELL_SET);
     *order = (struct set_order){NULL, set->content.size};
-    if (set->constant || set->content.size < 2 || set_origin_get(set, SET_WHOLE).kind != VALUE_NONE)
+    if (set->constant || set->content.size < 2 ||
+        set_origin_get(set, SET_WHOLE).kind != VALUE_NONE) {
+        ASSERT(!set_order_again(set).slots);
         return true;
+    }
     if (set_origin_get(set, SET_SOURCE).kind != VALUE_NONE)
         return false;
 
-    struct table *table = private_of(set_origin_get(set, SET_TABLE));
+    struct set_table *table = private_of(set_origin_get(set, SET_TABLE));
     if (!table || table->members != set->content.size ||
         table->enlargements != set_origin_get(set, SET_ENLARGEMENTS).size)
         table = catch_up(set, table);

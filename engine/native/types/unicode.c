@@ -7,8 +7,6 @@
 #include "record/cpython.h"
 
 enum {
-    PAGE_CHARACTERS = 256,
-    PAGES = 0x110000 / PAGE_CHARACTERS,
     LONGEST_MAPPING = 7, /* bytes */
     CASE_BIT = 'a' - 'A',
     CASED = TRAIT_LOWER | TRAIT_UPPER | TRAIT_TITLE
@@ -30,7 +28,7 @@ struct character {
     } cases[CASES];
 };
 
-static struct character *pages[PAGES];
+static struct character *pages[UNICODE_PAGES];
 
 static void describe_ascii(uint32_t code, struct character *character) {
     bool letter = (code | CASE_BIT) >= 'a' && (code | CASE_BIT) <= 'z';
@@ -72,14 +70,14 @@ static __attribute__((noinline)) void ask_python(uint32_t code, struct character
 }
 
 static inline const struct character *look_up(uint32_t code) {
-    ASSERT(code / PAGE_CHARACTERS < PAGES);
+    ASSERT(code / UNICODE_PAGE_SIZE < UNICODE_PAGES);
 
-    struct character **page = &pages[code / PAGE_CHARACTERS];
+    struct character **page = &pages[code / UNICODE_PAGE_SIZE];
 
     if (UNLIKELY(!*page))
-        *page = memory_new(PAGE_CHARACTERS, sizeof **page);
+        *page = memory_new(UNICODE_PAGE_SIZE, sizeof **page);
 
-    struct character *character = &(*page)[code % PAGE_CHARACTERS];
+    struct character *character = &(*page)[code % UNICODE_PAGE_SIZE];
     if (UNLIKELY(!character->traits))
         (code < ASCII_LIMIT ? describe_ascii : ask_python)(code, character);
     return character;

@@ -48,6 +48,7 @@ static size_t count_items(struct value value) {
         return 2 * (size_t)value.size;
     case VALUE_TUPLE:
     case VALUE_LIST:
+    case VALUE_DEQUE:
     case VALUE_INSTANCE:
     case VALUE_RANGE:
     case VALUE_VIEW:
@@ -127,6 +128,8 @@ static struct cell *move_cell(struct collector *collector, struct cell *old) {
     cell->arena = collector->arena;
     /* Without room, a large one would grow at once, and that would bring the next collection. */
     cell->capacity = (uint32_t)MIN(cell->capacity, 2 * count);
+    if (cell->state == CELL_DEQUE)
+        cell->slot_mask = 0; /* the room before its items */
     if (cell->slots)
         cell->slots = arena_copy(cell->arena, cell->slots,
                                  ((size_t)cell->slot_mask + 1) * sizeof *cell->slots);

@@ -36,10 +36,11 @@ struct primitive {
 // clang-format off
 #define PRIMITIVE_TABLES(X) \
     X(aggregate) X(arithmetic) X(binding) X(bytes) X(collections) X(compare) \
-    X(cursor) X(decimal) X(format) X(hash) X(heap) X(instance) \
-    X(ip) X(json) X(mapping) X(math) X(os_path) X(regex) \
-    X(repr) X(sequence) X(set) X(split) X(statistics) X(text) \
-    X(text_tool) X(time_format) X(time_parse) X(time) X(unicode) X(url)
+    X(cursor) X(decimal) X(deque) X(format) X(hash) X(heap) \
+    X(instance) X(ip) X(ipv6) X(iterator) X(json) X(mapping) \
+    X(math) X(os_path) X(pattern_cache) X(regex) X(repr) X(sequence) \
+    X(set) X(split) X(statistics) X(text) X(text_tool) X(time) \
+    X(time_format) X(time_parse) X(unicode) X(unicode_data) X(url) X(zone)
 // clang-format on
 
 #define DECLARE_TABLE(module) extern const struct primitive module##_primitives[];

@@ -170,35 +170,53 @@ def _sort_in_place(graph: Graph, items: Operand, otherwise: Callable[[], Operand
 # Patterns
 
 
-def _translated(pattern: Operand, method: str = "search") -> Operand:
+def compiled(graph: Graph, /, pattern: Operand, flags: Operand = ZERO) -> Operand:
+    """re.compile()"""
+    options = constant_of(flags, int, "a pattern's flag")
+    if not isinstance(pattern, Constant):
+        if options & re.DEBUG or not constants.is_plain(int(options)):
+            raise Unsupported("a pattern has odd flags")
+        source = graph.settle(pattern)
+        return graph.operation("{0}({1}, {2})", [Constant(re.compile), source, flags],
+                               lambda: graph.emit("regex_compile", source, Constant(int(options))))
+    try:
+        return Constant(re.compile(constant_of(pattern, (str, re.Pattern), "a pattern"), options))
+    except (re.error, ValueError, OverflowError) as problem:
+        raise Unsupported(f"a pattern is wrong: {problem}") from None
+
+
+def _translated(graph: Graph, pattern: Operand, method: str = "search") -> Operand:
+    if isinstance(pattern, Register):
+        return graph.emit("regex_translate", pattern, Constant(method))
     return Constant(patterns.translate(constant_of(pattern, re.Pattern, "a pattern"), method))
 
 
 def _matcher(method: str) -> Handler:
     def search(graph: Graph, pattern: Operand, /, string: Operand, pos: Operand = ZERO) -> Operand:
+        translated = _translated(graph, pattern, method)
         if pos is ZERO:
-            return graph.emit("regex_search", _translated(pattern, method), string)
-        return graph.emit("regex_search_from", _translated(pattern, method), string, pos)
+            return graph.emit("regex_search", translated, string)
+        return graph.emit("regex_search_from", translated, string, pos)
 
     return search
 
 
-def _substitute(graph: Graph, pattern: Constant, /, repl: Operand, string: Operand,
+def _substitute(graph: Graph, pattern: Operand, /, repl: Operand, string: Operand,
                 count: Operand = ZERO) -> Operand:
     pieces: list[Operand]
-    if isinstance(repl, Constant) and type(repl.value) is str:
+    if isinstance(pattern, Constant) and isinstance(repl, Constant) and type(repl.value) is str:
         pieces = [Constant(piece) for piece in patterns.replacement(pattern.value, repl.value)]
     else:
         pieces = [graph.emit("plain_replacement", repl)]
-    return graph.emit("regex_sub", _translated(pattern), string, count, *pieces)
+    return graph.emit("regex_sub", _translated(graph, pattern), string, count, *pieces)
 
 
 PATTERN_METHODS: dict[str, Handler] = {
     **{method: _matcher(method) for method in ("search", "match", "fullmatch")},
     "findall": lambda graph, pattern, /, string: graph.emit(
-        "regex_findall", _translated(pattern), string),
+        "regex_findall", _translated(graph, pattern), string),
     "split": lambda graph, pattern, /, string, maxsplit=ZERO: graph.emit(
-        "regex_split", _translated(pattern), string, maxsplit),
+        "regex_split", _translated(graph, pattern), string, maxsplit),
     "sub": _substitute,
 }
 
@@ -207,7 +225,7 @@ def _find_each(graph: Graph, pattern: Operand, /, string: Operand, pos: Operand 
     text, start = graph.settle(string), graph.settle(pos)
     return graph.iterator_at(graph.operation(
         "{0}.finditer({1}, {2})", [pattern, text, start],
-        lambda: graph.emit("regex_finditer", _translated(pattern), text, start)))
+        lambda: graph.emit("regex_finditer", _translated(graph, pattern), text, start)))
 
 
 def _substitute_by_function(graph: Graph, pattern: Operand, otherwise: Callable[[], Operand], /,
@@ -232,8 +250,8 @@ def _substitute_by_function(graph: Graph, pattern: Operand, otherwise: Callable[
         put(graph.certainly("regex_between", text, last, NONE))
         return graph.primitive("{0}.join({1})", "join", Constant(""), parts)
 
-    return graph.guarded(lambda: graph.emit("regex_matches", _translated(pattern), text), replace,
-                         otherwise)
+    return graph.guarded(lambda: graph.emit("regex_matches", _translated(graph, pattern), text),
+                         replace, otherwise)
 
 
 def _is_pattern(operand: Operand) -> bool:
@@ -266,6 +284,8 @@ def _handlers(graph: Graph, receiver: Operand, name: str) -> list[Handler]:
     if on_pattern and isinstance(receiver, Register):
         handlers += [_as_candidate(on_pattern, each) for each in graph.candidates
                      if _is_pattern(each)]
+        if name != "split" or "compile" in graph.effects.names:  # That one is mostly a str's.
+            handlers.append(on_pattern)
     if name == "add" and "accumulator" in graph.effects.names:
         handlers.append(Primitive("accumulate", 2))
     return handlers
@@ -287,10 +307,11 @@ def call(graph: Graph, receiver: Operand, name: str, arguments: Sequence[Operand
 
     replacement = [*arguments, keywords.get("repl")][0]
     is_function = isinstance(replacement, Inline) or callable(getattr(replacement, "value", None))
+    may_be_pattern = _is_pattern(receiver) or isinstance(receiver, Register)
     expansion: tuple[Handler, list[Any]] | None = None
     if name == "sort" and not isinstance(receiver, Constant):
         expansion = _sort_in_place, [by_python]
-    elif name == "sub" and _is_pattern(receiver) and is_function:
+    elif name == "sub" and may_be_pattern and is_function:
         expansion = _substitute_by_function, [by_python]
     elif name == "finditer" and _is_pattern(receiver):
         expansion = _find_each, []

@@ -204,6 +204,14 @@ def translate(pattern: re.Pattern[Any], method: str = "search") -> Pattern:
                    _longest_literal(tree, pattern.flags))
 
 
+def describe(pattern: re.Pattern[Any], method: str) -> list[object] | None:
+    """For library/pattern_cache.c, which calls it in a worker. None leaves it to Python."""
+    try:
+        return list(translate(pattern, method))
+    except Unsupported:
+        return None
+
+
 def replacement(pattern: re.Pattern[Any], template: str) -> list[str | int]:
     """The pieces of re.sub()'s template: texts, and the numbers of groups."""
     pieces: list[str | int] = []

@@ -1,7 +1,8 @@
-"""list.sort() with a key, in steps that the compiler inlines, and that CPython may have to take."""
+"""Ranking by a key, in steps that the compiler inlines, and that CPython may have to take."""
 
 import functools
-from collections.abc import Callable
+import heapq
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -33,3 +34,36 @@ def sort(items: list[Any], key: Callable[[Any], Any], reverse: bool) -> None:
         items.extend(taken)
         raise
     put_sorted(items, taken, keys, reverse)
+
+
+def heapify_max(heap: list[Any]) -> None:
+    (getattr(heapq, "heapify_max", None) or getattr(heapq, "_heapify_max"))(heap)
+
+
+def heapreplace_max(heap: list[Any], item: Any) -> None:
+    (getattr(heapq, "heapreplace_max", None) or getattr(heapq, "_heapreplace_max"))(heap, item)
+
+
+def select(count: int, items: Iterator[Any], key: Callable[[Any], Any], largest: bool) -> list[Any]:
+    """heapq.nlargest() or nsmallest() of an iterator, for two or more. It keeps only that many.
+
+    The worst of those is on top of a heap, and of equals that is the latest.
+    """
+    heap: list[Any] = []
+    turn = 0
+    for item in items:
+        rank = key(item)
+        turn += -1 if largest else 1
+        if len(heap) < count:
+            heap.append((rank, turn, item))
+            if len(heap) == count:
+                heapq.heapify(heap) if largest else heapify_max(heap)
+        elif largest:
+            if heap[0][0] < rank:
+                heapq.heapreplace(heap, (rank, turn, item))
+        elif rank < heap[0][0]:
+            heapreplace_max(heap, (rank, turn, item))
+    if len(heap) < count:
+        heapq.heapify(heap) if largest else heapify_max(heap)
+    heap.sort(reverse=largest)
+    return [entry[2] for entry in heap]

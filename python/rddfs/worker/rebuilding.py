@@ -1,4 +1,4 @@
-"""Makes real the machine's sets and matches, and its iterators over those and over dicts.
+"""Makes real the machine's sets, deques and matches, and its rarer iterators.
 
 What CPython does next with one of these can rest on how it came about, so each is made again in
 the steps that led to it. engine/native/ calls these functions by name.
@@ -10,14 +10,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from rddfs.capture import sets
 from rddfs.worker import callouts
 
 Original = tuple[str, int, str]  # a pattern's source, its flags and the method
 
-
-def _triples(flat: Sequence[Any] | None) -> Iterator[tuple[Any, Any, Any]]:
-    items = iter(flat or ())
-    return zip(items, items, items)
+make_set = sets.make
 
 
 def _advanced(iterator: Iterator[Any], steps: int) -> Iterator[Any]:
@@ -30,22 +28,6 @@ def _broken(kind: str) -> Iterator[Any]:
     yield
 
 
-def make_set(members: tuple[Any, ...], frozen: bool, enlargements: Sequence[int] | None,
-             source: Any, whole: tuple[Any, ...] | None) -> Any:
-    """From what types/set_order.h keeps. A dict enlarges the table as a set of its size does."""
-    added = whole or members
-    steps, done = [], 0
-    if source and added[:len(source)] == tuple(source):
-        steps, done = [source], len(source)
-    for before, after, expected in _triples(enlargements):
-        if before >= done:
-            steps += added[done:before], dict.fromkeys(added[after - expected:after])
-            done = after
-    empty: Any = frozenset() if frozen else set()
-    result = empty.union(*steps, added[done:])
-    return result.difference(list(result.difference(members))) if whole else result
-
-
 def resume_set(members: Any, size: int, given: int) -> Iterator[Any]:
     if members is None:  # It has ended.
         return iter(())
@@ -55,7 +37,8 @@ def resume_set(members: Any, size: int, given: int) -> Iterator[Any]:
 def resume_dict(entries: dict[Any, Any], view: int, given: int, size: int,
                 removals: Sequence[Any] | None, started: int, version: int) -> Iterator[Any]:
     """The iterator began at the version `started`. Each later one added a key, or removed one."""
-    removed = {when: (place, key) for when, place, key in _triples(removals)}
+    log = iter(removals or ())
+    removed = {when: (place, key) for when, place, key in zip(log, log, log)}
     oldest = min(started, min(removed, default=version + 1) - 1)
     if oldest == version:
         if len(entries) != size:
@@ -86,6 +69,37 @@ def resume_dict(entries: dict[Any, Any], view: int, given: int, size: int,
     for key, value in values.items():
         entries[key] = value
     return iterator if is_same else _broken("dictionary")
+
+
+def make_deque(items: Sequence[Any], most: int | None) -> collections.deque[Any]:
+    return collections.deque(items, most)
+
+
+def resume_deque(items: collections.deque[Any], given: int, has_changed: bool) -> Iterator[Any]:
+    if not has_changed:
+        return _advanced(iter(items), given)
+    changed = collections.deque([0])
+    iterator = iter(changed)
+    changed.append(0)
+    return iterator
+
+
+def resume_zip(rows: Sequence[Sequence[Any]] | None, given: int) -> Iterator[Any]:
+    return zip(*(callouts.resume_list(row, given) for row in rows or ()))
+
+
+def resume_tee(shared: list[Any], given: int) -> Iterator[Any]:
+    """`shared` is as in library/iterators.c."""
+    def rest() -> Iterator[Any]:
+        for place in itertools.count(given):
+            if place + 1 == len(shared):
+                if shared[0] is None or place >= len(shared[0]):
+                    shared[0] = None
+                    return
+                shared.append(shared[0][place])
+            yield shared[place + 1]
+
+    return itertools.tee(rest(), 1)[0]
 
 
 def resume_matches(original: Original, text: str, start: int, given: int) -> Iterator[Any]:

@@ -1,9 +1,11 @@
-"""Tells the machine (native/types/unicode.c) what this Python knows of a character."""
+"""Tells the machine (unicode.c and unicode_data.c) what this Python knows of a character."""
 
 import enum
 import unicodedata
 
 _CAPITAL_SIGMA = "\u03a3"  # its lower case depends on its place in the word
+_HANGUL_LETTERS = range(0x1100, 0x1200)
+_SUPPLEMENTARY_SCRIPTS = range(0x10000, 0x20000)
 _ASCII_TWINS = "\u0130\u0131\u017f\u212a"
 
 
@@ -21,7 +23,55 @@ class Trait(enum.IntFlag):
     PRINTABLE = 1 << 8
     UNSETTLED = 1 << 9
     ASCII_TWIN = 1 << 10
-    KNOWN = 1 << 11
+    JOINS = 1 << 11
+    NOT_NFC = 1 << 12
+    NOT_NFD = 1 << 13
+    NOT_NFKC = 1 << 14
+    NOT_NFKD = 1 << 15
+    KNOWN = 1 << 16
+
+
+class Property(enum.IntEnum):
+    """enum property"""
+
+    CATEGORY = 0
+    COMBINING = 1
+    BIDIRECTIONAL = 2
+    EAST_ASIAN_WIDTH = 3
+    MIRRORED = 4
+    DECOMPOSITION = 5
+    NAME = 6
+    DECIMAL = 7
+    DIGIT = 8
+    NUMERIC = 9
+
+
+class NormalForm(enum.IntEnum):
+    """enum normal_form"""
+
+    NFC = 0
+    NFD = 1
+    NFKC = 2
+    NFKD = 3
+
+
+def property_of(number: int, character: str) -> object:
+    """False if it has none."""
+    try:
+        return getattr(unicodedata, Property(number).name.lower())(character)
+    except ValueError:
+        return False
+
+
+def normalize(form: int, text: str) -> str:
+    return unicodedata.normalize(NormalForm(form).name, text)
+
+
+def _may_join(character: str) -> bool:
+    """Marks and Hangul's letters do. So do a few letters of the rare scripts, as they are added."""
+    category, code = unicodedata.category(character), ord(character)
+    return (category[0] == "M" or code in _HANGUL_LETTERS
+            or code in _SUPPLEMENTARY_SCRIPTS and category[0] != "S")
 
 
 def _regex_class(category: str) -> str:
@@ -51,6 +101,9 @@ def describe(code: int) -> tuple[int, str, str, str, str]:
         Trait.PRINTABLE: character.isprintable(),
         Trait.UNSETTLED: not settled,
         Trait.ASCII_TWIN: character in _ASCII_TWINS,
+        Trait.JOINS: any(_may_join(normalize(form, character)[0]) for form in NormalForm),
+        **{Trait[f"NOT_{form.name}"]: normalize(form, character) != character
+           for form in NormalForm},
         Trait.KNOWN: True,
     }
     return (

@@ -9,16 +9,26 @@ An area has these tables, and imports nothing that a script may not need:
     FUNCTIONS   by "module:path", such as "datetime:datetime.strptime"
     METHODS     by name; the handler is given the receiver first, and fails on another type
     ATTRIBUTES  the same, for attributes that are read
+    EXPANSIONS  optional, by path too. These handlers are no attempts: they write operations that
+                have their own fallbacks. Each is given the function itself first
+
+An entry may be a list of handlers, which are tried in turn.
 """
 
 import functools
 import sys
 from types import ModuleType
 
-from rddfs.compiler.stdlib import addresses, binary, decimals, hashing, numeric, texts, times, urls
-from rddfs.compiler.stdlib.shorthand import Handler, library_name
+from rddfs.compiler.stdlib import (addresses, binary, containers, decimals, hashing, numeric, texts,
+                                   times, urls)
+from rddfs.compiler.stdlib.shorthand import Handler, Handlers, library_name
 
-_AREAS: tuple[ModuleType, ...] = (addresses, binary, decimals, hashing, numeric, texts, times, urls)
+_AREAS: tuple[ModuleType, ...] = (addresses, binary, containers, decimals, hashing, numeric, texts,
+                                  times, urls)
+
+
+def _listed(handlers: Handlers) -> list[Handler]:
+    return handlers if isinstance(handlers, list) else [handlers]
 
 
 def _resolve(path: str) -> object:
@@ -28,26 +38,39 @@ def _resolve(path: str) -> object:
 
 
 @functools.cache
-def _by_name() -> dict[str, list[tuple[str, Handler]]]:
-    index: dict[str, list[tuple[str, Handler]]] = {}
+def _by_name(table: str) -> dict[str, list[tuple[str, Handlers]]]:
+    index: dict[str, list[tuple[str, Handlers]]] = {}
     for area in _AREAS:
-        for path, handler in area.FUNCTIONS.items():
-            index.setdefault(path.replace(":", ".").rpartition(".")[2], []).append((path, handler))
+        for path, entry in getattr(area, table, {}).items():
+            index.setdefault(path.replace(":", ".").rpartition(".")[2], []).append((path, entry))
     return index
 
 
-def function(value: object) -> Handler | None:
+def _find(table: str, value: object) -> list[Handler]:
     """By identity: a script may define its own function of the same name, even in the module."""
-    for path, handler in _by_name().get(library_name(value), ()):
+    for path, entry in _by_name(table).get(library_name(value), ()):
         known = _resolve(path)
         if type(known) is type(value) and known == value:
-            return handler
-    return None
+            return _listed(entry)
+    return []
+
+
+def function(value: object) -> list[Handler]:
+    return _find("FUNCTIONS", value)
+
+
+def expansion(value: object) -> Handler | None:
+    return next(iter(_find("EXPANSIONS", value)), None)
+
+
+def spread(value: object, stars: str) -> Handler | None:
+    """For a call whose last argument has stars. The handler is given it without them."""
+    return containers.SPREADS.get((value, stars)) if type(value) is type else None
 
 
 def methods(name: str) -> list[Handler]:
-    return [area.METHODS[name] for area in _AREAS if name in area.METHODS]
+    return [each for area in _AREAS for each in _listed(area.METHODS.get(name, []))]
 
 
 def attributes(name: str) -> list[Handler]:
-    return [area.ATTRIBUTES[name] for area in _AREAS if name in area.ATTRIBUTES]
+    return [each for area in _AREAS for each in _listed(area.ATTRIBUTES.get(name, []))]

@@ -46,10 +46,6 @@ FUNCTIONS: dict[str, Handler] = {
     **{f"statistics:p{name}": over_items(name, FALSE) for name in ("variance", "stdev")},
     "statistics:quantiles": _quantiles,
 
-    "rddfs.worker.ranking:take_items": lambda graph, items, /: graph.change("take_items", items),
-    "rddfs.worker.ranking:put_sorted": lambda graph, items, /, *rest: graph.change(
-        "put_sorted", items, *rest),
-
     "heapq:nlargest": _first_sorted(TRUE),
     "heapq:nsmallest": _first_sorted(FALSE),
     **{f"heapq:{name}": _on_heap(name) for name in ("heappop", "heapify")},

@@ -10,6 +10,7 @@ from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import Operand
 
 Handler = Callable[..., Any]  # gives an Operand
+Handlers = Handler | list[Handler]  # which are tried in turn
 
 _CACHED = type(functools.cache(len))
 

@@ -1,13 +1,14 @@
 """os.path, fnmatch, html, unicodedata, shlex, json.dumps, and the rarer methods of str."""
 
-import sys
+import re
 
 from rddfs.compiler.graph import Graph
-from rddfs.compiler.operands import (FALSE, NONE, TRUE, Constant, Operand, Unsupported,
+from rddfs.compiler.operands import (FALSE, MISSING, NONE, TRUE, Constant, Operand, Unsupported,
                                      constant_of)
 from rddfs.compiler.stdlib.shorthand import Handler, of_two, unary
+from rddfs.worker.unicode import Property
 
-_ASCII_SIZE = 128
+_OPTIONAL = (Property.NAME, Property.DECIMAL, Property.DIGIT, Property.NUMERIC)
 _MARKUP = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"))
 _QUOTES = (('"', "&quot;"), ("'", "&#x27;"))
 
@@ -18,17 +19,17 @@ def _escape(graph: Graph, /, s: Operand, quote: Operand = TRUE) -> Operand:
     return s
 
 
-def _normalize(graph: Graph, form: Operand, text: Operand, /) -> Operand:
-    if constant_of(form, str, "a normal form") not in ("NFC", "NFD", "NFKC", "NFKD"):
-        raise Unsupported("it names no normal form")
-    return graph.emit("only_ascii", text)
+def _escape_pattern(graph: Graph, /, pattern: Operand) -> Operand:
+    if isinstance(pattern, Constant) and type(pattern.value) is str:
+        return Constant(re.escape(pattern.value))
+    return graph.emit("regex_escape", pattern)
 
 
-def _of_character(name: str) -> Handler:
-    def look_up(graph: Graph, character: Operand, /) -> Operand:
-        function = getattr(sys.modules["unicodedata"], name)
-        answers = tuple(function(chr(code)) for code in range(_ASCII_SIZE))
-        return graph.emit("look_up_ascii", character, Constant(answers))
+def _of_character(asked: Property) -> Handler:
+    def look_up(graph: Graph, character: Operand, default: Operand = MISSING, /) -> Operand:
+        if default is not MISSING and asked not in _OPTIONAL:
+            raise Unsupported("it gives a default for what every character has")
+        return graph.emit("character_property", character, Constant(asked.value), default)
 
     return look_up
 
@@ -48,8 +49,11 @@ FUNCTIONS: dict[str, Handler] = {
     **{f"fnmatch:{name}": of_two("fnmatch") for name in ("fnmatch", "fnmatchcase")},
     "html:escape": _escape,
     "html:unescape": unary("html_unescape"),
-    "unicodedata:normalize": _normalize,
-    **{f"unicodedata:{name}": _of_character(name) for name in ("category", "combining")},
+    "unicodedata:normalize": of_two("normalize_text"),
+    "unicodedata:is_normalized": lambda graph, form, text, /: graph.test(
+        "equal", graph.emit("normalize_text", form, text), text),
+    **{f"unicodedata:{each.name.lower()}": _of_character(each) for each in Property},
+    "re:escape": _escape_pattern,
     "json:dumps": _dumps,
     "shlex:split": unary("shell_split"),
 }

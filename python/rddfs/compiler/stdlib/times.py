@@ -1,13 +1,15 @@
-"""datetime, and a little of time and calendar. A tzinfo has to be a constant `timezone`."""
+"""datetime, and a little of time and calendar. A tzinfo has to be a constant."""
 
 import datetime
 import enum
 import re
+import sys
 
+from rddfs.compiler import calls
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import (FALSE, NONE, ZERO, Constant, Operand, Unsupported,
                                      constant_of, is_none)
-from rddfs.compiler.stdlib.shorthand import Handler, unary
+from rddfs.compiler.stdlib.shorthand import Handler, Handlers, unary
 from rddfs.compiler.stdlib.time_formats import compile_format
 
 
@@ -42,6 +44,49 @@ def _offset(zone: Operand) -> Operand:
     return Constant(offset // _SECOND)
 
 
+def _key(zone: Operand | None) -> Operand | None:
+    """Of a ZoneInfo that its key would give again."""
+    kind = getattr(sys.modules.get("zoneinfo"), "ZoneInfo", None)
+    if not (kind and isinstance(zone, Constant) and type(zone.value) is kind):
+        return None
+    try:
+        if zone.value.key and kind(zone.value.key) is zone.value:
+            return Constant(zone.value.key)
+    except (OSError, LookupError, ValueError):
+        pass
+    raise Unsupported("a time zone was not found by its key")
+
+
+def _zone_info(graph: Graph, /, key: Operand) -> Operand:
+    try:
+        return Constant(sys.modules["zoneinfo"].ZoneInfo(constant_of(key, str, "a zone's key")))
+    except (OSError, LookupError, ValueError) as problem:
+        raise Unsupported(f"ZoneInfo() fails: {problem}") from None
+
+
+def _with_zone(graph: Graph, moment: Operand, zone: Operand) -> Operand:
+    """moment.replace(tzinfo=zone)"""
+    if key := _key(zone):
+        return graph.emit("time_put_in_zone", moment, key)
+    return graph.emit("time_replace_zone", moment, _offset(zone))
+
+
+def _out_of_zone(graph: Graph, zoned: Operand) -> Operand:
+    if "zoneinfo" not in sys.modules:
+        raise Unsupported("no time is in a zone of zoneinfo's")
+    return graph.emit("time_out_of_zone", zoned)
+
+
+def _or_zoned(handler: Handler) -> list[Handler]:
+    """For what reads a datetime, and cannot tell its zone from its offset."""
+    def of_zoned(graph: Graph, moment: Operand, /, *arguments: Operand,
+                 **keywords: Operand) -> Operand:
+        return calls.apply(handler, "a time's method", graph,
+                           [_out_of_zone(graph, moment), *arguments], keywords)
+
+    return [handler, of_zoned]
+
+
 def _folded(kind: type, *arguments: Operand) -> Constant | None:
     values = [each.value for each in arguments if isinstance(each, Constant)
               and type(each.value) in (int, float, datetime.timedelta)]
@@ -74,9 +119,8 @@ def _datetime(graph: Graph, /, year: Operand, month: Operand, day: Operand, hour
               minute: Operand = ZERO, second: Operand = ZERO, microsecond: Operand = ZERO,
               tzinfo: Operand = NONE) -> Operand:
     fields = year, month, day, hour, minute, second, microsecond
-    offset = _offset(tzinfo)
     naive = _folded(datetime.datetime, *fields) or graph.emit("make_datetime", *fields)
-    return naive if is_none(offset) else graph.emit("time_replace_zone", naive, offset)
+    return naive if is_none(tzinfo) else _with_zone(graph, naive, tzinfo)
 
 
 def _combine(graph: Graph, /, date: Operand, time: Operand,
@@ -95,6 +139,9 @@ def _strptime(graph: Graph, text: Operand, layout: Operand, /) -> Operand:
 
 
 def _from_timestamp(graph: Graph, /, timestamp: Operand, tz: Operand = NONE) -> Operand:
+    if key := _key(tz):
+        return graph.emit("time_seen_in_zone",
+                          graph.emit("datetime_from_timestamp", timestamp, ZERO), key)
     return graph.emit("datetime_from_timestamp", timestamp, _offset(tz))
 
 
@@ -102,20 +149,38 @@ def _replace(graph: Graph, moment: Operand, /, *, tzinfo: Operand | None = None,
              **fields: Operand) -> Operand:
     if not fields.keys() <= set(_FIELDS):
         raise Unsupported("it replaces what is not a field of a time")
-    offset = tzinfo and _offset(tzinfo)
-    if offset:
-        moment = graph.emit("time_replace_zone", moment, offset)
-    if offset and not fields:
-        return moment
-    chosen = sum(1 << _FIELDS[name] for name in fields)
-    return graph.emit("time_replace", moment, Constant(chosen),
-                      *(fields[name] for name in _FIELDS if name in fields))
+    if fields or not tzinfo:
+        chosen = sum(1 << _FIELDS[name] for name in fields)
+        moment = graph.emit("time_replace", moment, Constant(chosen),
+                            *(fields[name] for name in _FIELDS if name in fields))
+    return _with_zone(graph, moment, tzinfo) if tzinfo else moment
 
 
 def _astimezone(graph: Graph, moment: Operand, /, tz: Operand) -> Operand:
     if is_none(tz):
         raise Unsupported("it asks for the local time zone")
+    if key := _key(tz):
+        return graph.emit("time_seen_in_zone", graph.emit("time_astimezone", moment, ZERO), key)
     return graph.emit("time_astimezone", moment, _offset(tz))
+
+
+def _replace_zoned(graph: Graph, zoned: Operand, /, *, tzinfo: Operand | None = None,
+                   **fields: Operand) -> Operand:
+    moment = _out_of_zone(graph, zoned)
+    if tzinfo:
+        return _replace(graph, moment, tzinfo=tzinfo, **fields)
+    return graph.emit("time_put_in_zone", _replace(graph, moment, **fields),
+                      graph.emit("time_zone_key", zoned))
+
+
+def _format(graph: Graph, moment: Operand, /, format: Operand) -> Operand:
+    return graph.emit("strftime", moment, format)
+
+
+def _format_zoned(graph: Graph, zoned: Operand, /, format: Operand) -> Operand:
+    if "Z" in constant_of(format, str, "a time's format"):
+        raise Unsupported("it may write the name of a zone")
+    return _format(graph, _out_of_zone(graph, zoned), format)
 
 
 def _isoformat(graph: Graph, moment: Operand, /, sep: Operand | None = None,
@@ -163,6 +228,7 @@ FUNCTIONS: dict[str, Handler] = {
     "datetime:datetime.fromtimestamp": _from_timestamp,
     "datetime:datetime.utcfromtimestamp": lambda graph, stamp, /: graph.emit(
         "time_replace_zone", graph.emit("datetime_from_timestamp", stamp, ZERO), NONE),
+    "zoneinfo:ZoneInfo": _zone_info,
     "time:gmtime": unary("gmtime"),
     "time:mktime": unary("mktime"),
     "time:strptime": _parse_struct,
@@ -170,18 +236,19 @@ FUNCTIONS: dict[str, Handler] = {
     "calendar:timegm": _timegm,
 }
 
-METHODS: dict[str, Handler] = {
-    **{name: unary(f"time_{name}") for name in """date toordinal weekday isoweekday isocalendar
-       timestamp total_seconds utcoffset timetuple utctimetuple""".split()},
-    "replace": _replace,
-    "astimezone": _astimezone,
-    "isoformat": _isoformat,
-    "strftime": lambda graph, moment, /, format: graph.emit("strftime", moment, format),
+METHODS: dict[str, Handlers] = {
+    **{name: _or_zoned(unary(f"time_{name}")) for name in """date toordinal weekday isoweekday
+       isocalendar timestamp utcoffset""".split()},
+    **{name: unary(f"time_{name}") for name in ("total_seconds", "timetuple", "utctimetuple")},
+    "replace": [_replace, _replace_zoned],
+    "astimezone": _or_zoned(_astimezone),
+    "isoformat": _or_zoned(_isoformat),
+    "strftime": [_format, _format_zoned],
 }
 
-ATTRIBUTES: dict[str, Handler] = {
-    **{name: unary(f"time_{name}")
-       for name in (*_FIELDS, "fold", "tzinfo", "days", "seconds", "microseconds")},
+ATTRIBUTES: dict[str, Handlers] = {
+    **{name: _or_zoned(unary(f"time_{name}")) for name in (*_FIELDS, "fold")},
+    **{name: unary(f"time_{name}") for name in ("tzinfo", "days", "seconds", "microseconds")},
     **{name: unary("struct_field", Constant(name)) for name in """week weekday tm_year tm_mon
        tm_mday tm_hour tm_min tm_sec tm_wday tm_yday tm_isdst""".split()},
 }

@@ -25,6 +25,7 @@ FUNCTIONS: dict[str, Handler] = {
     **{f"urllib.parse:{name}": unary(name) for name in ("urlsplit", "unquote", "unquote_plus")},
     **{f"urllib.parse:{name}": _parse_query(name) for name in ("parse_qs", "parse_qsl")},
     **{f"urllib.parse:{name}": over_items(name) for name in ("urlunsplit", "urlunparse")},
+    "urllib.parse:urljoin": lambda graph, /, base, url: graph.emit("urljoin", base, url),
     "urllib.parse:urlencode": lambda graph, /, query, doseq=FALSE: graph.emit(
         "urlencode", query, doseq),
     "urllib.parse:quote": _quote("quote", "/"),
