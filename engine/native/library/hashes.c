@@ -8,7 +8,8 @@
 #include <nettle/sha3.h>
 
 enum {
-    ADLER_MODULUS = 65521
+    ADLER_MODULUS = 65521,
+    SHORT_DATA = 12 /* bytes; for so few, a table is quicker than setting up the vectors */
 };
 
 enum hash {
@@ -69,9 +70,11 @@ static struct value digest(const struct call *call) {
 
 static struct value crc(const struct call *call) {
     struct value data = call->arguments[0];
+    uint32_t start = (uint32_t)call->arguments[1].integer;
 
-    return value_int(
-        crc32_gzip_refl((uint32_t)call->arguments[1].integer, data_of(data), data.size));
+    if (data.size <= SHORT_DATA)
+        return value_int(crc32_gzip_refl_base(start, (uint8_t *)data.text, data.size));
+    return value_int(crc32_gzip_refl(start, data_of(data), data.size));
 }
 
 static struct value adler(const struct call *call) {

@@ -58,11 +58,11 @@ static struct value property(const struct call *call) {
     int64_t number = call->arguments[1].integer;
     size_t end = 0;
 
-    uint32_t code = text.size ? utf8_take(text.text, &end) : 0;
-    if (text.size == 0 || end != text.size)
+    ASSERT((uint64_t)number < PROPERTY_COUNT);
+    if (text.size != 1 && (text.size == 0 || utf8_width(*text.text) != text.size))
         return BAIL;
 
-    ASSERT((uint64_t)number < PROPERTY_COUNT);
+    uint32_t code = LIKELY(text.size == 1) ? (uint32_t)*text.text : utf8_take(text.text, &end);
     struct value **page = &pages[number][code / UNICODE_PAGE_SIZE];
     if (UNLIKELY(!*page))
         *page = memory_new(UNICODE_PAGE_SIZE, sizeof **page);

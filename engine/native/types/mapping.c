@@ -85,11 +85,15 @@ static int64_t find_in_order(struct value pairs, struct value key) {
 
     if (key.kind != VALUE_STR && !compare_hash(key, &hash))
         return MAPPING_BAIL;
-    for (int64_t i = 0; i < pairs.size; i++) {
+    for (size_t i = 0; i < pairs.size; i++) {
+        if (key.kind == VALUE_STR &&
+            (i = compare_skip_texts(pairs.items, 2, i, pairs.size, key)) == pairs.size)
+            break;
+
         enum answer same = compare_same_quickly(&pairs.items[2 * i], key);
 
         if (same != ANSWER_NO)
-            return same == ANSWER_YES ? i : MAPPING_BAIL;
+            return same == ANSWER_YES ? (int64_t)i : MAPPING_BAIL;
     }
     return MAPPING_ABSENT;
 }
@@ -142,7 +146,8 @@ int64_t mapping_find(struct value mapping, struct value key) {
     if (!mapping_has_entries(pairs) && pairs.kind != VALUE_SET)
         return MAPPING_BAIL;
     if (mapping.kind == VALUE_CELL &&
-        pairs.size > (cell_of(mapping)->constant ? MOST_UNINDEXED_CONSTANTS : MOST_UNINDEXED))
+        pairs.size > (cell_of(mapping)->constant && key.kind != VALUE_STR ? MOST_UNINDEXED_CONSTANTS
+                                                                          : MOST_UNINDEXED))
         return find_indexed(cell_of(mapping), key, &hash);
     return pairs.size > MOST_IN_PLAIN_ORDER ? find_in_plain(pairs, key) : find_in_order(pairs, key);
 }

@@ -108,8 +108,12 @@ struct value sequence_item(struct value container, struct value key) {
 static enum answer has_item(struct value items, struct value item) {
     enum answer answer = ANSWER_NO;
 
-    for (size_t i = 0; i < items.size && answer == ANSWER_NO; i++)
+    for (size_t i = 0; i < items.size && answer == ANSWER_NO; i++) {
+        if (item.kind == VALUE_STR &&
+            (i = compare_skip_texts(items.items, 1, i, items.size, item)) == items.size)
+            break;
         answer = compare_same_quickly(&items.items[i], item);
+    }
     return answer;
 }
 
@@ -124,11 +128,20 @@ static bool range_has(struct value range, int64_t number) {
            ((uint64_t)start - (uint64_t)number) % -(uint64_t)step == 0;
 }
 
+static enum answer answer_of_search(int64_t found) {
+    return found == MAPPING_BAIL ? ANSWER_BAIL : answer_of(found >= 0);
+}
+
 enum answer sequence_contains(struct value container, struct value item, struct arena *arena) {
     if (container.kind == VALUE_STR)
         return item.kind == VALUE_STR ? answer_of(simd_find(container, item) >= 0) : ANSWER_BAIL;
     if (is_sequence(container))
         return has_item(container, item);
+    if (container.kind == VALUE_CELL && cell_of(container)->state == CELL_SET)
+        return answer_of_search(mapping_find(container, item));
+    if (container.kind == VALUE_CELL &&
+        (cell_of(container)->state == CELL_LIST || cell_of(container)->state == CELL_DEQUE))
+        return has_item(cell_of(container)->content, item);
     if (container.kind == VALUE_BYTES && item.kind == VALUE_BYTES)
         return answer_of(simd_find(container, item) >= 0);
     if (set_is_packed(container)) /* Only a constant is looked for in one: see FORM_IDENTIFIES. */
@@ -141,17 +154,14 @@ enum answer sequence_contains(struct value container, struct value item, struct 
         container = container.items[0];
 
     int kind = cell_open(container).kind;
-    if (kind == VALUE_DICT || kind == VALUE_SUBDICT || kind == VALUE_SET) {
-        int64_t found = mapping_find(container, item);
-
-        return found == MAPPING_BAIL ? ANSWER_BAIL : answer_of(found >= 0);
-    }
+    if (kind == VALUE_DICT || kind == VALUE_SUBDICT || kind == VALUE_SET)
+        return answer_of_search(mapping_find(container, item));
     if (kind == VALUE_BYTES || kind == VALUE_INSTANCE ||
         (kind == VALUE_VIEW && container.flags == VIEW_ITEMS))
         return ANSWER_BAIL;
     if (kind == VALUE_RANGE)
         return is_integer(item) ? answer_of(range_has(container, item.integer)) : ANSWER_BAIL;
-    if (kind == VALUE_LIST || kind == VALUE_DEQUE)
+    if (kind == VALUE_LIST)
         return has_item(cell_open(container), item);
 
     struct value cursor = cursor_new(container, arena);

@@ -145,13 +145,25 @@ static bool ends_line(uint32_t code) {
            code == 0x2028 || code == 0x2029;
 }
 
+/* The offset of the next byte that may start such a character, or else the size. */
+static size_t skip_within_line(struct value text, size_t at) {
+    for (; at < text.size; at += sizeof(sixteen)) {
+        sixteen bytes = sixteen_at(text.text + at);
+        unsigned found = sixteen_mask((sixteen)((bytes < ' ') | ((bytes | 0x20) == 0xe2)));
+
+        if (found)
+            return MIN(at + (size_t)__builtin_ctz(found), text.size);
+    }
+    return text.size;
+}
+
 static struct value split_lines(const struct call *call) {
     struct value text = call->arguments[0];
     bool keep_ends = call->arguments[1].integer;
     struct value lines = cell_list(NULL, 0, call->arena);
     size_t start = 0;
 
-    for (size_t at = 0; at < text.size;) {
+    for (size_t at = 0; (at = skip_within_line(text, at)) < text.size;) {
         size_t end = at;
         uint32_t code = utf8_take(text.text, &at);
 

@@ -31,7 +31,8 @@ _ASCII_CLASSES: dict[str, Ranges] = {
 _UNICODE_SPACES: Ranges = [
     (0x09, 0x0D), (0x1C, 0x20), (0x85, 0x85), (0xA0, 0xA0), (0x1680, 0x1680), (0x2000, 0x200A),
     (0x2028, 0x2029), (0x202F, 0x202F), (0x205F, 0x205F), (0x3000, 0x3000)]
-_PROPERTIES = {"DIGIT": r"\p{Nd}", "NOT_DIGIT": r"\P{Nd}", "WORD": r"\p{L}\p{N}_"}
+# PCRE2 looks up characters that are spelt out before it turns to its tables.
+_PROPERTIES = {"DIGIT": r"0-9\p{Nd}", "NOT_DIGIT": r"\P{Nd}", "WORD": r"0-9A-Z_a-z\p{L}\p{N}"}
 _ENDINGS = {"search": ("", ""), "match": (r"\G", ""), "fullmatch": (r"\G", r"\z")}
 
 
