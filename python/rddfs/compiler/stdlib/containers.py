@@ -26,6 +26,15 @@ def _fill_deque(graph: Graph, deque: Operand, /, iterable: Operand,
     return result
 
 
+def _fill_keys(graph: Graph, _: Operand, keys: Operand, value: Operand = NONE, /) -> Operand:
+    if not isinstance(keys, Lazy):
+        raise Unsupported("it is not given an iterator")
+    result, shared = graph.emit("build_dict"), graph.settle(value)
+    graph.loop(keys, lambda key: discard(
+        graph.primitive("{0}[{1}] = {2}", "set_item", result, key, shared)))
+    return result
+
+
 def _tee(graph: Graph, tee: Operand, iterable: Operand, n: Operand = Constant(2), /) -> Operand:
     count = constant_of(n, int, "the number of tee()'s iterators")
     if isinstance(iterable, Lazy) or not 0 < count <= _MOST_BRANCHES:
@@ -72,12 +81,13 @@ def _dict_with(graph: Graph, /, *arguments: Operand) -> Operand:
 
 FUNCTIONS: dict[str, Handler] = {
     "collections:deque": _deque,
-    "builtins:dict.fromkeys": Primitive("fromkeys", 1, (NONE,), consumes=0),
+    "builtins:dict.fromkeys": Primitive("fromkeys", 1, (NONE,)),
     **{f"rddfs.worker.ranking:{name}": Primitive(name, count, changes=True) for name, count in (
         ("take_items", 1), ("put_sorted", 4), ("heapify_max", 1), ("heapreplace_max", 2))},
 }
 EXPANSIONS: dict[str, Handler] = {
     "collections:deque": _fill_deque,
+    "builtins:dict.fromkeys": _fill_keys,
     "itertools:tee": _tee,
     "heapq:nlargest": _select(True),
     "heapq:nsmallest": _select(False),
