@@ -6,6 +6,7 @@
 #include "base/vector.h"
 #include "native/library/json.h"
 #include "native/types/cursor.h"
+#include "native/types/set.h"
 #include "native/types/str_split.h"
 #include "native/vm/binding.h"
 #include "record/aliases.h"
@@ -92,6 +93,8 @@ static struct value adopt_leaf(struct value value, struct arena *arena) {
 struct value cell_adopt(struct value value, struct arena *arena) {
     if (!has_items(value))
         return adopt_leaf(value, arena);
+    if (value.kind == VALUE_INSTANCE && set_is_packed(value))
+        return set_unpack(value, arena);
 
     size_t count = count_items(value);
     struct value *items = items_new(count, arena);
@@ -143,6 +146,8 @@ static struct value export_value(struct export *export, struct value value, int 
         return BAIL;
     if (changing && cell_of(value)->state == CELL_GROUP && cell_of(value)->origin)
         return export_group(export, *cell_of(value)->origin, depth);
+    if (changing && cell_of(value)->state == CELL_SET && depth < VALUE_MOST_DEPTH / 2)
+        return set_pack(cell_of(value), arena);
     value = cell_open(value);
     export->has_objects |= value.kind == VALUE_OBJECT;
     if (!has_items(value))

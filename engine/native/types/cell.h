@@ -14,7 +14,8 @@ enum cell_state {
     CELL_DICT,
     CELL_SET,
     CELL_INSTANCE,
-    CELL_GROUP,       /* `origin` is the list of its values, once it has been read: see cursor.c */
+    CELL_GROUP, /* `origin` is the list of its values, once it has been read: see cursor.c */
+    CELL_DEQUE,
     CELL_OBJECT,      /* Python has it now: see box.h */
     CELL_ACCUMULATOR, /* an external, which opens as BAIL: see binding.c */
     CELL_FIELDS,      /* lazy: text.split(separator) */

@@ -1,6 +1,7 @@
 /* Cursors over text, ranges, dicts and groups. */
 #include "native/types/cursor.h"
 
+#include "native/types/deque.h"
 #include "native/types/instance.h"
 #include "native/types/mapping.h"
 #include "native/types/set.h"
@@ -225,6 +226,10 @@ struct value cursor_new(struct value iterable, struct arena *arena) {
         return mapping_has_entries(cell_open(opened.items[0]))
                    ? start_entries(opened.items[0], opened.flags, arena)
                    : BAIL;
+    case VALUE_DEQUE:
+        return deque_iterate(iterable, arena);
+    case VALUE_INSTANCE:
+        return set_is_packed(opened) ? set_iterate(set_unpack(opened, arena), arena) : BAIL;
     case VALUE_SET:
         return set_iterate(iterable, arena);
     case VALUE_GROUP:

@@ -5,6 +5,7 @@
 #include "native/types/cell.h"
 #include "native/types/collections.h"
 #include "native/types/cursor.h"
+#include "native/types/deque.h"
 #include "native/types/set.h"
 #include "record/aliases.h"
 #include "record/cpython.h"
@@ -79,6 +80,8 @@ static bool make_object(struct boxing *boxing, const struct cell *cell, struct v
                         struct value *object) {
     if (contents.kind == VALUE_SET)
         return set_box(boxing, cell, object);
+    if (contents.kind == VALUE_DEQUE)
+        return deque_box(boxing, cell, contents, object);
     if (contents.kind == VALUE_SUBDICT)
         return collections_box(boxing, cell, contents, object);
     if (cell->state == CELL_GROUP && cell->origin)

@@ -11,6 +11,7 @@
 #include "native/types/arithmetic.h"
 #include "native/types/compare.h"
 #include "native/types/cursor.h"
+#include "native/types/deque.h"
 #include "native/types/instance.h"
 #include "native/types/mapping.h"
 #include "native/types/sequence.h"
@@ -168,7 +169,9 @@ HOT struct value append(struct value a, struct value b) {
             ? cell_of(a)
             : cell_to_change(a, CELL_LIST);
 
-    return list && cell_append(list, b) ? NONE : BAIL;
+    if (!list)
+        return deque_append(a, b);
+    return cell_append(list, b) ? NONE : BAIL;
 }
 
 /* False unless it has one of the kinds, once it is opened if need be. */

@@ -8,6 +8,7 @@ enum private_kind {
     VALUE_CELL,                 /* something with an identity: see cell.h */
     VALUE_SET,                  /* an opened cell's contents: see set.h */
     VALUE_SUBDICT,              /* the same: see collections.h */
+    VALUE_DEQUE,                /* the same: see deque.h */
     VALUE_RANGE,                /* items: start, stop, step */
     VALUE_VIEW,                 /* items: a dict; flags: enum view */
     VALUE_PATTERN,              /* see regex.h */

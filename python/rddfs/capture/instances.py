@@ -9,13 +9,14 @@ import copyreg
 import datetime
 import enum
 import functools
+import importlib
 import sys
 import time
 import types
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple
 
-from rddfs.capture import classes, closures
+from rddfs.capture import classes, closures, sets
 
 Fields = tuple[Any, ...]
 
@@ -28,6 +29,15 @@ class LibraryValue(NamedTuple):
     object_of: Callable[..., Any]  # is given the class, then the fields
 
 
+def halves_of(number: int) -> Fields:
+    """Of an IPv6 address, as in engine/native/types/ipv6_address.h."""
+    return tuple(half - 2**63 for half in divmod(number, 2**64))
+
+
+def _whole_of(high: int, low: int) -> int:
+    return (high + 2**63 << 64) + low + 2**63
+
+
 LIBRARY_VALUES: dict[str, LibraryValue] = {
     "ipaddress:IPv4Address": LibraryValue(
         ("ip",), lambda address: (int(address),), lambda cls, ip: cls(ip)),
@@ -35,6 +45,14 @@ LIBRARY_VALUES: dict[str, LibraryValue] = {
         ("ip", "prefixlen"), lambda network: (int(network.network_address), network.prefixlen)
         if type(network.prefixlen) is int else None,
         lambda cls, *fields: cls(fields)),
+    "ipaddress:IPv6Address": LibraryValue(
+        ("high", "low"), lambda address: None if address.scope_id else halves_of(int(address)),
+        lambda cls, *halves: cls(_whole_of(*halves))),
+    "ipaddress:IPv6Network": LibraryValue(
+        ("high", "low", "prefixlen"),
+        lambda network: (*halves_of(int(network.network_address)), network.prefixlen)
+        if type(network.prefixlen) is int and not network.network_address.scope_id else None,
+        lambda cls, high, low, prefix: cls((_whole_of(high, low), prefix))),
 }
 
 
@@ -44,11 +62,14 @@ def _gmtime(*fields: int) -> time.struct_time:
     return time.gmtime(moment.timestamp())
 
 
-# How to make the struct sequences, which only engine/native/types/time_methods.c takes apart.
+# How to make the struct sequences and their like, which only the machine takes apart.
 _STRUCTS: dict[str, Callable[..., Any]] = {
     "t!isocalendar": lambda *fields: datetime.date.fromisocalendar(*fields).isocalendar(),
     "t!struct_time": lambda *fields: time.struct_time(fields),
     "t!gmtime": _gmtime,
+    "o!set": sets.make,
+    "o!zoned": lambda moment, zone: moment.replace(
+        tzinfo=importlib.import_module("zoneinfo").ZoneInfo(zone)),
 }
 _ROW = "pyspark.sql.types:Row"
 _HOOKS = frozenset({

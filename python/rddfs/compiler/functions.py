@@ -131,14 +131,20 @@ class Lowering(Graph):
         if known and value in consumers.CONSUMERS and arguments and isinstance(arguments[0], Lazy):
             return deliver(calls.apply(consumers.CONSUMERS[value], name, self, arguments, keywords),
                            into)
+        if expansion := stdlib.expansion(value):
+            expanded = self.unless_unsupported(functools.partial(
+                calls.apply, expansion, name, self, [function, *map(self.copy, arguments)],
+                {key: self.copy(each) for key, each in keywords.items()}), lambda _: function)
+            if expanded is not function:
+                return deliver(expanded, into)
         if known and value in library.EXPANSIONS:
             try:
                 return deliver(self._expand(function, arguments, keywords), into)
             except Unsupported:
                 if not stdlib.function(value) or keywords.get("key"):
                     raise
-        if attempt := attempt or stdlib.function(value):
-            return deliver(calls.attempted(self, "{0}", function, name, [attempt], arguments,
+        if attempts := [attempt] if attempt else stdlib.function(value):
+            return deliver(calls.attempted(self, "{0}", function, name, attempts, arguments,
                                            keywords), into)
         if type(value) is FunctionType:
             return self._inline_source(function, arguments, keywords, into)

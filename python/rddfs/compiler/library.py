@@ -77,14 +77,6 @@ def _real(graph: Graph, number: Operand) -> Operand:
     return graph.emit("float", graph.emit("number", number))
 
 
-def _compile(graph: Graph, /, pattern: Operand, flags: Operand = ZERO) -> Operand:
-    source = constant_of(pattern, (str, re.Pattern), "a pattern")
-    try:
-        return Constant(re.compile(source, constant_of(flags, int, "a pattern's flag")))
-    except (re.error, ValueError, OverflowError) as problem:
-        raise Unsupported(f"a pattern is wrong: {problem}") from None
-
-
 def _fold(function: Any, arguments: tuple[Operand, ...]) -> Any:
     values = [constant_of(each, (str, int), f"an argument of {function.__name__}()")
               for each in arguments]
@@ -126,8 +118,6 @@ FUNCTIONS: dict[object, Handler] = {
     bisect.bisect_left: Primitive("bisect_left", 2),
     bisect.bisect_right: Primitive("bisect_right", 2),
     json.loads: lambda graph, /, s: graph.emit("json_loads", s),
-    re.compile: _compile,
-    re.escape: _folded(re.escape),
     operator.itemgetter: _folded(operator.itemgetter),
     operator.attrgetter: _folded(operator.attrgetter),
 }
@@ -190,19 +180,20 @@ def _translation(graph: Graph, /, *arguments: Operand) -> Operand:
 def _searching(method: str) -> Handler:
     def search(graph: Graph, /, pattern: Operand, string: Operand,
                flags: Operand = ZERO) -> Operand:
-        return methods.call(graph, _compile(graph, pattern, flags), method, [string], {})
+        return methods.call(graph, methods.compiled(graph, pattern, flags), method, [string], {})
 
     return search
 
 
 def _split(graph: Graph, /, pattern: Operand, string: Operand, maxsplit: Operand = ZERO,
            flags: Operand = ZERO) -> Operand:
-    return methods.call(graph, _compile(graph, pattern, flags), "split", [string, maxsplit], {})
+    return methods.call(graph, methods.compiled(graph, pattern, flags), "split",
+                        [string, maxsplit], {})
 
 
 def _substitute(graph: Graph, /, pattern: Operand, repl: Operand, string: Operand,
                 count: Operand = ZERO, flags: Operand = ZERO) -> Operand:
-    return methods.call(graph, _compile(graph, pattern, flags), "sub",
+    return methods.call(graph, methods.compiled(graph, pattern, flags), "sub",
                         [repl, string] if count is ZERO else [repl, string, count], {})
 
 
@@ -327,6 +318,7 @@ EXPANSIONS: dict[object, Handler] = {
 
     **{getattr(re, name): _searching(name)
        for name in ("search", "match", "fullmatch", "findall", "finditer")},
+    re.compile: methods.compiled,
     re.split: _split,
     re.sub: _substitute,
 }

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Sequence
 
 from rddfs.capture import instances
-from rddfs.compiler import classes
+from rddfs.compiler import calls, classes, stdlib
 from rddfs.compiler.graph import Graph, static_items
 from rddfs.compiler.operands import Constant, Keywords, Operand, Spread, Unsupported
 from rddfs.worker import callouts
@@ -71,7 +71,11 @@ def _by_count(graph: Graph, callee: Constant, items: Operand, keywords: Keywords
 
 def call(graph: Graph, callee: Constant, arguments: Sequence[Operand], keywords: Keywords,
          by_python: Callable[[], Operand]) -> Operand:
-    last = arguments[-1]
+    *given, last = arguments
+    if isinstance(last, Spread) and (known := stdlib.spread(callee.value, last.stars)):
+        if not keywords and not any(isinstance(each, Spread) for each in given):
+            return graph.unless_unsupported(functools.partial(
+                calls.apply, known, "it", graph, [*given, last.value], {}), lambda _: by_python())
     if isinstance(last, Spread) and last.stars == "**" and not keywords:
         if instances.kind_of(callee.value) == "r" and len(arguments) == 1:
             return graph.operation("{0}({1})", [callee, last],

@@ -237,7 +237,7 @@ def reach_of(value: object) -> int:
 
 def fill(empty: Any, whole: Any) -> Any:
     """Makes an object what another is, which holds it."""
-    if isinstance(empty, list):
+    if isinstance(empty, (list, collections.deque)):
         empty.extend(whole)
     elif isinstance(empty, dict):
         dict.update(empty, whole)
