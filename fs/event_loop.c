@@ -14,7 +14,6 @@
 #include "statx.h"
 
 #define FUSE_DEVICE "/dev/fuse"
-#define FUSERMOUNT_PROFILE "/etc/apparmor.d/fusermount3"
 
 enum {
     MOST_THREADS = 10000,
@@ -99,16 +98,7 @@ void event_loop_free(struct event_loop *loop) {
     free(loop);
 }
 
-/* The kernel's list of profiles is for root alone, so this goes by the profile's file. */
-static bool apparmor_confines_fusermount(void) {
-    struct buffer enabled = {0};
-
-    file_load("/sys/module/apparmor/parameters/enabled", sizeof "Y\n", &enabled);
-    bool confines = *buffer_string(&enabled) == 'Y' && access(FUSERMOUNT_PROFILE, F_OK) == 0;
-    buffer_release(&enabled);
-    return confines;
-}
-
+/* mount(2) gives EACCES for a security module's refusal, and EPERM for a lack of rights. */
 static void explain_refusal(struct error *error) {
     if (access(FUSE_DEVICE, F_OK) < 0)
         error_format(error, ENODEV,
@@ -120,13 +110,12 @@ static void explain_refusal(struct error *error) {
                      ", or use rddfs-submit, which needs no mount");
     else if (strstr(error->message, "failed to exec fusermount3"))
         error_format(error, ENOENT, "cannot run fusermount3; install the package fuse3");
-    else if (strstr(error->message, strerror(EACCES)) && apparmor_confines_fusermount())
+    else if (strstr(error->message, "mount failed: Permission denied"))
         error_format(
             error, EACCES,
-            "cannot mount: %s; AppArmor lets fusermount3 mount only in a few folders, such "
-            "as your home, /mnt, /media and /tmp: choose one, or allow another "
-            "in " FUSERMOUNT_PROFILE,
-            error->message);
+            "a security policy refuses this mountpoint; AppArmor, as on Ubuntu, allows only "
+            "a few folders, such as your home, /mnt, /media and /tmp: choose one of those, "
+            "or add yours to /etc/apparmor.d/fusermount3");
     else
         error_format(error, EIO, "cannot mount: %s", error->message);
 }

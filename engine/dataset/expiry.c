@@ -65,7 +65,10 @@ bool expiry_set(struct request *request, struct error *error) {
         (session->lifetime && session->lifetime <= lifetime))
         return true;
 
+    /* After a restart, it is known that a later call asks for less. */
     session->lifetime = lifetime;
-    apply(session);
+    if (!session->is_restart || !is_laxer(lifetime, observation_of(session)->lifetime) ||
+        !observation_of(session)->lifetime)
+        apply(session);
     return true;
 }

@@ -189,18 +189,36 @@ void untracked_keep(struct evaluation *evaluation, struct digest key, struct blo
     keep(evaluation, key, output);
 }
 
+/* True from the second time on that an output of this key is made. */
+static bool has_come_back(struct cache *cache, struct digest key) {
+    struct digest name = digest_join_text(key, "made");
+    struct buffer note = {0};
+    bool was_made = cache_get_note(cache, name, false, &note);
+
+    if (!was_made)
+        cache_put_note(cache, name, slice_of(""), false);
+    buffer_release(&note);
+    return was_made;
+}
+
 /*
  * What a script has read reaches its steps as values in their functions, and there is no telling
- * which. Only a step that is stored is likely to be met again.
+ * which. A step that is stored is taken to have no such value, as is one whose key has come back.
  */
 enum storage_level untracked_place(const struct task *task, struct digest key,
                                    struct blob *output) {
     struct evaluation *evaluation = task->job->evaluation;
     struct term term = digest_known(key) ? keep(evaluation, key, output) : endless;
 
-    if (!step_is_stored(task->part.step))
-        term = term_of_list(evaluation, evaluation->watch, term);
-    return term.lifetime <= DEFAULT_LIFETIME ? STORAGE_MEMORY : task_level(task);
+    if (term.lifetime <= DEFAULT_LIFETIME)
+        return STORAGE_MEMORY;
+
+    bool may_be_passing =
+        !step_is_stored(task->part.step) &&
+        term_of_list(evaluation, evaluation->watch, endless).lifetime <= DEFAULT_LIFETIME;
+    return may_be_passing && !has_come_back(task->job->scheduler->results.cache, key)
+               ? STORAGE_MEMORY
+               : task_level(task);
 }
 
 static struct evaluation *maker_of(struct evaluation *evaluation, const struct step *step) {
@@ -277,7 +295,8 @@ void untracked_describe(struct evaluation *evaluation, struct watchlist *cached,
         if (term.lifetime == ENDLESS_LIFETIME)
             buffer_format(out, "expires: never\n");
         else
-            buffer_format(out, "expires: %g\n", (double)(term.lifetime / MILLISECOND) / 1000);
+            buffer_format(out, "expires: %.9g\n",
+                          (double)(term.lifetime - term.lifetime % MILLISECOND) / SECOND);
     }
     buffer_release(&reasons);
 }

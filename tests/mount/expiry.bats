@@ -172,6 +172,9 @@ END
         before=$(<mnt/late)
     done
     assert_equal "$(wc -l <mnt/late)" 1
+
+    sed -i '1i sc.expire(3600)' mnt/ctl/late.py
+    differs late "$(<mnt/late)"
 }
 
 @test "sc.expire takes only a length of time" {

@@ -110,3 +110,16 @@ END
     assert_equal "$output, $streamed" "6 0 1 2, 0 1 2"
     assert_regex "$log" $'^rddfs: a reader outside[^\n]*$'
 }
+
+# shellcheck disable=SC2016 # the inner shell expands these
+@test "a mountpoint that AppArmor refuses is named as the cause" {
+    unshare --mount true 2>/dev/null || skip "there are no mount namespaces here"
+    require_fuse
+    printf '#!/bin/sh\necho "fusermount3: mount failed: Permission denied" >&2\nexit 1\n' >refusing
+    chmod +x refusing
+
+    run timeout 20 unshare --mount sh -c 'mount --bind refusing "$(command -v fusermount3)" && exec "$@"' \
+        - rddfs -f --ctl "$CTL" --cache-dir "$CACHE" "$SOURCE" "$MNT"
+    assert_failure 1
+    assert_output --regexp '^rddfs: .*AppArmor.*/mnt'
+}

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/assertion.h"
+#include "base/clock.h"
 #include "base/map.h"
 
 enum {
@@ -16,8 +17,9 @@ enum {
 struct watched_file {
     int watch; /* 0 in a free slot */
     struct digest inode;
-    struct digest status; /* the last in which it was seen */
-    uint64_t closes;      /* since it was first seen so */
+    int64_t added;
+    int64_t changed; /* the latest ctime that it was seen with */
+    uint64_t closes; /* since it was first seen so */
 };
 
 static struct {
@@ -40,8 +42,8 @@ static struct digest inode_of(const struct stat *status) {
     return (struct digest){status->st_ino, status->st_dev};
 }
 
-static struct digest change_time_of(const struct stat *status) {
-    return (struct digest){(uint64_t)status->st_ctim.tv_sec, (uint64_t)status->st_ctim.tv_nsec};
+static int64_t change_time_of(const struct stat *status) {
+    return (int64_t)((uint64_t)status->st_ctim.tv_sec * SECOND + (uint64_t)status->st_ctim.tv_nsec);
 }
 
 static void forget(struct watched_file *file) {
@@ -84,11 +86,18 @@ static const struct watched_file *look_up(const struct stat *status) {
     read_events();
 
     struct watched_file *file = map_get(&counts.by_inode, inode_of(status));
-    if (file && !digest_equal(file->status, change_time_of(status))) {
-        file->status = change_time_of(status);
+    if (file && file->changed < change_time_of(status)) {
+        file->changed = change_time_of(status);
         file->closes = 0;
     }
     return file;
+}
+
+/* An input of more files than there are slots would otherwise replace them all at each look. */
+static bool has_room(void) {
+    const struct watched_file *oldest = &counts.files[counts.next % MOST_FILES];
+
+    return !oldest->watch || clock_now() - oldest->added > SECOND;
 }
 
 static void add(int watch, const struct stat *status) {
@@ -97,8 +106,9 @@ static void add(int watch, const struct stat *status) {
     if (file->watch) {
         inotify_rm_watch(counts.inotify, file->watch);
         forget(file);
+        read_events(); /* one comes for that, and they must not fill the queue */
     }
-    *file = (struct watched_file){watch, inode_of(status), change_time_of(status), 0};
+    *file = (struct watched_file){watch, inode_of(status), clock_now(), change_time_of(status), 0};
     map_put(&counts.by_inode, file->inode, file);
     map_put(&counts.by_watch, map_key_number((uint64_t)watch), file);
 }
@@ -108,11 +118,11 @@ void mapped_writes_watch(const char *path, const struct stat *status) {
         return;
 
     pthread_mutex_lock(&counts.lock);
-    bool is_watched = look_up(status);
+    bool adds = !look_up(status) && has_room();
     pthread_mutex_unlock(&counts.lock);
 
     /* The path may be on a filesystem that stalls. */
-    int watch = is_watched ? -1 : inotify_add_watch(counts.inotify, path, IN_CLOSE_WRITE);
+    int watch = adds ? inotify_add_watch(counts.inotify, path, IN_CLOSE_WRITE) : -1;
     if (watch < 0)
         return;
 

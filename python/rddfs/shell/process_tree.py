@@ -35,6 +35,8 @@ class ProcessTree:
         """Gives a shell's child that has not ended well, each time that more is known of it."""
         if event == b"fork":
             news = self._on_fork(pid, *map(int, rest.split()), said=said)
+        elif pid not in self._running:
+            return None
         elif event == b"exec":
             news = self._on_exec(self._running[pid], rest.split(b"\t"))
         else:
