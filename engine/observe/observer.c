@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
@@ -117,6 +118,7 @@ static void record_program(struct observer *observer, const struct filter_call *
     if (!dependencies_may_examine(&observer->dependencies, program) || access(program, X_OK) != 0)
         return;
 
+    observer->last_traced = 0;
     if (observer->restricted && gains_rights(program)) {
         notify(observer, OBSERVER_PRIVILEGED, program);
         observer->has_killed = true;
@@ -174,7 +176,7 @@ static void serve_call(struct observer *observer) {
             record_program(observer, call);
     }
 
-    tracer_set_may_wait(thread, may_wait(observer, &notification));
+    tracer_set_may_wait(thread, notification.data.nr, may_wait(observer, &notification));
 
     struct seccomp_notif_resp response = {.id = notification.id,
                                           .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
@@ -204,8 +206,10 @@ static void on_filtered(struct observer *observer, uint64_t flags) {
 /* A set-uid program that is traced gets no rights, and only the filter would tell us of one. */
 static void on_child(struct observer *observer, pid_t thread) {
     struct message *message = &observer->message;
+    bool is_harmless =
+        observer->listener >= 0 || geteuid() == 0 || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
 
-    if (message->fd_count && (observer->listener >= 0 || geteuid() == 0))
+    if (message->fd_count && is_harmless)
         tracer_follow_child(thread, message->fds[--message->fd_count]);
 }
 

@@ -27,7 +27,7 @@ enum {
 };
 
 /* The threads that are in a call which may wait. One that loses its slot only has it restarted. */
-static _Atomic pid_t waiters[WAITER_SLOTS];
+static _Atomic uint64_t waiters[WAITER_SLOTS];
 
 struct tracer {
     pid_t first;
@@ -39,13 +39,15 @@ struct tracer {
     struct buffer text, line;
 };
 
-void tracer_set_may_wait(pid_t thread, bool may_wait) {
-    pid_t expected = thread;
+static uint64_t waiter_of(pid_t thread, long call) {
+    return (uint64_t)thread << 32 | (uint32_t)call;
+}
 
-    if (may_wait)
-        waiters[thread % WAITER_SLOTS] = thread;
-    else
-        atomic_compare_exchange_strong(&waiters[thread % WAITER_SLOTS], &expected, 0);
+void tracer_set_may_wait(pid_t thread, long call, bool may_wait) {
+    _Atomic uint64_t *slot = &waiters[thread % WAITER_SLOTS];
+
+    if (may_wait || *slot >> 32 == (uint64_t)thread)
+        *slot = may_wait ? waiter_of(thread, call) : 0;
 }
 
 static long command(int request, pid_t thread, long argument) {
@@ -63,7 +65,7 @@ static void restart_held_call(pid_t thread) {
 
     if (ptrace(PTRACE_GETREGS, thread, NULL, &registers) < 0 ||
         (long)registers.rax != RESTART_IF_ASKED || !filter_holds_call((long)registers.orig_rax) ||
-        waiters[thread % WAITER_SLOTS] == thread)
+        waiters[thread % WAITER_SLOTS] == waiter_of(thread, (long)registers.orig_rax))
         return;
     registers.rax = (unsigned long)RESTART_ALWAYS;
     ptrace(PTRACE_SETREGS, thread, NULL, &registers);
@@ -156,8 +158,9 @@ static void on_stop(struct tracer *tracer, pid_t pid, int status) {
         break;
     case PTRACE_EVENT_FORK:
     case PTRACE_EVENT_VFORK:
-        on_fork(tracer, pid);
-        command(pid == tracer->first ? PTRACE_DETACH : PTRACE_CONT, pid, 0);
+        if (follows)
+            on_fork(tracer, pid);
+        command(follows && pid == tracer->first ? PTRACE_DETACH : PTRACE_CONT, pid, 0);
         break;
     case PTRACE_EVENT_EXEC:
         if (follows)
@@ -186,7 +189,7 @@ static bool attach_to_threads(pid_t process) {
     for (const struct dirent *entry; threads && (entry = readdir(threads));)
         if (*entry->d_name != '.')
             attached |= command(PTRACE_SEIZE, (pid_t)strtol(entry->d_name, NULL, 10),
-                                PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC) == 0;
+                                PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEEXEC) == 0;
     if (threads)
         closedir(threads);
     return attached;

@@ -9,13 +9,14 @@
 
 /*
  * A signal whose handler lacks SA_RESTART fails a call with EINTR while the filter holds it, and
- * nobody expects that of stat(). From now until it runs another program, this process has such
- * calls started again. Calls that it could have seen interrupted without us are left alone.
+ * nobody expects that of stat(). From now until they run another program, this process and its
+ * forks have such calls started again. Calls that it could have seen interrupted without us are
+ * left alone.
  */
 bool tracer_restart_calls(pid_t process);
 
-/* Says whether the call that a thread has just been let into may wait, as connect() does. */
-void tracer_set_may_wait(pid_t thread, bool may_wait);
+/* Says whether the call that a thread is being let into may wait, as connect() does. */
+void tracer_set_may_wait(pid_t thread, long call, bool may_wait);
 
 /*
  * Follows the next child of a thread, with all that it starts, and writes a line to `reports` for

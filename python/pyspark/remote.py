@@ -49,7 +49,7 @@ class Remote:
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         if _READING.fullmatch(self._label):
-            _watch_input(arguments[0] if arguments else options.get("path", options.get("paths")))
+            watch_input(arguments[0] if arguments else options.get("path", options.get("paths")))
         return call_spark("call", self, arguments, options)
 
     def __iter__(self) -> Iterator[Any]:
@@ -75,12 +75,14 @@ for _name in _OPERATORS:
     setattr(Remote, f"__{_name}__", _forward(f"__{_name}__"))
 
 
-def _watch_input(path: object) -> None:
-    """Makes the script depend on the local files that Spark is about to read."""
+def watch_input(path: object) -> None:
+    """Makes the script depend on the files that Spark is about to read."""
     if isinstance(path, list):
         for each in path:
-            _watch_input(each)
-    elif isinstance(path, str) and not pyspark.paths.is_url(path):
+            watch_input(each)
+    elif isinstance(path, str) and pyspark.paths.is_url(path):
+        observed.report(observed.Access.UNTRACKED, "Spark reads a URL")
+    elif isinstance(path, str):
         local = pyspark.paths.local(path)
         with observed.paused():
             pattern = os.path.join(local, "**") if os.path.isdir(local) else local

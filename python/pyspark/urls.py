@@ -61,6 +61,7 @@ def _read(options: Options) -> Any:
 
 def files(options: Options) -> Step:
     """What sources.Files is for local paths."""
+    remote.watch_input(options.path)
     step: Step = _read(options).step
     for each in step.ancestry(lambda step: False):
         each.operator = ""

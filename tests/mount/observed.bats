@@ -86,9 +86,13 @@ END
     cat >"$SOURCE/timed.py" <<'END'
 import os, signal
 signal.signal(signal.SIGALRM, lambda *_: None)
+child = os.fork()
 signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
-missed = sum(not os.path.exists("timed.py") for _ in range(3000))
+missed = sum(not os.path.exists("timed.py") for _ in range(1500))
 signal.setitimer(signal.ITIMER_REAL, 0)
+if not child:
+    os._exit(min(missed, 1))
+missed += os.waitpid(child, 0)[1]
 
 signal.signal(signal.SIGALRM, lambda *_: 1 / 0)
 for wait in lambda: os.read(os.pipe()[0], 1), lambda: open("../silent", "w"):

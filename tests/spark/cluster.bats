@@ -290,11 +290,15 @@ SparkSession.builder.getOrCreate().range(3).select("nothing").rdd'
     grep -q 'UNRESOLVED_COLUMN.*nothing' "$MNT/mistaken.rdd/error"
 }
 
-@test "a URL is read by Spark" {
+@test "a URL is read by Spark, and again after a second" {
     printf '{"n": 1}\n\n{"n": 2}\n' >remote/a.jsonl
     printf 'n,m\n3,\n' >remote/b.csv
     script far 'sc.jsonFile("viewfs://test/data/a.jsonl") + sc.csvFile("viewfs://test/data/b.csv")'
     assert_gives far $'{"n": 1}\n{"n": 2}\n{"n": "3", "m": ""}'
+
+    echo '{"n": 4}' >remote/a.jsonl
+    sleep 1.1
+    assert_gives far $'{"n": 4}\n{"n": "3", "m": ""}'
 }
 
 @test "rejects, archives, compression and Parquet, local or by URL, work on the cluster" {
