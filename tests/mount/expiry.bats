@@ -95,6 +95,20 @@ END
     done
 }
 
+@test "a step before the clock is read stops being computed, with no cache() in the script" {
+    seq 2000 >"$SOURCE/log"
+    local parsed=$'import time\nsc.expire(0)\nparsed = sc.textFile("log").map(lambda l: (eval(l), "NAME"))'
+
+    script bound "${parsed/NAME/bound}"$'\nnow = time.time()\nparsed.map(lambda pair: now)'
+    script inside "${parsed/NAME/inside}"$'\nparsed.map(lambda pair: time.time())'
+    for name in bound inside; do
+        cat mnt/$name mnt/$name >/dev/null
+        before=$(<mnt/$name) read=$(stat_of input_bytes_read)
+        differs $name "$before"
+        assert_stat input_bytes_read "$read"
+    done
+}
+
 @test "a sample stays as it is while the script runs again, until it is dropped or expires" {
     local sample='print(sc.range(9999).sample(False, 0.5).sum(), sc.range(9999).takeSample(False, 3))'
 
