@@ -3,18 +3,14 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <mntent.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/digest.h"
 #include "base/file.h"
 #include "names.h"
-
-#define MOUNT_TABLE "/proc/self/mounts"
 
 static bool check_source(const char *path, struct error *error) {
     struct stat status;
@@ -37,14 +33,13 @@ static bool is_our_kind(const char *path) {
     int fd = open(path, O_PATH | O_CLOEXEC);
     char *link = string_format("/proc/self/fd/%d", fd);
     char canonical[PATH_MAX] = "";
-    FILE *table = readlink(link, canonical, PATH_MAX - 1) > 0 ? setmntent(MOUNT_TABLE, "r") : NULL;
-    bool ours = false;
+    bool is_own;
+    char *mount = readlink(link, canonical, PATH_MAX - 1) > 0
+                      ? engine_mount_around(canonical, &is_own)
+                      : NULL;
+    bool ours = mount && strcmp(mount, canonical) == 0;
 
-    for (const struct mntent *row; table && (row = getmntent(table));)
-        if (strcmp(row->mnt_dir, canonical) == 0)
-            ours = strcmp(row->mnt_type, "fuse." MOUNT_SUBTYPE) == 0;
-    if (table)
-        endmntent(table);
+    free(mount);
     free(link);
     file_close(&fd);
     return ours;
@@ -87,22 +82,6 @@ static bool check_mountpoint(const char *path, struct error *error) {
     return true;
 }
 
-/* SOURCE's own name, for people, and a digest of its whole path, to tell namesakes apart. */
-static bool choose_ctl(struct engine_options *options, struct error *error) {
-    char *source = realpath(options->source, NULL);
-    if (!source)
-        return error_system(error, "%s", options->source);
-
-    char *home = engine_options_user_folder("XDG_DATA_HOME", ".local/share");
-    if (home)
-        options->ctl =
-            string_format("%s/%.200s-%.12s", home, source[1] ? strrchr(source, '/') + 1 : "root",
-                          digest_hex(digest_of(slice_of(source))).text);
-    free(home);
-    free(source);
-    return options->ctl || error_set(error, ENOENT, "there is no home for scripts; give --ctl");
-}
-
 static bool check_uncovered(const struct engine_options *options, const char *role,
                             const char *path, struct error *error) {
     if (!path_is_within(path, options->mountpoint))
@@ -138,6 +117,6 @@ static bool make_ctl(const char *path, struct error *error) {
 bool mount_paths_prepare(struct engine_options *options, struct error *error) {
     clear_dead_mount(options->mountpoint);
     return check_source(options->source, error) && check_mountpoint(options->mountpoint, error) &&
-           (options->ctl || choose_ctl(options, error)) && engine_options_finish(options, error) &&
+           engine_options_find_ctl(options, error) && engine_options_finish(options, error) &&
            check_overlaps(options, error) && make_ctl(options->ctl, error);
 }

@@ -9,3 +9,6 @@ void session_run_script(struct version *version);
 /* Runs a submitted program, and gives its wait status. */
 bool session_run_program(struct version *version, char *const *arguments, int *status,
                          struct error *error);
+
+/* Serves a driver that we did not start, until it hangs up. Takes the socket. */
+void session_serve_client(struct version *version, int socket, struct evaluation *keeper);
