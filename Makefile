@@ -49,6 +49,7 @@ PRODUCT_SOURCES := $(call sources,engine fs,-name '*.[ch]') $(PYTHON_SOURCES)
 MODULES := $(patsubst python/%,$(LIBRARY)/%,$(PYTHON_SOURCES))
 COMMANDS := $(BUILD)/bin/rddfs \
 	$(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/rddfs-*.c))
+COMMAND_PARTS := $(call objects,$(filter-out tools/rddfs-%,$(wildcard tools/*.c)))
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
 
@@ -103,7 +104,7 @@ $(BUILD)/bin/rddfs: $(call objects,fs/*.c) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) -o $@
 
-$(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(ARCHIVE)
+$(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(COMMAND_PARTS) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) -o $@
 

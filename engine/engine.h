@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "base/buffer.h"
+#include "base/protocol.h"
 #include "base/waiter.h"
 #include "options.h"
 
@@ -42,6 +43,9 @@ struct target {
 /* For free(): the name of a script target that has one more argument, which is NAME/X/Y ... with
  * any slash in an argument as %2F and any percent sign as %25. */
 char *target_name_with(const char *target_name, const char *argument);
+
+/* For free(): the argument that a name in args/ stands for. */
+char *target_argument_of(struct slice name);
 
 /* For free(): the NAME in a script's file name, or NULL if it does not end as one. */
 char *engine_name_of_script(const char *file_name);
@@ -133,6 +137,15 @@ static inline bool content_stands_alone(struct content content) {
 
 /* Whether it is all of an ending that a content may have, such as ".csv.gz". */
 bool engine_can_write(const char *ending);
+
+/* The end of a file's name that says what is in it, whether or not records can be written so. */
+const char *engine_ending_of(const char *file_name);
+
+/*
+ * An ending for whoever shows records as a table. It gives text in which a record that has fields
+ * is a line that starts with a mark. After MARK_NAMED, each field follows its name.
+ */
+#define ENDING_FIELDS "/fields"
 
 #define SIZE_UNKNOWN UINT64_MAX
 
@@ -244,3 +257,13 @@ void change_watch_add_follower(struct change_watch *watch, const char *name, uin
 
 /* Runs a program on this process's standard streams, and gives its exit status. */
 bool engine_submit(struct engine *engine, char *const *arguments, int *status, struct error *error);
+
+/* Serves a Python program that is its own driver (MESSAGE_BEGIN), until it hangs up. */
+void engine_serve_client(struct engine *engine, int socket);
+
+/* Append what a command tells its user once it has read: warnings, and what the script printed. */
+void view_report_remarks(struct view *view, struct buffer *out);
+void follower_report_remarks(struct follower *follower, struct buffer *out);
+
+/* Whether nothing has changed since the version that it has last taken. */
+bool follower_is_current(struct follower *follower);

@@ -33,6 +33,7 @@ void engine_options_release(struct engine_options *options) {
     free(options->source);
     free(options->ctl);
     free(options->mountpoint);
+    free(options->script);
     free(options->cache_dir);
     free(options->python);
     free(options->start_folder);
@@ -295,7 +296,19 @@ static char *search_path(const char *name) {
     return found;
 }
 
+/* That of the virtual environment in which pip has put the library, or NULL. For free(). */
+static char *python_beside(const char *library) {
+    char *marker = string_format("%s/../../pyvenv.cfg", library);
+    char *python = access(marker, F_OK) == 0 ? string_format("%s/../../bin/python", library) : NULL;
+
+    free(marker);
+    return python;
+}
+
 static bool find_python(struct engine_options *options, struct error *error) {
+    if (!options->python && !environment("PYSPARK_PYTHON"))
+        options->python = python_beside(options->library);
+
     const char *name = options->python ?: environment("PYSPARK_PYTHON") ?: RDDFS_PYTHON;
     char *path = strchr(name, '/') ? string_copy(name) : search_path(name);
 
@@ -369,8 +382,8 @@ bool engine_options_finish(struct engine_options *options, struct error *error) 
     if (*options->source != '/')
         return error_set(error, ENOENT, "the working folder is gone; change to one that exists");
 
-    if (!engine_options_find_cache(options, error) || !find_python(options, error) ||
-        !find_py_files(options, error) || !find_library(options, error))
+    if (!engine_options_find_cache(options, error) || !find_library(options, error) ||
+        !find_python(options, error) || !find_py_files(options, error))
         return false;
     fit_resources(options);
     return true;

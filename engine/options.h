@@ -1,4 +1,4 @@
-/* The settings that rddfs and rddfs-submit share, and their defaults. */
+/* The settings that the commands share, and their defaults. */
 #pragma once
 
 #include <stdio.h>
@@ -11,10 +11,19 @@
 /* A digest of the sources and flags that this build was made from. The Makefile defines it. */
 extern const char rddfs_build_id[];
 
+/* What a script reads as the input "-". */
+struct piped_input {
+    /* Gives a folder that has it as a file of that name, or fails. Any thread may call. */
+    const char *(*save)(struct piped_input *input, struct error *error);
+};
+
 struct engine_options {
     char *source;     /* the working folder of scripts */
-    char *ctl;        /* NULL without a mount */
+    char *ctl;        /* NULL for rddfs-submit, which has no datasets and keeps nothing */
     char *mountpoint; /* NULL without a mount */
+    char *script;     /* NULL, or a file outside ctl that defines each name with a leading dot */
+    struct piped_input *input; /* or NULL */
+    bool is_transient; /* it serves one command, whose standard error its scripts print to */
     char *cache_dir;
     char *python;
     char *start_folder; /* the command's working folder, or NULL if that is gone */
@@ -52,3 +61,17 @@ char *engine_options_user_folder(const char *variable, const char *in_home);
 
 /* Fills in `cache_dir` alone, for a command that runs no engine. */
 bool engine_options_find_cache(struct engine_options *options, struct error *error);
+
+/* Fills in `ctl`, unless it was given. The source folder must exist. */
+bool engine_options_find_ctl(struct engine_options *options, struct error *error);
+
+/* For free(): the rddfs mount in which a path without links lies, or NULL. Asks it nothing. */
+char *engine_mount_around(const char *path, bool *is_own);
+
+/* Appends a mount's sys/options. */
+struct buffer;
+void engine_options_describe(const struct engine_options *options, struct buffer *out);
+
+/* Takes a mount's folders and options. This process gets its locale, time zone and PYTHON*. */
+bool engine_options_adopt(struct engine_options *options, const char *mountpoint,
+                          struct error *error);

@@ -32,13 +32,6 @@ static int complain(const struct error *error, int status) {
     return status;
 }
 
-/* A file that we opened in the place of a closed standard stream would be written to by mistake. */
-static void fill_standard_streams(void) {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDWR);
-}
-
 /*
  * An unmount returns before its daemon has written out the cache. Each daemon therefore locks the
  * folder beneath its mount, and the next waits a little for that. Returns the lock, or -1.
@@ -137,7 +130,7 @@ int main(int count, char **arguments) {
     struct error error;
     int status = EXIT_SUCCESS;
 
-    fill_standard_streams();
+    file_fill_standard_streams();
     settings_init(&settings);
     if (!settings_parse(&settings, count, arguments, &error))
         status = complain(&error, EXIT_USAGE);

@@ -51,6 +51,14 @@ static int last_error_open(struct request *request, struct handle *handle, int f
     return 0;
 }
 
+/* A Spark setting may be a secret, so others find it empty. */
+static int options_open(struct request *request, struct handle *handle, int flags) {
+    (void)flags;
+    if (request->from_owner)
+        engine_options_describe(&request->mount->settings->engine, &handle->text);
+    return 0;
+}
+
 static void describe_copy(const struct handle *handle, struct stat *attributes) {
     attributes_set_size(attributes, handle->text.size);
     attributes_set_time(attributes, handle->opened);
@@ -139,3 +147,4 @@ const struct node_type drop_type = {TEXT_FILE(0644), .open = drop_open, .write =
 const struct node_type stats_type = {TEXT_FILE(0444), .open = stats_open};
 const struct node_type jobs_type = {TEXT_FILE(0444), .open = jobs_open};
 const struct node_type last_error_type = {TEXT_FILE(0444), .open = last_error_open};
+const struct node_type options_type = {TEXT_FILE(0444), .open = options_open};

@@ -13,6 +13,7 @@ extern const struct node_type drop_type;
 extern const struct node_type stats_type;
 extern const struct node_type jobs_type;
 extern const struct node_type last_error_type;
+extern const struct node_type options_type;
 
 /* From now on, each `log` tells what a reader from outside our PID namespace loses. */
 void reports_note_stranger(void);

@@ -29,11 +29,9 @@ static int steps_lookup(struct request *request, struct node *folder, const char
 static const struct node_type steps_type = {.mode = S_IFDIR | 0555, .lookup = steps_lookup};
 
 static const struct static_entry system_entries[] = {
-    {.name = "error", .type = &last_error_type},
-    {.name = "jobs", .type = &jobs_type},
-    {.name = "stats", .type = &stats_type},
-    {.name = STEPS_FOLDER, .type = &steps_type},
-    {0},
+    {.name = "error", .type = &last_error_type}, {.name = "jobs", .type = &jobs_type},
+    {.name = "options", .type = &options_type},  {.name = "stats", .type = &stats_type},
+    {.name = STEPS_FOLDER, .type = &steps_type}, {0},
 };
 
 static int system_lookup(struct request *request, struct node *folder, const char *name,

@@ -34,6 +34,17 @@ bool file_write_at(int fd, const void *data, size_t size, uint64_t offset) {
     return true;
 }
 
+bool file_write(int fd, struct slice bytes) {
+    while (bytes.size) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data, bytes.size));
+
+        if (written < 0)
+            return false;
+        bytes = slice_after(bytes, (size_t)written);
+    }
+    return true;
+}
+
 bool file_copy(int from, uint64_t offset, uint64_t size, int to) {
     for (off_t next = (off_t)offset, end = next + (off_t)size; next < end;) {
         ssize_t sent = TEMP_FAILURE_RETRY(sendfile(to, from, &next, (size_t)(end - next)));
@@ -123,4 +134,10 @@ void file_raise_limit(void) {
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+}
+
+void file_fill_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
 }

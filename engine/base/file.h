@@ -10,6 +10,7 @@
 /* Reads `size` bytes, or fewer at the end of the file, and returns how many. */
 ssize_t file_read_at(int fd, void *data, size_t size, uint64_t offset);
 bool file_write_at(int fd, const void *data, size_t size, uint64_t offset);
+bool file_write(int fd, struct slice bytes); /* where it stands, so to a pipe too */
 
 /* Writes a range of one file to the start of another. */
 bool file_copy(int from, uint64_t offset, uint64_t size, int to);
@@ -34,3 +35,7 @@ void file_close(int *fd);
 
 /* Lets this process have as many descriptors as its hard limit allows. */
 void file_raise_limit(void);
+
+/* Opens /dev/null for each that is closed, since a file in its place would be written by mistake.
+ */
+void file_fill_standard_streams(void);

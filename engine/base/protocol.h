@@ -94,7 +94,13 @@ enum render_format {
     RENDER_SCHEMA, /* one encoded record, which declares the columns of such a file */
     RENDER_BYTES,  /* the records are blocks of the file */
     RENDER_JSON,   /* one array; with STEP_SEES_INDEX, only the last partition closes it */
+    RENDER_FIELDS, /* as text, but a record's fields come after a mark */
     RENDER_FORMATS
+};
+
+enum field_mark {
+    MARK_NAMED = '\x1e', /* each field follows its name */
+    MARK_UNNAMED = '\x1f'
 };
 
 static inline bool render_has_header(enum render_format format) {
@@ -292,5 +298,11 @@ enum message_type {
     /* Worker, no reply, before MESSAGE_DONE. For each lowered function: its node, records, those
      * that needed CPython, call-outs, nanoseconds in the machine and in CPython, and for its
      * dearest reason to use CPython those nanoseconds and a text. */
-    MESSAGE_PROFILE
+    MESSAGE_PROFILE,
+
+    /* A client, which the engine has greeted with a reply or an error. No reply; descriptors: a
+     * socket and a pipe. Begins an evaluation: on that socket the client gets MESSAGE_SETUP, and is
+     * a driver until it hangs up. The pipe then gets two text fields, warnings and sys/stats. What
+     * it attaches lasts for its later evaluations. */
+    MESSAGE_BEGIN
 };

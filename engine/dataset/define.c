@@ -12,7 +12,7 @@ enum {
 static bool is_written_by_script(void *context, const char *path) {
     const struct session *session = context;
 
-    return observer_saw_written(session->driver->observer, path);
+    return session->driver->observer && observer_saw_written(session->driver->observer, path);
 }
 
 /* A submitted program is no version of anything, and sees its files as they are at each use. */
@@ -53,7 +53,7 @@ static void start_workers_early(struct session *session, const struct source *so
 bool define_source(struct request *request, struct error *error) {
     struct session *session = request->session;
     const struct engine_options *settings = session->version->engine->options;
-    const char *hidden[] = {settings->cache_dir, settings->mountpoint, settings->ctl, NULL};
+    const char *hidden[] = {settings->cache_dir, settings->ctl, settings->mountpoint, NULL};
     struct source_place place = {settings->source,
                                  .hidden = hidden,
                                  .live = &session->version->engine->scheduler.live,
@@ -68,7 +68,8 @@ bool define_source(struct request *request, struct error *error) {
     streaming_apply(session->version->followed, &options, &place);
     if (request->in.failed)
         request_fail_malformed(error);
-    else
+    else if (!settings->input || strcmp(options.path, "-") != 0 ||
+             (place.folder = settings->input->save(settings->input, error)))
         source = source_new(&options, &place, session->version->evaluation->watch, error);
     source_options_release(&options);
     record_input(session->version, source, error);
@@ -112,6 +113,10 @@ bool define_moved_splits(struct request *request, struct error *error) {
 /* What a user wrote to `persist` outranks the script. */
 static void set_level(struct engine *engine, struct step *step, enum storage_level level,
                       bool chosen) {
+    /* Only the disk outlasts a command. */
+    if (level && engine->options->is_transient)
+        level |= STORAGE_DISK;
+
     monitor_lock(engine_monitor(engine));
     const enum storage_level *written = map_get(&engine->levels, step->plan_digest);
     step_set_level(step, written ? *written : level, written || chosen);

@@ -6,6 +6,7 @@
 struct session {
     struct version *version;
     struct process *driver;
+    struct evaluation *keeper; /* of its attachments, if they are to outlast its own; or NULL */
     struct digest salt; /* in every step's operation: the interpreter, and generations of drops */
 
     /* See expiry.c. */

@@ -20,7 +20,8 @@ static const char input_script[] = "import sys\nsc.textFile(sys.argv[1])\n";
 static bool on_attach(struct request *request, struct error *error) {
     struct session *session = request->session;
 
-    if (!evaluation_attach(session->version->evaluation, &session->driver->message))
+    if (!evaluation_attach(session->keeper ?: session->version->evaluation,
+                           &session->driver->message))
         return request_fail_malformed(error);
     eviction_report_growth(session->version);
     return true;
@@ -234,6 +235,24 @@ static struct digest seed_of(const struct session *session, struct script script
     return digest_join(digest_join_text(seed, version->target.name), digest_of(script.text));
 }
 
+static bool serve_requests(struct session *session, struct error *error) {
+    bool going = true;
+
+    while (going && !session->has_ended)
+        going = process_receive(session->driver, &session->version->evaluation->log, error) &&
+                serve_request(session, error);
+    return going;
+}
+
+static void release_session(struct session *session, int *status) {
+    actions_release(session);
+    process_free(session->driver, status);
+    vector_release(&session->sources);
+    vector_release(&session->steps.all);
+    map_release(&session->repeats, NULL);
+    map_release(&session->accumulating, NULL);
+}
+
 static bool converse(struct session *session, struct script script, struct error *error) {
     struct buffer *out = message_start(&session->driver->message, MESSAGE_SCRIPT);
     size_t count = 0;
@@ -247,11 +266,7 @@ static bool converse(struct session *session, struct script script, struct error
     for (size_t i = 0; i < count; i++)
         wire_put_text(out, script.arguments[i]);
 
-    bool going = process_send(session->driver, error);
-    while (going && !session->has_ended)
-        going = process_receive(session->driver, &session->version->evaluation->log, error) &&
-                serve_request(session, error);
-    return going;
+    return process_send(session->driver, error) && serve_requests(session, error);
 }
 
 static void forget_outline(struct version *version) {
@@ -284,12 +299,7 @@ static bool run(const struct session *blank, struct script script, int *status,
     bool restarts = !ended && (session->must_restart || process_needs_restart(session->driver));
     if (restarts)
         forget_outline(session->version);
-    actions_release(session);
-    process_free(session->driver, !ended && error->code == EPIPE ? status : NULL);
-    vector_release(&session->sources);
-    vector_release(&session->steps.all);
-    map_release(&session->repeats, NULL);
-    map_release(&session->accumulating, NULL);
+    release_session(session, !ended && error->code == EPIPE ? status : NULL);
     if (!restarts)
         return ended;
 
@@ -400,4 +410,21 @@ bool session_run_program(struct version *version, char *const *arguments, int *s
         run(&session, (struct script){arguments[0], buffer_slice(&text), arguments}, status, error);
     buffer_release(&text);
     return loaded && error->code == EPIPE;
+}
+
+void session_serve_client(struct version *version, int socket, struct evaluation *keeper) {
+    struct engine *engine = version->engine;
+    struct session session = {.version = version, .keeper = keeper};
+    struct error ending;
+
+    session.salt = digest_join(zygote_fingerprint(engine->scheduler.zygote), session.salt);
+    session.driver = process_adopt(socket, engine->options, version->evaluation, &ending);
+    if (!session.driver)
+        return;
+
+    evaluation_add_upstream(version->evaluation, keeper);
+    set_driver(&session, session.driver);
+    serve_requests(&session, &ending);
+    set_driver(&session, NULL);
+    release_session(&session, NULL);
 }

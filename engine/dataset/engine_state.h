@@ -3,6 +3,7 @@
  *
  * This is the order of the folder, and a file uses only those below it:
  *
+ *   client           serves a Python program that is its own driver
  *   driver_session   talks to an evaluation's driver, from the script's text to its result
  *   action           serves a driver's actions
  *   expiry           serves sc.expire()

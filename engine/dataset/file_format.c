@@ -78,6 +78,15 @@ bool engine_can_write(const char *ending) {
     return *ending && !rest.size;
 }
 
+const char *engine_ending_of(const char *file_name) {
+    struct slice rest = slice_of(file_name);
+
+    take_ending(&rest, compressions);
+    if (!take_ending(&rest, formats)->text && !take_any(&rest, markups))
+        take_any(&rest, unwritable);
+    return file_name + rest.size;
+}
+
 /* The script's own text stands in for the format that its name promises, but not for another. */
 static struct file_format with_own_text(const struct version *version, struct file_format named,
                                         struct file_format wanted) {
@@ -104,6 +113,8 @@ struct file_format file_format_of(const struct resolved_target *resolved, struct
         named = format_named(target_script_name(version->target.name));
 
     struct file_format wanted = *content.ending ? format_named(slice_of(content.ending)) : named;
+    if (!strcmp(content.ending, ENDING_FIELDS) && resolved->step && !version->lines)
+        wanted.format = RENDER_FIELDS;
     if (!resolved->is_dataset || !resolved->step || !version->lines ||
         (wanted.refused && version->text_form == TEXT_LINES))
         return wanted;

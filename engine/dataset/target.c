@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 static const char *const suffixes[LANGUAGES] = {
@@ -26,6 +27,30 @@ char *target_name_with(const char *target_name, const char *argument) {
     return name.data;
 }
 
+/* Any other percent sign stands for itself, so that a date's format needs no escapes. */
+char *target_argument_of(struct slice name) {
+    static const struct {
+        const char *escape;
+        char character;
+    } escapes[] = {{"%2F", '/'}, {"%25", '%'}, {"%2E", '.'}};
+    struct buffer text = {0};
+
+    for (size_t at = 0; at < name.size; at++) {
+        char character = name.data[at];
+
+        for (size_t i = 0; i < COUNT_OF(escapes); i++) {
+            if (!strncasecmp(name.data + at, escapes[i].escape, strlen(escapes[i].escape))) {
+                character = escapes[i].character;
+                at += strlen(escapes[i].escape) - 1;
+                break;
+            }
+        }
+        buffer_append_byte(&text, character);
+    }
+    buffer_string(&text);
+    return text.data;
+}
+
 void target_list_arguments(struct target target, struct arguments *arguments) {
     for (const char *next = strchrnul(target.name, '/'); *next;) {
         struct buffer argument = {0};
@@ -37,10 +62,19 @@ void target_list_arguments(struct target target, struct arguments *arguments) {
     }
 }
 
+static bool has_suffix(const char *file_name, enum language language) {
+    size_t length = strlen(file_name), suffix = strlen(suffixes[language]);
+
+    return length > suffix && !strcmp(file_name + length - suffix, suffixes[language]);
+}
+
 char *target_script_path(const struct engine *engine, struct target target,
                          enum language language) {
     struct slice name = target_script_name(target.name);
+    const char *outside = *target.name == '.' ? engine->options->script : NULL;
 
+    if (outside && has_suffix(outside, language))
+        return string_copy(outside);
     return string_format("%s/%.*s%s", engine->options->ctl, (int)name.size, name.data,
                          suffixes[language]);
 }
@@ -63,14 +97,10 @@ char *target_path(const struct engine *engine, struct target target) {
 }
 
 char *engine_name_of_script(const char *file_name) {
-    size_t length = strlen(file_name);
-
-    for (enum language language = 0; language < LANGUAGES; language++) {
-        size_t suffix = strlen(suffixes[language]);
-
-        if (length > suffix && !strcmp(file_name + length - suffix, suffixes[language]))
-            return slice_copy((struct slice){file_name, length - suffix});
-    }
+    for (enum language language = 0; language < LANGUAGES; language++)
+        if (has_suffix(file_name, language))
+            return slice_copy(
+                (struct slice){file_name, strlen(file_name) - strlen(suffixes[language])});
     return NULL;
 }
 
@@ -105,7 +135,7 @@ bool target_is_defined(const struct engine *engine, struct target target) {
         return is_file(target_path(engine, target));
 
     char *name = slice_copy(target_script_name(target.name));
-    bool defines = engine_name_defines(name);
+    bool defines = engine_name_defines(name) || (*name == '.' && engine->options->script);
     free(name);
     return defines && language_of(engine, target) < LANGUAGES;
 }

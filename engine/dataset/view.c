@@ -11,6 +11,7 @@
 
 #include "base/assertion.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "dataset/known_sizes.h"
 #include "dataset/part_pass.h"
 #include "dataset/part_readers.h"
@@ -503,17 +504,6 @@ void view_close(struct view *view) {
     free(view);
 }
 
-static bool print_bytes(struct slice bytes, struct error *error) {
-    while (bytes.size) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, bytes.data, bytes.size));
-
-        if (written < 0)
-            return error_system(error, "cannot write to standard output");
-        bytes = (struct slice){bytes.data + written, bytes.size - (size_t)written};
-    }
-    return true;
-}
-
 bool view_print(struct version *version, struct step *step, struct error *error) {
     enum {
         CHUNK_BYTES = 1 << 20
@@ -526,7 +516,8 @@ bool view_print(struct version *version, struct step *step, struct error *error)
     do {
         before = offset;
         printed = view_read(&view, offset, CHUNK_BYTES, &chunk, &version->runner, error) &&
-                  print_bytes(chunk.bytes, error);
+                  (file_write(STDOUT_FILENO, chunk.bytes) ||
+                   error_system(error, "cannot write to standard output"));
         offset += chunk.bytes.size;
         chunk_release(&chunk);
     } while (printed && offset > before);

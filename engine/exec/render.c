@@ -26,6 +26,7 @@ struct renderer {
     struct arena header_arena;
 
     bool opens_array, closes_array; /* of a JSON file */
+    bool marks_fields;              /* it is RENDER_FIELDS, whose lines are those of text */
 };
 
 static bool commit(void *output, struct error *error) {
@@ -90,6 +91,24 @@ static bool write_text(struct renderer *renderer, struct value record, struct er
         write_verbatim(renderer->line.out, value_slice(record));
         return true;
     }
+}
+
+static bool write_marked(struct renderer *renderer, struct value record, struct error *error) {
+    if (!render_expose_columns(&record, &renderer->arena, error) ||
+        !render_expose_items(&record, &renderer->arena, error))
+        return false;
+    if (record.kind != VALUE_DICT || !record.size) {
+        if (render_has_items(record))
+            buffer_append_byte(renderer->line.out, MARK_UNNAMED);
+        return write_text(renderer, record, error);
+    }
+
+    buffer_append_byte(renderer->line.out, MARK_NAMED);
+    for (size_t i = 0; i < 2 * (size_t)record.size; i++)
+        if (!line_put_cell(&renderer->line, record.items[i], error))
+            return false;
+    line_end(&renderer->line);
+    return true;
 }
 
 static bool fill_by_name(struct renderer *renderer, struct value record, struct error *error) {
@@ -172,7 +191,7 @@ static bool write_record(struct renderer *renderer, struct value record, struct 
     if (!render_unbox(&record, &renderer->arena, error))
         return false;
     if (renderer->line.format == RENDER_TEXT)
-        return write_text(renderer, record, error);
+        return (renderer->marks_fields ? write_marked : write_text)(renderer, record, error);
     if (renderer->line.format == RENDER_BYTES)
         return write_bytes(renderer, record, error);
     if (renderer->line.format == RENDER_JSONL)
@@ -255,8 +274,9 @@ struct renderer *renderer_new(const struct node *node, struct render_output *out
     bool is_last = !(node->flags & STEP_SEES_INDEX) || node->partition + 1 == node->partitions;
 
     ASSERT(!render_is_table(format));
+    renderer->marks_fields = format == RENDER_FIELDS;
     renderer->line = (struct line_writer){
-        .format = format,
+        .format = renderer->marks_fields ? RENDER_TEXT : format,
         .separator = format == RENDER_CSV || format == RENDER_EXCEL_CSV ? ',' : '\t',
         .output = output,
         .out = output->buffer,

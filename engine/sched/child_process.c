@@ -16,7 +16,7 @@ enum {
     EXIT_GRACE_MILLISECONDS = 200
 };
 
-static bool open_streams(struct process *process, bool on_terminal, int theirs[MESSAGE_MOST_FDS]) {
+static bool open_streams(struct process *process, bool is_unlogged, int theirs[MESSAGE_MOST_FDS]) {
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -31,9 +31,9 @@ static bool open_streams(struct process *process, bool on_terminal, int theirs[M
 
     for (int i = 0; i < PROCESS_PIPES; i++) {
         /* On a terminal, as in Spark, only the driver writes to standard output. */
-        bool is_result = i == PROCESS_STDOUT && process->role == ROLE_SUBMITTER;
+        bool is_result = i == PROCESS_STDOUT && process->role != ROLE_WORKER;
 
-        if (on_terminal) {
+        if (is_unlogged && !(is_result && process->role == ROLE_DRIVER)) {
             theirs[2 + i] = fcntl(is_result ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
         } else if (pipe2(ends, O_CLOEXEC) == 0) {
             process->pipes[i] = ends[0];
@@ -92,7 +92,7 @@ struct process *process_new(struct zygote *zygote, const struct engine_options *
 
     *process = (struct process){
         .zygote = zygote, .role = role, .socket = -1, .pidfd = -1, .pipes = {-1, -1}};
-    bool started = open_streams(process, evaluation->on_terminal, theirs)
+    bool started = open_streams(process, evaluation->on_terminal || options->is_transient, theirs)
                        ? zygote_spawn(zygote, role, theirs, &process->pid, error)
                        : error_system(error, "cannot start a Python process");
     for (size_t i = 0; i < COUNT_OF(theirs); i++)
@@ -108,6 +108,21 @@ struct process *process_new(struct zygote *zygote, const struct engine_options *
               send_setup(process, options, observer, error);
     file_close(&observer);
     if (started)
+        return process;
+    process_free(process, NULL);
+    return NULL;
+}
+
+struct process *process_adopt(int socket, const struct engine_options *options,
+                              struct evaluation *evaluation, struct error *error) {
+    struct process *process = NEW(struct process);
+
+    *process = (struct process){.role = ROLE_DRIVER,
+                                .socket = socket,
+                                .pidfd = -1,
+                                .pipes = {-1, -1},
+                                .observation = observation_retain(evaluation->observation)};
+    if (send_setup(process, options, -1, error))
         return process;
     process_free(process, NULL);
     return NULL;

@@ -16,7 +16,7 @@ enum process_pipe {
 struct process {
     struct zygote *zygote;
     enum process_role role;
-    pid_t pid; /* 0 for a thread of the gateway, which ends when its socket does */
+    pid_t pid; /* 0 for a client or a thread of the gateway, which end when their sockets do */
     int socket, pidfd, pipes[PROCESS_PIPES];
     struct observer *observer; /* NULL for a submitter, whose result is not kept, and the gateway */
     struct observation *observation;
@@ -29,6 +29,10 @@ struct process {
 struct process *process_new(struct zygote *zygote, const struct engine_options *options,
                             enum process_role role, struct evaluation *evaluation,
                             struct error *error);
+
+/* The same for a driver that is none of our children, and is not observed. Takes the socket. */
+struct process *process_adopt(int socket, const struct engine_options *options,
+                              struct evaluation *evaluation, struct error *error);
 
 /* Kills it, with all that it started, and gives its wait status unless `status` is NULL. */
 void process_free(struct process *process, int *status);

@@ -10,7 +10,7 @@ enum {
 
 bool result_cache_init(struct result_cache *results, const struct engine_options *options,
                        struct error *error) {
-    *results = (struct result_cache){.keeps_scratch = !options->mountpoint};
+    *results = (struct result_cache){.keeps_scratch = !options->ctl};
     results->cache = cache_new(options->cache_dir, options->cache_memory,
                                results->keeps_scratch ? 0 : options->cache_disk, error);
     if (!results->cache)
@@ -20,7 +20,7 @@ bool result_cache_init(struct result_cache *results, const struct engine_options
         digest_join_text(map_key_text(options->source), options->ctl ? options->ctl : "");
     vector_each (path, &options->py_files)
         results->place = digest_join_text(results->place, *path);
-    if (options->mountpoint)
+    if (options->ctl)
         mapped_writes_enable();
     pthread_mutex_init(&results->lock, NULL);
     return true;

@@ -58,7 +58,7 @@ static const char *folder_to_start_in(const struct engine_options *options) {
     return access(folder, X_OK) == 0 ? folder : "/";
 }
 
-/* In a mount it leads a session, by which its descendants are known. */
+/* Except under rddfs-submit it leads a session, by which its descendants are known. */
 static bool launch(struct zygote *zygote, int socket, int stderr_file, struct error *error) {
     const struct engine_options *options = zygote->options;
     char *boot = string_format(LEAVE_FOLDER_OUT "%s", zygote->boot);
@@ -83,7 +83,7 @@ static bool launch(struct zygote *zygote, int socket, int stderr_file, struct er
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              (options->mountpoint ? POSIX_SPAWN_SETSID : 0));
+                                              (options->ctl ? POSIX_SPAWN_SETSID : 0));
 
     int failure =
         posix_spawnp(&pid, options->python, &actions, &attributes, arguments, environment);

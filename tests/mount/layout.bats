@@ -25,7 +25,7 @@ names_in() {
     assert_equal "$(names_in mnt/errors.rdd)" "args $before persist rejects script status sum take"
     assert_equal "$(names_in mnt/in/app.log.rdd)" "$before persist rejects status sum take"
     assert_regex "$(names_in mnt/causes.rdd/lineage/3-map/)" "^$before persist rejects .*status sum take$"
-    assert_equal "$(names_in mnt/sys)" "error jobs stats steps"
+    assert_equal "$(names_in mnt/sys)" "error jobs options stats steps"
     assert_equal "$(names_in mnt/sys/steps)" ""
     assert [ ! -e mnt/sys/steps/unknown.rdd ]
     assert [ ! -e mnt/in/app.log.rdd/script ]

@@ -1,4 +1,4 @@
-#compdef rddfs rddfs-submit rddfs-top rddfs-cache
+#compdef rddfs rddfs-cat rddfs-shell rddfs-submit rddfs-top rddfs-cache
 
 local -a common=(
     '(- *)--help[show the help]'
@@ -19,6 +19,10 @@ local -a engine=(
     '--master=[where to compute]:URL:(local spark\:// yarn)'
     '*--conf=[a Spark setting]:KEY=VALUE'
 )
+local -a folders=(
+    '-C[the source folder, or a mountpoint]:folder:_files -/'
+    '--ctl=[where scripts are kept]:folder:_files -/'
+)
 
 case $service in
 rddfs)
@@ -31,6 +35,18 @@ rddfs)
         '*--lister=[a program that only lists files]:program:_command_names' \
         '*--streamer=[a program that needs no size]:program:_command_names' \
         ':source:_files -/' ':mountpoint:_files -/'
+    ;;
+rddfs-cat)
+    _arguments $common $engine $folders \
+        '(1)-e[the script]:Python' \
+        '(-o --output)'{-o,--output=}'[the file to replace]:file:_files' \
+        '--format=[how records are written]:format:(text csv excel.csv tsv jsonl json parquet arrow)' \
+        '(-f --follow)'{-f,--follow}'[go on as the inputs change]' \
+        '--stats[end with the counters]' \
+        '1:dataset or script:_files' '*::argument:_files'
+    ;;
+rddfs-shell)
+    _arguments $common $engine $folders
     ;;
 rddfs-submit)
     _arguments $common $engine ':script:_files -g "*.py(-.)"' '*::argument:_files'

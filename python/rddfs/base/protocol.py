@@ -127,6 +127,7 @@ class Message(IntEnum):
     CALL = 32
     EXPIRE = 33
     PROFILE = 34
+    BEGIN = 35
 
 
 class Source(IntEnum):

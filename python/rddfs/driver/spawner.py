@@ -138,7 +138,8 @@ class _Spawner:
 def _interpreter() -> str:
     """Its variables are read in C, by Python or the C library, where no observer sees it."""
     settings = sorted(item for item in os.environ.items() if _SETTING.fullmatch(item[0]))
-    return ascii((sys.version, sys.executable, time.tzname, time.timezone, settings))
+    program = os.path.realpath(sys.executable), sys.prefix  # by whichever of its names it was run
+    return ascii((sys.version, program, time.tzname, time.timezone, settings))
 
 
 def _restore_environment() -> None:
