@@ -2,9 +2,9 @@
 # Runs test files as tests/run.sh does, but at the other end of what rddfs supports from Debian's:
 # with the newest Python, libfuse and coreutils of conda-forge, and never as root.
 #
-# That Python has no cloudpickle, so it borrows the system's as a bare one would. It all happens in
-# a copy of the checkout, which another user may not be able to read where it is. NEWEST_FOLDER
-# names a place for all that, to be used again; by default it is temporary.
+# That Python has cloudpickle 3, where Debian's has version 2. It all happens in a copy of the
+# checkout, which another user may not be able to read where it is. NEWEST_FOLDER names a place for
+# all that, to be used again; by default it is temporary.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/..")
@@ -16,8 +16,8 @@ fi
 chmod 755 "$work"
 
 install_tools() {
-    micromamba create -qy -p "$work/env" -c conda-forge python=3.14 libfuse3=3.18 'coreutils>=9.9' \
-        pytest hypothesis numpy
+    micromamba create -qy -p "$work/env" -c conda-forge python=3.15 libfuse3=3.18 'coreutils>=9.9' \
+        pytest hypothesis numpy 'cloudpickle>=3'
 
     # The other libraries and commands stay the system's.
     mkdir "$work/lib" "$work/bin" "$work/home"

@@ -29,8 +29,8 @@ def results(folder, scripts, *options):
     command = [SUBMIT, "--workers", "1", *options]
     if PLAIN in options:
         command = [sys.executable, "-B"]
-        variables |= {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(
-            [str(Path(__file__).parent), *map(os.path.abspath, sys.path)])}
+        variables |= {"PYTHONHASHSEED": "0",
+                      "PYTHONPATH": f"{Path(__file__).parent}:{SUBMIT.parents[1]}/lib/rddfs"}
     done = subprocess.run([*command, "main.py"], cwd=folder, text=True, capture_output=True,
                           timeout=120, check=False, env=variables)
     assert done.returncode == 0, done.stderr

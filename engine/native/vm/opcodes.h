@@ -64,11 +64,27 @@ HOT enum answer starts_with(struct value a, struct value b) {
 HOT struct value add(struct value a, struct value b, struct arena *arena) {
     int64_t sum;
 
-    if (both(a, b, VALUE_INT) && !__builtin_add_overflow(a.integer, b.integer, &sum))
+    if (is_integer(a) && is_integer(b) && !__builtin_add_overflow(a.integer, b.integer, &sum))
         return value_int(sum);
     if (both(a, b, VALUE_STR))
         return text_add(a, b, arena);
     return both(a, b, VALUE_FLOAT) ? value_float(a.real + b.real) : arithmetic_add(a, b, arena);
+}
+
+HOT struct value subtract(struct value a, struct value b, struct arena *arena) {
+    int64_t difference;
+
+    if (both(a, b, VALUE_INT) && !__builtin_sub_overflow(a.integer, b.integer, &difference))
+        return value_int(difference);
+    return arithmetic_subtract(a, b, arena);
+}
+
+HOT struct value multiply(struct value a, struct value b, struct arena *arena) {
+    int64_t product;
+
+    if (both(a, b, VALUE_INT) && !__builtin_mul_overflow(a.integer, b.integer, &product))
+        return value_int(product);
+    return arithmetic_multiply(a, b, arena);
 }
 
 HOT struct value to_int(struct value a) {
@@ -183,6 +199,19 @@ HOT bool pass_argument(const struct value *given, uint64_t kinds, struct value *
     return kinds >> argument->kind & 1;
 }
 
+/* It was a CALL, whose primitive does all but the commonest case. */
+HOT struct value divide_down(struct value a, struct value b, const struct instruction *at,
+                             struct arena *arena) {
+    struct value arguments[2];
+
+    if (LIKELY(both(a, b, VALUE_INT) && a.integer >= 0 && b.integer > 0))
+        return value_int(at->opcode == OP_MODULO ? a.integer % b.integer : a.integer / b.integer);
+    if (!pass_argument(&a, at->operands[0].kinds, &arguments[0]) ||
+        !pass_argument(&b, at->operands[1].kinds, &arguments[1]))
+        return BAIL;
+    return at->primitive->run(&(struct call){arguments, 2, at->primitive->variant, arena});
+}
+
 /* A new NaN has an identity, which only an object can keep. */
 HOT struct value unless_nan(const struct machine *machine, struct value result) {
     return UNLIKELY(result.kind == VALUE_FLOAT && isnan(result.real)) &&
@@ -211,8 +240,10 @@ HOT bool is_caught(struct value failure, const struct site *site) {
 /* Those that give a value or fail: X(opcode, value). */
 #define COMPUTATIONS(X)                                                                            \
     X(ADD, unless_nan(machine, add(A, B, arena)))                                                  \
-    X(SUBTRACT, unless_nan(machine, arithmetic_subtract(A, B, arena)))                             \
-    X(MULTIPLY, unless_nan(machine, arithmetic_multiply(A, B, arena)))                             \
+    X(SUBTRACT, unless_nan(machine, subtract(A, B, arena)))                                        \
+    X(MULTIPLY, unless_nan(machine, multiply(A, B, arena)))                                        \
+    X(MODULO, unless_nan(machine, divide_down(A, B, at, arena)))                                   \
+    X(QUOTIENT, unless_nan(machine, divide_down(A, B, at, arena)))                                 \
     X(INT, to_int(A))                                                                              \
     X(FLOAT, to_float(A))                                                                          \
     X(LENGTH, length(A))                                                                           \

@@ -270,6 +270,10 @@ static struct instruction *past_jumps(struct instruction *instruction) {
     return instruction;
 }
 
+static bool is_call_of(const struct instruction *at, const char *name) {
+    return at->opcode == OP_CALL && strcmp(at->primitive->name, name) == 0;
+}
+
 /* Puts faster opcodes in the place of common shapes. */
 static void specialise(const struct program *program, struct instruction *at) {
     struct value key = *constant_at(program, at->b);
@@ -277,6 +281,10 @@ static void specialise(const struct program *program, struct instruction *at) {
     if (at->opcode == OP_ITEM && key.kind == VALUE_INT && (uint64_t)key.integer <= UINT32_MAX) {
         at->opcode = OP_INDEX;
         at->count = (uint32_t)key.integer;
+    } else if (is_call_of(at, "modulo") || is_call_of(at, "floor_divide")) {
+        at->opcode = is_call_of(at, "modulo") ? OP_MODULO : OP_QUOTIENT;
+        at->a = at->operands[0].offset;
+        at->b = at->operands[1].offset;
     } else if (at->opcode == OP_PAIR && at->next && at->next->opcode == OP_EMIT &&
                at->next->a == at->out) {
         at->opcode = OP_EMIT_PAIR;

@@ -32,6 +32,8 @@ enum {
     X(EMIT_PAIR, "", 2)          /* a PAIR, and the EMIT of it that follows */                     \
     X(EMIT_ALL, "", 1)           /* a NEXT, and the EMIT that leads back to it */                  \
     X(INDEX, "", 1)              /* out = a[count] */                                              \
+    X(MODULO, "", 2)             /* out = a % b */                                                 \
+    X(QUOTIENT, "", 2)           /* out = a // b */                                                \
     X(SUSPEND, "", 0)            /* out = `other`, where a generator will go on */                 \
     X(RESUME, "", 1)             /* go there */                                                    \
     X(CALL, "", 0)               /* out = a primitive of any number of operands */                 \

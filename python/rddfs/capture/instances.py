@@ -71,6 +71,9 @@ _STRUCTS: dict[str, Callable[..., Any]] = {
     "o!zoned": lambda moment, zone: moment.replace(
         tzinfo=importlib.import_module("zoneinfo").ZoneInfo(zone)),
 }
+# From Python 3.15 these have a slot, which is False in all that the machine makes or takes.
+_PARSED_URLS = ("urllib.parse:ParseResult", "urllib.parse:SplitResult")
+_URL_SLOT = "_keep_empty"
 _ROW = "pyspark.sql.types:Row"
 _HOOKS = frozenset({
     "__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__new__", "__del__",
@@ -144,9 +147,18 @@ def _is_plain_enum(cls: Any) -> bool:
 
 
 def _slots(cls: type) -> tuple[str, ...]:
-    """Not by __slots__, which a class keeps when cloudpickle makes it again without them."""
     return tuple(name for base in reversed(_bases(cls)) for name, member in vars(base).items()
                  if isinstance(member, types.MemberDescriptorType))
+
+
+def is_parsed_url(cls: type) -> bool:
+    return _path(cls) in _PARSED_URLS and _slots(cls) == (_URL_SLOT,)
+
+
+def _make_parsed_url(cls: Any, *fields: Any) -> Any:
+    parsed = cls(*fields)
+    setattr(parsed, _URL_SLOT, False)
+    return parsed
 
 
 def _dataclass_fields(cls: Any) -> list[Any]:
@@ -185,7 +197,7 @@ def _kind_of(cls: type) -> str | None:
     if type(cls) is enum.EnumType:
         return "e" if _is_plain_enum(cls) else None
     if issubclass(cls, tuple):
-        return "t" if _is_named_tuple(cls) else None
+        return "t" if is_parsed_url(cls) or _is_named_tuple(cls) and not _slots(cls) else None
     if str(cls.__module__).partition(".")[0] in {*sys.stdlib_module_names, "pyspark", "rddfs"}:
         return None
     return _object_kind(cls)
@@ -264,10 +276,10 @@ def _is_known_everywhere(cls: type) -> bool:
 def _storage(cls: type) -> str:
     """An `enum storage` of engine/extension/instance_class.c."""
     kind = kind_of(cls)
+    if kind in ("e", "v") or is_parsed_url(cls):
+        return "c"
     if kind in ("t", "r"):
         return kind
-    if kind in ("e", "v"):
-        return "c"
     return "d" if cls.__dictoffset__ else "s"
 
 
@@ -276,6 +288,9 @@ def _take_apart(instance: Any) -> tuple[bytes, Fields] | None:
     if kind_of(cls) == "v":
         fields = LIBRARY_VALUES[_path(cls)].fields_of(instance)
         return None if fields is None else (_full_description(cls), fields)
+    if is_parsed_url(cls):
+        is_usual = getattr(instance, _URL_SLOT, None) is False
+        return (_full_description(cls), tuple(instance)) if is_usual else None
     if kind_of(cls) == "f":
         return _full_description(cls), tuple(getattr(instance, name) for name in field_names(cls))
     if cls._member_map_.get(instance._name_) is not instance:  # made up by _missing_()
@@ -303,7 +318,7 @@ def _layout(cls: Any) -> tuple[bytes, bytes, Any] | None:
         parts = {id(member): _take_apart(member) for member in cls._member_map_.values()}
         return b"c", describe(cls), lambda member: parts.get(id(member))
     return (_storage(cls).encode(), _full_description(cls),
-            _take_apart if kind_of(cls) == "v" else helper)
+            _take_apart if _storage(cls) == "c" else helper)
 
 
 def layout(cls: Any) -> tuple[bytes, bytes, Any] | None:
@@ -323,4 +338,6 @@ def maker(description: bytes) -> tuple[bytes, Any, tuple[str, ...]]:
         make = cls._member_map_.get  # of the name, with the value as a default that goes unused
     elif head[0] == "v":
         make = functools.partial(LIBRARY_VALUES[_path(cls)].object_of, cls)
+    elif is_parsed_url(cls):
+        make = functools.partial(_make_parsed_url, cls)
     return _storage(cls).encode(), make, tuple(map(sys.intern, names))

@@ -143,7 +143,7 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             value.__annotations__ = annotations_of(value)
             return super().reducer_override(value)
 
-    def _reduce_any_class(self, cls: type) -> Any:
+    def _reduce_any_class(self, cls: Any) -> Any:
         reduction = super().reducer_override(cls)
         if reduction is NotImplemented or len(reduction) == 2:
             return reduction
@@ -151,6 +151,8 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             reduction = _mend_enum(cls, reduction)
         make, arguments, *rest = reduction
         rest[0][0]["__module__"] = cls.__module__  # which it leaves out if a base has the same
+        if "__slots__" in vars(cls) and not isinstance(cls, enum.EnumMeta):
+            arguments[3]["__slots__"] = cls.__slots__  # Version 3 would make it without them.
         if sys.version_info >= (3, 14):
             _settle_annotations(cls, rest[0][0])
         return self.reduce_class(cls, (make, tuple(map(_mend, arguments)), *rest))

@@ -141,7 +141,8 @@ def _method(graph: Graph, cls: Constant, name: str) -> Constant:
 def make(graph: Graph, cls: Constant, arguments: Sequence[Operand], keywords: Keywords) -> Operand:
     """cls(*arguments, **keywords)"""
     kind = instances.kind_of(cls.value)
-    if kind is None or not instances.layout(cls.value) or inspect.isabstract(cls.value):
+    if kind is None or not instances.layout(cls.value) or inspect.isabstract(cls.value) or (
+            instances.is_parsed_url(cls.value)):
         raise Unsupported(f"it calls {describe(cls.value)}")
     remember([cls.value])
     if kind == "t":

@@ -153,8 +153,9 @@ def _search(code: CodeType) -> Definition:
         if node is None:
             continue
         _mangle(node, code)
+        ast.increment_lineno(node, code.co_firstlineno - 1 - text.startswith("if 1:"))
         if _compiles_to(node, code, []) or _compiles_to(node, code, _imported(code, lines)):
-            return ast.increment_lineno(node, code.co_firstlineno - 1 - text.startswith("if 1:"))
+            return node
     raise Unsupported(f"the source of {code.co_name} does not match its code")
 
 

@@ -236,7 +236,7 @@ class Survey:
             if not name.startswith("_") or not name.endswith("_"):
                 if not hasattr(member, "__get__") and name not in fields:
                     self.shared_names.add(name)
-            elif _is_written(member) and name not in _CONSTRUCTORS:
+            elif _is_written(member) and name not in _CONSTRUCTORS and "annotate" not in name:
                 self.let_go(Value(0, member))  # Python calls it unasked.
 
     def members(self, name: str, of_record: bool) -> list[Any]:
@@ -360,7 +360,7 @@ class Survey:
             self.store(*(each.origins for each in (*arguments, *keywords.values())))
         for field in getattr(cls, "__dataclass_fields__", {}).values():
             for default in field.default, field.default_factory:
-                if package_of(type(default)) != "dataclasses":
+                if default is not sys.modules["dataclasses"].MISSING:
                     self.store(self.let_go(self.outside(default)))
         for default in getattr(cls, "_field_defaults", {}).values():
             self.store(self.let_go(self.outside(default)))
