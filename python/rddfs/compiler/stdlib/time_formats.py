@@ -63,7 +63,8 @@ def compile_format(layout: str) -> tuple[bytes, str, bool]:
     steps = [_step(piece) for piece in re.findall(r"\s+|%.?|.", layout, re.DOTALL)]
     fields = [_FIELDS[step] for step in steps if step[:1] not in ("=", " ")]
     known = sys.version_info[:2] <= _NEWEST_KNOWN
-    if not layout.isascii() or len(set(fields)) < len(fields) or not (known or "year" in fields):
+    lacks_year = "day" in fields and "year" not in fields
+    if not layout.isascii() or len(set(fields)) < len(fields) or lacks_year and not known:
         raise Unsupported(f"it parses times with {layout!r}")
     is_final = known and not any(itertools.starmap(_runs_on, itertools.pairwise(steps)))
     return _stencil(steps), "".join(steps), is_final
