@@ -14,11 +14,27 @@ la_ssize_t archive_feed_supply(struct archive *archive, void *context, const voi
     return (la_ssize_t)feed->block.size;
 }
 
+/* libarchive gives these the same codes as it does damage. */
+static bool is_beyond_libarchive(const char *detail) {
+    static const char *const signs[] = {"unsupported",    "not supported", "encrypt",
+                                        "passphrase",     "memory",        "codec",
+                                        "invalid options"};
+
+    for (size_t i = 0; detail && i < COUNT_OF(signs); i++)
+        if (strcasestr(detail, signs[i]))
+            return true;
+    return false;
+}
+
 bool archive_feed_fail(const struct archive_feed *feed) {
     if (feed->input_failed)
         return false;
 
     const char *detail = archive_error_string(feed->archive);
+    if (is_beyond_libarchive(detail))
+        return error_set(feed->error, EIO, "cannot read this kind of %s: unpack %s first (%s)",
+                         compression_name(feed->compression), feed->input->name, detail);
+
     error_format(feed->error, EDAMAGED, "cannot decompress %s: the %s data is truncated or damaged",
                  feed->input->name, compression_name(feed->compression));
     if (detail)

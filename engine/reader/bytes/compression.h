@@ -1,6 +1,8 @@
 /* Telling compressed files and archives by their first bytes. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buffer.h"
 
 enum compression {
@@ -11,7 +13,12 @@ enum compression {
     COMPRESSION_ZSTD,
     COMPRESSION_LZ4,
     COMPRESSION_COMPRESS,
-    COMPRESSION_TAR, /* this and the rest are archives, which hold files */
+    COMPRESSION_ZLIB,
+    COMPRESSION_LZMA,
+    COMPRESSION_LZIP,
+    COMPRESSION_SNAPPY,
+    COMPRESSION_HADOOP, /* its blocks of Snappy or LZ4 */
+    COMPRESSION_TAR,    /* this and the rest are archives, which hold files */
     COMPRESSION_ZIP,
     COMPRESSION_7Z,
     COMPRESSIONS
@@ -22,6 +29,9 @@ enum {
 };
 
 enum compression compression_of(struct slice head);
+
+/* The size of the frame that it starts with, if zstd and LZ4 both pass over that; otherwise 0. */
+uint64_t compression_skippable_size(struct slice head);
 
 static inline bool compression_is_archive(enum compression compression) {
     return compression >= COMPRESSION_TAR;

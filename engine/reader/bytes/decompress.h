@@ -1,4 +1,4 @@
-/* Decompressing any format but gzip, with libarchive. */
+/* Decompressing any format. What has no file of its own here is left to libarchive. */
 #pragma once
 
 #include "reader/bytes/byte_stream.h"

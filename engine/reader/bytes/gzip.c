@@ -5,6 +5,7 @@
 
 enum {
     FIRST_MAGIC_BYTE = 0x1f,
+    FIRST_ZLIB_BYTE = 0x78,
     LARGEST_STEP = 1 << 30
 };
 
@@ -12,17 +13,18 @@ struct gzip {
     struct byte_stream stream;
     struct byte_stream *input;
     struct buffer packed;
-    bool in_member;
+    bool is_zlib, in_member;
     struct inflate_state state;
 };
 
 static bool damaged(const struct gzip *gzip, const char *how, struct error *error) {
-    return error_set(error, EDAMAGED, "cannot decompress %s: %s", gzip->stream.name, how);
+    return error_set(error, EDAMAGED, "cannot decompress %s: the %s data is %s", gzip->stream.name,
+                     gzip->is_zlib ? "zlib" : "gzip", how);
 }
 
 static bool truncated(struct gzip *gzip, struct error *error) {
     gzip->stream.truncated = true;
-    return damaged(gzip, "the gzip data is truncated", error);
+    return damaged(gzip, "truncated", error);
 }
 
 /* Leaves the state without input only at the end of the file. */
@@ -51,7 +53,7 @@ static bool read_header(struct gzip *gzip, struct error *error) {
         if (!gzip->state.avail_in)
             return truncated(gzip, error);
     }
-    return status == ISAL_DECOMP_OK || damaged(gzip, "the gzip data is damaged", error);
+    return status == ISAL_DECOMP_OK || damaged(gzip, "damaged", error);
 }
 
 /* Goes to the data of the next member, if there is one. */
@@ -66,16 +68,19 @@ static bool find_member(struct gzip *gzip, struct error *error) {
         if (*state->next_in)
             break;
     }
-    if (*state->next_in != FIRST_MAGIC_BYTE)
-        return damaged(gzip, "other bytes follow the gzip data", error);
+    if (*state->next_in != (gzip->is_zlib ? FIRST_ZLIB_BYTE : FIRST_MAGIC_BYTE))
+        return error_set(error, EDAMAGED, "cannot decompress %s: other bytes follow the %s data",
+                         gzip->stream.name, gzip->is_zlib ? "zlib" : "gzip");
 
     isal_inflate_reset(state);
-    state->crc_flag = ISAL_GZIP;
+    state->crc_flag = gzip->is_zlib ? ISAL_ZLIB : ISAL_GZIP;
+    gzip->in_member = true;
+    if (gzip->is_zlib)
+        return true;
     if (!read_header(gzip, error))
         return false;
 
     state->crc_flag = ISAL_GZIP_NO_HDR_VER;
-    gzip->in_member = true;
     return true;
 }
 
@@ -88,7 +93,7 @@ static bool inflate_some(struct gzip *gzip, struct error *error) {
 
     bool starved = !state->avail_in;
     if (isal_inflate(state) != ISAL_DECOMP_OK)
-        return damaged(gzip, "the gzip data is damaged", error);
+        return damaged(gzip, "damaged", error);
 
     gzip->in_member = state->block_state != ISAL_BLOCK_FINISH;
     if (gzip->in_member && starved && state->avail_out == room)
@@ -123,11 +128,12 @@ static void free_gzip(struct byte_stream *stream) {
     free(gzip);
 }
 
-struct byte_stream *gzip_stream(struct byte_stream *input) {
+struct byte_stream *gzip_stream(struct byte_stream *input, bool is_zlib) {
     struct gzip *gzip = NEW(struct gzip);
 
     gzip->stream = (struct byte_stream){.read = read_gzip, .free = free_gzip, .name = input->name};
     gzip->input = input;
+    gzip->is_zlib = is_zlib;
     isal_inflate_init(&gzip->state);
     return &gzip->stream;
 }

@@ -4,4 +4,5 @@
 #include "reader/bytes/byte_stream.h"
 
 /* Any number of members, which zeros alone may follow. */
-struct byte_stream *gzip_stream(struct byte_stream *input);
+/* zlib's format differs only in what surrounds the data. */
+struct byte_stream *gzip_stream(struct byte_stream *input, bool is_zlib);

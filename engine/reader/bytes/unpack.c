@@ -2,7 +2,6 @@
 
 #include "reader/bytes/decompress.h"
 #include "reader/bytes/file_kind.h"
-#include "reader/bytes/gzip.h"
 
 enum {
     MOST_LAYERS = 8 /* an archive can be made to hold itself */
@@ -46,9 +45,7 @@ static bool peel(struct unpacker *unpacker, struct packed *packed, struct error 
             return true;
         }
 
-        packed->stream = packed->compression == COMPRESSION_GZIP
-                             ? gzip_stream(stream)
-                             : decompress_stream(stream, packed->compression);
+        packed->stream = decompress_stream(stream, packed->compression);
         if (!identify(unpacker, packed, error))
             return false;
     }
