@@ -87,7 +87,7 @@ static bool check_header(const struct csv *csv, struct error *error) {
 static void write_keys(struct csv *csv, const struct csv_names *names) {
     make_pool(csv, names->all.count);
     for (size_t column = 0; column < csv->width; column++) {
-        struct value name = text_value(names->all.items[column]);
+        struct value name = text_value(names->keys.items[column]);
 
         for (size_t row = 0; row < csv->most_rows; row++)
             csv->pool[2 * (row * csv->width + column)] = name;
@@ -264,7 +264,7 @@ static inline __attribute__((always_inline)) void cut_rows(struct csv *csv, enum
 }
 
 static void cut_plain_rows(struct csv *csv) {
-    if (!csv->width || csv->syntax.separator.size > 1 || !align_marks(csv))
+    if (!csv->width || csv->syntax.separator.size > 1 || csv->syntax.is_spaced || !align_marks(csv))
         return;
 
     if (csv->stride == 2)
@@ -273,7 +273,8 @@ static void cut_plain_rows(struct csv *csv) {
         cut_rows(csv, VALUE_LIST);
 }
 
-/* A short row's last columns are None, and blank fields past the last column are dropped. */
+/* A short row's last columns are None, and blank fields past the last column are dropped if the
+ * other rows have them too. Otherwise a stray separator has moved the row's fields along. */
 static bool add_parsed_row(struct csv *csv, uint16_t flags, struct error *error) {
     const struct slice *fields = csv->row.fields.items;
     size_t count = csv->row.fields.count;
@@ -287,8 +288,9 @@ static bool add_parsed_row(struct csv *csv, uint16_t flags, struct error *error)
         return true;
     }
 
-    if (csv->row.extent > csv->width) {
-        error_format(error, EIO, "a row has too many fields, %zu where ", csv->row.extent);
+    if (csv->row.extent > csv->width || count > MAX(csv->width, csv->dialect->width)) {
+        error_format(error, EIO, "a row has too many fields, %zu where ",
+                     csv->row.extent > csv->width ? csv->row.extent : count);
         if (csv->parser.split->options.header)
             error_append(error, "the header in line %" PRIu64, csv->dialect->header_line);
         else

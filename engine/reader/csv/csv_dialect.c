@@ -45,11 +45,12 @@ static bool take_separator_line(struct csv_dialect *dialect, struct line_window 
 
 struct csv_syntax csv_dialect_syntax(const struct csv_dialect *dialect,
                                      const struct source_options *options) {
-    return (struct csv_syntax){
-        .separator = slice_of(dialect->separator ?: separators[0]),
-        .quote = options->quoting_given ? options->quote : '"',
-        .escape = options->escape,
-        .comment = dialect->has_directives ? slice_of("#") : buffer_slice(&options->comment)};
+    return (struct csv_syntax){.separator = slice_of(dialect->separator ?: separators[0]),
+                               .quote = options->quoting_given ? options->quote : '"',
+                               .escape = options->escape,
+                               .comment = dialect->has_directives ? slice_of("#")
+                                                                  : buffer_slice(&options->comment),
+                               .is_spaced = dialect->is_spaced};
 }
 
 /* Looks for a #Fields directive among the lines at the top that start with #. */
@@ -173,6 +174,15 @@ static bool take_header(struct csv_dialect *dialect, struct line_window *window,
         return false;
     }
 
+    if (sniff->may_be_title)
+        return error_set(
+            error, EIO,
+            "the header has more fields than any row, and the next row may be the real "
+            "header: give skip=%" PRIu64 " if so, and otherwise skip=%" PRIu64
+            "\n  in %s, line %" PRIu64,
+            dialect->header_line, dialect->header_line - 1, window->stream->name,
+            dialect->header_line);
+
     struct slice header = {text.data + sniff->start, sniff->size};
     take_names(dialect, header, sniff);
     if (sniff->rows && sniff->first < sniff->start)
@@ -205,6 +215,8 @@ bool csv_dialect_find(struct csv_dialect *dialect, struct line_window *window,
 
     if (!dialect->separator)
         dialect->separator = slice_copy(sniff.syntax.separator);
+    dialect->is_spaced = sniff.syntax.is_spaced;
+    dialect->width = sniff.width;
     return !options->header || take_header(dialect, window, &sniff, error);
 }
 
@@ -219,6 +231,7 @@ struct digest csv_dialect_digest(const struct csv_dialect *dialect, bool first_s
 
     digest = digest_join_text(digest, dialect->separator);
     digest = digest_join_number(digest, dialect->has_directives);
+    digest = digest_join_number(digest_join_number(digest, dialect->is_spaced), dialect->width);
     digest = digest_join_number(digest, first_split ? dialect->title_line : 0);
     return digest_join_number(digest, first_split ? dialect->lines : 0);
 }
@@ -227,6 +240,8 @@ void csv_dialect_put(const struct csv_dialect *dialect, struct buffer *out) {
     wire_put_text(out, dialect->separator);
     wire_put_bytes(out, buffer_slice(&dialect->names));
     wire_put_number(out, dialect->has_directives);
+    wire_put_number(out, dialect->is_spaced);
+    wire_put_number(out, dialect->width);
     wire_put_number(out, dialect->header_line);
     wire_put_number(out, dialect->title_line);
     wire_put_number(out, dialect->lines);
@@ -236,6 +251,8 @@ void csv_dialect_take(struct csv_dialect *dialect, struct wire *in) {
     dialect->separator = wire_text(in);
     dialect->names = wire_buffer(in);
     dialect->has_directives = wire_number(in);
+    dialect->is_spaced = wire_number(in);
+    dialect->width = wire_number(in);
     dialect->header_line = wire_number(in);
     dialect->title_line = wire_number(in);
     dialect->lines = wire_number(in);

@@ -9,6 +9,8 @@ struct csv_dialect {
     char *separator;
     struct buffer names; /* as wire fields: the header's, but for blank ones over no data */
     bool has_directives; /* it is a W3C log, where a line that starts with # is no row */
+    bool is_spaced;      /* a space follows every separator in its first rows */
+    uint64_t width;      /* the most fields that a row may have, blank ones at its end included */
     uint64_t header_line;
     uint64_t title_line; /* the first of those above the header that were taken for titles, or 0 */
     uint64_t lines;      /* above the data */

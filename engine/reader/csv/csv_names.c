@@ -1,19 +1,43 @@
 #include "reader/csv/csv_names.h"
 
+#include <stdio.h>
+
 #include "base/wire.h"
 #include "reader/bytes/decoder.h"
 
 static void add(struct csv_names *names, struct slice text) {
     struct slice name = {arena_copy(&names->arena, text.data, text.size), text.size};
 
-    if (csv_names_has(names, name) && !names->repeated.data)
-        names->repeated = name;
     map_put(&names->known, digest_of(name), names);
 
     names->line_size += name.size + (names->all.count > 0);
     if (name.size)
         names->initials[(unsigned char)name.data[0]] = true;
     vector_push(&names->all, name);
+}
+
+static void find_keys(struct csv_names *names) {
+    struct map seen = {0};
+    size_t blanks = 0;
+
+    vector_each (name, &names->all)
+        blanks += csv_row_field_is_blank(*name);
+
+    for (size_t i = 0; i < names->all.count; i++) {
+        struct slice key = names->all.items[i];
+
+        if (blanks > 1 && csv_row_field_is_blank(key)) {
+            char text[sizeof "_c18446744073709551615"];
+
+            key.size = (size_t)snprintf(text, sizeof text, "_c%zu", i);
+            key.data = arena_copy(&names->arena, text, key.size);
+        }
+        if (map_get(&seen, digest_of(key)) && !names->repeated.data)
+            names->repeated = key;
+        map_put(&seen, digest_of(key), names);
+        vector_push(&names->keys, key);
+    }
+    map_release(&seen, NULL);
 }
 
 bool csv_names_take(struct csv_names *names, struct slice fields, const char *encoding,
@@ -27,11 +51,13 @@ bool csv_names_take(struct csv_names *names, struct slice fields, const char *en
         add(names, buffer_slice(&name));
         buffer_release(&name);
     }
+    find_keys(names);
     return good;
 }
 
 void csv_names_release(struct csv_names *names) {
     vector_release(&names->all);
+    vector_release(&names->keys);
     map_release(&names->known, NULL);
     arena_release(&names->arena);
 }

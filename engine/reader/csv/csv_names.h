@@ -9,8 +9,9 @@
 /* Zeroed, it is empty. */
 struct csv_names {
     VECTOR(struct slice) all;
-    struct slice repeated; /* a name that is there twice; otherwise its data is NULL */
-    size_t line_size;      /* of a row of them without quotes, if one byte separates them */
+    VECTOR(struct slice) keys; /* the same, but several blank ones are _c0, _c1 ... by position */
+    struct slice repeated;     /* a name that is there twice; otherwise its data is NULL */
+    size_t line_size;          /* of a row of them without quotes, if one byte separates them */
     bool initials[UCHAR_MAX + 1];
     struct map known;
     struct arena arena;

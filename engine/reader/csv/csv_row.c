@@ -123,6 +123,8 @@ enum csv_row_outcome csv_row_parse(struct csv_row *row, struct slice text,
     for (; row->fields.count < CSV_ROW_MOST_FIELDS; cursor.at += cursor.separator.size) {
         struct slice field;
 
+        while (UNLIKELY(syntax->is_spaced) && row->fields.count && *cursor.at == ' ')
+            cursor.at++;
         if (*cursor.at == cursor.quote && cursor.quote) {
             enum csv_row_outcome outcome = take_quoted(&cursor, &field);
             if (outcome != CSV_ROW_WHOLE)

@@ -14,6 +14,7 @@ struct csv_syntax {
     struct slice separator;
     char quote, escape;   /* 0 for none */
     struct slice comment; /* what such a line starts with; empty for none */
+    bool is_spaced;       /* spaces after a separator are no part of the next field */
 };
 
 /* Zeroed, a row is ready to be parsed into, as often as needed. A comment has no fields. */

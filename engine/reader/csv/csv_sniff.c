@@ -8,6 +8,7 @@ struct shape {
     bool labelled;  /* it starts as "Date:" does */
     bool numbered;  /* its first field is digits alone */
     bool quoted;    /* a quote is left in some field */
+    bool spaced;    /* a space, or the end of the line, follows every separator */
     bool after_gap; /* a row without content comes just before it */
 };
 
@@ -60,6 +61,24 @@ static struct shape shape_of(const struct csv_row *row) {
     return shape;
 }
 
+/* For a row that was parsed with its spaces skipped, so that quotes after them have counted. */
+static bool is_spaced(struct slice text, const struct csv_syntax *syntax) {
+    bool quoted = false;
+
+    for (size_t i = 0; i < text.size; i++) {
+        struct slice rest = slice_after(text, i);
+
+        if (syntax->escape && text.data[i] == syntax->escape)
+            i++;
+        else if (syntax->quote && text.data[i] == syntax->quote)
+            quoted = !quoted;
+        else if (!quoted && slice_starts_with(rest, syntax->separator) &&
+                 !strchr(" \r\n", rest.data[syntax->separator.size]))
+            return false;
+    }
+    return true;
+}
+
 static void read_table(struct table *table, struct csv_sniff *sniff, struct slice text) {
     struct csv_row row = {0};
     struct arena arena = {0};
@@ -77,6 +96,8 @@ static void read_table(struct table *table, struct csv_sniff *sniff, struct slic
 
             *shape = shape_of(&row);
             shape->start = sniff->start;
+            shape->spaced = is_spaced((struct slice){rest.data, row.size}, &sniff->syntax);
+            shape->prose |= sniff->syntax.is_spaced && row.extent > 1;
             shape->after_gap = gap;
         }
         gap = !row.extent && (gap || row.fields.count);
@@ -178,6 +199,43 @@ static size_t find_header(const struct table *table) {
     return wide && has_titles_above(table, wide) ? wide : 0;
 }
 
+/* A sentence with commas may be wider than the table under it, whose rows then all seem short. */
+static bool may_be_title(const struct table *table, size_t header) {
+    const struct shape *title = &table->rows[header], *names = title + 1;
+    bool numbers_below = false;
+
+    if (table->count - header < 3 || names->numbers || names->filled < names->width ||
+        names->width >= title->extent)
+        return false;
+    for (const struct shape *row = names + 1; row < table->rows + table->count; row++) {
+        if (row->width != names->width)
+            return false;
+        numbers_below |= row->numbers > 0;
+    }
+    return numbers_below;
+}
+
+/* Whether the table is written as "a, b". Titles above it, which are narrower, do not count. */
+static bool is_table_spaced(const struct table *table) {
+    size_t width = usual_width(table), first = 0;
+
+    while (first < table->count && table->rows[first].width != width)
+        first++;
+    for (size_t i = first; i < table->count; i++)
+        if (!table->rows[i].spaced)
+            return false;
+    return first + 1 < table->count && table->rows[first].extent > 1 && table->rows[0].spaced;
+}
+
+/* Some programs end every row with a separator, but not the header. */
+static size_t full_width(const struct table *table, size_t header) {
+    size_t least = table->count - header > 2 ? SIZE_MAX : 0;
+
+    for (size_t i = header + 1; i < table->count; i++)
+        least = MIN(least, table->rows[i].width);
+    return MAX(least, table->rows[header].width);
+}
+
 static void score(struct csv_sniff *sniff, const struct table *table, size_t first, size_t width) {
     for (size_t i = first; i < table->count; i++) {
         const struct shape *row = &table->rows[i];
@@ -197,8 +255,14 @@ void csv_sniff(struct csv_sniff *sniff, struct slice text, struct csv_syntax syn
                enum csv_sniff_goal goal) {
     struct table table;
 
-    *sniff = (struct csv_sniff){.syntax = syntax};
-    read_table(&table, sniff, text);
+    /* Between tabs, spaces are data. */
+    syntax.is_spaced = syntax.separator.data[0] != '\t' && syntax.separator.data[0] != ' ';
+    for (;; syntax.is_spaced = false) {
+        *sniff = (struct csv_sniff){.syntax = syntax};
+        read_table(&table, sniff, text);
+        if (!syntax.is_spaced || is_table_spaced(&table))
+            break;
+    }
     sniff->rows = table.count;
     if (!table.count)
         return;
@@ -211,6 +275,8 @@ void csv_sniff(struct csv_sniff *sniff, struct slice text, struct csv_syntax syn
     }
 
     size_t header = goal == CSV_SNIFF_FIND_HEADER ? find_header(&table) : 0;
+    sniff->may_be_title = goal == CSV_SNIFF_FIND_HEADER && may_be_title(&table, header);
+    sniff->width = full_width(&table, header);
     sniff->first = table.rows[0].start;
     sniff->start = table.rows[header].start;
     sniff->size = table.rows[header].size;
