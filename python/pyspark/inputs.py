@@ -186,10 +186,10 @@ class Inputs:
         return self._make("jsonFile", (steps.map_values if with_path else steps.map)(texts, parse))
 
     def parquetFile(self, path: paths.Path,
-                    columns: Sequence[str] | None = None) -> RDD[dict[str, Any]]:
+                    columns: Sequence[str] | None = None, *, with_path: bool = False) -> RDD[Any]:
         """A dict for each row, with the keys and values of its key=value folders too."""
         options = self._options(path, Source.PARQUET)._replace(
-            names=_names(columns, "columns"), skip_damaged_files=False)
+            names=_names(columns, "columns"), with_path=bool(with_path))
         if not paths.is_url(path):
             arrow.require("sc.parquetFile")
         return self._make("parquetFile", _files(options))

@@ -1,4 +1,4 @@
-/* SOURCE_PARQUET: pyarrow decodes the columns, and this makes rows of them. */
+/* SOURCE_PARQUET: a dict for each row, or chunks of columns for a consumer that can read them. */
 #pragma once
 
 #include "reader/reading.h"

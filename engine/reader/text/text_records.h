@@ -13,3 +13,9 @@
  * in which lines count from the start of the split or member, and a whole file's line is 0.
  */
 struct stream *text_records_stream(const struct split *split, int fd, struct reading *reading);
+
+#define SKIPPED_DAMAGED_FILE "a damaged file was skipped, which NAME.rdd/rejects lists"
+
+/* The record that lists such a file among the rejects. */
+struct value text_records_damaged_file(const struct split *split, const struct error *damage,
+                                       struct arena *arena);

@@ -58,8 +58,8 @@ def _bytes(buffer: Any) -> bytes:
     return b"" if buffer is None else bytes(buffer.to_pybytes())
 
 
-def constant(value: object) -> Column:
-    return _column(Kind.CONSTANT, value)
+def of_values(values: list[Any]) -> Column:
+    return _column(Kind.VALUES, values)
 
 
 def struct(fields: Iterable[tuple[str, Column]], validity: bytes = b"") -> Column:
@@ -167,7 +167,7 @@ def from_array(array: Any, depth: int = 0) -> Column:
     if depth < _DEEPEST and pa.types.is_struct(kind):
         return struct(((field.name, from_array(array.field(index), depth + 1))
                        for index, field in enumerate(kind)), validity)
-    return _column(Kind.VALUES, values_of(array))
+    return of_values(values_of(array))
 
 
 def to_array(column: Column, rows: int) -> Any:

@@ -1,74 +1,81 @@
-"""Decodes a run of row groups, for engine/reader/parquet/parquet_records.c."""
+"""Decodes the columns that are not simple, for engine/reader/parquet/arrow_column.c."""
 
-import os
 from collections.abc import Callable, Iterator
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rddfs.base import wire
 from rddfs.tables import arrow, columns
 
-_CHUNK_BYTES = 1 << 20
-_MOST_CHUNK_ROWS = 1 << 14
-_NULL = "__HIVE_DEFAULT_PARTITION__"
-_TRUNCATED = "times with nanoseconds were cut to microseconds, which is all that Python's hold"
-
-Chunk = tuple[int, columns.Column, str | None]
+_BUFFER_BYTES = 1 << 20
+_INTERVAL = pa.binary(12)
 
 
-def _folder_values(encoded: bytes) -> dict[str, object]:
-    fields = wire.unpack(encoded)
-    values: dict[str, object] = {}
-    for key, value, is_integer in zip(fields[::3], fields[1::3], fields[2::3]):
-        text = unquote(value.decode(errors="replace"))
-        name = unquote(key.decode(errors="replace"))
-        values[name] = None if text == _NULL else int(text) if is_integer else text
-    return values
+def _with_intervals(cell: Any) -> Any:
+    """pyarrow gives the three numbers of a Parquet INTERVAL as they are stored."""
+    if isinstance(cell, bytes) and len(cell) == _INTERVAL.byte_width:
+        months, days, milliseconds = (int.from_bytes(cell[at:at + 4], "little") for at in (0, 4, 8))
+        return columns.interval(months, days, 1000 * milliseconds)
+    if isinstance(cell, dict):
+        return {key: _with_intervals(item) for key, item in cell.items()}
+    return list(map(_with_intervals, cell)) if isinstance(cell, list) else cell
 
 
-def _chunk_rows(metadata: Any, groups: range) -> int:
-    described = [metadata.row_group(group) for group in groups]
-    size = sum(group.total_byte_size for group in described)
-    rows = sum(group.num_rows for group in described)
-    return int(max(1, min(rows * _CHUNK_BYTES // max(size, 1), _MOST_CHUNK_ROWS)))
+class _Cursor:
+    """One column of one row group, read from its start on."""
+
+    def __init__(self, file: Any, name: str, group: int, rows: int) -> None:
+        self.group = group
+        self._batches: Iterator[Any] = (
+            batch.column(name)
+            for batch in file.iter_batches(rows, [group], [name], use_threads=False))
+        self._row = 0
+        self._array: Any = ()  # the cells from that row on
+
+    def take(self, first: int, count: int) -> Any:
+        pieces = []
+        while count:
+            while self._row + len(self._array) <= first:
+                self._row += len(self._array)
+                self._array = next(self._batches, None)
+                if self._array is None:
+                    raise arrow.TableError("it has fewer rows than the footer says")
+            pieces.append(self._array.slice(first - self._row, count))
+            first, count = first + len(pieces[-1]), count - len(pieces[-1])
+        return pa.concat_arrays(pieces) if pieces[1:] else pieces[0]
 
 
-def _chunks(fd: int, groups: range, wanted: list[str],
-            folders: dict[str, object]) -> Iterator[Chunk]:
-    file = pq.ParquetFile(open(fd, "rb", buffering=0, closefd=False), buffer_size=_CHUNK_BYTES,
-                          pre_buffer=False, coerce_int96_timestamp_unit="us")
-    stored = file.schema_arrow.names
-    known = stored + [name for name in folders if name not in stored]
-    for name in wanted:
-        if name not in known:
-            raise arrow.TableError(f"it has no column {name!r}, only {', '.join(known)}")
+class _File:
+    def __init__(self, fd: int) -> None:
+        self._file = pq.ParquetFile(
+            open(fd, "rb", buffering=0, closefd=False), buffer_size=_BUFFER_BYTES, pre_buffer=False,
+            coerce_int96_timestamp_unit="us", page_checksum_verification=True)
+        self._intervals = [leaf.path for leaf in self._file.schema
+                           if leaf.converted_type == "INTERVAL"]
+        self._cursors: dict[str, _Cursor] = {}
 
-    names = wanted or known
-    for batch in file.iter_batches(_chunk_rows(file.metadata, groups), list(groups),
-                                   [name for name in names if name in stored], use_threads=False):
-        fields, truncated = [], False
-        for name in names:
-            if name in stored:
-                array, cut = columns.as_python(batch.column(name))
-                truncated |= cut
-                fields.append((name, columns.from_array(array)))
-            else:
-                fields.append((name, columns.constant(folders[name])))
-        yield batch.num_rows, columns.struct(fields), _TRUNCATED if truncated else None
+    def read(self, name: str, group: int, first: int, count: int) -> tuple[columns.Column, bool]:
+        if name not in self._cursors or self._cursors[name].group != group:
+            self._cursors[name] = _Cursor(self._file, name, group, count)
+        array, has_lost_digits = columns.as_python(self._cursors[name].take(first, count))
+        if any(path == name or path.startswith(name + ".") for path in self._intervals):
+            return columns.of_values(_with_intervals(columns.values_of(array))), has_lost_digits
+        return columns.from_array(array), has_lost_digits
 
 
-def chunk_reader(fd: int, name: bytes, first_group: int, groups: int, wanted: bytes,
-                 folders: bytes) -> Callable[[], Chunk | None]:
-    chunks = _chunks(fd, range(first_group, first_group + groups),
-                     list(map(os.fsdecode, wire.unpack(wanted))), _folder_values(folders))
+def column_reader(fd: int) -> Callable[[bytes, int, int, int], tuple[columns.Column, bool]]:
+    """Its errors name only their cause."""
+    files: list[_File] = []
 
-    def next_chunk() -> Chunk | None:
+    def read(name: bytes, group: int, first: int, count: int) -> tuple[columns.Column, bool]:
         try:
-            return next(chunks, None) if groups else None
-        except (pa.ArrowException, arrow.TableError, OSError, KeyError, OverflowError) as error:
-            raise arrow.TableError(f"cannot read {os.fsdecode(name)}: {error}") from None
+            files[:] = files or [_File(fd)]
+            return files[0].read(name.decode(errors="replace"), group, first, count)
+        except OverflowError:
+            raise arrow.TableError("a date is infinite or outside the years 1 to 9999, which "
+                                   "Python's cannot be") from None
+        except (pa.ArrowException, OSError, KeyError, ValueError) as error:
+            raise arrow.TableError(str(error)) from None
 
-    return next_chunk
+    return read
