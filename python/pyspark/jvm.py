@@ -3,6 +3,7 @@
 An object that has a counterpart there gives it by its method `_in_spark`.
 """
 
+import os
 from collections.abc import Callable, Container, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -22,8 +23,10 @@ def _needs_spark_message(what: str, cluster_helps: bool = True) -> str:
         return f"{what} needs Apache Spark itself: run this program with spark-submit"
     if channel.setup.master:
         return f"{what} is not passed on to Spark: run this program with spark-submit"
-    return (f"{what} needs Apache Spark: name a cluster with --master, "
-            "or see rddfs-api(7) for what works without")
+    return (f"{what} needs Apache Spark. --master 'local-cluster[1,{os.cpu_count()},2048]' runs "
+            "that on this machine, if --python has PySpark; local[N] is rddfs's own engine.\n  "
+            "Without Spark, go on from a DataFrame's .rdd, or ask DuckDB in a script named "
+            "NAME.rdd.sql. rddfs-api(7) lists what works")
 
 
 def require_spark(what: str) -> None:

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from pyspark import remote
-from pyspark.jvm import delegated, unsupported, require_spark
+from pyspark.jvm import delegated, unsupported
 from pyspark.operations.base import T
 from pyspark.operations.joining import Joining
 from pyspark.operations.ordering import Ordering
@@ -37,8 +36,9 @@ class RDD(Joining[T], Ordering[T], Sampling[T], Statistics[T], Saving[T]):
         return self._table.__arrow_c_stream__(requested_schema)
 
     def toDF(self, schema: object = None, sampleRatio: float | None = None) -> Any:
-        require_spark("RDD.toDF")
-        return remote.call_spark("session", []).createDataFrame(self, schema, sampleRatio)
+        from pyspark.sql import SQLContext  # which imports this module
+
+        return SQLContext(self.context).createDataFrame(self, schema, sampleRatio)
 
 
 PipelinedRDD = RDD

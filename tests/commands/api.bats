@@ -22,6 +22,10 @@ prints_what_spark_prints() {
     prints_what_spark_prints keyed
 }
 
+@test "the two ends of a DataFrame give Spark's results" {
+    TZ=UTC prints_what_spark_prints frames
+}
+
 @test "actions give Spark's results" {
     prints_what_spark_prints actions
 }
@@ -89,7 +93,7 @@ END
 from pyspark.sql import SparkSession, SQLContext
 from pyspark.sql.functions import col
 spark = SparkSession.builder.getOrCreate()
-for call in ("sc.range(1).toDF()", "sc.sequenceFile('x')", "spark.read.csv('x')", "col('x')",
+for call in ("sc.range(1).toDF('long').select", "sc.sequenceFile('x')", "spark.read.orc('x')", "col('x')",
              "spark.sql('')", "sc.textFile('hdfs://a/b')", "SQLContext(sc).sql",
              "import pyspark.ml"):
     try:
@@ -97,7 +101,7 @@ for call in ("sc.range(1).toDF()", "sc.sequenceFile('x')", "spark.read.csv('x')"
     except (NotImplementedError, ImportError) as error:
         print(str(error).partition(" needs ")[0], "--master" in str(error), end=", ")
 END
-    assert_output "RDD.toDF True, SparkContext.sequenceFile True, DataFrameReader.csv True, \
+    assert_output "DataFrame.select True, SparkContext.sequenceFile True, DataFrameReader.orc True, \
 col True, SparkSession.sql True, the URL hdfs://a/b True, SQLContext.sql True, pyspark.ml True, "
 }
 

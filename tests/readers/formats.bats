@@ -200,12 +200,12 @@ submits() {
     submits $'print(1)\nsc.range(5).count()' $'1\n5'
 }
 
-@test "a schema can be built without a cluster, and only a DataFrame needs one" {
+@test "a schema can be built without a cluster, and column expressions say what they need" {
     submits 'from pyspark.sql.types import *
 schema = StructType([StructField("a", ArrayType(LongType()), False)]).add("b", "string")
 print(schema.simpleString(), schema["b"], schema.fieldNames(), Row(a=1))' \
         "struct<a:array<bigint>,b:string> StructField('b', StringType(), True) ['a', 'b'] Row(a=1)"
-    echo 'SparkSession.builder.getOrCreate().createDataFrame([], schema)' >>program.py
+    echo 'SparkSession.builder.getOrCreate().createDataFrame([], schema).where("b")' >>program.py
     run -1 submit program.py
-    assert_output --partial "createDataFrame needs Apache Spark"
+    assert_output --regexp "DataFrame.where needs Apache Spark. --master 'local-cluster.*\\.rdd, .*NAME.rdd.sql"
 }

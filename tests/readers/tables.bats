@@ -165,3 +165,16 @@ assert pq.read_table(f"{mnt}/r.rdd/parts.parquet").equals(pq.read_table(f"{mnt}/
 assert pq.read_schema(f"{mnt}/empty.rdd/data.parquet") == pa.schema({"a": pa.int32()})
 END
 }
+
+@test "a DataFrame is a script's result, with its columns and their types even if it is empty" {
+    mount_with_pyarrow
+    script named.csv 'sc.parallelize([("a", 1)]).toDF(["k", "n"])'
+    script none.csv 'sc.emptyRDD().toDF("k string, n int")'
+    script written.jsonl $'print("saving")\nsc.parallelize([(1,)]).toDF().write.csv("out")'
+    assert_equal "$(cat "$MNT"/{named.csv,none.csv,written.jsonl})" $'k,n\na,1\nk,n\n{"_1": 1}'
+    in_python <<'END'
+assert pq.read_schema(f"{mnt}/none.csv.rdd/data.parquet").types == [pa.string(), pa.int32()]
+END
+    TZ=UTC submit --python "$TABLES_PYTHON" "$ROOT/tests/spark/programs/frames_with_arrow.py" >printed
+    diff "$ROOT/tests/spark/expected/frames_with_arrow.txt" printed
+}

@@ -1,4 +1,4 @@
-"""The types of DataFrame columns where there is no Spark: they describe, and do nothing else."""
+"""The types of DataFrame columns where there is no Spark."""
 
 import json
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ class DataType:
 
     @classmethod
     def typeName(cls) -> str:
-        return cls.__name__.removesuffix("Type").lower()
+        name = cls.__name__.removesuffix("Type").lower()
+        return {"null": "void", "timestampntz": "timestamp_ntz"}.get(name, name)
 
     def _arguments(self) -> tuple[Any, ...]:
         return tuple(vars(self).values())
@@ -57,6 +58,12 @@ class CharType(DataType):
 class VarcharType(DataType):
     def __init__(self, length: int) -> None:
         self.length = length
+
+
+class DayTimeIntervalType(DataType):
+    @classmethod
+    def typeName(cls) -> str:
+        return "interval day to second"
 
 
 class ArrayType(DataType):
@@ -112,7 +119,7 @@ class StructType(DataType):
     def add(self, field: str | StructField, data_type: DataType | str | None = None,
             nullable: bool = True, metadata: dict[str, Any] | None = None) -> Self:
         if isinstance(field, str):
-            kind = _BY_NAME.get(data_type, data_type) if isinstance(data_type, str) else data_type
+            kind = BY_NAME.get(data_type, data_type) if isinstance(data_type, str) else data_type
             field = StructField(field, _checked(kind, "data_type"), nullable, metadata)
         self.fields.append(field)
         return self
@@ -149,8 +156,9 @@ _PLAIN: dict[str, Any] = {
         "Binary": "", "Boolean": "", "Byte": "tinyint", "Date": "", "Double": "", "Float": "",
         "Integer": "int", "Long": "bigint", "Null": "void", "Short": "smallint", "String": "",
         "Timestamp": "", "TimestampNTZ": "timestamp_ntz"}.items()}
-_BY_NAME = {name: kind() for kind in _PLAIN.values()
-            for name in (kind.typeName(), kind().simpleString())}
+BY_NAME: dict[str, DataType] = {
+    name: kind() for kind in (*_PLAIN.values(), DayTimeIntervalType)
+    for name in (kind.typeName(), kind().simpleString())}
 globals().update(_PLAIN)
 
 TYPES: dict[str, type] = {name: kind for name, kind in globals().items()

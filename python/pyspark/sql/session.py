@@ -1,4 +1,4 @@
-"""SparkSession, as far as it leads to a SparkContext or to the lines of a file."""
+"""SparkSession. Its DataFrames are the built-in engine's, or with --master Spark's own."""
 
 import functools
 import os
@@ -8,30 +8,17 @@ from typing import Any, ClassVar, NoReturn, Self
 from pyspark import paths, remote
 from pyspark.conf import SparkConf
 from pyspark.context import SparkContext
-from pyspark.jvm import NeedsSpark, require_spark
+from pyspark.jvm import NeedsSpark
 from pyspark.rdd import RDD
+from pyspark.sql.stub import SqlStub
+from pyspark.sql.text_rows import text_rows
 from pyspark.sql.types import Row
 from rddfs.base import channel
-from rddfs.graph import steps
 
 
-def _session_in_spark(conf: SparkConf) -> Any:
-    return remote.call_spark("session", conf.getAll())
+class DataFrame(SqlStub):
+    """With --master, the lines of files, which go to Spark only for more than their .rdd."""
 
-
-class _SqlStub:
-    """Whatever a subclass does not define is Spark SQL's."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        qualified_name = f"{type(self).__name__}.{name}"
-        if not channel.setup.master or not hasattr(type(self), "_in_spark"):
-            raise NeedsSpark(qualified_name)
-        return remote.attribute(self, qualified_name)
-
-
-class DataFrame(_SqlStub):
     def __init__(self, rdd: RDD[Row], read_in_spark: Callable[[], Any]) -> None:
         self.rdd = rdd
         self._read_in_spark = functools.cache(read_in_spark)
@@ -40,51 +27,59 @@ class DataFrame(_SqlStub):
         return self._read_in_spark()
 
     def __getitem__(self, item: object) -> Any:
-        require_spark("DataFrame[...]")
         return self._in_spark()[item]
 
     def __reduce__(self) -> NoReturn:
         raise NeedsSpark("a DataFrame, other than through its .rdd,")
 
 
-class DataFrameReader(_SqlStub):
-    def __init__(self, context: SparkContext, conf: SparkConf) -> None:
-        self._context = context
-        self._conf = conf
+class DataFrameReader(SqlStub):
+    """With --master."""
+
+    def __init__(self, session: "_Session") -> None:
+        self._session = session
 
     def _in_spark(self) -> Any:
-        return _session_in_spark(self._conf).read
+        return self._session._in_spark().read
 
     def text(self, paths: paths.Path | list[str], wholetext: bool = False,
              **options: object) -> Any:
-        """Rows with the one field `value`."""
         def read_in_spark() -> Any:
             names = paths if isinstance(paths, list) else os.fsdecode(paths)
             return self._in_spark().text(names, wholetext, **options)
 
-        for name, value in options.items():
-            if value is not None:
-                require_spark(f"DataFrameReader.text({name}=...)")
-                return read_in_spark()
-        path = ",".join(paths) if isinstance(paths, list) else paths
-        texts: RDD[str] = self._context.textFile(path, 1)
-        if wholetext:
-            texts = self._context.wholeTextFiles(path, 1).values()
-        for step in texts.step.ancestry(lambda step: False):
-            step.operator = ""
-        rows = steps.map(texts.step, lambda text: Row(value=text))
-        return DataFrame(RDD(self._context, "text", rows), read_in_spark)
+        if any(value is not None for value in options.values()):
+            return read_in_spark()
+        return DataFrame(text_rows(self._session._sc, paths, wholetext), read_in_spark)
 
 
-class SQLContext(_SqlStub):
-    """Older programs often make one and never use it."""
-
+class _Session(SqlStub):
     def __init__(self, sparkContext: SparkContext) -> None:
+        self._sc = sparkContext
         self._conf = sparkContext.getConf()
-        self.read = DataFrameReader(sparkContext, self._conf)
 
     def _in_spark(self) -> Any:
-        return _session_in_spark(self._conf)
+        return remote.call_spark("session", self._conf.getAll())
+
+    @property
+    def read(self) -> Any:
+        if channel.setup.master:
+            return DataFrameReader(self)
+        from pyspark.sql import reader  # Seldom needed.
+
+        return reader.DataFrameReader(self._sc)
+
+    def createDataFrame(self, data: Any, schema: Any = None, samplingRatio: float | None = None,
+                        verifySchema: bool = True) -> Any:
+        if channel.setup.master:
+            return self._in_spark().createDataFrame(data, schema, samplingRatio, verifySchema)
+        from pyspark.sql import dataframe
+
+        return dataframe.create(self._sc, data, schema, samplingRatio)
+
+
+class SQLContext(_Session):
+    """What older programs have in place of a SparkSession."""
 
 
 class RuntimeConfig:
@@ -102,7 +97,7 @@ def _as_setting(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-class Builder(_SqlStub):
+class Builder(SqlStub):
     def __init__(self) -> None:
         self._conf = SparkConf(loadDefaults=False)
 
@@ -136,20 +131,16 @@ class _NewBuilder:
         return Builder()
 
 
-class SparkSession(_SqlStub):
+class SparkSession(_Session):
     builder = _NewBuilder()
 
     _active: ClassVar["SparkSession | None"] = None
 
     def __init__(self, sparkContext: SparkContext) -> None:
-        self.sparkContext = self._sc = sparkContext
-        self._conf = sparkContext.getConf()
+        super().__init__(sparkContext)
+        self.sparkContext = sparkContext
         self.conf = RuntimeConfig(self._conf)
-        self.read = DataFrameReader(sparkContext, self._conf)
         SparkSession._active = self
-
-    def _in_spark(self) -> Any:
-        return _session_in_spark(self._conf)
 
     @property
     def version(self) -> str:

@@ -1,10 +1,12 @@
 """Decides what a script's dataset is."""
 
 import pickle
+import sys
 from typing import Any, NamedTuple
 
-from pyspark import RDD
+from pyspark import RDD, remote
 from pyspark.operations import saving
+from pyspark.sql.types import make_row
 from rddfs.base import channel
 from rddfs.base.protocol import Message, ResultPart
 from rddfs.driver import pictures, table_rows
@@ -43,9 +45,27 @@ def _records_of(value: object) -> list[Any]:
     return [value]
 
 
-def of_value(value: object) -> Result:
+def _is_frame(value: object) -> bool:
+    """Of Spark's API. A module that has not been imported has no instances."""
+    return isinstance(value, getattr(sys.modules.get("pyspark.sql.dataframe"), "DataFrame", ()))
+
+
+def _is_lazy(value: object) -> bool:
+    return isinstance(value, RDD) or _is_frame(value) or remote.is_frame(value)
+
+
+def _written_frames() -> list[Any]:
+    return list(getattr(sys.modules.get("pyspark.sql.writer"), "written", ()))
+
+
+def of_value(value: Any) -> Result:
     if isinstance(value, RDD):
         return Result(value.step)
+    if _is_frame(value):
+        return Result(value.rdd.step, columns=Literal([[value.heading(has_zones=False)]]))
+    if remote.is_frame(value):
+        return Result(value.rdd.step,
+                      columns=Literal([[make_row(value.columns, (None,) * len(value.columns))]]))
     if table_rows.is_table(value):
         table = table_rows.Table(value)
         return Result(table.step, columns=Literal([[table.heading]]) if table.names else None)
@@ -80,7 +100,7 @@ def _of_picture(last: Last, path: str) -> Result | None:
 
 def before_exit(last: Last, path: str, output: ProgramOutput) -> Result | None:
     """If the result is a table or a picture, which cannot wait for Python's exit handlers."""
-    if isinstance(last.value, RDD) or len(saving.saved) == 1:
+    if _is_lazy(last.value) or len(saving.saved + _written_frames()) == 1:
         return None
     actions.flush_output()
     if not (last.is_expression and table_rows.is_table(last.value)):
@@ -90,9 +110,12 @@ def before_exit(last: Last, path: str, output: ProgramOutput) -> Result | None:
 
 def of_script(last: Last, source: bytes, output: ProgramOutput) -> Result:
     """The first that exists of the other results that rddfs(7) lists."""
-    if isinstance(last.value, RDD):
-        return Result(last.value.step)
-    if len(saving.saved) == 1:
+    saved = saving.saved + _written_frames()
+    if _is_lazy(last.value):
+        return of_value(last.value)
+    if len(saved) == 1 and not saving.saved:
+        return of_value(saved[0])
+    if len(saved) == 1:
         return Result(saving.saved[0], saving.as_lines(saving.saved[0]), ResultPart.LINES)
 
     has_value = last.is_expression and last.value is not None
@@ -100,8 +123,8 @@ def of_script(last: Last, source: bytes, output: ProgramOutput) -> Result:
         return _of_bytes(text, ResultPart.TEXT)
     if has_value:
         return of_value(last.value)
-    if saving.saved:
-        raise NoResult(f"the script saves {len(saving.saved)} RDDs, but a dataset is one: "
+    if saved:
+        raise NoResult(f"the script saves {len(saved)} RDDs, but a dataset is one: "
                        "end the script with the RDD that you want, or give each its own script")
     raise NoResult("the script has no result: end it with an RDD or another value, or have it "
                    "print or call saveAsTextFile\n  (what an RDD's functions print goes to log)")

@@ -4,6 +4,8 @@ import importlib.util
 import shlex
 import sys
 
+from rddfs import _engine
+
 
 class TableError(Exception):
     pass
@@ -25,5 +27,5 @@ def file_passes(kind: bytes, heading: bytes) -> tuple[object, ...]:
             .get(kind, "a table's file"))
     from rddfs.tables.table_file import TableFile
 
-    file = TableFile(kind == b"parquet", heading)
+    file = TableFile(kind == b"parquet", _engine.decode(heading)[0][0] if heading else None)
     return (file.describe,) if kind == b"schema" else (file.survey, file.write)

@@ -32,9 +32,10 @@ class _Sink(io.RawIOBase):
 class TableFile:
     """Each public method is a pass. It is given every chunk and then None, and gives more bytes."""
 
-    def __init__(self, is_parquet: bool, heading: bytes) -> None:
+    def __init__(self, is_parquet: bool, heading: object, codec: str = "snappy") -> None:
         self._is_parquet = is_parquet
-        self._survey = Survey(declared.types_in(_engine.decode(heading)[0][0]) if heading else {})
+        self._codec = codec
+        self._survey = Survey(declared.types_in(heading))
         self._rows = 0
         self._sink = _Sink()
         self._group: list[Any] = []
@@ -71,6 +72,6 @@ class TableFile:
         if self._is_parquet:
             import pyarrow.parquet as pq
 
-            self._writer = pq.ParquetWriter(self._sink, self._schema)
+            self._writer = pq.ParquetWriter(self._sink, self._schema, compression=self._codec)
         else:
             self._writer = pa.ipc.new_file(self._sink, self._schema)
