@@ -18,7 +18,7 @@ PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 60
 
 VERSION := $(shell sed -n 's/.*RDDFS_VERSION "\(.*\)"/\1/p' engine/options.h)
-PACKAGES := fuse3 libxxhash liblz4 libzstd libarchive libisal libpcre2-8 nettle ncursesw
+PACKAGES := fuse3 libxxhash liblz4 libzstd snappy libarchive libisal libpcre2-8 nettle ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
 

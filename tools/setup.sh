@@ -7,7 +7,7 @@ set -euo pipefail
 declare -A packages_for=(
     [build]="gcc make libc6-dev pkg-config fuse3 libfuse3-dev libxxhash-dev liblz4-dev
         libarchive-dev libisal-dev libpcre2-dev nettle-dev libncurses-dev python3-dev
-        libzstd-dev python3-cloudpickle"
+        libzstd-dev libsnappy-dev python3-cloudpickle"
     [test]="valgrind bats bats-assert bats-support libcmocka-dev python3-pytest python3-hypothesis
         python3-numpy python3-venv bash-completion bzip2 dpkg-dev entr git graphviz inotify-tools
         jq less logrotate procps ripgrep rsync rust-coreutils tmux vim xz-utils zsh zstd"

@@ -2,10 +2,6 @@
 
 bool reading_finish(struct reading *reading, const struct split *split, int fd,
                     struct error *error) {
-    struct byte_stream *bytes =
-        byte_stream_from_file(fd, split->name, split->begin, split->end, reading->hasher);
-
-    reading->finished = byte_stream_drain(bytes, error);
-    byte_stream_free(bytes);
+    reading->finished = split_hash_bytes(split, fd, reading->hasher, error);
     return reading->finished;
 }

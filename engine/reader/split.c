@@ -1,6 +1,7 @@
 #include "reader/split.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static void put_run(const struct row_groups *groups, struct buffer *out) {
     wire_put_digest(out, groups->footer);
@@ -8,6 +9,8 @@ static void put_run(const struct row_groups *groups, struct buffer *out) {
     wire_put_number(out, groups->groups);
     wire_put_number(out, groups->first_row);
     wire_put_bytes(out, buffer_slice(&groups->folders));
+    wire_put_bytes(out, buffer_slice(&groups->names));
+    wire_put_number(out, groups->is_known_by_status);
 }
 
 static void take_run(struct row_groups *groups, struct wire *in) {
@@ -16,11 +19,14 @@ static void take_run(struct row_groups *groups, struct wire *in) {
     groups->groups = wire_number(in);
     groups->first_row = wire_number(in);
     groups->folders = wire_buffer(in);
+    groups->names = wire_buffer(in);
+    groups->is_known_by_status = wire_number(in);
 }
 
 struct digest row_groups_digest(const struct row_groups *groups) {
     struct digest digest = digest_join(groups->footer, digest_of(buffer_slice(&groups->folders)));
 
+    digest = digest_join(digest, digest_of(buffer_slice(&groups->names)));
     return digest_join_number(digest_join_number(digest, groups->first_group), groups->groups);
 }
 
@@ -35,6 +41,31 @@ struct byte_stream *split_open(const struct split *split, int fd, struct hasher 
 
 struct hasher *split_hasher(const struct split *split) {
     return split->head.size ? hasher_new_by_spans(MAX(split->begin, split->padding)) : hasher_new();
+}
+
+static bool hash_status(const struct split *split, int fd, struct hasher *hasher,
+                        struct error *error) {
+    struct stat status;
+
+    if (fstat(fd, &status) != 0)
+        return error_system(error, "cannot read %s", split->name);
+
+    const int64_t numbers[] = {(int64_t)status.st_ino, status.st_size,
+                               status.st_mtim.tv_sec,  status.st_mtim.tv_nsec,
+                               status.st_ctim.tv_sec,  status.st_ctim.tv_nsec};
+    hasher_add(hasher, numbers, sizeof numbers);
+    return true;
+}
+
+bool split_hash_bytes(const struct split *split, int fd, struct hasher *hasher,
+                      struct error *error) {
+    if (split->groups.is_known_by_status)
+        return hash_status(split, fd, hasher, error);
+
+    struct byte_stream *stream = split_open(split, fd, hasher);
+    bool good = byte_stream_drain(stream, error);
+    byte_stream_free(stream);
+    return good;
 }
 
 struct digest split_key(const struct split *split, struct digest bytes) {
@@ -94,4 +125,5 @@ void split_release(struct split *split) {
     buffer_release(&split->head);
     csv_dialect_release(&split->dialect);
     buffer_release(&split->groups.folders);
+    buffer_release(&split->groups.names);
 }

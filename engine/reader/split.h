@@ -8,11 +8,19 @@
 #define ADVICE_ON_DAMAGE                                                                           \
     ". With the setting spark.files.ignoreCorruptFiles, such files go to NAME.rdd/rejects"
 
+enum folder_value {
+    FOLDER_NULL,
+    FOLDER_INTEGER,
+    FOLDER_TEXT
+};
+
 /* What a split of a Parquet file holds. */
 struct row_groups {
-    struct digest footer;
+    struct digest footer; /* zero for a damaged file that is to be skipped */
     uint64_t first_group, groups, first_row;
-    struct buffer folders; /* as wire fields: key, value, whether all of that key's are integers */
+    struct buffer folders; /* as wire fields: key, enum folder_value, value */
+    struct buffer names; /* as wire fields: all the source's columns, unless they are this file's */
+    bool is_known_by_status; /* which stands for its bytes, so that none need be read */
 };
 
 struct digest row_groups_digest(const struct row_groups *groups);
@@ -38,6 +46,10 @@ struct byte_stream *split_open(const struct split *split, int fd, struct hasher 
 
 /* What its bytes are hashed with. */
 struct hasher *split_hasher(const struct split *split);
+
+/* Adds all of its bytes to the hasher, or what stands for them. */
+bool split_hash_bytes(const struct split *split, int fd, struct hasher *hasher,
+                      struct error *error);
 
 /* The key of a split whose bytes have this digest. */
 struct digest split_key(const struct split *split, struct digest bytes);

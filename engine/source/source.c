@@ -44,14 +44,15 @@ static bool check_file(const struct source_options *options, struct snapshot *fi
                          "%s has %" PRIu64 " bytes, which is no multiple of recordLength=%" PRIu64,
                          file->name, file->size, options->record_size);
 
-    if (!claimed || file->compression || !file->size || format_is_binary(options))
+    if (!claimed || file->compression || !file->size || format_is_binary(options) ||
+        file_kind_is_known(file->kind))
         return file_kind_check(file->kind, file->name, options, error);
 
     file->compression = claimed; /* so that its reader finds it damaged, and may skip it */
     return options->skip_damaged_files ||
            error_set(error, EIO,
-                     "%s does not start as %s files do: it is damaged, or else plain text that "
-                     "needs another name",
+                     "%s does not start as %s files do: it is damaged, or else of another format "
+                     "and needs another name",
                      file->name, compression_name(claimed));
 }
 
@@ -134,14 +135,15 @@ static bool take_snapshots(struct source *source, const struct source_place *pla
 
 static bool find_row_groups(struct source *source, uint64_t split_size, struct error *error) {
     struct input *end = source->inputs + source->input_count;
-    struct text_keys keys = {0};
+    struct parquet_table table = {
+        .options = &source->options, .split_size = split_size, .on_cluster = source->on_cluster};
     bool good = true;
 
-    for (struct input *input = source->inputs; input < end; input++)
-        text_keys_add(&keys, input->snapshot.name);
     for (struct input *input = source->inputs; good && input < end; input++)
-        good = parquet_splits_find(&input->parquet, &input->snapshot, split_size, &keys, error);
-    text_keys_release(&keys);
+        good = parquet_splits_find(&input->parquet, &input->snapshot, &table, error);
+    for (struct input *input = source->inputs; good && input < end; input++)
+        parquet_splits_finish(&input->parquet, &input->snapshot, &table);
+    parquet_table_release(&table);
     return good;
 }
 

@@ -59,6 +59,13 @@ class Remote:
         raise pickle.PicklingError(f"it refers to a {self._label}, which only the driver can use")
 
 
+def is_frame(value: object) -> bool:
+    """Whether it stands for one of Spark's DataFrames."""
+    if isinstance(value, Remote):
+        return value._label == "DataFrame"
+    return type(value).__name__ == "DataFrame" and hasattr(type(value), "_in_spark")
+
+
 def attribute(target: object, qualified_name: str) -> Any:
     """CLASS.NAME of a proxy, or of one of our objects' counterpart."""
     value = call_spark("getattr", target, qualified_name.rpartition(".")[2])

@@ -19,6 +19,8 @@ def _read_csv(options: Options) -> Any:
 
 
 def _read_parquet(options: Options) -> Any:
+    if options.with_path:
+        raise NeedsSpark("with_path= for a URL")
     table = remote.call_spark("session", []).read.parquet(options.path)
     rows = table.select(*options.names).rdd if options.names else table.rdd
     return rows.map(lambda row: row.asDict(recursive=True))

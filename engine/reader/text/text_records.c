@@ -78,16 +78,23 @@ static struct value str_of(const char *text, struct arena *arena) {
     return value_str(copy.data, copy.size, 0);
 }
 
-static struct value listed(const struct text_records *records, uint64_t line, struct value reason,
+static struct value listed(const struct split *file, uint64_t line, struct value reason,
                            struct value text, struct arena *arena) {
     struct value entry = value_sequence(VALUE_TUPLE, REJECT_FIELDS, arena);
 
-    entry.items[0] = reason.kind == VALUE_NONE ? reason : str_of(records->file.name, arena);
+    entry.items[0] = reason.kind == VALUE_NONE ? reason : str_of(file->name, arena);
     entry.items[1] = value_int((int64_t)line);
-    entry.items[2] = value_bool(records->split->begin == 0);
+    entry.items[2] = value_bool(file->begin == 0);
     entry.items[3] = reason;
     entry.items[4] = text;
     return entry;
+}
+
+struct value text_records_damaged_file(const struct split *split, const struct error *damage,
+                                       struct arena *arena) {
+    const char *cause = strstr(damage->message, ": ") ?: ": ";
+
+    return listed(split, 0, str_of(cause + 2, arena), value_bytes(slice_of("")), arena);
 }
 
 static void keep_only_rejects(const struct text_records *records) {
@@ -101,8 +108,9 @@ static void keep_only_rejects(const struct text_records *records) {
         if (reject.kind == VALUE_TUPLE) {
             uint64_t line = line_window_lines_before(&parser->window, parser->origins[i]) + 1;
 
-            parser_add(parser,
-                       listed(records, line, reject.items[0], reject.items[1], &parser->arena), 0);
+            parser_add(
+                parser,
+                listed(&records->file, line, reject.items[0], reject.items[1], &parser->arena), 0);
         }
     }
 }
@@ -152,11 +160,9 @@ static bool skip_if_damaged(struct text_records *records, struct batch *batch,
     if (error->code != EDAMAGED)
         return false;
 
-    const char *cause = strstr(error->message, ": ") ?: ": ";
-    records->notice = listed(records, 0, str_of(cause + 2, &records->arena),
-                             value_bytes(slice_of("")), &records->arena);
+    records->notice = text_records_damaged_file(split, error, &records->arena);
     *batch = (struct batch){&records->notice, split->options.lists_rejects, NULL};
-    warn(records, "a damaged file was skipped, which NAME.rdd/rejects lists", 0, "");
+    warn(records, SKIPPED_DAMAGED_FILE, 0, "");
     records->rejects++;
     return reading_finish(records->reading, split, records->unpacker.fd, error);
 }
@@ -204,8 +210,8 @@ static bool parse(struct text_records *records, struct batch *batch, struct erro
             struct value none = {.kind = VALUE_NONE};
 
             records->notice =
-                listed(records, line_window_lines_before(window, line_window_origin(window)), none,
-                       none, &records->arena);
+                listed(&records->file, line_window_lines_before(window, line_window_origin(window)),
+                       none, none, &records->arena);
             *batch = (struct batch){&records->notice, 1, NULL};
         }
         close_file(records);

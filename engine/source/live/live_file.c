@@ -10,7 +10,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "reader/bytes/decompress.h"
-#include "reader/bytes/gzip.h"
 #include "source/watch/sighting.h"
 
 enum {
@@ -219,8 +218,7 @@ static struct byte_stream *decompress(const struct live_file *file, int fd) {
     struct byte_stream *stored =
         byte_stream_from_file(fd, file->name, 0, (uint64_t)file->status.st_size, NULL);
 
-    return file->compression == COMPRESSION_GZIP ? gzip_stream(stored)
-                                                 : decompress_stream(stored, file->compression);
+    return decompress_stream(stored, file->compression);
 }
 
 static bool give_up_on_text(struct live_file *file) {

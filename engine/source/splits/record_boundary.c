@@ -250,7 +250,8 @@ bool boundary_of_row(const struct boundary_search *search, uint64_t from,
 
     if (!syntax->quote && !syntax->escape)
         return boundary_of_line(search, found, error);
-    if (syntax->quote == '"' && !syntax->escape && !syntax->comment.size && !skips_bad_lines)
+    if (syntax->quote == '"' && !syntax->escape && !syntax->comment.size && !syntax->is_spaced &&
+        !skips_bad_lines)
         return walk_from(search, from, syntax->separator.data[0], found, error);
 
     open_window(&window, search, from);

@@ -94,11 +94,9 @@ static bool set_key(struct split_hashes *hashes, uint64_t index, struct digest k
 static bool hash_afresh(const struct split *split, int fd, struct digest *key,
                         struct error *error) {
     struct hasher *hasher = split_hasher(split);
-    struct byte_stream *stream = split_open(split, fd, hasher);
-    bool good = byte_stream_drain(stream, error);
+    bool good = split_hash_bytes(split, fd, hasher, error);
 
     *key = split_key(split, hasher_digest(hasher));
-    byte_stream_free(stream);
     hasher_free(hasher);
     return good;
 }

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "reader/bytes/decompress.h"
-#include "reader/bytes/gzip.h"
 
 enum {
     SAMPLE = 256 << 10,         /* of the file */
@@ -19,8 +18,7 @@ enum {
 struct byte_stream *text_stream(const struct snapshot *file, int fd, uint64_t size) {
     struct byte_stream *stored = byte_stream_from_file(fd, file->name, 0, size, NULL);
 
-    return file->compression == COMPRESSION_GZIP ? gzip_stream(stored)
-                                                 : decompress_stream(stored, file->compression);
+    return decompress_stream(stored, file->compression);
 }
 
 /* Anything else needs the reader's own unpacking, or its complaint. */
