@@ -9,7 +9,7 @@ import linecache
 
 from rddfs import _engine, compiler
 from rddfs.capture.fingerprint import Fingerprint
-from rddfs.compiler import conduct
+from rddfs.compiler.safety import conduct
 
 PARTITION = 250  # so few that the machine does not hand them to CPython, whatever they need
 PRELUDE = ("import bisect, collections, csv, functools, itertools\n"

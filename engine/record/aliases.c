@@ -17,8 +17,12 @@ bool aliases_may_be_in(struct value value) {
     if (value.kind != VALUE_TUPLE &&
         (value.kind != VALUE_INSTANCE || shape_of(value)->kind == SHAPE_OBJECT))
         return !is_scalar(value);
-    for (size_t i = 0; i < value.size; i++)
-        if (!is_scalar(value.items[i]) && aliases_may_be_in(value.items[i]))
+    return aliases_may_be_among(value);
+}
+
+bool aliases_may_be_among(struct value container) {
+    for (size_t i = 0; i < item_count(container); i++)
+        if (!is_scalar(container.items[i]) && aliases_may_be_in(container.items[i]))
             return true;
     return false;
 }

@@ -20,6 +20,9 @@ extern struct aliases {
 /* Whether any part of it can change. */
 bool aliases_may_be_in(struct value value);
 
+/* The same, but only for its items. */
+bool aliases_may_be_among(struct value container);
+
 /* Whether one record leads twice to the same object. It must then be kept in one piece. */
 bool aliases_within(struct value record);
 

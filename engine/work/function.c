@@ -151,12 +151,13 @@ void function_end_rehearsal(void) {
 }
 
 /* How long CPython takes for a call that the machine has done. */
-static int64_t rehearse(struct function *function, const struct value *arguments, size_t count) {
+static int64_t rehearse(struct function *function, const struct value *arguments, size_t count,
+                        bool called_out) {
     struct arena arena = {0};
     struct value result;
     struct error error;
 
-    if (!kernel_can_rehearse(function->kernel, arguments, count))
+    if (!kernel_can_rehearse(function->kernel, arguments, count, called_out))
         return INT64_MAX;
     function_begin_rehearsal();
 
@@ -171,13 +172,16 @@ static int64_t rehearse(struct function *function, const struct value *arguments
 
 static bool call_in_trial(struct function *function, const struct value *arguments, size_t count,
                           struct arena *arena, struct value *result, struct error *error) {
+    const struct binding_counts *counts = &function->binding->counts;
+    uint64_t call_outs = counts->call_outs;
     int64_t began = clock_processor();
 
     if (!kernel_call(function->caller, arguments, count, arena, result, error))
         return false;
 
     int64_t time = clock_processor() - began;
-    if (kernel_score_trial(function->kernel, time, rehearse(function, arguments, count)))
+    int64_t python_time = rehearse(function, arguments, count, counts->call_outs > call_outs);
+    if (kernel_score_trial(function->kernel, time, python_time))
         function_hand_over(function, true);
     return true;
 }

@@ -15,12 +15,29 @@ explained() {
 calls = sc.accumulator(0)
 def search(n):
     calls.add(1)
+    if n == 299:
+        print("last")
     row = tuple(range(n, n + 2000))
     return ([row] * 500).count(row)
 sc.range(300, numSlices=1).map(search).sum(), calls.value
 END
     explained slow
     assert_equal "$(cat "$WORK/result")" $'150000\t300'
+    assert_output --partial 'it runs in CPython, which has turned out to be faster'
+    assert_equal "$(grep -c last "$MNT/slow.rdd/log")" 1
+}
+
+@test "so is the key function of a sort" {
+    require_native
+    mount_rddfs
+    script slow <<'END'
+def key(n):
+    row = tuple(range(n, n + 2000))
+    return ([row] * 500).count(row) - n
+sc.range(300, numSlices=1).sortBy(key).collect() == list(range(299, -1, -1))
+END
+    explained slow
+    assert_equal "$(cat "$WORK/result")" True
     assert_output --partial 'it runs in CPython, which has turned out to be faster'
 }
 

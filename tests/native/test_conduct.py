@@ -4,7 +4,8 @@ import pytest
 from differential import define
 
 from pyspark.operations import zeros
-from rddfs.compiler import Role, conduct
+from rddfs.compiler import Role
+from rddfs.compiler.safety import conduct
 
 OUTSIDE = '''
 import collections, dataclasses, datetime, heapq, logging, random, sys, typing, urllib.parse

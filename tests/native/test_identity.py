@@ -37,6 +37,10 @@ P(["1", "x"]).map(lambda s: s if s.isdigit() else BAD).filter(lambda v: v is not
         [True, False], """
 BAD = object()
 P([0, 2]).map(lambda n: n or BAD).zipWithIndex().map(lambda p: p[0] == BAD).collect()"""),
+    "so may NaN be one": (
+        [True], """
+UNKNOWN = float("nan")
+P([1]).map(lambda _: UNKNOWN).map(lambda v: v in [UNKNOWN]).collect()"""),
     "a text, a list or a function may be a sentinel": (
         ([True, False, False, False],
          [(False, False), (True, False), (False, True), (False, False)]), """
@@ -93,6 +97,16 @@ made = P([doc]).map(lambda doc: (doc, doc["tags"]))
 sources = made.cache(), made.sortBy(lambda p: 0), P([(doc, doc["tags"])])
 changed = [each.map(lambda p: (p[1].append(1), p[0])[1]).collect() for each in sources]
 changed, [a["tags"] is b for a, b in made.collect()]"""),
+    "repeating a list repeats its items": (
+        [[[0, 1], [0, 1]]], """
+P([[[0]]]).map(lambda r: r * 2).cache().map(lambda r: (r[0].append(1), r)[1]).collect()"""),
+    "two steps draw from the module's generator in turn": (
+        True, """
+import random
+seeded = P(range(600)).mapPartitions(lambda it: (random.seed(5), it)[1])
+drawn = seeded.map(lambda _: random.random()).zipWithIndex().map(lambda p: (p[0], random.random()))
+dice = random.Random(5)
+drawn.collect() == [(dice.random(), dice.random()) for _ in range(600)]"""),
     "a joined value is in each of its pairs": (
         [1, 2], """
 def count(pair):

@@ -81,8 +81,11 @@ EXACT = [
     "def chunks(x):\n part = []\n for each in x:\n  part.append(each)\n  yield part\n"
     "  part.clear()\n"
     "f = lambda x: sum(chunks(x), [])",
+    "def same(x):\n held = [0]\n for held[0] in x: yield held\n"
+    "f = lambda x: ([[h[0] for h in g] for _, g in itertools.groupby(same(x), len)], "
+    "[(k, next(g)[0]) for k, g in itertools.groupby(same(x), lambda h: h[0])])",
     "def pairs(x):\n pair = [0, 0]\n for pair[0] in x: yield pair\nf = lambda x: dict(pairs(x))",
-    *(f"lambda x: {name}(each if n < 2 else 1 // 0 for n, each in enumerate(x))"
+    *(f"lambda x: bool({name}(each if n < 2 else 1 // 0 for n, each in enumerate(x)))"
       for name in ("sum", "dict", "set", "frozenset", "collections.Counter", "math.fsum",
                    "{1}.issuperset", "tuple")),
     "lambda x: sum((n for n in (x, 0.1, 1e16, x, 3, -1e16, True, 0.2)), x)",
@@ -90,6 +93,8 @@ EXACT = [
     "def f(x):\n items = [x, 1]\n return (lambda *given: given)(*items, items.pop())",
     "def f(x):\n items = [x, 1]\n return (lambda *given, k: given)(*items, k=items.pop())",
     "def f(x):\n named = {'a': x}\n return dict(**named, b=named.pop('a'))",
+    "def f(x):\n items = [x]\n"
+    " return '%s, 9%% %5r' % (items, items.pop()), '%s%d' % (items, len(x))",
     "def again(): raise\ndef f(x):\n try: return int(x)\n except (TypeError, ValueError): again()",
     "import sys\ndef name(): return sys.exc_info()[0].__name__\n"
     "def f(x):\n try: return int(x)\n except Exception: return name()",

@@ -19,6 +19,9 @@ enum {
     CLEAR_LOSS = 10 * MILLISECOND, /* so slow a batch counts twice, unless it is the first */
     CALL_LOSSES_NEEDED = 16,
 
+    QUICK_BATCH = 20000, /* nanoseconds; reading the clock for each such batch would show */
+    MOST_UNTIMED = 10,
+
     FAN_OUT = 4, /* more outputs than a lane has room for */
     FAN_OUT_RECORDS = 32
 };
@@ -72,17 +75,21 @@ static int64_t time_for(const struct contest *contest) {
     return contest->losses ? clock_processor() : clock_now();
 }
 
+static bool is_timed(const struct handover *handover) {
+    return !handover->untimed || handover->batches % (MOST_UNTIMED + 1) == 0;
+}
+
 void handover_begin_run(struct handover *handover) {
-    handover->began = time_for(handover->contest);
+    handover->began = is_timed(handover) ? time_for(handover->contest) : 0;
 }
 
 void handover_end_run(struct handover *handover, struct activation *activation) {
     const struct machine *machine = &activation->machine;
-    int64_t time = time_for(handover->contest) - handover->began;
+    int64_t time = is_timed(handover) ? time_for(handover->contest) - handover->began : 0;
 
     handover->batch_time += time;
-    handover->contest->time += time;
-    activation->time += time;
+    handover->contest->time += time * (1 + handover->untimed);
+    activation->time += time * (1 + handover->untimed);
     if (handover->knows_fan_out || !(machine->program->flags & FORM_LOOPS))
         return;
 
@@ -100,18 +107,23 @@ static uint64_t count_work(const struct program *program, size_t first) {
     return work;
 }
 
+static uint64_t count_call_outs(const struct machine *machine) {
+    uint64_t call_outs = 0;
+
+    for (size_t i = 0; i < machine->program->steps.count; i++)
+        call_outs += machine->bindings[i]->counts.call_outs;
+    return call_outs;
+}
+
 bool activation_is_slow(struct activation *activation, size_t *first) {
     const struct machine *machine = &activation->machine;
     const struct program *program = machine->program;
-    uint64_t call_outs = 0;
+    uint64_t call_outs = count_call_outs(machine);
 
-    for (size_t i = program->steps.count; i--;) {
-        call_outs += machine->bindings[i]->counts.call_outs;
-        if (machine->bindings[i]->counts.call_outs)
-            *first = i;
-    }
     if (call_outs < activation->next_review)
         return false;
+    for (*first = 0; !machine->bindings[*first]->counts.call_outs;)
+        ++*first;
     activation->next_review = 2 * call_outs;
 
     uint64_t work =
@@ -140,8 +152,23 @@ static bool holds_object(const struct value *values, size_t count) {
     return false;
 }
 
-bool kernel_can_rehearse(const struct kernel *kernel, const struct value *values, size_t count) {
-    return !(kernel->program.flags & FORM_UNREPEATABLE) && !holds_object(values, count);
+/* Other than on accumulators, which a rehearsal puts back. */
+static bool has_native_effects(const struct program *program) {
+    vector_each (step, &program->steps)
+        for (const struct instruction *at = step->code; at < step->code + step->count; at++)
+            if (at->opcode == OP_CALL && primitive_has_effects(at->primitive) &&
+                strcmp(at->primitive->name, "accumulate") != 0)
+                return true;
+    return false;
+}
+
+/* Any other effect takes a call-out. If the machine came to none, CPython will not either. */
+bool kernel_can_rehearse(const struct kernel *kernel, const struct value *values, size_t count,
+                         bool called_out) {
+    const struct program *program = &kernel->program;
+
+    return !(program->flags & FORM_UNREPEATABLE && (called_out || has_native_effects(program))) &&
+           !holds_object(values, count);
 }
 
 static bool loses_trial(struct handover *handover, struct activation *activation) {
@@ -156,7 +183,8 @@ static bool loses_trial(struct handover *handover, struct activation *activation
     if (activation->time < SLOW_INSTRUCTION * (int64_t)count_work(machine->program, 0) ||
         (scan_has_rows(handover->scan) &&
          !scan_build(handover->scan, 0, machine->input.count, machine->error)) ||
-        !kernel_can_rehearse(kernel, machine->input.records, machine->input.count)) {
+        !kernel_can_rehearse(kernel, machine->input.records, machine->input.count,
+                             count_call_outs(machine) > handover->call_outs)) {
         *contest = (struct contest){contest->time, contest->time + FIRST_TRIAL, 0};
         return false;
     }
@@ -175,6 +203,10 @@ bool handover_review(struct handover *handover, struct activation *activation,
                      struct verdict *verdict) {
     bool has_lost = loses_trial(handover, activation);
 
+    if (is_timed(handover) && handover->batches > MOST_UNTIMED)
+        handover->untimed = handover->batch_time < QUICK_BATCH ? MOST_UNTIMED : 0;
+    handover->batches++;
+    handover->call_outs = count_call_outs(&activation->machine);
     handover->batch_time = 0;
     *verdict = (struct verdict){VERDICT_LOST, 0};
     if (has_lost)

@@ -2,7 +2,7 @@
  * Finds out when a kernel is losing to CPython, or would be faster in two parts.
  *
  * Code that is mostly call-outs shows that in its counts. For all else there is a trial: if running
- * it twice cannot show (FORM_UNREPEATABLE), CPython rehearses the records that the machine has just
+ * them twice cannot show, CPython rehearses the records that the machine has just
  * done, and its results are thrown away. A rehearsal stops once it has taken as long as the machine
  * did, and trials grow rarer each time that the machine wins.
  */
@@ -17,6 +17,8 @@ struct handover {
     struct contest *contest;
     struct scan *scan;         /* if that is its input */
     int64_t began, batch_time; /* of the latest run, and of all the runs on this input batch */
+    unsigned untimed, batches; /* so many batches go by for each that is timed; and all so far */
+    uint64_t call_outs;        /* before this batch */
     bool knows_fan_out;
     uint32_t plain_inputs; /* a bit for each step whose latest record was seen to be plain */
 };

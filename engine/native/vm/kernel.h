@@ -60,7 +60,8 @@ bool kernel_caller_is_slow(struct kernel_caller *caller);
 
 /* For a trial of the next call against CPython's (handover.h). The last says if it has lost. */
 bool kernel_wants_trial(const struct kernel_caller *caller);
-bool kernel_can_rehearse(const struct kernel *kernel, const struct value *values, size_t count);
+bool kernel_can_rehearse(const struct kernel *kernel, const struct value *values, size_t count,
+                         bool called_out);
 bool kernel_score_trial(struct kernel *kernel, int64_t native_time, int64_t python_time);
 
 /* Why a pipeline is to be planned again, and from which step on. */

@@ -8,12 +8,9 @@
 #include "record/aliases.h"
 
 bool machine_must_adopt(unsigned flags, struct value value) {
-    if (flags & FORM_REPEATS_WHOLE && aliases_may_be_in(value))
-        return true;
-    for (size_t i = 0; flags & FORM_REPEATS_PARTS && i < item_count(value); i++)
-        if (aliases_may_be_in(value.items[i]))
-            return true;
-    return flags & FORM_IDENTIFIES && cell_needs_identity(value);
+    return (flags & FORM_REPEATS_WHOLE && aliases_may_be_in(value)) ||
+           (flags & FORM_REPEATS_PARTS && aliases_may_be_among(value)) ||
+           (flags & FORM_IDENTIFIES && cell_needs_identity(value));
 }
 
 HOT void emit(struct machine *machine, struct value record) {

@@ -20,6 +20,7 @@
 #include "native/types/text_index.h"
 #include "native/types/utf8.h"
 #include "native/vm/machine.h"
+#include "record/aliases.h"
 
 HOT bool both(struct value a, struct value b, enum value_kind kind) {
     return a.kind == kind && b.kind == kind;
@@ -84,6 +85,9 @@ HOT struct value multiply(struct value a, struct value b, struct arena *arena) {
 
     if (both(a, b, VALUE_INT) && !__builtin_mul_overflow(a.integer, b.integer, &product))
         return value_int(product);
+    if (UNLIKELY(has_items(a) || has_items(b)) &&
+        (aliases_may_be_among(a) || aliases_may_be_among(b)))
+        return BAIL; /* its items may have no identity, and would be in the result twice */
     return arithmetic_multiply(a, b, arena);
 }
 

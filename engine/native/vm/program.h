@@ -1,5 +1,5 @@
 /*
- * Programs: native forms, assembled. A form is wire fields, written by rddfs/compiler/form.py:
+ * Programs: native forms, assembled. A form is wire fields, written by compiler/backend/form.py:
  *
  *     enum form_flag, registers
  *     count, reducer operations; whether they make a tuple

@@ -1,6 +1,6 @@
 """Lowers a user's function to code for the native machine (engine/native).
 
-    conduct      says what a function may change, lowered or not, with survey, purity and effects
+    safety/      says what a function may change, lowered or not
     source       finds a function's syntax tree, and frames and outside resolve its names
     expressions  and statements walk the tree, with operators, attributes, exceptions and matching
     functions    inlines what it calls, with recursion
@@ -8,7 +8,7 @@
     classes      knows the user's types, and patterns and templates their own kinds
     graph        writes operations into a flow, with sites for CPython to do what the machine cannot
     roles        puts a function into its step
-    passes       improves the code, analysis and aliasing say what it may do, and form writes it
+    backend/     improves the code, says what it may do, and writes it out
 
 The code is exact because every operation has CPython to fall back on, alone and in its place.
 """
@@ -16,15 +16,16 @@ The code is exact because every operation has CPython to fall back on, alone and
 import sys
 from typing import NamedTuple
 
-from rddfs.compiler import analysis, classes, form, listing, partitions, passes, roles
-from rddfs.compiler.analysis import Flag
-from rddfs.compiler.conduct import Conduct
-from rddfs.compiler.effects import Effects
+from rddfs.compiler import classes, partitions, roles
+from rddfs.compiler.backend import analysis, form, listing, passes
+from rddfs.compiler.backend.analysis import Flag
 from rddfs.compiler.flow import Instruction
 from rddfs.compiler.functions import Lowering
 from rddfs.compiler.graph import NeedsObject
 from rddfs.compiler.operands import Constant, Register, Unsupported
 from rddfs.compiler.roles import Role
+from rddfs.compiler.safety.conduct import Conduct
+from rddfs.compiler.safety.effects import Effects
 from rddfs.worker.callouts import Callouts
 
 __all__ = ["Lowered", "Role", "Unsupported", "is_per_record", "remember_classes", "translate"]

@@ -4,6 +4,7 @@ import abc
 import ast
 import copy
 import functools
+import re
 from collections.abc import Callable
 from contextlib import nullcontext
 
@@ -18,6 +19,7 @@ from rddfs.compiler.stdlib import hashing
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
+_PLAIN_FIELD = re.compile(r"(%%|%[-+ #0]*[0-9]{0,2}(?:\.[0-9]{0,2})?[sra])")
 _RANKING = ("min", "max", "sorted", "sort", "nlargest", "nsmallest")
 _RANKS = ("get", "count", "index", "find", "__getitem__")
 
@@ -30,6 +32,21 @@ def _line_of(node: ast.expr) -> int:
     """As a traceback has it."""
     named = node.func if isinstance(node, ast.Call) else node
     return (named.end_lineno if isinstance(named, ast.Attribute) else None) or node.lineno
+
+
+def _as_pieces(node: ast.BinOp) -> list[str | tuple[str, ast.expr]]:
+    """Python makes "%s %r" % (a, b()) an f-string, and so formats a before it calls b."""
+    match node:
+        case ast.BinOp(ast.Constant(str(layout)), ast.Mod(), ast.Tuple([*items])):
+            texts = _PLAIN_FIELD.split(layout)
+            fields = [each for each in texts[1::2] if each != "%%"]
+            if len(fields) == len(items) and not any("%" in each for each in texts[::2]) and any(
+                    isinstance(each, ast.Call) for item in items[1:] for each in ast.walk(item)
+            ) and ast.Starred not in map(type, items):
+                rest = iter(items)
+                return [each if place % 2 == 0 else "%" if each == "%%" else (each, next(rest))
+                        for place, each in enumerate(texts) if each]
+    return []
 
 
 def escaped(node: ast.AST) -> str:
@@ -156,6 +173,11 @@ class Expressions(Frame, abc.ABC):
     # Operators
 
     def _binop(self, node: ast.BinOp) -> Operand:
+        if pieces := _as_pieces(node):
+            return templates.concatenate(self.graph, [
+                Constant(each) if isinstance(each, str) else self.graph.settle(operators.arithmetic(
+                    self.graph, ast.Mod, Constant(each[0]), Items(self.evaluate(each[1]))))
+                for each in pieces])
         return operators.arithmetic(self.graph, type(node.op), self.evaluate(node.left),
                                     self.evaluate(node.right))
 

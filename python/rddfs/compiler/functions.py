@@ -10,12 +10,13 @@ from typing import Any
 
 from rddfs.capture import instances
 from rddfs.compiler import (attributes, calls, classes, constants, consumers, library, methods,
-                            operators, outside, source, spreads, stdlib, survey)
-from rddfs.compiler.effects import Effects
+                            operators, outside, source, spreads, stdlib)
 from rddfs.compiler.flow import Label
 from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (Body, Constant, Inline, Items, Keywords, Lazy, Operand, Spread,
                                      Unsupported, describe)
+from rddfs.compiler.safety import survey
+from rddfs.compiler.safety.effects import Effects
 from rddfs.compiler.statements import Statements, deliver
 from rddfs.worker import callouts
 from rddfs.worker.callouts import Candidates

@@ -6,12 +6,13 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 from rddfs import _engine
-from rddfs.compiler import constants, sites, survey
-from rddfs.compiler.effects import Effects
+from rddfs.compiler import constants, sites
 from rddfs.compiler.flow import Flow, Instruction, Label
 from rddfs.compiler.operands import (FALSE, MISSING, TRUE, Body, Collected, Constant, Items,
                                      Keywords, Lazy, Operand, Register, Spread, Unsupported,
                                      Virtual)
+from rddfs.compiler.safety import survey
+from rddfs.compiler.safety.effects import Effects
 from rddfs.compiler.sites import Access, Catch, Context, Site
 from rddfs.worker.callouts import Candidates, Guard
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rddfs.compiler import calls, operators
 from rddfs.compiler.flow import Label
 from rddfs.compiler.graph import Graph
-from rddfs.compiler.operands import (FALSE, MISSING, ONE, TRUE, ZERO, Body, Constant, Items,
+from rddfs.compiler.operands import (FALSE, MISSING, NONE, ONE, TRUE, ZERO, Body, Constant, Items,
                                      Lazy, Operand, Register, Unsupported, is_none)
 
 
@@ -183,6 +183,52 @@ def backward(graph: Graph, sequence: Operand, /) -> Operand:
 
 def flattened(graph: Graph, iterables: Operand, /) -> Operand:
     return graph.lazy(lambda body: graph.loop(iterables, lambda part: graph.loop(part, body)))
+
+
+def grouped(graph: Graph, /, iterable: Operand, key: Operand = NONE) -> Operand:
+    """itertools.groupby(). The groups and the loop over them take turns at one item in hand."""
+    if isinstance(key, Register):
+        raise Unsupported("the key of groupby() may be None")
+    source, item, rank, wanted = resumable(graph, iterable), Register(), Register(), Register()
+    for register in item, wanted:
+        graph.move(register, MISSING)
+
+    def fetch(ended: Label) -> None:
+        empty, full = Label(), Label()
+        graph.require(empty, "bound", item)
+        graph.jump(full)
+        graph.place(empty)
+        taken = Register()
+        graph.move(taken, MISSING)
+        _take_one(graph, source, taken)
+        graph.require(ended, "bound", taken)
+        with graph.catching_stop(lambda _: graph.jump(ended)):
+            graph.move(rank, taken if is_none(key) else graph.call(key, [taken]))
+        graph.move(item, taken)
+        graph.place(full)
+
+    def run_group(body: Body) -> None:
+        with graph.repeating() as ended:
+            fetch(ended)
+            graph.require_true(ended, operators.contains(graph, Items(wanted), rank))
+            member = graph.copy(item)
+            graph.move(item, MISSING)
+            body(member)
+
+    def run(body: Body) -> None:
+        with graph.repeating() as ended:
+            new = Label()
+            fetch(ended)
+            graph.require(new, "bound", wanted)
+            graph.require_true(new, operators.contains(graph, Items(wanted), rank))
+            graph.move(item, MISSING)  # It is left over from the group before.
+            graph.jump(skipped := Label())
+            graph.place(new)
+            graph.move(wanted, rank)
+            body(Items(graph.copy(wanted), graph.lazy(run_group, resumes=True)))
+            graph.place(skipped)
+
+    return graph.lazy(run)
 
 
 def _after_the_first(graph: Graph, iterable: Operand, previous: Register, started: Operand,

@@ -150,8 +150,14 @@ def _first_by_key(name: str) -> Handler:
     def first(graph: Graph, /, n: Operand, iterable: Operand, key: Operand) -> Operand:
         if is_none(key) or isinstance(key, Register):
             raise Unsupported(f"it calls {name}() with a key that may be None")
-        count, items = graph.settle(n), graph.collect(iterable)
-        keys = methods.keys_of(graph, items, key)
+        count, items, keys = graph.settle(n), graph.emit("build_list"), graph.emit("build_list")
+
+        def take(item: Operand) -> None:
+            item = graph.settle(item)
+            graph.primitive("{0}.append({1})", "append", items, item)
+            graph.primitive("{0}.append({1})", "append", keys, graph.call(key, [item]))
+
+        graph.loop(iterable, take)
 
         def natively() -> Operand:
             graph.check(graph.test("less", ZERO, count))
@@ -250,23 +256,6 @@ def _combinations(graph: Graph, /, iterable: Operand, r: Operand) -> Operand:
     return _model(graph, models.pairs, _as_tuple(graph, iterable))
 
 
-def _group_by(graph: Graph, /, iterable: Operand, key: Operand = NONE) -> Operand:
-    if isinstance(key, Register):
-        raise Unsupported("the key of groupby() may be None")
-    if graph.context.in_try:
-        raise Unsupported("it calls groupby() in a `try`")  # A group is read before it is given.
-    rank = Inline(lambda arguments, _: arguments[0]) if is_none(key) else key
-    runs = _model(graph, models.runs, iterators.resumable(graph, iterable), rank)
-
-    def as_group(run: Operand) -> Operand:
-        found, members = graph.unpack(run, 2)
-        group = graph.iterator(members)
-        group.make = None  # Kept for later, a real one would be empty.
-        return Items(found, group)
-
-    return graph.lazy(lambda body: graph.loop(runs, lambda run: body(as_group(run))))
-
-
 EXPANSIONS: dict[object, Handler] = {
     bool: _truth,
     list: lambda graph, items=_EMPTY, /: graph.collect(items),
@@ -295,7 +284,7 @@ EXPANSIONS: dict[object, Handler] = {
     itertools.chain.from_iterable: iterators.flattened,
     itertools.islice: _islice,
     itertools.combinations: _combinations,
-    itertools.groupby: _group_by,
+    itertools.groupby: iterators.grouped,
     itertools.pairwise: lambda graph, items, /: _model(graph, models.pairwise, items),
     itertools.takewhile: lambda graph, test, items, /: _model(graph, models.takewhile, test, items),
     itertools.dropwhile: lambda graph, test, items, /: _model(graph, models.dropwhile, test, items),

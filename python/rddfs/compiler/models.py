@@ -131,27 +131,3 @@ def product(left: tuple[Any, ...], right: tuple[Any, ...]) -> Iterator[tuple[Any
     for item in left:
         for other in right:
             yield item, other
-
-
-def runs(items: Iterator[Any], key: Callable[[Any], Any]) -> Iterator[tuple[Any, list[Any]]]:
-    """groupby(), with each group as a list."""
-    run: list[Any] = []
-    current = None
-    ended = False
-    while not ended:
-        following: list[Any] = []
-        rank = None
-        for item in items:
-            rank = key(item)
-            if not run:
-                current = rank
-            elif current not in (rank,):
-                following.append(item)
-                break
-            run.append(item)
-        else:
-            ended = True
-        if run:
-            yield current, run
-        run = following
-        current = rank

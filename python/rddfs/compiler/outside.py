@@ -16,9 +16,10 @@ from typing import Any
 
 from rddfs.capture import instances, references
 from rddfs.capture.references import Reader, Reference
-from rddfs.compiler import constants, purity, survey
+from rddfs.compiler import constants
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import Constant, Folded, Operand, Unsupported
+from rddfs.compiler.safety import purity, survey
 from rddfs.compiler.sites import Access
 from rddfs.worker import callouts
 from rddfs.worker.callouts import Guard
@@ -43,11 +44,12 @@ def _guard(graph: Graph, constant: Constant, describe: Callable[[Any], object]) 
 
 def derive(graph: Graph, owner: Constant, reader: Reader, key: object) -> Constant:
     """A part of a constant that cannot change."""
-    reference = owner.reference
-    if reference is None and (references.is_importable(owner.value)
+    reference, value = owner.reference, reader(owner.value, key)
+    is_nan = type(value) is float and value != value  # Each pickle of it makes another.
+    if reference is None and (references.is_importable(owner.value) or is_nan
                               or hasattr(type(owner.value), "__rddfs_constant__")):
         reference = Reference(owner.value)
-    part = Constant(reader(owner.value, key), reference and reference.then(reader, key))
+    part = Constant(value, reference and reference.then(reader, key))
     _guard(graph, part, references.signature)
     return part
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import NamedTuple
 
-from rddfs.compiler import constants, purity, survey
+from rddfs.compiler import constants
 from rddfs.compiler.flow import Label
 from rddfs.compiler.operands import Collected, Constant, Operand, Spread, describe
+from rddfs.compiler.safety import purity, survey
 from rddfs.worker import callouts
 from rddfs.worker.callouts import Place
 

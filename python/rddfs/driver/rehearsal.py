@@ -8,7 +8,8 @@ from typing import Any
 
 from rddfs import compiler
 from rddfs.capture.fingerprint import Fingerprint
-from rddfs.compiler import Role, conduct
+from rddfs.compiler import Role
+from rddfs.compiler.safety import conduct
 
 _ROUNDS = 2
 

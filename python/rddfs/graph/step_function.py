@@ -10,8 +10,9 @@ from rddfs.base import channel
 from rddfs.base.protocol import Flag
 from rddfs.capture import closures
 from rddfs.capture.fingerprint import Fingerprint
-from rddfs.compiler import Role, conduct, effects
-from rddfs.compiler.effects import Effects
+from rddfs.compiler import Role
+from rddfs.compiler.safety import conduct, effects
+from rddfs.compiler.safety.effects import Effects
 from rddfs.worker.bundles import Member
 
 # Of all the script's functions so far. Any of them may have left its mark on a worker.

@@ -3,8 +3,9 @@
 from typing import Any
 
 from rddfs.base import wire
-from rddfs.compiler import constants, reducers
-from rddfs.compiler.analysis import Flag
+from rddfs.compiler import constants
+from rddfs.compiler.backend import reducers
+from rddfs.compiler.backend.analysis import Flag
 from rddfs.compiler.flow import Instruction
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import MISSING, Constant, Operand, Register

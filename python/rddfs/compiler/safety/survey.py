@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 from rddfs import LIBRARY
 from rddfs.capture import instances, references
-from rddfs.compiler import purity
-from rddfs.compiler.purity import Habit
+from rddfs.compiler.safety import purity
+from rddfs.compiler.safety.purity import Habit
 from rddfs.worker import callouts
 
 ARGUMENT = 1  # the first bit of a set of origins; each outside object then has two
@@ -185,9 +185,10 @@ class Survey:
 
     def _note_identity(self, value: Any) -> None:
         kind: Any = type(value)
-        if kind is object or kind.__eq__ is object.__eq__ and kind in self.classes:
+        is_sentinel = kind is object or kind is float and value != value
+        if is_sentinel or kind.__eq__ is object.__eq__ and kind in self.classes:
             self.identities.add(id(value))
-        if kind is object:
+        if is_sentinel:
             self.given.add(id(value))
 
     def _meet(self, part: Any) -> None:
@@ -210,6 +211,7 @@ class Survey:
 
     def outside(self, value: Any) -> Value:
         if type(value) in purity.SCALARS:
+            self._note_identity(value)
             return Value(0, value)
         if id(value) not in self._objects:
             self._objects[id(value)] = Value(0, value)

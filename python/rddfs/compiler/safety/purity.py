@@ -47,7 +47,7 @@ _HABITS = {name: habit for habit, names in (
     (Habit.UNKNOWN, """setattr delattr vars globals locals eval exec compile __import__ open input
         breakpoint methodcaller call ChainMap memoryview getcontext setcontext localcontext tzset
         register register_error register_dialect field_size_limit setfirstweekday make_msgid
-        update_wrapper FunctionType MethodType"""),
+        mktime update_wrapper FunctionType MethodType"""),
 ) for name in names.split()}
 
 CHANGING_METHODS = _words("""add append appendleft clear difference_update discard extend extendleft

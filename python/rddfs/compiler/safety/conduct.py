@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 from rddfs import LIBRARY
 from rddfs.capture import bytecode, references
 from rddfs.capture.fingerprint import Fingerprint
-from rddfs.compiler import effects, outside, purity, source, survey
+from rddfs.compiler import outside, source
 from rddfs.compiler.operands import Unsupported
 from rddfs.compiler.roles import Role
-from rddfs.compiler.survey import ARGUMENT, UNKNOWN, Survey, Value
+from rddfs.compiler.safety import effects, purity, survey
+from rddfs.compiler.safety.survey import ARGUMENT, UNKNOWN, Survey, Value
 
 _NOTHING = Value()
 _ARITIES = {Role.NULLARY: 0, Role.BINARY: 2, Role.PARTITION: 2, None: 3}

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from rddfs.compiler.analysis import Flag
+from rddfs.compiler.backend.analysis import Flag
 from rddfs.compiler.flow import Instruction
 from rddfs.compiler.operands import MISSING, Constant, Operand, Register, describe
 

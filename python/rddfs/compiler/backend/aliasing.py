@@ -28,8 +28,8 @@ _TAKING_PARTS = frozenset("""list dict set tuple copy slice sorted merge extend 
 _KEEPING_NOTHING = frozenset("""int float len str repr format concatenate join split split_all
     rsplit splitlines strip lstrip rstrip lower upper replace partition rpartition find count index
     subtract divide floor_divide modulo round abs range json_loads regex_search regex_findall
-    regex_split regex_sub regex_finditer has_type identical address not_none accumulate sum
-    compensated_sum add_member""".split())
+    regex_split regex_sub regex_finditer has_type identical address not_none accumulate
+    add_member""".split())
 _KEYED = {"set_item": 1, "setdefault": 1, "sorted_by": 1, "pop": 1}  # which operand is not kept
 
 

@@ -2,7 +2,8 @@
 
 import enum
 
-from rddfs.compiler import aliasing, constants
+from rddfs.compiler import constants
+from rddfs.compiler.backend import aliasing
 from rddfs.compiler.flow import Instruction
 from rddfs.compiler.graph import Graph
 from rddfs.compiler.operands import Constant, Operand, Register

@@ -1,0 +1,1 @@
+"""From a finished flow graph to a native form: tidying it, finding its flags, and writing it."""

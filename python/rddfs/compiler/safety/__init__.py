@@ -1,0 +1,1 @@
+"""What a function may change, lowered or not, and so what may be assumed of it."""
