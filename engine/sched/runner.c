@@ -6,6 +6,7 @@
 #include "sched/admission.h"
 #include "sched/attempt.h"
 #include "sched/task_result.h"
+#include "sched/trace.h"
 #include "sched/untracked.h"
 
 enum {
@@ -25,6 +26,7 @@ struct runner {
     uint64_t evaluation_id;      /* whose worker it keeps */
     struct process *worker;      /* changed only by its own thread, under the monitor */
     size_t observed_limit;       /* 0 until the worker has done a task */
+    struct trace trace;
 };
 
 static void stop_worker(struct runner *runner, int *status) {
@@ -220,6 +222,8 @@ static void run_task(struct runner *runner) {
 
     monitor_unlock(&scheduler->monitor);
     struct blob *output = make_output(runner, task, &error);
+    if (output)
+        trace_task(&runner->trace, task, runner->worker);
     monitor_lock(&scheduler->monitor);
 
     /* A cancellation that came too late has still hung up on the worker. */

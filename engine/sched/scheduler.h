@@ -8,6 +8,7 @@
  *   planner          turns a wanted part into tasks: decides between cache and compute
  *   runner           gives tasks to workers, and tries again when one dies
  *   admission        decides which ready task may run
+ *   trace            notes the processor time of tasks, for the benchmark
  *   task_result      describes an output and caches it
  *   attempt          talks to a worker during a task
  *   superseded       drops what appends have made useless
