@@ -66,10 +66,15 @@ static bool broken(ssize_t result, struct error *error) {
     return error_system(error, "cannot talk to the other process");
 }
 
-bool channel_send(int socket, const struct message *message, struct error *error) {
-    struct frame frame = {htole32(message->type), htole32(message->fd_count),
+static struct frame frame_of(const struct message *message) {
+    return (struct frame){htole32(message->type), htole32(message->fd_count),
                           htole64(message->body.size + message->lent.size)};
-    struct iovec parts[] = {{&frame, sizeof frame},
+}
+
+/* After the frame, unless that is NULL. */
+static bool send_bytes(int socket, struct frame *frame, const struct message *message,
+                       struct error *error) {
+    struct iovec parts[] = {{frame, frame ? sizeof *frame : 0},
                             {message->body.data, message->body.size},
                             {(char *)message->lent.data, message->lent.size}};
     struct msghdr packet = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
@@ -99,6 +104,46 @@ bool channel_send(int socket, const struct message *message, struct error *error
         }
     }
     return true;
+}
+
+bool channel_send(int socket, const struct message *message, struct error *error) {
+    struct frame frame = frame_of(message);
+
+    return send_bytes(socket, &frame, message, error);
+}
+
+bool parcel_flush(struct parcel *parcel, int socket, struct error *error) {
+    bool sent = send_bytes(socket, NULL, &parcel->first, error);
+
+    message_start(&parcel->first, 0);
+    return sent;
+}
+
+bool parcel_add(struct parcel *parcel, int socket, const struct message *message,
+                struct error *error) {
+    enum {
+        LARGEST = 128 << 10
+    };
+    struct message *first = &parcel->first;
+    struct frame frame = frame_of(message);
+    size_t size = message->body.size + message->lent.size;
+
+    if ((message->fd_count || first->body.size + size > LARGEST) &&
+        !parcel_flush(parcel, socket, error))
+        return false;
+    if (size > LARGEST)
+        return channel_send(socket, message, error);
+
+    for (uint32_t i = 0; i < message->fd_count; i++)
+        message_attach(first, message->fds[i]);
+    buffer_append(&first->body, &frame, sizeof frame);
+    buffer_append(&first->body, message->body.data, message->body.size);
+    buffer_append(&first->body, message->lent.data, message->lent.size);
+    return true;
+}
+
+void parcel_release(struct parcel *parcel) {
+    message_release(&parcel->first);
 }
 
 static bool receive_bytes(int socket, void *data, size_t size, struct error *error) {

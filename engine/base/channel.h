@@ -43,3 +43,17 @@ static inline struct wire message_fields(const struct message *message) {
 /* A peer that has gone is EPIPE. The receiver owns the descriptors, which are close-on-exec. */
 bool channel_send(int socket, const struct message *message, struct error *error);
 bool channel_receive(int socket, struct message *message, struct error *error);
+
+/*
+ * Messages that go out in one write, so that their reader is woken once and not for each. Zeroed,
+ * it is empty. Descriptors must stay open until it has been flushed.
+ */
+struct parcel {
+    struct message first; /* its descriptors; its body is the frames of all */
+};
+
+/* May flush it, since only its first message can have descriptors, and so that it stays small. */
+bool parcel_add(struct parcel *parcel, int socket, const struct message *message,
+                struct error *error);
+bool parcel_flush(struct parcel *parcel, int socket, struct error *error);
+void parcel_release(struct parcel *parcel);

@@ -5,9 +5,12 @@
 #include "sched/readahead.h"
 
 enum {
-    PIECE_BYTES = 4 << 20
+    PIECE_BYTES = 4 << 20,
+    SMALL_PIECE_BYTES = 64 << 10
 };
 
+/* A small piece waits this long for the parts after it, to save the driver a request for each. */
+#define GATHERING_TIME (5 * MILLISECOND)
 #define DRIVER_CHECK_INTERVAL (100 * MILLISECOND)
 
 struct action {
@@ -133,7 +136,8 @@ static struct blob *await_partition(struct session *session, struct action *acti
     return output;
 }
 
-static void put_updates(struct request *request, struct action *action, const struct blob *output) {
+static void put_updates(struct request *request, struct action *action, const struct blob *output,
+                        struct buffer *out) {
     struct output_meta meta;
 
     output_meta_read(output, &meta);
@@ -146,9 +150,9 @@ static void put_updates(struct request *request, struct action *action, const st
 
         if (id_plus_one && !map_get(&action->updates_sent, name)) {
             map_put(&action->updates_sent, name, action);
-            wire_put_number(&request->reply, id_plus_one - 1);
-            wire_put_number(&request->reply, partition);
-            wire_put_bytes(&request->reply, bytes);
+            wire_put_number(out, id_plus_one - 1);
+            wire_put_number(out, partition);
+            wire_put_bytes(out, bytes);
         }
     }
 
@@ -158,8 +162,50 @@ static void put_updates(struct request *request, struct action *action, const st
         if (!map_get(&action->updates_sent, name)) {
             map_put(&action->updates_sent, name, action);
             put_updates(request, action,
-                        evaluation_summary(action->readahead.job->evaluation, name)->blob);
+                        evaluation_summary(action->readahead.job->evaluation, name)->blob, out);
         }
+    }
+}
+
+struct answer {
+    uint64_t ended; /* parts */
+    struct buffer records, updates;
+};
+
+static bool add_piece(struct request *request, struct action *action, const struct blob *output,
+                      struct answer *answer, struct error *error) {
+    size_t size = MIN(blob_size(output) - action->offset, PIECE_BYTES);
+
+    if (!blob_read(output, action->offset, buffer_reserve(&answer->records, size), size, error))
+        return false;
+    answer->records.size += size;
+    action->offset += size;
+    if (action->offset == blob_size(output)) {
+        put_updates(request, action, output, &answer->updates);
+        action->offset = 0;
+        action->index++;
+        answer->ended++;
+    }
+    return true;
+}
+
+/* A failure is left for the next request. Whoever lists the parts may not want them all. */
+static void add_small_parts(struct request *request, struct action *action, struct answer *answer) {
+    struct waiter *waiter = &request->session->version->runner;
+    int64_t deadline = clock_now() + GATHERING_TIME;
+    struct error ignored;
+
+    while (!action->partitions.count && action->index < action->readahead.count &&
+           answer->records.size < SMALL_PIECE_BYTES) {
+        struct task *task = readahead_seek(&action->readahead, action->index, waiter);
+
+        readahead_fill(&action->readahead, waiter);
+        waiter->deadline = deadline;
+        struct blob *output = planner_await(action->readahead.job, task, waiter, &ignored);
+        waiter->deadline = 0;
+        if (!output || blob_size(output) > SMALL_PIECE_BYTES ||
+            !add_piece(request, action, output, answer, &ignored))
+            return;
     }
 }
 
@@ -170,23 +216,17 @@ bool action_next(struct request *request, struct error *error) {
 
     struct action *action = *entry;
     struct blob *output = await_partition(request->session, action, error);
-    if (!output)
-        return false;
-
-    size_t size = MIN(blob_size(output) - action->offset, PIECE_BYTES);
-    bool ends = action->offset + size == blob_size(output);
-    struct buffer piece = {0};
-    bool read = blob_read(output, action->offset, buffer_reserve(&piece, size), size, error);
+    struct answer answer = {0};
+    bool read = output && add_piece(request, action, output, &answer, error);
 
     if (read) {
-        wire_put_number(&request->reply, ends);
-        wire_put_bytes(&request->reply, (struct slice){piece.data, size});
-        if (ends)
-            put_updates(request, action, output);
-        action->offset = ends ? 0 : action->offset + size;
-        action->index += ends;
+        add_small_parts(request, action, &answer);
+        wire_put_number(&request->reply, answer.ended);
+        wire_put_bytes(&request->reply, buffer_slice(&answer.records));
+        buffer_append(&request->reply, answer.updates.data, answer.updates.size);
     }
-    buffer_release(&piece);
+    buffer_release(&answer.records);
+    buffer_release(&answer.updates);
     return read;
 }
 

@@ -36,8 +36,8 @@ static bool copy_records(struct task *task, const struct blob *earlier, struct o
 
 bool earlier_output_take_up(struct task *task, struct output *output, uint64_t *records,
                             struct error *error) {
-    struct node *root = task_root(task);
-    if (!task->resumed || task->resumes_store)
+    const struct node *node = task->resumed;
+    if (!node || task->resumes_store)
         return true;
 
     struct blob *earlier = stage_input_fetch_earlier(error);
@@ -45,10 +45,10 @@ bool earlier_output_take_up(struct task *task, struct output *output, uint64_t *
 
     if (!earlier)
         return false;
-    if (root->kind == STEP_SCATTER) {
+    if (node->kind == STEP_SCATTER) {
         task->earlier_scatter = shuffle_file_new(&earlier, 1, error);
         taken = task->earlier_scatter;
-    } else if (step_kind_merges(root->kind)) {
+    } else if (step_kind_merges(node->kind)) {
         taken = take_up_state(task, earlier, error);
     } else {
         taken = copy_records(task, earlier, output, error);

@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 #include "exec/blob_stream.h"
+#include "exec/stage_stream.h"
 #include "reader/reader.h"
 #include "work/daemon_socket.h"
 #include "work/failed_value.h"
@@ -96,6 +97,15 @@ static bool receive_blobs(enum message_type type, size_t number, struct blobs *b
     return ok;
 }
 
+static bool open_blobs(const struct node *node, struct blobs *blobs, struct error *error) {
+    struct blob *first = node->task->first_input;
+
+    if (!first || node_number(node) > 0)
+        return receive_blobs(MESSAGE_OPEN, node_number(node), blobs, error);
+    vector_push(&blobs->list, blob_retain(first));
+    return true;
+}
+
 struct blob *stage_input_fetch_earlier(struct error *error) {
     struct blobs blobs = {0};
     struct blob *blob = NULL;
@@ -115,7 +125,7 @@ static struct scattered *find_scattered(const struct node *stored, struct error 
     }
 
     struct blobs blobs = {0};
-    if (!receive_blobs(MESSAGE_OPEN, node_number(stored), &blobs, error))
+    if (!open_blobs(stored, &blobs, error))
         return NULL;
 
     struct scattered *scattered = scattered_new(blobs.list.items, blobs.list.count, error);
@@ -137,9 +147,37 @@ void stage_input_forget_shuffles(void) {
     kept_shuffles.count = count;
 }
 
+static void free_scattered(void *scattered) {
+    scattered_free(scattered);
+}
+
+/* For a local gather whose scatter is no task of its own. What it gives lasts as long as the task.
+ */
+static struct scattered *scatter_here(struct node *node, struct error *error) {
+    struct task *task = node->task;
+    struct shuffle shuffle = node_shuffle(node);
+    struct output *output = output_new(shuffle.scratch, MIN(task->allowance, shuffle.memory));
+    struct stream *records = stage_open(node->inputs[0], error);
+    bool written = records && shuffle_scatter(&shuffle, records, output, error);
+
+    stream_free(records);
+    if (!written) {
+        output_free(output);
+        return NULL;
+    }
+
+    struct blob *blob = output_finish(output, error);
+    struct scattered *scattered = blob ? scattered_new(&blob, 1, error) : NULL;
+    blob_release(blob);
+    arena_defer(&task->arena, free_scattered, scattered);
+    return scattered;
+}
+
 static struct stream *open_gather(struct stage_input *input, struct error *error) {
     for (size_t i = 0; i < input->node->input_count; i++) {
-        struct scattered *side = find_scattered(input->node->inputs[i], error);
+        struct node *node = input->node->inputs[i];
+        struct scattered *side =
+            node->kind == STEP_SCATTER ? scatter_here(node, error) : find_scattered(node, error);
 
         if (!side)
             return NULL;
@@ -155,9 +193,7 @@ static struct stream *open_records(struct stage_input *input, struct error *erro
     if (input->node->kind == STEP_GATHER)
         return open_gather(input, error);
     if (input->node->kind != STEP_FILES)
-        return receive_blobs(MESSAGE_OPEN, node_number(input->node), &blobs, error)
-                   ? blob_stream(blobs)
-                   : NULL;
+        return open_blobs(input->node, &blobs, error) ? blob_stream(blobs) : NULL;
 
     input->reader = open_split(input->node, error);
     return input->reader ? reader_stream(input->reader) : NULL;

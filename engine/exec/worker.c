@@ -229,6 +229,8 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     struct error lesser;
 
     bool ok = begin(task, error) && write_root(&sink, error);
+    if (ok)
+        daemon_socket_hold();
     stores_finish(task, ok);
     if (!ok)
         stage_input_locate_error(task, error);
@@ -255,6 +257,24 @@ static size_t node_at_fault(const struct task *task) {
     return task->node_count - 1;
 }
 
+/* A blob that cannot be taken now is asked for like any other, and fails the task then. */
+static bool receive_task(struct task *task, struct message *message,
+                         const struct worker_settings *settings, struct error *error) {
+    struct blob *first_input = NULL;
+
+    daemon_socket_receive_any(message);
+    if (message->type == MESSAGE_BLOB) {
+        first_input = blob_take(message, error);
+        daemon_socket_receive_any(message);
+    }
+
+    bool taken = message->type == MESSAGE_TASK
+                     ? task_take(task, message, settings, error)
+                     : error_set(error, EIO, "the engine sent a worker an unexpected message");
+    task->first_input = first_input;
+    return taken;
+}
+
 void worker_serve(const struct worker_settings *settings) {
     struct message message = {0};
     struct error error;
@@ -267,8 +287,7 @@ void worker_serve(const struct worker_settings *settings) {
         struct task task = {0};
 
         task_metrics = (struct task_metrics){0};
-        if (!daemon_socket_receive(&message, MESSAGE_TASK, &error) ||
-            !task_take(&task, &message, settings, &error) || !run(&task, &message, &error)) {
+        if (!receive_task(&task, &message, settings, &error) || !run(&task, &message, &error)) {
             message_put_error(&message, &error);
             if (task_metrics.failed_function)
                 wire_put_number(&message.body, node_at_fault(&task));
@@ -277,6 +296,7 @@ void worker_serve(const struct worker_settings *settings) {
         /* Finalisers run first: the engine may kill a worker as soon as it has answered. */
         task_release(&task);
         daemon_socket_send(&message);
+        daemon_socket_flush();
         stage_input_forget_shuffles();
     }
 }

@@ -155,9 +155,16 @@ bool task_take(struct task *task, const struct message *message,
     return (task->node_count && !in.failed) || malformed(error);
 }
 
+static bool has_scatter(const struct task *task) {
+    for (size_t i = 0; i < task->node_count; i++)
+        if (task->nodes[i].kind == STEP_SCATTER)
+            return true;
+    return false;
+}
+
 bool task_prepare(struct task *task, struct error *error) {
     /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
-    batching = (struct batching){.timed = task_root(task)->kind != STEP_SCATTER};
+    batching = (struct batching){.timed = !has_scatter(task)};
     binding_begin_task();
     narrow_prepare(task);
 
@@ -177,6 +184,7 @@ void task_release(struct task *task) {
             function_release(&task->nodes[number].functions[i]);
     free(task->nodes);
     shuffle_file_free(task->earlier_scatter);
+    blob_release(task->first_input);
     arena_release(&task->arena);
 }
 

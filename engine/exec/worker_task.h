@@ -39,7 +39,8 @@ struct task {
     bool awaited;  /* a reader wants the output as it comes */
     struct node *nodes;
     size_t node_count;
-    size_t split_count; /* STEP_FILES nodes */
+    size_t split_count;       /* STEP_FILES nodes */
+    struct blob *first_input; /* of node 0, if that came with the task */
     struct arena arena;
 
     /* See earlier_output.h. A root that merges goes on from one of the last two. */

@@ -19,9 +19,11 @@ static bool send_task(struct attempt *attempt, struct error *error) {
     }
     monitor_unlock(monitor);
 
+    if (!task_inputs_add_first(&attempt->inputs, error))
+        return false;
     task_message_write(task, attempt->number, streams, &attempt->resumption,
                        &attempt->worker->message);
-    return process_send(attempt->worker, error);
+    return task_inputs_add(&attempt->inputs, error) && task_inputs_flush(&attempt->inputs, error);
 }
 
 static bool on_earlier(struct attempt *attempt, struct wire *in, struct error *error) {
@@ -109,7 +111,7 @@ static bool on_output(struct attempt *attempt, struct wire *in, struct error *er
             region->size = size;
     }
     count_input(attempt, wire_number(in));
-    if (attempt->task->streams)
+    if (attempt->task->streams && attempt->task->awaited)
         monitor_wake(monitor);
     monitor_unlock(monitor);
     return !in->failed || process_fail_malformed(error);

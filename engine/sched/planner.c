@@ -212,7 +212,6 @@ struct task *planner_want(struct job *job, struct part part, bool streams,
     struct plan plan = plan_for(job, waiter);
     struct task *root = want(&plan, part, false);
 
-    root->watched = true;
     root->streams |= streams;
     monitor_unlock(&job->scheduler->monitor);
     carry_out(&plan);
@@ -252,8 +251,8 @@ struct blob *planner_await(struct job *job, struct task *task, const struct wait
     struct monitor *monitor = &job->scheduler->monitor;
 
     monitor_lock(monitor);
+    task->awaited = true;
     if (task->streams && !task_has_ended(task)) {
-        task->awaited = true;
         task_allow(task, UINT64_MAX);
         runners_dispatch(job->scheduler);
     }

@@ -78,7 +78,12 @@ static bool is_one_chain(const struct stage *stage) {
 }
 
 void resume_find(struct resumption *resumption, const struct task *task) {
-    bool found = find(resumption, task, task_own_output(task));
+    struct task_output own = task_own_output(task);
+
+    /* While its block could grow, the scatter beneath a local gather was a task of its own. */
+    own.node -= own.node && task->stage.nodes.items[own.node - 1].kind == STEP_SCATTER;
+
+    bool found = find(resumption, task, own);
 
     for (size_t i = task->stores.orders.count; !found && i-- && is_one_chain(&task->stage);)
         found =

@@ -243,7 +243,7 @@ static void end(struct task *task, enum task_state state, struct worklist *unwan
     vector_push(&unwanted->tasks, task);
     if (state == TASK_FAILED || !task_is_barrier(task))
         drop_inputs(task, unwanted);
-    if (task->watched)
+    if (task->awaited)
         monitor_wake(&task->job->scheduler->monitor);
 }
 

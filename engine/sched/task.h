@@ -56,9 +56,8 @@ struct task {
     bool cancelled, preempted;
     bool doomed;   /* an input has failed, and it waits to see whether an earlier block does */
     bool counted;  /* in its job's total */
-    bool watched;  /* someone may sleep until it ends */
+    bool awaited;  /* a reader has come to it, and may be asleep until it grows or ends */
     bool streams;  /* a reader takes its output as it grows */
-    bool awaited;  /* and has come to it */
     bool exposed;  /* and has taken some */
     bool misnamed; /* made from other bytes than its key stands for. Its runner's until it ends */
     struct blob *output;

@@ -8,6 +8,7 @@ void task_inputs_init(struct task_inputs *inputs, const struct task *task, struc
     inputs->task = task;
     inputs->worker = worker;
     inputs->resumption = resumption;
+    inputs->parcel = (struct parcel){0};
     inputs->times_open = memory_new(task->stage.nodes.count, sizeof *inputs->times_open);
     inputs->failed = inputs->confirmed = inputs->misnamed = false;
     inputs->diagnostics = (struct split_diagnostics){0};
@@ -15,7 +16,21 @@ void task_inputs_init(struct task_inputs *inputs, const struct task *task, struc
 
 void task_inputs_release(struct task_inputs *inputs) {
     free(inputs->times_open);
+    parcel_release(&inputs->parcel);
     split_diagnostics_release(&inputs->diagnostics);
+}
+
+/* The descriptors are borrowed, so the worker's message forgets them. */
+bool task_inputs_add(struct task_inputs *inputs, struct error *error) {
+    struct process *worker = inputs->worker;
+    bool added = parcel_add(&inputs->parcel, worker->socket, &worker->message, error);
+
+    worker->message.fd_count = 0;
+    return added;
+}
+
+bool task_inputs_flush(struct task_inputs *inputs, struct error *error) {
+    return parcel_flush(&inputs->parcel, inputs->worker->socket, error);
 }
 
 static void record_failure(struct task_inputs *inputs, const struct error *error) {
@@ -57,19 +72,31 @@ static bool send_split(struct task_inputs *inputs, size_t number, struct error *
     return sent;
 }
 
-static bool send_blob(struct task_inputs *inputs, const struct blob *blob, struct error *error) {
-    message_start(&inputs->worker->message, MESSAGE_BLOB);
-    blob_put(blob, &inputs->worker->message);
-    return process_send(inputs->worker, error);
+static bool add_blob(struct task_inputs *inputs, const struct blob *blob, struct error *error) {
+    struct message *message = &inputs->worker->message;
+
+    message_start(message, MESSAGE_BLOB);
+    blob_put(blob, message);
+    return task_inputs_add(inputs, error);
 }
 
 static bool announce_blobs(struct task_inputs *inputs, size_t count, struct error *error) {
     wire_put_number(message_start(&inputs->worker->message, MESSAGE_REPLY), count);
-    return process_send(inputs->worker, error);
+    return task_inputs_add(inputs, error);
 }
 
 bool task_inputs_send(struct task_inputs *inputs, const struct blob *blob, struct error *error) {
-    return announce_blobs(inputs, 1, error) && send_blob(inputs, blob, error);
+    return announce_blobs(inputs, 1, error) && add_blob(inputs, blob, error) &&
+           task_inputs_flush(inputs, error);
+}
+
+bool task_inputs_add_first(struct task_inputs *inputs, struct error *error) {
+    const struct task *task = inputs->task;
+
+    return task->job->scheduler->backend->keeps_shuffles ||
+           task->stage.nodes.items[0].kind != STEP_STORED ||
+           task_is_barrier(task->inputs.items[0]) ||
+           add_blob(inputs, task->inputs.items[0]->output, error);
 }
 
 static bool send_blobs(struct task_inputs *inputs, const struct stage_node *node,
@@ -86,9 +113,9 @@ static bool send_blobs(struct task_inputs *inputs, const struct stage_node *node
     if (!announce_blobs(inputs, input->inputs.count, error))
         return false;
     vector_each (scatter, &input->inputs)
-        if (!send_blob(inputs, (*scatter)->output, error))
+        if (!add_blob(inputs, (*scatter)->output, error))
             return false;
-    return true;
+    return task_inputs_flush(inputs, error);
 }
 
 bool task_inputs_open(struct task_inputs *inputs, struct wire *in, struct error *error) {

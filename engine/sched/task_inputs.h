@@ -7,6 +7,7 @@ struct task_inputs {
     const struct task *task;
     struct process *worker;
     const struct resumption *resumption;
+    struct parcel parcel;
     bool confirmed;     /* some split has been */
     bool misnamed;      /* as for the task */
     size_t *times_open; /* for each node */
@@ -22,6 +23,12 @@ void task_inputs_release(struct task_inputs *inputs);
 /* MESSAGE_OPEN and MESSAGE_CLOSE. They fail only if the worker does. */
 bool task_inputs_open(struct task_inputs *inputs, struct wire *in, struct error *error);
 bool task_inputs_close(struct task_inputs *inputs, struct wire *in, struct error *error);
+
+/* Queues the worker's message, or the blob of the stage's first node if it has one; and sends all.
+ */
+bool task_inputs_add(struct task_inputs *inputs, struct error *error);
+bool task_inputs_add_first(struct task_inputs *inputs, struct error *error);
+bool task_inputs_flush(struct task_inputs *inputs, struct error *error);
 
 /* Answers a request with one blob. */
 bool task_inputs_send(struct task_inputs *inputs, const struct blob *blob, struct error *error);

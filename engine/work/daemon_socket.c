@@ -6,6 +6,8 @@
 static struct {
     int socket;
     struct daemon_socket_lock lock;
+    bool is_holding;
+    struct parcel held;
 } engine;
 
 void daemon_socket_open(int socket, struct daemon_socket_lock lock) {
@@ -32,18 +34,43 @@ void daemon_socket_send(const struct message *message) {
     struct error error;
 
     daemon_socket_acquire();
-    if (!channel_send(engine.socket, message, &error))
+    if (!(engine.is_holding ? parcel_add(&engine.held, engine.socket, message, &error)
+                            : channel_send(engine.socket, message, &error)))
+        give_up(&error);
+    if (message->fd_count && !parcel_flush(&engine.held, engine.socket, &error))
+        give_up(&error);
+    daemon_socket_release();
+}
+
+void daemon_socket_hold(void) {
+    daemon_socket_acquire();
+    engine.is_holding = true;
+    daemon_socket_release();
+}
+
+void daemon_socket_flush(void) {
+    struct error error;
+
+    daemon_socket_acquire();
+    engine.is_holding = false;
+    if (!parcel_flush(&engine.held, engine.socket, &error))
+        give_up(&error);
+    daemon_socket_release();
+}
+
+void daemon_socket_receive_any(struct message *message) {
+    struct error error;
+
+    daemon_socket_acquire();
+    daemon_socket_flush();
+    if (!channel_receive(engine.socket, message, &error))
         give_up(&error);
     daemon_socket_release();
 }
 
 bool daemon_socket_receive(struct message *message, enum message_type expected,
                            struct error *error) {
-    daemon_socket_acquire();
-    if (!channel_receive(engine.socket, message, error))
-        give_up(error);
-    daemon_socket_release();
-
+    daemon_socket_receive_any(message);
     if (message->type == expected)
         return true;
 

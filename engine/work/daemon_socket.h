@@ -23,3 +23,9 @@ bool daemon_socket_receive(struct message *message, enum message_type expected,
 
 /* Sends a message, and replaces it with the reply. */
 bool daemon_socket_request(struct message *message, struct error *error);
+
+void daemon_socket_receive_any(struct message *message);
+
+/* What is sent between these two goes in one write, or as soon as anything is to be received. */
+void daemon_socket_hold(void);
+void daemon_socket_flush(void);

@@ -59,6 +59,7 @@ class Action:
         flush_output()
         chosen = () if numbers is None else (len(numbers), *numbers)
         self._id, self.count = channel.request(Message.ACTION, step_id, parts, *chosen)
+        self._left = self.count
 
     def __enter__(self) -> "Action":
         running.add(self)
@@ -71,7 +72,8 @@ class Action:
             channel.request(Message.FORGET, self._id)
 
     def __iter__(self) -> Iterator[list[Any]]:
-        for _ in range(self.count):
+        """The records of each part; or, where no numbers were given, of several small ones."""
+        while self._left:
             records: list[Any] = []
             for some in self._read_partition():
                 records += some
@@ -79,7 +81,7 @@ class Action:
 
     def records(self) -> Iterator[Any]:
         """Those of all partitions, without holding a whole one."""
-        for _ in range(self.count):
+        while self._left:
             for some in self._read_partition():
                 yield from some
 
@@ -107,6 +109,7 @@ class Action:
         if self.cancelled:
             raise channel.EngineError(errno.ECANCELED, "the script cancelled this job")
         ended, piece, *updates = fields
+        self._left -= ended
         for position in range(0, len(updates), _UPDATE_FIELDS):
             step_id, partition, data = updates[position:position + _UPDATE_FIELDS]
             if step_id in plan.accumulating:
