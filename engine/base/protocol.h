@@ -228,9 +228,9 @@ enum message_type {
      * those past the last are left out. Starts an action. Reply: action id, how many parts it has.
      */
     MESSAGE_ACTION,
-    /* Driver: action id. Reply: its next piece, in the order asked: whether a partition ends here,
-     * encoded records (a piece may end inside a record); then any number of: step id, partition,
-     * accumulator updates. */
+    /* Driver: action id. Reply: its next piece, in the order asked: how many parts end with it (at
+     * most one, if they were listed), encoded records (unless some end, it may stop inside a
+     * record); then any number of: step id, partition, accumulator updates. */
     MESSAGE_NEXT,
     /* Driver: action id. Ends the action, finished or not. Reply. */
     MESSAGE_FORGET,
@@ -255,7 +255,8 @@ enum message_type {
     /* Worker: the number of a node without inputs. Reply for STEP_FILES: a split (see reader.h) and
      * its descriptor. For the others: count; then that many MESSAGE_BLOB follow. */
     MESSAGE_OPEN,
-    MESSAGE_BLOB, /* see blob_put() */
+    MESSAGE_BLOB, /* see blob_put(). One just before MESSAGE_TASK is what its first node would open
+                   */
     /* Worker, no reply, on leaving a split: node, digest of its bytes (zero if not read whole),
      * its diagnostics (see reader/diagnostic.h). */
     MESSAGE_CLOSE,

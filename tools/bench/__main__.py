@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import compare
+import critical_path
 import everyday_scripts
 import later_questions
 import live_logs
@@ -37,6 +38,7 @@ DEFAULT: dict[str, Section] = {
     "search": later_questions.search,
     "native": compare.native,
     "workers": compare.workers,
+    "critical-path": critical_path.critical_path,
     "latency": scenarios.latency,
     "cached": scenarios.cached,
     "append": scenarios.append,
