@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "sched/untracked.h"
 
 /* Only the monitor's sleepers can be interrupted, so another thread listens to the notifier. */
 struct listener {
@@ -27,12 +26,8 @@ static void *listen_for_hint(void *argument) {
 }
 
 static int64_t time_left(struct version *version) {
-    int64_t expires = untracked_expiry(version->evaluation);
+    int64_t expires = version_expiry(version);
 
-    monitor_lock(engine_monitor(version->engine));
-    if (!expires || (version->expires && version->expires < expires))
-        expires = version->expires;
-    monitor_unlock(engine_monitor(version->engine));
     return expires ? MAX(expires - clock_wall(), 0) + MILLISECOND : INT64_MAX;
 }
 

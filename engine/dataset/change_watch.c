@@ -230,10 +230,7 @@ static void offer(struct change_watch *watch, struct reading reading, struct ver
     const struct evaluation *evaluation = version->evaluation;
     uint64_t paths = watchlist_count(evaluation->watch) + watchlist_count(evaluation->readings);
 
-    monitor_lock(engine_monitor(version->engine));
-    reading.expires = version->expires;
-    monitor_unlock(engine_monitor(version->engine));
-
+    reading.expires = version_expiry(version);
     pthread_mutex_lock(&watch->lock);
     struct slot *slot = find_slot(watch, reading.key);
     slot->read = clock_now();

@@ -2,6 +2,7 @@
 
 #include "sched/runner.h"
 #include "source/input_states.h"
+#include "source/live/first_bytes.h"
 #include "source/live/live_end.h"
 #include "source/splits/moved_splits.h"
 
@@ -97,6 +98,13 @@ bool define_split_offsets(struct request *request, struct error *error) {
                   : request_fail_malformed(error);
 }
 
+bool define_first_bytes(struct request *request, struct error *error) {
+    struct source *source = take_source(request);
+
+    return source ? source_put_first_bytes(source, &request->in, &request->reply, error)
+                  : request_fail_malformed(error);
+}
+
 bool define_read(struct request *request, struct error *error) {
     struct source *source = take_source(request);
 
@@ -123,16 +131,24 @@ static void set_level(struct engine *engine, struct step *step, enum storage_lev
     monitor_unlock(engine_monitor(engine));
 }
 
+/* A window that slides is the same plan from one second to the next, so followers go on. */
+static void seal_with(struct step *step, struct digest fingerprint, struct digest salt) {
+    if (step->flags & STEP_SLIDES)
+        step_seal(step, (struct digest){0}, digest_join(salt, fingerprint));
+    else
+        step_seal(step, fingerprint, salt);
+}
+
 /* A step that was dropped in any script brings its generation to the rest of this one. */
 static void salt_and_seal(struct session *session, struct step *step, struct digest fingerprint) {
-    step_seal(step, fingerprint, session->salt);
+    seal_with(step, fingerprint, session->salt);
     if (!digest_known(step->body) || session->version->evaluation->on_terminal)
         return;
 
     struct digest generation = generation_of_step(session->version->engine, step);
     if (digest_known(generation)) {
         session->salt = digest_join(session->salt, generation);
-        step_seal(step, fingerprint, session->salt);
+        seal_with(step, fingerprint, session->salt);
     }
 }
 

@@ -5,6 +5,7 @@
 
 bool define_source(struct request *request, struct error *error);
 bool define_split_offsets(struct request *request, struct error *error);
+bool define_first_bytes(struct request *request, struct error *error);
 bool define_read(struct request *request, struct error *error);
 bool define_moved_splits(struct request *request, struct error *error);
 bool define_step(struct request *request, struct error *error);

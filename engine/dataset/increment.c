@@ -14,6 +14,8 @@ void history_release(struct history *history) {
     vector_release(&history->inputs);
     buffer_release(&history->render_body);
     watchlist_free(history->side_files);
+    if (history->given)
+        hasher_free(history->given);
     *history = (struct history){0};
 }
 
@@ -131,6 +133,13 @@ static bool find_unread(struct history *history, const struct steps *inputs,
     return true;
 }
 
+/* It has moved before, or is made by a script that reads the clock. */
+static bool may_plan_move(const struct history *history, struct version *version,
+                          struct digest plan) {
+    return version_expiry(version) ||
+           (history->state == HISTORY_GROWS && !digest_equal(history->plan, plan));
+}
+
 /* The files are held from now on, since they may be rotated while the result is being read. */
 static bool begin(struct history *history, struct view *view, int64_t time, struct error *error) {
     const struct resolved_target *resolved = view_target(view);
@@ -142,6 +151,9 @@ static bool begin(struct history *history, struct view *view, int64_t time, stru
     for (size_t i = 0; i < inputs.all.count; i++)
         vector_push(&begun.inputs, (struct read_positions){.store = &engine->scheduler.live,
                                                            .folder = engine->options->source});
+
+    if (inputs.all.count && may_plan_move(history, resolved->version, begun.plan))
+        begun.given = hasher_new();
 
     bool found = find_unread(&begun, &inputs, resolved->version->evaluation, time, &unread, error);
     history_release(found ? history : &begun);
@@ -203,6 +215,19 @@ static bool show_unread(struct history *history, struct view *view, int64_t time
     return good;
 }
 
+/* sc.logFile cannot tell the format of a log that rotation has just left empty. */
+static bool awaits_first_line(const struct history *history, const struct view *view) {
+    struct steps inputs = streamed_inputs(view);
+    bool awaits =
+        inputs.all.count &&
+        !digest_equal(resolved_target_lines(view_target(view))->plan_digest, history->plan);
+
+    vector_each (input, &inputs.all)
+        awaits &= !source_size((*input)->source);
+    vector_release(&inputs.all);
+    return awaits;
+}
+
 /* Reads the view on from `*offset`, as far as `end` or its own end. */
 static bool hash_until(struct view *view, uint64_t *offset, uint64_t end, struct hasher *hasher,
                        struct waiter *waiter, struct error *error) {
@@ -244,6 +269,16 @@ static void keep_side_files(struct history *history, const struct view *view) {
     buffer_release(&encoded);
 }
 
+static bool keep_given(struct history *history, struct view *view, struct waiter *waiter,
+                       struct error *error) {
+    if (!hash_until(view, &history->hashed, UINT64_MAX, history->given, waiter, error))
+        return false;
+    history->size += history->hashed;
+    history->digest = hasher_digest(history->given);
+    history->hashed = 0;
+    return true;
+}
+
 bool history_settle(struct history *history, struct view *view, struct waiter *waiter,
                     struct error *error) {
     bool extends;
@@ -254,7 +289,8 @@ bool history_settle(struct history *history, struct view *view, struct waiter *w
     if (history->state == HISTORY_GROWS)
         keep_side_files(history, view);
     if (history->state != HISTORY_BEGUN)
-        return true;
+        return history->state != HISTORY_GROWS || !history->given ||
+               keep_given(history, view, waiter, error);
 
     if (!take_result(history, view, &extends, waiter, error))
         return false;
@@ -293,6 +329,21 @@ static bool compare_results(struct history *history, struct increment *increment
     return true;
 }
 
+/* A dataset that grows starts again, but in silence if it starts with all that was given. */
+static bool start_again(struct history *history, struct increment *increment, int64_t time,
+                        struct waiter *waiter, struct error *error) {
+    struct history compared = {.size = history->size, .digest = history->digest};
+    bool extends = false;
+
+    if (history->given && !take_result(&compared, increment->view, &extends, waiter, error))
+        return false;
+    if (extends && history->size)
+        *increment = (struct increment){increment->view, history->size, false};
+    if (extends && !compared.size)
+        increment->is_whole = false;
+    return begin(history, increment->view, time, error);
+}
+
 bool history_advance(struct history *history, struct view *view, int64_t time,
                      struct increment *increment, struct waiter *waiter, struct error *error) {
     bool good = true, is_shown = false;
@@ -300,14 +351,18 @@ bool history_advance(struct history *history, struct view *view, int64_t time,
     ASSERT(history->state != HISTORY_BEGUN);
     history_rest(history);
     *increment = (struct increment){view, 0, true};
-    if (history->state == HISTORY_CHANGES) {
-        good = compare_results(history, increment, waiter, error);
-    } else if (history->state == HISTORY_GROWS) {
+    if (history->state != HISTORY_GROWS) {
+        good = (history->state == HISTORY_EMPTY ||
+                compare_results(history, increment, waiter, error)) &&
+               (!increment->is_whole || begin(history, view, time, error));
+    } else if (awaits_first_line(history, view)) {
+        *increment = (struct increment){0};
+    } else {
         good = show_unread(history, view, time, &is_shown, error);
         increment->is_whole = !is_shown;
+        good = good && (is_shown || start_again(history, increment, time, waiter, error));
     }
 
-    good = good && (!increment->is_whole || begin(history, view, time, error));
     if (!good || !increment->view)
         view_close(view);
     return good;

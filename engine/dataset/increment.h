@@ -28,7 +28,11 @@ struct history {
     VECTOR(struct read_positions) inputs;
     struct watchlist *side_files; /* that its functions have read */
 
-    /* Of one that changes. */
+    /* Of one whose plan is likely to move: all that it has given, and of the last increment. */
+    struct hasher *given;
+    uint64_t hashed;
+
+    /* Of one that changes, or has `given`. */
     uint64_t size;
     struct digest digest;
 };

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "dataset/target.h"
+#include "sched/untracked.h"
 #include "source/input_states.h"
 
 struct version *version_new(struct engine *engine, struct target target, bool on_terminal) {
@@ -35,6 +36,16 @@ const char *version_script_name(const struct version *version) {
 void version_expire_by(struct version *version, int64_t time) {
     if (time && (!version->expires || time < version->expires))
         version->expires = time;
+}
+
+int64_t version_expiry(struct version *version) {
+    int64_t expires = untracked_expiry(version->evaluation);
+
+    monitor_lock(engine_monitor(version->engine));
+    if (!expires || (version->expires && version->expires < expires))
+        expires = version->expires;
+    monitor_unlock(engine_monitor(version->engine));
+    return expires;
 }
 
 void version_release(struct version *version) {

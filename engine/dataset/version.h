@@ -106,6 +106,9 @@ struct version *version_new_submitted(struct engine *engine, const char *name);
 /* What the catalog knows a dataset by. Followers have versions of their own. */
 struct digest version_key(struct target target, const struct streaming *followed);
 
+/* When it ceases to be current though no file changes, by clock_wall(); or 0 for never. */
+int64_t version_expiry(struct version *version);
+
 void version_leave(struct version *version);
 enum version_state version_state(struct version *version);
 

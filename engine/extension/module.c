@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "columns/chunk_reader.h"
 #include "columns/chunk_records.h"
+#include "exec/input_faults.h"
 #include "extension/cluster_functions.h"
 #include "extension/convert.h"
 #include "extension/group_object.h"
@@ -120,6 +121,16 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *data) {
     return Py_BuildValue("Nn", records, (Py_ssize_t)used);
 }
 
+static PyObject *report_input(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *reason;
+    int is_rejected = false;
+
+    if (!PyArg_ParseTuple(arguments, "s|p", &reason, &is_rejected))
+        return NULL;
+    input_faults_add(reason, is_rejected);
+    Py_RETURN_NONE;
+}
+
 static bool add_types(PyObject *module) {
     PyObject *paths = PyList_New(0);
     bool ok = paths;
@@ -142,6 +153,7 @@ PyMODINIT_FUNC PyInit__engine(void) {
         {"digest", digest, METH_O, "The 16 bytes that stand for these bytes."},
         {"encode", encode, METH_O, "Records as bytes."},
         {"decode", decode, METH_O, "The whole records at the front, and the bytes that they took."},
+        {"report_input", report_input, METH_VARARGS, "Warns of the split that is being read."},
         {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rddfs._engine", .m_size = -1,
                                      .m_methods = functions};

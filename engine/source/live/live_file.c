@@ -457,6 +457,39 @@ int live_file_open(const struct live_file *file, struct error *error) {
     return fd;
 }
 
+static bool decompress_start(const struct live_file *file, size_t size, struct buffer *bytes) {
+    struct error ignored;
+    struct stat now;
+    int fd = file->compression && !file->text.padding ? open_regular(file->path, &now) : -1;
+    bool read = fd >= 0 && digest_equal(status_of(&now), status_of(&file->status));
+
+    if (read) {
+        struct byte_stream *stream = decompress(file, fd);
+
+        read = byte_stream_append(stream, bytes, size, &ignored) && bytes->size == size;
+        byte_stream_free(stream);
+    }
+    file_close(&fd);
+    return read;
+}
+
+bool live_file_read_start(const struct live_file *file, size_t size, struct buffer *bytes,
+                          struct error *error) {
+    ASSERT(!bytes->size && file->text.padding + size <= file->text.size);
+    if (!size || decompress_start(file, size, bytes))
+        return true;
+
+    bytes->size = 0;
+    int fd = live_file_open(file, error);
+    bool read = fd >= 0 &&
+                byte_stream_read_exactly(fd, file->name, buffer_reserve(bytes, size), size,
+                                         file->text.padding, error) &&
+                live_file_check(file, fd, error);
+    bytes->size = read ? size : 0;
+    file_close(&fd);
+    return read;
+}
+
 bool live_file_check(const struct live_file *file, int fd, struct error *error) {
     return has_head(&file->text, fd) || is_gone(file, error);
 }

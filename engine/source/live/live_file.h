@@ -65,6 +65,10 @@ bool live_file_is_recent(const struct live_file *file);
  * subfolder of that, or held. */
 int live_file_open(const struct live_file *file, struct error *error);
 
+/* Fills an empty buffer with `size` bytes from after the padding, and decompresses no more. */
+bool live_file_read_start(const struct live_file *file, size_t size, struct buffer *bytes,
+                          struct error *error);
+
 /* Whether what was just read from that descriptor was the text, and not what came after it. */
 bool live_file_check(const struct live_file *file, int fd, struct error *error);
 

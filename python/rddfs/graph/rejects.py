@@ -1,11 +1,13 @@
 """NAME.rdd/rejects: the script's inputs once more, read for what was skipped in them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rddfs.base.protocol import Storage
 from rddfs.graph import sources, steps
 from rddfs.graph.plan import Step
+
+_others: list[Callable[[], Step]] = []
 
 
 def _numbered(entries: Iterator[Any]) -> Iterator[tuple[str, int | None, str, str]]:
@@ -27,6 +29,11 @@ def _of_input(options: sources.Options) -> Step:
     return steps.whole(steps.coalesce(entries, 1), _numbered)
 
 
+def add_listing(make: Callable[[], Step]) -> None:
+    """For an input whose records a function of ours skips."""
+    _others.append(make)
+
+
 def listings() -> list[Step]:
     """For each input that may skip something, a step of (file, line, reason, text)."""
-    return list(map(_of_input, list(sources.lenient_inputs)))
+    return [*map(_of_input, list(sources.lenient_inputs)), *(make() for make in _others)]

@@ -6,7 +6,7 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, AnyStr, NamedTuple
 
 from rddfs.base import protocol, wire
@@ -17,6 +17,7 @@ from rddfs.graph.plan import Step
 MOST_RECORD_BYTES = 256 << 20
 
 _ASCII = bytes(range(128))
+_TOO_LONG = f"a record is longer than {MOST_RECORD_BYTES >> 20} MiB"
 _FILE_FIELDS = 5
 _FIRST_LOOK_BACK = 4 << 10
 
@@ -83,13 +84,13 @@ def _is_splittable(encoding: str) -> bool:
 class Files(Step):
     def __init__(self, options: Options) -> None:
         super().__init__(protocol.Step.FILES)
-        self._options = options
+        self.options = options
 
     def _count_partitions(self) -> int:
-        self.option, count = self.ask(Message.SOURCE, *self._options.fields())
-        lenient = self._options.skip_bad_lines or self._options.skip_damaged_files
-        if lenient and count and not self._options.lists_rejects:
-            lenient_inputs[self._options._replace(with_path=False)] = None
+        self.option, count = self.ask(Message.SOURCE, *self.options.fields())
+        lenient = self.options.skip_bad_lines or self.options.skip_damaged_files
+        if lenient and count and not self.options.lists_rejects:
+            lenient_inputs[self.options._replace(with_path=False)] = None
         return int(count)
 
 
@@ -110,12 +111,17 @@ class _InputFile(io.RawIOBase):
         return len(data)
 
 
-class _RecordFiles(Files):
+class RecordFiles(Files):
     """Lines, in splits that have been moved to where records start."""
 
-    def __init__(self, options: Options, start: re.Pattern[Any]) -> None:
+    def __init__(self, options: Options, advice: str) -> None:
+        """`advice` is for a record that is too long."""
         super().__init__(options)
-        self._start = start
+        self._advice = advice
+
+    def _starts_record(self, path: bytes, before: bytes | None, line: bytes) -> bool:
+        """`before` is the line before it, if that has been read."""
+        raise NotImplementedError
 
     def _count_partitions(self) -> int:
         count = super()._count_partitions()
@@ -124,7 +130,7 @@ class _RecordFiles(Files):
         for number in fields:
             path, begin, end, may_grow, cuts = itertools.islice(fields, _FILE_FIELDS)
             if may_grow:
-                end = self._last_start(number, begin, end)
+                end = self._last_start(number, path, begin, end)
             moved.append(number)
             found = 0
             for offset in itertools.islice(fields, cuts):
@@ -147,55 +153,69 @@ class _RecordFiles(Files):
                 offset += len(line)
 
     def _starts(self, number: int, path: bytes, first: int, end: int) -> Iterator[int]:
+        before = None
         for offset, line in self._lines(number, first, end):
             if offset - first > MOST_RECORD_BYTES:
-                raise ValueError(f"{os.fsdecode(path)}: {_too_long(self._start)}")
-            if self._starts_record(line):
+                raise ValueError(f"{os.fsdecode(path)}: {_TOO_LONG}; {self._advice}")
+            if self._starts_record(path, before, line):
                 yield offset
+            before = line
 
-    def _last_start(self, number: int, begin: int, end: int) -> int:
+    def _last_start(self, number: int, path: bytes, begin: int, end: int) -> int:
         """The last record of a live file is open: more lines may yet join it."""
         size = _FIRST_LOOK_BACK
         while size <= MOST_RECORD_BYTES:
             first = max(begin, end - size)
-            starts = [offset for offset, line in self._lines(number, first, end)
-                      if offset > first and self._starts_record(line)]
+            lines = list(self._lines(number, first, end))[first > begin:]  # without a line's rest
+            if lines and self._ends_record(path, lines[-1][1]):
+                return end
+            starts = [offset for (_, before), (offset, line) in itertools.pairwise(lines)
+                      if self._starts_record(path, before, line)]
             if starts or first == begin:
                 return max(starts, default=begin)
             size *= 4
         return end  # Its reader will say that it is too long.
 
-    def _starts_record(self, line: bytes) -> bool:
+    def _ends_record(self, path: bytes, line: bytes) -> bool:
+        """Whether no line can join the record that this one is in."""
+        return False
+
+
+class _PatternFiles(RecordFiles):
+    def __init__(self, options: Options, start: re.Pattern[Any]) -> None:
+        super().__init__(options, _advice_on(start))
+        self._start = start
+
+    def _starts_record(self, path: bytes, before: bytes | None, line: bytes) -> bool:
         if isinstance(self._start.pattern, bytes):
             return bool(self._start.match(line))
-        return bool(self._start.match(line.decode(self._options.encoding, "replace")))
+        return bool(self._start.match(line.decode(self.options.encoding, "replace")))
 
 
-def _too_long(start: re.Pattern[Any]) -> str:
-    return (f"a record is longer than {MOST_RECORD_BYTES >> 20} MiB; "
-            f"check that record_start={start.pattern!r} matches the first line of each")
+def _advice_on(start: re.Pattern[Any]) -> str:
+    return f"check that record_start={start.pattern!r} matches the first line of each"
 
 
-def _join_lines(lines: Iterator[AnyStr], start: re.Pattern[AnyStr],
-                newline: AnyStr) -> Iterator[AnyStr]:
+def join_lines(lines: Iterator[AnyStr], starts: Callable[[AnyStr], Any], newline: AnyStr,
+               advice: str) -> Iterator[AnyStr]:
     record: list[AnyStr] = []
     size = 0
     for line in lines:
-        if record and start.match(line):
+        if record and starts(line):
             yield newline.join(record)
             record, size = [], 0
         record.append(line)
         size += len(line) + 1
         if size > MOST_RECORD_BYTES + 1:
-            raise ValueError(_too_long(start))
+            raise ValueError(f"{_TOO_LONG}; {advice}")
     if record:
         yield newline.join(record)
 
 
 def _join_lines_by_path(lines: Iterator[tuple[str, AnyStr]], start: re.Pattern[AnyStr],
-                        newline: AnyStr) -> Iterator[tuple[str, AnyStr]]:
+                        newline: AnyStr, advice: str) -> Iterator[tuple[str, AnyStr]]:
     for path, pairs in itertools.groupby(lines, lambda pair: pair[0]):
-        for record in _join_lines((line for _, line in pairs), start, newline):
+        for record in join_lines((line for _, line in pairs), start.match, newline, advice):
             yield path, record
 
 
@@ -209,7 +229,7 @@ def multiline_records(options: Options, record_start: str | bytes | re.Pattern[A
             start = re.compile(start.pattern.encode(options.encoding), start.flags & ~re.UNICODE)
     elif isinstance(start.pattern, bytes):
         raise TypeError("record_start must be text, unless use_unicode is False")
-    lines = _RecordFiles(options, start)
+    lines, advice = _PatternFiles(options, start), _advice_on(start)
     if options.with_path:
-        return steps.whole(lines, lambda pairs: _join_lines_by_path(pairs, start, newline))
-    return steps.whole(lines, lambda records: _join_lines(records, start, newline))
+        return steps.whole(lines, lambda pairs: _join_lines_by_path(pairs, start, newline, advice))
+    return steps.whole(lines, lambda records: join_lines(records, start.match, newline, advice))
