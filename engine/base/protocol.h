@@ -76,10 +76,12 @@ enum step_flag {
     STEP_FIRST_PART = 16,     /* a render of the partition that holds the first record */
     STEP_WRITES_COLUMNS = 32, /* in a task only: its records are written as chunks (columns/) */
     STEP_UNSTORED = 64,       /* it is persisted with the level NONE, so is never stored */
-    STEP_CHANGES = 256,       /* its functions may change objects that they did not make */
-    STEP_SHARES = 512,        /* it has state in common with an earlier step of its stage */
+    STEP_SLIDES = 128,  /* a filter that moves with the clock, and only ever lets less through */
+    STEP_CHANGES = 256, /* its functions may change objects that they did not make */
+    STEP_SHARES = 512,  /* it has state in common with an earlier step of its stage */
     STEP_SETS_CONTEXT = 1024, /* Decimals may have another context than the default */
-    STEP_KEEPS_STATE = 2048   /* what it does to a record may depend on the records before */
+    STEP_KEEPS_STATE = 2048,  /* what it does to a record may depend on the records before */
+    STEP_LOG_ENTRIES = 4096   /* it gives those of sc.logFile, which are stored from the start */
 };
 
 enum render_format {
@@ -305,5 +307,9 @@ enum message_type {
      * socket and a pipe. Begins an evaluation: on that socket the client gets MESSAGE_SETUP, and is
      * a driver until it hangs up. The pipe then gets two text fields, warnings and sys/stats. What
      * it attaches lasts for its later evaluations. */
-    MESSAGE_BEGIN
+    MESSAGE_BEGIN,
+    /* Driver: source id, size. Reply, for each file: name text, path text, seconds at its last
+     * change, partitions, where its text begins and ends, whether it is live; and if it is, at most
+     * that many of its first bytes. */
+    MESSAGE_FIRST_BYTES
 };

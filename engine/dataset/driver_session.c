@@ -163,6 +163,7 @@ static const struct handler {
 } handlers[] = {
     [MESSAGE_SOURCE] = {define_source, true},
     [MESSAGE_SPLIT_OFFSETS] = {define_split_offsets, true},
+    [MESSAGE_FIRST_BYTES] = {define_first_bytes, true},
     [MESSAGE_READ] = {define_read, true},
     [MESSAGE_MOVE_SPLITS] = {define_moved_splits, true},
     [MESSAGE_STEP] = {define_step, true},

@@ -50,7 +50,8 @@ bool explain_storing(struct engine *engine, struct step *step, struct buffer *ou
     static const char *const reasons[] = {[REASON_NONE] = "it is a result that was cheap to keep",
                                           [REASON_TWO_RESULTS] =
                                               "it was computed for two different results",
-                                          [REASON_BUILT_ON] = "another dataset builds on it"};
+                                          [REASON_BUILT_ON] = "another dataset builds on it",
+                                          [REASON_LOG] = "it is a parsed log"};
     static const char *const refusals[] = {
         [STORE_NOT_SMALL] = "it is large, and has been used only once",
         [STORE_DOES_NOT_PAY] = "it is too large for what it costs to compute",

@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 #include "exec/blob_stream.h"
+#include "exec/input_faults.h"
 #include "exec/stage_stream.h"
 #include "reader/reader.h"
 #include "work/daemon_socket.h"
@@ -49,10 +50,15 @@ static bool request(enum message_type type, size_t number, struct message *messa
 static void close_split(const struct node *node, struct reader *reader) {
     struct message message = {0};
     struct buffer *fields = message_start(&message, MESSAGE_CLOSE);
+    struct slice own = reader ? reader_diagnostics(reader) : slice_of("");
+    struct buffer diagnostics = {0};
 
+    buffer_append(&diagnostics, own.data, own.size);
+    input_faults_take(&diagnostics);
     wire_put_number(fields, node_number(node));
     wire_put_digest(fields, reader ? reader_digest(reader) : (struct digest){0});
-    wire_put_bytes(fields, reader ? reader_diagnostics(reader) : slice_of(""));
+    wire_put_bytes(fields, buffer_slice(&diagnostics));
+    buffer_release(&diagnostics);
     daemon_socket_send(&message);
     message_release(&message);
     if (reader)

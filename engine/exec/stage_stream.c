@@ -17,6 +17,7 @@ struct relay {
     struct stream stream;
     struct node *node;
     struct stream *input; /* NULL before it is opened, and after its end */
+    bool has_ended;       /* its last input has, which is a split and stays open */
     size_t opened;
     uint64_t records; /* taken from the inputs */
     struct value total;
@@ -26,6 +27,11 @@ struct relay {
 
 /* Closes the input, and lets go of its functions: a chain may have a copy of them per file. */
 static void relay_advance(struct relay *relay) {
+    /* Later steps may yet find fault with a split's last records (input_faults.h). */
+    relay->has_ended = relay->node->input_count == 1 && relay->node->inputs[0]->kind == STEP_FILES;
+    if (relay->has_ended)
+        return;
+
     stream_free(relay->input);
     relay->input = NULL;
     if (relay->node->input_count == 1)
@@ -42,7 +48,7 @@ static bool chain_next(struct stream *stream, struct batch *batch, struct error 
     struct relay *relay = CONTAINER_OF(stream, struct relay, stream);
 
     *batch = (struct batch){0};
-    while (relay->input || relay->opened < relay->node->input_count) {
+    while (!relay->has_ended && (relay->input || relay->opened < relay->node->input_count)) {
         if (!relay->input &&
             (relay->input = stage_open(relay->node->inputs[relay->opened++], error)))
             stream_demand(relay->input, relay->demand);

@@ -35,7 +35,8 @@ struct step_traits {
 enum store_reason {
     REASON_NONE,
     REASON_TWO_RESULTS,
-    REASON_BUILT_ON
+    REASON_BUILT_ON,
+    REASON_LOG
 };
 
 /* What tasks have shown of a step and the clock, or anything else that makes results expire. */

@@ -13,7 +13,7 @@ static void recall(struct step *step, struct cache *notes) {
     if (!step->storing.is_recalled && cache_get_note(notes, note_name(step), true, &bytes) &&
         bytes.size == sizeof *note) {
         memcpy(note, bytes.data, sizeof *note);
-        note->reason = MIN(note->reason, REASON_BUILT_ON);
+        note->reason = MIN(note->reason, REASON_LOG);
     }
     step->storing.is_recalled = true;
     buffer_release(&bytes);
@@ -140,8 +140,10 @@ static void note_use(struct storing_rule *storing, struct step *step, struct dig
 
     const struct step *owner = step_owner(step);
     bool is_built_on = owner->is_result && owner->script != storing->job->evaluation->name;
-    learn(step, (struct store_note){reader, is_built_on ? REASON_BUILT_ON : REASON_NONE, 0},
-          storing->effort->notes);
+    enum store_reason reason = step->flags & STEP_LOG_ENTRIES ? REASON_LOG
+                               : is_built_on                  ? REASON_BUILT_ON
+                                                              : REASON_NONE;
+    learn(step, (struct store_note){reader, reason, 0}, storing->effort->notes);
 }
 
 /* From the root down, since a mere name passes its own reader on. */

@@ -22,7 +22,10 @@ from rddfs.tables import arrow
 from rddfs.worker import json_records
 
 if TYPE_CHECKING:
+    from datetime import tzinfo
+
     from pyspark.context import SparkContext
+    from rddfs.logs.window import Bound
 
 _MOST_BATCH_RECORDS = 1024
 _RECORD_DELIMITER = "spark.hadoop.textinputformat.record.delimiter"
@@ -184,6 +187,16 @@ class Inputs:
             skip_bad_lines=_skips(on_bad_lines), with_path=bool(with_path), live=bool(live)))
         parse = json_records.parse_value if multiLine else json_records.parse_line
         return self._make("jsonFile", (steps.map_values if with_path else steps.map)(texts, parse))
+
+    def logFile(self, path: paths.Path, format: str | re.Pattern[str] | None = None,
+                since: Bound = None, until: Bound = None, tz: str | tzinfo | None = None,
+                with_path: bool = False, *, time_format: str | None = None) -> RDD[Any]:
+        """A dict for each entry of a log, with its `time`, its `message` and its own fields."""
+        from rddfs.logs import reading  # Other scripts need not wait for it.
+
+        options = self._options(paths.local(path), Source.LINES)._replace(with_path=bool(with_path))
+        entries = reading.entries(options, format, time_format, since, until, tz)
+        return self._make("logFile", entries)
 
     def parquetFile(self, path: paths.Path,
                     columns: Sequence[str] | None = None, *, with_path: bool = False) -> RDD[Any]:

@@ -139,13 +139,19 @@ static __attribute__((noinline)) int64_t find_in_plain(struct value pairs, struc
     return find_in_order(pairs, key);
 }
 
+/* As a display leaves it. Reading a few of its fields costs less than indexing it would. */
+static bool is_record(const struct cell *cell, struct value key) {
+    return !cell->slots && !cell->constant && key.kind == VALUE_STR &&
+           cell->content.size <= 2 * MOST_UNINDEXED;
+}
+
 int64_t mapping_find(struct value mapping, struct value key) {
     struct value pairs = cell_open(mapping);
     uint64_t hash;
 
     if (!mapping_has_entries(pairs) && pairs.kind != VALUE_SET)
         return MAPPING_BAIL;
-    if (mapping.kind == VALUE_CELL &&
+    if (mapping.kind == VALUE_CELL && !is_record(cell_of(mapping), key) &&
         pairs.size > (cell_of(mapping)->constant && key.kind != VALUE_STR ? MOST_UNINDEXED_CONSTANTS
                                                                           : MOST_UNINDEXED))
         return find_indexed(cell_of(mapping), key, &hash);
@@ -343,12 +349,37 @@ struct value mapping_constant(struct value value, struct arena *arena) {
 }
 
 /* {key: value, ...} */
+/* One of 64 bits, the same for equal texts. Any other key may equal anything. */
+static uint64_t bits_of_key(struct value key) {
+    if (key.kind != VALUE_STR || !key.size)
+        return UINT64_MAX;
+    return (uint64_t)1 << (key.size * 5 + (uint8_t)key.text[0] * 3 +
+                           (uint8_t)key.text[key.size - 1]) %
+                              64;
+}
+
+/* The keys of a display are nearly always different names, and then none has to be looked up. */
 static struct value build_dict(const struct call *call) {
     struct value dict = mapping_new(CELL_DICT, call->arena);
+    struct cell *cell = cell_of(dict);
+    uint64_t seen = 0;
 
-    for (size_t i = 0; i + 1 < call->count; i += 2)
-        if (!mapping_put(cell_of(dict), call->arguments[i], call->arguments[i + 1]))
+    if (call->count && !cell_reserve(cell, 0, call->count))
+        return BAIL;
+    for (const struct value *pair = call->arguments; pair + 1 < call->arguments + call->count;
+         pair += 2) {
+        uint64_t bits = bits_of_key(pair[0]);
+        bool is_new = bits != UINT64_MAX && !cell->slots &&
+                      (!(seen & bits) || find_in_order(cell->content, pair[0]) == MAPPING_ABSENT);
+
+        seen |= bits;
+        if (is_new) {
+            memcpy(&cell->content.items[2 * (size_t)cell->content.size++], pair, 2 * sizeof *pair);
+            cell->version++;
+        } else if (!mapping_put(cell, pair[0], pair[1])) {
             return BAIL;
+        }
+    }
     return dict;
 }
 

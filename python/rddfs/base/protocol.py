@@ -66,10 +66,12 @@ class Flag(IntEnum):
     FIRST_PART = 16
     WRITES_COLUMNS = 32
     UNSTORED = 64
+    SLIDES = 128
     CHANGES = 256
     SHARES = 512
     SETS_CONTEXT = 1024
     KEEPS_STATE = 2048
+    LOG_ENTRIES = 4096
 
 
 class Storage(IntEnum):
@@ -128,6 +130,7 @@ class Message(IntEnum):
     EXPIRE = 33
     PROFILE = 34
     BEGIN = 35
+    FIRST_BYTES = 36
 
 
 class Source(IntEnum):

@@ -99,6 +99,8 @@ def habit_of(function: Any) -> Habit:
         return Habit.UNKNOWN if is_exception else Habit.READS
     if _is_among(module, _SELECTING_MODULES):
         return Habit.CHANGES if name in CHANGING_METHODS else _HABITS.get(name, Habit.SELECTS)
+    if (module, name) == ("rddfs._engine", "report_input"):  # What it says is cached with a split.
+        return Habit.READS
     if module == "pyspark.sql.types":
         return Habit.COPIES if name == "Row" else Habit.SELECTS
     return Habit.REPORTS if _is_among(module, _REPORTING_MODULES) else Habit.UNKNOWN
