@@ -54,6 +54,8 @@ class SparkContext(Inputs, Jobs):
     _system_properties: ClassVar[dict[str, str]] = {}
 
     def __new__(cls, *arguments: object, **options: object) -> "SparkContext":
+        if SparkContext._active_spark_context is None and channel.socket < 0:
+            rddfs.context()  # No engine has started this Python, so it starts one.
         if SparkContext._active_spark_context is None:
             SparkContext._active_spark_context = super().__new__(cls)
             SparkContext._active_spark_context._start()

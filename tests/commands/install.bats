@@ -25,6 +25,10 @@ assert_main_job() {
 
     script home 'import pyspark; pyspark.__file__'
     assert_equal "$(cat "$MNT/home")" "$1/lib/rddfs/pyspark/__init__.py"
+
+    PYTHONPATH=$(echo "$1"/lib/python3*/*-packages) run -0 "${PYTHON:-/usr/bin/python3}" -c \
+        'import rddfs; print(rddfs.context("mnt").rdd("errors").first())'
+    assert_output 'Error one'
 }
 
 @test "the installed copy runs with the checkout deleted" {
@@ -137,6 +141,12 @@ complete_in_bash() {
 @test "bash completes options and commands" {
     assert_equal "$(complete_in_bash rddfs --cache-)" '--cache-dir --cache-disk --cache-memory'
     assert_equal "$(complete_in_bash rddfs-cache v)" verify
+    assert_equal "$(complete_in_bash rddfs-cat --format j)" 'jsonl json'
+
+    compopt() { :; }
+    touch "$CTL"/{report.csv.py,requests.rdd.sh,_rest.py}
+    assert_equal "$(COMP_LINE="rddfs-cat --ctl ctl " complete_in_bash rddfs-cat --ctl ctl '')" \
+        'report.csv requests'
 }
 
 @test "zsh completes every option that a command's help lists" {

@@ -34,7 +34,7 @@ END
 cat >"$root/DEBIAN/prerm" <<'END'
 #!/bin/sh
 set -e
-find /usr/lib/rddfs -name __pycache__ -prune -exec rm -r {} +
+find /usr/lib/rddfs /usr/lib/python3/dist-packages/rddfs -name __pycache__ -prune -exec rm -r {} +
 END
 chmod 755 "$root/DEBIAN/prerm"
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Callable
 from threading import RLock
 from typing import Any
 
@@ -44,7 +45,9 @@ class Setup:
                 len(self.conf), *map("=".join, self.conf.items())]
 
 
-setup: Setup
+Answer = tuple[int, bytes, list[int]]  # a message's type, body and descriptors
+
+setup = Setup([b"", b"", 0, True, 1, b"", 0, 0])  # until there is an engine
 socket = -1
 
 _unusable = "this process is not connected to the engine"
@@ -59,7 +62,7 @@ def connect(descriptor: int) -> list[int]:
     socket, _unusable = descriptor, ""
     os.register_at_fork(after_in_child=_disconnect_child)
     answer = _exchange(None, b"", True)
-    setup = Setup(_parse(*answer)[1])
+    setup = Setup(parse(*answer)[1])
     return answer[2]
 
 
@@ -71,7 +74,7 @@ def _disconnect_child() -> None:
     _unusable = "a forked process cannot use RDDs or broadcasts; use them before the fork"
 
 
-def _exchange(kind: int | None, body: bytes, answered: bool) -> tuple[int, bytes, list[int]]:
+def _exchange(kind: int | None, body: bytes, answered: bool) -> Answer:
     global _unusable
     with _lock:
         if _unusable:
@@ -86,7 +89,16 @@ def _exchange(kind: int | None, body: bytes, answered: bool) -> tuple[int, bytes
             raise
 
 
-def _parse(kind: int, body: bytes, *_: object) -> tuple[Message, list[Any]]:
+def _attach(digest: bytes, data: bytes) -> None:
+    send(Message.ATTACH, digest, data)
+
+
+# A process with several engines replaces these. What it attaches for good, it attaches only once.
+exchange: Callable[[int | None, bytes, bool], Answer] = _exchange
+attach_for_good: Callable[[bytes, bytes], None] = _attach
+
+
+def parse(kind: int, body: bytes, *_: object) -> tuple[Message, list[Any]]:
     fields = wire.unpack(body)
     if kind == Message.ERROR:
         raise EngineError(fields[0], fields[1].decode(errors="replace"))
@@ -95,20 +107,20 @@ def _parse(kind: int, body: bytes, *_: object) -> tuple[Message, list[Any]]:
 
 def send(kind: Message, *fields: int | bytes | str) -> None:
     """Sends a message that has no answer."""
-    _exchange(kind, wire.pack(fields), False)
+    exchange(kind, wire.pack(fields), False)
 
 
 def receive() -> tuple[Message, list[Any]]:
     """Waits for a message."""
-    return _parse(*_exchange(None, b"", True))
+    return parse(*exchange(None, b"", True))
 
 
 def request(kind: Message, *fields: int | bytes | str) -> list[Any]:
     """Sends a message and gives the fields of its reply."""
-    return _parse(*_exchange(kind, wire.pack(fields), True))[1]
+    return parse(*exchange(kind, wire.pack(fields), True))[1]
 
 
 def request_descriptor(kind: Message) -> tuple[list[Any], int]:
     """The same for a reply that comes with a descriptor."""
-    answer = _exchange(kind, b"", True)
-    return _parse(*answer)[1], answer[2][0]
+    answer = exchange(kind, b"", True)
+    return parse(*answer)[1], answer[2][0]
