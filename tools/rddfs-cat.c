@@ -96,7 +96,7 @@ static bool put_chunk(struct cat *cat, struct chunk *chunk, struct error *error)
     return written;
 }
 
-static bool print_view(struct cat *cat, struct error *error) {
+static bool compute(struct cat *cat, struct error *error) {
     struct view *view =
         view_open(cat->engine, cat->question.target, cat->question.content, &cat->waiter, error);
     struct chunk chunk;
@@ -112,6 +112,16 @@ static bool print_view(struct cat *cat, struct error *error) {
         view_close(view);
     }
     return going;
+}
+
+static bool print_file(struct cat *cat, struct error *error) {
+    struct buffer bytes = {0};
+    bool printed = content_recall(cat->engine, cat->question.target, cat->question.content, &bytes)
+                       ? destination_write(&cat->destination, buffer_slice(&bytes), error)
+                       : compute(cat, error);
+
+    buffer_release(&bytes);
+    return printed;
 }
 
 /* Gives what is left once standard input has ended. */
@@ -192,7 +202,7 @@ static bool print(struct cat *cat, struct error *error) {
                       strcmp(cat->question.content.ending, ENDING_FIELDS) == 0);
     bool printed = cat->question.is_report                 ? print_report(cat, error)
                    : cat->follows || cat->question.follows ? follow(cat, error)
-                                                           : print_view(cat, error);
+                                                           : print_file(cat, error);
     return destination_end(&cat->destination, printed ? error : &late) && printed &&
            destination_commit(&cat->destination, error);
 }

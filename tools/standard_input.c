@@ -67,9 +67,8 @@ static const char *save(struct piped_input *piped, struct error *error) {
     struct standard_input *input = CONTAINER_OF(piped, struct standard_input, piped);
 
     pthread_mutex_lock(&input->lock);
-    if (!input->has_begun)
+    if (!atomic_exchange(&piped->was_read, true))
         begin(input);
-    input->has_begun = true;
     pthread_mutex_unlock(&input->lock);
 
     if (!input->has_ended || !input->failure.code)
@@ -88,7 +87,7 @@ void standard_input_stop(struct standard_input *input) {
         pthread_cancel(input->thread);
         pthread_join(input->thread, NULL);
     }
-    input->has_begun = true;
+    input->piped.was_read = true; /* so that nothing begins now */
     file_close(&input->copy);
     pthread_mutex_unlock(&input->lock);
 }

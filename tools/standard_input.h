@@ -16,7 +16,7 @@ struct standard_input {
     struct waiter *follower;
 
     pthread_mutex_t lock;
-    bool has_begun, has_thread;
+    bool has_thread;
     pthread_t thread;
     int copy;
     atomic_bool has_ended;

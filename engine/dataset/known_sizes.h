@@ -24,6 +24,9 @@ struct extent {
 /* Extends `extent` over the pieces that are remembered. Short of the end, gives SIZE_UNKNOWN. */
 uint64_t known_size_of(const struct layout *layout, struct extent *extent);
 
+/* Stands for a target, and for the settings that its bytes depend on. */
+struct digest known_size_note_key(struct engine *engine, struct target target);
+
 /* Keeps a whole dataset's size, with what it depends on, for later mounts. */
 void known_size_save(struct version *version, uint64_t size);
 

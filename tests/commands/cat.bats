@@ -47,6 +47,30 @@ on_terminal() {
     assert_equal "$(ask report.csv)" $'host,status\na.example,200'
 }
 
+@test "an unchanged dataset is printed without running its script, and only an unchanged one" {
+    cat >"$CTL/sign.py" <<'END'
+import os, sys
+print("ran", file=sys.stderr)
+mark = os.environ.get("MARK", "")
+sc.textFile("log").map(lambda line: open("side").read() + mark).distinct()
+END
+    printf a >"$SOURCE/side"
+    assert_equal "$(ask sign 2>&1) $(ask sign 2>&1)" $'ran\na a'
+    printf b >"$SOURCE/side"
+    assert_equal "$(ask sign 2>&1) $(ask sign 2>&1)" $'ran\nb b'
+    assert_equal "$(MARK=! ask sign 2>&1)" $'ran\nb!'
+    assert_equal "$(MARK=! ask --format jsonl sign 2>&1)" $'ran\n"b!"'
+    rm "$CACHE"/v*/entries/*
+    assert_equal "$(MARK=! ask sign 2>&1)" $'ran\nb!'
+
+    mkdir one two
+    echo 1 >one/job.py
+    echo 2 >two/job.py
+    echo 'import time; time.time_ns()' >"$CTL/now.py"
+    assert_equal "$(ask one/job.py) $(ask two/job.py)" '1 2'
+    assert_not_equal "$(ask now)" "$(ask now)"
+}
+
 @test "what a script caches is there for the next run's question" {
     sed -i 's/$/.cache()/' "$CTL/requests.py"
     assert_equal "$(ask -e 'sc.rdd("requests").count()')" 3

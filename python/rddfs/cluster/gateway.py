@@ -56,6 +56,7 @@ def main() -> None:
     engine = Connection(ENGINE_SOCKET)
     try:
         engine.send(Message.HELLO, sys.version)
+        engine.send(Message.REPLY)
         while True:
             arguments = engine.receive().descriptors, application
             threading.Thread(target=_serve_worker, args=arguments, daemon=True).start()
