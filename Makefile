@@ -5,7 +5,8 @@
 #                                              make soak       takes SOAK_SECONDS
 # make deb        a package in build/          make test-no-native, test-lockstep, test-asan, test-tsan
 # make test-arm   NEON under qemu              make test-newest  needs micromamba; see tests/newest.sh
-#                                              make test-old-libfuse  needs micromamba too
+# make wheel      one for pip, likewise        make test-old-libfuse  needs micromamba too
+#                                              make test-wheel   installs it, and builds with pip
 #
 # The targets that run checks, and demo, first install the Debian packages that they lack.
 # TESTS='tests/mount/ctl.bats ...' narrows any of the test targets.
@@ -55,7 +56,7 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.
 
 .PHONY: always all commands units fuzzers clean demo bench test test-no-native test-asan test-tsan test-spark \
 	fuzz soak lint lint-format lint-shell lint-python lint-man lint-layers lint-tidy \
-	test-lockstep test-newest test-old-libfuse test-arm install uninstall deb
+	test-lockstep test-newest test-old-libfuse test-arm install uninstall deb wheel test-wheel
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -156,8 +157,8 @@ bench:
 
 # Testing
 
-# tests/spark/run starts the cluster that its own tests need.
-MOUNT_TESTS := $(filter-out tests/spark/%,$(wildcard tests/*/*.bats))
+# tests/spark/run starts the cluster that its own tests need, and tests/wheel builds everything anew.
+MOUNT_TESTS := $(filter-out tests/spark/% tests/wheel/%,$(wildcard tests/*/*.bats))
 UNIT_TESTS := $(wildcard tests/unit/test_*.c)
 PYTHON_TESTS := $(wildcard tests/*/test_*.py)
 CONCURRENT_TESTS := $(patsubst %,tests/%.bats,mount/current mount/readers mount/resilience \
@@ -202,6 +203,11 @@ test-old-libfuse:
 	@+$(AGAIN) all
 	@RDDFS_BUILD=$(BUILD) PYTHON=$(PYTHON) PACKAGES='$(PACKAGES)' \
 		tests/old_libfuse.sh $(or $(TESTS),$(wildcard tests/mount/*.bats) tests/live/follow.bats)
+
+test-wheel:
+	@tools/setup.sh build test wheel
+	@+$(AGAIN) wheel
+	@$(call run_tests,$(BUILD),tests/wheel/wheel.bats)
 
 test-arm:
 	@tools/setup.sh build arm
@@ -275,7 +281,7 @@ lint-shell:
 lint-python:
 	$(PYTHON) -m flake8
 	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy python/rddfs python/pyspark
-	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy-bench $(wildcard tools/bench/*.py tools/*.py)
+	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy-bench $(wildcard tools/*/*.py tools/*.py)
 
 # Lesser remarks include that our own pages are not installed.
 lint-man:
@@ -293,6 +299,7 @@ tidy/%:
 # Installing
 
 ROOT = $(DESTDIR)$(PREFIX)
+SITE = $(shell $(PYTHON) -B tools/package/site_package.py where '$(PREFIX)')
 ZSH_COMPLETIONS = share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
 # Each is SOURCE:DESTINATION, within the prefix.
@@ -311,7 +318,7 @@ FILES = $(foreach file,$(MODULES) $(EXTENSION),$(file):$(file:$(BUILD)/%=%)) \
 place = for pair in $(2); do install -D -m $(1) "$${pair%%:*}" '$(ROOT)'/"$${pair\#*:}" || exit; done
 
 install: all
-	rm -rf '$(ROOT)/lib/rddfs'
+	rm -rf '$(ROOT)/lib/rddfs' '$(ROOT)/$(SITE)/rddfs'
 	@$(call place,755,$(PROGRAMS))
 	@$(call place,644,$(FILES))
 	sed -i 's|@PREFIX@|$(PREFIX)|' '$(ROOT)/sbin/mount.fuse.rddfs' \
@@ -319,13 +326,20 @@ install: all
 	install -d '$(ROOT)/lib/rddfs/fallback'
 	cp -P $(LIBRARY)/fallback/cloudpickle '$(ROOT)/lib/rddfs/fallback'
 	umask 022 && $(PYTHON) -m compileall -q -d '$(PREFIX)/lib/rddfs' '$(ROOT)/lib/rddfs'
+	umask 022 && $(PYTHON) -B tools/package/site_package.py write $(LIBRARY) '$(ROOT)/$(SITE)/rddfs'
 
 uninstall:
 	@for pair in $(PROGRAMS) $(FILES); do rm -f '$(ROOT)'/"$${pair#*:}" || exit; done
-	rm -rf '$(ROOT)/lib/rddfs' '$(ROOT)/share/doc/rddfs'
+	rm -rf '$(ROOT)/lib/rddfs' '$(ROOT)/$(SITE)/rddfs' '$(ROOT)/share/doc/rddfs'
 
 deb:
 	@tools/setup.sh build package
 	@rm -rf $(BUILD)/deb
 	@+$(AGAIN) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/rddfs
 	@tools/package/deb.sh $(BUILD)/deb $(VERSION)
+
+wheel:
+	@tools/setup.sh build
+	@rm -rf $(BUILD)/wheel $(BUILD)/rddfs-*.whl
+	@+$(AGAIN) install PREFIX=$(abspath $(BUILD))/wheel SITE=site
+	@$(PYTHON) -B tools/package/wheel_backend.py $(BUILD)/wheel $(BUILD)

@@ -165,6 +165,10 @@ bool target_has_failed(struct engine *engine, struct target target);
 struct content_status content_glance(struct engine *engine, struct target target,
                                      struct content content);
 
+/* Appends all of a small file, if the cache has it as it is now. Runs nothing. */
+bool content_recall(struct engine *engine, struct target target, struct content content,
+                    struct buffer *out);
+
 /* One version of a computed file: the one that was current when it was opened. */
 struct view;
 

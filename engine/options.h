@@ -15,6 +15,7 @@ extern const char rddfs_build_id[];
 struct piped_input {
     /* Gives a folder that has it as a file of that name, or fails. Any thread may call. */
     const char *(*save)(struct piped_input *input, struct error *error);
+    _Atomic bool was_read;
 };
 
 struct engine_options {

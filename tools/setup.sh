@@ -1,7 +1,8 @@
 #!/bin/bash
-# Installs the Debian or Ubuntu packages that are missing for some purposes, or only lists them all.
+# Installs the Debian or Ubuntu packages that are missing for some purposes, or only lists them: all
+# with --list, and those that it would install with --missing.
 #
-#   tools/setup.sh [--list] [build|test|lint|fuzz|arm|java|package]...      The default is build.
+#   tools/setup.sh [--list|--missing] [build|test|lint|fuzz|arm|java|package|wheel]...   The default is build.
 set -euo pipefail
 
 declare -A packages_for=(
@@ -9,6 +10,7 @@ declare -A packages_for=(
         libarchive-dev libisal-dev libpcre2-dev nettle-dev libncurses-dev python3-dev
         libzstd-dev libsnappy-dev python3-cloudpickle"
     [test]="valgrind bats bats-assert bats-support libcmocka-dev python3-pytest python3-hypothesis
+        python3-ipykernel python3-jupyter-client
         python3-numpy python3-venv bash-completion bzip2 dpkg-dev entr git graphviz inotify-tools
         jq less logrotate procps ripgrep rsync rust-coreutils tmux vim xz-utils zsh zstd"
     [lint]="clang-format clang-tidy flake8 mandoc mypy shellcheck"
@@ -16,6 +18,7 @@ declare -A packages_for=(
     [arm]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
     [java]="openjdk-17-jre-headless"
     [package]="dpkg-dev"
+    [wheel]="mypy python3-pip python3-setuptools python3-venv python3-wheel"
 )
 
 is_installed() {
@@ -33,23 +36,23 @@ as_root() {
     fi
 }
 
-listing=false
-if [[ ${1:-} == --list ]]; then
-    listing=true
+listing=
+if [[ ${1:-} == --list || ${1:-} == --missing ]]; then
+    listing=$1
     shift
 fi
 
 wanted=()
 for purpose in "${@:-build}"; do
     if [[ -z ${packages_for[$purpose]:-} ]]; then
-        echo "usage: $0 [--list] [PURPOSE]..., where the purposes are: ${!packages_for[*]}" >&2
+        echo "usage: $0 [--list|--missing] [PURPOSE]..., where the purposes are: ${!packages_for[*]}" >&2
         exit 2
     fi
     read -ra names <<<"${packages_for[$purpose]//$'\n'/ }"
     wanted+=("${names[@]}")
 done
 
-if $listing; then
+if [[ $listing == --list ]]; then
     echo "${wanted[*]}"
     exit
 fi
@@ -63,6 +66,10 @@ for name in "${wanted[@]}"; do
     is_installed "$name" || missing+=("$name")
 done
 ((${#missing[@]})) || exit 0
+if [[ $listing ]]; then
+    echo "${missing[*]}"
+    exit
+fi
 
 echo "Installing missing packages with apt-get: ${missing[*]}"
 as_root apt-get update -qq || echo "Carrying on with the package lists that are here." >&2

@@ -180,7 +180,8 @@ enum message_type {
     MESSAGE_REPLY, /* fields as the request says */
     MESSAGE_ERROR, /* errno, text */
 
-    /* The zygote, first and unasked: interpreter text (its version and path, for fingerprints). */
+    /* The zygote, first and unasked: interpreter text (its version and path, for fingerprints).
+     * It sends MESSAGE_REPLY once it is ready. */
     MESSAGE_HELLO,
     /* To the zygote: role; descriptors: socket, standard input, output, error. Reply: pid. */
     MESSAGE_SPAWN,

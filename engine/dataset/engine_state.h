@@ -25,6 +25,7 @@
  *   view             reads one version of a computed file
  *   streamed         lets go of what a view has read of a piece too large to cache
  *   glance           looks at a file's size without waiting long
+ *   known_files      small files that can be given again without their script
  *   known_sizes      the sizes of what has been computed
  *   layout           which parts make up a computed file
  *   heading          finds the record that fixes a file's columns

@@ -45,7 +45,7 @@ uint64_t known_size_of(const struct layout *layout, struct extent *extent) {
     return total->size;
 }
 
-static struct digest size_note_key(struct engine *engine, struct target target) {
+struct digest known_size_note_key(struct engine *engine, struct target target) {
     struct digest key = digest_join(target_key(target), engine->scheduler.results.place);
 
     key = digest_join(key, zygote_fingerprint(engine->scheduler.zygote));
@@ -72,7 +72,7 @@ void known_size_save(struct version *version, uint64_t size) {
     watchlist_encode(version->evaluation->watch, &watch);
     wire_put_number(&note, size);
     wire_put_bytes(&note, buffer_slice(&watch));
-    cache_put_note(engine->scheduler.results.cache, size_note_key(engine, version->target),
+    cache_put_note(engine->scheduler.results.cache, known_size_note_key(engine, version->target),
                    buffer_slice(&note), true);
     buffer_release(&watch);
     buffer_release(&note);
@@ -82,7 +82,7 @@ static void recall_size(struct engine *engine, struct target target,
                         struct content_status *status) {
     struct buffer note = {0};
 
-    if (cache_get_note(engine->scheduler.results.cache, size_note_key(engine, target), true,
+    if (cache_get_note(engine->scheduler.results.cache, known_size_note_key(engine, target), true,
                        &note)) {
         struct wire in = wire_over(buffer_slice(&note));
         uint64_t size = wire_number(&in);

@@ -90,6 +90,7 @@ struct version {
     struct map pieces, headings; /* see known_sizes.c and heading.c */
     bool has_succeeded;          /* the whole dataset has been computed */
     bool size_saved;
+    atomic_bool file_saved;
     struct list by_use; /* among the engine's large versions, or in no list */
     struct pass passes[VERSION_PASSES];
     struct job *lingering;

@@ -12,7 +12,7 @@
 #include "base/assertion.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "dataset/known_sizes.h"
+#include "dataset/known_files.h"
 #include "dataset/part_pass.h"
 #include "dataset/part_readers.h"
 #include "dataset/streamed.h"
@@ -295,6 +295,8 @@ static bool read_at(struct view *view, uint64_t offset, size_t size, struct chun
             if (view->resolved.is_dataset && view->content.kind == CONTENT_DATA &&
                 !*view->content.ending)
                 known_size_save(view->resolved.version, known_size);
+            if (view->resolved.is_dataset)
+                known_file_save(&view->layout, view->known.items, view->known.count);
             return true;
         }
         if (!advance(view, offset, size, chunk, waiter, error))

@@ -29,6 +29,7 @@ struct zygote {
 
     pthread_mutex_t lock; /* guards a whole request and its reply */
     int socket;
+    int stderr_file; /* kept until it is ready, to say why it never was */
     struct message message;
 };
 
@@ -103,6 +104,9 @@ static bool launch(struct zygote *zygote, int socket, int stderr_file, struct er
 
 /* Closing the socket is its signal to kill its children and leave. */
 static void stop(struct zygote *zygote) {
+    if (zygote->pid && zygote->stderr_file >= 0)
+        kill(zygote->pid, SIGKILL); /* It has no children yet, and is not listening. */
+    file_close(&zygote->stderr_file);
     file_close(&zygote->socket);
     if (zygote->pid)
         TEMP_FAILURE_RETRY(waitpid(zygote->pid, NULL, 0));
@@ -124,17 +128,29 @@ static void explain_start(const struct zygote *zygote, int stderr_file, struct e
                  zygote->options->python, *text ? ": " : "", newline ? newline + 1 : text);
 }
 
-static bool greet(struct zygote *zygote, int stderr_file, struct error *error) {
+static bool await_start(struct zygote *zygote, enum message_type type, struct error *error) {
     struct timeval patience = {GREETING_SECONDS, 0}, endless = {0};
 
     setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    if (!channel_receive(zygote->socket, &zygote->message, error)) {
-        kill(zygote->pid, SIGKILL);
-        explain_start(zygote, stderr_file, error);
-        return false;
-    }
+    bool has_spoken = channel_receive(zygote->socket, &zygote->message, error);
     setsockopt(zygote->socket, SOL_SOCKET, SO_RCVTIMEO, &endless, sizeof endless);
-    return zygote->message.type == MESSAGE_HELLO || message_take_error(&zygote->message, error);
+
+    if (has_spoken && zygote->message.type == type)
+        return true;
+    if (has_spoken)
+        message_take_error(&zygote->message, error);
+    else
+        explain_start(zygote, zygote->stderr_file, error);
+    stop(zygote);
+    return false;
+}
+
+/* It greets us before its slow imports, which a command with a cached answer does not wait for. */
+static bool await_ready(struct zygote *zygote, struct error *error) {
+    bool is_ready = zygote->stderr_file < 0 || await_start(zygote, MESSAGE_REPLY, error);
+
+    file_close(&zygote->stderr_file);
+    return is_ready;
 }
 
 static bool start(struct zygote *zygote, struct error *error) {
@@ -144,16 +160,14 @@ static bool start(struct zygote *zygote, struct error *error) {
         return error_system(error, "cannot start Python");
     zygote->socket = sockets[0];
 
-    int stderr_file = memfd_create("rddfs-python", MFD_CLOEXEC);
-    bool started = stderr_file >= 0 ? launch(zygote, sockets[1], stderr_file, error)
-                                    : error_system(error, "cannot start Python");
+    zygote->stderr_file = memfd_create("rddfs-python", MFD_CLOEXEC);
+    bool started = zygote->stderr_file >= 0 ? launch(zygote, sockets[1], zygote->stderr_file, error)
+                                            : error_system(error, "cannot start Python");
     file_close(&sockets[1]);
 
-    started = started && greet(zygote, stderr_file, error);
     if (!started)
         stop(zygote);
-    file_close(&stderr_file);
-    return started;
+    return started && await_start(zygote, MESSAGE_HELLO, error);
 }
 
 struct zygote *zygote_new(const struct engine_options *options, const char *boot,
@@ -162,7 +176,7 @@ struct zygote *zygote_new(const struct engine_options *options, const char *boot
 
     zygote->options = options;
     zygote->boot = boot;
-    zygote->socket = -1;
+    zygote->socket = zygote->stderr_file = -1;
     pthread_mutex_init(&zygote->lock, NULL);
     if (!start(zygote, error)) {
         zygote_free(zygote);
@@ -173,7 +187,10 @@ struct zygote *zygote_new(const struct engine_options *options, const char *boot
     zygote->fingerprint = digest_join_number(zygote->fingerprint, options->native);
     if (options->master)
         zygote->fingerprint = digest_join_text(zygote->fingerprint, options->master);
-    return zygote;
+    if (options->is_transient || await_ready(zygote, error))
+        return zygote;
+    zygote_free(zygote);
+    return NULL;
 }
 
 void zygote_free(struct zygote *zygote) {
@@ -214,7 +231,7 @@ static bool ask(struct zygote *zygote, uint64_t *answer, struct error *error) {
 
 static bool try_spawn(struct zygote *zygote, enum process_role role, const int *fds, uint64_t *pid,
                       struct error *error) {
-    if (zygote->socket < 0 && !start(zygote, error))
+    if ((zygote->socket < 0 && !start(zygote, error)) || !await_ready(zygote, error))
         return false;
 
     wire_put_number(message_start(&zygote->message, MESSAGE_SPAWN), role);

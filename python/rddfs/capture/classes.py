@@ -12,7 +12,6 @@ from typing import Any
 
 from rddfs import _engine
 from rddfs.base import channel
-from rddfs.base.protocol import Message
 from rddfs.capture import closures
 from rddfs.capture.fingerprint import Fingerprint
 from rddfs.capture.pickler import Reduction
@@ -61,7 +60,7 @@ def _register(cls: type) -> None:
     except BaseException:
         del _identities[cls]
         raise
-    channel.send(Message.ATTACH, identity, definition)
+    channel.attach_for_good(identity, definition)
 
 
 def reduce_to_definition(cls: type, by_value: Reduction) -> Reduction:

@@ -150,8 +150,7 @@ def _import_path_digest(number: int) -> bytes:
 def publish_import_path() -> None:
     """Attaches sys.path, if it has changed, under the next number."""
     if sys.path not in _published_paths:
-        channel.send(Message.ATTACH, _import_path_digest(len(_published_paths)),
-                     pickle.dumps(sys.path))
+        channel.attach_for_good(_import_path_digest(len(_published_paths)), pickle.dumps(sys.path))
         _published_paths.append(list(sys.path))
 
 

@@ -44,11 +44,11 @@ class SysWithArguments:
         setattr(sys, name, value)
 
 
-def mark_start() -> None:
+def mark_start(inherited: dict[str, str] | None = None) -> None:
     """Variables and import paths that differ from now on are the script's own doing."""
     _inherited_path[:] = sys.path
     _inherited.clear()
-    _inherited.update(observed.all_variables())
+    _inherited.update(observed.all_variables() if inherited is None else inherited)
 
 
 def changed_import_path() -> list[str | int]:

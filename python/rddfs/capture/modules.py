@@ -60,10 +60,16 @@ def _locate(name: str) -> ModuleSpec | None:
     return PathFinder.find_spec(leaf, list(parent.submodule_search_locations))
 
 
+def _has_source(spec: ModuleSpec) -> bool:
+    """pytest loads source files with a loader of its own."""
+    return isinstance(spec.loader, SourceFileLoader) or (
+        str(spec.origin).endswith(".py") and os.path.isfile(str(spec.origin)))
+
+
 def _source_path(name: str) -> str | None:
     """Where the user's module of this name is. None for a library's."""
     spec = _locate(name)
-    if spec is None or spec.origin is None or not isinstance(spec.loader, SourceFileLoader):
+    if spec is None or spec.origin is None or not _has_source(spec):
         return None
     return None if observed.is_installed(spec.origin) else spec.origin
 
@@ -75,6 +81,11 @@ def _read(name: str, path: str) -> Module | None:
         return Module(name, path)
     except SyntaxError:
         return None  # Whoever does import it gets the error, and the observer sees the file.
+
+
+def read_afresh() -> None:
+    """For a driver that outlives edits."""
+    _read.cache_clear()
 
 
 def imported_by(code: CodeType, package: str) -> Iterator[str]:
@@ -132,7 +143,7 @@ def is_sourceless(name: str) -> bool:
     """Whether this is a module of the user's whose code we cannot read, as in a zip."""
     spec = _locate(name)
     return bool(spec and spec.has_location and spec.origin
-                and not isinstance(spec.loader, SourceFileLoader)
+                and not _has_source(spec)
                 and not observed.is_installed(spec.origin))
 
 

@@ -8,11 +8,12 @@ import __future__
 import ast
 import functools
 import inspect
+import itertools
 import linecache
 import re
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
 
 from rddfs.capture import bytecode
@@ -36,6 +37,9 @@ _KNOWN_FIELDS = frozenset("""annotation args arg asname attr body bases cases ca
     target targets test type type_comment upper value values vararg""".split())
 
 _trees: dict[tuple[str, CodeType], Definition] = {}
+
+# Other texts that may hold a function, where it was typed at a prompt.
+guesses: Callable[[CodeType], Iterable[list[str]]] = lambda code: ()
 
 
 def is_known(node: ast.AST) -> bool:
@@ -143,10 +147,7 @@ def _imported(code: CodeType, lines: list[str]) -> list[str]:
     return sorted(used & _imported_by("".join(lines)))
 
 
-def _search(code: CodeType) -> Definition:
-    lines = lines_of(code.co_filename)
-    if not lines:
-        raise Unsupported(f"the source of {code.co_name} cannot be read")
+def _find_in(lines: list[str], code: CodeType) -> Definition | None:
     texts = _lambda_texts if code.co_name == "<lambda>" else _def_texts
     for text in texts(code, lines):
         node = _parse(text)
@@ -156,7 +157,16 @@ def _search(code: CodeType) -> Definition:
         ast.increment_lineno(node, code.co_firstlineno - 1 - text.startswith("if 1:"))
         if _compiles_to(node, code, []) or _compiles_to(node, code, _imported(code, lines)):
             return node
-    raise Unsupported(f"the source of {code.co_name} does not match its code")
+    return None
+
+
+def _search(code: CodeType) -> Definition:
+    own = lines_of(code.co_filename)
+    for lines in itertools.chain([own], guesses(code)):
+        if lines and (node := _find_in(lines, code)):
+            return node
+    raise Unsupported(f"the source of {code.co_name} "
+                      + ("does not match its code" if own else "cannot be read"))
 
 
 def tree_of(code: CodeType) -> Definition:

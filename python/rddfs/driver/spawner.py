@@ -10,12 +10,10 @@ import fcntl
 import functools
 import io
 import os
-import re
 import resource
 import select
 import signal
 import sys
-import time
 from typing import NoReturn
 
 from rddfs import _engine
@@ -30,7 +28,6 @@ _SWEEP_SECONDS = 0.01
 _QUIET_SECONDS = 0.005  # before a spare is forked, which would hold up a script that is starting
 _HIGH_DESCRIPTOR = 200  # out of the way of scripts that dup2() onto small numbers
 _MOST_DESCRIPTORS = 1 << 20
-_SETTING = re.compile("TZ|LANG|LC_.*|PYTHON.*")
 _TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 
 
@@ -135,24 +132,6 @@ class _Spawner:
         os._exit(0)
 
 
-def _interpreter() -> str:
-    """Its variables are read in C, by Python or the C library, where no observer sees it."""
-    settings = sorted(item for item in os.environ.items() if _SETTING.fullmatch(item[0]))
-    program = os.path.realpath(sys.executable), sys.prefix  # by whichever of its names it was run
-    return ascii((sys.version, program, time.tzname, time.timezone, settings))
-
-
-def _restore_environment() -> None:
-    """Programs that scripts start get the user's own, without what was set to start Python."""
-    if (seed := os.environ.pop("RDDFS_HASH_SEED", None)) is not None:
-        os.environ.pop("PYTHONHASHSEED")
-        os.environ.update({"PYTHONHASHSEED": seed} if seed else {})
-
-    # The first bash beneath sshd reads ~/.bashrc, even for a command.
-    if os.environ.get("SHLVL", "0") == "0":
-        os.environ["SHLVL"] = "1"
-
-
 def serve(socket: int) -> NoReturn:
     """Serves the engine until it goes. Only a driver leaves, by SystemExit."""
     for number in _TERMINAL_SIGNALS:
@@ -160,7 +139,6 @@ def serve(socket: int) -> NoReturn:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     _engine.adopt_orphans()
-    _restore_environment()
     clock.install()
     os.chdir("/")
 
@@ -170,7 +148,7 @@ def serve(socket: int) -> NoReturn:
 
     spawner = _Spawner(socket)
     try:
-        spawner.send(Message.HELLO, _interpreter())
+        spawner.send(Message.REPLY)
         while True:
             spawner.serve_one()
     except ConnectionError:

@@ -113,7 +113,7 @@ class Action:
         for position in range(0, len(updates), _UPDATE_FIELDS):
             step_id, partition, data = updates[position:position + _UPDATE_FIELDS]
             if step_id in plan.accumulating:
-                _count_updates((step_id, partition), tasks.read_updates(data))
+                _count_updates((plan.accumulating[step_id], partition), tasks.read_updates(data))
         return bool(ended), piece
 
 

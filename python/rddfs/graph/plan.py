@@ -5,6 +5,7 @@ deeper than Python's stack.
 """
 
 import collections
+import functools
 import linecache
 import os
 import pickle
@@ -12,7 +13,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from rddfs import LIBRARY, _engine
 from rddfs.base import channel, protocol, wire
@@ -24,15 +25,32 @@ from rddfs.worker import errors
 NO_BODY = bytes(16)
 CHAINED = 1  # PARTITIONS_CHAINED
 
-# The ids of this script's steps that hold accumulators. Another script's are not ours to count.
-accumulating: set[int | None] = set()
+# For the ids of this script's steps that hold accumulators, the number that each is counted under.
+# Another script's are not ours to count.
+accumulating: dict[int | None, int] = {}
+attached: set[bytes] = set()
 
 _PIPELINED = (protocol.Step.MAP, protocol.Step.FILTER, protocol.Step.FLAT_MAP,
               protocol.Step.MAP_VALUES, protocol.Step.FLAT_MAP_VALUES, protocol.Step.PARTITIONS)
 
 _lock = threading.RLock()
-_attached: set[bytes] = set()
 _random_twins: collections.Counter[bytes] = collections.Counter()
+
+
+class Resender(Protocol):
+    """Serves a driver that has one evaluation after another, and sends its steps to each."""
+
+    def note(self, step: "Step") -> None:
+        """This evaluation is about to learn of the step."""
+
+    def review(self, step: "Step", functions: Sequence[Function]) -> None:
+        """Releases the functions if they should be captured again."""
+
+    def serial(self, step: "Step") -> int:
+        """The same in every evaluation, and that of no other step in any process."""
+
+
+resender: Resender | None = None
 
 
 class Place(NamedTuple):
@@ -118,6 +136,10 @@ class Step:
             if self.id is not None:
                 channel.request(Message.PERSIST, self.id, storage)
 
+    def forget(self) -> None:
+        """Its evaluation has ended."""
+        self.id = self._partitions = None
+
     def ask(self, message: Message, *fields: int | bytes | str) -> list[Any]:
         """A request on behalf of this step, which may come long after the line that made it."""
         try:
@@ -131,6 +153,8 @@ class Step:
     def _count_all(self) -> None:
         with _lock:
             for step in self.ancestry(lambda step: step._partitions is not None):
+                if resender:
+                    resender.note(step)
                 step._partitions = step._count_partitions()
 
     def _count_partitions(self) -> int:
@@ -144,7 +168,8 @@ class Step:
         if any(closure.is_random for closure in captured):
             # Two steps that draw random numbers are not the same step, however alike they look.
             _random_twins[digest] += 1
-            digest = _engine.digest(wire.pack([digest, _random_twins[digest]]))
+            twin = resender.serial(self) if resender else _random_twins[digest]
+            digest = _engine.digest(wire.pack([digest, twin]))
         return digest
 
     def _pipelined_parent(self) -> "Step | None":
@@ -166,6 +191,8 @@ class Step:
         parent = self._pipelined_parent()
         self._stage_changes = parent is not None and parent._stage_changes
         try:
+            if resender:
+                resender.review(self, functions)
             captured = [function.capture(self._earlier_functions, self._stage_changes, occasion)
                         for function in functions]
         except (pickle.PicklingError, TypeError, AttributeError) as error:
@@ -192,9 +219,11 @@ class Step:
         if functions and self.kind in _PIPELINED:
             self._sent = functions[0]
             self._sent.body = body
-        self._functions = ()
+        if not resender:
+            self._functions = ()
         if self.flags & Flag.ACCUMULATES:
-            accumulating.add(self.id)
+            assert self.id is not None
+            accumulating[self.id] = resender.serial(self) if resender else self.id
 
 
 class Literal(Step):
@@ -204,7 +233,7 @@ class Literal(Step):
         # Equal partitions stay apart, in case what follows is not deterministic.
         super().__init__(protocol.Step.LITERAL, flags=Flag.SEES_INDEX)
         self._encoded = [_engine.encode(records) for records in partitions]
-        self._partitions = len(self._encoded)
+        self._count = functools.partial(int, len(self._encoded))
 
     def _records(self) -> Sequence[bytes]:
         return self._encoded
@@ -217,7 +246,8 @@ class Literal(Step):
 
     def _send(self, occasion: object) -> None:
         super()._send(occasion)
-        self._encoded = []
+        if not resender:
+            self._encoded = []
 
 
 class Dataset(Step):
@@ -237,7 +267,7 @@ def attach(data: bytes) -> bytes:
     """Leaves bytes with the engine for workers to fetch, and gives their digest."""
     digest = _engine.digest(data)
     with _lock:
-        if digest not in _attached:
+        if digest not in attached:
             channel.send(Message.ATTACH, digest, data)
-            _attached.add(digest)
+            attached.add(digest)
     return digest

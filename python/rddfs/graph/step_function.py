@@ -61,6 +61,11 @@ class Function:
         self._judged_by: Effects | None = None
         self._was_belied = False
 
+    def release(self) -> None:
+        """It will be captured again, as it is by then."""
+        fresh = Function(self.function, self.role)
+        self.__dict__ = vars(fresh)
+
     @functools.cached_property
     def _state(self) -> dict[object, Any]:
         return effects.state_of(self.function) | ({"module": None} if self._has_modules else {})

@@ -62,7 +62,16 @@ def side_by_side(parents: Sequence[Step], function: Callable[..., Iterable[Any]]
                  flags: int = 0) -> Step:
     """function(index, records, records ...) for the same partition of each parent."""
     role = Role.PARTITION if len(parents) == 1 else None
-    return Step(Kind.PARTITIONS, parents, [Function(function, role)], flags=flags)
+    return Step(Kind.PARTITIONS, parents, [Function(function, role)], flags=flags,
+                count=lambda: _common_count(parents))
+
+
+def _common_count(parents: Sequence[Step]) -> int:
+    """They were equal when the step was made, but at a prompt the inputs may have grown since."""
+    if len({parent.partitions for parent in parents}) > 1:
+        raise ValueError("these RDDs no longer have the same number of partitions; "
+                         "call zip() or union() on them again")
+    return parents[0].partitions
 
 
 def chained(parents: Sequence[Step], function: Callable[[Iterator[Any]], Iterable[Any]]) -> Step:
