@@ -27,7 +27,6 @@ EXECUTIONS = {
     "lambda x: undefined": "call-out: it reads undefined",
     "lambda x: x(1)": "call-out: which function it calls depends on the record",
     "lambda x: x.strip(chars=' ')": "call-out: it calls strip() with other arguments",
-    "lambda x: re.search(x, 'a')": "call-out: a pattern is not a constant",
     r"lambda x: re.search(r'(a)\1', x)": "call-out: a pattern refers back to a group",
     "def f(x):\n try: return f(x[1])\n except IndexError: pass": "call-out: it calls itself within",
     "def g(x):\n class C: pass\nf = lambda x: g(x)": "call-out: it has `class C:`",

@@ -144,6 +144,19 @@ def f(x):
 sc.parallelize([0], 1).map(f).collect()""" for ending in ("finally", "except GeneratorExit")])
 
 
+def test_recursion_goes_on_through_later_steps_and_collections_of_garbage(tmp_path):
+    check_against_plain_loops(tmp_path, ["""
+def walk(n):
+    if n:
+        yield from walk(n - 1)
+        yield n
+        yield from walk(n - 1)
+sc.parallelize(range(70), 1).flatMap(lambda n: walk(n % 5)).flatMap(walk).map(str).collect()""", """
+def build(n):
+    return [str(n) * 50_000] + [len(each) for each in [build(n - 1)]] + [n] if n else []
+sc.parallelize([400], 1).map(lambda n: (build(n)[1:], len(build(n)[0]))).collect()"""])
+
+
 def test_a_handler_logs_the_exception_with_its_frames(tmp_path):
     script = """
 import io, logging, re

@@ -241,17 +241,6 @@ struct value cursor_new(struct value iterable, struct arena *arena) {
     }
 }
 
-struct value cursor_next_other(struct value cursor) {
-    struct cursor *state = private_of(cursor);
-
-    if (cursor.kind != VALUE_OTHER_CURSOR)
-        return BAIL;
-
-    struct value item = state->next(state);
-    state->given += !is_bail(item);
-    return item;
-}
-
 struct value cursor_collect(struct value iterable, struct arena *arena) {
     struct value opened = instance_as_tuple(cell_open(as_members(iterable)));
 

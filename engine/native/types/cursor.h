@@ -32,7 +32,16 @@ struct value cursor_start(struct cursor cursor);
 /* iter(iterable), or BAIL. */
 struct value cursor_new(struct value iterable, struct arena *arena);
 
-struct value cursor_next_other(struct value cursor);
+HOT struct value cursor_next_other(struct value cursor) {
+    struct cursor *state = private_of(cursor);
+
+    if (cursor.kind != VALUE_OTHER_CURSOR)
+        return BAIL;
+
+    struct value item = state->next(state);
+    state->given += !is_bail(item);
+    return item;
+}
 
 /* Takes the next item if it is at hand in a tuple or list. False leaves it to cursor_next(). */
 HOT bool cursor_take(struct value *cursor, struct value *item) {
@@ -52,9 +61,11 @@ HOT bool cursor_take(struct value *cursor, struct value *item) {
 }
 
 /* The next item, a VALUE_END or BAIL. */
-static inline struct value cursor_next(struct value *cursor) {
+HOT struct value cursor_next(struct value *cursor) {
     struct value item;
 
+    if (cursor->kind == VALUE_OTHER_CURSOR)
+        return cursor_next_other(*cursor);
     if (cursor_take(cursor, &item))
         return item;
     if (cursor->kind == VALUE_CELL_CURSOR) {
@@ -62,8 +73,7 @@ static inline struct value cursor_next(struct value *cursor) {
             return BAIL;
         *cursor = value_items(VALUE_ITEMS_CURSOR, NULL, 0); /* for good, even if the list grows */
     }
-    return cursor->kind == VALUE_ITEMS_CURSOR ? (struct value){.kind = VALUE_END}
-                                              : cursor_next_other(*cursor);
+    return cursor->kind == VALUE_ITEMS_CURSOR ? (struct value){.kind = VALUE_END} : BAIL;
 }
 
 /* All the items as a tuple or list, which may be a snapshot of a cell; or BAIL. */

@@ -203,17 +203,31 @@ HOT bool pass_argument(const struct value *given, uint64_t kinds, struct value *
     return kinds >> argument->kind & 1;
 }
 
-/* It was a CALL, whose primitive does all but the commonest case. */
-HOT struct value divide_down(struct value a, struct value b, const struct instruction *at,
-                             struct arena *arena) {
+/* For an opcode that was a CALL, whose primitive does all but the commonest case. */
+HOT struct value call_with_two(struct value a, struct value b, const struct instruction *at,
+                               struct arena *arena) {
     struct value arguments[2];
 
-    if (LIKELY(both(a, b, VALUE_INT) && a.integer >= 0 && b.integer > 0))
-        return value_int(at->opcode == OP_MODULO ? a.integer % b.integer : a.integer / b.integer);
     if (!pass_argument(&a, at->operands[0].kinds, &arguments[0]) ||
         !pass_argument(&b, at->operands[1].kinds, &arguments[1]))
         return BAIL;
     return at->primitive->run(&(struct call){arguments, 2, at->primitive->variant, arena});
+}
+
+HOT struct value divide_down(struct value a, struct value b, const struct instruction *at,
+                             struct arena *arena) {
+    if (LIKELY(both(a, b, VALUE_INT) && a.integer >= 0 && b.integer > 0))
+        return value_int(at->opcode == OP_MODULO ? a.integer % b.integer : a.integer / b.integer);
+    return call_with_two(a, b, at, arena);
+}
+
+HOT struct value increase(struct value a, struct value b, const struct instruction *at,
+                          struct arena *arena) {
+    int64_t sum;
+
+    if (is_integer(a) && is_integer(b) && !__builtin_add_overflow(a.integer, b.integer, &sum))
+        return value_int(sum);
+    return both(a, b, VALUE_FLOAT) ? value_float(a.real + b.real) : call_with_two(a, b, at, arena);
 }
 
 /* A new NaN has an identity, which only an object can keep. */
@@ -248,6 +262,7 @@ HOT bool is_caught(struct value failure, const struct site *site) {
     X(MULTIPLY, unless_nan(machine, multiply(A, B, arena)))                                        \
     X(MODULO, unless_nan(machine, divide_down(A, B, at, arena)))                                   \
     X(QUOTIENT, unless_nan(machine, divide_down(A, B, at, arena)))                                 \
+    X(INCREASE, unless_nan(machine, increase(A, B, at, arena)))                                    \
     X(INT, to_int(A))                                                                              \
     X(FLOAT, to_float(A))                                                                          \
     X(LENGTH, length(A))                                                                           \

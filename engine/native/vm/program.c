@@ -270,8 +270,20 @@ static struct instruction *past_jumps(struct instruction *instruction) {
     return instruction;
 }
 
-static bool is_call_of(const struct instruction *at, const char *name) {
-    return at->opcode == OP_CALL && strcmp(at->primitive->name, name) == 0;
+static void specialise_call(struct instruction *at) {
+    static const struct {
+        const char *primitive;
+        enum opcode opcode;
+    } FASTER[] = {
+        {"modulo", OP_MODULO}, {"floor_divide", OP_QUOTIENT}, {"add_in_place", OP_INCREASE}};
+
+    for (size_t i = 0; i < COUNT_OF(FASTER); i++) {
+        if (strcmp(at->primitive->name, FASTER[i].primitive) == 0) {
+            at->opcode = FASTER[i].opcode;
+            at->a = at->operands[0].offset;
+            at->b = at->operands[1].offset;
+        }
+    }
 }
 
 /* Puts faster opcodes in the place of common shapes. */
@@ -281,10 +293,8 @@ static void specialise(const struct program *program, struct instruction *at) {
     if (at->opcode == OP_ITEM && key.kind == VALUE_INT && (uint64_t)key.integer <= UINT32_MAX) {
         at->opcode = OP_INDEX;
         at->count = (uint32_t)key.integer;
-    } else if (is_call_of(at, "modulo") || is_call_of(at, "floor_divide")) {
-        at->opcode = is_call_of(at, "modulo") ? OP_MODULO : OP_QUOTIENT;
-        at->a = at->operands[0].offset;
-        at->b = at->operands[1].offset;
+    } else if (at->opcode == OP_CALL) {
+        specialise_call(at);
     } else if (at->opcode == OP_PAIR && at->next && at->next->opcode == OP_EMIT &&
                at->next->a == at->out) {
         at->opcode = OP_EMIT_PAIR;

@@ -34,6 +34,7 @@ enum {
     X(INDEX, "", 1)              /* out = a[count] */                                              \
     X(MODULO, "", 2)             /* out = a % b */                                                 \
     X(QUOTIENT, "", 2)           /* out = a // b */                                                \
+    X(INCREASE, "", 2)           /* out = a, after a += b */                                       \
     X(SUSPEND, "", 0)            /* out = `other`, where a generator will go on */                 \
     X(RESUME, "", 1)             /* go there */                                                    \
     X(CALL, "", 0)               /* out = a primitive of any number of operands */                 \

@@ -6,6 +6,7 @@ from types import FunctionType
 
 from rddfs.capture import instances
 from rddfs.compiler import classes, methods, outside, stdlib
+from rddfs.compiler.flow import Label
 from rddfs.compiler.graph import Attempt, Graph
 from rddfs.compiler.operands import (Constant, Inline, Keywords, Operand, Register, Unsupported,
                                      Virtual)
@@ -78,12 +79,21 @@ def _bind(graph: Graph, cls: Constant, member: Constant, instance: Operand) -> O
                   lambda: graph.call_out("{0}.__get__({1})", [function, first]))
 
 
-def _none_first(graph: Graph, owner: Operand, name: str, attempt: Attempt) -> Attempt:
+def _minding_none(graph: Graph, owner: Operand, name: str, attempt: Attempt) -> Attempt:
     """Lets `except AttributeError` catch a search that found nothing, without CPython."""
     def checked() -> Operand:
-        if graph.context.in_try and not name.startswith("__"):
-            graph.emit("not_none", owner)
-        return attempt()
+        if not graph.context.in_try or name.startswith("__") or (
+                isinstance(owner, Constant) and owner.value is not None):
+            return attempt()
+        failed, done = Label(), Label()  # Any attempt fails on None, and only then is that asked.
+        result = graph.attempt(attempt, failed)
+        graph.jump(done)
+        graph.place(failed)
+        failure = graph.emit("catch")
+        graph.emit("not_none", owner)
+        graph.end("raise", failure)
+        graph.place(done)
+        return result
 
     return checked
 
@@ -98,7 +108,7 @@ def read(graph: Graph, owner: Operand, name: str) -> Operand:
                                    for handler in stdlib.attributes(name)]
         attempts.append(lambda: graph.emit("field", value, Constant(name)))
         return graph.operation(f"{{0}}.{name}", [value], *(
-            _none_first(graph, value, name, attempt) for attempt in attempts))
+            _minding_none(graph, value, name, attempt) for attempt in attempts))
 
     if name in methods.METHODS or name in methods.PATTERN_METHODS:
         if isinstance(value, Constant) and methods.has_methods(value.value):
@@ -121,7 +131,7 @@ def method(graph: Graph, owner: Operand, name: str) -> Operand:
 
         def by_name() -> Operand:
             return methods.call(graph, value, name, arguments, keywords,
-                                functools.partial(_none_first, graph, value, name))
+                                functools.partial(_minding_none, graph, value, name))
 
         def of_field() -> Operand:
             if name not in graph.callable_fields:
