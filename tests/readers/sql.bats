@@ -60,6 +60,16 @@ select title, max(seconds) as worst, sum(status) as n from hits join 'pages.csv'
     assert_equal "$(cat "$MNT"/{nothing,wide}.csv)" $'url,mean\na,b\n2.0,3.0'
 }
 
+differs_from() {
+    [[ $(<"$MNT/$1") != "$2" ]]
+}
+
+@test "a query that reads the clock expires" {
+    mount_with_pyarrow
+    query now $'-- expire: 0.1\nselect epoch_us(now())'
+    eventually differs_from now "$(<"$MNT/now")"
+}
+
 @test "a query's mistakes are named" {
     mount_with_pyarrow
     script hits.jsonl "$HITS"

@@ -175,13 +175,12 @@ static bool take_header(struct csv_dialect *dialect, struct line_window *window,
     }
 
     if (sniff->may_be_title)
-        return error_set(
-            error, EIO,
-            "the header has more fields than any row, and the next row may be the real "
-            "header: give skip=%" PRIu64 " if so, and otherwise skip=%" PRIu64
-            "\n  in %s, line %" PRIu64,
-            dialect->header_line, dialect->header_line - 1, window->stream->name,
-            dialect->header_line);
+        return error_set(error, EIO,
+                         "the header does not fit the rows, and the next row may be the real "
+                         "header: give skip=%" PRIu64 " if so, and otherwise skip=%" PRIu64
+                         "\n  in %s, line %" PRIu64,
+                         dialect->header_line, dialect->header_line - 1, window->stream->name,
+                         dialect->header_line);
 
     struct slice header = {text.data + sniff->start, sniff->size};
     take_names(dialect, header, sniff);

@@ -8,7 +8,8 @@ struct shape {
     bool labelled;  /* it starts as "Date:" does */
     bool numbered;  /* its first field is digits alone */
     bool quoted;    /* a quote is left in some field */
-    bool spaced;    /* a space, or the end of the line, follows every separator */
+    bool crowded;   /* some separator is followed by neither a space, a quote nor the line's end */
+    bool spaced;    /* a space or the end follows every one */
     bool after_gap; /* a row without content comes just before it */
 };
 
@@ -62,21 +63,23 @@ static struct shape shape_of(const struct csv_row *row) {
 }
 
 /* For a row that was parsed with its spaces skipped, so that quotes after them have counted. */
-static bool is_spaced(struct slice text, const struct csv_syntax *syntax) {
+static void find_spacing(struct shape *shape, struct slice text, const struct csv_syntax *syntax) {
     bool quoted = false;
 
+    shape->spaced = true;
     for (size_t i = 0; i < text.size; i++) {
         struct slice rest = slice_after(text, i);
 
-        if (syntax->escape && text.data[i] == syntax->escape)
+        if (syntax->escape && text.data[i] == syntax->escape) {
             i++;
-        else if (syntax->quote && text.data[i] == syntax->quote)
+        } else if (syntax->quote && text.data[i] == syntax->quote) {
             quoted = !quoted;
-        else if (!quoted && slice_starts_with(rest, syntax->separator) &&
-                 !strchr(" \r\n", rest.data[syntax->separator.size]))
-            return false;
+        } else if (!quoted && slice_starts_with(rest, syntax->separator) &&
+                   !strchr(" \r\n", rest.data[syntax->separator.size])) {
+            shape->spaced = false;
+            shape->crowded |= rest.data[syntax->separator.size] != syntax->quote;
+        }
     }
-    return true;
 }
 
 static void read_table(struct table *table, struct csv_sniff *sniff, struct slice text) {
@@ -96,7 +99,7 @@ static void read_table(struct table *table, struct csv_sniff *sniff, struct slic
 
             *shape = shape_of(&row);
             shape->start = sniff->start;
-            shape->spaced = is_spaced((struct slice){rest.data, row.size}, &sniff->syntax);
+            find_spacing(shape, (struct slice){rest.data, row.size}, &sniff->syntax);
             shape->prose |= sniff->syntax.is_spaced && row.extent > 1;
             shape->after_gap = gap;
         }
@@ -199,13 +202,14 @@ static size_t find_header(const struct table *table) {
     return wide && has_titles_above(table, wide) ? wide : 0;
 }
 
-/* A sentence with commas may be wider than the table under it, whose rows then all seem short. */
+/* A sentence with commas may be wider than the table under it, whose rows then all seem short.
+ * And a row that names groups of columns, above their own names, has gaps. */
 static bool may_be_title(const struct table *table, size_t header) {
     const struct shape *title = &table->rows[header], *names = title + 1;
     bool numbers_below = false;
 
     if (table->count - header < 3 || names->numbers || names->filled < names->width ||
-        names->width >= title->extent)
+        (names->width >= title->extent && title->filled + 2 > title->width))
         return false;
     for (const struct shape *row = names + 1; row < table->rows + table->count; row++) {
         if (row->width != names->width)
@@ -215,16 +219,17 @@ static bool may_be_title(const struct table *table, size_t header) {
     return numbers_below;
 }
 
-/* Whether the table is written as "a, b". Titles above it, which are narrower, do not count. */
+/* Whether the table is written as "a, b". */
 static bool is_table_spaced(const struct table *table) {
     size_t width = usual_width(table), first = 0;
 
     while (first < table->count && table->rows[first].width != width)
         first++;
     for (size_t i = first; i < table->count; i++)
-        if (!table->rows[i].spaced)
+        if (table->rows[i].crowded)
             return false;
-    return first + 1 < table->count && table->rows[first].extent > 1 && table->rows[0].spaced;
+    return first + 1 < table->count && table->rows[first].extent > 1 && table->rows[first].spaced &&
+           table->rows[0].spaced;
 }
 
 /* Some programs end every row with a separator, but not the header. */

@@ -25,7 +25,7 @@ struct csv_sniff {
     enum csv_row_outcome outcome; /* of the last one tried */
     size_t start, size; /* of the header in the text; without rows, `start` is where it ended */
     size_t first;       /* where the first of those rows starts: before the header, at a title */
-    bool may_be_title; /* the header is wider than all rows below, of which the first is like one */
+    bool may_be_title;  /* the header fits badly, and the row below it is like one */
     size_t columns;
     size_t width;   /* with blank fields at the end: the header's, or more if all rows have more */
     size_t fitting; /* rows of several fields that have no more than there are columns */

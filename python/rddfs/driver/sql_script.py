@@ -4,9 +4,11 @@
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pyspark import SparkContext
 from pyspark.sql.types import make_row
 from rddfs.base.protocol import Storage
 from rddfs.driver.script_result import Result
@@ -19,6 +21,7 @@ SUFFIX = ".rdd.sql"
 
 _SCRIPT_SUFFIXES = ".py", ".rdd.sh", SUFFIX
 _BUILT_IN = "duckdb_", "sqlite_", "pragma_", "pg_"
+_EXPIRY = re.compile(r"^--[ \t]*expire:[ \t]*(\d+\.?\d*|never)\s*$", re.MULTILINE)
 
 Parts = tuple[str, ...]
 
@@ -66,6 +69,8 @@ def define(path: str, source: bytes, arguments: list[str]) -> Result:
 
     query = source.decode("utf-8-sig")
     errors.remember_source(path, query)
+    if expiry := _EXPIRY.search(query):
+        SparkContext.getOrCreate().expire(None if expiry[1] == "never" else float(expiry[1]))
     try:
         names = sql_names.of_query(duckdb, query)
     except duckdb.Error as error:

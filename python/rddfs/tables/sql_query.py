@@ -9,7 +9,9 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from rddfs import _engine
 from rddfs.base import channel
+from rddfs.observe import observed
 from rddfs.tables import columns, declared
 from rddfs.tables.arrow import TableError
 from rddfs.tables.chunks import Parts
@@ -91,6 +93,9 @@ def _rows(result: Any) -> Iterator[Any]:
 def run(query: str, arguments: Sequence[str],
         inputs: dict[tuple[str, ...], Iterator[Parts]]) -> Iterator[Any]:
     """Gives a list of each column's name and declaration, and then a tuple for each row."""
+    if _engine.reads_clock("duckdb", query.encode()):
+        observed.report(observed.Access.UNTRACKED, "the query reads the clock")
+
     tables = {}
     for parts, chunks in inputs.items():
         try:
