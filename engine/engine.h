@@ -131,6 +131,11 @@ struct content {
     uint32_t stamp;
 };
 
+/* Whether it can fail though the dataset is sound, because the records do not suit it. */
+static inline bool content_may_fail_alone(struct content content) {
+    return content.kind == CONTENT_SUM || *content.ending;
+}
+
 static inline bool content_stands_alone(struct content content) {
     return content.kind == CONTENT_PART && *content.ending;
 }

@@ -67,14 +67,14 @@ static bool has_gone(const struct part_reader *reader) {
                                 : clock_now() - reader->used > LISTING_LIFETIME;
 }
 
-static struct part_reader *find_gone(struct engine *engine) {
-    list_each (link, &engine->part_readers) {
+static void forget_gone(struct engine *engine) {
+    for (struct list *link = engine->part_readers.next; link != &engine->part_readers;) {
         struct part_reader *reader = CONTAINER_OF(link, struct part_reader, member);
 
+        link = link->next;
         if (engine_monitor(engine)->stopping || has_gone(reader))
-            return reader;
+            forget(engine, reader);
     }
-    return NULL;
 }
 
 static void watch(void *argument) {
@@ -88,8 +88,7 @@ static void watch(void *argument) {
 
         while (monitor_wait(monitor, &waiter, &ignored))
             continue;
-        for (struct part_reader *gone; (gone = find_gone(engine));)
-            forget(engine, gone);
+        forget_gone(engine);
     }
     engine->watches_part_readers = false;
     monitor_unlock(monitor);
@@ -108,20 +107,21 @@ static struct part_reader *add(const struct resolved_target *resolved, struct di
     struct error ignored;
 
     ASSERT(resolved->step);
-    forget(engine, find(engine, name));
-    if (engine->part_reader_count == MOST_READERS)
-        forget(engine, CONTAINER_OF(engine->part_readers.previous, struct part_reader, member));
     if (!engine->watches_part_readers &&
         !monitor_start_thread(engine_monitor(engine), watch, engine, &ignored))
         return NULL;
 
-    struct part_reader *reader = NEW(struct part_reader);
+    struct part_reader *reader = NEW(struct part_reader), *replaced = find(engine, name);
+    if (!replaced && engine->part_reader_count == MOST_READERS)
+        replaced = CONTAINER_OF(engine->part_readers.previous, struct part_reader, member);
+
     *reader = (struct part_reader){.name = name, .kept = *resolved, .process = process};
     resolved->version->references++;
     engine->watches_part_readers = true;
     engine->part_reader_count++;
     list_init(&reader->member);
     touch(engine, reader);
+    forget(engine, replaced);
     return reader;
 }
 

@@ -124,8 +124,8 @@ static bool fill_by_name(struct renderer *renderer, struct value record, struct 
         if (!column)
             return error_set(error, EIO,
                              "a record has the key '%.*s', but the first record, which fixes a CSV "
-                             "file's columns, has not; give every record that key, or name the "
-                             "script NAME.jsonl.py",
+                             "file's columns, has not; give every record that key, or write "
+                             ".jsonl or .parquet",
                              (int)MIN(name.size, RENDER_MOST_SHOWN_NAME), name.data);
         column->cell = record.items[2 * i + 1];
     }

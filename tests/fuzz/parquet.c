@@ -42,18 +42,20 @@ static void check_values(const struct column *column, struct arena *arena) {
 }
 
 static void read_pages(int fd, const uint8_t *choices, size_t size) {
-    static const uint64_t codecs[] = {0, 1, 6, 7};
+    static const uint64_t codecs[] = {0, 1, 6, 7, 2};
     struct parquet_field field = {.type = 1 + choices[0] % (PARQUET_TYPES - 1),
                                   .is_optional = choices[1] & 1};
-    struct chunk_pages pages = {
-        .begin = 2, .size = size - 2, .codec = codecs[choices[1] >> 1 & 3], .encodings = 1};
+    struct chunk_pages pages = {.begin = 2,
+                                .size = size - 2,
+                                .codec = codecs[(choices[1] >> 2) % COUNT_OF(codecs)],
+                                .encodings = 1};
     struct chunk chunk = {.rows = 5};
     struct simple_column reader = {0};
     struct arena arena = {0};
     struct error error;
 
     simple_column_start(&reader, fd, "input", &field, &pages);
-    for (uint64_t first = 0; first < 100; first += (uint64_t)chunk.rows << (choices[1] >> 3 & 1)) {
+    for (uint64_t first = 0; first < 100; first += (uint64_t)chunk.rows << (choices[1] >> 1 & 1)) {
         struct column column = {.chunk = &chunk, .is_loaded = true};
 
         simple_column_describe(&reader, &column, &arena);

@@ -66,6 +66,11 @@ holds() {
     holds printed.csv.rdd/data.csv 'a,b\n'
     holds printed.csv.rdd/data.jsonl '"a,b"\n'
 
+    script ragged '[{"a": 1}, {"b": 2}]'
+    run -1 cat "$MNT/ragged.rdd/data.csv"
+    assert grep -q 'in writing the records as .csv' "$MNT/ragged.rdd/error"
+    assert [ "$(status_of ragged state)" != failed ]
+
     script missed 'sc.rdd("r")'
     run -1 cat "$MNT/missed"
     assert grep -q 'there is one named r.jsonl' "$MNT/missed.rdd/error"

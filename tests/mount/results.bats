@@ -57,7 +57,7 @@ fails_with() {
 @test "what an action gives outranks what was printed, but not by chance" {
     gives '2\n1\n' 'print("loading")\nsc.range(3).top(2)'
     assert grep -q loading "$MNT/result.rdd/log"
-    gives '3\n' 'def total():\n    print("loading")\n    return sc.range(3).count()\ntotal()'
+    gives '3\n' 'def total():\n    print("loading", end="")\n    return sc.range(3).count()\ntotal()'
     gives '6\n' 'n = sc.range(3).count()\nprint("done")\n2 * n'
     gives '' 'print("loading")\nsc.range(0).collect()'
 

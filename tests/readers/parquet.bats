@@ -23,15 +23,15 @@ def cells(make, nulls):
 os.mkdir("t")
 expected = open("../expected", "w")
 for number, (version, codec, coded, nulls) in enumerate(itertools.product(
-        ("1.0", "2.0"), ("none", "snappy", "zstd", "lz4", "gzip"), (True, False), (0, 0.3))):
+        ("1.0", "2.0"), ("none", "snappy", "zstd", "lz4", "gzip", "brotli"), (True, False), (0, 0.3))):
     table = pa.table({name: pa.array(cells(make, nulls), kind) for name, (kind, make) in kinds.items()})
     if not nulls and coded:
         table = table.cast(pa.schema([field.with_nullable(False) for field in table.schema]))
     pq.write_table(table, f"t/{number:02}.parquet", 400, data_page_version=version, compression=codec,
                    use_dictionary=coded, data_page_size=200, write_batch_size=30, dictionary_pagesize_limit=500,
                    write_page_checksum=True, write_statistics=number % 3 > 0, store_schema=number % 7 > 0)
-duckdb.sql("copy (from 't/39.parquet') to 't/a.parquet'")
-polars.read_parquet("t/39.parquet").write_parquet("t/b.parquet")
+duckdb.sql("copy (from 't/47.parquet') to 't/a.parquet'")
+polars.read_parquet("t/47.parquet").write_parquet("t/b.parquet")
 for name in sorted(os.listdir("t")):
     table = pq.read_table(f"t/{name}")
     table = table.set_column(9, "ns", table["ns"].cast(pa.timestamp("us")))

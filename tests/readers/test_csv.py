@@ -98,6 +98,14 @@ def test_other_quotes_and_escapes_are_pythons_at_every_split_position(run, quote
                    n=partitions, name=name, quote=quote, escape=escape) == rows
 
 
+def test_quotes_after_spaces_hold_at_every_split_position(run):
+    text = "a, b\n" + '1, "x,\n2, y"\n' * 3
+    name = run.save(text)
+    for partitions in 1, 4, len(text):
+        assert run("csv_in(n, name, header=True).collect()", n=partitions,
+                   name=name) == [{"a": "1", "b": "x,\n2, y"}] * 3
+
+
 def test_skipping_bad_lines_gives_the_same_rows_at_every_split_position(run):
     chance = random.Random(6)
     for _ in range(20):
@@ -190,6 +198,8 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(run, text):
     ('a,b\n1,"Main St\nSalem, OR"\n', {}, [{"a": "1", "b": "Main St\nSalem, OR"}]),
     ("1;2\na;b\n3\n", {"names": ["a", "b"], "sep": ";"},
      [{"a": "1", "b": "2"}, {"a": "3", "b": None}]),
+    ("1,\n2,\n", {"names": ["a"]}, [{"a": "1"}, {"a": "2"}]),
+    ("#Fields: a b\n1 2 \n", {}, [{"a": "1", "b": "2"}]),
     ("x,x\n1,2\nx,x\n", {"names": ["a", "b"], "header": True}, [{"a": "1", "b": "2"}]),
     ("a, b\n1, 2\n", {}, [{"a": "1", "b": "2"}]),
     ("a, b\n1, 2\n3,4\n", {}, [{"a": "1", " b": " 2"}, {"a": "3", " b": "4"}]),

@@ -37,8 +37,9 @@ static bool fail(const struct zstd *zstd, size_t result, struct error *error) {
 static bool read_zstd(struct byte_stream *stream, char *data, size_t size, size_t *got,
                       struct error *error) {
     struct zstd *zstd = CONTAINER_OF(stream, struct zstd, stream);
-    ZSTD_outBuffer out = {data, size, 0};
+    ZSTD_outBuffer out = {.size = size};
 
+    out.dst = data;
     if (!zstd->context)
         return error_set(error, EIO, "cannot decompress %s: there is no memory", stream->name);
 

@@ -207,8 +207,10 @@ bool csv_dialect_find(struct csv_dialect *dialect, struct line_window *window,
     if (!line_window_skip_lines(window, dialect->lines, error) ||
         !take_directives(dialect, window, error))
         return false;
-    if (dialect->has_directives)
+    if (dialect->has_directives) {
+        dialect->width = CSV_ROW_MOST_FIELDS; /* its writers may end any row with a space */
         return true;
+    }
     if (!sniff_sample(dialect, window, options, &sniff, error))
         return false;
 

@@ -232,13 +232,13 @@ static bool is_table_spaced(const struct table *table) {
            table->rows[0].spaced;
 }
 
-/* Some programs end every row with a separator, but not the header. */
-static size_t full_width(const struct table *table, size_t header) {
-    size_t least = table->count - header > 2 ? SIZE_MAX : 0;
+/* Some programs end every row with a separator, but not the header. One row proves nothing. */
+static size_t least_width(const struct table *table, size_t first) {
+    size_t least = table->count - first > 1 ? SIZE_MAX : 0;
 
-    for (size_t i = header + 1; i < table->count; i++)
+    for (size_t i = first; i < table->count; i++)
         least = MIN(least, table->rows[i].width);
-    return MAX(least, table->rows[header].width);
+    return least;
 }
 
 static void score(struct csv_sniff *sniff, const struct table *table, size_t first, size_t width) {
@@ -273,6 +273,7 @@ void csv_sniff(struct csv_sniff *sniff, struct slice text, struct csv_syntax syn
         return;
 
     if (goal == CSV_SNIFF_NO_HEADER) {
+        sniff->width = least_width(&table, 0);
         score(sniff, &table, 0, usual_width(&table));
         if (2 * sniff->fitting <= table.count && syntax.separator.data[0] != ',')
             sniff->fitting = sniff->exact = 0;
@@ -281,7 +282,7 @@ void csv_sniff(struct csv_sniff *sniff, struct slice text, struct csv_syntax syn
 
     size_t header = goal == CSV_SNIFF_FIND_HEADER ? find_header(&table) : 0;
     sniff->may_be_title = goal == CSV_SNIFF_FIND_HEADER && may_be_title(&table, header);
-    sniff->width = full_width(&table, header);
+    sniff->width = MAX(table.rows[header].width, least_width(&table, header + 1));
     sniff->first = table.rows[0].start;
     sniff->start = table.rows[header].start;
     sniff->size = table.rows[header].size;

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
 #include <lz4.h>
 #include <snappy-c.h>
 #include <zstd.h>
@@ -14,6 +15,7 @@
 enum codec {
     CODEC_NONE = 0,
     CODEC_SNAPPY = 1,
+    CODEC_GZIP = 2,
     CODEC_ZSTD = 6,
     CODEC_LZ4 = 7
 };
@@ -41,6 +43,7 @@ enum {
     V2_LEVEL_SIZE = 5,
     V2_IS_COMPRESSED = 7,
 
+    BEST_RATIO = 1 << 16, /* beyond any codec */
     USUAL_HEADER_SIZE = 256,
     LARGEST_HEADER_SIZE = 16 << 20
 };
@@ -57,7 +60,7 @@ bool page_reader_can_read(const struct chunk_pages *chunk) {
 
     return chunk->size && chunk->encodings && !(chunk->encodings & ~known) && !has_old_levels &&
            (chunk->codec == CODEC_NONE || chunk->codec == CODEC_SNAPPY ||
-            chunk->codec == CODEC_ZSTD || chunk->codec == CODEC_LZ4);
+            chunk->codec == CODEC_GZIP || chunk->codec == CODEC_ZSTD || chunk->codec == CODEC_LZ4);
 }
 
 void page_reader_start(struct page_reader *reader, int fd, const char *name,
@@ -144,11 +147,30 @@ bool page_reader_next(struct page_reader *reader, struct page *page, struct erro
 
     size_t size = reader->packed.size - in.rest.size;
     if (in.failed || header->packed_size > left - size || header->plain_size > INT32_MAX ||
-        header->packed_size > INT32_MAX || page->count > INT32_MAX ||
+        header->packed_size > INT32_MAX || header->plain_size / BEST_RATIO > header->packed_size ||
+        page->count > INT32_MAX ||
         header->level_size > MIN(header->packed_size, header->plain_size))
         return page_fail_damaged(error);
     reader->offset += size + header->packed_size;
     return true;
+}
+
+/* A page may be several members. */
+static bool inflate(struct slice packed, char *plain, size_t size) {
+    static struct inflate_state state;
+
+    isal_inflate_init(&state);
+    state.next_in = (uint8_t *)packed.data;
+    state.avail_in = (uint32_t)packed.size;
+    state.next_out = (uint8_t *)plain;
+    state.avail_out = (uint32_t)size;
+    while (state.avail_in) {
+        isal_inflate_reset(&state);
+        state.crc_flag = ISAL_GZIP;
+        if (isal_inflate(&state) != ISAL_DECOMP_OK || state.block_state != ISAL_BLOCK_FINISH)
+            return false;
+    }
+    return !state.avail_out;
 }
 
 static bool decompress(enum codec codec, struct slice packed, char *plain, size_t size) {
@@ -158,6 +180,8 @@ static bool decompress(enum codec codec, struct slice packed, char *plain, size_
     switch (codec) {
     case CODEC_SNAPPY:
         return snappy_uncompress(packed.data, packed.size, plain, &got) == SNAPPY_OK && got == size;
+    case CODEC_GZIP:
+        return inflate(packed, plain, size);
     case CODEC_ZSTD:
         zstd = zstd ?: ZSTD_createDCtx();
         return zstd && ZSTD_decompressDCtx(zstd, plain, size, packed.data, packed.size) == size;

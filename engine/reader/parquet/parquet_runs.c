@@ -18,9 +18,8 @@ static bool begin_run(struct runs *runs) {
         runs->packed = head & 1 && runs->width ? bytes.data : NULL;
         runs->left = runs->packed ? bytes.size * 8 / runs->width : head & 1 ? count * GROUP : count;
         runs->bit = runs->repeated = 0;
-        if (!runs->packed && bytes.size)
-            memcpy(&runs->repeated, bytes.data, bytes.size);
-        runs->repeated = le32toh(runs->repeated);
+        for (size_t i = 0; !(head & 1) && i < bytes.size; i++)
+            runs->repeated |= (uint32_t)(unsigned char)bytes.data[i] << 8 * i;
     }
     return !runs->in.failed;
 }

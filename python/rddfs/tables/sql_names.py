@@ -71,9 +71,10 @@ def of_query(duckdb: Any, query: str) -> Names:
     """DuckDB gives a tree only for SELECT, and so not for PIVOT or CREATE MACRO."""
     with duckdb.connect(config={"threads": 1}) as connection:
         connection.extract_statements(query)  # whose error shows the place
+        text = query.replace("'", "''")  # as a parameter it would have DuckDB import pandas
         tree = json.loads(connection.execute(
-            "select json_serialize_sql($1, skip_null := true, skip_empty := true)",
-            [query]).fetchone()[0])
+            f"select json_serialize_sql('{text}', skip_null := true, skip_empty := true)"
+        ).fetchone()[0])
     if tree["error"]:
         return _from_tokens([offset for offset, _ in duckdb.tokenize(query)], query.encode())
     return _from_tree(tree, query.encode())
