@@ -24,7 +24,7 @@ static const struct failure *recorded_failure(const struct version *version,
 bool status_has_failed(const struct version *version, const struct step *step) {
     const struct failure *failure = recorded_failure(version, step);
 
-    return failure ? failure->content.kind != CONTENT_SUM : version->state == VERSION_FAILED;
+    return failure ? !content_may_fail_alone(failure->content) : version->state == VERSION_FAILED;
 }
 
 void status_describe_failure(const struct version *version, const struct step *step,
@@ -40,6 +40,8 @@ void status_describe_failure(const struct version *version, const struct step *s
         buffer_format(out, "%s\n", error->message);
     if (failure && failure->content.kind == CONTENT_SUM)
         buffer_format(out, "  in adding up the records for sum\n");
+    else if (failure && *failure->content.ending)
+        buffer_format(out, "  in writing the records as %s\n", failure->content.ending);
 }
 
 bool target_has_failed(struct engine *engine, struct target target) {

@@ -215,11 +215,13 @@ static void record_success(struct version *version, const struct step *step,
     const struct failure *failure = version->failure;
     bool of_dataset = !step || step == version->result;
 
-    version->has_succeeded |= step && of_dataset && content.kind == CONTENT_DATA;
+    version->has_succeeded |=
+        step && of_dataset && content.kind == CONTENT_DATA && !*content.ending;
     if (!failure || (failure->step ? failure->step != step : !of_dataset))
         return;
-    if (content.kind == CONTENT_DATA ||
-        (failure->content.kind == content.kind && failure->content.number == content.number))
+    if ((content.kind == CONTENT_DATA && !*content.ending) ||
+        (failure->content.kind == content.kind && failure->content.number == content.number &&
+         !strcmp(failure->content.ending, content.ending)))
         set_failure(version, NULL);
 }
 
@@ -229,9 +231,9 @@ void version_record_read(struct version *version, const struct step *step, struc
     struct version *latest = successor_of(version);
     bool is_news = latest && step == version->result && !knows_better(latest, version);
 
-    /* That records cannot be added up must not hide that they cannot be computed. */
-    if (error && content.kind == CONTENT_SUM && version_failure(version, step) &&
-        version->failure && version->failure->content.kind != CONTENT_SUM) {
+    /* That records cannot be added up or converted must not hide that they cannot be computed. */
+    if (error && content_may_fail_alone(content) && version_failure(version, step) &&
+        version->failure && !content_may_fail_alone(version->failure->content)) {
         version->stale |= error->code == ESTALE;
     } else if (error) {
         struct failure failure = {.step = step,

@@ -301,6 +301,16 @@ SparkSession.builder.getOrCreate().range(3).select("nothing").rdd'
     assert_gives far $'{"n": 4}\n{"n": "3", "m": ""}'
 }
 
+@test "a DataFrame as the result, other formats and SQL work on the cluster" {
+    script pairs.csv 'sc.parallelize([("a", 1), ("b", 2)], 3).toDF(["k", "n"])'
+    assert_gives pairs.csv $'k,n\na,1\nb,2'
+    assert_equal "$(tr -d '\n' <"$MNT/pairs.csv.rdd/data.json")" '[{"k": "a", "n": 1},{"k": "b", "n": 2}]'
+    assert_equal "$(cat "$MNT"/pairs.csv.rdd/parts.parquet/* | grep -ao PAR1 | sort -u)" PAR1
+
+    echo 'select sum(n) as total from pairs.csv' >"$MNT/ctl/total.rdd.sql"
+    assert_gives total '{"total": 3}'
+}
+
 @test "rejects, archives, compression and Parquet, local or by URL, work on the cluster" {
     printf 'n\n1\n2,3\n4\n' >bad.csv
     tar -czf "$SOURCE/bad.tgz" bad.csv

@@ -52,11 +52,11 @@ class Action:
                  numbers: Sequence[int] | None = None) -> None:
         """Numbers past the last part are left out."""
         global started
-        started += 1
         self.group, self.tags = labels.group, set(labels.tags)
         self.cancelled = False
         step_id = step.define()
         flush_output()
+        started += 1
         chosen = () if numbers is None else (len(numbers), *numbers)
         self._id, self.count = channel.request(Message.ACTION, step_id, parts, *chosen)
         self._left = self.count
