@@ -1,5 +1,7 @@
 #include "exec/store_stream.h"
 
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "columns/column_writer.h"
 #include "exec/blob_stream.h"
@@ -9,6 +11,8 @@
 
 enum {
     FEW_RECORDS = 8192,
+    LARGEST_HEAP_BLOCK = 16 << 20,
+    KEPT_HEAP = 64 << 20,
     FEW_BYTES = 1 << 20,
     LARGEST_ON_DISK = 256 << 20,    /* of one part, which may be endless */
     UNNOTICED_SHARE = 32,           /* of the time that computing takes */
@@ -145,6 +149,12 @@ static bool take_up(struct tee *tee, struct error *error) {
     return true;
 }
 
+/* Each chunk is built in buffers of its own, which the kernel would otherwise map and zero anew. */
+static void keep_heap(void) {
+    mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+}
+
 struct stream *store_stream(struct node *node,
                             struct stream *(*open)(struct node *, struct error *),
                             struct error *error) {
@@ -162,6 +172,8 @@ struct stream *store_stream(struct node *node,
         (struct store){.order = node->order,
                        .writer = column_writer_new(false),
                        .output = output_new_headless(task->settings->scratch, task->allowance)};
+    if (node->order.terms == STORE_IF_IT_PAYS)
+        keep_heap();
     aliases.watched = true;
     tee->input = open(node, error);
     store->computing = clock_now() - began;
