@@ -13,6 +13,7 @@ struct job {
     uint64_t id;
     int64_t started;
     _Atomic uint64_t input_bytes, records_native, records_python;
+    _Atomic uint64_t stored_bytes; /* read or written: see store_policy.h */
 
     /* Its user's. */
     struct map barriers; /* tasks */

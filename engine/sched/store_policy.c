@@ -111,8 +111,8 @@ static struct survey survey_stage(const struct stage *stage) {
 
         if (!stage_node_runs(node) || store_is_apart(node->part))
             continue;
-        survey.is_entangled |= (accumulates && may_stop) ||
-                               step->flags & (STEP_SHARES | STEP_VOLATILE | STEP_SETS_CONTEXT);
+        survey.is_entangled |=
+            (accumulates && may_stop) || step->flags & (STEP_VOLATILE | STEP_SETS_CONTEXT);
         survey.is_limited |= node->kind == STEP_LIMIT;
         survey.is_costly |= node->kind == STEP_FILES || step_calls_python(step);
         accumulates |= step->flags & STEP_ACCUMULATES;
@@ -132,7 +132,28 @@ struct storing_rule {
     const struct key_effort *effort;
     struct survey survey;
     struct store_plan *plan;
+    struct map shared; /* the steps that a later one may share objects with */
 };
+
+/* A step shares only with those of its own script. */
+static void find_shared(struct storing_rule *storing, const struct stage *stage) {
+    bool *is_shared = memory_new(stage->nodes.count, sizeof *is_shared);
+
+    for (size_t number = stage->nodes.count; number--;) {
+        const struct stage_node *node = &stage->nodes.items[number];
+        struct step *step = node->part.step;
+
+        if (is_shared[number])
+            map_put(&storing->shared, map_key_address(step_owner(step)), step);
+        for (size_t i = 0; i < node->edge_count; i++) {
+            size_t input = stage->edges.items[node->first_edge + i];
+
+            is_shared[input] |= (is_shared[number] || step->flags & STEP_SHARES) &&
+                                stage->nodes.items[input].part.step->script == step->script;
+        }
+    }
+    free(is_shared);
+}
 
 static void note_use(struct storing_rule *storing, struct step *step, struct digest reader) {
     if (!can_be_stored(step))
@@ -169,7 +190,8 @@ static bool has_reason(const struct storing_rule *storing, struct step *step) {
 }
 
 static bool may_be_in_cache(const struct storing_rule *storing, struct step *step) {
-    return can_be_stored(step) && (step_owner(step)->is_result || has_reason(storing, step));
+    return can_be_stored(step) && !map_get(&storing->shared, map_key_address(step_owner(step))) &&
+           (step_owner(step)->is_result || has_reason(storing, step));
 }
 
 static bool find(struct storing_rule *storing, struct part part) {
@@ -180,8 +202,10 @@ static bool find(struct storing_rule *storing, struct part part) {
                                                   STORAGE_MEMORY_AND_DISK, job->evaluation, job->id)
                                : NULL;
 
-    if (records)
+    if (records) {
         map_put(&storing->plan->found, part_address(part), records);
+        job->stored_bytes += blob_size(records);
+    }
     return records;
 }
 
@@ -195,10 +219,16 @@ static enum supply choose(struct stage_rule *rule, struct part part) {
     return find(storing, part) ? SUPPLY_STORED : SUPPLY_COMPUTED;
 }
 
-bool store_order_stands(const struct stage *stage, struct store_order order) {
+/* A job evicts nothing that it has used, so once that fills the cache, more would be thrown away.
+ */
+bool store_order_stands(const struct job *job, const struct stage *stage,
+                        struct store_order order) {
+    const struct engine_options *options = job->scheduler->options;
     enum store_outcome refusal =
         step_owner(stage->nodes.items[order.node].part.step)->storing.refusal;
 
+    if (job->stored_bytes >= MAX(options->cache_memory, options->cache_disk) / 10 * 9)
+        return false;
     return refusal == STORE_MADE || (refusal == STORE_NOT_SMALL && order.terms == STORE_IF_IT_PAYS);
 }
 
@@ -212,7 +242,7 @@ static bool is_ordered(const struct storing_rule *storing, const struct stage *s
         return false;
 
     order->terms = has_reason(storing, node->part.step) ? STORE_IF_IT_PAYS : STORE_IF_SMALL;
-    return store_order_stands(stage, *order) &&
+    return store_order_stands(storing->job, stage, *order) &&
            (order->terms == STORE_IF_IT_PAYS ||
             (storing->survey.is_costly && order->node + 2 == stage->nodes.count &&
              vector_last(&stage->nodes).kind == STEP_RENDER));
@@ -245,28 +275,37 @@ static bool has_candidate(const struct storing_rule *storing, const struct stage
     return false;
 }
 
+static bool remake(struct storing_rule *storing, struct stage *stage, struct error *error) {
+    struct part root = vector_last(&stage->nodes).part;
+
+    stage_release(stage);
+    if (!stage_init(stage, root, &storing->rule, error))
+        return false;
+
+    storing->survey = survey_stage(stage);
+    if (!storing->survey.is_limited)
+        give_orders(storing, stage);
+    return true;
+}
+
 bool store_plan_make(struct store_plan *plan, struct stage *stage, struct job *job,
                      const struct key_effort *effort, struct error *error) {
-    struct storing_rule storing = {
-        {job->scheduler->backend->is_stored, choose}, job, effort, survey_stage(stage), plan};
-    struct part root = vector_last(&stage->nodes).part;
+    struct storing_rule storing = {.rule = {job->scheduler->backend->is_stored, choose},
+                                   .job = job,
+                                   .effort = effort,
+                                   .survey = survey_stage(stage),
+                                   .plan = plan};
 
     *plan = (struct store_plan){0};
     if (storing.survey.is_entangled)
         return true;
-    if (!storing.survey.is_limited && !store_is_apart(root))
+    if (!storing.survey.is_limited && !store_is_apart(vector_last(&stage->nodes).part))
         note_uses(&storing, stage);
-    if (!has_candidate(&storing, stage))
-        return true;
+    find_shared(&storing, stage);
 
-    stage_release(stage);
-    if (!stage_init(stage, root, &storing.rule, error))
-        return false;
-
-    storing.survey = survey_stage(stage);
-    if (!storing.survey.is_limited)
-        give_orders(&storing, stage);
-    return true;
+    bool made = !has_candidate(&storing, stage) || remake(&storing, stage, error);
+    map_release(&storing.shared, NULL);
+    return made;
 }
 
 /* Other inputs than files may be endless, and their reader would then wait for ever. */

@@ -36,8 +36,8 @@ bool store_plan_make(struct store_plan *plan, struct stage *stage, struct job *j
                      const struct key_effort *effort, struct error *error);
 void store_plan_release(struct store_plan *plan);
 
-/* Whether no task has found so far that the step is not worth it. */
-bool store_order_stands(const struct stage *stage, struct store_order order);
+/* Whether there is still room, and no task has found so far that the step is not worth it. */
+bool store_order_stands(const struct job *job, const struct stage *stage, struct store_order order);
 
 /* What a part's records are stored under. Zero if that is not known yet. */
 struct digest store_key(struct part part, const struct key_effort *effort);

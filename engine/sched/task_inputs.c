@@ -47,7 +47,7 @@ static uint64_t start_of(const struct task_inputs *inputs, size_t number) {
 /* Records that are stored make the text that they came from needless. */
 static bool keeps_text(const struct task *task, struct step *files) {
     vector_each (order, &task->stores.orders)
-        if (order->terms == STORE_IF_IT_PAYS && store_order_stands(&task->stage, *order))
+        if (order->terms == STORE_IF_IT_PAYS && store_order_stands(task->job, &task->stage, *order))
             return false;
     return task->job->scheduler->options->stores && !step_refuses_storing(step_owner(files));
 }

@@ -52,7 +52,7 @@ static void put_store_orders(const struct task *task, const struct resumption *r
         bool is_resumed = resumption->earlier && resumption->output.node == order->node;
 
         if (resume_is_whole(resumption, order->node) &&
-            (is_resumed || store_order_stands(&task->stage, *order))) {
+            (is_resumed || store_order_stands(task->job, &task->stage, *order))) {
             wire_put_number(out, order->node);
             wire_put_number(out, order->terms);
         }

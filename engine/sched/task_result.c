@@ -297,6 +297,7 @@ static void cache_stored(struct attempt *attempt, const struct stored_records *s
             task->job->id);
         resume_remember(task, (struct task_output){stored->node, true}, key);
         superseded_by_store(task, part, key);
+        task->job->stored_bytes += blob_size(stored->blob);
         scheduler->counters.stored_blocks_written++;
     }
     merged_meta_release(&merged);

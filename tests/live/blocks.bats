@@ -43,13 +43,15 @@ END
     lines 1 65536 >"$SOURCE/a.log"
     gzip -1 -c "$SOURCE/a.log" >"$SOURCE/b.gz"
     mount_rddfs --workers 16 --conf spark.default.parallelism=2
-    for input in a.log:2 b.gz:1; do
-        script "of-$input" "sc.textFile('${input%:*}').filter(lambda line: line.endswith('${input#*:}777'))"
+    script packed.zst 'sc.textFile("a.log")'
+    cat "$MNT/packed.zst" >"$SOURCE/c.zst"
+    while read -r input partitions ending; do
+        script "$ending" "sc.textFile('$input').filter(lambda line: line.endswith('$ending'))"
         tasks=$(stat_of partitions_computed)
-        cmp "$MNT/of-$input" <(grep "${input#*:}777\$" "$SOURCE/a.log")
+        cmp "$MNT/$ending" <(grep "$ending\$" "$SOURCE/a.log")
         (($(stat_of partitions_computed) - tasks >= 16))
-        assert_equal "$(status_of "of-$input" cached)" "${input#*:}"
-    done
+        assert_equal "$(status_of "$ending" cached)" "$partitions"
+    done <<<$'a.log 2 777\nb.gz 1 888\nc.zst 1 999'
 }
 
 @test "a compressed file's errors and warnings have their lines, and head reads only its start" {

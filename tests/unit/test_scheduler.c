@@ -373,8 +373,14 @@ TEST(a_step_is_stored_for_its_second_reader_unless_that_could_show) {
     assert_int_equal(orders_for(step, "first", 0), 0);
     assert_int_equal(orders_for(step, "second", 0), 1);
     assert_int_equal(orders_for(step, "third", STEP_SHARES), 0);
+    assert_int_equal(orders_for(step, "fourth", STEP_VOLATILE), 0);
+
+    struct step *sharing = apply(step, STEP_MAP, "sharing", STEP_SHARES);
+    orders_for(sharing, "first", 0);
+    assert_int_equal(orders_for(sharing, "second", 0), 1);
+
     store_note_outcome(step, STORE_DOES_NOT_PAY);
-    assert_int_equal(orders_for(step, "fourth", 0), 0);
+    assert_int_equal(orders_for(step, "fifth", 0), 0);
 }
 
 #define SCHEDULED(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
