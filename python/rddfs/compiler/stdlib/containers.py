@@ -29,7 +29,7 @@ def _fill_deque(graph: Graph, deque: Operand, /, iterable: Operand,
 def _fill_keys(graph: Graph, _: Operand, keys: Operand, value: Operand = NONE, /) -> Operand:
     if not isinstance(keys, Lazy):
         raise Unsupported("it is not given an iterator")
-    result, shared = graph.emit("build_dict"), graph.settle(value)
+    result, shared = graph.primitive("{{}}", "build_dict"), graph.settle(value)
     graph.loop(keys, lambda key: discard(
         graph.primitive("{0}[{1}] = {2}", "set_item", result, key, shared)))
     return result
