@@ -10,6 +10,8 @@
 #include "shuffle/order.h"
 
 enum {
+    CACHE_LINE = 64,
+    FETCHED_AHEAD = 3 * CACHE_LINE,
     CURSOR_OVERHEAD = 8 << 10 /* mostly its arena's first chunk */
 };
 
@@ -145,6 +147,9 @@ static bool advance(struct merge *merge, uint32_t run, struct error *error) {
     if (!read_entry(cursor, &cursor->unread, &encoded, error))
         return false;
 
+    /* The runs are more streams than the processor follows by itself. */
+    for (size_t ahead = 0; ahead < FETCHED_AHEAD; ahead += CACHE_LINE)
+        __builtin_prefetch(cursor->unread.data + ahead);
     order_prefix(&cursor->key, merge->descending, &merge->prefixes[run]);
     return true;
 }

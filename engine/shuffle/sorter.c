@@ -6,6 +6,7 @@
  */
 #include "shuffle/sorter.h"
 
+#include "native/vm/runtime.h"
 #include "record/scalar.h"
 #include "shuffle/order.h"
 
@@ -134,9 +135,11 @@ static inline bool word_of(const struct value *cell, enum value_kind kind, size_
     return true;
 }
 
-/* Ties are settled from left to right, so the keys of the items ahead are needed soon. */
-static inline void fetch_ahead(const struct sorter *sorter, const struct sort_item *item,
-                               int field) {
+/*
+ * Ties are settled from left to right, so the keys of the items ahead are needed soon. Unless it is
+ * inlined at once, GCC takes it for a function without effects, and drops the calls.
+ */
+HOT void fetch_ahead(const struct sorter *sorter, const struct sort_item *item, int field) {
     const size_t step = PREFETCH_AHEAD;
 
     if ((size_t)(sorter->end - item) <= 3 * step)
@@ -159,8 +162,7 @@ static bool load_words(const struct sorter *sorter, struct sort_item *items, siz
         const struct value *cell = cell_of(&keys[items[i].index], model, column.field);
         uint64_t word;
 
-        if (column.depth)
-            fetch_ahead(sorter, &items[i], column.field);
+        fetch_ahead(sorter, &items[i], column.field);
         if (!cell || !word_of(cell, kind, column.offset, &word) ||
             (kind == VALUE_DATETIME &&
              !times_are_comparable(*cell, *cell_of(model, model, column.field))))
@@ -201,6 +203,8 @@ static bool sort_from(const struct sorter *sorter, struct sort_item *items, size
 
         for (end = first + 1; end < count && items[end].word == word;)
             end++;
+        if (end - first <= FEW_KEYS) /* of which no column is loaded */
+            fetch_ahead(sorter, &items[first], column.field + (column.field != WHOLE_KEY));
         if (end - first == 1)
             continue;
 
