@@ -75,6 +75,10 @@ LONG_TEXTS = ["".join(dice.choices("a é€😀", weights, k=size)) for size in 
 @pytest.mark.parametrize("expression", [
     "[(x[i], x[~i], x[i:i + 3], x[i:i + 70], x[-i:][:2], len(x[:i])) for i in range(len(x))]",
     "[(x[i::97], x[i:0:-131], x.find(' ', i), x.rfind('a', 5, i)) for i in range(0, len(x), 7)]",
+    "[(x.startswith('a', i), x.endswith('', -i, 70), x.encode().find(b' ', i)) "
+    "for i in range(0, len(x) + 9, 3)]",
+    "sorted(((0, c) for c in sorted(x)[::-1]), key=lambda p: p[:2]), "
+    "sorted([(0, -i) for i in range(len(x))])",
     "[(len(s), s[-1]) for s in itertools.accumulate(x)], list(reversed(x))",
     "[(m.span(), m.lastindex, m.lastgroup) for m in re.finditer('(?P<a>a( )?)|(é)|€*', x)]",
     "[m and m.span() for i in range(-1, len(x) + 2, 5) for m in "

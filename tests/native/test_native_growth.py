@@ -74,6 +74,8 @@ def check_linear(work, source, make=int, then=""):
     "d = dict(enumerate(t))\n return ['a' in d.values() for _ in range(n)]",
     "s = set()\n for i in range(n):\n  s |= {i, -i}\n return s",
     "s = set(range(n))\n return [(next(iter(s)), s.isdisjoint({i}), s & {i}) for i in range(n)]",
+    "b, u = t.encode(), tuple(t)\n return [(b.find(b'a', i), t.startswith('a', i), t.ljust(9)[0], "
+    "(t + '')[0], tuple(u)[0], u[:][0]) for i in range(n)]",
     "return [str.__len__(t) for _ in range(n // 4)]",
 ])
 def test_a_loop_over_a_long_value(work, body):

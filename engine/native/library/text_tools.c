@@ -3,7 +3,7 @@
 
 #include "native/types/cell.h"
 #include "native/types/text.h"
-#include "native/types/utf8.h"
+#include "native/types/text_index.h"
 
 static struct value is_identifier(const struct call *call) {
     struct value text = call->arguments[0];
@@ -12,7 +12,7 @@ static struct value is_identifier(const struct call *call) {
     for (size_t at = 0; at < text.size && valid; at++)
         valid =
             is_ascii_letter(text.text[at]) || is_ascii_digit(text.text[at]) || text.text[at] == '_';
-    return utf8_is_ascii(text) ? value_bool(valid) : BAIL;
+    return text_is_ascii(text) ? value_bool(valid) : BAIL;
 }
 
 static struct value expand_tabs(const struct call *call) {

@@ -8,10 +8,12 @@
 #include "native/types/cursor.h"
 #include "native/types/text.h"
 #include "native/types/utf8.h"
+#include "native/vm/memo.h"
 
 enum {
     LATIN_LIMIT = 0x100,
     REPLACEMENT_CHARACTER = 0xfffd,
+    LONGEST_DECODED_ANEW = 512,
     QUAD = 4 /* digits of base 64 that make whole bytes */
 };
 
@@ -95,7 +97,15 @@ static struct value recast(struct value value, enum value_kind from, struct aren
 
 /* These let str's methods serve bytes. */
 static struct value recast_argument(const struct call *call) {
-    return recast(call->arguments[0], call->variant, call->arena);
+    struct value given = call->arguments[0];
+    bool is_long = given.kind == VALUE_BYTES && call->variant == VALUE_BYTES &&
+                   given.size > LONGEST_DECODED_ANEW;
+    struct value *known =
+        is_long ? memo_get(MEMO_LATIN, given.text, given.size, sizeof *known) : NULL;
+
+    if (known && known->kind == VALUE_NONE)
+        *known = recast(given, VALUE_BYTES, memo_arena(known));
+    return known ? *known : recast(given, call->variant, call->arena);
 }
 
 /* As text, if bytes and str agree on which of its characters are letters, digits and spaces. */

@@ -127,12 +127,30 @@ static enum order compare(const struct sorting *sorting, struct entry a, struct 
     return compare_order(sorting->keys[a.index], sorting->keys[b.index]);
 }
 
+/* Whether each must come before the one that it follows. */
+static bool is_backward(const struct sorting *sorting, const struct entry *entries, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (compare(sorting, entries[i], entries[i - 1]) != sorting->first)
+            return false;
+    return true;
+}
+
+static void turn_round(struct entry *entries, size_t count, struct entry *spare) {
+    memcpy(spare, entries, count * sizeof *spare);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = spare[count - 1 - i];
+}
+
 static bool merge_sort(const struct sorting *sorting, struct entry *entries, size_t count) {
     struct entry *spare = sorting->spare;
     size_t half = count / 2;
 
     if (count < 2)
         return true;
+    if (count > MOST_RANKED && is_backward(sorting, entries, count)) {
+        turn_round(entries, count, spare);
+        return true;
+    }
     if (!merge_sort(sorting, entries, half) || !merge_sort(sorting, entries + half, count - half))
         return false;
 

@@ -201,6 +201,8 @@ struct value sequence_add(struct value a, struct value b, struct arena *arena) {
 struct value sequence_repeat(struct value sequence, int64_t times, struct arena *arena) {
     size_t copies = (size_t)MAX(times, 0);
 
+    if (times == 1 && (value_has(sequence, KIND_TEXT) || sequence.kind == VALUE_TUPLE))
+        return sequence;
     if (sequence.kind == VALUE_BYTES)
         return bytes_of(sequence_repeat(as_characters(sequence), times, arena));
     if (sequence.kind == VALUE_STR) {
@@ -309,6 +311,8 @@ static struct value slice(const struct call *call) {
     if (value_has(whole, KIND_TEXT))
         return length == whole.size ? slice_bytes(whole, stride, call->arena)
                                     : slice_text(whole, stride, call->arena);
+    if (whole.kind == VALUE_TUPLE && stride.step == 1 && stride.count == whole.size)
+        return whole;
     return is_sequence(whole) ? finish(slice_items(whole, stride, call->arena), call->arena) : BAIL;
 }
 
@@ -320,6 +324,8 @@ static struct value build(const struct call *call) {
 static struct value convert(const struct call *call) {
     struct value items = cursor_collect(call->arguments[0], call->arena);
 
+    if (call->variant == VALUE_TUPLE && call->arguments[0].kind == VALUE_TUPLE)
+        return items;
     return is_bail(items) ? BAIL : copy_items(call->variant, items.items, items.size, call->arena);
 }
 

@@ -147,6 +147,15 @@ static bool narrow(struct value *text, struct value from, struct value to) {
     return true;
 }
 
+/* startswith(affix, start, end), or endswith() */
+static struct value has_affix_within(const struct call *call) {
+    struct value text = call->arguments[0];
+
+    if (!narrow(&text, call->arguments[2], call->arguments[3]))
+        return call->arguments[1].kind == VALUE_STR ? value_bool(false) : BAIL;
+    return value_answer(text_has_affix(text, call->arguments[1], call->variant));
+}
+
 static struct value find(const struct call *call) {
     struct value text = call->arguments[0];
     struct value needle = call->arguments[1];
@@ -223,6 +232,8 @@ HOT struct value join_parts(struct value separator, const struct value *parts, s
         size += parts[i].size;
         flags &= parts[i].flags;
     }
+    if (count && size == parts[0].size)
+        return parts[0];
     if (size > RECORD_MEMORY)
         return BAIL;
 
@@ -276,7 +287,8 @@ static struct room *room_after(struct value *text, size_t extra, struct arena *a
 }
 
 struct value text_add(struct value a, struct value b, struct arena *arena) {
-    if (a.size < LEAST_GROWING || b.kind != VALUE_STR || (size_t)a.size + b.size > LONGEST_GROWING)
+    if (a.size < LEAST_GROWING || b.kind != VALUE_STR || b.size == 0 ||
+        (size_t)a.size + b.size > LONGEST_GROWING)
         return text_concatenate((struct value[]){a, b}, 2, arena);
 
     struct room *room = room_after(&a, b.size, arena);
@@ -310,21 +322,28 @@ static struct value pad(const struct call *call) {
     size_t left = call->variant == SIDE_LEFT ? missing : 0;
     struct writer out = {.arena = call->arena};
 
+    if (text_length(fill) != 1)
+        return BAIL;
+    if (!missing)
+        return call->arguments[0];
     if (call->variant == SIDE_BOTH)
         left = missing / 2 + (missing & (size_t)width & 1);
     writer_repeat(&out, value_slice(fill), left);
     writer_put(&out, value_slice(call->arguments[0]));
     writer_repeat(&out, value_slice(fill), missing - left);
-    return text_length(fill) == 1 ? writer_finish(&out) : BAIL;
+    return writer_finish(&out);
 }
 
 static struct value fill_with_zeros(const struct call *call) {
     struct value text = call->arguments[0];
     size_t sign = text.size && (*text.text == '-' || *text.text == '+');
+    size_t missing = shortfall(text, call->arguments[1].integer);
     struct writer out = {.arena = call->arena};
 
+    if (!missing)
+        return text;
     writer_put(&out, (struct slice){text.text, sign});
-    writer_repeat(&out, slice_of("0"), shortfall(text, call->arguments[1].integer));
+    writer_repeat(&out, slice_of("0"), missing);
     writer_put(&out, value_slice(value_part(text, sign, text.size)));
     return writer_finish(&out);
 }
@@ -388,6 +407,8 @@ const struct primitive text_primitives[] = {
     {"lstrip", "sS", strip, SIDE_LEFT},
     {"rstrip", "sS", strip, SIDE_RIGHT},
     {"endswith", "s.", ends_with, 0},
+    {"startswith_within", "s.II", has_affix_within, SIDE_LEFT},
+    {"endswith_within", "s.II", has_affix_within, SIDE_RIGHT},
     {"removeprefix", "ss", remove_affix, SIDE_LEFT},
     {"removesuffix", "ss", remove_affix, SIDE_RIGHT},
     {"find", "ssII", find, SIDE_LEFT},

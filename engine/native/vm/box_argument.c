@@ -5,7 +5,7 @@
 
 enum {
     LONGEST_COPIED_TEXT = 512,
-    LONGEST_COPIED_TUPLE = 32
+    MOST_COPIED_ITEMS = 32
 };
 
 struct boxed {
@@ -15,9 +15,8 @@ struct boxed {
 };
 
 static bool is_long(struct value value) {
-    return value_has(value, KIND_TEXT)
-               ? value.size > LONGEST_COPIED_TEXT
-               : value.kind == VALUE_TUPLE && value.size > LONGEST_COPIED_TUPLE;
+    return value_has(value, KIND_TEXT) ? value.size > LONGEST_COPIED_TEXT
+                                       : has_items(value) && value.size > MOST_COPIED_ITEMS;
 }
 
 bool box_argument(struct boxing *boxing, struct value *value) {

@@ -3,7 +3,7 @@
 
 #include "native/vm/box.h"
 
-/* box_value(), but a long text or tuple is made an object only once, however often it is passed. */
+/* box_value(), but a large plain value is made an object only once, however often it is passed. */
 bool box_argument(struct boxing *boxing, struct value *value);
 
 /* Makes it the result of a function of rddfs.worker.rebuilding, whose arguments are boxed so. */

@@ -15,6 +15,7 @@ enum memo_kind {
     MEMO_POSITIONS, /* text_index.c */
     MEMO_HASH,      /* compare.c */
     MEMO_TRAITS,    /* regex.c */
+    MEMO_LATIN,     /* bytes.c */
     MEMO_KEYS,      /* mapping.c */
     MEMO_OBJECT     /* box_argument.c */
 };

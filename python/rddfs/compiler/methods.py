@@ -39,7 +39,7 @@ def _search(name: str) -> Handler:
     def search(graph: Graph, whole: Operand, part: Operand, start: Operand | None = None,
                end: Operand = NONE, /) -> Operand:
         if start is None:
-            return graph.emit(name, whole, part)
+            return (graph.test if name == "startswith" else graph.emit)(name, whole, part)
         return graph.emit(f"{name}_within", whole, part, start, end)
 
     return search
@@ -80,7 +80,7 @@ def _replace_fields(graph: Graph, instance: Operand, /, **fields: Operand) -> Op
 
 _WITHOUT_ARGUMENTS = """lower upper casefold capitalize title isalpha isalnum isdecimal isdigit
     isnumeric isspace isprintable islower isupper istitle isascii keys values items copy""".split()
-_WITH_ONE_ARGUMENT = """endswith removeprefix removesuffix partition rpartition zfill
+_WITH_ONE_ARGUMENT = """removeprefix removesuffix partition rpartition zfill
     isdisjoint issubset issuperset""".split()
 
 METHODS: dict[str, Handler] = {
@@ -89,12 +89,11 @@ METHODS: dict[str, Handler] = {
     **{name: Primitive(name, 1, (NONE,)) for name in ("strip", "lstrip", "rstrip")},
     **{name: Primitive(name, 2, (NONE, NONE)) for name in ("find", "rfind", "rindex")},
     **{name: Primitive(name, 2, (_SPACE,)) for name in ("ljust", "rjust", "center")},
-    **{name: _search(name) for name in ("index", "count")},
+    **{name: _search(name) for name in ("index", "count", "startswith", "endswith")},
     **{name: Primitive(name, 2, consumes=1) for name in ("union", "intersection", "difference")},
     "split": _split,
     "rsplit": _split_from_right,
     "splitlines": Primitive("splitlines", 1, (FALSE,)),
-    "startswith": lambda graph, text, prefix, /: graph.test("startswith", text, prefix),
     "replace": Primitive("replace", 3, (_ALL,)),
     "join": Primitive("join", 2, consumes=1),
     "translate": _translate,
