@@ -8,7 +8,7 @@
 
 struct arena {
     char *next, *end;
-    size_t size; /* bytes in all its chunks */
+    size_t size; /* bytes in all its chunks, and any that its user adds until the next reset */
     struct arena_chunk *chunks;
     struct arena_cleanup *cleanups;
 };

@@ -46,6 +46,12 @@ def test_a_key_is_renamed_while_its_dict_is_iterated(run, start, change):
     check_exact(run, [source], [*range(25), 42, 300])
 
 
+def test_a_loop_that_has_ended_does_not_disturb_a_later_one(run):
+    check_exact(run, ["def f(n):\n d = dict.fromkeys(range(n + 2))\n d.pop(0), d.pop(1)\n"
+                      " for k in d: break\n d.__len__()\n"
+                      " return [collections.OrderedDict(a=k).popitem() for k in d]"], range(12))
+
+
 def test_an_hour_that_comes_twice_follows_the_time_before_it(tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "Europe/Berlin")
     stamps = [f"2024-{each}" for each in [

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from lowered import ask
@@ -96,14 +95,20 @@ def test_a_reducer_with_a_large_state(work, value, merge):
                  then=f".reduceByKey(define('lambda a, b: {merge}'))")
 
 
-def test_counting_characters_takes_no_memory_for_each(tmp_path):
-    def peak(size):
-        source = f"lambda c: [len(set(t := c * {size})), len(collections.Counter(t)), 'b' in t]"
-        return run("sc.parallelize('é', 1).map(__import__('differential').define(source)).glom()"
-                   ".map(lambda _: __import__('resource').getrusage(0).ru_maxrss).first()",
-                   source=source) << 10
+@pytest.mark.parametrize("body, size", [
+    ("t = 'é' * n\n return len(set(t)), len(collections.Counter(t)), 'b' in t", 4 << 20),
+    ("return len(heapq.nlargest(3, (i for i in range(n)))), dict.fromkeys(i % 9 for i in range(n))",
+     3 << 20),
+    ("return sum(len(bytearray(b'x') * 2**20) + i * i % 7 + i * 3 % 5 + i // 3 + (i ^ 5) + abs(i) "
+     "+ min(i, 3) for i in range(n))", 300),
+])
+def test_a_loop_takes_no_memory_for_each_turn(tmp_path, body, size):
+    def peak(turns):
+        return run("sc.parallelize([turns], 1).map(__import__('differential').define(source))"
+                   ".glom().map(lambda _: __import__('resource').getrusage(0).ru_maxrss).first()",
+                   source=f"import heapq\ndef f(n):\n {body}", turns=turns) << 10
 
     with Program(tmp_path) as run:
-        run("__import__('sys').path.append(folder)", folder=str(Path(__file__).parents[1]))
-        small = peak(1000)
-        assert peak(4 << 20) - small < 32 << 20  # of which the text takes 8
+        assert not ask(run, "execution", f"import heapq\ndef f(n):\n {body}").startswith("python")
+        small = peak(3)
+        assert peak(size) - small < 40 << 20

@@ -31,6 +31,7 @@ bool box_argument(struct boxing *boxing, struct value *value) {
 
         if (!box_value(&alone, &object) || !cpython_box(&object, alone.arena, alone.error))
             return false;
+        boxing->made_objects |= alone.made_objects;
         *boxed = (struct boxed){object, value->kind, alone.reach};
     }
     boxing->reach |= boxed->reach;
