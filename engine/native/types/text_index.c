@@ -117,4 +117,5 @@ void text_index_keep(struct value text, struct arena *arena) {
 
     if (text.size > LONGEST_COUNTED)
         index_of(text);
+    memo_leave(&scope); /* as it would anyway, which clang-tidy cannot see */
 }

@@ -4,7 +4,7 @@
 #include "native/types/utf8.h"
 
 size_t text_index_length(struct value text);
-size_t text_index_offset(struct value text, size_t index);
+size_t text_index_offset(struct value text, size_t position);
 
 /* len(). The position of a byte is the length of the text before it. */
 static inline size_t text_length(struct value text) {
