@@ -11,7 +11,7 @@ import pytest
 from lowered import ANYTHING, ROWS, SEQUENCES, TEXTS, check_exact, check_native
 
 IMPORTS = """
-import heapq, unicodedata
+import heapq, html, unicodedata
 from collections import deque
 from datetime import datetime, timedelta, timezone
 from ipaddress import *
@@ -79,10 +79,20 @@ datetime.fromtimestamp(x.timestamp(), ZoneInfo("Asia/Kolkata")).astimezone(BERLI
 """), (TEXTS, [], """
 list(dict.fromkeys(x.split())), dict.fromkeys((c for c in x), 0), dict.fromkeys(set(x), x)
 list(zip(*[x.split()[i:] for i in range(3)])), list(zip(*enumerate(x))), list(zip(*[]))
-re.escape(x)
+re.escape(x), hash(x), hash((x, 1.5, len(x))), collections.Counter(x).total()
+set(x) <= set("abc"), set(x) > {"a"}, {"a"} < set(x) | {"a"}, max(set(x), set(x[:3]))
+after(w := [*x, "a"], w.remove("a"))
 list(deque(x, 3)), list(deque((c for c in x), maxlen=2)), len(deque(x)), "a" in deque(x, 0)
 after(d := deque(x, 5), d.append(1), d.appendleft(2), d.extend(x), d.pop(), d[0], d.maxlen)
 after(d := deque(), [d.appendleft(c) for c in x * 3], [d.popleft() for c in x], d.count("a"))
+"""), (made_of([*"aabé  ."]), TEXTS, r"""
+re.sub(r"(\w)\1{2,}", r"\1", x), re.findall(r"\b(\w+)( +\1\b|\.)", x)
+re.findall(r"((a*)b?)(?:\2|\1 )(?!\2é)", x), re.split(r"(?P<c>.)(?=(?P=c))", x)
+"""), (made_of([*"&&&;#x <é1a\n", "amp", "eacute", "not", "8217", "#x41", "notin", "z" * 33]),
+       ["&#xD800;", "&#128", "&#" + "9" * 5000], """
+html.unescape(x)
+"""), ([0, 1, -7, 2**32 + 5, 2**63 - 1, -2**63, True], [1.5, 2**64], """
+(x * 2305843009213693000 + 12345) % ((1 << 61) - 1), (x * x) % 2305843009213693951
 """), (ROWS, [{1: 2}], """
 dict(x, **{"a": 0}), dict([(1, 2)], **x), dict(**x)
 """), (NUMBERS, ODD_NUMBERS, """
@@ -111,6 +121,7 @@ def test_what_is_left_to_python_sees_the_same_objects(run):
         "a, b = tee(x)\n next(a)\n x[0] = 7\n x.append(8)\n return list(a), list(b)",
         "a, b, c = tee(x, 3)\n next(a)\n return [*b], str.join('', map(str, c)), list(a)",
         "a, b = tee(set(x))\n return list(zip(a, b))",
+        "return [((a * 3 + b) % c, (a * b) % -c) for a, b, c in zip(x, x[1:], x[2:])]",
         "d = dict.fromkeys('ab', x)\n d['a'].append(1)\n return d",
     ]], SEQUENCES)
     check_exact(run, [f"{IMPORTS}f = lambda x: {expression}" for expression in [

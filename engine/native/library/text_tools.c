@@ -1,6 +1,7 @@
 /* The rarer work on text: tabs, the escapes of HTML and of patterns, and a shell's words. */
 #include "native/vm/primitive.h"
 
+#include "native/library/answers.h"
 #include "native/types/cell.h"
 #include "native/types/text.h"
 #include "native/types/text_index.h"
@@ -40,34 +41,31 @@ static struct value expand_tabs(const struct call *call) {
     return writer_finish(&out);
 }
 
-/* What the text starts with, of what html.escape() and its like write. Else NULL. */
-static const char *const *find_entity(struct value text) {
-    static const char *const ENTITIES[][2] = {
-        {"&amp;", "&"}, {"&lt;", "<"},   {"&gt;", ">"},        {"&quot;", "\""}, {"&#x27;", "'"},
-        {"&#39;", "'"}, {"&apos;", "'"}, {"&nbsp;", "\u00a0"}, {"& ", "& "}};
+/* How much of a text that starts with & could belong to that character reference. */
+static size_t measure_reference(struct value text) {
+    static const char ENDS[] = ";\t\n\f <&";
+    size_t end = 1;
 
-    for (size_t i = 0; i < COUNT_OF(ENTITIES); i++) {
-        size_t size = strlen(ENTITIES[i][0]);
-
-        if (size <= text.size && memcmp(text.text, ENTITIES[i][0], size) == 0)
-            return ENTITIES[i];
-    }
-    return NULL;
+    while (end < text.size && !memchr(ENDS, text.text[end], sizeof ENDS - 1))
+        end++;
+    return end + (end < text.size && text.text[end] == ';');
 }
 
 static struct value unescape_html(const struct call *call) {
+    static struct answers references = {.module = "html", .function = "unescape"};
     struct value rest = call->arguments[0];
     struct writer out = {.arena = call->arena};
 
     for (const char *found; (found = memchr(rest.text, '&', rest.size));) {
         size_t start = (size_t)(found - rest.text);
-        const char *const *entity = find_entity(value_part(rest, start, rest.size));
+        size_t end = start + measure_reference(value_part(rest, start, rest.size));
+        struct value meaning = answers_get(&references, value_part(rest, start, end), call->arena);
 
-        if (!entity)
+        if (is_bail(meaning))
             return BAIL;
         writer_put(&out, (struct slice){rest.text, start});
-        writer_put_text(&out, entity[1]);
-        rest = value_part(rest, start + strlen(entity[0]), rest.size);
+        writer_put(&out, value_slice(meaning));
+        rest = value_part(rest, end, rest.size);
     }
     if (rest.size == call->arguments[0].size)
         return rest;

@@ -1,7 +1,7 @@
 /* The module unicodedata. Its tables are the running Python's, which is asked each thing once. */
 #include "native/vm/primitive.h"
 
-#include "base/map.h"
+#include "native/library/answers.h"
 #include "native/types/text.h"
 #include "native/types/unicode.h"
 #include "native/types/utf8.h"
@@ -21,32 +21,22 @@ enum property {
     PROPERTY_COUNT
 };
 
-static const char *const FORM_NAMES[] = {"NFC", "NFD", "NFKC", "NFKD"};
+#define NORMAL_FORM(name)                                                                          \
+    { .module = "rddfs.worker.unicode", .function = #name }
 
-enum normal_form {
-    NORMAL_NFC,
-    NORMAL_NFD,
-    NORMAL_NFKC,
-    NORMAL_NFKD
-};
+/* In the order of their traits. Each remembers what it has made of clusters. */
+static struct answers forms[] = {NORMAL_FORM(NFC), NORMAL_FORM(NFD), NORMAL_FORM(NFKC),
+                                 NORMAL_FORM(NFKD)};
 
-enum {
-    LONGEST_CLUSTER = sizeof(struct digest) - 1, /* bytes, of one that is remembered */
-    MOST_CLUSTERS = 1 << 16
-};
+_Static_assert(TRAIT_NOT_NFC << (COUNT_OF(forms) - 1) == TRAIT_NOT_NFKD, "each form has a trait");
 
-_Static_assert(TRAIT_NOT_NFC << NORMAL_NFKD == TRAIT_NOT_NFKD,
-               "the forms' traits are in their order");
-
-static struct arena answers;
-
-static struct value ask_python(const char *function, int64_t number, struct value text,
-                               struct arena *arena) {
-    struct value arguments[] = {value_int(number), text}, answer;
+static struct value ask_for_property(int64_t number, struct value character) {
+    static struct arena kept;
+    struct value arguments[] = {value_int(number), character}, answer;
     struct error error; /* it is met again when Python does the whole call */
 
-    return cpython_call_named("rddfs.worker.unicode", function, arguments, COUNT_OF(arguments),
-                              arena, &answer, &error)
+    return cpython_call_named("rddfs.worker.unicode", "property_of", arguments, COUNT_OF(arguments),
+                              &kept, &answer, &error)
                ? answer
                : BAIL;
 }
@@ -69,31 +59,8 @@ static struct value property(const struct call *call) {
 
     struct value *known = &(*page)[code % UNICODE_PAGE_SIZE];
     if (UNLIKELY(known->kind == VALUE_NONE))
-        *known = ask_python("property_of", number, text, &answers);
+        *known = ask_for_property(number, text);
     return known->kind == VALUE_BOOL ? call->arguments[2] : value_load(known);
-}
-
-static struct value normalize_cluster(enum normal_form form, struct value cluster,
-                                      struct arena *arena) {
-    static struct map clusters;
-    char bytes[sizeof(struct digest)] = {0};
-    struct digest key;
-
-    if (cluster.size > LONGEST_CLUSTER)
-        return ask_python("normalize", form, cluster, arena);
-    memcpy(bytes, cluster.text, cluster.size);
-    bytes[LONGEST_CLUSTER] = (char)(cluster.size << 2 | form);
-    memcpy(&key, bytes, sizeof key);
-
-    const struct value *known = map_get(&clusters, key);
-    if (known)
-        return *known;
-
-    bool has_room = clusters.count < MOST_CLUSTERS;
-    struct value normal = ask_python("normalize", form, cluster, has_room ? &answers : arena);
-    if (has_room)
-        map_put(&clusters, key, arena_copy(&answers, &normal, sizeof normal));
-    return normal;
 }
 
 /* Where the characters end that may join the one before `at`. */
@@ -104,9 +71,9 @@ static size_t skip_joiners(struct value text, size_t at) {
     return at;
 }
 
-static bool find_form(struct value name, enum normal_form *form) {
-    for (*form = NORMAL_NFC; *form <= NORMAL_NFKD; ++*form)
-        if (slice_equal(value_slice(name), slice_of(FORM_NAMES[*form])))
+static bool find_form(struct value name, size_t *form) {
+    for (*form = 0; *form < COUNT_OF(forms); ++*form)
+        if (slice_equal(value_slice(name), slice_of(forms[*form].function)))
             return true;
     return false;
 }
@@ -116,7 +83,7 @@ static bool find_form(struct value name, enum normal_form *form) {
  * the one before it. So each cluster between two such is done alone, and most need nothing.
  */
 static struct value normalize(const struct call *call) {
-    enum normal_form form;
+    size_t form;
     struct value text = call->arguments[1];
     struct writer out = {.arena = call->arena};
     size_t written = 0;
@@ -137,7 +104,7 @@ static struct value normalize(const struct call *call) {
             start = utf8_previous(text.text, start);
         at = skip_joiners(text, at);
 
-        struct value normal = normalize_cluster(form, value_part(text, start, at), call->arena);
+        struct value normal = answers_get(&forms[form], value_part(text, start, at), call->arena);
         if (normal.kind != VALUE_STR ||
             (!out.text && !writer_grow(&out, text.size + text.size / 4)))
             return BAIL;

@@ -162,6 +162,19 @@ static struct value divide_down(const struct call *call) {
                                    : a.integer / b.integer - overshot);
 }
 
+/* (a * b + c) % m */
+static struct value multiply_modulo(const struct call *call) {
+    const struct value *given = call->arguments;
+    int64_t modulus = given[3].integer;
+
+    if (modulus <= 0)
+        return BAIL;
+
+    int64_t rest =
+        (int64_t)(((__int128)given[0].integer * given[1].integer + given[2].integer) % modulus);
+    return value_int(rest < 0 ? rest + modulus : rest);
+}
+
 static struct value if_finite(double real) {
     return isfinite(real) ? value_float(real) : BAIL;
 }
@@ -389,6 +402,7 @@ const struct primitive arithmetic_primitives[] = {
     {"divide", "qq", divide, 0},
     {"floor_divide", "qq", divide_down, false},
     {"modulo", "qq", divide_down, true},
+    {"multiply_modulo", "iiii", multiply_modulo, 0},
     {"power", "nn", power, 0},
     {"and", "..", bitwise, '&'},
     {"or", "..", bitwise, '|'},

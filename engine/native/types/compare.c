@@ -9,6 +9,7 @@
 #include "native/types/instance.h"
 #include "native/types/ip_address.h"
 #include "native/types/mapping.h"
+#include "native/types/python_hash.h"
 #include "native/types/sequence.h"
 #include "native/types/set.h"
 #include "native/types/utf8.h"
@@ -165,7 +166,23 @@ enum answer compare_same(struct value a, struct value b) {
     return a.kind == VALUE_TUPLE && b.kind == VALUE_TUPLE ? equal_items(a, b, 0) : same(a, b, 0);
 }
 
+/* A set is less than those that hold it and more. */
+static enum order order_sets(struct value a, struct value b) {
+    size_t sizes[] = {cell_open(a).size, cell_open(b).size};
+    struct value part = cell_open(sizes[0] > sizes[1] ? b : a);
+
+    for (size_t i = 0; i < part.size; i++) {
+        int64_t found = mapping_find(sizes[0] > sizes[1] ? a : b, part.items[2 * i]);
+
+        if (found < 0)
+            return found == MAPPING_ABSENT ? ORDER_NAN : ORDER_BAIL;
+    }
+    return ORDER_OF(sizes[0], sizes[1]);
+}
+
 static enum order order(struct value a, struct value b, int depth) {
+    if (cell_open(a).kind == VALUE_SET && cell_open(b).kind == VALUE_SET)
+        return order_sets(a, b);
     a = instance_as_tuple(cell_open(a));
     b = instance_as_tuple(cell_open(b));
     if (is_number(a) && is_number(b))
@@ -310,6 +327,15 @@ static struct value identical(const struct call *call) {
     return object_of(a) || object_of(b) ? value_bool(object_of(a) == object_of(b)) : BAIL;
 }
 
+static struct value hash_exactly(const struct call *call) {
+    uint64_t any;
+    int64_t exact;
+
+    return compare_hash(call->arguments[0], &any) && python_hash(call->arguments[0], &exact)
+               ? value_int(exact)
+               : BAIL;
+}
+
 /* A type's number is its kind, or one of these. */
 enum {
     TYPE_COUNTER = VALUE_PRIVATE,
@@ -365,9 +391,7 @@ static struct value fail_as(const struct call *call) {
 }
 
 const struct primitive compare_primitives[] = {
-    {"identical", "..", identical, 0},
-    {"has_type", ".i", has_type, 0},
-    {"is_raised", ".i", is_raised, 0},
-    {"fail_as", "i", fail_as, 0},
-    {0},
+    {"identical", "..", identical, 0}, {"hash", ".", hash_exactly, 0},
+    {"has_type", ".i", has_type, 0},   {"is_raised", ".i", is_raised, 0},
+    {"fail_as", "i", fail_as, 0},      {0},
 };

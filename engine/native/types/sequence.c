@@ -440,6 +440,19 @@ static struct value pop(const struct call *call) {
     return item;
 }
 
+static struct value remove_item(const struct call *call) {
+    struct value index =
+        cell_to_change(call->arguments[0], CELL_LIST)
+            ? search(&(struct call){call->arguments, call->count, false, call->arena})
+            : BAIL;
+    struct value arguments[] = {call->arguments[0], index, BAIL};
+
+    if (is_bail(index))
+        return BAIL;
+    pop(&(struct call){arguments, COUNT_OF(arguments), 0, call->arena});
+    return NONE;
+}
+
 static struct value reverse(const struct call *call) {
     struct cell *list = cell_to_change(call->arguments[0], CELL_LIST);
 
@@ -473,6 +486,7 @@ const struct primitive sequence_primitives[] = {
     {"insert", ".i.", insert, 0},
     {"set_item", "...", set_item, 0},
     {"pop", "...", pop, 0},
+    {"remove", "..", remove_item, 0},
     {"clear", ".", clear, 0},
     {"reverse", ".", reverse, 0},
     {0},

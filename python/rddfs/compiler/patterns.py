@@ -56,7 +56,8 @@ def _other_cases(low: int, high: int) -> Iterator[tuple[int, int]]:
 class _Writer:
     """Writes one dialect: for text that is all ASCII, or for any."""
 
-    def __init__(self, unicode: bool) -> None:
+    def __init__(self, unicode: bool, certain: set[int]) -> None:
+        self.certain = certain  # the groups that every match sets just once
         self.unicode = unicode
         self.distrusted = 0
 
@@ -84,6 +85,8 @@ class _Writer:
         if kind in ("ASSERT", "ASSERT_NOT"):
             opener = "<" * (detail[0] < 0) + ("=" if kind == "ASSERT" else "!")
             return f"(?{opener}{self.sequence(detail[1], flags, False)})"
+        if kind == "GROUPREF" and detail in self.certain and not flags & re.IGNORECASE:
+            return rf"\g{{{detail}}}"
         raise Unsupported("a pattern refers back to a group, or is atomic or possessive")
 
     def _group(self, detail: Any, flags: int, capturing: bool) -> str:
@@ -176,6 +179,13 @@ def _is_straight(nodes: Any) -> bool:
                else str(kind) != "BRANCH" and "REPEAT" not in str(kind) for kind, detail in nodes)
 
 
+def _certain_groups(nodes: Any) -> Iterator[int]:
+    for kind, detail in nodes:
+        if str(kind) == "SUBPATTERN":
+            yield detail[0]
+            yield from _certain_groups(detail[3])
+
+
 def _certain_characters(nodes: Any) -> Iterator[str]:
     """In order, with a line feed for all that a match need not hold just so."""
     for kind, detail in nodes:
@@ -197,7 +207,8 @@ def translate(pattern: re.Pattern[Any], method: str = "search") -> Pattern:
         raise Unsupported("a pattern is bytes")
     tree = _parser.parse(pattern.pattern, pattern.flags & ~re.DEBUG)
     before, after = _ENDINGS[method]
-    for_ascii, for_unicode = _Writer(False), _Writer(True)
+    for_ascii, for_unicode = (_Writer(unicode, set(_certain_groups(tree)))
+                              for unicode in (False, True))
     return Pattern(before + for_ascii.sequence(tree, pattern.flags) + after,
                    before + for_unicode.sequence(tree, pattern.flags) + after,
                    pattern.groups, dict(pattern.groupindex), for_unicode.distrusted,

@@ -1,12 +1,17 @@
 """Tells the machine (unicode.c and unicode_data.c) what this Python knows of a character."""
 
 import enum
+import functools
 import unicodedata
 
 _CAPITAL_SIGMA = "\u03a3"  # its lower case depends on its place in the word
 _HANGUL_LETTERS = range(0x1100, 0x1200)
 _SUPPLEMENTARY_SCRIPTS = range(0x10000, 0x20000)
 _ASCII_TWINS = "\u0130\u0131\u017f\u212a"
+_FORMS = {name: functools.partial(unicodedata.normalize, name)
+          for name in ("NFC", "NFD", "NFKC", "NFKD")}
+
+NFC, NFD, NFKC, NFKD = _FORMS.values()
 
 
 class Trait(enum.IntFlag):
@@ -46,25 +51,12 @@ class Property(enum.IntEnum):
     NUMERIC = 9
 
 
-class NormalForm(enum.IntEnum):
-    """enum normal_form"""
-
-    NFC = 0
-    NFD = 1
-    NFKC = 2
-    NFKD = 3
-
-
 def property_of(number: int, character: str) -> object:
     """False if it has none."""
     try:
         return getattr(unicodedata, Property(number).name.lower())(character)
     except ValueError:
         return False
-
-
-def normalize(form: int, text: str) -> str:
-    return unicodedata.normalize(NormalForm(form).name, text)
 
 
 def _may_join(character: str) -> bool:
@@ -101,9 +93,8 @@ def describe(code: int) -> tuple[int, str, str, str, str]:
         Trait.PRINTABLE: character.isprintable(),
         Trait.UNSETTLED: not settled,
         Trait.ASCII_TWIN: character in _ASCII_TWINS,
-        Trait.JOINS: any(_may_join(normalize(form, character)[0]) for form in NormalForm),
-        **{Trait[f"NOT_{form.name}"]: normalize(form, character) != character
-           for form in NormalForm},
+        Trait.JOINS: any(_may_join(form(character)[0]) for form in _FORMS.values()),
+        **{Trait[f"NOT_{name}"]: form(character) != character for name, form in _FORMS.items()},
         Trait.KNOWN: True,
     }
     return (

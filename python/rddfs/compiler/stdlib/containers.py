@@ -1,9 +1,9 @@
-"""deque, dict's other makers, zip(*rows), tee(), and the steps of worker/ranking.py."""
+"""deque, the rarer work on other containers, zip(*rows), tee(), and worker/ranking.py's steps."""
 
 from rddfs.compiler import calls
 from rddfs.compiler.calls import Primitive
 from rddfs.compiler.graph import Graph, discard
-from rddfs.compiler.operands import (NONE, Constant, Inline, Items, Lazy, Operand, Register,
+from rddfs.compiler.operands import (NONE, ZERO, Constant, Inline, Items, Lazy, Operand, Register,
                                      Unsupported, constant_of, is_none)
 from rddfs.compiler.stdlib.shorthand import Handler, unary
 from rddfs.worker import ranking
@@ -69,6 +69,10 @@ def _select(largest: bool) -> Handler:
     return select
 
 
+def _total(graph: Graph, counter: Operand, /) -> Operand:
+    return graph.emit("sum", graph.emit("counts", counter), ZERO)
+
+
 def _zip_all(graph: Graph, rows: Operand, /) -> Operand:
     return graph.iterator_at(graph.primitive("zip(*{0})", "zip_all", rows))
 
@@ -81,6 +85,7 @@ def _dict_with(graph: Graph, /, *arguments: Operand) -> Operand:
 
 FUNCTIONS: dict[str, Handler] = {
     "collections:deque": _deque,
+    "builtins:hash": unary("hash"),
     "builtins:dict.fromkeys": Primitive("fromkeys", 1, (NONE,)),
     **{f"rddfs.worker.ranking:{name}": Primitive(name, count, changes=True) for name, count in (
         ("take_items", 1), ("put_sorted", 4), ("heapify_max", 1), ("heapreplace_max", 2))},
@@ -95,6 +100,8 @@ EXPANSIONS: dict[str, Handler] = {
 SPREADS: dict[tuple[type, str], Handler] = {(zip, "*"): _zip_all, (dict, "**"): _dict_with}
 METHODS: dict[str, Handler] = {
     "appendleft": Primitive("appendleft", 2, changes=True),
+    "remove": Primitive("remove", 2, changes=True),
+    "total": _total,
     "popleft": Primitive("popleft", changes=True),
 }
 ATTRIBUTES: dict[str, Handler] = {"maxlen": unary("maxlen")}
