@@ -17,6 +17,7 @@ struct site_state {
     struct object *code; /* made at first need */
     uint64_t calls;
     int64_t time;
+    size_t weight; /* of its latest result: see object_weight.h */
 };
 
 /* What a function has done in this task. */

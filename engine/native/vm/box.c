@@ -113,7 +113,7 @@ static bool box_cell(struct boxing *boxing, struct cell *cell, struct value *val
         return error_set(boxing->error, EIO, "a text has too many parts to be split");
 
     aliases.found |= cell->has_left;
-    cell->boxing = true;
+    cell->boxing = boxing->made_objects = true;
     if (!make_object(boxing, cell, contents, value))
         return false;
     if (cell->state == CELL_OBJECT)

@@ -18,6 +18,7 @@ struct boxing {
     struct error *error;
     unsigned reach; /* of all the objects that were met */
     unsigned depth;
+    bool made_objects; /* of cells */
 };
 
 /* Leaves no private kind in the value. */

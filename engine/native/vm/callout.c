@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "native/types/cursor.h"
 #include "native/vm/box_argument.h"
+#include "native/vm/object_weight.h"
 #include "record/cpython.h"
 
 enum {
@@ -82,8 +83,14 @@ static void end_timing(struct machine *machine, const struct site *site, int64_t
 
 static struct value take_result(struct machine *machine, const struct site *site, bool returned,
                                 struct value result) {
-    if (returned)
-        return is_scalar(result) ? result : cell_adopt(result, machine->arena);
+    if (returned && is_scalar(result))
+        return result;
+    if (returned) {
+        struct site_state *state = &machine->bindings[site->step]->sites[site->number];
+
+        object_weight_charge(result, state->calls, &state->weight, machine->arena);
+        return cell_adopt(result, machine->arena);
+    }
     machine->failure = result;
     machine->raised_at = site;
     return BAIL;
@@ -104,7 +111,8 @@ struct value callout_run(struct machine *machine, const struct instruction *at) 
     struct object *code = code_of(machine->bindings[site->step], site->number, machine->error);
     if (!code || !prepare(machine, site, boxing.reach))
         return fail_for_good(machine);
-    if (site->access != ACCESS_READS && (machine->program->flags & FORM_LOOPS) &&
+    if ((boxing.made_objects || site->access != ACCESS_READS) &&
+        (machine->program->flags & FORM_LOOPS) &&
         !cursor_follow(&boxing, machine->registers, machine->program->registers.count))
         return fail_for_good(machine);
 

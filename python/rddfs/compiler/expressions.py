@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from rddfs.compiler import attributes, classes, consumers, operators, outside, source, templates
+from rddfs.compiler import (attributes, classes, congruences, consumers, operators, outside, source,
+                            templates)
 from rddfs.compiler.flow import Label
 from rddfs.compiler.frames import Frame, assignments, own_nodes
 from rddfs.compiler.graph import discard
@@ -178,6 +179,8 @@ class Expressions(Frame, abc.ABC):
                 Constant(each) if isinstance(each, str) else self.graph.settle(operators.arithmetic(
                     self.graph, ast.Mod, Constant(each[0]), Items(self.evaluate(each[1]))))
                 for each in pieces])
+        if fused := congruences.lower(self.graph, node, self.evaluate):
+            return fused
         return operators.arithmetic(self.graph, type(node.op), self.evaluate(node.left),
                                     self.evaluate(node.right))
 

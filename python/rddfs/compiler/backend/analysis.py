@@ -16,7 +16,8 @@ _COMPARING_TWO = frozenset({"contains", "equal", "less", "at_most", "item", "get
 _COMPARING_KEY = frozenset({"set_item", "setdefault", "pop", "update_with"})
 _COMPARING_ITEMS = frozenset("""set frozenset dict counter add_member discard update index count
     sorted sorted_by sort put_sorted isdisjoint issubset issuperset
-    fromkeys heapify_max heapreplace_max min_of max_of first_sorted mode identical union
+    fromkeys remove hash
+    heapify_max heapreplace_max min_of max_of first_sorted mode identical union
     intersection difference heappush heappop heapify heappushpop heapreplace
     bisect_left bisect_right""".split())
 
