@@ -5,8 +5,10 @@ import gzip
 import io
 import os
 import random
+import shutil
 import signal
 import statistics
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -22,6 +24,9 @@ SUMS = ('sc.rdd("numbers").map(lambda pair: (pair[0] % 5, (1, pair[0])))'
 
 LIVE_LINES = 20_000
 END_MARK = -1
+ROTATIONS = "olddir", "create", "nocreate", "copytruncate", "compress", "late writer"
+TABLE = """bad = set(sc.textFile("bad").collect())
+sc.textFile("current/edited.log").filter(lambda line: line not in bad)"""
 
 # Scripts whose results check_extras() knows. The last two do not fit in the cache together.
 EXTRAS = {
@@ -63,12 +68,16 @@ def children_of(pid):
             for child in (task / "children").read_text().split()]
 
 
+def opened(mount, name):
+    return open(mount.path / f"{name}.rdd/follow", "rb", 0)
+
+
 class Soak:
     def __init__(self, mount):
         self.mount, self.end = mount, time.monotonic() + SECONDS
         self.log = mount.source / "numbers.log"
         self.lines, self.whole_reads, self.samples = ROTATION_LINES, 0, []
-        self.live_lines = self.followed_lines = 0
+        self.live_lines = self.followed_lines = self.alone_lines = self.rotations = 0
         self.daemon, = children_of(mount.daemon.pid)
 
     def repeat(self, action, pause, seed):
@@ -102,13 +111,77 @@ class Soak:
             file.write("".join(f"{self.live_lines + n}\n" for n in range(50)))
         self.live_lines += 50
 
-    def follow(self):
-        with open(self.mount.path / "live.rdd/follow", "rb", 0) as file:
+    def follow(self, file):
+        with file:
             for line in io.BufferedReader(file):
                 if int(line) == END_MARK:
                     return
                 assert int(line) == self.followed_lines
                 self.followed_lines += 1
+
+    def rotate(self, chance):
+        """A log that is followed by its name alone, and rotated in every way."""
+        log, way = self.mount.source / "alone.log", ROTATIONS[self.rotations % len(ROTATIONS)]
+        self.rotations += 1
+        folder = log.parent / "old" if way == "olddir" else log.parent
+        rotated = folder / f"alone.log-{2 * 10**9 + self.rotations}"
+
+        def write(file):
+            count = chance.randrange(1, 500)
+            file.write("".join(f"{self.alone_lines + n}\n" for n in range(count)))
+            file.flush()
+            self.alone_lines += count
+
+        with open(log, "a") as file:
+            write(file)
+            if way == "copytruncate":
+                shutil.copyfile(log, rotated)
+                file.truncate(0)
+            else:
+                log.rename(rotated)
+            if way == "late writer":
+                time.sleep(0.05)
+                write(file)
+        if way == "compress":
+            Path(f"{rotated}.gz").write_bytes(gzip.compress(rotated.read_bytes()))
+            rotated.unlink()
+        if way != "nocreate":
+            log.touch()
+        for old in sorted(log.parent.glob("**/alone.log-*"), key=lambda path: path.name)[:-100]:
+            old.unlink()
+
+    def follow_alone(self, file):
+        with file:
+            for expected, line in enumerate(io.BufferedReader(file)):
+                if int(line) == END_MARK:
+                    return expected
+                assert int(line) == expected
+
+    def rewrite(self, chance):
+        """Edits a followed file or its lookup table, or points the link on the way elsewhere."""
+        source = self.mount.source
+        lines = ["kept", *(f"line {n}" for n in range(10) if chance.random() < 0.7)]
+        folder = source / chance.choice(["one", "two"])
+        (source / "draft").write_text("".join(f"{line}\n" for line in lines))
+        (source / "draft").rename(folder / "edited.log")
+        (source / "draft").symlink_to(folder.name)
+        (source / "draft").rename(source / "current")
+        (source / "draft").write_text(f"line 0\nline {chance.randrange(10)}")
+        (source / "draft").rename(source / "bad")
+
+    def follow_edits(self, file):
+        """Gives what has been printed since the last form feed."""
+        result = []
+        with file:
+            for line in io.BufferedReader(file):
+                result = [] if line == b"\f\n" else [*result, line.decode()]
+                assert len(set(result)) == len(result) and "line 0\n" not in result
+                if line == b"end\n":
+                    return "".join(result)
+
+    def read_folder(self, chance):
+        """Equal logs of three days, with a link to the newest and a link that dangles."""
+        assert self.mount.read("days").split() == ["b.log.10", "b.log.2", "b.log"]
 
     def edit(self, chance):
         draft = self.mount.path / "ctl/draft"
@@ -169,6 +242,19 @@ def test_a_busy_mount_stays_right_and_does_not_grow(tmp_path):
         soak.append_live(None)
         mount.script("sums", SUMS)
         mount.script("live", 'sc.textFile("live.log*", live=True).map(int)')
+        for folder in "old", "one", "two", "days":
+            (mount.source / folder).mkdir()
+        (mount.source / "alone.log").touch()
+        soak.rewrite(random.Random(0))
+        for age, name in enumerate(["b.log", "b.log.2", "b.log.10"]):
+            (mount.source / "days" / name).write_text("failed\n")
+            os.utime(mount.source / "days" / name, (0, time.time() - 86400 * age))
+        (mount.source / "days/current").symlink_to("b.log")
+        (mount.source / "days/gone").symlink_to("nowhere")
+        mount.script("alone", 'sc.textFile("alone.log")')
+        mount.script("edited", TABLE)
+        mount.script("days", 'sc.textFile("days", live=True, with_path=True).keys()'
+                             '.map(lambda path: path.split("/")[-1])')
         mount.script("endless", "sc.range(10**12, numSlices=1).map(lambda n: str(n).ljust(9999))")
         (mount.source / "fixed.txt").write_text("a\nb\n")
         (mount.source / "mixed.jsonl").write_text('{"n": 1}\nbad\n')
@@ -177,19 +263,30 @@ def test_a_busy_mount_stays_right_and_does_not_grow(tmp_path):
 
         duties = [(soak.append, 0.02), (soak.edit, 0.7), (soak.kill, 0.5), (soak.walk_away, 0.2),
                   (soak.append_live, 0.1), (soak.dawdle, 3), (soak.read_extras, 0.1),
+                  (soak.rotate, 0.4), (soak.rewrite, 0.6), (soak.read_folder, 1),
                   (soak.sample, 0.5), *[(soak.read, 0)] * 3]
-        with ThreadPoolExecutor(len(duties) + 1) as pool:
+        watcher = subprocess.Popen(["inotifywait", "-qme", "modify", mount.path / "sums"],
+                                   stdout=subprocess.PIPE)
+        with ThreadPoolExecutor(len(duties) + 4) as pool:
+            events = pool.submit(lambda: sum(1 for _ in watcher.stdout))
+            followers = [pool.submit(follow, opened(mount, name)) for follow, name in (
+                (soak.follow, "live"), (soak.follow_alone, "alone"), (soak.follow_edits, "edited"))]
             running = [pool.submit(soak.repeat, *duty, seed) for seed, duty in enumerate(duties)]
-            follower = pool.submit(soak.follow)
             wait(running)
-            with open(mount.source / "live.log", "a") as log:
-                print(END_MARK, file=log)
-        for duty in *running, follower:
+            watcher.terminate()
+            for name, mark in ("live", END_MARK), ("alone", END_MARK), ("current/edited", "end"):
+                with open(mount.source / f"{name}.log", "a") as log:
+                    print(mark, file=log)
+        for duty in *running, *followers:
             duty.result()
+        assert followers[1].result() == soak.alone_lines
+        assert followers[2].result() == mount.read("edited")
+        assert watcher.wait() and events.result() > 1
         stats = mount.stats()
 
     print(f"\n{soak.whole_reads} whole reads, {stats['task_retries']} retries, "
-          f"{soak.followed_lines} lines followed")
+          f"{soak.followed_lines} lines followed, and {soak.alone_lines} through {soak.rotations} "
+          f"rotations; {events.result()} events")
     assert soak.followed_lines == soak.live_lines
     assert soak.whole_reads > SECONDS and int(stats["task_retries"]) > 0
 
