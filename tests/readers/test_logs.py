@@ -117,6 +117,7 @@ FORMATS = {
          said("[main] a.B - -5 left", "WARN")),
         ("2026-03-14 12:30:45 UTC [7] LOG:  ready", said("[7] ready", "LOG")),
         ("2026-03-14T12:30:45Z\tinfo\tserved", said("served", "info")),
+        ("\x1b[2m2026-03-14T12:30:45Z\x1b[0m \x1b[32m INFO\x1b[0m up\n\n", said("up", "INFO")),
         ("2026-03-14 12:30:45 an error is no level", said("an error is no level"))],
 }
 

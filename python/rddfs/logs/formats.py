@@ -81,9 +81,9 @@ def _fit_syslog(lines: Sequence[str], rows: Rows) -> Fit:
 
 def _syslog(layout: Layout, calendar: Calendar) -> Parser:
     iso, old = spellings.pattern_of(ISO), spellings.pattern_of(SYSLOG)
-    old_form = re.compile(_PRIORITY + old + _SYSLOG_REST)
-    new_form = re.compile(_PRIORITY + iso + _SYSLOG_REST)
-    rfc_form = re.compile(_RFC_5424.replace("TIME", iso))
+    old_form = re.compile(_PRIORITY + old + _SYSLOG_REST, re.ASCII)
+    new_form = re.compile(_PRIORITY + iso + _SYSLOG_REST, re.ASCII)
+    rfc_form = re.compile(_RFC_5424.replace("TIME", iso), re.ASCII)
     read_old, read_iso = spellings.reader(SYSLOG, calendar), spellings.reader(ISO, calendar)
 
     def entry(match: re.Match[str], time: datetime) -> Entry:
@@ -210,7 +210,7 @@ def _join_parts(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _cri(layout: Layout, calendar: Calendar) -> Parser:
-    pattern = re.compile(_CRI)
+    pattern = re.compile(_CRI, re.ASCII)
 
     def parse(text: str) -> Entry | None:
         match = pattern.match(text)

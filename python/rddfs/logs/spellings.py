@@ -183,18 +183,21 @@ def _month_named(name: str) -> int:
 
 def text_reader(spelling: str, calendar: Calendar) -> Callable[[Any], datetime | None]:
     """For a field that holds a time and nothing else."""
-    whole, read = re.compile(pattern_of(spelling)), reader(spelling, calendar)
-    count = counter(calendar)
+    whole, read = re.compile(pattern_of(spelling), re.ASCII), reader(spelling, calendar)
 
     def read_text(value: Any) -> datetime | None:
         match = whole.fullmatch(value) if isinstance(value, str) else None
         return read(match) if match else None
 
+    if spelling != SECONDS:
+        return read_text
+    count = counter(calendar)
+
     def read_number(value: Any) -> datetime | None:
         if isinstance(value, float):
             return count(round(value * 1e6) if value < 1e11 else round(value))
         return count(value) if isinstance(value, int) else read_text(value)
-    return read_number if spelling == SECONDS else read_text
+    return read_number
 
 
 def month_and_day(match: re.Match[str]) -> tuple[int, int]:

@@ -24,13 +24,17 @@ _LEVEL_LEAD = 1
 _GAP = r"[\])>]?(?:[ \t]*(?:[:|,]|-+(?=\s|$))|-(?=[A-Za-z]))?[ \t]*"
 
 # A level in capitals may follow a few words, such as a thread's name. Any other must be marked.
+_MARKED = (r"\b(?=[A-Z]+\d?\b)|(?<=[\[<:.=])(?=\w+ ?[\]>])|(?<=level=)|(?<=\t)(?=\w+\t)"
+           r"|(?<= )(?=\w+: )")
 _LEVEL = (r"(?P<before>(?:\S+[ \t]+){0,5}?(?:\[?[\w.]+[:.])??)(?:level=)?[\[(<]? ?"
-          rf"(?P<level>\b(?:{LEVELS})\b|{_DATABASE_LEVELS}|(?<=[\[<:.=])(?i:{LEVELS})(?= ?[\]>])"
-          rf"|(?<=level=)(?i:{LEVELS})\b|(?<=\t)(?i:{LEVELS})(?=\t)|(?<= )(?i:{LEVELS})(?=: ))"
-          rf"(?: +(?=[\]>]))?{_GAP}")
+          rf"(?P<level>(?:{_MARKED})(?i:{LEVELS})\b|{_DATABASE_LEVELS})(?: +(?=[\]>]))?{_GAP}")
 _NO_LEVEL = "(?P<before>)(?P<level>)"
 
 _LATEST_FIRST_ENTRY = 20  # lines
+
+
+def _without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text) if "\x1b" in text else text
 
 
 class _Shape(NamedTuple):
@@ -59,6 +63,7 @@ def _lead_for(spelling: str, lines: Sequence[str]) -> tuple[int, int]:
 
 
 def fit(lines: Sequence[str], rows: Rows) -> tuple[tuple[str, ...], Any] | None:
+    lines = list(map(_without_colours, lines))
     found: list[tuple[bool, int, int, tuple[str, ...], int]] = []
     for row in rows:
         count, best = spellings.best_of(row, lambda spelling: _lead_for(spelling, lines)[0])
@@ -84,14 +89,14 @@ def _start_of(layout: Layout) -> str:
 
 def parser(layout: Layout, calendar: Calendar) -> Parser:
     level = f"(?:{_LEVEL})?" if layout.detail.has_late_level else _NO_LEVEL
-    pattern = re.compile(_start_of(layout) + _GAP + level + "(?P<message>(?s:.*))")
+    pattern = re.compile(_start_of(layout) + _GAP + level + "(?P<message>(?s:.*))", re.ASCII)
     read = spellings.reader(layout.spelling, calendar)
 
     def parse(text: str) -> Entry | None:
-        match = pattern.match(text)
+        match = pattern.match(_without_colours(text))
         if not match:
             return None
-        level, message = match["early"] or match["level"] or None, match["message"]
+        level, message = match["early"] or match["level"] or None, match["message"].rstrip()
         if before := match["before"]:
             message = (before[1:] + " " if before[0] == "[" and "]" not in before
                        else before) + message
@@ -104,7 +109,8 @@ def parser(layout: Layout, calendar: Calendar) -> Parser:
 
 
 def joining(layout: Layout) -> Joining:
-    return Joining(re.compile(_start_of(layout)).match)
+    start = re.compile(_start_of(layout), re.ASCII)
+    return Joining(lambda line: start.match(_without_colours(line)))
 
 
 def of_pattern(pattern: re.Pattern[str]) -> Format:
@@ -130,7 +136,7 @@ def of_pattern(pattern: re.Pattern[str]) -> Format:
             entry: Entry = match.groupdict()
             message = match["message"] or "" if has_message else line[match.end():].lstrip()
             entry["time"] = time
-            entry["message"] = message + line_feed + more if line_feed else message
+            entry["message"] = (message + line_feed + more).rstrip() if line_feed else message
             return entry
         return parse
     return Format("pattern", fit_pattern, pattern_parser, lambda layout: Joining(pattern.match))
