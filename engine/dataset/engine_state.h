@@ -20,6 +20,7 @@
  *   change_watch     tells when files that were read go out of date
  *   partition_forms  the parts that hold a partition
  *   follower         reads a computed file as it goes on from version to version
+ *   feed             a follower's versions, in turn
  *   increment        what a new version has for a follower
  *   change_wait      sleeps until a version is outdated
  *   view             reads one version of a computed file

@@ -4,33 +4,20 @@
  *     | result | new records | new records | \f\n result | new records | ...
  *
  * It looks for the next increment only when its reader has had the last, so one that is not read
- * holds no more than a view does. A dataset that grows has versions of its own for followers, which
- * stream its inputs; any other is followed in the versions that all readers get.
+ * holds no more than a view does.
  */
 #include "dataset/follower.h"
 
 #include "base/assertion.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "dataset/change_wait.h"
-#include "dataset/increment.h"
+#include "dataset/feed.h"
 #include "dataset/target.h"
 #include "dataset/view.h"
-#include "source/watch/sighting.h"
 
 #define RESULT_SEPARATOR "\f\n"
-#define MOST_SCRIPT_BYTES ((size_t)16 << 20)
 
-/* A failure may be that of a moment, as when a file is being saved. */
-#define FAILURE_GRACE (500 * MILLISECOND)
-#define SAVING_TIME (200 * MILLISECOND)
-#define LONGEST_PAUSE SECOND
 /* tail shows what it has read only once it finds no more. */
 #define TAIL_PAUSE (50 * MILLISECOND)
-
-enum {
-    MOST_OVERTAKINGS = 20 /* by a rotation, in a row */
-};
 
 /* An increment, at its place in the file. */
 struct stretch {
@@ -41,9 +28,6 @@ struct stretch {
 
 struct follower {
     struct engine *engine;
-    struct target target;
-    struct content content;
-    struct digest script;
     bool is_plain; /* text, to which more can be added */
 
     /* The monitor's. */
@@ -51,20 +35,14 @@ struct follower {
     size_t references;
     bool busy; /* admits one call at a time to the rest */
 
-    struct version *version;
-    struct streaming *streaming; /* NULL unless the dataset grows */
-    struct stretch first;        /* kept while tail looks back for its last lines */
+    struct feed feed;
+    struct stretch first; /* kept while tail looks back for its last lines */
     struct stretch latest;
-    struct history history;
-    bool is_settled;        /* the history covers the latest stretch */
-    bool has_begun;         /* some version has had a result */
-    bool needs_whole_lines; /* the next version takes all of its inputs as live */
-    int retractions;        /* since a stretch was last computed */
-    bool is_behind;         /* an advance was interrupted, so the version may not have been given */
-    uint64_t reached;       /* by the last read */
-    int64_t pause_until;
-    struct notifier *notifier; /* from the first wait on */
-    struct error *failure;     /* which is for good */
+    bool is_settled;       /* the history covers the latest stretch */
+    int retractions;       /* since a stretch was last computed */
+    bool is_behind;        /* an advance was interrupted, so the version may not have been given */
+    uint64_t reached;      /* by the last read */
+    struct error *failure; /* which is for good */
 };
 
 static struct monitor *monitor_of(const struct follower *follower) {
@@ -77,38 +55,12 @@ static void close_stretch(struct stretch *stretch) {
     stretch->increment.view = NULL;
 }
 
-static void hold_version(struct follower *follower, const struct view *view) {
-    struct version *version = view_target(view)->version;
-
-    monitor_lock(monitor_of(follower));
-    version->references++;
-    version_release(follower->version);
-    follower->version = version;
-    monitor_unlock(monitor_of(follower));
-}
-
 struct version *follower_hold_version(struct follower *follower) {
     monitor_lock(monitor_of(follower));
-    struct version *version = follower->version;
+    struct version *version = follower->feed.version;
     version->references++;
     monitor_unlock(monitor_of(follower));
     return version;
-}
-
-/* Zero for a script that is gone, and for an input's dataset. */
-static struct digest digest_script(const struct version *version) {
-    struct digest digest = {0};
-    struct buffer text = {0};
-
-    if (version->target.kind == TARGET_INPUT)
-        return digest;
-
-    char *path = target_path(version->engine, version->target);
-    if (file_load(path, MOST_SCRIPT_BYTES, &text))
-        digest = digest_of(buffer_slice(&text));
-    buffer_release(&text);
-    free(path);
-    return digest;
 }
 
 static bool is_plain(const struct resolved_target *resolved, struct content content) {
@@ -121,7 +73,7 @@ static bool is_plain(const struct resolved_target *resolved, struct content cont
 static bool check_plain(const struct follower *follower, struct error *error) {
     return follower->is_plain ||
            error_set(error, EIO, "%s cannot be followed, since it is a table or compressed",
-                     follower->version->target.name);
+                     follower->feed.version->target.name);
 }
 
 static struct digest name_of(struct target target, struct content content, pid_t sharer) {
@@ -158,12 +110,7 @@ void follower_close(struct follower *follower) {
 
     close_stretch(&follower->first);
     close_stretch(&follower->latest);
-    history_release(&follower->history);
-    version_leave(follower->version);
-    streaming_release(follower->streaming);
-    if (follower->notifier)
-        notifier_free(follower->notifier);
-    free((char *)follower->target.name);
+    feed_release(&follower->feed);
     free(follower->failure);
     free(follower);
 }
@@ -181,25 +128,12 @@ static bool enter(struct follower *follower, const struct waiter *waiter, struct
     return entered;
 }
 
-/* The follower's versions are not the dataset's, where a user would look for the reason. */
-static void report(struct follower *follower, const struct error *error, struct waiter *waiter) {
-    struct target target = follower->version->target;
-    struct error ignored;
-
-    struct version *version = catalog_get(
-        follower->engine, target,
-        (struct demand){DEPTH_OUTLINE, .waiter = waiter, .patience = FAILURE_GRACE}, &ignored);
-    if (version)
-        version_record_read(version, NULL, follower->content, error);
-    version_leave(version);
-}
-
 static bool leave(struct follower *follower, bool succeeded, struct waiter *waiter,
                   const struct error *error) {
     bool has_failed = !succeeded && error->code != EINTR && error->code != ESPIPE;
 
     if (has_failed)
-        report(follower, error, waiter);
+        feed_report(&follower->feed, error, waiter);
 
     monitor_lock(monitor_of(follower));
     if (has_failed) {
@@ -231,16 +165,17 @@ static bool find_end(struct stretch *stretch, struct waiter *waiter, struct erro
  */
 static bool retract(struct follower *follower, const struct error *error) {
     struct stretch *latest = &follower->latest;
-    bool may_be_unfinished = error->code == EIO && !follower->version->followed;
+    bool may_be_unfinished = error->code == EIO && !follower->feed.version->followed;
 
     if (latest->end != SIZE_UNKNOWN || follower->reached > latest->start + latest->separator.size ||
-        (error->code != ESTALE && !may_be_unfinished) || ++follower->retractions > MOST_OVERTAKINGS)
+        (error->code != ESTALE && !may_be_unfinished) ||
+        ++follower->retractions > FEED_MOST_OVERTAKINGS)
         return false;
 
     close_stretch(latest);
     latest->end = MAX(latest->start, follower->reached);
-    history_undo(&follower->history);
-    follower->needs_whole_lines = may_be_unfinished;
+    history_undo(&follower->feed.history);
+    follower->feed.needs_whole_lines = may_be_unfinished;
     follower->is_settled = follower->is_behind = true;
     return true;
 }
@@ -253,7 +188,7 @@ static bool settle(struct follower *follower, struct waiter *waiter, struct erro
         return true;
     if (!find_end(&follower->latest, waiter, error))
         return retract(follower, error);
-    if (!history_settle(&follower->history, view, waiter, error))
+    if (!history_settle(&follower->feed.history, view, waiter, error))
         return false;
 
     view_rest(view);
@@ -277,141 +212,12 @@ static void append(struct follower *follower, struct increment increment) {
     follower->is_settled = false;
 }
 
-static bool await_change(struct follower *follower, int64_t deadline, struct waiter *waiter,
-                         struct error *error) {
-    if (!follower->notifier)
-        follower->notifier = notifier_new();
-
-    waiter->deadline = deadline;
-    bool changed = change_wait(follower->version, follower->notifier, waiter, error);
-    waiter->deadline = 0;
-    return changed;
-}
-
-static void sleep_until(struct follower *follower, int64_t time, struct waiter *waiter) {
-    struct error ignored;
-
-    monitor_lock(monitor_of(follower));
-    waiter->deadline = time;
-    while (clock_now() < time && monitor_wait(monitor_of(follower), waiter, &ignored))
-        continue;
-    waiter->deadline = 0;
-    monitor_unlock(monitor_of(follower));
-}
-
-/* A script that is being saved is empty for a moment, and may come back as it was. */
-static bool check_script(struct follower *follower, struct waiter *waiter, struct error *error) {
-    if (digest_equal(digest_script(follower->version), follower->script))
-        return true;
-
-    sleep_until(follower, clock_now() + SAVING_TIME, waiter);
-    return digest_equal(digest_script(follower->version), follower->script) ||
-           error_set(error, ESTALE, "the script was edited or removed while %s was being followed",
-                     follower->version->target.name);
-}
-
-static struct view *open_current(struct follower *follower, struct streaming *streaming,
-                                 struct waiter *waiter, struct error *error) {
-    if (!check_script(follower, waiter, error))
-        return NULL;
-
-    struct view *view = view_open_followed(follower->engine, follower->target, follower->content,
-                                           streaming, waiter, error);
-    if (!view)
-        return NULL;
-
-    hold_version(follower, view);
-    if (check_script(follower, waiter, error) &&
-        resolved_target_require_step(view_target(view), error))
-        return view;
-    view_close(view);
-    return NULL;
-}
-
-/* Which inputs to stream shows only in the steps that the script has made of them. */
-static struct view *open_streaming(struct follower *follower, struct streaming *streaming,
-                                   struct waiter *waiter, struct error *error) {
-    struct view *view = open_current(follower, streaming, waiter, error);
-    if (!view)
-        return NULL;
-
-    struct streaming *wanted = increment_find_streaming(view_target(view), follower->content);
-    bool suits = streaming_equal(wanted, streaming) || (!wanted && streaming && streaming->is_all);
-
-    streaming_release(follower->streaming);
-    follower->streaming = wanted;
-    if (suits)
-        return view;
-    view_close(view);
-    return open_current(follower, wanted, waiter, error);
-}
-
-/* The version may have nothing new. */
-static bool take_version(struct follower *follower, struct streaming *streaming,
-                         struct waiter *waiter, struct error *error) {
-    int64_t time = sighting_clock();
-    struct view *view = open_streaming(follower, streaming, waiter, error);
+static bool advance(struct follower *follower, struct waiter *waiter, struct error *error) {
     struct increment increment;
 
-    if (!view || !history_advance(&follower->history, view, time, &increment, waiter, error))
-        return false;
+    follower->is_behind = !feed_next(&follower->feed, &increment, waiter, error);
     if (increment.view)
         append(follower, increment);
-    return follower->has_begun = true;
-}
-
-/* Where any reader would fail on a file that is half written, its whole lines may yet do. */
-static bool take_whole_lines(struct follower *follower, struct waiter *waiter,
-                             struct error *error) {
-    struct streaming *all = streaming_new(true);
-    bool taken = take_version(follower, all, waiter, error);
-
-    streaming_release(all);
-    return taken;
-}
-
-/* An input that has been there before is waited for. */
-static bool try_current(struct follower *follower, struct waiter *waiter, struct error *error) {
-    bool taken =
-        !follower->needs_whole_lines && take_version(follower, follower->streaming, waiter, error);
-
-    if (!taken && (follower->needs_whole_lines ||
-                   (error->code == EIO && !follower->streaming && !follower->version->lacks_input)))
-        taken = take_whole_lines(follower, waiter, error);
-    follower->needs_whole_lines = false;
-    return taken || (error->code == EIO && follower->has_begun && follower->version->lacks_input);
-}
-
-static bool take_current(struct follower *follower, struct waiter *waiter, struct error *error) {
-    int64_t deadline = 0;
-    struct error lesser;
-
-    for (int overtakings = 0; !try_current(follower, waiter, error);) {
-        if (error->code == EINTR ||
-            !digest_equal(digest_script(follower->version), follower->script))
-            return false;
-        if (error->code == ESTALE && ++overtakings <= MOST_OVERTAKINGS)
-            continue;
-
-        deadline = deadline ?: clock_now() + FAILURE_GRACE;
-        if (clock_now() > deadline)
-            return false;
-        if (!await_change(follower, deadline, waiter, &lesser)) {
-            if (lesser.code != ETIMEDOUT)
-                *error = lesser;
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Under a steady stream of appends, a follower rests for as long as it has worked. */
-static bool advance(struct follower *follower, struct waiter *waiter, struct error *error) {
-    sleep_until(follower, follower->pause_until, waiter);
-
-    int64_t started = clock_now();
-    follower->is_behind = !take_current(follower, waiter, error);
-    follower->pause_until = clock_now() + MIN(clock_now() - started, LONGEST_PAUSE);
     return !follower->is_behind;
 }
 
@@ -420,16 +226,11 @@ static struct follower *follower_new(struct engine *engine, struct target target
     struct follower *follower = NEW(struct follower);
 
     *follower = (struct follower){.engine = engine,
-                                  .target = {target.kind, string_copy(target.name)},
-                                  .content = content,
+                                  .is_plain = is_plain(view_target(view), content),
                                   .references = 1,
                                   .busy = true,
                                   .is_settled = true};
-    hold_version(follower, view);
-    follower->script = digest_script(follower->version);
-    follower->is_plain = is_plain(view_target(view), content);
-    if (view_target(view)->step)
-        follower->streaming = increment_find_streaming(view_target(view), content);
+    feed_init(&follower->feed, target, content, view);
     return follower;
 }
 
@@ -446,7 +247,7 @@ struct follower *follower_open(struct engine *engine, struct target target, stru
     follower = follower_new(engine, target, content, view);
     view_close(view);
 
-    bool begun = check_plain(follower, error) && take_current(follower, waiter, error);
+    bool begun = check_plain(follower, error) && advance(follower, waiter, error);
     if (!leave(follower, begun, waiter, error) && error->code == EINTR) {
         follower_close(follower);
         return NULL;
@@ -513,7 +314,7 @@ static bool read_all(struct follower *follower, uint64_t offset, size_t size, st
         chunk_release(chunk);
     }
     *chunk = (struct chunk){.bytes = buffer_slice(&whole), .copy = whole};
-    follower->pause_until = clock_now() + TAIL_PAUSE;
+    follower->feed.pause_until = clock_now() + TAIL_PAUSE;
     return read;
 }
 
@@ -524,8 +325,8 @@ static bool read_or_wait(struct follower *follower, uint64_t offset, size_t size
             return true;
         if (!settle(follower, waiter, error))
             return false;
-        history_rest(&follower->history);
-        if ((!follower->is_behind && !await_change(follower, 0, waiter, error)) ||
+        history_rest(&follower->feed.history);
+        if ((!follower->is_behind && !feed_await_change(&follower->feed, 0, waiter, error)) ||
             !advance(follower, waiter, error))
             return false;
     }
@@ -552,8 +353,8 @@ static bool may_advance(const struct follower *follower) {
     bool has_been_read =
         !latest->start || latest->end == latest->start || follower->reached >= latest->end;
 
-    return has_been_read && clock_now() >= follower->pause_until &&
-           !catalog_is_current(follower->version);
+    return has_been_read && clock_now() >= follower->feed.pause_until &&
+           !catalog_is_current(follower->feed.version);
 }
 
 bool follower_poll(struct follower *follower, struct content_status *status, struct waiter *waiter,
@@ -563,9 +364,10 @@ bool follower_poll(struct follower *follower, struct content_status *status, str
 
     bool polled = settle_anew(follower, false, waiter, error);
     if (follower->reached >= follower->latest.end)
-        history_rest(&follower->history);
+        history_rest(&follower->feed.history);
     if (polled && may_advance(follower))
         polled = settle_anew(follower, true, waiter, error);
-    *status = (struct content_status){follower->latest.end, version_modified(follower->version)};
+    *status =
+        (struct content_status){follower->latest.end, version_modified(follower->feed.version)};
     return leave(follower, polled, waiter, error);
 }

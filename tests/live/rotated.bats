@@ -71,6 +71,24 @@ holds_no_removed_file() {
     then_prints '5\n6\n'
 }
 
+@test "an empty log that is filled and rotated while the script runs is not missed" {
+    echo 1 >"$SOURCE/a.log"
+    mount_rddfs
+    script lines <<'END'
+import os
+lines = sc.textFile("a.log")
+if not lines.getNumPartitions() and not os.path.exists("a.log.2"):
+    os.system("echo 2 >>a.log; mv a.log.1 a.log.2; mv a.log a.log.1; echo 3 >a.log")
+lines
+END
+    exec 5<"$MNT/lines.rdd/follow"
+    assert_equal "$(timeout 20 head -n 1 <&5)" 1
+    mv "$SOURCE/a.log" "$SOURCE/a.log.1" && : >"$SOURCE/a.log"
+    sleep 0.05 # so that it is older than the next look
+    assert_equal "$(timeout 20 head -n 2 <&5)" $'2\n3'
+    exec 5<&-
+}
+
 @test "a follower waits for a name that is missing, or a link that dangles" {
     echo 1 | tee "$SOURCE/a.log" >"$SOURCE/one.log"
     ln -s one.log "$SOURCE/current"
@@ -150,7 +168,7 @@ holds_no_removed_file() {
     printf 'ann\nbob\ncy\n' >"$SOURCE/a.log"
     follow $'bad = set(sc.textFile("bad").collect())\nsc.textFile("a.log").filter(lambda l: l not in bad)'
     script joined 'sc.textFile("a.log").intersection(sc.textFile("bad")).sortBy(str)'
-    script opened 'sc.textFile("a.log").filter(lambda l: l not in open("bad").read())'
+    printf '# each: a.log\ngrep -vxFf bad\n' >"$MNT/ctl/opened.rdd.sh"
     start joined cat "$MNT/joined.rdd/follow"
     start opened cat "$MNT/opened.rdd/follow"
     then_prints 'cy\n' && prints joined 'ann\nbob\n' && prints opened 'cy\n'
@@ -167,8 +185,20 @@ holds_no_removed_file() {
     printf 'a\nb\na\n' >"$SOURCE/a.log"
     follow $'seen = set()\nsc.textFile("a.log", 1).filter(lambda l: l not in seen and not seen.add(l))'
     then_prints 'a\nb\n'
+    script parted $'seen = set()\nsc.textFile("a.log", 1).mapPartitions(lambda ls: [l for l in ls if l not in seen and not seen.add(l)])'
+    start parted cat "$MNT/parted.rdd/follow"
+    prints parted 'a\nb\n'
     printf 'b\nc\n' >>"$SOURCE/a.log"
-    then_prints 'c\n'
+    then_prints 'c\n' && prints parted 'a\nb\nc\n'
+}
+
+@test "a follower of a pipe finishes a log that is rotated" {
+    echo a >"$SOURCE/a.log"
+    follow 'sc.textFile("a.log").pipe("tr a-z A-Z")'
+    cd "$SOURCE"
+    then_prints 'A\n'
+    paused eval 'echo b >>a.log; mv a.log a.log.1; echo c >a.log'
+    then_prints 'B\nC\n'
 }
 
 @test "a follower of a total gets past a line that is half written" {

@@ -176,7 +176,8 @@ static void judge(struct walk *walk, struct live_file *file, bool is_new) {
 
     file->rotated = true;
     if (!*found_for(walk->search, position) &&
-        (is_same_text(file, position) || is_shorter_copy(file, position))) {
+        (is_same_file(file, position) || is_same_text(file, position) ||
+         is_shorter_copy(file, position))) {
         add(walk->search, file, position);
         learn_olddir(walk->search, file, position);
         walk->has_ended = walk->has_met_text = true;
@@ -217,11 +218,13 @@ static bool visit(struct walk *walk, const struct rotated_file *rotated, struct 
     if (!file)
         return error->code != ESTALE;
 
-    bool is_likely = is_new || live_texts_start_alike(&file->text, &position->text);
+    /* An empty file that was rotated before it could be held is known by its inode alone. */
+    bool is_own = !found && is_same_inode(&file->status, &position->status);
+    bool is_likely = is_new || is_own || live_texts_start_alike(&file->text, &position->text);
     bool good = is_same_inode(&file->status, &rotated->status)
                     ? !is_likely || live_file_measure(file, error)
                     : byte_stream_stale(file->name, "rotated", error);
-    if (good && is_likely && file->text.head_size && !file->is_foreign) {
+    if (good && is_likely && (file->text.head_size || is_own) && !file->is_foreign) {
         judge(walk, file, is_new);
         return true;
     }
