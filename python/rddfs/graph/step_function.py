@@ -88,7 +88,10 @@ class Function:
         changes = own.changes_arguments or own.keeps_state or own.compares_objects
         leaked = [key for each in earlier() for key in each.conduct.leaked] if changes else []
         self.flags = Flag.CHANGES if changes else 0
-        if own.keeps_state or own.changes_arguments and leaked:
+        # A function of a partition sees all of its records anyway. That it runs unread code, as
+        # pipe() does, is no reason to deny a follower the new ones as a partition.
+        is_unread = own.is_opaque and self.role in (Role.PARTITION, None)
+        if own.keeps_state and not is_unread or own.changes_arguments and leaked:
             self.flags |= Flag.KEEPS_STATE
         if own.changes_arguments:
             _take_in(Effects().changing(leaked))
