@@ -89,6 +89,25 @@ END
     exec 5<&-
 }
 
+@test "a file that was missed is found behind a log that is compressed while the script runs" {
+    echo 1 >"$SOURCE/a.log"
+    mount_rddfs
+    script lines <<'END'
+import os
+lines = sc.textFile("a.log")
+if lines.getNumPartitions() and os.path.exists("a.log.2") and not os.path.exists("a.log.1.gz"):
+    os.system("mv a.log a.log.1; gzip a.log.1")
+lines
+END
+    exec 5<"$MNT/lines.rdd/follow"
+    assert_equal "$(timeout 20 head -n 1 <&5)" 1
+    mv "$SOURCE/a.log" "$SOURCE/a.log.3"
+    echo 2 >"$SOURCE/a.log.2"
+    echo 3 >"$SOURCE/a.log"
+    assert_equal "$(timeout 20 head -n 2 <&5)" $'2\n3'
+    exec 5<&-
+}
+
 @test "a follower waits for a name that is missing, or a link that dangles" {
     echo 1 | tee "$SOURCE/a.log" >"$SOURCE/one.log"
     ln -s one.log "$SOURCE/current"

@@ -184,9 +184,11 @@ static void judge(struct walk *walk, struct live_file *file, bool is_new) {
         return;
     }
 
-    walk->has_ended = !is_new || has_known_text(walk->search, file) ||
-                      (file->compression && find_other_form(walk->search, file));
-    if (walk->has_ended || is_being_copied(file, walk->present))
+    /* Files may have been missed before one that the source has, and that has since been packed. */
+    const struct found_file *plain = file->compression ? find_other_form(walk->search, file) : NULL;
+    walk->has_ended =
+        plain ? plain->position != NULL : !is_new || has_known_text(walk->search, file);
+    if (walk->has_ended || plain || is_being_copied(file, walk->present))
         live_file_free(file);
     else
         vector_push(&walk->missed, file);
