@@ -116,13 +116,12 @@ static void unset_interpreter_variables(void) {
 /* A key that we do not know is that of a later release. */
 static bool adopt(struct engine_options *options, const char *key, const char *value,
                   struct error *error) {
-    char **folder = !strcmp(key, "source") ? &options->source
-                    : !strcmp(key, "ctl")  ? &options->ctl
-                                           : NULL;
-
-    if (folder) {
-        free(*folder);
-        *folder = string_copy(value);
+    if (!strcmp(key, "source")) {
+        free(options->source);
+        options->source = string_copy(value);
+    } else if (!strcmp(key, "ctl")) {
+        free(options->ctl);
+        options->ctl = string_copy(value);
     } else if (!strcmp(key, "parallelism")) {
         options->parallelism = (unsigned)strtoul(value, NULL, 10);
     } else if (!strcmp(key, "py-file")) {

@@ -1,6 +1,7 @@
 #include "destination.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,12 +12,10 @@
 /* How long rows wait for others to be aligned with. */
 #define GATHERING_TIME (300 * MILLISECOND)
 
-static bool fail_writing(const struct destination *destination, struct error *error) {
-    int cause = errno;
-
-    error_format_system(error, "cannot write %s", destination->name);
-    error->code = cause;
-    return false;
+static bool fail_writing(struct destination *destination, struct error *error) {
+    if (errno == EPIPE)
+        destination->was_left = true;
+    return error_system(error, "cannot write %s", destination->name);
 }
 
 static mode_t mode_of_new_file(void) {
@@ -52,7 +51,10 @@ bool destination_open(struct destination *destination, const char *path, struct 
     destination->is_terminal = isatty(destination->fd);
     if (destination->is_terminal)
         aligned_table_prepare();
-    destination->is_file = fstat(destination->fd, &status) == 0 && S_ISREG(status.st_mode);
+    if (fstat(destination->fd, &status) == 0) {
+        destination->is_file = S_ISREG(status.st_mode);
+        destination->is_pipe = S_ISFIFO(status.st_mode);
+    }
     return true;
 }
 
@@ -84,9 +86,25 @@ static void show_waiting_rows(void *context) {
     }
 }
 
-void destination_begin(struct destination *destination, struct engine *engine, bool is_table) {
+static void check_reader(void *context) {
+    struct destination *destination = context;
+
+    if (poll(&(struct pollfd){destination->fd, 0, 0}, 1, 0) > 0) {
+        destination->was_left = true;
+        engine_interrupt(destination->engine, destination->waiter);
+    }
+}
+
+void destination_begin(struct destination *destination, struct engine *engine,
+                       struct waiter *waiter, bool is_table) {
+    destination->engine = engine;
+    destination->waiter = waiter;
     destination->is_table = is_table;
-    destination->bar = progress_bar_start(engine, is_table ? show_waiting_rows : NULL, destination);
+    destination->bar = progress_bar_start(engine,
+                                          is_table               ? show_waiting_rows
+                                          : destination->is_pipe ? check_reader
+                                                                 : NULL,
+                                          destination);
 }
 
 /* Once a pipe has had bytes, the terminal is its reader's. */

@@ -9,7 +9,10 @@ struct destination {
     const char *name;       /* for messages */
     char *final;            /* NULL, or the file to replace ... */
     const char *unfinished; /* ... and the one that is written meanwhile */
-    bool is_terminal, is_file;
+    bool is_terminal, is_file, is_pipe;
+    struct engine *engine;
+    struct waiter *waiter;
+    atomic_bool was_left; /* by its reader */
     struct progress_bar *bar;
 
     /* The bar's lock guards these. */
@@ -22,11 +25,12 @@ struct destination {
 bool destination_open(struct destination *destination, const char *path, struct error *error);
 void destination_release(struct destination *destination);
 
-/* Bytes come between these two, while a bar shows the engine's progress. */
-void destination_begin(struct destination *destination, struct engine *engine, bool is_table);
+/* Bytes come between these two, while a bar shows the engine's progress. The waiter is
+ * interrupted if the reader leaves, since the next bytes may be long in coming. */
+void destination_begin(struct destination *destination, struct engine *engine,
+                       struct waiter *waiter, bool is_table);
 bool destination_end(struct destination *destination, struct error *error);
 
-/* The error is EPIPE if the reader has gone. */
 bool destination_write(struct destination *destination, struct slice bytes, struct error *error);
 
 /* Puts a file in its place. */

@@ -85,7 +85,7 @@ bool question_write(struct question *question, const struct command_line *line, 
     return written;
 }
 
-static void rename_target(struct question *question, char *name) {
+static void rename_target(struct question *question, const char *name) {
     free((char *)question->target.name);
     question->target.name = name;
 }
@@ -172,8 +172,10 @@ static bool take_path(struct question *question, struct error *error) {
 
 bool question_resolve(struct question *question, char *const *arguments,
                       struct engine_options *options, struct error *error) {
-    if (question->path && options->mountpoint && after(question->path, "ctl/")) {
-        char *script = string_format("%s/%s", options->ctl, after(question->path, "ctl/"));
+    const char *in_ctl = question->script ? NULL : after(question->path, "ctl/");
+
+    if (in_ctl && options->mountpoint) {
+        char *script = string_format("%s/%s", options->ctl, in_ctl);
 
         if (is_script(script))
             question->script = script;

@@ -198,7 +198,7 @@ static bool choose_format(struct cat *cat, struct error *error) {
 static bool print(struct cat *cat, struct error *error) {
     struct error late;
 
-    destination_begin(&cat->destination, cat->engine,
+    destination_begin(&cat->destination, cat->engine, &cat->waiter,
                       strcmp(cat->question.content.ending, ENDING_FIELDS) == 0);
     bool printed = cat->question.is_report                 ? print_report(cat, error)
                    : cat->follows || cat->question.follows ? follow(cat, error)
@@ -245,7 +245,7 @@ static int run(struct cat *cat) {
     file_raise_limit();
 
     bool printed = prepare(cat, &error) && print(cat, &error);
-    bool was_left = !printed && error.code == EPIPE;
+    bool was_left = !printed && cat->destination.was_left;
     if (!printed && !was_left)
         buffer_format(&cat->remarks, "rddfs-cat: %s\n", error.message);
     if (cat->engine && cat->prints_stats)

@@ -11,7 +11,7 @@
 
 /* A script, standard input and the output. A signal handler reads these, so they are never freed.
  */
-static _Atomic(char *) files[3], folder;
+static _Atomic(const char *) files[3], folder;
 static atomic_size_t file_count;
 
 void temporary_remove_all(void) {
@@ -47,7 +47,7 @@ static bool make_folder(struct error *error) {
     return folder;
 }
 
-static const char *remember(char *path) {
+static const char *remember(const char *path) {
     size_t index = file_count++;
 
     ASSERT(index < COUNT_OF(files));

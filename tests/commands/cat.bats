@@ -188,9 +188,11 @@ sc.textFile("-").map(lambda _: (pathlib.Path("pid").write_text(str(os.getpid()))
     assert_equal "$(ask -f -e 'sc.textFile("-").count()' < <(seq 3) | tail -1)" 3
 }
 
-@test "head ends an endless dataset, quietly" {
+@test "head ends an endless dataset or a follower, quietly" {
     ask -e 'sc.range(10**15)' 2>said | head -1 >first
     assert_equal "${PIPESTATUS[0]} $(cat first said)" '141 0'
+    ask -f failures 2>said | head -c 7 >first
+    assert_equal "${PIPESTATUS[0]} $(cat first said)" '141 {"host"'
 }
 
 @test "a terminal gets records with fields as a table, and other lines as they are" {

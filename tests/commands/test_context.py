@@ -76,6 +76,25 @@ def test_each_action_sees_the_inputs_and_scripts_as_they_are(sc, top):
     assert (numbered.collect(), edited.collect()) == ([("a", 0), ("ab", 1), ("b", 2)], [2, 3])
 
 
+def test_what_is_asked_between_calls_does_not_mislead_the_next(sc):
+    pairs = sc.textFile("log").map(lambda line: (line[0], 1)).reduceByKey(max)
+    assert pairs.partitioner.numPartitions == pairs.getNumPartitions()
+    assert pairs.partitioner.numPartitions
+    assert sc.textFile("log").map(len).union(pairs.keys()).count() == 5
+
+
+def test_a_data_frame_sees_its_inputs_as_they_are(sc, top):
+    spark = importlib.import_module("pyspark.sql").SparkSession(sc)
+    table = top / "logs" / "table.csv"
+    table.write_text("n\n1\n")
+    frame, text = spark.read.csv("table.csv", header=True), spark.read.text("table.csv")
+    assert (frame.count(), text.count()) == (1, 2)
+
+    table.write_text("n\n1\n2\n")
+    frame.write.json(str(top / "written"))
+    assert (sc.jsonFile(top / "written").count(), text.count()) == (2, 3)
+
+
 def test_an_action_that_is_repeated_computes_nothing(sc):
     def ask():
         return sc.textFile("log").map(lambda line: (line[0], 1)).reduceByKey(max).count()

@@ -15,6 +15,9 @@ from pyspark import StorageLevel
 from pyspark.jobs import Jobs
 from pyspark.operations import saving
 from pyspark.operations.base import T
+from pyspark.sql.dataframe import DataFrame
+from pyspark.sql.reader import DataFrameReader
+from pyspark.sql.writer import DataFrameWriter
 from rddfs.base.channel import EngineError
 from rddfs.capture import classes, pickler
 from rddfs.compiler import source
@@ -41,11 +44,13 @@ def _check_contexts(context: "Context", arguments: Iterable[object]) -> None:
                 raise ValueError("these RDDs belong to different contexts")
 
 
-def _as_call(method: Callable[..., Any]) -> Callable[..., Any]:
+def _as_call(method: Callable[..., Any], context_of: Callable[[Any], Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def call(self: Any, *arguments: object, **options: object) -> Any:
-        context = self.ctx if isinstance(self, RDD) else self
+        context = context_of(self)
         _check_contexts(context, [*arguments, *options.values()])
+        if method.__name__ == "__arrow_c_stream__":
+            self._table = None  # which is of the inputs as they were
         try:
             with engine.call(context._engine):
                 return method(self, *arguments, **options)
@@ -55,19 +60,16 @@ def _as_call(method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _wrap_calls(cls: type, without: Iterable[str]) -> None:
+def _wrap_calls(cls: type, context_of: Callable[[Any], Any],
+                without: Iterable[str] = ("__init__",)) -> None:
     for name in set(dir(cls)) - set(without):
         method = inspect.getattr_static(cls, name)
         if inspect.isfunction(method) and (name in _SPECIAL_CALLS or not name.startswith("_")):
-            setattr(cls, name, _as_call(method))
+            setattr(cls, name, _as_call(method, context_of))
 
 
 class RDD(pyspark.RDD[T]):
     ctx: "Context"
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        self._table = None
-        return super().__arrow_c_stream__(requested_schema)
 
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_ONLY) -> Self:
         """The level may be an installed PySpark's."""
@@ -105,6 +107,9 @@ def _become_driver() -> None:
     source.guesses = typed_source.guesses
     engine.take_over_channel()
     resending.watch_imports()
+    _wrap_calls(DataFrameReader, lambda reader: reader._context)
+    _wrap_calls(DataFrame, lambda frame: frame.rdd.ctx, without=["__init__", "toLocalIterator"])
+    _wrap_calls(DataFrameWriter, lambda writer: writer._frame.rdd.ctx)
 
 
 def _close(closed: Engine, import_paths: list[str]) -> None:
@@ -154,5 +159,5 @@ class Context(pyspark.SparkContext):
         pyspark.SparkContext._active_spark_context = _open[-1]() if _open else None
 
 
-_wrap_calls(RDD, without=["__init__", "toLocalIterator"])
-_wrap_calls(Context, without=_AT_ANY_TIME)
+_wrap_calls(RDD, lambda rdd: rdd.ctx, without=["__init__", "toLocalIterator"])
+_wrap_calls(Context, lambda context: context, without=_AT_ANY_TIME)

@@ -30,6 +30,9 @@ _lock = threading.RLock()
 _current: "Evaluation | None" = None
 _last_used: "Engine | None" = None
 
+# For what needs the engine outside any call, such as a broadcast's value. The next call ends it.
+_between: "Evaluation | None" = None
+
 # Classes and import paths are attached once in a process's life, and every engine needs them.
 _shared_attachments: list[bytes] = []
 
@@ -159,11 +162,16 @@ class Evaluation:
                 sys.stderr.write(warnings.encode(errors="backslashreplace").decode())
 
 
-def _switch_to(evaluation: Evaluation | None) -> None:
-    global _current, _last_used
-    _current = evaluation
-    if not evaluation:
-        return
+def _switch_to(chosen: Evaluation | None) -> None:
+    global _current, _between, _last_used
+    ended, _current, _between = _between, chosen, None
+    if ended:
+        ended.resender.end()
+        ended.close()
+    if not (evaluation := chosen):
+        assert _last_used
+        evaluation = _between = Evaluation(_last_used)
+
     plan.resender, plan.accumulating = evaluation.resender, evaluation._accumulating
     if _last_used is not evaluation.engine:
         _last_used = engine = evaluation.engine
@@ -184,11 +192,10 @@ def call(engine: Engine) -> Iterator[bool]:
 
 
 def _exchange(kind: int | None, body: bytes, answered: bool) -> Answer:
-    """Outside any call, as for a broadcast's value, the engine is the one that was used last."""
-    assert _last_used
-    with _lock, call(_current.engine if _current else _last_used):
-        assert _current
-        return _current.exchange(kind, body, answered)
+    with _lock:
+        evaluation = _current or _between
+        assert evaluation
+        return evaluation.exchange(kind, body, answered)
 
 
 def take_over_channel() -> None:

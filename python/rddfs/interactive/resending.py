@@ -101,9 +101,12 @@ class Resender:
         modules.read_afresh()
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        self.end(has_failed=failure is not None)
+
+    def end(self, has_failed: bool = False) -> None:
         for step in self._told:
             step.forget()
-        for step in self._captured if failure else ():
+        for step in self._captured if has_failed else ():
             _captures.pop(step, None)
         self._told, self._captured = set(), []
 
