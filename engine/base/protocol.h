@@ -183,7 +183,8 @@ enum message_type {
     /* The zygote, first and unasked: interpreter text (its version and path, for fingerprints).
      * It sends MESSAGE_REPLY once it is ready. */
     MESSAGE_HELLO,
-    /* To the zygote: role; descriptors: socket, standard input, output, error. Reply: pid. */
+    /* To the zygote: role, whether to keep spare processes from now on; descriptors: socket,
+     * standard input, output, error. Reply: pid. */
     MESSAGE_SPAWN,
     /* To the zygote: pid, whether to reply. Kills the process and all that it started, then reaps
      * it; until then the pid stays taken. Reply: the wait status. */

@@ -234,7 +234,9 @@ static bool try_spawn(struct zygote *zygote, enum process_role role, const int *
     if ((zygote->socket < 0 && !start(zygote, error)) || !await_ready(zygote, error))
         return false;
 
-    wire_put_number(message_start(&zygote->message, MESSAGE_SPAWN), role);
+    struct buffer *out = message_start(&zygote->message, MESSAGE_SPAWN);
+    wire_put_number(out, role);
+    wire_put_number(out, role == ROLE_DRIVER && !zygote->options->is_transient);
     for (size_t i = 0; i < MESSAGE_MOST_FDS; i++)
         message_attach(&zygote->message, fds[i]);
     return ask(zygote, pid, error);

@@ -15,4 +15,4 @@ def text_rows(context: SparkContext, where: paths.Path | list[str], whole: bool)
         texts = context.wholeTextFiles(path, 1).values()
     for step in texts.step.ancestry(lambda step: False):
         step.operator = ""
-    return RDD(context, "text", steps.map(texts.step, lambda text: Row(value=text)))
+    return context._make("text", steps.map(texts.step, lambda text: Row(value=text)))

@@ -30,7 +30,8 @@ def _zygote(gateway_library: str) -> Connection:
                        {**os.environ, **_SETTINGS, "RDDFS_DRIVER_LIBRARY": gateway_library},
                        file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), ENGINE_SOCKET)])
     connection = Connection(ours.detach())
-    connection.answer()
+    connection.answer()  # its greeting
+    connection.answer()  # and that it is ready
     return connection
 
 
@@ -68,7 +69,7 @@ class WorkerHost:
         ours, theirs = socket.socketpair()
         with theirs, open(os.devnull, "rb") as nothing:
             streams = [theirs.fileno(), nothing.fileno(), printed, printed]
-            (self._pid,) = self._zygote.request(Message.SPAWN, Role.WORKER,
+            (self._pid,) = self._zygote.request(Message.SPAWN, Role.WORKER, False,
                                                 descriptors=streams).fields
         self._connection = Connection(ours.detach())
         self._observer, observed = _engine.observe(self._pid, WorkerHost._may_filter)

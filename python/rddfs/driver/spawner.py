@@ -79,7 +79,9 @@ class _Spawner:
 
         kind, body, descriptors = _engine.exchange(self.socket, None, b"", True)
         if kind == Message.SPAWN:
-            self.spawn(Role(wire.unpack(body)[0]), descriptors)
+            role, wants_spares = wire.unpack(body)
+            self.keeps_spares |= bool(wants_spares)
+            self.spawn(Role(role), descriptors)
         else:
             self.reap(*wire.unpack(body))
 
@@ -91,7 +93,6 @@ class _Spawner:
             self.keeps_spares = False
 
     def spawn(self, role: Role, descriptors: list[int]) -> None:
-        self.keeps_spares |= role == Role.DRIVER
         try:
             pid = self.spares.take(role, descriptors) or self.spares.fork()
         except OSError as failure:
