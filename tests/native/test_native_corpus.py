@@ -5,6 +5,7 @@ import ipaddress
 import math
 import os
 import random
+import re
 import unicodedata
 
 import pytest
@@ -108,7 +109,9 @@ CASES = [pytest.param(expression, everyday, awkward, id=expression[:40])
 def test_a_call_is_native_on_everyday_data_and_exact_on_any(run, expression, everyday, awkward):
     source = f"{IMPORTS}def f(x):\n return {expression}"
     check_native(run, source, everyday)
-    check_exact(run, [source], [*awkward, *(each for each in ANYTHING if "None" not in repr(each))])
+    # None and a NaN may be hashed by their addresses.
+    steady = [each for each in ANYTHING if not re.search("None|nan", repr(each))]
+    check_exact(run, [source], [*awkward, *steady])
 
 
 def test_what_is_left_to_python_sees_the_same_objects(run):
