@@ -190,14 +190,14 @@ static void replan(struct task *task) {
 
 /* Stored records no longer know their lines, so an error is left for computing them to meet. */
 static void settle_failure(struct task *task, const struct error *error) {
-    if (task->cancelled) {
-        task_fail(task, error);
-    } else if (task->apart == APART_AWAITED) {
+    bool is_wanted = !task->cancelled;
+
+    if (is_wanted && task->apart == APART_AWAITED) {
         task->apart = APART_DONE;
         replan(task);
-    } else if (store_is_apart(task->part)) {
+    } else if (is_wanted && store_is_apart(task->part)) {
         task_succeed(task, blob_new());
-    } else if (task->reads_stores) {
+    } else if (is_wanted && task->reads_stores) {
         task->avoids_stores = true;
         replan(task);
     } else {

@@ -473,7 +473,7 @@ bool source_open(struct source *source, uint64_t split, uint64_t from, struct te
                  struct message *message, struct error *error) {
     struct file_split found = source_find_split(source, split);
     const struct input *input = found.input;
-    struct split description;
+    struct split description = {0};
     int fd = input->unpacking ? input_open_split(found, use, &description, error)
                               : open_checked(found, &description, error);
 

@@ -33,5 +33,5 @@ void unpacking_trim(struct unpacking *unpacking);
 uint64_t unpacking_bytes(struct unpacking *unpacking);
 
 /* Describes a block as a split of plain text, and gives a descriptor of that; -1 on failure. */
-int compressed_text_open(struct unpacking *unpacking, struct file_split block, struct text_use use,
+int compressed_text_open(struct unpacking *unpacking, struct file_split found, struct text_use use,
                          struct split *split, struct error *error);
