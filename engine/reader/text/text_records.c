@@ -93,8 +93,9 @@ static struct value listed(const struct split *file, uint64_t line, struct value
 struct value text_records_damaged_file(const struct split *split, const struct error *damage,
                                        struct arena *arena) {
     const char *cause = strstr(damage->message, ": ") ?: ": ";
+    struct slice no_text = {arena_copy(arena, "", 0), 0}; /* padded, as a value's must be */
 
-    return listed(split, 0, str_of(cause + 2, arena), value_bytes(slice_of("")), arena);
+    return listed(split, 0, str_of(cause + 2, arena), value_bytes(no_text), arena);
 }
 
 static void keep_only_rejects(const struct text_records *records) {
