@@ -300,9 +300,10 @@ enum message_type {
 
     /* Driver: nanoseconds, for sc.expire(); no field for None. Reply. */
     MESSAGE_EXPIRE,
-    /* Worker, no reply, before MESSAGE_DONE. For each lowered function: its node, records, those
+    /* Worker, no reply, before MESSAGE_DONE. For each lowered function: its node, 0, records, those
      * that needed CPython, call-outs, nanoseconds in the machine and in CPython, and for its
-     * dearest reason to use CPython those nanoseconds and a text. */
+     * dearest reason to use CPython those nanoseconds and a text. For each node that read its input
+     * in part: the node, 1, and see read_profile_put(). */
     MESSAGE_PROFILE,
 
     /* A client, which the engine has greeted with a reply or an error. No reply; descriptors: a

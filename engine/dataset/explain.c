@@ -48,6 +48,7 @@ static void add_profile(struct step_profile *total, struct step *step) {
     total->call_outs += step->profile.call_outs;
     total->native_time += step->profile.native_time;
     total->python_time += step->profile.python_time;
+    read_profile_add(&total->input, &step->profile.input);
     if (step->profile.reason_weight > total->reason_weight) {
         free(total->reason);
         total->reason = string_copy(step->profile.reason);
@@ -126,7 +127,7 @@ static struct outline outline_of(const struct resolved_target *resolved) {
 static void outline_release(struct outline *outline) {
     vector_each (row, &outline->rows) {
         vector_release(&row->parents);
-        free(row->profile.reason);
+        step_profile_release(&row->profile);
         buffer_release(&row->storing);
     }
     vector_release(&outline->rows);
@@ -179,6 +180,26 @@ static void put_profile(const struct step_profile *profile, struct buffer *out) 
     }
 }
 
+static void put_input(const struct read_profile *input, struct buffer *out) {
+    if (input->searched_bytes) {
+        buffer_format(out, "      a search passed over ");
+        explain_put_size(input->searched_bytes, out);
+        buffer_format(out, " of lines\n");
+    }
+    if (!input->chunks)
+        return;
+
+    buffer_format(out, "      skipped %" PRIu64 " of %" PRIu64 " chunk%s of columns",
+                  input->skipped_chunks, input->chunks, input->chunks == 1 ? "" : "s");
+    buffer_format(out, "%s", input->fields.size ? ", and read " : "");
+    for (size_t i = 0; i + 1 < input->fields.size; i++)
+        if (input->fields.data[i] == '\n')
+            buffer_format(out, ", ");
+        else
+            buffer_append_byte(out, input->fields.data[i]);
+    buffer_append_byte(out, '\n');
+}
+
 void explain_as_text(const struct resolved_target *resolved, struct buffer *out) {
     struct outline outline = outline_of(resolved);
     size_t stage = 0;
@@ -199,6 +220,7 @@ void explain_as_text(const struct resolved_target *resolved, struct buffer *out)
             buffer_append_escaped(out, slice_of(row->step->code));
         }
         buffer_append_byte(out, '\n');
+        put_input(&row->profile.input, out);
         put_profile(&row->profile, out);
         buffer_append(out, row->storing.data, row->storing.size);
     }

@@ -33,7 +33,7 @@ static struct stock take_stock(struct step *step, struct cache *cache) {
     return stock;
 }
 
-static void put_size(uint64_t bytes, struct buffer *out) {
+void explain_put_size(uint64_t bytes, struct buffer *out) {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
     double size = (double)bytes / 1024;
     size_t unit = 0;
@@ -73,7 +73,7 @@ bool explain_storing(struct engine *engine, struct step *step, struct buffer *ou
 
         buffer_format(out, "      stored, since %s: ",
                       is_before_clock ? "the steps after it expire" : reasons[note.reason]);
-        put_size(stock.bytes, out);
+        explain_put_size(stock.bytes, out);
         buffer_format(out, " in %" PRIu64 " of %" PRIu64 " block%s\n", stock.stored, stock.blocks,
                       stock.blocks == 1 ? "" : "s");
     }

@@ -27,7 +27,8 @@ struct stage_input {
 
     struct reader *reader;
     VECTOR(uint64_t) origins;
-    uint64_t given; /* records, unless there is a reader */
+    uint64_t given;            /* records, unless there is a reader */
+    const struct chunk *chunk; /* that was given last */
 
     struct shuffle shuffle;
     VECTOR(struct scattered *) sides;
@@ -224,6 +225,17 @@ static void count_origins(struct stage_input *input, struct batch *batch) {
     batch->origins = origins;
 }
 
+/* A step that is read may serve many questions, so the profile is that of the step after it. */
+static struct read_profile *profile_of(const struct stage_input *input) {
+    return &(input->node->reader ?: input->node)->input_profile;
+}
+
+static void finish_chunk(struct stage_input *input) {
+    if (input->chunk)
+        read_profile_add_chunk(profile_of(input), input->chunk);
+    input->chunk = NULL;
+}
+
 static bool stage_input_next(struct stream *stream, struct batch *batch, struct error *error) {
     struct stage_input *input = CONTAINER_OF(stream, struct stage_input, stream);
     struct task *task = input->node->task;
@@ -232,12 +244,16 @@ static bool stage_input_next(struct stream *stream, struct batch *batch, struct 
         !output_report_if_due(task->hurried, error))
         return false;
 
+    finish_chunk(input);
     if (!stream_next(input->records, batch, error)) {
         if (task->split_count > 1)
             error->origin = qualify(input->node, error->origin);
         return false;
     }
 
+    input->chunk = batch->chunk;
+    profile_of(input)->searched_bytes += task_metrics.searched_bytes;
+    task_metrics.searched_bytes = 0;
     task_metrics.records += batch->count;
     if (batch->chunk && !input->reader) {
         batch->first_origin = qualify(input->node, input->given + 1);
@@ -257,12 +273,16 @@ static bool stage_input_next(struct stream *stream, struct batch *batch, struct 
 }
 
 static void stage_input_demand(struct stream *stream, struct demand demand) {
-    stream_demand(CONTAINER_OF(stream, struct stage_input, stream)->records, demand);
+    struct stage_input *input = CONTAINER_OF(stream, struct stage_input, stream);
+
+    if (input->node->task->may_skip)
+        stream_demand(input->records, demand);
 }
 
 static void stage_input_free(struct stream *stream) {
     struct stage_input *input = CONTAINER_OF(stream, struct stage_input, stream);
 
+    finish_chunk(input);
     stream_free(input->records);
     if (input->reader)
         close_split(input->node, input->reader);

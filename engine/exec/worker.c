@@ -212,8 +212,14 @@ static void report_profile(struct task *task) {
         for (size_t i = 0; i < node->body->function_count; i++) {
             if (node->body->functions[i].form.size) {
                 wire_put_number(out, node_number(node));
+                wire_put_number(out, false);
                 function_put_profile(&node->functions[i], out);
             }
+        }
+        if (!read_profile_is_empty(&node->input_profile)) {
+            wire_put_number(out, node_number(node));
+            wire_put_number(out, true);
+            read_profile_put(&node->input_profile, out);
         }
     }
     if (out->size)

@@ -145,7 +145,7 @@ bool task_take(struct task *task, const struct message *message,
         task->split_count += node->kind == STEP_FILES;
     }
 
-    task->may_skip = wire_has_more(&in) && wire_number(&in);
+    task->may_skip = !wire_has_more(&in) || wire_number(&in);
 
     size_t resumed = wire_has_more(&in) ? wire_below(&in, task->node_count + 1) : 0;
     task->resumed = resumed ? &task->nodes[resumed - 1] : NULL;
@@ -179,9 +179,11 @@ bool task_prepare(struct task *task, struct error *error) {
 }
 
 void task_release(struct task *task) {
-    for (size_t number = 0; number < task->node_count; number++)
+    for (size_t number = 0; number < task->node_count; number++) {
         for (size_t i = 0; i < BODY_MOST_FUNCTIONS; i++)
             function_release(&task->nodes[number].functions[i]);
+        buffer_release(&task->nodes[number].input_profile.fields);
+    }
     free(task->nodes);
     shuffle_file_free(task->earlier_scatter);
     blob_release(task->first_input);

@@ -5,6 +5,7 @@
 
 #include "base/channel.h"
 #include "exec/step_body.h"
+#include "graph/read_profile.h"
 #include "shuffle/shuffle.h"
 
 /* From MESSAGE_SETUP. */
@@ -27,6 +28,7 @@ struct node {
             *named; /* this one, or a mere name for it; NULL if it is not to be stored */
         enum store_terms terms;
     } order;
+    struct read_profile input_profile;
     struct store *store; /* see store_stream.h */
     struct node *reader; /* whose input it is, if it is not the root */
     size_t depth;        /* steps on the longest path that ends here */
@@ -35,7 +37,7 @@ struct node {
 struct task {
     const struct worker_settings *settings;
     uint64_t attempt, allowance;
-    bool may_skip; /* blocks that cannot match; not under --no-store */
+    bool may_skip; /* records and fields that are not wanted; not under --no-store */
     bool awaited;  /* a reader wants the output as it comes */
     struct node *nodes;
     size_t node_count;

@@ -26,7 +26,7 @@ void step_free(struct step *step) {
     free(step->place);
     free(step->code);
     free(step->execution);
-    free(step->profile.reason);
+    step_profile_release(&step->profile);
     free(step);
 }
 

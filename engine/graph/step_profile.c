@@ -19,3 +19,8 @@ void step_profile_add(struct step_profile *profile, struct wire *in) {
         free(reason);
     }
 }
+
+void step_profile_release(struct step_profile *profile) {
+    free(profile->reason);
+    buffer_release(&profile->input.fields);
+}

@@ -119,7 +119,7 @@ extern struct task_metrics {
     uint64_t records;        /* that entered the stage: counted by whoever wires it */
     uint64_t python_records; /* that CPython had to touch: counted where they cross over */
     uint64_t input_bytes, spill_bytes;
-    uint64_t searched_bytes; /* of lines that were passed over for holding no needle */
+    uint64_t searched_bytes; /* of lines passed over for holding no needle, since last asked */
     bool hashed_objects;     /* the output's order rests on Python's hash() of some object */
     struct object
         *failed_function; /* the Python function that failed, or one of ours; only for comparing */

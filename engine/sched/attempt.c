@@ -70,7 +70,10 @@ static bool on_profile(struct attempt *attempt, struct wire *in, struct error *e
         while (step->original)
             step = step->original;
         pthread_mutex_lock(&step->lock);
-        step_profile_add(&step->profile, in);
+        if (wire_number(in))
+            read_profile_add_wire(&step->profile.input, in);
+        else
+            step_profile_add(&step->profile, in);
         pthread_mutex_unlock(&step->lock);
     }
     return !in->failed || process_fail_malformed(error);

@@ -1,0 +1,73 @@
+"""A later question reads only what it needs, and answers as a mount with --no-store does."""
+
+import re
+
+import pytest
+from mounted import Mount
+
+LINES = 40_000
+HITS = """
+import re
+FIELDS = re.compile(r"(\\d+) (\\S+) (\\d+) (\\S+)")
+def parse(line):
+    second, url, status, agent = FIELDS.match(line).groups()
+    return {"second": int(second), "url": url, "status": int(status), "user": {"agent": agent}}
+sc.textFile("hits.log", 16).map(parse)
+"""
+
+# The question, the fields that it must read, and whether it can skip all but a chunk or two.
+QUESTIONS = {
+    "statuses": ('map(lambda h: h["status"]).countByValue()', "status", False),
+    "agents": ('filter(lambda h: h["status"] == 404).map(lambda h: h["user"]["agent"]).distinct()',
+               "status, user.agent", False),
+    "minute": ('filter(lambda h: 600 <= h["second"] < 660).map(lambda h: h["url"])',
+               "second, url", True),
+    "nothing": ('filter(lambda h: h["status"] > 999)', None, True),
+}
+
+
+@pytest.fixture(scope="module")
+def mounts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("skipping")
+    with Mount(folder / "usual") as usual, Mount(
+            folder / "plain", "--no-store", source=usual.source) as plain:
+        (usual.source / "hits.log").write_text("".join(
+            f"{n // 4} /page/{n % 97} {(200, 404, 200)[n % 3]} agent{n % 5}\n"
+            for n in range(LINES)))
+        for mount in usual, plain:
+            mount.script("hits", HITS)
+            mount.script("first", 'sc.rdd("hits").count()')
+            assert mount.read("first") == f"{LINES}\n"
+        yield usual, plain
+
+
+def ask(mounts, name, script):
+    """Gives the two mounts' `explain`, once their answers agree."""
+    for mount in mounts:
+        mount.script(name, script)
+    assert mounts[0].read(name) == mounts[1].read(name)
+    return [mount.read(f"{name}.rdd/explain") for mount in mounts]
+
+
+def skip_unless_native(mount):
+    if "--no-native" in mount.command:
+        pytest.skip("CPython is given whole records")
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_a_question_reads_its_fields_from_the_chunks_that_can_match(mounts, name):
+    question, fields, skips = QUESTIONS[name]
+    usual, plain = ask(mounts, name, f'sc.rdd("hits").{question}')
+    skip_unless_native(mounts[0])
+
+    said = re.search(r"skipped (\d+) of (\d+) chunks of columns(?:, and read (.*))?", usual)
+    assert said and "chunks" not in plain, usual
+    assert int(said[2]) > 4 and said[3] == fields
+    assert int(said[1]) >= int(said[2]) - 2 if skips else said[1] == "0"
+
+
+def test_a_filter_on_a_literal_searches_the_text(mounts):
+    usual, plain = ask(mounts, "found", 'sc.textFile("hits.log").filter(lambda l: "9999 " in l)')
+    skip_unless_native(mounts[0])
+
+    assert "a search passed over" in usual and "a search" not in plain
