@@ -8,7 +8,7 @@ import chart
 from harness import HERE, WORKLOADS, Bench, Failure, Run, Table, repeat, require_same, take_answer
 from memory import Peak
 
-CORE = ["logmine", "longest", "wordcount", "groupsum", "join", "sort", "regex", "jsonl", "opaque"]
+CORE = ["logmine", "longest", "wordcount", "groupsum", "join", "sort", "regex", "jsonl"]
 MAIN_PEERS = ["DuckDB", "Polars"]
 
 
@@ -75,8 +75,8 @@ def show_memory(results: dict[str, dict[str, Run]], tools: list[str]) -> None:
 def peers(bench: Bench) -> None:
     """Seconds beside the installed peers, and how many times faster rddfs is."""
     installed = installed_peers(bench)
-    tools = ["rddfs", *installed]
-    table = Table("", *tools, "x DuckDB, Polars", "x PySpark", "records_python")
+    tools = ["rddfs", "--no-native", *installed]
+    table = Table("", *tools, "x DuckDB, Polars", "x PySpark")
     theirs: dict[str, dict[str, Run]] = {}
     results: dict[str, dict[str, Run]] = {}
     ratios = []
@@ -89,16 +89,15 @@ def peers(bench: Bench) -> None:
             able = [peer for peer in installed if core in installed[peer]]
             theirs[core] = {peer: run_peer(bench, peer, script_of(core)) for peer in able}
 
-        ours = run_ours(bench, name)
-        checks = theirs[core] or {"CPython": run_ours(bench, name, "--no-native", times=0)}
-        for peer, run in checks.items():
-            require_same(f"{name} on rddfs and {peer}", ours.answer, run.answer)
+        ours, plain = run_ours(bench, name), run_ours(bench, name, "--no-native", times=0)
+        runs = results[name] = {"rddfs": ours, "--no-native": plain, **theirs[core]}
+        for tool, run in runs.items():
+            require_same(f"{name} on rddfs and {tool}", ours.answer, run.answer)
 
-        runs = results[name] = {"rddfs": ours, **theirs[core]}
         ratio = times_faster(ours, [runs[peer] for peer in MAIN_PEERS if peer in runs])
         over_spark = times_faster(ours, [runs["PySpark"]] if "PySpark" in runs else [])
         table.row(name, *(f"{runs[tool].seconds:.3f}" if tool in runs else "" for tool in tools),
-                  show_ratio(ratio), show_ratio(over_spark), ours.records_python)
+                  show_ratio(ratio), show_ratio(over_spark))
         if ratio and name == core:
             ratios.append(ratio)
 

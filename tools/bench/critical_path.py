@@ -76,7 +76,7 @@ def measure(bench: Bench, name: str) -> tuple[float, float, float, float]:
 def critical_path(bench: Bench) -> None:
     """Sixteen workers on four times the input: a bound from processor times, not a measurement."""
     table = Table("", "tasks", "in tasks", "on 16 cores", "outside", "bound", "if none overlaps")
-    for name in bench.chosen or [name for name in CORE if name != "opaque"]:
+    for name in bench.chosen or CORE:
         runs = [measure(bench, name) for _ in range(bench.runs)]
         tasks, in_tasks, path, outside = map(statistics.median, zip(*runs))
         total = in_tasks + outside

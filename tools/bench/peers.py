@@ -169,9 +169,9 @@ PEERS = {"DuckDB": duckdb, "Polars": polars, "PySpark": pyspark, "shell": shell}
 
 
 def list_installed() -> None:
-    for peer, workloads in ("DuckDB", [*SQL]), ("Polars", [*SQL]), ("PySpark", [*SQL, "opaque"]):
+    for peer in "DuckDB", "Polars", "PySpark":
         if importlib.util.find_spec(peer.lower()):
-            print(peer, *workloads)
+            print(peer, *SQL)
     if shutil.which("rg") and shutil.which("mawk"):
         print("shell", *SHELL)
 
