@@ -179,7 +179,7 @@ void chunk_get(struct chunk *chunk, const uint32_t *rows, size_t count, struct v
             records[i] = column_damaged(chunk->columns);
 }
 
-void column_describe(const struct column *column, struct buffer *out) {
+static void column_describe(const struct column *column, struct buffer *out) {
     const struct column *parent = column->parent;
 
     if (!parent)
@@ -196,4 +196,15 @@ void column_describe(const struct column *column, struct buffer *out) {
     if (parent->parent)
         buffer_append_byte(out, '.');
     buffer_append_escaped(out, value_slice(names[place]));
+}
+
+void chunk_list_loaded(const struct chunk *chunk, struct buffer *out) {
+    for (uint32_t i = 0; i < chunk->column_count; i++) {
+        const struct column *column = &chunk->columns[i];
+
+        if (column->is_loaded && column->parent && column->coding != CODING_FIELDS) {
+            column_describe(column, out);
+            buffer_append_byte(out, '\n');
+        }
+    }
 }

@@ -156,5 +156,5 @@ static inline struct value *column_item(struct value frame, size_t i) {
     return &frame.items[frame.kind == VALUE_DICT ? 2 * i + 1 : i];
 }
 
-/* Appends the way from a record to the column, such as `user.name`. */
-void column_describe(const struct column *column, struct buffer *out);
+/* Appends a line for each field that has been loaded, such as `user.name`. */
+void chunk_list_loaded(const struct chunk *chunk, struct buffer *out);

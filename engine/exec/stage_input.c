@@ -1,6 +1,7 @@
 #include "exec/stage_input.h"
 
 #include "base/vector.h"
+#include "columns/chunk.h"
 #include "exec/blob_stream.h"
 #include "exec/input_faults.h"
 #include "exec/stage_stream.h"
@@ -231,8 +232,16 @@ static struct read_profile *profile_of(const struct stage_input *input) {
 }
 
 static void finish_chunk(struct stage_input *input) {
-    if (input->chunk)
-        read_profile_add_chunk(profile_of(input), input->chunk);
+    struct read_profile *profile = profile_of(input);
+    struct buffer fields = {0};
+
+    if (!input->chunk)
+        return;
+    profile->chunks++;
+    profile->skipped_chunks += input->chunk->is_skipped;
+    chunk_list_loaded(input->chunk, &fields);
+    read_profile_add_fields(profile, buffer_slice(&fields));
+    buffer_release(&fields);
     input->chunk = NULL;
 }
 

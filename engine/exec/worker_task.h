@@ -4,8 +4,8 @@
 #include <pthread.h>
 
 #include "base/channel.h"
+#include "base/read_profile.h"
 #include "exec/step_body.h"
-#include "graph/read_profile.h"
 #include "shuffle/shuffle.h"
 
 /* From MESSAGE_SETUP. */

@@ -1,7 +1,7 @@
 /* How a lowered step has fared in its tasks so far, for `explain`. */
 #pragma once
 
-#include "graph/read_profile.h"
+#include "base/read_profile.h"
 
 struct step_profile {
     uint64_t records;

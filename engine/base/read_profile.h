@@ -3,16 +3,14 @@
 
 #include "base/wire.h"
 
-struct chunk;
-
 struct read_profile {
     uint64_t chunks, skipped_chunks;
     uint64_t searched_bytes;
     struct buffer fields; /* that were read from chunks: a line for each */
 };
 
-/* Once the chunk has been used. */
-void read_profile_add_chunk(struct read_profile *profile, const struct chunk *chunk);
+/* Those that it has already are left out. */
+void read_profile_add_fields(struct read_profile *profile, struct slice lines);
 
 static inline bool read_profile_is_empty(const struct read_profile *profile) {
     return !profile->chunks && !profile->searched_bytes;

@@ -1,6 +1,4 @@
-#include "graph/read_profile.h"
-
-#include "columns/chunk.h"
+#include "base/read_profile.h"
 
 enum {
     MOST_FIELD_BYTES = 1024
@@ -21,30 +19,15 @@ static bool has_line(struct slice lines, struct slice line) {
     return false;
 }
 
-static void add_fields(struct buffer *fields, struct slice lines) {
+void read_profile_add_fields(struct read_profile *profile, struct slice lines) {
+    struct buffer *fields = &profile->fields;
+
     while (lines.size && fields->size < MOST_FIELD_BYTES) {
         struct slice line = take_line(&lines);
 
         if (!has_line(buffer_slice(fields), line))
             buffer_append(fields, line.data, line.size);
     }
-}
-
-void read_profile_add_chunk(struct read_profile *profile, const struct chunk *chunk) {
-    struct buffer lines = {0};
-
-    profile->chunks++;
-    profile->skipped_chunks += chunk->is_skipped;
-    for (uint32_t i = 0; i < chunk->column_count && lines.size < MOST_FIELD_BYTES; i++) {
-        const struct column *column = &chunk->columns[i];
-
-        if (column->is_loaded && column->parent && column->coding != CODING_FIELDS) {
-            column_describe(column, &lines);
-            buffer_append_byte(&lines, '\n');
-        }
-    }
-    add_fields(&profile->fields, buffer_slice(&lines));
-    buffer_release(&lines);
 }
 
 void read_profile_put(const struct read_profile *profile, struct buffer *out) {
@@ -58,12 +41,12 @@ void read_profile_add(struct read_profile *total, const struct read_profile *mor
     total->chunks += more->chunks;
     total->skipped_chunks += more->skipped_chunks;
     total->searched_bytes += more->searched_bytes;
-    add_fields(&total->fields, buffer_slice(&more->fields));
+    read_profile_add_fields(total, buffer_slice(&more->fields));
 }
 
 void read_profile_add_wire(struct read_profile *total, struct wire *in) {
     total->chunks += wire_number(in);
     total->skipped_chunks += wire_number(in);
     total->searched_bytes += wire_number(in);
-    add_fields(&total->fields, wire_bytes(in));
+    read_profile_add_fields(total, wire_bytes(in));
 }
