@@ -34,9 +34,10 @@ def _fit_access(lines: Sequence[str], rows: Rows) -> Fit:
 
 def _parse_access(line: str) -> Entry | None:
     try:  # This is quicker than the pattern, and does for most lines of a combined log.
-        parts = line.split('"')
-        start, request, numbers, referrer, gap, agent, extra = (
-            parts if len(parts) == 7 else line.split('"', 6))
+        try:
+            start, request, numbers, referrer, gap, agent, extra = line.split('"')
+        except ValueError:
+            start, request, numbers, referrer, gap, agent, extra = line.split('"', 6)
         host, _, user, _, _, _ = start.split(" ")
         method, url, _ = request.split(" ")
         _, status, size, _ = numbers.split(" ")
