@@ -127,17 +127,27 @@ static bool blame(const struct batch *batch, size_t first, struct buffer *scratc
     return false;
 }
 
+/* The next count of rows at which the chunk is weighed: often at first, as records may be huge. */
+static size_t next_weighing(size_t rows) {
+    size_t next = rows < BUILDER_BATCH ? 1 : rows - rows % BUILDER_BATCH + BUILDER_BATCH;
+
+    while (next <= rows)
+        next *= 2;
+    return next;
+}
+
 bool column_writer_add(struct column_writer *writer, const struct batch *batch, struct buffer *out,
                        struct error *error) {
     writer->building.error = error;
     for (size_t first = 0, count; first < batch->count; first += count) {
-        count =
-            MIN(batch->count - first, BUILDER_BATCH - writer->root->cells.count % BUILDER_BATCH);
+        size_t weighing = next_weighing(writer->root->cells.count);
+
+        count = MIN(batch->count - first, weighing - writer->root->cells.count);
         if (!add_some(writer, batch, first, count))
             return blame(batch, first, &writer->building.encoded, error);
 
         size_t rows = writer->root->cells.count;
-        if (rows % BUILDER_BATCH == 0 &&
+        if (rows == weighing &&
             (rows == USUAL_ROWS || writer->building.bytes > MOST_BYTES))
             end_chunk(writer, true, out);
         else if (rows == TRIAL_ROWS && column_builder_is_misled(writer->root))
