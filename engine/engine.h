@@ -211,17 +211,17 @@ bool view_peek_part(struct view *view, struct content part, struct content_statu
 /* Computes whatever it takes to know the size. A failure gives how much was read before it. */
 bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, struct error *error);
 
-/* Some bytes of a view, held until chunk_release(). */
-struct chunk {
+/* Some bytes of a view, held until held_bytes_release(). */
+struct held_bytes {
     struct slice bytes;
     struct blob *blob;
     struct buffer copy;
 };
 
 /* Gives between 1 and `size` bytes as soon as there are any, and none only at the end. */
-bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+bool view_read(struct view *view, uint64_t offset, size_t size, struct held_bytes *chunk,
                struct waiter *waiter, struct error *error);
-void chunk_release(struct chunk *chunk);
+void held_bytes_release(struct held_bytes *chunk);
 
 /*
  * A computed file that goes on as its dataset changes: with the new records, or with the whole
@@ -241,7 +241,7 @@ void follower_close(struct follower *follower);
 
 /* Either `waits` for between 1 and `size` bytes, or gives all of them that a poll has found. */
 bool follower_read(struct follower *follower, uint64_t offset, size_t size, bool waits,
-                   struct chunk *chunk, struct waiter *waiter, struct error *error);
+                   struct held_bytes *chunk, struct waiter *waiter, struct error *error);
 
 /* Computes what is new, if all that was found before has been read, and gives the size so far. */
 bool follower_poll(struct follower *follower, struct content_status *status, struct waiter *waiter,

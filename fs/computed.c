@@ -135,20 +135,20 @@ static int computed_describe(struct request *request, struct node *node, struct 
 
 /* Extends a chunk to `size` bytes, or to the end of the file, with copies of what follows it. */
 static bool fill(struct request *request, struct view *view, uint64_t offset, size_t size,
-                 struct chunk *chunk) {
+                 struct held_bytes *chunk) {
     struct buffer whole = {0};
     bool readable = true;
 
     buffer_reserve(&whole, size);
     while (readable && chunk->bytes.size) {
         buffer_append(&whole, chunk->bytes.data, chunk->bytes.size);
-        chunk_release(chunk);
+        held_bytes_release(chunk);
         if (whole.size < size)
             readable = view_read(view, offset + whole.size, size - whole.size, chunk,
                                  request_waiter(request), &request->error);
     }
-    chunk_release(chunk);
-    *chunk = (struct chunk){.bytes = buffer_slice(&whole), .copy = whole};
+    held_bytes_release(chunk);
+    *chunk = (struct held_bytes){.bytes = buffer_slice(&whole), .copy = whole};
     return readable;
 }
 
@@ -164,7 +164,7 @@ static bool needs_filling(struct handle *handle, uint64_t end, bool partial) {
 }
 
 static int computed_read(struct request *request, struct handle *handle, uint64_t offset,
-                         size_t size, bool partial, struct chunk *chunk) {
+                         size_t size, bool partial, struct held_bytes *chunk) {
     if (handle->follower)
         return tailed_type.read(request, handle, offset, size, partial, chunk);
 

@@ -125,7 +125,7 @@ static int ctl_open(struct request *request, struct handle *handle, int flags) {
 }
 
 static int ctl_read(struct request *request, struct handle *handle, uint64_t offset, size_t size,
-                    bool partial, struct chunk *chunk) {
+                    bool partial, struct held_bytes *chunk) {
     ssize_t got = file_read_at(handle->fd, buffer_reserve(&chunk->copy, size), size, offset);
 
     (void)request;

@@ -25,7 +25,7 @@ static int follow_describe(struct request *request, struct node *node, struct ha
 }
 
 static int follow_read(struct request *request, struct handle *handle, uint64_t offset, size_t size,
-                       bool partial, struct chunk *chunk) {
+                       bool partial, struct held_bytes *chunk) {
     /* The page cache would take a short read for the end. */
     if (!partial)
         return EINVAL;
@@ -84,7 +84,7 @@ bool tailed_describe_by_name(struct request *request, struct node *node, enum in
 }
 
 static int tailed_read(struct request *request, struct handle *handle, uint64_t offset, size_t size,
-                       bool partial, struct chunk *chunk) {
+                       bool partial, struct held_bytes *chunk) {
     (void)partial;
     return request_outcome(request, follower_read(handle->follower, offset, size, false, chunk,
                                                   request_waiter(request), &request->error));

@@ -95,7 +95,7 @@ struct handle *handle_new(struct node *node) {
 }
 
 void handle_read_text(const struct handle *handle, uint64_t offset, size_t size,
-                      struct chunk *chunk) {
+                      struct held_bytes *chunk) {
     struct slice text = buffer_slice(&handle->text);
     size_t start = MIN(offset, text.size);
 

@@ -39,7 +39,7 @@ struct node_type {
     /* Files. A read may be short only at the end, or where `partial` allows it. */
     int (*open)(struct request *request, struct handle *handle, int flags);
     int (*read)(struct request *request, struct handle *handle, uint64_t offset, size_t size,
-                bool partial, struct chunk *chunk);
+                bool partial, struct held_bytes *chunk);
     int (*write)(struct request *request, struct handle *handle, uint64_t offset,
                  struct slice bytes);
 };
@@ -113,7 +113,7 @@ struct handle *handle_new(struct node *node);
 
 /* Gives a copy, since the handle may be released the moment that the reply is sent. */
 void handle_read_text(const struct handle *handle, uint64_t offset, size_t size,
-                      struct chunk *chunk);
+                      struct held_bytes *chunk);
 
 /* The table. Everything below is thread-safe. */
 struct nodes;

@@ -153,7 +153,7 @@ static void on_read(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset,
                     struct fuse_file_info *file) {
     struct call call;
     struct request *request = begin(&call, fuse, id, file);
-    struct chunk chunk = {0};
+    struct held_bytes chunk = {0};
 
     /* A read with no owner is for the page cache, which takes a short one for the end. */
     bool partial = file->lock_owner != 0;
@@ -209,7 +209,7 @@ static void on_readdir(fuse_req_t fuse, fuse_ino_t id, size_t size, off_t offset
     int code = rewound ? listing_take(request, handle) : 0;
     handle->listed = true;
 
-    struct chunk entries = {0};
+    struct held_bytes entries = {0};
     handle_read_text(handle, (uint64_t)offset, size, &entries);
     reply_chunk(request, code, &entries);
     end(&call);

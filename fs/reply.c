@@ -51,10 +51,10 @@ void reply_attributes(struct request *request, int code, struct node *node, enum
         fuse_reply_attr(request->fuse, &attributes, 0);
 }
 
-void reply_chunk(struct request *request, int code, struct chunk *chunk) {
+void reply_chunk(struct request *request, int code, struct held_bytes *chunk) {
     if (request_end(request, code))
         fuse_reply_buf(request->fuse, chunk->bytes.data, chunk->bytes.size);
-    chunk_release(chunk);
+    held_bytes_release(chunk);
 }
 
 struct handle *handle_of(const struct fuse_file_info *file) {

@@ -9,7 +9,7 @@ void reply_entry(struct request *request, int code, const struct entry *entry);
 void reply_attributes(struct request *request, int code, struct node *node, enum inquiry inquiry);
 
 /* These take over the chunk, the reference to the handle, or the descriptor of the new file. */
-void reply_chunk(struct request *request, int code, struct chunk *chunk);
+void reply_chunk(struct request *request, int code, struct held_bytes *chunk);
 void reply_open(struct request *request, int code, struct handle *handle,
                 struct fuse_file_info *file);
 void reply_create(struct request *request, const struct entry *entry, int fd,

@@ -87,7 +87,7 @@ static int text_describe(struct request *request, struct node *node, struct hand
 }
 
 static int text_read(struct request *request, struct handle *handle, uint64_t offset, size_t size,
-                     bool partial, struct chunk *chunk) {
+                     bool partial, struct held_bytes *chunk) {
     (void)request;
     (void)partial;
     handle_read_text(handle, offset, size, chunk);

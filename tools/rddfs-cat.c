@@ -88,18 +88,18 @@ static bool check_usage(struct cat *cat, struct error *error) {
 }
 
 /* Writes and releases it. */
-static bool put_chunk(struct cat *cat, struct chunk *chunk, struct error *error) {
+static bool put_chunk(struct cat *cat, struct held_bytes *chunk, struct error *error) {
     bool written = destination_write(&cat->destination, chunk->bytes, error);
 
     cat->offset += chunk->bytes.size;
-    chunk_release(chunk);
+    held_bytes_release(chunk);
     return written;
 }
 
 static bool compute(struct cat *cat, struct error *error) {
     struct view *view =
         view_open(cat->engine, cat->question.target, cat->question.content, &cat->waiter, error);
-    struct chunk chunk;
+    struct held_bytes chunk;
     bool going = view, has_ended = false;
 
     while (going && !has_ended) {
@@ -129,7 +129,7 @@ static bool drain(struct cat *cat, struct follower *follower, struct error *erro
     struct timespec pause = clock_timespec(DRAINING_PAUSE);
     struct waiter waiter = {0};
     struct content_status status;
-    struct chunk chunk;
+    struct held_bytes chunk;
 
     if (cat->input.failure.code) {
         *error = cat->input.failure;
@@ -151,7 +151,7 @@ static bool drain(struct cat *cat, struct follower *follower, struct error *erro
 }
 
 static bool follow(struct cat *cat, struct error *error) {
-    struct chunk chunk;
+    struct held_bytes chunk;
 
     cat->input.engine = cat->engine;
     cat->input.follower = &cat->waiter;

@@ -147,8 +147,7 @@ bool column_writer_add(struct column_writer *writer, const struct batch *batch, 
             return blame(batch, first, &writer->building.encoded, error);
 
         size_t rows = writer->root->cells.count;
-        if (rows == weighing &&
-            (rows == USUAL_ROWS || writer->building.bytes > MOST_BYTES))
+        if (rows == weighing && (rows == USUAL_ROWS || writer->building.bytes > MOST_BYTES))
             end_chunk(writer, true, out);
         else if (rows == TRIAL_ROWS && column_builder_is_misled(writer->root))
             end_chunk(writer, false, out);

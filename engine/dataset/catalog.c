@@ -77,7 +77,7 @@ bool catalog_is_current(struct version *version) {
 }
 
 /* Under the monitor. */
-static bool await(struct version *version, struct demand demand, struct error *error) {
+static bool await(struct version *version, struct version_demand demand, struct error *error) {
     struct monitor *monitor = engine_monitor(version->engine);
 
     version->wanted[demand.depth]++;
@@ -152,7 +152,7 @@ static void sweep(struct engine *engine) {
  * reads.
  */
 static struct version *get_current(struct engine *engine, struct target target,
-                                   struct demand demand, struct version *importer,
+                                   struct version_demand demand, struct version *importer,
                                    struct error *error) {
     int64_t asked = importer ? importer->asked : clock_now();
 
@@ -186,16 +186,16 @@ static struct version *get_current(struct engine *engine, struct target target,
     }
 }
 
-struct version *catalog_get(struct engine *engine, struct target target, struct demand demand,
-                            struct error *error) {
+struct version *catalog_get(struct engine *engine, struct target target,
+                            struct version_demand demand, struct error *error) {
     return get_current(engine, target, demand, NULL, error);
 }
 
 struct version *catalog_get_upstream(struct version *version, struct target target,
                                      enum depth depth, bool anew, struct error *error) {
     return get_current(version->engine, target,
-                       (struct demand){depth, .waiter = &version->runner,
-                                       .followed = version->followed, .anew = anew},
+                       (struct version_demand){depth, .waiter = &version->runner,
+                                               .followed = version->followed, .anew = anew},
                        version, error);
 }
 

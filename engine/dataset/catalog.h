@@ -3,7 +3,7 @@
 
 #include "dataset/version.h"
 
-struct demand {
+struct version_demand {
     enum depth depth;
     struct waiter *waiter;
     int64_t patience; /* if not 0: settle for what a script has done once it is this old */
@@ -13,8 +13,8 @@ struct demand {
 };
 
 /* The current version, run as far as asked. Fails only if the waiter or the engine stops. */
-struct version *catalog_get(struct engine *engine, struct target target, struct demand demand,
-                            struct error *error);
+struct version *catalog_get(struct engine *engine, struct target target,
+                            struct version_demand demand, struct error *error);
 
 /*
  * The same for sc.rdd(), which also fails on a cycle. One open runs each script once, even if their

@@ -126,7 +126,7 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
     if (chosen == COUNT_OF(level_names))
         return error_set(error, EINVAL, "write MEMORY_ONLY, MEMORY_AND_DISK, DISK_ONLY or NONE");
     if (!resolved_target_open(&resolved, engine, target,
-                              (struct demand){DEPTH_WHOLE, .waiter = waiter}, error))
+                              (struct version_demand){DEPTH_WHOLE, .waiter = waiter}, error))
         return false;
 
     bool found = resolved_target_require_step(&resolved, error) &&
@@ -149,7 +149,7 @@ bool target_persist(struct engine *engine, struct target target, const char *lev
 /* The script is run as far as its first action, since its first steps are dropped by content. */
 static bool drop_script(struct engine *engine, struct target script, struct waiter *waiter,
                         struct error *error) {
-    struct demand demand = {DEPTH_OUTLINE, .waiter = waiter, .patience = DROP_PATIENCE};
+    struct version_demand demand = {DEPTH_OUTLINE, .waiter = waiter, .patience = DROP_PATIENCE};
     struct version *version = catalog_get(engine, script, demand, error);
     bool dropped = version && generation_drop(version, error);
 
@@ -164,7 +164,7 @@ static bool drop_all(struct engine *engine, struct target target, struct waiter 
     if (target.kind != TARGET_STEP)
         return drop_script(engine, target, waiter, error);
     if (!resolved_target_open(&resolved, engine, target,
-                              (struct demand){DEPTH_OUTLINE, .waiter = waiter}, error))
+                              (struct version_demand){DEPTH_OUTLINE, .waiter = waiter}, error))
         return false;
 
     struct target owner = resolved.step && resolved.step->script
@@ -187,7 +187,7 @@ bool target_drop(struct engine *engine, struct target target, const char *which,
     if (!isdigit((unsigned char)*which) || *end)
         return error_set(error, EINVAL, "write a partition's number, or all");
     if (!resolved_target_open(&resolved, engine, target,
-                              (struct demand){DEPTH_WHOLE, .waiter = waiter}, error))
+                              (struct version_demand){DEPTH_WHOLE, .waiter = waiter}, error))
         return false;
 
     bool dropped = resolved_target_require_step(&resolved, error) &&

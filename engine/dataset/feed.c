@@ -68,7 +68,8 @@ void feed_report(struct feed *feed, const struct error *error, struct waiter *wa
 
     struct version *version = catalog_get(
         feed->engine, target,
-        (struct demand){DEPTH_OUTLINE, .waiter = waiter, .patience = FAILURE_GRACE}, &ignored);
+        (struct version_demand){DEPTH_OUTLINE, .waiter = waiter, .patience = FAILURE_GRACE},
+        &ignored);
     if (version)
         version_record_read(version, NULL, feed->content, error);
     version_leave(version);

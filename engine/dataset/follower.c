@@ -262,11 +262,11 @@ struct follower *follower_open(struct engine *engine, struct target target, stru
 
 /* Gives nothing only at the stretch's end. */
 static bool read_stretch(const struct stretch *stretch, uint64_t offset, size_t size,
-                         struct chunk *chunk, struct waiter *waiter, struct error *error) {
+                         struct held_bytes *chunk, struct waiter *waiter, struct error *error) {
     uint64_t within = offset - stretch->start;
     struct slice separator = stretch->separator;
 
-    *chunk = (struct chunk){.bytes = {"", 0}};
+    *chunk = (struct held_bytes){.bytes = {"", 0}};
     if (offset >= stretch->end)
         return true;
     if (!stretch->increment.view)
@@ -278,8 +278,8 @@ static bool read_stretch(const struct stretch *stretch, uint64_t offset, size_t 
                      size, chunk, waiter, error);
 }
 
-static bool read_some(struct follower *follower, uint64_t offset, size_t size, struct chunk *chunk,
-                      struct waiter *waiter, struct error *error) {
+static bool read_some(struct follower *follower, uint64_t offset, size_t size,
+                      struct held_bytes *chunk, struct waiter *waiter, struct error *error) {
     if (offset < follower->first.end)
         return read_stretch(&follower->first, offset, size, chunk, waiter, error);
     if (offset < follower->latest.start)
@@ -299,8 +299,8 @@ static bool settle_anew(struct follower *follower, bool advances, struct waiter 
 }
 
 /* One who goes by the size counts on a read being short only there. */
-static bool read_all(struct follower *follower, uint64_t offset, size_t size, struct chunk *chunk,
-                     struct waiter *waiter, struct error *error) {
+static bool read_all(struct follower *follower, uint64_t offset, size_t size,
+                     struct held_bytes *chunk, struct waiter *waiter, struct error *error) {
     struct buffer whole = {0};
     bool read = true;
 
@@ -311,15 +311,15 @@ static bool read_all(struct follower *follower, uint64_t offset, size_t size, st
         read = read_some(follower, offset + whole.size, size - whole.size, chunk, waiter, error);
         got = chunk->bytes.size;
         buffer_append(&whole, chunk->bytes.data, got);
-        chunk_release(chunk);
+        held_bytes_release(chunk);
     }
-    *chunk = (struct chunk){.bytes = buffer_slice(&whole), .copy = whole};
+    *chunk = (struct held_bytes){.bytes = buffer_slice(&whole), .copy = whole};
     follower->feed.pause_until = clock_now() + TAIL_PAUSE;
     return read;
 }
 
 static bool read_or_wait(struct follower *follower, uint64_t offset, size_t size,
-                         struct chunk *chunk, struct waiter *waiter, struct error *error) {
+                         struct held_bytes *chunk, struct waiter *waiter, struct error *error) {
     while (read_some(follower, offset, size, chunk, waiter, error) || retract(follower, error)) {
         if (chunk->bytes.size)
             return true;
@@ -334,8 +334,8 @@ static bool read_or_wait(struct follower *follower, uint64_t offset, size_t size
 }
 
 bool follower_read(struct follower *follower, uint64_t offset, size_t size, bool waits,
-                   struct chunk *chunk, struct waiter *waiter, struct error *error) {
-    *chunk = (struct chunk){.bytes = {"", 0}};
+                   struct held_bytes *chunk, struct waiter *waiter, struct error *error) {
+    *chunk = (struct held_bytes){.bytes = {"", 0}};
     if (!size || !enter(follower, waiter, error))
         return !size;
 

@@ -232,13 +232,13 @@ static bool awaits_first_line(const struct history *history, const struct view *
 static bool hash_until(struct view *view, uint64_t *offset, uint64_t end, struct hasher *hasher,
                        struct waiter *waiter, struct error *error) {
     for (size_t got = 1; got && *offset < end; *offset += got) {
-        struct chunk chunk;
+        struct held_bytes chunk;
 
         if (!view_read(view, *offset, MIN(end - *offset, CHUNK_BYTES), &chunk, waiter, error))
             return false;
         got = chunk.bytes.size;
         hasher_add(hasher, chunk.bytes.data, got);
-        chunk_release(&chunk);
+        held_bytes_release(&chunk);
     }
     return true;
 }

@@ -203,7 +203,7 @@ static void list_resolved(const struct resolved_target *resolved, enum relation 
 }
 
 static bool list_upstream(struct engine *engine, struct target target, enum relation relation,
-                          struct links *links, struct demand demand, struct error *error) {
+                          struct links *links, struct version_demand demand, struct error *error) {
     struct resolved_target resolved;
 
     if (!resolved_target_open(&resolved, engine, target, demand, error))
@@ -234,7 +234,7 @@ static bool is_or_has_arguments(struct target target, struct target other) {
 
 static bool add_if_child(struct engine *engine, struct target parent, struct target candidate,
                          struct links *links, struct waiter *waiter, struct error *error) {
-    struct demand demand = {DEPTH_OUTLINE, waiter, .patience = CHILD_PATIENCE};
+    struct version_demand demand = {DEPTH_OUTLINE, waiter, .patience = CHILD_PATIENCE};
     struct resolved_target resolved;
     struct links parents = {0};
     bool is_child = false;
@@ -276,7 +276,7 @@ static bool list_children(struct engine *engine, struct target target, struct li
 
 /* Nothing but its own script can build on a step without a name. */
 static bool list_step_child(struct engine *engine, struct target target, struct links *links,
-                            struct demand demand, struct error *error) {
+                            struct version_demand demand, struct error *error) {
     struct resolved_target resolved;
 
     if (!resolved_target_open(&resolved, engine, target, demand, error))
@@ -289,7 +289,7 @@ static bool list_step_child(struct engine *engine, struct target target, struct 
 
 bool target_links(struct engine *engine, struct target target, enum relation relation,
                   struct links *links, struct waiter *waiter, struct error *error) {
-    struct demand demand = {DEPTH_OUTLINE, .waiter = waiter};
+    struct version_demand demand = {DEPTH_OUTLINE, .waiter = waiter};
     bool listed;
 
     *links = (struct links){0};

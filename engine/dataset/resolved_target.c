@@ -71,8 +71,8 @@ static bool choose_step(struct resolved_target *resolved, struct version *versio
 }
 
 static bool open_step(struct resolved_target *resolved, struct engine *engine, struct target owner,
-                      size_t number, struct demand demand, struct error *error) {
-    struct demand outline = demand;
+                      size_t number, struct version_demand demand, struct error *error) {
+    struct version_demand outline = demand;
 
     outline.depth = DEPTH_OUTLINE;
     if (!choose_step(resolved, catalog_get(engine, owner, outline, error), number))
@@ -86,7 +86,7 @@ static bool open_step(struct resolved_target *resolved, struct engine *engine, s
 }
 
 bool resolved_target_open(struct resolved_target *resolved, struct engine *engine,
-                          struct target target, struct demand demand, struct error *error) {
+                          struct target target, struct version_demand demand, struct error *error) {
     struct target owner;
     size_t number;
 

@@ -11,7 +11,7 @@ struct resolved_target {
 
 /* Runs the script as far as asked, if need be. A script that fails is no error here. */
 bool resolved_target_open(struct resolved_target *resolved, struct engine *engine,
-                          struct target target, struct demand demand, struct error *error);
+                          struct target target, struct version_demand demand, struct error *error);
 
 /* Runs nothing, and so finds only a version that is current and far enough along. */
 bool resolved_target_recall(struct resolved_target *resolved, struct engine *engine,

@@ -222,7 +222,8 @@ static void report_log(const struct resolved_target *resolved, struct buffer *ou
 bool target_report(struct engine *engine, struct target target, enum report report,
                    struct buffer *out, struct waiter *waiter, struct error *error) {
     bool needs_graph = report == REPORT_EXPLAIN || report == REPORT_DOT;
-    struct demand demand = {DEPTH_OUTLINE, .waiter = waiter, .patience = needs_graph ? 0 : BRIEFLY};
+    struct version_demand demand = {DEPTH_OUTLINE, .waiter = waiter,
+                                    .patience = needs_graph ? 0 : BRIEFLY};
     struct resolved_target resolved;
 
     if (!resolved_target_open(&resolved, engine, target, demand, error))

@@ -167,8 +167,8 @@ static struct blob *await_piece(struct view *view, uint64_t index, struct task *
 }
 
 /* A chunk ends where one of the blob's places does, so that it seldom needs a copy. */
-static bool take_finished(struct blob *output, uint64_t within, size_t size, struct chunk *chunk,
-                          struct error *error) {
+static bool take_finished(struct blob *output, uint64_t within, size_t size,
+                          struct held_bytes *chunk, struct error *error) {
     uint64_t end = within < output->head.size          ? output->head.size
                    : within < blob_memory_size(output) ? blob_memory_size(output)
                                                        : blob_size(output);
@@ -185,7 +185,7 @@ static bool take_finished(struct blob *output, uint64_t within, size_t size, str
 
 /* Called under the monitor, which it leaves. The head may move, but the files only grow. */
 static bool take_growing(struct view *view, struct task *task, uint64_t within, size_t size,
-                         struct chunk *chunk, struct error *error) {
+                         struct held_bytes *chunk, struct error *error) {
     struct blob *output = task->output;
     struct blob files = {.head.size = output->head.size,
                          .discarded = output->discarded,
@@ -216,7 +216,7 @@ static bool can_read(const struct task *task, uint64_t within) {
 }
 
 /* Gives bytes of the first piece that is not known yet, or gets to know it. */
-static bool advance(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+static bool advance(struct view *view, uint64_t offset, size_t size, struct held_bytes *chunk,
                     struct waiter *waiter, struct error *error) {
     uint64_t index = view->known.count, within = offset - known_before(view, index).size;
     struct monitor *monitor = monitor_of(view);
@@ -258,7 +258,7 @@ static bool advance(struct view *view, uint64_t offset, size_t size, struct chun
     return true;
 }
 
-static bool read_known(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+static bool read_known(struct view *view, uint64_t offset, size_t size, struct held_bytes *chunk,
                        const struct waiter *waiter, struct error *error) {
     uint64_t low = 0, high = view->known.count - 1;
 
@@ -280,7 +280,7 @@ static bool read_known(struct view *view, uint64_t offset, size_t size, struct c
     return output && take_finished(output, within, size, chunk, error);
 }
 
-static bool read_at(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+static bool read_at(struct view *view, uint64_t offset, size_t size, struct held_bytes *chunk,
                     struct waiter *waiter, struct error *error) {
     if (!resume(view, waiter, error))
         return false;
@@ -310,30 +310,30 @@ static void record_failure(struct view *view, const struct error *error) {
         version_record_read(view->resolved.version, view->resolved.step, view->content, error);
 }
 
-bool view_read(struct view *view, uint64_t offset, size_t size, struct chunk *chunk,
+bool view_read(struct view *view, uint64_t offset, size_t size, struct held_bytes *chunk,
                struct waiter *waiter, struct error *error) {
-    *chunk = (struct chunk){.bytes = {"", 0}};
+    *chunk = (struct held_bytes){.bytes = {"", 0}};
     if (!size || !enter(view, waiter, error))
         return !size;
 
     bool read = read_at(view, offset, size, chunk, waiter, error);
     if (!read) {
         record_failure(view, error);
-        chunk_release(chunk);
+        held_bytes_release(chunk);
     }
     view->in_demand = true;
     leave(view);
     return read;
 }
 
-void chunk_release(struct chunk *chunk) {
+void held_bytes_release(struct held_bytes *chunk) {
     blob_release(chunk->blob);
     buffer_release(&chunk->copy);
-    *chunk = (struct chunk){.bytes = {"", 0}};
+    *chunk = (struct held_bytes){.bytes = {"", 0}};
 }
 
 bool view_measure(struct view *view, uint64_t *size, struct waiter *waiter, struct error *error) {
-    struct chunk none = {0};
+    struct held_bytes none = {0};
 
     if (!enter(view, waiter, error))
         return false;
@@ -432,7 +432,7 @@ static struct view *view_of(struct resolved_target resolved, struct content cont
 }
 
 static struct view *open_for(struct engine *engine, struct target target, struct content content,
-                             struct demand demand, struct error *error) {
+                             struct version_demand demand, struct error *error) {
     struct resolved_target resolved;
 
     return resolved_target_open(&resolved, engine, target, demand, error)
@@ -442,14 +442,15 @@ static struct view *open_for(struct engine *engine, struct target target, struct
 
 struct view *view_open(struct engine *engine, struct target target, struct content content,
                        struct waiter *waiter, struct error *error) {
-    return open_for(engine, target, content, (struct demand){DEPTH_WHOLE, .waiter = waiter}, error);
+    return open_for(engine, target, content, (struct version_demand){DEPTH_WHOLE, .waiter = waiter},
+                    error);
 }
 
 struct view *view_open_part(struct engine *engine, struct target target, struct content content,
                             pid_t process, bool only_examines, struct waiter *waiter,
                             struct error *error) {
     struct part_request request = {target, content, process, only_examines};
-    struct demand demand = {DEPTH_WHOLE, .waiter = waiter};
+    struct version_demand demand = {DEPTH_WHOLE, .waiter = waiter};
     struct resolved_target resolved;
 
     ASSERT(content.kind == CONTENT_PART);
@@ -480,7 +481,8 @@ struct view *view_open_followed(struct engine *engine, struct target target, str
                                 struct streaming *streaming, struct waiter *waiter,
                                 struct error *error) {
     return open_for(engine, target, content,
-                    (struct demand){DEPTH_WHOLE, .waiter = waiter, .followed = streaming}, error);
+                    (struct version_demand){DEPTH_WHOLE, .waiter = waiter, .followed = streaming},
+                    error);
 }
 
 const struct resolved_target *view_target(const struct view *view) {
@@ -512,7 +514,7 @@ bool view_print(struct version *version, struct step *step, struct error *error)
     };
     struct view view = {.resolved = {version, step, true}, .in_demand = true};
     uint64_t offset = 0, before;
-    struct chunk chunk;
+    struct held_bytes chunk;
     bool printed;
 
     do {
@@ -521,7 +523,7 @@ bool view_print(struct version *version, struct step *step, struct error *error)
                   (file_write(STDOUT_FILENO, chunk.bytes) ||
                    error_system(error, "cannot write to standard output"));
         offset += chunk.bytes.size;
-        chunk_release(&chunk);
+        held_bytes_release(&chunk);
     } while (printed && offset > before);
 
     release(&view);
