@@ -4,10 +4,10 @@
 load ../helpers
 
 transcript() {
-    awk -v kind="${2:-console}" '/^```/ { inside = $0 == "```" kind; next } inside' "$ROOT/$1"
+    awk -v kind="${2:-console}" '/^```/ { inside = $0 ~ "^```(" kind ")$"; next } inside' "$ROOT/$1"
 }
 
-# follow PAGE [KIND]: types the page's `console` blocks, or those of another kind, into one shell,
+# follow PAGE [KINDS]: types the page's `console` blocks, or those of other kinds, into one shell,
 # beside a copy of examples/.
 follow() {
     require_fuse
@@ -35,11 +35,12 @@ check_layers() {
     follow docs/tutorial.md
 }
 
-@test "the tutorial's SQL view prints what it shows" {
+@test "the tutorial with its SQL and its chart prints what it shows" {
     export PYSPARK_PYTHON=${BENCH_PYTHON:-${PYTHON:-/usr/bin/python3}}
-    "$PYSPARK_PYTHON" -c 'import duckdb, pyarrow' 2>/dev/null ||
-        skip "BENCH_PYTHON must have DuckDB and pyarrow; make test-spark runs this"
-    follow docs/tutorial.md shell-session
+    "$PYSPARK_PYTHON" -c 'import duckdb, matplotlib, pyarrow' 2>/dev/null ||
+        skip "BENCH_PYTHON must have DuckDB, matplotlib and pyarrow; make test-spark runs this"
+    follow docs/tutorial.md 'console|shell-session'
+    head -c 4 hours.png | grep -qa PNG
 }
 
 @test "links lead to files" {
