@@ -161,9 +161,10 @@ static void note_use(struct storing_rule *storing, struct step *step, struct dig
 
     const struct step *owner = step_owner(step);
     bool is_built_on = owner->is_result && owner->script != storing->job->evaluation->name;
-    enum store_reason reason = step->flags & STEP_LOG_ENTRIES ? REASON_LOG
-                               : is_built_on                  ? REASON_BUILT_ON
-                                                              : REASON_NONE;
+    bool cache_lasts = storing->job->scheduler->options->ctl;
+    enum store_reason reason = cache_lasts && step->flags & STEP_LOG_ENTRIES ? REASON_LOG
+                               : is_built_on                                 ? REASON_BUILT_ON
+                                                                             : REASON_NONE;
     learn(step, (struct store_note){reader, reason, 0}, storing->effort->notes);
 }
 
