@@ -20,6 +20,7 @@ struct blob *blob_copy(const struct blob *blob) {
     struct blob *copy = blob_new();
 
     copy->discarded = blob->discarded;
+    copy->discarded_digest = blob->discarded_digest;
     buffer_append(&copy->head, blob->head.data, blob->head.size);
     for (int place = 0; place < BLOB_PLACES; place++) {
         copy->regions[place] = blob->regions[place];
@@ -78,6 +79,19 @@ bool blob_read(const struct blob *blob, uint64_t offset, void *data, size_t size
         start += region->size;
     }
     return done == size || error_set(error, EIO, "a stored partition has been cut short");
+}
+
+bool blob_digest_start(const struct blob *blob, uint64_t end, struct digest *digest,
+                       struct error *error) {
+    char piece[32 << 10];
+
+    *digest = blob->discarded_digest;
+    for (uint64_t offset = blob->discarded; offset < end; offset += sizeof piece) {
+        if (!blob_read(blob, offset, piece, sizeof piece, error))
+            return false;
+        *digest = digest_join(*digest, digest_of((struct slice){piece, sizeof piece}));
+    }
+    return true;
 }
 
 void blob_discard(struct blob *blob, uint64_t end) {

@@ -30,9 +30,10 @@ struct blob {
         int fd; /* -1 while unused */
         uint64_t offset, size;
     } regions[BLOB_PLACES];
-    _Atomic uint64_t discarded; /* the regions' bytes before this offset are gone */
-    struct buffer meta;         /* what the scheduler knows about these bytes; cached with them */
-    _Atomic(char *) mapping;    /* of BLOB_MEMORY, once blob_peek() has needed it */
+    _Atomic uint64_t discarded;     /* the regions' bytes before this offset are gone */
+    struct digest discarded_digest; /* of all the bytes before it: see blob_digest_start() */
+    struct buffer meta;      /* what the scheduler knows about these bytes; cached with them */
+    _Atomic(char *) mapping; /* of BLOB_MEMORY, once blob_peek() has needed it */
 };
 
 struct blob *blob_new(void);
@@ -51,6 +52,10 @@ static inline uint64_t blob_size(const struct blob *blob) {
 /* Copies exactly `size` bytes. */
 bool blob_read(const struct blob *blob, uint64_t offset, void *data, size_t size,
                struct error *error);
+
+/* A digest of the bytes before `end`, which is a whole number of MiB and not below `discarded`. */
+bool blob_digest_start(const struct blob *blob, uint64_t end, struct digest *digest,
+                       struct error *error);
 
 /* Frees the regions' bytes before an offset, which can then no longer be read. */
 void blob_discard(struct blob *blob, uint64_t end);

@@ -32,7 +32,30 @@ uint64_t streamed_advance(struct engine *engine, struct stream_place *place, str
     }
 
     uint64_t passed = (position / STEP - (position >= STEP)) * STEP;
-    return task->wants <= 2 * readers && passed > task->output->discarded ? passed : 0;
+    bool is_free = task->wants <= 2 * readers && !task->catching_up;
+    return is_free && passed > task->output->discarded ? passed : 0;
+}
+
+/* A digest stays, against which the next attempt is checked if the worker dies. */
+void streamed_discard(struct engine *engine, struct task *task, struct blob *output,
+                      struct blob *seen, uint64_t passed) {
+    struct digest digest;
+    struct error ignored;
+
+    if (!blob_digest_start(seen, passed, &digest, &ignored))
+        return;
+
+    monitor_lock(engine_monitor(engine));
+    bool stands =
+        task->output == output && !task->catching_up && output->discarded == seen->discarded;
+    if (stands) {
+        output->discarded = passed;
+        output->discarded_digest = digest;
+    }
+    monitor_unlock(engine_monitor(engine));
+
+    if (stands)
+        blob_discard(seen, passed);
 }
 
 void streamed_leave(struct engine *engine, struct stream_place *place) {

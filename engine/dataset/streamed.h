@@ -16,10 +16,12 @@ struct stream_place {
 /*
  * Says where a view is about to read, under the monitor. The view wants the task twice: for its
  * read-ahead, and as its growing piece. Gives how much of the output no reader needs any more, for
- * blob_discard(); or 0.
+ * streamed_discard(); or 0.
  */
 uint64_t streamed_advance(struct engine *engine, struct stream_place *place, struct task *task,
                           uint64_t position);
 
-/* Not under the monitor. */
+/* Neither of these is called under the monitor. `seen` is the output as it was when advancing. */
+void streamed_discard(struct engine *engine, struct task *task, struct blob *output,
+                      struct blob *seen, uint64_t passed);
 void streamed_leave(struct engine *engine, struct stream_place *place);

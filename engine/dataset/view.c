@@ -187,8 +187,9 @@ static bool take_finished(struct blob *output, uint64_t within, size_t size,
 static bool take_growing(struct view *view, struct task *task, uint64_t within, size_t size,
                          struct held_bytes *chunk, struct error *error) {
     struct blob *output = task->output;
-    struct blob files = {.head.size = output->head.size,
+    struct blob files = {.head = output->head,
                          .discarded = output->discarded,
+                         .discarded_digest = output->discarded_digest,
                          .regions = {output->regions[BLOB_MEMORY], output->regions[BLOB_DISK]}};
     bool in_head = within < output->head.size;
 
@@ -202,12 +203,10 @@ static bool take_growing(struct view *view, struct task *task, uint64_t within, 
     task->wants += !view->growing;
     view->growing = task;
     uint64_t passed = streamed_advance(view->resolved.version->engine, &view->place, task, within);
-    if (passed)
-        output->discarded = passed;
     monitor_unlock(monitor_of(view));
 
     if (passed)
-        blob_discard(&files, passed);
+        streamed_discard(view->resolved.version->engine, task, output, &files, passed);
     return in_head || blob_read(&files, within, chunk->copy.data, size, error);
 }
 

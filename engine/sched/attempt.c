@@ -13,6 +13,7 @@ static bool send_task(struct attempt *attempt, struct error *error) {
     /* What a reader has seen of an earlier attempt stands until this one has caught up. */
     monitor_lock(monitor);
     bool streams = task->streams;
+    task->catching_up = task->exposed;
     if (!task->exposed) {
         blob_release(task->output);
         task->output = blob_retain(attempt->output);
@@ -130,6 +131,7 @@ static bool catch_up(struct attempt *attempt, struct error *error) {
     monitor_lock(monitor);
     blob_release(task->output);
     task->output = blob_retain(attempt->output);
+    task->catching_up = false;
     monitor_wake(monitor);
     monitor_unlock(monitor);
     return true;

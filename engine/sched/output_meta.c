@@ -45,7 +45,16 @@ bool output_meta_check_start(const struct blob *whole, const struct blob *start,
 
     if (blob_size(whole) < blob_size(start))
         return output_meta_fail_nondeterministic(error);
-    for (uint64_t offset = 0; offset < blob_size(start); offset += PIECE) {
+
+    /* Of what has been let go, only a digest is left to compare. */
+    uint64_t gone = whole->discarded <= start->discarded ? start->discarded : 0;
+    struct digest digest;
+    if (gone && !blob_digest_start(whole, gone, &digest, error))
+        return false;
+    if (gone && !digest_equal(digest, start->discarded_digest))
+        return output_meta_fail_nondeterministic(error);
+
+    for (uint64_t offset = gone; offset < blob_size(start); offset += PIECE) {
         size_t size = MIN(blob_size(start) - offset, PIECE);
 
         if (!blob_read(whole, offset, ours, size, error) ||

@@ -54,11 +54,12 @@ struct task {
     pthread_cond_t *paused;           /* while it is, what its runner sleeps on */
     uint64_t room;                    /* how much it may write, if it streams */
     bool cancelled, preempted;
-    bool doomed;   /* an input has failed, and it waits to see whether an earlier block does */
-    bool counted;  /* in its job's total */
-    bool awaited;  /* a reader has come to it, and may be asleep until it grows or ends */
-    bool streams;  /* a reader takes its output as it grows */
-    bool exposed;  /* and has taken some */
+    bool doomed;      /* an input has failed, and it waits to see whether an earlier block does */
+    bool counted;     /* in its job's total */
+    bool awaited;     /* a reader has come to it, and may be asleep until it grows or ends */
+    bool streams;     /* a reader takes its output as it grows */
+    bool exposed;     /* and has taken some */
+    bool catching_up; /* a new attempt is yet to be compared with the output that was exposed */
     bool misnamed; /* made from other bytes than its key stands for. Its runner's until it ends */
     struct blob *output;
     struct error *failure;

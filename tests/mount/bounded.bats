@@ -69,6 +69,20 @@ END
     cmp result <(seq -f '3 %g' 3999 && printf '%s\n' {4..39}\ {0..199})
 }
 
+@test "a new attempt that differs only in what was read and let go is refused" {
+    mount_small
+    script endless <<'END'
+import os
+sc.range(10 ** 12, numSlices=1).map(lambda n: str(n or os.getpid()).ljust(9999))
+END
+    stall endless
+    head -c 80M <&5 >/dev/null
+    eventually is_at_rest 1
+    kill -KILL "$(stat_of worker_pids)"
+    assert [ "$(head -c 200M <&5 | wc -c)" -lt $((200 << 20)) ]
+    grep -q 'not deterministic' "$MNT/endless.rdd/error"
+}
+
 @test "a partition that never ends goes on after its worker's death" {
     mount_small
     script endless 'sc.range(10 ** 12, numSlices=1).map(lambda n: str(n).ljust(9999))'
