@@ -72,7 +72,7 @@ class Log:
 
     def expected(self, live):
         lines, rows = [], []
-        for _, text in sorted(self.texts.items()):
+        for text in reversed(self.texts.values()):  # from the highest number down to a.log
             text = text[:text.rfind(b"\n") + 1] if live else text
             lines += text.decode().splitlines()
             while text.count(b'"') % 2:
