@@ -10,7 +10,9 @@
 enum {
     POPULATE_READ = 22, /* since Linux 5.14; an older one refuses them, and nothing is lost */
     POPULATE_WRITE = 23,
-    SLICE = 256 << 10
+    SLICE = 256 << 10,
+    LARGEST_RANGE = 16 << 20, /* an allocator may have reserved terabytes that it never uses */
+    MOST_WRITTEN = 32 << 20
 };
 
 struct range {
@@ -29,18 +31,24 @@ static void *populate(void *unused) {
     return unused;
 }
 
-/* All that may be written, and the code of the interpreter and the engine. */
+/* What may be written, and the code of the interpreter and the engine. */
 static void find_ranges(void) {
     FILE *maps = fopen("/proc/self/maps", "re");
     char line[PATH_MAX], rights[5];
     void *start, *end;
+    ptrdiff_t written = 0;
 
     while (maps && fgets(line, sizeof line, maps) &&
            sscanf(line, "%p-%p %4s", &start, &end, rights) == 3) {
-        if (strcmp(rights, "rw-p") == 0)
+        ptrdiff_t size = (char *)end - (char *)start;
+
+        if (strcmp(rights, "rw-p") != 0) {
+            if (strstr(line, "python") || strstr(line, "_engine"))
+                vector_push(&ranges, (struct range){start, end, POPULATE_READ});
+        } else if (size <= LARGEST_RANGE && written + size <= MOST_WRITTEN) {
             vector_push(&ranges, (struct range){start, end, POPULATE_WRITE});
-        else if (strstr(line, "python") || strstr(line, "_engine"))
-            vector_push(&ranges, (struct range){start, end, POPULATE_READ});
+            written += size;
+        }
     }
     if (maps)
         fclose(maps);
