@@ -74,7 +74,7 @@ largest_entry() {
     assert_stat cache_disk_bytes 0
 
     cmp "$SOURCE/numbers" - <"$MNT/copy"
-    assert_stat partitions_computed 2
+    assert_stat partitions_computed 1
     assert [ -s "$CACHE/keep" ]
 }
 

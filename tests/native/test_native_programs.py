@@ -284,7 +284,7 @@ def check_against_plain_loops(folder, scripts, prelude):
 @pytest.mark.parametrize("options", [(), ("--no-native",)])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_state_is_where_pyspark_has_it(tmp_path, name, options):
-    if options and "linear time" in name and os.environ.get("RDDFS_SANITIZER"):
+    if "linear time" in name and os.environ.get("RDDFS_SANITIZER"):
         pytest.skip("a sanitizer's realloc always copies, which makes CPython's += quadratic")
     script, expected = PROGRAMS[name]
     assert results(tmp_path, [script], *options) == [repr(expected)]

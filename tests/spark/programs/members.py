@@ -6,7 +6,7 @@ import pyspark
 from pyspark.statcounter import StatCounter
 
 # What rddfs adds, and what it has only in order to refuse.
-OURS = {"csvFile", "jsonFile", "parquetFile", "rdd", "expire",
+OURS = {"csvFile", "jsonFile", "logFile", "parquetFile", "rdd", "expire",
         "encoding", "record_start", "lineSep", "with_path", "live"}
 JVM = ("Hadoop", "hadoop", "ickleFile", "equenceFile", "barrier", "toDF", "withResources",
        "_profiles", "statusTracker")
