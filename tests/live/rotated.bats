@@ -108,6 +108,21 @@ END
     exec 5<&-
 }
 
+@test "a log that comes and is rotated between two looks at its missing name is read" {
+    echo 1 >"$SOURCE/a.log"
+    follow 'sc.textFile("a.log")'
+    cd "$SOURCE"
+    then_prints '1\n'
+    paused eval 'echo 2 >>a.log; mv a.log a.log.1'
+    then_prints '2\n'
+    mv a.log.1 a.log.2
+    sleep 0.5 # lets the followers settle, or they may look again by chance
+    kill -STOP "$DAEMON_PID"
+    echo 3 >a.log && mv a.log a.log.1 && gzip a.log.1
+    kill -CONT "$DAEMON_PID"
+    then_prints '3\n'
+}
+
 @test "a follower waits for a name that is missing, or a link that dangles" {
     echo 1 | tee "$SOURCE/a.log" >"$SOURCE/one.log"
     ln -s one.log "$SOURCE/current"

@@ -260,6 +260,19 @@ static bool take_glob(struct search *search, const char *glob, struct error *err
     return good;
 }
 
+/* A missing log may come and be rotated between two looks, which shows only in its folder. */
+static void watch_folder_of(struct search *search, const char *path) {
+    char *folder = string_format("%s/%.*s.", path[0] == '/' ? "" : search->place->folder,
+                                 (int)(basename(path) - path), path);
+    char *real = realpath(folder, NULL);
+    struct stat status;
+
+    if (real && stat(real, &status) == 0)
+        watchlist_add_status(search->watch, real, &status);
+    free(real);
+    free(folder);
+}
+
 static bool take_item(struct search *search, const char *item, struct error *error) {
     const char *path = glob_local_path(item);
     size_t first = search->listing->files.count;
@@ -286,6 +299,8 @@ static bool take_item(struct search *search, const char *item, struct error *err
             error_append(error, " (paths start from %s)", search->place->folder);
         return false;
     }
+    if (!search->matched)
+        watch_folder_of(search, path);
     if (search->listing->files.count > first)
         search->listing->files.count =
             first + file_order_arrange(search->listing->files.items + first,
