@@ -161,12 +161,14 @@ bench:
 MOUNT_TESTS := $(filter-out tests/spark/% tests/wheel/%,$(wildcard tests/*/*.bats))
 UNIT_TESTS := $(wildcard tests/unit/test_*.c)
 PYTHON_TESTS := $(wildcard tests/*/test_*.py)
+LOCKSTEP_TESTS := $(filter-out %/test_conduct.py %_growth.py %_lowering.py,$(wildcard tests/native/test_*.py))
 CONCURRENT_TESTS := $(patsubst %,tests/%.bats,mount/current mount/readers mount/resilience \
 	live/follow live/incremental live/live)
 
 # These start first, so that none of them is left to run alone at the end.
 SLOW_TESTS := tests/mount/test_faults.py tests/mount/test_model.py \
 	tests/native/test_native_generated.py tests/native/test_native_programs.py \
+	tests/mount/sizes.bats tests/commands/install.bats \
 	$(patsubst %,tests/%.bats,mount/bounded shuffle/shuffle mount/workers mount/resilience mount/current)
 slow_first = $(filter $(1),$(SLOW_TESTS)) $(filter-out $(SLOW_TESTS),$(1))
 
@@ -188,7 +190,7 @@ test-lockstep:
 	@tools/setup.sh build test
 	@+$(AGAIN) all
 	@for way in always never; do \
-		RDDFS_LOCKSTEP=$$way $(call run_tests,$(BUILD),$(wildcard tests/native/test_*.py)) || exit; \
+		RDDFS_LOCKSTEP=$$way $(call run_tests,$(BUILD),$(LOCKSTEP_TESTS)) || exit; \
 	done
 
 # A package can be built only with libraries that come from packages.
