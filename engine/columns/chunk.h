@@ -121,8 +121,10 @@ static inline uint64_t column_code(const struct column *column, size_t row) {
         WITH_CODES_OF_WIDTH(uint16_t, column, __VA_ARGS__)                                         \
         WITH_CODES_OF_WIDTH(uint32_t, column, __VA_ARGS__)                                         \
         WITH_CODES_OF_WIDTH(uint64_t, column, __VA_ARGS__)                                         \
-    default:                                                                                       \
+    case 0:                                                                                        \
         break;                                                                                     \
+    default:                                                                                       \
+        __builtin_unreachable();                                                                   \
     }
 
 static inline struct slice entry_at(struct entries_of_bytes entries, size_t number) {
@@ -131,7 +133,7 @@ static inline struct slice entry_at(struct entries_of_bytes entries, size_t numb
 }
 
 /* The codes of some rows. */
-void column_codes(const struct column *column, const uint32_t *rows, size_t count, uint64_t *codes);
+void column_codes(const struct column *column, const uint32_t *rows, size_t count, uint64_t *out);
 
 /* What codes stand for, unless they are the usual ones of CODING_FIELDS. `stride` counts values.
  * Text points into the column, and lists and the like are made anew in the arena. */

@@ -183,7 +183,7 @@ static void describe_texts(struct column *column, const struct dictionary *texts
         return;
 
     struct slice least = dictionary_entry(texts, 0), greatest = least;
-    for (size_t i = 1; i < texts->count; i++) {
+    for (size_t i = 1; texts->bytes.data && i < texts->count; i++) {
         struct slice text = dictionary_entry(texts, i);
 
         least = precedes(text, least) ? text : least;

@@ -78,7 +78,7 @@ def critical_path(bench: Bench) -> None:
     table = Table("", "tasks", "in tasks", "on 16 cores", "outside", "bound", "if none overlaps")
     for name in bench.chosen or CORE:
         runs = [measure(bench, name) for _ in range(bench.runs)]
-        tasks, in_tasks, path, outside = map(statistics.median, zip(*runs))
+        tasks, in_tasks, path, outside = (float(statistics.median(each)) for each in zip(*runs))
         total = in_tasks + outside
         table.row(name, round(tasks), f"{in_tasks:.3f}", f"{path:.3f}", f"{outside:.3f}",
                   f"{total / max(path, outside, total / WORKERS):.1f}x",

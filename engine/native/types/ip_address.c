@@ -112,21 +112,29 @@ static struct value new_address(const struct call *call) {
                            : make(&address_shape, (uint32_t)number.integer, 0, call->arena);
 }
 
+bool ip_take_prefix(struct value *network, int64_t *prefix) {
+    struct value given = *network;
+
+    if (given.kind == VALUE_TUPLE && given.size == 2 && given.items[1].kind == VALUE_INT) {
+        *prefix = given.items[1].integer;
+        *network = given.items[0];
+    } else if (given.kind == VALUE_STR) {
+        size_t slash = find_byte(given.text, given.size, '/');
+
+        network->size = (uint32_t)slash;
+        return slash == given.size ||
+               number_parse_short_int(value_slice(value_part(given, slash + 1, given.size)),
+                                      prefix);
+    }
+    return true;
+}
+
 static struct value new_network(const struct call *call) {
     struct value given = call->arguments[0];
     int64_t prefix = ADDRESS_BITS;
 
-    if (given.kind == VALUE_TUPLE && given.size == 2 && given.items[1].kind == VALUE_INT) {
-        prefix = given.items[1].integer;
-        given = given.items[0];
-    } else if (given.kind == VALUE_STR) {
-        size_t slash = find_byte(given.text, given.size, '/');
-
-        if (slash < given.size &&
-            !number_parse_short_int(value_slice(value_part(given, slash + 1, given.size)), &prefix))
-            return BAIL;
-        given.size = (uint32_t)slash;
-    }
+    if (!ip_take_prefix(&given, &prefix))
+        return BAIL;
 
     struct value number = read_address(given, call->variant);
     if (is_bail(number) || (uint64_t)prefix > ADDRESS_BITS)

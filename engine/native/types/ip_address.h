@@ -13,3 +13,6 @@ bool ip_is_known(struct value value);
 struct value ip_str(struct value value, struct arena *arena);
 struct value ip_int(struct value address);
 enum answer ip_contains(struct value network, struct value address);
+
+/* Leaves the address of a network's text or pair, and sets the prefix's length if it has one. */
+bool ip_take_prefix(struct value *network, int64_t *prefix);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/swar.h"
-#include "format/number.h"
+#include "native/types/ip_address.h"
 #include "record/shape.h"
 
 typedef unsigned __int128 address_t;
@@ -89,17 +89,8 @@ static struct value new_network(const struct call *call) {
     int64_t prefix = ADDRESS_BITS;
     address_t number;
 
-    if (given.kind == VALUE_TUPLE && given.size == 2 && given.items[1].kind == VALUE_INT) {
-        prefix = given.items[1].integer;
-        given = given.items[0];
-    } else if (given.kind == VALUE_STR) {
-        size_t slash = find_byte(given.text, given.size, '/');
-
-        if (slash < given.size &&
-            !number_parse_short_int(value_slice(value_part(given, slash + 1, given.size)), &prefix))
-            return BAIL;
-        given.size = (uint32_t)slash;
-    }
+    if (!ip_take_prefix(&given, &prefix))
+        return BAIL;
     if ((uint64_t)prefix > ADDRESS_BITS || !read_address(given, &number) ||
         (call->arguments[1].integer && (number & host_mask(prefix))))
         return BAIL;
