@@ -168,8 +168,10 @@ driver_pid() {
     cp "$ROOT"/examples/scripts/*.py "$MNT/ctl/"
     for script in "$ROOT"/examples/scripts/*.py; do
         name=$(basename "$script" .py)
-        assert_gives "$name" "$(<"$ROOT/examples/expected/$name")"
+        [[ $name == web_statuses ]] || assert_gives "$name" "$(<"$ROOT/examples/expected/$name")"
     done
+    run ! cat "$MNT/web_statuses"
+    assert_regex "$(<"$MNT/web_statuses.rdd/error")" 'is compressed, so with --master'
     assert_equal "$(events ApplicationStart)" 1
 }
 

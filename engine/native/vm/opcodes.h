@@ -130,6 +130,7 @@ HOT struct value get(struct value a, struct value key, struct value otherwise, u
     if (found < 0)
         return found == MAPPING_ABSENT ? otherwise : BAIL;
     *place = (uint32_t)found;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a dict that has the key has items */
     return dict.items[2 * found + 1];
 }
 
