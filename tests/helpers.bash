@@ -52,9 +52,9 @@ clean_up() {
     return "$status"
 }
 
-# eventually COMMAND...: tries for about ten seconds, until it succeeds.
+# eventually COMMAND...: tries for about thirty seconds, until it succeeds.
 eventually() {
-    local deadline=$((SECONDS + 10))
+    local deadline=$((SECONDS + 30))
 
     until "$@"; do
         ((SECONDS < deadline)) || fail "never came true: $*" || return

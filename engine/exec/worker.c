@@ -4,11 +4,13 @@
 
 #include "columns/column_writer.h"
 #include "exec/earlier_output.h"
+#include "exec/narrow.h"
 #include "exec/render.h"
 #include "exec/render_table.h"
 #include "exec/stage_input.h"
 #include "exec/stage_stream.h"
 #include "exec/store_stream.h"
+#include "native/types/decimal.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "work/daemon_socket.h"
@@ -137,10 +139,34 @@ static bool write_rendered(struct sink *sink, struct node *root, struct error *e
     return ok;
 }
 
+static bool has_scatter(const struct task *task) {
+    for (size_t i = 0; i < task->node_count; i++)
+        if (task->nodes[i].kind == STEP_SCATTER)
+            return true;
+    return false;
+}
+
+/* Sets up what its steps have in common, before any of them is opened. */
+static bool prepare(struct task *task, struct error *error) {
+    /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
+    batching = (struct batching){.timed = !has_scatter(task)};
+    binding_begin_task();
+    narrow_prepare(task);
+
+    for (struct node *node = task->nodes; node < task->nodes + task->node_count; node++) {
+        decimal_context_is_default &= !(node->flags & STEP_SETS_CONTEXT);
+
+        /* A reducer's shape is trusted without a call, so its guards must be checked now. */
+        if (node->functions->kernel && !function_bind(node->functions, error))
+            return false;
+    }
+    return true;
+}
+
 static bool write_root(struct sink *sink, struct error *error) {
     struct node *root = task_root(sink->task);
 
-    if (!task_prepare(sink->task, error))
+    if (!prepare(sink->task, error))
         return false;
     if (root->kind == STEP_RENDER)
         return write_rendered(sink, root, error);

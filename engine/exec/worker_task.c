@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "exec/narrow.h"
-#include "native/types/decimal.h"
 #include "shuffle/shuffle_file.h"
 
 static bool malformed(struct error *error) {
@@ -153,29 +151,6 @@ bool task_take(struct task *task, const struct message *message,
     task->earlier_records = wire_has_more(&in) ? wire_number(&in) : 0;
     take_store_orders(task, &in);
     return (task->node_count && !in.failed) || malformed(error);
-}
-
-static bool has_scatter(const struct task *task) {
-    for (size_t i = 0; i < task->node_count; i++)
-        if (task->nodes[i].kind == STEP_SCATTER)
-            return true;
-    return false;
-}
-
-bool task_prepare(struct task *task, struct error *error) {
-    /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
-    batching = (struct batching){.timed = !has_scatter(task)};
-    binding_begin_task();
-    narrow_prepare(task);
-
-    for (struct node *node = task->nodes; node < task->nodes + task->node_count; node++) {
-        decimal_context_is_default &= !(node->flags & STEP_SETS_CONTEXT);
-
-        /* A reducer's shape is trusted without a call, so its guards must be checked now. */
-        if (node->functions->kernel && !function_bind(node->functions, error))
-            return false;
-    }
-    return true;
 }
 
 void task_release(struct task *task) {

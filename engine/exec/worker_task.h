@@ -62,9 +62,6 @@ bool task_take(struct task *task, const struct message *message,
                const struct worker_settings *settings, struct error *error);
 void task_release(struct task *task);
 
-/* Sets up what its steps have in common, before any of them is opened. */
-bool task_prepare(struct task *task, struct error *error);
-
 static inline struct node *task_root(const struct task *task) {
     return &task->nodes[task->node_count - 1];
 }
