@@ -97,7 +97,7 @@ struct value decimal_parse(struct slice text) {
 }
 
 static size_t write_digits(coefficient_t number, char *out) {
-    const int64_t word = INT64_C(1000000000000000000);
+    const uint64_t word = UINT64_C(1000000000000000000);
     char low[NUMBER_ROOM];
 
     if (number < word)
