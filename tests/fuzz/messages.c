@@ -29,6 +29,12 @@ bool daemon_socket_request(struct message *message, struct error *error) {
     return error_set(error, ENOENT, "there is no such body");
 }
 
+/* Taking a task writes no output. */
+void daemon_socket_send(const struct message *message) {
+    (void)message;
+    abort();
+}
+
 /* Whatever is accepted as messages is sent again as the same bytes. */
 static void fuzz_frames(struct slice input) {
     struct message message = {0};
