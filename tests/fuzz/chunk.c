@@ -25,6 +25,21 @@ static bool needs_python(struct value value, unsigned depth) {
     return needs;
 }
 
+/* The codec takes its writer's word that a text is ASCII, and that a dict's keys differ. */
+static bool is_genuine(struct value value) {
+    bool genuine = value.kind != VALUE_STR || !(value.flags & VALUE_ASCII) ||
+                   bytes_are_ascii(value.text, value.size);
+
+    for (size_t i = 0; i < item_count(value); i++)
+        genuine &= is_genuine(value.items[i]);
+    for (size_t i = 0; value.kind == VALUE_DICT && i < value.size; i++)
+        for (const struct value *key = &value.items[2 * i], *other = value.items; other < key;
+             other += 2)
+            genuine &= key->kind != VALUE_STR || other->kind != VALUE_STR ||
+                       !slice_equal(value_slice(*key), value_slice(*other));
+    return genuine;
+}
+
 /* Appends every record of the blob, encoded. False if it is refused. */
 static bool read_back(const struct blob *blob, struct buffer *out) {
     struct chunk_reader reader = {0};
@@ -93,8 +108,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     buffer_append(&given->head, data, size);
 
     struct slice rest = buffer_slice(&given->head);
-    for (size_t count = 0;
-         count < BATCH_RECORDS && codec_decode(&rest, &arena, &value) && !needs_python(value, 0);
+    for (size_t count = 0; count < BATCH_RECORDS && codec_decode(&rest, &arena, &value) &&
+                           !needs_python(value, 0) && is_genuine(value);
          count++) {
         assert(column_writer_add(writer, &(struct batch){&value, 1}, &written->head, &error));
         assert(codec_encode(&value, &expected, &error));

@@ -91,7 +91,7 @@ static void fuzz_meta(struct slice input) {
     struct error error;
 
     buffer_append(&blob->meta, input.data, input.size);
-    if (output_meta_read(blob, &meta)) {
+    if (output_meta_read(blob, &meta) && meta.size == blob_size(again)) {
         output_meta_write(&meta, again);
         require(memcmp(again->meta.data, input.data, again->meta.size) == 0);
         if (outcomes_add(&outcomes, meta.shuffles, &error))
