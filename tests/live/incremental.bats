@@ -163,7 +163,7 @@ END
     cat "$MNT/by_digit" >/dev/null
 
     mkdir second
-    timeout 20 rddfs --ctl "$CTL" --cache-dir "$CACHE" "$SOURCE" second 3>&-
+    timeout 20 rddfs "${TEST_OPTIONS[@]}" --ctl "$CTL" --cache-dir "$CACHE" "$SOURCE" second 3>&-
     eventually grep -q 'state: cached' second/by_digit.rdd/status
     MNT=$WORK/second costs 0 cat second/by_digit
     assert_by_digit
