@@ -22,8 +22,10 @@ ask() {
     "${ASK[@]}" "$@"
 }
 
+# script runs its command with $SHELL, and only bash reads all that %q writes.
 on_terminal() {
-    command script -qec "$(printf '%q ' "${ASK[@]}" "$@")" /dev/null </dev/null | stdbuf -o0 tr -d '\r'
+    SHELL=$BASH command script -qec "$(printf '%q ' "${ASK[@]}" "$@")" /dev/null </dev/null |
+        stdbuf -o0 tr -d '\r'
 }
 
 @test "a pipeline of three scripts runs where /dev/fuse cannot be opened" {
