@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,11 @@ void *memory_new_aligned(size_t size, size_t alignment) {
 
 void *memory_resize(void *memory, size_t count, size_t size) {
     return granted(reallocarray(memory, MAX(count, 1), size));
+}
+
+void memory_keep_freed(int largest_block, int bytes) {
+    mallopt(M_MMAP_THRESHOLD, largest_block);
+    mallopt(M_TRIM_THRESHOLD, bytes);
 }
 
 char *string_copy(const char *text) {

@@ -23,6 +23,11 @@ enum {
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *memory_new_aligned(size_t size, size_t alignment) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Has this process keep so many freed bytes, in blocks up to a size, for the kernel takes long to
+ * map and zero them anew. */
+void memory_keep_freed(int largest_block, int bytes);
+
 char *string_copy(const char *text) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 

@@ -183,8 +183,7 @@ enum message_type {
     /* The zygote, first and unasked: interpreter text (its version and path, for fingerprints).
      * It sends MESSAGE_REPLY once it is ready. */
     MESSAGE_HELLO,
-    /* To the zygote: role, whether to keep spare processes from now on; descriptors: socket,
-     * standard input, output, error. Reply: pid. */
+    /* To the zygote: role; descriptors: socket, standard input, output, error. Reply: pid. */
     MESSAGE_SPAWN,
     /* To the zygote: pid, whether to reply. Kills the process and all that it started, then reaps
      * it; until then the pid stays taken. Reply: the wait status. */
@@ -314,5 +313,15 @@ enum message_type {
     /* Driver: source id, size. Reply, for each file: name text, path text, seconds at its last
      * change, partitions, where its text begins and ends, whether it is live; and if it is, at most
      * that many of its first bytes. */
-    MESSAGE_FIRST_BYTES
+    MESSAGE_FIRST_BYTES,
+
+    /* Worker, no reply, once: it can serve no other evaluation (rddfs/capture/taint.py). */
+    MESSAGE_TAINTED,
+    /* To a worker that has not said so, no reply: the tasks that follow are another evaluation's.
+     * It exits with EXIT_NEEDS_NEW_WORKER at one that would taint it. */
+    MESSAGE_REUSE
+};
+
+enum {
+    EXIT_NEEDS_NEW_WORKER = 75
 };

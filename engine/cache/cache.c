@@ -519,7 +519,7 @@ struct blob *cache_borrow(struct cache *cache, struct digest key) {
 
 uint64_t cache_headroom(struct cache *cache) {
     uint64_t limit = cache->tier.byte_limit - cache->tier.reserved,
-             pinned = pins_sweep(&cache->pins);
+             pinned = pins_total(&cache->pins);
 
     return limit - MIN(limit, pinned);
 }

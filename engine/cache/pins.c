@@ -1,7 +1,13 @@
 /* Counts pinned memory. Each blob listed has a descriptor, which bounds the walk over them. */
 #include "cache/pins.h"
 
+#include "base/clock.h"
 #include "base/vector.h"
+
+enum {
+    FEW_HOLDS = 64,
+    REST_PER_HOLD = 5000 /* nanoseconds between sweeps, which then take a hundredth of the time */
+};
 
 struct hold {
     struct list member;
@@ -64,7 +70,7 @@ void pins_drop(struct pins *pins, struct blob *blob) {
     pthread_mutex_unlock(&pins->lock);
 }
 
-uint64_t pins_sweep(struct pins *pins) {
+void pins_sweep(struct pins *pins) {
     VECTOR(struct hold *) unused = {0};
     uint64_t pinned = 0;
 
@@ -82,11 +88,26 @@ uint64_t pins_sweep(struct pins *pins) {
         list_remove(&(*hold)->member);
     }
     pins->unowned -= unused.count;
+    pins->pinned = pinned;
+    pins->swept_at = clock_now();
     pthread_mutex_unlock(&pins->lock);
 
     vector_each (hold, &unused)
         hold_free(*hold);
     vector_release(&unused);
+}
+
+uint64_t pins_total(struct pins *pins) {
+    pthread_mutex_lock(&pins->lock);
+    if (pins->index.count <= FEW_HOLDS ||
+        clock_now() - pins->swept_at > (int64_t)pins->index.count * REST_PER_HOLD) {
+        pthread_mutex_unlock(&pins->lock);
+        pins_sweep(pins);
+        pthread_mutex_lock(&pins->lock);
+    }
+
+    uint64_t pinned = pins->pinned;
+    pthread_mutex_unlock(&pins->lock);
     return pinned;
 }
 

@@ -15,7 +15,9 @@ struct pins {
     pthread_mutex_t lock; /* guards the rest */
     struct map index;
     struct list holds;
-    size_t unowned; /* blobs that only their pins keep */
+    size_t unowned;  /* blobs that only their pins keep */
+    uint64_t pinned; /* bytes, at the last sweep */
+    int64_t swept_at;
 };
 
 void pins_init(struct pins *pins);
@@ -24,9 +26,11 @@ void pins_release(struct pins *pins);
 void pins_hold(struct pins *pins, struct blob *blob);
 void pins_drop(struct pins *pins, struct blob *blob);
 
-/* Frees what has been dropped and is not pinned, which is slow. Returns the bytes that are pinned.
- */
-uint64_t pins_sweep(struct pins *pins);
+/* Frees what has been dropped and is not pinned, which is slow. */
+void pins_sweep(struct pins *pins);
+
+/* The bytes that are pinned. Among many blobs, the figure may be some milliseconds old. */
+uint64_t pins_total(struct pins *pins);
 
 /* Whether a later sweep may have something to free. */
 bool pins_have_unowned(struct pins *pins);

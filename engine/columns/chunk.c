@@ -38,30 +38,32 @@ static struct value decode_odd(const struct column *column, uint64_t code, struc
 }
 
 static inline __attribute__((always_inline)) void
-decode_as(enum coding coding, const struct column *shared, const uint64_t *codes, size_t count,
+decode_as(enum coding coding, const struct column *column, const uint64_t *codes, size_t count,
           struct value *values, size_t stride, struct arena *arena) {
-    const struct column column = *shared; /* a copy, which no store can alias */
-    double divisor = POWERS_OF_TEN[column.places];
+    /* Copies, which no store can alias. */
+    const struct value model = column->model;
+    const struct entries_of_bytes texts = column->texts;
+    const int64_t *table = column->table;
+    const uint64_t domain = column->domain, base = (uint64_t)column->base, scale = column->scale;
+    const double divisor = POWERS_OF_TEN[column->places];
 
     for (size_t i = 0; i < count; i++, values += stride) {
         uint64_t code = codes[i];
-        struct value value = column.model;
 
-        if (UNLIKELY(code >= column.domain)) {
-            *values = decode_odd(shared, code, arena);
-            continue;
-        }
-        if (coding == CODING_TEXTS) {
-            value.text = column.texts.bytes + column.texts.offsets[code];
-            value.size = column.texts.offsets[code + 1] - column.texts.offsets[code];
-        } else if (coding == CODING_TABLE) {
-            value.integer = column.table[code];
+        if (UNLIKELY(code >= domain)) {
+            *values = decode_odd(column, code, arena);
+        } else if (coding == CODING_TEXTS) {
+            struct slice text = entry_at(texts, code);
+
+            value_store(values, (struct value){model.kind, model.flags, (uint32_t)text.size,
+                                               .text = text.data});
         } else {
-            value.integer = (int64_t)((uint64_t)column.base + code * column.scale);
+            int64_t integer = coding == CODING_TABLE ? table[code] : (int64_t)(base + code * scale);
+
+            if (coding == CODING_DECIMALS)
+                integer = value_float((double)integer / divisor).integer;
+            value_store(values, (struct value){model.kind, model.flags, model.size, {integer}});
         }
-        if (coding == CODING_DECIMALS)
-            value.real = (double)value.integer / divisor;
-        value_store(values, value);
     }
 }
 
@@ -76,6 +78,21 @@ void column_decode(const struct column *column, const uint64_t *codes, size_t co
         decode_as(CODING_DECIMALS, column, codes, count, values, stride, arena);
     else
         decode_as(CODING_INTEGERS, column, codes, count, values, stride, arena);
+}
+
+void column_integers(const struct column *column, const uint32_t *rows, size_t count,
+                     int64_t *integers) {
+    const int64_t *table = column->table;
+    const uint64_t base = (uint64_t)column->base, scale = column->scale;
+    const double divisor = POWERS_OF_TEN[column->places];
+
+    column_codes(column, rows, count, (uint64_t *)integers);
+    for (size_t i = 0; column->coding == CODING_TABLE && i < count; i++)
+        integers[i] = table[integers[i]];
+    for (size_t i = 0; column->coding != CODING_TABLE && i < count; i++)
+        integers[i] = (int64_t)(base + (uint64_t)integers[i] * scale);
+    for (size_t i = 0; column->coding == CODING_DECIMALS && i < count; i++)
+        integers[i] = value_float((double)integers[i] / divisor).integer;
 }
 
 struct slice column_layout(const struct column *column, uint64_t code) {

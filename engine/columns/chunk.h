@@ -140,6 +140,10 @@ void column_codes(const struct column *column, const uint32_t *rows, size_t coun
 void column_decode(const struct column *column, const uint64_t *codes, size_t count,
                    struct value *values, size_t stride, struct arena *arena);
 
+/* Only the `integer` of some rows' values, which must be usual and inline. */
+void column_integers(const struct column *column, const uint32_t *rows, size_t count,
+                     int64_t *integers);
+
 /* The whole values of some rows, of which there may be BATCH_RECORDS. It loads what it needs. */
 void column_get(struct column *column, const uint32_t *rows, size_t count, struct value *values,
                 size_t stride, struct arena *arena);

@@ -85,11 +85,11 @@ static bool limit_next(struct stream *stream, struct batch *batch, struct error 
     return true;
 }
 
-static bool count_tally(struct tally *tally, const struct batch *distinct, const uint32_t *counts,
-                        bool *taken, struct error *error) {
+static bool count_tally(struct tally *tally, const struct tallied *tallied, bool *taken,
+                        struct error *error) {
     (void)error;
-    for (size_t i = 0; i < distinct->count; i++)
-        CONTAINER_OF(tally, struct relay, tally)->records += counts[i];
+    for (size_t i = 0; i < tallied->distinct.count; i++)
+        CONTAINER_OF(tally, struct relay, tally)->records += tallied->counts[i];
     return *taken = true;
 }
 

@@ -7,6 +7,7 @@
 
 /* Kernels are never freed, since records may point at their constants. */
 static struct map bodies, fusions;
+static size_t total_size;
 
 static bool fetch(struct body *body, struct error *error) {
     struct message message = {0};
@@ -52,11 +53,16 @@ struct body *body_find(struct digest digest, enum step_kind kind, bool native,
     body->digest = digest;
     if (fetch(body, error) && (kind == STEP_RENDER || find_functions(body, native, error))) {
         map_put(&bodies, digest, body);
+        total_size += body->bytes.size;
         return body;
     }
     buffer_release(&body->bytes);
     free(body);
     return NULL;
+}
+
+size_t bodies_size(void) {
+    return total_size;
 }
 
 struct kernel *body_kernel(struct body *body, size_t function, struct error *error) {

@@ -28,6 +28,9 @@ struct body {
 /* Fetches a body at first need. The zero digest gives an empty one. */
 struct body *body_find(struct digest digest, enum step_kind kind, bool native, struct error *error);
 
+/* The bytes of all that have been fetched. */
+size_t bodies_size(void);
+
 /* The kernel of one lowered function. */
 struct kernel *body_kernel(struct body *body, size_t function, struct error *error);
 

@@ -1,7 +1,5 @@
 #include "exec/store_stream.h"
 
-#include <malloc.h>
-
 #include "base/clock.h"
 #include "columns/column_writer.h"
 #include "exec/blob_stream.h"
@@ -149,12 +147,6 @@ static bool take_up(struct tee *tee, struct error *error) {
     return true;
 }
 
-/* Each chunk is built in buffers of its own, which the kernel would otherwise map and zero anew. */
-static void keep_heap(void) {
-    mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
-    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
-}
-
 struct stream *store_stream(struct node *node,
                             struct stream *(*open)(struct node *, struct error *),
                             struct error *error) {
@@ -172,8 +164,8 @@ struct stream *store_stream(struct node *node,
         (struct store){.order = node->order,
                        .writer = column_writer_new(false),
                        .output = output_new_headless(task->settings->scratch, task->allowance)};
-    if (node->order.terms == STORE_IF_IT_PAYS)
-        keep_heap();
+    if (node->order.terms == STORE_IF_IT_PAYS) /* Each chunk is built in buffers of its own. */
+        memory_keep_freed(LARGEST_HEAP_BLOCK, KEPT_HEAP);
     aliases.watched = true;
     tee->input = open(node, error);
     store->computing = clock_now() - began;

@@ -1,6 +1,6 @@
 #include "exec/worker.h"
 
-#include <malloc.h>
+#include <unistd.h>
 
 #include "columns/column_writer.h"
 #include "exec/earlier_output.h"
@@ -13,12 +13,15 @@
 #include "native/types/decimal.h"
 #include "record/codec.h"
 #include "record/cpython.h"
+#include "record/shape.h"
 #include "work/daemon_socket.h"
 
 enum {
     LARGEST_HEAP_BLOCK = 2 << 20,
     KEPT_HEAP = 8 << 20,
-    FIRST_ROOM = 1 << 20
+    FIRST_ROOM = 1 << 20,
+    MOST_KEPT_BODY_BYTES = 1 << 20,
+    MOST_KEPT_SHAPES = 1024
 };
 
 /* Writes the root's records, rendered or encoded. */
@@ -253,11 +256,24 @@ static void report_profile(struct task *task) {
     message_release(&message);
 }
 
+/* Bodies and shapes are never freed, so they too bound a worker's reuse. */
+static void report_taint(bool is_tainted) {
+    static bool has_reported;
+    struct message message = {0};
+
+    if (has_reported ||
+        !(is_tainted || bodies_size() > MOST_KEPT_BODY_BYTES || shape_count() > MOST_KEPT_SHAPES))
+        return;
+    has_reported = true;
+    message_start(&message, MESSAGE_TAINTED);
+    daemon_socket_send(&message);
+}
+
 /* Fills `answer` with MESSAGE_DONE. */
 static bool run(struct task *task, struct message *answer, struct error *error) {
     struct sink sink = {task, output_new_reported(task->settings->scratch, task->allowance), NULL,
                         0, FIRST_ROOM};
-    struct value nothing;
+    struct value is_tainted = value_bool(true);
     struct error lesser;
 
     bool ok = begin(task, error) && write_root(&sink, error);
@@ -270,9 +286,10 @@ static bool run(struct task *task, struct message *answer, struct error *error) 
     /* A reader may want no more than the records before a failure. */
     if (ok || task->awaited)
         ok &= output_report(sink.output, ok ? error : &lesser);
-    ok &= cpython_call_named("rddfs.worker.worker", "end_task", NULL, 0, &task->arena, &nothing,
+    ok &= cpython_call_named("rddfs.worker.worker", "end_task", NULL, 0, &task->arena, &is_tainted,
                              ok ? error : &lesser);
 
+    report_taint(is_tainted.integer);
     if (ok)
         report_profile(task);
     ok = ok && put_done(&sink, message_start(answer, MESSAGE_DONE), error);
@@ -289,12 +306,25 @@ static size_t node_at_fault(const struct task *task) {
     return task->node_count - 1;
 }
 
+static void begin_reuse(void) {
+    struct arena arena = {0};
+    struct value nothing;
+    struct error error;
+
+    if (!cpython_call_named("rddfs.capture.taint", "begin_reuse", NULL, 0, &arena, &nothing,
+                            &error))
+        _exit(EXIT_NEEDS_NEW_WORKER);
+    arena_release(&arena);
+}
+
 /* A blob that cannot be taken now is asked for like any other, and fails the task then. */
 static bool receive_task(struct task *task, struct message *message,
                          const struct worker_settings *settings, struct error *error) {
     struct blob *first_input = NULL;
 
-    daemon_socket_receive_any(message);
+    for (daemon_socket_receive_any(message); message->type == MESSAGE_REUSE;
+         daemon_socket_receive_any(message))
+        begin_reuse();
     if (message->type == MESSAGE_BLOB) {
         first_input = blob_take(message, error);
         daemon_socket_receive_any(message);
@@ -311,10 +341,7 @@ void worker_serve(const struct worker_settings *settings) {
     struct message message = {0};
     struct error error;
 
-    /* Every task allocates the same buffers, which the kernel would otherwise map and zero anew. */
-    mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
-    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
-
+    memory_keep_freed(LARGEST_HEAP_BLOCK, KEPT_HEAP); /* Every task allocates the same buffers. */
     for (;;) {
         struct task task = {0};
 

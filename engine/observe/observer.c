@@ -343,6 +343,16 @@ void observer_free(struct observer *observer) {
     release(observer);
 }
 
+bool observer_change_client(struct observer *observer, struct observer_client client) {
+    pthread_mutex_lock(&observer->lock);
+    bool can_change = client.may_filter == observer->client.may_filter &&
+                      !watchlist_count(observer->dependencies.watch);
+    if (can_change)
+        observer->client = client;
+    pthread_mutex_unlock(&observer->lock);
+    return can_change;
+}
+
 void observer_encode(struct observer *observer, struct buffer *out) {
     watchlist_encode(observer->dependencies.watch, out);
 }

@@ -37,6 +37,9 @@ struct observer *observer_new(pid_t pid, struct observer_client client, int *the
 /* Call it while the pid is still taken. It does not wait for a stalled filesystem. */
 void observer_free(struct observer *observer);
 
+/* Reports to another client from now on. False if it has anything that the new one would miss. */
+bool observer_change_client(struct observer *observer, struct observer_client client);
+
 /* Appends the watchlist of all that has been read so far. */
 void observer_encode(struct observer *observer, struct buffer *out);
 

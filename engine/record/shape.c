@@ -59,6 +59,10 @@ static struct shape *add(struct slice description) {
     return shape;
 }
 
+size_t shape_count(void) {
+    return all.count;
+}
+
 struct shape *shape_lookup(struct slice description) {
     static struct shape *latest; /* records mostly follow one another in the same shape */
 

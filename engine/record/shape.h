@@ -35,6 +35,8 @@ extern struct shape **shapes; /* by number */
 /* NULL if the description is malformed, or there are too many shapes. */
 struct shape *shape_intern(struct slice description);
 
+size_t shape_count(void);
+
 /* NULL unless it has been interned. */
 struct shape *shape_lookup(struct slice description);
 

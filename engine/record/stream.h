@@ -35,14 +35,36 @@ static inline uint64_t batch_origin(const struct batch *batch, size_t index) {
     return batch->origins ? batch->origins[index] : 0;
 }
 
-/*
- * A consumer that needs no more than how often each different record comes. The stream may then
- * give it some records so, between two batches, in the order in which each first comes.
+enum {
+    TALLY_MOST_FIELDS = 8
+};
+
+#define NO_GROUP UINT32_MAX
+
+/* Pairs that are alike within their groups, but for some fields of their values. */
+struct measures {
+    size_t count, group_count;
+    const uint32_t *groups;                   /* of each pair, in their order */
+    const int64_t *fields[TALLY_MOST_FIELDS]; /* likewise the `integer` of each, or NULL */
+};
+
+/* Each record stands for some that are the same, or for a group of the measures, which it begins.
  */
+struct tallied {
+    struct batch distinct; /* in the order in which each first comes */
+    const uint32_t *counts;
+    const uint32_t *groups; /* or NO_GROUP */
+    struct measures measures;
+};
+
+/* A consumer that needs little more than how often each different record comes. The stream may then
+ * give it some records so, between two batches. */
 struct tally {
     /* Sets *taken unless the result could differ from that of the records one by one. */
-    bool (*take)(struct tally *tally, const struct batch *distinct, const uint32_t *counts,
-                 bool *taken, struct error *error);
+    bool (*take)(struct tally *tally, const struct tallied *tallied, bool *taken,
+                 struct error *error);
+    bool takes_measures;
+    size_t fields; /* of a pair's value, or 0 if that is itself the one field */
 };
 
 /* For pairs of a rank and a record. Once this is set, one that ranks no better is not wanted. */

@@ -179,6 +179,12 @@ static bool on_concurrency(struct attempt *attempt, struct wire *in, struct erro
     return true;
 }
 
+static bool on_tainted(struct attempt *attempt, struct wire *in, struct error *error) {
+    (void)in, (void)error;
+    attempt->worker->is_tainted = true;
+    return true;
+}
+
 static bool on_done(struct attempt *attempt, struct wire *in, struct error *error) {
     struct attempt_report *report = &attempt->report;
 
@@ -246,6 +252,7 @@ static bool converse(struct attempt *attempt, struct error *error) {
         [MESSAGE_ERROR] = on_error,
         [MESSAGE_CONCURRENCY] = on_concurrency,
         [MESSAGE_PROFILE] = on_profile,
+        [MESSAGE_TAINTED] = on_tainted,
     };
 
     while (!attempt->worker_is_sound) {

@@ -128,6 +128,21 @@ struct process *process_adopt(int socket, const struct engine_options *options,
     return NULL;
 }
 
+bool process_reuse(struct process *worker, struct evaluation *evaluation) {
+    struct error ignored;
+
+    if (worker->is_tainted || !worker->observer || process_has_ended(worker) ||
+        !observer_change_client(worker->observer,
+                                observation_client(evaluation->observation, evaluation->readings)))
+        return false;
+
+    observation_release(worker->observation);
+    worker->observation = observation_retain(evaluation->observation);
+    worker->is_reused = true;
+    message_start(&worker->message, MESSAGE_REUSE);
+    return process_send(worker, &ignored);
+}
+
 void process_free(struct process *process, int *status) {
     bool on_terminal = process->role == ROLE_SUBMITTER && process->pidfd >= 0;
     int patience = on_terminal ? -1 : EXIT_GRACE_MILLISECONDS;
@@ -161,6 +176,10 @@ bool process_has_ended(const struct process *process) {
 
 bool process_needs_restart(const struct process *process) {
     return process->observer && observer_has_killed(process->observer);
+}
+
+bool process_made_way(int status) {
+    return WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NEEDS_NEW_WORKER;
 }
 
 bool process_send(struct process *process, struct error *error) {

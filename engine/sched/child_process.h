@@ -21,6 +21,7 @@ struct process {
     struct observer *observer; /* NULL for a submitter, whose result is not kept, and the gateway */
     struct observation *observation;
     struct digest last_operation; /* of a worker's last task; see untracked.h */
+    bool is_tainted, is_reused;   /* a worker: see MESSAGE_TAINTED and MESSAGE_REUSE */
     struct buffer printed;        /* a driver's standard output */
     struct message message;
 };
@@ -34,6 +35,9 @@ struct process *process_new(struct zygote *zygote, const struct engine_options *
 struct process *process_adopt(int socket, const struct engine_options *options,
                               struct evaluation *evaluation, struct error *error);
 
+/* Has an idle worker serve another evaluation, if no trace of the last could show. */
+bool process_reuse(struct process *worker, struct evaluation *evaluation);
+
 /* Kills it, with all that it started, and gives its wait status unless `status` is NULL. */
 void process_free(struct process *process, int *status);
 
@@ -44,6 +48,9 @@ bool process_has_ended(const struct process *process);
 
 /* Whether its observer has killed it, so that its work is to be done again by another. */
 bool process_needs_restart(const struct process *process);
+
+/* Whether a worker that was being reused has ended with this status to make way for a new one. */
+bool process_made_way(int status);
 
 /* Both use process->message, and fail with EPIPE if the process has gone. Whatever it prints
  * meanwhile is logged. */

@@ -25,6 +25,7 @@ struct runner {
     struct evaluation *expected; /* it is to start a worker for this, ahead of any task */
     uint64_t evaluation_id;      /* whose worker it keeps */
     struct process *worker;      /* changed only by its own thread, under the monitor */
+    bool can_reuse;              /* its worker may serve another evaluation */
     size_t observed_limit;       /* 0 until the worker has done a task */
     struct trace trace;
 };
@@ -34,6 +35,7 @@ static void stop_worker(struct runner *runner, int *status) {
 
     monitor_lock(&runner->scheduler->monitor);
     runner->worker = NULL;
+    runner->can_reuse = false;
     if (runner->task)
         runner->task->worker = NULL;
     monitor_unlock(&runner->scheduler->monitor);
@@ -68,12 +70,23 @@ static bool replace_worker(struct runner *runner, struct evaluation *evaluation,
     return worker;
 }
 
+static bool reuse_worker(struct runner *runner, struct evaluation *evaluation) {
+    if (!runner->can_reuse || !process_reuse(runner->worker, evaluation))
+        return false;
+    monitor_lock(&runner->scheduler->monitor);
+    runner->evaluation_id = evaluation->id;
+    monitor_unlock(&runner->scheduler->monitor);
+    return true;
+}
+
 static bool ensure_worker(struct runner *runner, struct evaluation *evaluation,
                           struct error *error) {
-    return (runner->worker && runner->evaluation_id == evaluation->id &&
-            !process_has_ended(runner->worker) &&
-            untracked_may_share(runner->task, runner->worker)) ||
-           replace_worker(runner, evaluation, error);
+    bool has_worker = runner->evaluation_id == evaluation->id
+                          ? runner->worker && !process_has_ended(runner->worker) &&
+                                untracked_may_share(runner->task, runner->worker)
+                          : reuse_worker(runner, evaluation);
+
+    return has_worker || replace_worker(runner, evaluation, error);
 }
 
 static void explain_deaths(const struct task *task, int status, struct error *error) {
@@ -159,9 +172,10 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
         int status = 0;
         bool died = error->code == EPIPE && !is_killed(runner);
         bool restarts = died && runner->worker && process_needs_restart(runner->worker);
+        bool was_reused = died && runner->worker && runner->worker->is_reused;
         stop_worker(runner, died ? &status : NULL);
-        if (restarts) {
-            number--; /* That is no failed attempt, and the next worker has no filter. */
+        if (restarts || (was_reused && process_made_way(status))) {
+            number--; /* That is no failed attempt, and the next worker will not end so. */
             continue;
         }
         if (died && number + 1 < MOST_ATTEMPTS) {
@@ -229,6 +243,7 @@ static void run_task(struct runner *runner) {
     /* A cancellation that came too late has still hung up on the worker. */
     if (task_is_killed(task))
         runner->evaluation_id = 0;
+    runner->can_reuse = runner->evaluation_id && runner->worker && !runner->worker->is_tainted;
     runner->task = NULL;
     task->worker = NULL;
     list_remove(&runner->member);
@@ -251,7 +266,8 @@ static void start_expected_worker(struct runner *runner) {
 
     runner->expected = NULL;
     monitor_unlock(&runner->scheduler->monitor);
-    replace_worker(runner, evaluation, &ignored);
+    if (!reuse_worker(runner, evaluation))
+        replace_worker(runner, evaluation, &ignored);
     evaluation_release(evaluation);
     monitor_lock(&runner->scheduler->monitor);
 }
@@ -286,6 +302,11 @@ static void run_runner(void *argument) {
     free(runner);
 }
 
+/* Whether giving it to another evaluation would cost no warm worker. */
+static bool is_free(const struct runner *runner) {
+    return !runner->evaluation_id || runner->can_reuse;
+}
+
 /* One that does not serve the evaluation. Up to `most` runners, the others stay warm for their own.
  */
 static struct runner *find_spare_runner(struct scheduler *scheduler,
@@ -296,10 +317,10 @@ static struct runner *find_spare_runner(struct scheduler *scheduler,
     list_each (member, &scheduler->idle_runners) {
         struct runner *runner = CONTAINER_OF(member, struct runner, member);
 
-        if (runner->evaluation_id != evaluation->id && (!spare || spare->evaluation_id))
+        if (runner->evaluation_id != evaluation->id && (!spare || !is_free(spare)))
             spare = runner;
     }
-    if (spare && (!spare->evaluation_id || scheduler->runner_count >= most))
+    if (spare && (is_free(spare) || scheduler->runner_count >= most))
         return spare;
 
     struct runner *runner = NEW(struct runner);

@@ -63,7 +63,8 @@ static const char *folder_to_start_in(const struct engine_options *options) {
 static bool launch(struct zygote *zygote, int socket, int stderr_file, struct error *error) {
     const struct engine_options *options = zygote->options;
     char *boot = string_format(LEAVE_FOLDER_OUT "%s", zygote->boot);
-    char *arguments[] = {options->python, "-Bc", boot, options->library, NULL};
+    char *spares = options->ctl && !options->is_transient ? "spares" : NULL;
+    char *arguments[] = {options->python, "-Bc", boot, options->library, spares, NULL};
     char *saved_seed = string_format("RDDFS_HASH_SEED=%s", getenv("PYTHONHASHSEED") ?: "");
     char **environment = environment_new(saved_seed);
     posix_spawn_file_actions_t actions;
@@ -234,9 +235,7 @@ static bool try_spawn(struct zygote *zygote, enum process_role role, const int *
     if ((zygote->socket < 0 && !start(zygote, error)) || !await_ready(zygote, error))
         return false;
 
-    struct buffer *out = message_start(&zygote->message, MESSAGE_SPAWN);
-    wire_put_number(out, role);
-    wire_put_number(out, role == ROLE_DRIVER && !zygote->options->is_transient);
+    wire_put_number(message_start(&zygote->message, MESSAGE_SPAWN), role);
     for (size_t i = 0; i < MESSAGE_MOST_FDS; i++)
         message_attach(&zygote->message, fds[i]);
     return ask(zygote, pid, error);

@@ -268,7 +268,9 @@ static size_t split_records(struct scatter *scatter, const struct value *records
     return end;
 }
 
-static bool scatter_batch(struct scatter *scatter, const struct batch *batch, struct error *error) {
+/* Gives the number of each record's row, unless `numbers` is NULL. */
+static bool scatter_batch(struct scatter *scatter, const struct batch *batch, uint32_t *numbers,
+                          struct error *error) {
     struct combiner *combiner = &scatter->combiner;
 
     for (size_t first = 0, count; first < batch->count; first += count) {
@@ -285,6 +287,8 @@ static bool scatter_batch(struct scatter *scatter, const struct batch *batch, st
         if (done < count)
             return shuffle_fail_at(batch, first + done, error);
 
+        if (numbers)
+            memcpy(numbers + first, combiner->numbers, count * sizeof *numbers);
         scatter->records += count;
         if (scatter->records % TABLE_BATCH == 0 && !stay_within_memory(scatter, count, error))
             return false;
@@ -294,19 +298,22 @@ static bool scatter_batch(struct scatter *scatter, const struct batch *batch, st
 }
 
 /* No state may be written out meanwhile, since it would be at another record than one by one. */
-static bool take_tally(struct tally *tally, const struct batch *distinct, const uint32_t *counts,
-                       bool *taken, struct error *error) {
+static bool take_tally(struct tally *tally, const struct tallied *tallied, bool *taken,
+                       struct error *error) {
     struct scatter *scatter = CONTAINER_OF(tally, struct scatter, tally);
     struct combiner *combiner = &scatter->combiner;
     struct weighted weighted = {0};
     uint64_t records = scatter->records;
+    uint32_t *numbers = arena_allocate(&weighted.arena, tallied->distinct.count * sizeof *numbers);
 
-    *taken = weighted_make(&weighted, distinct, counts,
+    *taken = weighted_make(&weighted, tallied,
                            combiner->reducer.merge ? &combiner->reducer.shape : NULL) &&
              memory_held(scatter) + weighted.most_memory <= scatter->room &&
-             (!combiner->reducer.merge || weighted_suits_states(&weighted, &combiner->table));
+             weighted_suits_states(&weighted, &combiner->table);
 
-    bool ok = !*taken || scatter_batch(scatter, &weighted.batch, error);
+    bool ok = !*taken || scatter_batch(scatter, &weighted.batch, numbers, error);
+    if (ok && *taken)
+        weighted_merge_measures(&weighted, &combiner->table, numbers);
     scatter->records = records + (*taken ? weighted.total : 0);
     arena_release(&weighted.arena);
     return ok;
@@ -359,7 +366,7 @@ static bool scatter_all(struct scatter *scatter, struct stream *input, struct er
     for (struct batch batch; stream_next(input, &batch, error);) {
         if (batch.count == 0)
             return write_table(scatter, error) && bucket_writer_finish(&scatter->writer, error);
-        if (!scatter_batch(scatter, &batch, error))
+        if (!scatter_batch(scatter, &batch, NULL, error))
             return false;
     }
     return false;
@@ -377,7 +384,8 @@ bool combine_scatter(const struct shuffle *shuffle, struct stream *input, struct
     bool ok = !shuffle->earlier || take_up(&scatter, shuffle->earlier, error);
     if (shuffle->kind == SHUFFLE_COMBINE)
         scatter.combiner.create = &shuffle->functions[1];
-    scatter.tally.take = take_tally;
+    scatter.tally = (struct tally){take_tally, scatter.combiner.reducer.merge != NULL,
+                                   scatter.combiner.reducer.shape.fields};
     if (scatter.combiner.reducer.has_shape && !scatter.combiner.create)
         stream_demand(input, (struct demand){.tally = &scatter.tally});
     ok = ok && scatter_all(&scatter, input, error);

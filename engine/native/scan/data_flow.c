@@ -15,6 +15,11 @@ size_t flow_operands(const struct row_plan *plan, const struct instruction *at, 
     return count;
 }
 
+bool flow_makes_tuple(const struct instruction *at) {
+    return at->opcode == OP_PAIR || at->opcode == OP_EMIT_PAIR ||
+           (at->opcode == OP_CALL && strcmp(at->primitive->name, "build_tuple") == 0);
+}
+
 static bool reads(const struct row_plan *plan, const struct instruction *at, uint32_t offset) {
     uint32_t offsets[MOST_OPERANDS];
 

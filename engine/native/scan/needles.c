@@ -9,7 +9,7 @@ enum {
 
 enum fact {
     FACT_UNKNOWN,
-    FACT_IS_LINE,
+    FACT_IS_TEXT,
     FACT_IS_NONE
 };
 
@@ -27,8 +27,8 @@ static struct value constant_at(const struct supposition *self, uint32_t offset)
     return self->constants[offset / sizeof(struct value)];
 }
 
-static bool suppose_absent(struct supposition *self, uint32_t line, struct value needle) {
-    if (*fact_of(self, line) != FACT_IS_LINE || needle.kind != VALUE_STR || !needle.size ||
+static bool suppose_absent(struct supposition *self, uint32_t text, struct value needle) {
+    if (*fact_of(self, text) != FACT_IS_TEXT || needle.kind != VALUE_STR || !needle.size ||
         memchr(needle.text, '\n', needle.size) || memchr(needle.text, '\r', needle.size) ||
         self->needles.count == MOST_NEEDLES)
         return false;
@@ -72,17 +72,14 @@ static const struct instruction *follow(struct supposition *self, const struct i
     }
 }
 
-struct needles needles_find(const struct activation *activation, bool externals_are_fixed) {
+struct needles needles_find(const struct activation *activation, const struct instruction *after,
+                            bool externals_are_fixed) {
     const struct program *program = activation->machine.program;
-    const struct instruction *at = program->entry;
-
-    if (at->opcode != OP_RECORD)
-        return (struct needles){0};
-
+    const struct instruction *at = after->next;
     struct supposition self = {externals_are_fixed ? activation->initial : program->registers.items,
                                memory_new(program->registers.count, 1)};
-    *fact_of(&self, at->out) = FACT_IS_LINE;
-    at = at->next;
+
+    *fact_of(&self, after->out) = FACT_IS_TEXT;
     for (size_t passed = 0; at && at != program->entry && passed < MOST_PASSED; passed++)
         at = follow(&self, at);
     free(self.facts);

@@ -94,8 +94,9 @@ static void admit(struct search *search, struct instruction *at, enum membership
 
     region->members[at->place] = (uint8_t)membership;
     search->row_uses += membership == REGION_USES_ROW;
-    region->only_reads &= at->opcode != OP_CONTAINS &&
-                          (at == region->entry->at || at->opcode == OP_MOVE || written & FAILURE);
+    region->only_reads &=
+        at->opcode != OP_CONTAINS && (at == region->entry->at || at->opcode == OP_MOVE ||
+                                      flow_makes_tuple(at) || written & FAILURE);
 
     if (at->opcode != OP_CALL_OUT) {
         if (at->out && !register_bit(region, at->out))

@@ -30,7 +30,7 @@ struct region_exit {
 struct region {
     const struct row_use *entry;
     uint8_t *members; /* an enum membership, by place */
-    bool only_reads;  /* it does no work on the field */
+    bool only_reads;  /* it does no work on the field, but perhaps to put it in a tuple */
 
     uint32_t registers[REGION_MOST_REGISTERS]; /* that it writes */
     size_t register_count;

@@ -1,17 +1,25 @@
 #include "native/scan/region_results.h"
 
+#include "native/scan/needles.h"
+#include "native/scan/walk.h"
+#include "native/types/simd_text.h"
 #include "native/vm/collector.h"
 #include "record/codec.h"
 #include "record/shape.h"
 
 #define UNTOUCHED ((struct value){.kind = VALUE_END})
 
+enum {
+    FEWEST_SEARCHED = 4 * LANES /* texts, for a search of them all to pay */
+};
+
 /* Up to 64 codes, on their way through the region. */
 struct trial {
     struct region_results *results;
-    struct value fields[LANES];
+    struct value *fields;
     lane_set leaving[REGION_MOST_EXITS];
-    uint32_t steps[LANES];
+    lane_set entering[WALK_MOST_STEPS];
+    uint32_t steps; /* that any has entered */
 
     /* The latest class, and its one output if it has no more. */
     uint32_t class;
@@ -75,8 +83,9 @@ static lane_set intercept(struct lanes *lanes, struct instruction *at, lane_set 
     }
 
     uint32_t step = at == region->entry->at ? 0 : row_plan_step_bit(plan, at);
-    EACH_LANE (step ? active : 0)
-        trial->steps[lane] |= step;
+    trial->steps |= step;
+    if (step)
+        trial->entering[__builtin_ctz(step)] |= active;
     if (region->members[at->place] == REGION_COMPUTES)
         return active;
 
@@ -132,6 +141,18 @@ static bool find_class(struct region_results *results, const struct value *outpu
     return true;
 }
 
+/* Whether they are the same to the bit. It may miss that two texts are. */
+static bool is_identical(struct value a, struct value b) {
+    if (a.kind != b.kind || a.flags != b.flags || a.size != b.size)
+        return false;
+    if (a.kind != VALUE_TUPLE)
+        return is_scalar(a) && a.integer == b.integer;
+    for (size_t i = 0; i < a.size; i++)
+        if (!is_identical(a.items[i], b.items[i]))
+            return false;
+    return true;
+}
+
 static bool classify(struct trial *trial, uint64_t wanted, size_t lane) {
     struct region_results *results = trial->results;
     struct value outputs[REGION_MOST_REGISTERS];
@@ -142,9 +163,7 @@ static bool classify(struct trial *trial, uint64_t wanted, size_t lane) {
                                           results->region.registers[__builtin_ctzll(wanted)])[lane];
 
     /* Neighbouring codes often give the same, as seconds do of the hour. */
-    if (count == 1 && is_inline(*outputs) && outputs->kind == trial->output.kind &&
-        outputs->flags == trial->output.flags && outputs->size == trial->output.size &&
-        outputs->integer == trial->output.integer)
+    if (count == 1 && is_identical(*outputs, trial->output))
         return true;
 
     bool found = find_class(results, outputs, count, &trial->class);
@@ -208,27 +227,59 @@ static void run_trial(struct trial *trial, lane_set active) {
     leave(trial, plan->program->entry, lanes->finished);
 }
 
+/* Those of some lanes that have gone the same way as the first, and which way that is. */
+static lane_set find_alike(const struct trial *trial, lane_set set, struct route *route) {
+    const struct value *failures = trial->results->plan->spare->failures;
+    lane_set first = set & -set, others = 0;
+
+    for (uint32_t steps = trial->steps; steps; steps &= steps - 1) {
+        lane_set entering = trial->entering[__builtin_ctz(steps)];
+
+        route->steps |= entering & first ? steps & -steps : 0;
+        set &= entering & first ? entering : ~entering;
+    }
+    if (route->exit->to->opcode == OP_RECORD)
+        return set;
+
+    route->failure = failures[__builtin_ctzll(first)];
+    for (size_t lane = lane_span(set); lane--;)
+        others = 2 * others + ((failures[lane].kind != route->failure.kind) |
+                               (failures[lane].flags != route->failure.flags));
+    return set & ~others;
+}
+
+/* Gives the lanes whose codes now have the route. */
+static lane_set assign(struct trial *trial, struct route route, const uint64_t *codes,
+                       lane_set set) {
+    struct region_results *results = trial->results;
+    uint8_t *route_of = results->route_of;
+    uint8_t number = is_mark(route.failure) ? find_route(results, route) : ROUTE_UNSURE;
+
+    EACH_LANE (number != ROUTE_UNSURE && route.exit->outputs ? set : 0) {
+        if (classify(trial, route.exit->outputs, lane))
+            results->class_of[codes[lane]] = trial->class;
+        else
+            set &= ~THIS_LANE;
+    }
+    EACH_LANE (set)
+        route_of[codes[lane]] = number;
+    return number == ROUTE_UNSURE ? 0 : set;
+}
+
 static void work_out(struct region_results *results, const uint64_t *codes, size_t count) {
-    struct trial trial = {results, .output = BAIL};
+    struct value fields[LANES];
+    struct trial trial = {results, fields, .output = BAIL};
     struct row_plan *plan = results->plan;
     lane_set unsure = first_lanes(count);
 
     (plan->scratch.size > BATCH_MEMORY / 2 ? arena_release : arena_reset)(&plan->scratch);
     run_trial(&trial, load_fields(&trial, codes, count));
     for (size_t i = 0; i < results->region.exit_count; i++) {
-        const struct region_exit *exit = &results->region.exits[i];
-        bool ends = exit->to->opcode == OP_RECORD;
+        for (lane_set left = trial.leaving[i], alike; left; left &= ~alike) {
+            struct route route = {&results->region.exits[i], 0, UNTOUCHED};
 
-        EACH_LANE (trial.leaving[i]) {
-            struct value failure = ends ? UNTOUCHED : plan->spare->failures[lane];
-
-            if (!is_mark(failure) || (exit->outputs && !classify(&trial, exit->outputs, lane)))
-                continue;
-
-            uint8_t route = find_route(results, (struct route){exit, trial.steps[lane], failure});
-            results->class_of[codes[lane]] = trial.class;
-            results->route_of[codes[lane]] = route;
-            unsure &= ~((lane_set)(route != ROUTE_UNSURE) << lane);
+            alike = find_alike(&trial, left, &route);
+            unsure &= ~assign(&trial, route, codes, alike);
         }
     }
     results->has_unsure |= unsure != 0;
@@ -245,20 +296,71 @@ static void list_code(struct region_results *results, uint64_t code, uint64_t *c
     }
 }
 
+/* Marks each of a column's texts in which the needle may lie, by searching them all as one. */
+static void mark_holders(const struct column *field, struct slice needle, uint8_t *marks) {
+    const uint32_t *offsets = field->texts.offsets, end = offsets[field->domain];
+    struct value sought = value_str(needle.data, needle.size, 0);
+
+    for (size_t code = 0; code < field->domain; code++) {
+        uint32_t start = offsets[code];
+        int64_t found = simd_find(value_str(field->texts.bytes + start, end - start, 0), sought);
+
+        if (found < 0)
+            return;
+        while (offsets[code + 1] <= start + found)
+            code++;
+        marks[code] = true;
+    }
+}
+
+/* The texts that hold no needle all end the record, so one is worked out for the rest. */
+static void rule_out_texts(struct region_results *results) {
+    struct row_plan *plan = results->plan;
+    const struct instruction *entry = results->region.entry->at;
+    const struct column *field = results->field;
+
+    if (field->model.kind != VALUE_STR || field->domain < FEWEST_SEARCHED ||
+        entry->opcode == OP_CONTAINS)
+        return;
+
+    struct needles needles = needles_find(plan->activation, entry, plan->externals_are_fixed);
+    if (!needles.count)
+        return;
+
+    uint8_t *holds = row_plan_allocate(plan, field->domain + 1, 1), *route_of = results->route_of;
+    for (size_t i = 0; i < needles.count; i++)
+        mark_holders(field, needles.texts[i], holds);
+
+    uint64_t sample = strlen((const char *)holds);
+    if (sample == field->domain)
+        return;
+    route_of[sample] = ROUTE_UNSURE;
+    work_out(results, &sample, 1);
+
+    uint8_t route = route_of[sample];
+    if (route == ROUTE_UNSURE || results->routes[route].exit->to->opcode != OP_RECORD)
+        return;
+    for (size_t code = 0, count = field->domain; code < count; code++)
+        route_of[code] = holds[code] ? route_of[code] : route;
+}
+
 void region_results_prepare(struct region_results *results, const uint32_t *rows, size_t count) {
-    uint8_t *wanted = row_plan_allocate(results->plan, results->code_count, 1);
+    const uint8_t *route_of = results->route_of, *end = route_of + results->code_count;
     uint64_t listed[LANES];
     size_t listed_count = 0;
 
+    if (count >= results->code_count / LANES)
+        rule_out_texts(results);
     if (count == results->plan->chunk->rows || !results->field->width) {
-        memset(wanted, 1, results->code_count);
+        for (const uint8_t *at = route_of; (at = memchr(at, ROUTE_UNKNOWN, (size_t)(end - at)));)
+            list_code(results, (uint64_t)(at - route_of), listed, &listed_count);
     } else {
-        WITH_CODES(results->field, for (size_t i = 0; i < count; i++) wanted[codes[rows[i]]] = 1)
+        WITH_CODES(
+            results->field, for (size_t i = 0; i < count; i++) {
+                if (route_of[codes[rows[i]]] == ROUTE_UNKNOWN)
+                    list_code(results, codes[rows[i]], listed, &listed_count);
+            })
     }
-
-    for (size_t code = 0; code < results->code_count; code++)
-        if (wanted[code] && results->route_of[code] == ROUTE_UNKNOWN)
-            list_code(results, code, listed, &listed_count);
     if (listed_count)
         work_out(results, listed, listed_count);
 }

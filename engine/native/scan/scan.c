@@ -4,14 +4,16 @@
 #include "native/scan/walk.h"
 
 enum {
-    MOST_REFUSALS = 3 /* of tallies in a row, after which none is tried */
+    MOST_REFUSALS = 3, /* of tallies in a row, after which only one chunk in so many is tried: */
+    RETRY_INTERVAL = 32,
+    LEAST_SAVING = 4 /* a tally is worth its set-up if it runs no more than one row in so many */
 };
 
 struct scan {
     struct stream stream;
     struct stream *input;
     struct tally *tally;
-    size_t refusals;
+    size_t *refusals;
     bool builds_always;
 
     struct row_plan plan;
@@ -35,26 +37,34 @@ static bool check_chunk(const struct scan *scan, struct error *error) {
     return !chunk->failed;
 }
 
-/* It is worth its set-up only if it saves half of the rows. */
 static bool try_tally(struct scan *scan, struct error *error) {
     struct selection *selection = &scan->selection;
     bool taken = false;
 
-    if (selection->count <= selection->tallied / 2 &&
+    if (selection->count <= selection->tallied / LEAST_SAVING &&
         !tally_rows(scan->tally, selection, &scan->lane_rows, &taken, error))
         return false;
 
-    scan->refusals = taken ? 0 : scan->refusals + (selection->count >= BATCH_RECORDS);
+    *scan->refusals = taken ? 0 : *scan->refusals + (selection->tallied >= BATCH_RECORDS);
     if (taken)
         selection->count = 0;
     else if (selection->count < selection->tallied)
-        selection_make(selection, &scan->plan, false);
+        selection_make(selection, &scan->plan, NULL);
     return true;
+}
+
+static bool may_tally(struct scan *scan) {
+    if (!scan->tally || scan->builds_always)
+        return false;
+    if (*scan->refusals < MOST_REFUSALS || *scan->refusals % RETRY_INTERVAL == 0)
+        return true;
+    ++*scan->refusals;
+    return false;
 }
 
 static bool start_chunk(struct scan *scan, const struct batch *batch, struct error *error) {
     const struct program *program = scan->plan.program;
-    bool tallies = scan->tally && scan->refusals < MOST_REFUSALS && !scan->builds_always;
+    bool tallies = may_tally(scan);
 
     row_plan_start(&scan->plan, batch->chunk);
     scan->first_origin = batch->first_origin;
@@ -64,7 +74,7 @@ static bool start_chunk(struct scan *scan, const struct batch *batch, struct err
         return true;
     }
 
-    selection_make(&scan->selection, &scan->plan, tallies);
+    selection_make(&scan->selection, &scan->plan, tallies ? scan->tally : NULL);
     if (tallies && scan->selection.count && !try_tally(scan, error))
         return false;
     for (size_t step = 0; step < program->steps.count; step++)
@@ -121,12 +131,13 @@ static void release(struct stream *stream) {
     free(scan);
 }
 
-struct scan *scan_new(struct stream *input, struct activation *activation,
-                      bool externals_are_fixed) {
+struct scan *scan_new(struct stream *input, struct activation *activation, bool externals_are_fixed,
+                      size_t *refusals) {
     struct scan *scan = NEW(struct scan);
 
     scan->stream = (struct stream){next, release, take_demand};
     scan->input = input;
+    scan->refusals = refusals;
     scan->plan = (struct row_plan){activation, activation->machine.program, externals_are_fixed};
     scan->lane_rows.plan = &scan->plan;
     return scan;

@@ -3,7 +3,7 @@
  *
  *     walk            rules it out by its columns' bounds, if it can
  *     selection       leaves out the rows that give nothing, by their codes
- *     tally_rows      runs one row for all that are alike, if the consumer only counts them
+ *     tally_rows      runs one row for all that are alike, if the consumer only counts or adds them
  *     lane_rows       runs the rest, and builds no record that is not needed
  *
  * Beneath them, region_results works out once for each code what depends on one field alone.
@@ -15,10 +15,10 @@
 struct scan;
 
 /* Takes the input, which may give chunks. Without `externals_are_fixed`, nothing that uses one is
- * done ahead of its turn.
+ * done ahead of its turn. `refusals` lasts from task to task, and counts tallies that were in vain.
  */
-struct scan *scan_new(struct stream *input, struct activation *activation,
-                      bool externals_are_fixed);
+struct scan *scan_new(struct stream *input, struct activation *activation, bool externals_are_fixed,
+                      size_t *refusals);
 
 /* Freeing it frees the scan. Its demand is that of the pipeline's consumer. */
 struct stream *scan_stream(struct scan *scan);

@@ -2,10 +2,11 @@
 
 #include "native/scan/data_flow.h"
 #include "native/scan/region_results.h"
-#include "native/scan/walk.h"
 
 enum {
     MOST_KEYS = 1 << 18,
+    FEW_KEYS = 256,
+    COUNTERS = 4, /* for each of few keys, so that no count waits for the one before */
     WORD_BITS = 64
 };
 
@@ -17,6 +18,7 @@ struct subset {
     const uint32_t *keys; /* NULL while there is only one */
     size_t key_count;     /* 0 if they are not to be tallied */
     size_t depth;         /* the levels before this one are in use */
+    bool is_measured;
 };
 
 static void select_from(struct selection *selection, struct walk walk, struct subset subset);
@@ -43,7 +45,8 @@ static struct level *take_level(struct selection *selection, struct subset *subs
     return level;
 }
 
-/* Keeps, without a branch, the rows whose `code` meets a condition. */
+/* Keeps, without a branch, the rows whose `code` meets a condition. The first test of a chunk sees
+ * all its rows, and so has a loop of its own. */
 #define NARROW(selection, some, column, condition)                                                 \
     do {                                                                                           \
         const struct subset all = (some);                                                          \
@@ -51,7 +54,15 @@ static struct level *take_level(struct selection *selection, struct subset *subs
         size_t kept = 0;                                                                           \
                                                                                                    \
         WITH_CODES(                                                                                \
-            column, for (size_t i = 0; i < all.count; i++) {                                       \
+            column,                                                                                \
+            if (!all.keys && all.count == (column)->chunk->rows) {                                 \
+                _Pragma("GCC unroll 4") for (size_t row = 0; row < all.count; row++) {             \
+                    uint64_t code = codes[row];                                                    \
+                                                                                                   \
+                    to.rows[kept] = (uint32_t)row;                                                 \
+                    kept += (condition);                                                           \
+                }                                                                                  \
+            } else for (size_t i = 0; i < all.count; i++) {                                        \
                 uint32_t row = all.rows[i];                                                        \
                 uint64_t code = codes[row];                                                        \
                                                                                                    \
@@ -84,6 +95,8 @@ static struct subset with_codes(struct selection *selection, struct subset subse
     return subset;
 }
 
+#define UNROLLED(i, count) _Pragma("GCC unroll 4") for (size_t i = 0; i < (count); i++)
+
 /* Tells rows apart by their codes, or by the classes of those, if there is still room. */
 static void add_to_keys(struct selection *selection, struct subset *subset,
                         const struct column *column, const uint32_t *class_of, uint64_t classes) {
@@ -96,28 +109,39 @@ static void add_to_keys(struct selection *selection, struct subset *subset,
         return;
 
     uint32_t *keys = take_level(selection, subset)->keys;
-    WITH_CODES(
-        column, for (size_t i = 0; i < all.count; i++) {
-            uint32_t code = (uint32_t)codes[all.rows[i]];
-
-            keys[i] = (all.keys ? all.keys[i] * (uint32_t)classes : 0) +
-                      (class_of ? class_of[code] : code);
-        })
+    if (class_of)
+        WITH_CODES(column, UNROLLED(i, all.count) keys[i] = class_of[codes[all.rows[i]]])
+    else
+        WITH_CODES(column, UNROLLED(i, all.count) keys[i] = (uint32_t)codes[all.rows[i]])
+    if (all.keys)
+        UNROLLED(i, all.count) keys[i] += all.keys[i] * (uint32_t)classes;
     subset->keys = keys;
     subset->key_count *= classes;
 }
 
-static void add_column_to_keys(struct selection *selection, struct subset *subset,
-                               struct column *column) {
+static void add_term_to_keys(struct selection *selection, struct subset *subset, struct term term) {
+    struct column *column = term.column;
+
+    for (size_t i = 0; i < term.item_count; i++)
+        add_term_to_keys(selection, subset, term.items[i]);
+    if (!column)
+        return;
     if (subset->key_count && column->coding != CODING_FIELDS && column_load(column))
         add_to_keys(selection, subset, column, NULL, column->domain + column->odd_count);
     else
         subset->key_count = 0;
 }
 
-static void choose(struct selection *selection, uint32_t row, uint32_t count) {
+/* Chooses the subset's row number i, to stand for so many. */
+static inline void choose(struct selection *selection, const struct subset *subset, size_t i,
+                          uint32_t count) {
+    uint32_t row = subset->rows[i];
+
     selection->chosen[row / WORD_BITS] |= UINT64_C(1) << row % WORD_BITS;
+    if (!selection->tally)
+        return;
     selection->counts[row] = count;
+    selection->groups[row] = subset->is_measured ? selection->measures.groups[i] : NO_GROUP;
     selection->tallied += count;
 }
 
@@ -127,10 +151,29 @@ static void choose_all(struct selection *selection, struct subset subset) {
         return;
     }
     for (size_t i = 0; i < subset.count; i++)
-        choose(selection, subset.rows[i], 1);
+        choose(selection, &subset, i, 1);
 }
 
-static void choose_first_of_each_key(struct selection *selection, struct subset subset) {
+static void choose_first_of_few_keys(struct selection *selection, struct subset subset) {
+    uint32_t counters[COUNTERS][FEW_KEYS] = {0}, *counts = counters[0];
+    size_t distinct = 0;
+
+    UNROLLED(i, subset.count) counters[i % COUNTERS][subset.keys[i]]++;
+    for (size_t key = 0; key < subset.key_count; key++) {
+        for (size_t other = 1; other < COUNTERS; other++)
+            counts[key] += counters[other][key];
+        distinct += counts[key] > 0;
+    }
+    for (size_t i = 0; distinct; i++) {
+        if (UNLIKELY(counts[subset.keys[i]])) {
+            choose(selection, &subset, i, counts[subset.keys[i]]);
+            counts[subset.keys[i]] = 0;
+            distinct--;
+        }
+    }
+}
+
+static void choose_first_of_many_keys(struct selection *selection, struct subset subset) {
     uint32_t *counts = selection->key_counts =
         selection->key_counts ?: memory_new(MOST_KEYS, sizeof *counts);
     uint32_t *firsts = selection->listed;
@@ -143,31 +186,83 @@ static void choose_first_of_each_key(struct selection *selection, struct subset 
     for (size_t i = 0; i < distinct; i++) {
         uint32_t *count = &counts[subset.keys[firsts[i]]];
 
-        choose(selection, subset.rows[firsts[i]], *count);
+        choose(selection, &subset, firsts[i], *count);
         *count = 0;
     }
 }
 
-static void stop_at(struct selection *selection, const struct walk *walk, struct subset subset) {
-    struct column *needed[WALK_MOST_HELD];
-    size_t count = 0;
-
-    for (size_t i = 0; subset.key_count && i < walk->held_count; i++) {
-        if (!flow_is_live(selection->plan, walk->at, walk->held[i].offset))
-            continue;
-        needed[count++] = walk->held[i].column;
-        if (walk->held[i].column->coding == CODING_FIELDS)
-            subset.key_count = 0;
-    }
-    while (count)
-        add_column_to_keys(selection, &subset, needed[--count]);
-
+static void choose_by_keys(struct selection *selection, struct subset subset) {
     if (!subset.key_count)
         choose_all(selection, subset);
-    else if (subset.keys)
-        choose_first_of_each_key(selection, subset);
+    else if (!subset.keys)
+        choose(selection, &subset, 0, (uint32_t)subset.count);
+    else if (subset.key_count <= FEW_KEYS)
+        choose_first_of_few_keys(selection, subset);
     else
-        choose(selection, subset.rows[0], (uint32_t)subset.count);
+        choose_first_of_many_keys(selection, subset);
+}
+
+static bool can_be_measure(struct column *column) {
+    return column && column->coding != CODING_FIELDS && column_load(column) &&
+           (column->model.kind == VALUE_INT || column->model.kind == VALUE_FLOAT ||
+            value_has(column->model, KIND_TIME));
+}
+
+static void keep_measures(struct selection *selection, struct subset subset,
+                          struct column *const *columns) {
+    struct measures *measures = &selection->measures;
+    uint32_t *keys = selection->measured_keys = selection->measured_keys ?: rows_new();
+
+    if (subset.keys)
+        memcpy(keys, subset.keys, subset.count * sizeof *keys);
+    else
+        memset(keys, 0, subset.count * sizeof *keys);
+    *measures = (struct measures){subset.count, subset.key_count, keys};
+
+    for (size_t i = 0; i < TALLY_MOST_FIELDS; i++) {
+        int64_t **integers = &selection->integers[i];
+
+        if (!columns[i])
+            continue;
+        *integers = *integers ?: memory_resize(NULL, CHUNK_MOST_ROWS, sizeof **integers);
+        column_integers(columns[i], subset.rows, subset.count, *integers);
+        measures->fields[i] = *integers;
+    }
+}
+
+/* False unless the record's last deed is to emit a pair with measures. */
+static bool measure(struct selection *selection, const struct walk *walk, struct subset *subset) {
+    const struct tally *tally = selection->tally;
+    struct term pair = walk_term(walk, walk->at->a);
+    struct column *columns[TALLY_MOST_FIELDS] = {0};
+    size_t found = 0;
+
+    if (!subset->key_count || !tally->takes_measures || selection->measures.count ||
+        walk->at->opcode != OP_EMIT || walk->at->next->opcode != OP_RECORD ||
+        pair.item_count != 2 || pair.items[1].item_count != tally->fields)
+        return false;
+
+    const struct term *fields = tally->fields ? pair.items[1].items : &pair.items[1];
+    add_term_to_keys(selection, subset, pair.items[0]);
+    for (size_t i = 0; i < MAX(tally->fields, 1); i++) {
+        if (can_be_measure(fields[i].column))
+            columns[i] = fields[i].column;
+        else
+            add_term_to_keys(selection, subset, fields[i]);
+        found += columns[i] != NULL;
+    }
+    subset->is_measured = found && subset->key_count;
+    if (subset->is_measured)
+        keep_measures(selection, *subset, columns);
+    return true;
+}
+
+static void stop_at(struct selection *selection, const struct walk *walk, struct subset subset) {
+    if (!measure(selection, walk, &subset))
+        for (size_t i = 0; subset.key_count && i < walk->held_count; i++)
+            if (flow_is_live(selection->plan, walk->at, walk->held[i].offset))
+                add_term_to_keys(selection, &subset, walk->held[i].term);
+    choose_by_keys(selection, subset);
 }
 
 static void leave_out(struct selection *selection, uint32_t steps, size_t count) {
@@ -186,7 +281,8 @@ static void follow_route(struct selection *selection, struct walk walk, struct s
 
     /* A register that the region may have left alone still tells rows apart. */
     for (size_t i = 0; i < results->region.register_count; i++) {
-        if (walk_column(&walk, results->region.registers[i]) && route->exit->outputs >> i & 1)
+        if (term_is_known(walk_term(&walk, results->region.registers[i])) &&
+            route->exit->outputs >> i & 1)
             subset.key_count = 0;
         walk_forget(&walk, results->region.registers[i]);
     }
@@ -297,17 +393,6 @@ static void follow_comparison(struct selection *selection, struct walk walk, str
                     with_codes(selection, subset, comparison->column, first, end - first, false));
 }
 
-/* A pair cannot fail, and its parts are all that it depends on. */
-static void follow_pair(struct selection *selection, struct walk walk, struct subset subset) {
-    const uint32_t parts[] = {walk.at->a, walk.at->b};
-
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (walk_column(&walk, parts[i]))
-            add_column_to_keys(selection, &subset, walk_column(&walk, parts[i]));
-    walk_pass(selection->plan, &walk, walk.at->next, NULL);
-    select_from(selection, walk, subset);
-}
-
 static void select_from(struct selection *selection, struct walk walk, struct subset subset) {
     struct comparison comparison;
 
@@ -322,8 +407,6 @@ static void select_from(struct selection *selection, struct walk walk, struct su
         leave_out(selection, walk.steps, subset.count);
     else if (has_room && use)
         follow_field(selection, walk, subset, use);
-    else if (has_room && (walk.at->opcode == OP_PAIR || walk.at->opcode == OP_EMIT_PAIR))
-        follow_pair(selection, walk, subset);
     else if (has_room && walk_comparison(selection->plan, &walk, &comparison) &&
              codes_rise(comparison.column))
         follow_comparison(selection, walk, subset, &comparison);
@@ -331,15 +414,18 @@ static void select_from(struct selection *selection, struct walk walk, struct su
         stop_at(selection, &walk, subset);
 }
 
-void selection_make(struct selection *selection, struct row_plan *plan, bool tallies) {
+void selection_make(struct selection *selection, struct row_plan *plan, const struct tally *tally) {
     struct chunk *chunk = plan->chunk;
     size_t words = (chunk->rows + WORD_BITS - 1) / WORD_BITS;
-    struct subset all = {every_row(chunk->rows), chunk->rows, .key_count = tallies};
+    struct subset all = {every_row(chunk->rows), chunk->rows, .key_count = tally != NULL};
 
-    ASSERT(plan->program->steps.count <= SELECTION_MOST_STEPS);
+    ASSERT(plan->program->steps.count <= WALK_MOST_STEPS);
     selection->plan = plan;
     selection->listed = selection->listed ?: rows_new();
     selection->counts = selection->counts ?: rows_new();
+    selection->groups = selection->groups ?: rows_new();
+    selection->tally = tally;
+    selection->measures = (struct measures){0};
     selection->chosen = row_plan_allocate(plan, words, sizeof *selection->chosen);
     selection->rows = all.rows;
     selection->count = selection->tallied = 0;
@@ -365,5 +451,9 @@ void selection_release(struct selection *selection) {
     }
     free(selection->listed);
     free(selection->counts);
+    free(selection->groups);
     free(selection->key_counts);
+    free(selection->measured_keys);
+    for (size_t i = 0; i < TALLY_MOST_FIELDS; i++)
+        free(selection->integers[i]);
 }

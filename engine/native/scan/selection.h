@@ -3,33 +3,37 @@
  * out if it is sure to give nothing and to have no effect.
  *
  * For a tally (record/stream.h), rows whose codes are sure to give the same are run once, as the
- * first of them with a count.
+ * first of them with a count. So are rows that differ only in *measures*: fields that go straight
+ * from their columns into the value of a pair.
  */
 #pragma once
 
-#include "native/scan/row_plan.h"
+#include "native/scan/walk.h"
 
 enum {
-    SELECTION_MOST_DEPTH = 24,
-    SELECTION_MOST_STEPS = 32
+    SELECTION_MOST_DEPTH = 24
 };
 
 /* Zeroed, it is ready. */
 struct selection {
     const uint32_t *rows; /* ascending */
     size_t count;
-    uint32_t *counts;                            /* by row: how many it stands for, if tallying */
-    size_t tallied;                              /* the sum of those */
-    uint64_t step_records[SELECTION_MOST_STEPS]; /* that each step had of the rows left out */
+    uint32_t *counts;                       /* by row: how many it stands for, if tallying */
+    size_t tallied;                         /* the sum of those */
+    uint64_t step_records[WALK_MOST_STEPS]; /* that each step had of the rows left out */
+    uint32_t *groups;                       /* by row, likewise: see struct tallied */
+    struct measures measures;
 
     struct row_plan *plan;
-    bool tallies;
+    const struct tally *tally;
     uint64_t *chosen; /* a bit for each row */
-    uint32_t *listed, *key_counts;
+    uint32_t *listed, *key_counts, *measured_keys;
+    int64_t *integers[TALLY_MOST_FIELDS];
     struct level {
         uint32_t *rows, *keys;
     } levels[SELECTION_MOST_DEPTH];
 };
 
-void selection_make(struct selection *selection, struct row_plan *plan, bool tallies);
+/* The tally may be NULL. */
+void selection_make(struct selection *selection, struct row_plan *plan, const struct tally *tally);
 void selection_release(struct selection *selection);

@@ -2,7 +2,7 @@
 
 struct outputs {
     VECTOR(struct value) records;
-    VECTOR(uint32_t) counts;
+    VECTOR(uint32_t) counts, groups;
     VECTOR(struct arena) arenas; /* lanes give up in one that has grown large */
 };
 
@@ -38,6 +38,7 @@ static bool run_some(struct selection *selection, struct lane_rows *lane_rows, s
         for (size_t i = 0; i < MOST_PER_LANE && lanes->emitted[i] & THIS_LANE; i++) {
             vector_push(&outputs->records, lanes->outputs[i][lane]);
             vector_push(&outputs->counts, selection->counts[rows[lane]]);
+            vector_push(&outputs->groups, selection->groups[rows[lane]]);
         }
     }
     return lanes->finished == first_lanes(count);
@@ -54,15 +55,19 @@ bool tally_rows(struct tally *tally, struct selection *selection, struct lane_ro
     for (size_t first = 0; is_pure && first < selection->count; first += LANES)
         is_pure = run_some(selection, rows, first, &outputs) && outputs.arenas.count <= MOST_ARENAS;
 
+    struct tallied tallied = {{outputs.records.items, outputs.records.count},
+                              outputs.counts.items,
+                              outputs.groups.items,
+                              selection->measures};
     *taken = false;
-    bool ok = !is_pure || selection->plan->chunk->failed ||
-              tally->take(tally, &(struct batch){outputs.records.items, outputs.records.count},
-                          outputs.counts.items, taken, error);
+    bool ok =
+        !is_pure || selection->plan->chunk->failed || tally->take(tally, &tallied, taken, error);
 
     vector_each (arena, &outputs.arenas)
         arena_release(arena);
     vector_release(&outputs.arenas);
     vector_release(&outputs.records);
     vector_release(&outputs.counts);
+    vector_release(&outputs.groups);
     return ok;
 }

@@ -1,5 +1,7 @@
 #include "native/scan/walk.h"
 
+#include "native/scan/data_flow.h"
+
 enum {
     MOST_BRANCHES = 64,
     MOST_PASSED = 256 /* at a time, since a loop may test only what never changes */
@@ -8,14 +10,14 @@ enum {
 struct walk walk_start(const struct row_plan *plan) {
     const struct instruction *entry = plan->program->entry;
 
-    return (struct walk){entry->next, 0, 1, {{entry->out, plan->chunk->columns}}};
+    return (struct walk){entry->next, 0, 1, {{entry->out, {plan->chunk->columns}}}};
 }
 
-struct column *walk_column(const struct walk *walk, uint32_t offset) {
+struct term walk_term(const struct walk *walk, uint32_t offset) {
     for (size_t i = 0; i < walk->held_count; i++)
         if (walk->held[i].offset == offset)
-            return walk->held[i].column;
-    return NULL;
+            return walk->held[i].term;
+    return (struct term){0};
 }
 
 void walk_forget(struct walk *walk, uint32_t offset) {
@@ -24,8 +26,8 @@ void walk_forget(struct walk *walk, uint32_t offset) {
             walk->held[i] = walk->held[--walk->held_count];
 }
 
-void walk_pass(const struct row_plan *plan, struct walk *walk, struct instruction *to,
-               struct column *result) {
+static void pass_with(const struct row_plan *plan, struct walk *walk, struct instruction *to,
+                      struct term result) {
     const struct instruction *at = walk->at;
 
     walk->steps |= row_plan_step_bit(plan, at);
@@ -35,8 +37,13 @@ void walk_pass(const struct row_plan *plan, struct walk *walk, struct instructio
 
     walk_forget(walk, at->out);
     ASSERT(walk->held_count < WALK_MOST_HELD);
-    if (result)
+    if (term_is_known(result))
         walk->held[walk->held_count++] = (struct held){at->out, result};
+}
+
+void walk_pass(const struct row_plan *plan, struct walk *walk, struct instruction *to,
+               struct column *result) {
+    pass_with(plan, walk, to, (struct term){result});
 }
 
 static bool pass_row_use(struct row_plan *plan, struct walk *walk, const struct row_use *use) {
@@ -49,15 +56,38 @@ static bool pass_row_use(struct row_plan *plan, struct walk *walk, const struct 
     return true;
 }
 
-/* An odd value may need an identity, and giving it one may fail. */
-static bool pass_other(struct row_plan *plan, struct walk *walk, struct column *column) {
-    const struct instruction *at = walk->at;
-    bool is_usual = column && !column->odd_count;
+static struct term make_tuple(struct row_plan *plan, const struct walk *walk) {
+    uint32_t offsets[MOST_OPERANDS];
+    size_t count = flow_operands(plan, walk->at, offsets);
+    struct term *items = row_plan_allocate(plan, count + 1, sizeof *items);
 
-    if (at->opcode == OP_MOVE || (at->opcode == OP_ADOPT && is_usual))
-        walk_pass(plan, walk, at->next, column);
-    else if (at->opcode == OP_IS_NONE && is_usual)
+    for (size_t i = 0; i < count; i++)
+        items[i] = walk_term(walk, offsets[i]);
+    return (struct term){.items = items, .item_count = count};
+}
+
+static bool unpacks_whole(const struct row_plan *plan, const struct instruction *at,
+                          struct term tuple) {
+    struct value count = row_plan_constant(plan, at->b);
+
+    return at->opcode == OP_UNPACK && tuple.items && count.kind == VALUE_INT &&
+           (size_t)count.integer == tuple.item_count;
+}
+
+/* An odd value may need an identity, and giving it one may fail. */
+static bool pass_other(struct row_plan *plan, struct walk *walk, struct term subject) {
+    const struct instruction *at = walk->at;
+    bool is_usual = subject.column && !subject.column->odd_count;
+
+    if (at->opcode == OP_MOVE || (at->opcode == OP_ADOPT && is_usual) ||
+        unpacks_whole(plan, at, subject))
+        pass_with(plan, walk, at->next, subject);
+    else if (at->opcode == OP_IS_NONE && (is_usual || subject.items))
         walk_pass(plan, walk, at->other, NULL);
+    else if (at->opcode == OP_INDEX && at->count < subject.item_count)
+        pass_with(plan, walk, at->next, subject.items[at->count]);
+    else if (flow_makes_tuple(at))
+        pass_with(plan, walk, at->next, make_tuple(plan, walk));
     else
         return false;
     return true;
@@ -65,11 +95,11 @@ static bool pass_other(struct row_plan *plan, struct walk *walk, struct column *
 
 struct row_use *walk_to_field(struct row_plan *plan, struct walk *walk) {
     for (size_t passed = 0; passed < MOST_PASSED && walk->held_count < WALK_MOST_HELD; passed++) {
-        struct column *column = walk_column(walk, row_subject(walk->at));
-        struct row_use *use =
-            column && column->coding == CODING_FIELDS ? row_plan_use(plan, walk->at, column) : NULL;
+        struct term subject = walk_term(walk, row_subject(walk->at));
+        bool is_row = subject.column && subject.column->coding == CODING_FIELDS;
+        struct row_use *use = is_row ? row_plan_use(plan, walk->at, subject.column) : NULL;
 
-        if (!(use ? pass_row_use(plan, walk, use) : pass_other(plan, walk, column)))
+        if (!(use ? pass_row_use(plan, walk, use) : pass_other(plan, walk, subject)))
             return use && use->need == ROW_FIELD ? use : NULL;
     }
     return NULL;

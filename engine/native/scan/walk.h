@@ -8,7 +8,15 @@
 #include "native/types/compare.h"
 
 enum {
-    WALK_MOST_HELD = 16
+    WALK_MOST_HELD = 16,
+    WALK_MOST_STEPS = 32
+};
+
+/* What a register stands for: a column, or a tuple. Zeroed, it is neither. */
+struct term {
+    struct column *column; /* the rows are all usual in it, if it has fields */
+    const struct term *items;
+    size_t item_count;
 };
 
 struct walk {
@@ -17,14 +25,22 @@ struct walk {
     size_t held_count;
     struct held {
         uint32_t offset;
-        struct column *column; /* if that has fields, the rows are all usual in it */
+        struct term term;
     } held[WALK_MOST_HELD];
 };
 
 struct walk walk_start(const struct row_plan *plan);
 
-/* NULL unless the register stands for a column. */
-struct column *walk_column(const struct walk *walk, uint32_t offset);
+struct term walk_term(const struct walk *walk, uint32_t offset);
+
+static inline struct column *walk_column(const struct walk *walk, uint32_t offset) {
+    return walk_term(walk, offset).column;
+}
+
+static inline bool term_is_known(struct term term) {
+    return term.column || term.items;
+}
+
 void walk_forget(struct walk *walk, uint32_t offset);
 
 /* Passes the instruction that it is at. If that writes a register, it stands for `result` or NULL.

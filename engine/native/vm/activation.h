@@ -12,6 +12,7 @@ struct contest {
 struct kernel {
     struct program program;
     struct contest contest;
+    size_t refused_tallies; /* see scan.h */
 };
 
 /* A machine at the program's entry, with registers of its own. */

@@ -133,15 +133,17 @@ static void release(struct stream *stream) {
     free(self);
 }
 
-static void read_selectively(struct kernel_stream *self) {
+static void read_selectively(struct kernel_stream *self, struct kernel *kernel) {
     bool is_fixed = self->options.externals_are_fixed;
-    struct demand demand = {.chunks = lanes_can_run(self->activation.machine.program) &&
-                                      !self->options.fans_out,
-                            .needles = needles_find(&self->activation, is_fixed)};
+    const struct program *program = self->activation.machine.program;
+    struct demand demand = {.chunks = lanes_can_run(program) && !self->options.fans_out};
 
+    if (program->entry->opcode == OP_RECORD)
+        demand.needles = needles_find(&self->activation, program->entry, is_fixed);
     stream_demand(self->input, demand);
     if (demand.chunks) {
-        self->lockstep.scan = scan_new(self->input, &self->activation, is_fixed);
+        self->lockstep.scan =
+            scan_new(self->input, &self->activation, is_fixed, &kernel->refused_tallies);
         self->handover.scan = self->lockstep.scan;
         self->input = scan_stream(self->lockstep.scan);
     }
@@ -169,7 +171,7 @@ struct stream *kernel_stream(struct kernel *kernel, struct stream *input,
     machine->outputs = self->outputs;
     machine->origins = self->origins;
     if (input->demand)
-        read_selectively(self);
+        read_selectively(self, kernel);
     return &self->stream;
 }
 

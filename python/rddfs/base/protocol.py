@@ -131,6 +131,8 @@ class Message(IntEnum):
     PROFILE = 34
     BEGIN = 35
     FIRST_BYTES = 36
+    TAINTED = 37
+    REUSE = 38
 
 
 class Source(IntEnum):

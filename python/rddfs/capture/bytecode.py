@@ -56,7 +56,8 @@ class Summary:
         return f"<{layout} {self._names(code)} {self._constant(code.co_consts)}>"
 
     def _names(self, code: CodeType) -> list[str | int]:
-        uses = [step for step in dis.get_instructions(code) if step.opcode in dis.hasname]
+        steps = dis.get_instructions(code) if code.co_names else ()  # which is slow
+        uses = [step for step in steps if step.opcode in dis.hasname]
         variables = {step.argval for step in uses
                      if step.opname in _GLOBAL_OPERATIONS or step.opname == "LOAD_NAME"}
         spelled = {step.argval for step in uses if step.opname not in _GLOBAL_OPERATIONS}

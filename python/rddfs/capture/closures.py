@@ -14,7 +14,7 @@ import rddfs.capture.classes
 from rddfs import _engine
 from rddfs.base import channel
 from rddfs.base.protocol import Flag, Message
-from rddfs.capture import environment, modules
+from rddfs.capture import environment, modules, taint
 from rddfs.capture.fingerprint import Fingerprint
 from rddfs.capture.pickler import Pickler, Reduction
 from rddfs.observe import clock, observed
@@ -76,8 +76,9 @@ def _visible_files(reach: Fingerprint, files: dict[str, str]) -> dict[str, str]:
             if asks or not path.startswith(channel.setup.scratch)}
 
 
-def capture(value: object, reach: Fingerprint | None = None) -> Closure:
-    """Pickles and fingerprints anything that may lead to a function. `reach` may stand for it."""
+def capture(value: object, reach: Fingerprint | None = None, is_pure: bool = False) -> Closure:
+    """Pickles and fingerprints anything that may lead to a function. `reach` may stand for it, and
+    `is_pure` says that its code keeps no state and has no effects."""
     reach = reach or Fingerprint(value)
     surroundings = environment.current()
     sees_task = reach.is_partial or bool(reach.names & _TASK_WORDS)
@@ -90,7 +91,10 @@ def capture(value: object, reach: Fingerprint | None = None) -> Closure:
     pickler = _DefinitionPickler(surroundings.arguments)
     sources = [(module.path, module.digest) for module in reach.modules]
     suspicions = clock.suspect(reach.codes(), reach.names, is_random)
-    data = pickle.dumps((surroundings, sources, suspicions)) + pickler.dumps(value)
+    definition = pickler.dumps(value)
+    is_inert = is_pure and not (sources or suspicions or sees_task or pickler.identities
+                                or reach.uses_modules() or "pyspark.accumulators" in reach.imports)
+    data = pickle.dumps((is_inert, surroundings, sources, suspicions)) + definition
 
     visible = (reach.digest, sorted(pickler.identities), surroundings.variables,
                surroundings.properties, _visible_files(reach, surroundings.files),
@@ -107,7 +111,9 @@ def dump_definition(cls: type) -> bytes:
 
 def load_definition(data: bytes) -> Any:
     stream = io.BytesIO(data)
-    surroundings, sources, suspicions = pickle.load(stream)
+    is_inert, surroundings, sources, suspicions = pickle.load(stream)
+    if not (is_inert and surroundings.is_default()):
+        taint.mark()
     surroundings.install()
     for kind, reason in suspicions:
         observed.report(kind, reason)
@@ -129,6 +135,7 @@ def dump_record(record: object) -> bytes:
 
 
 def load_record(data: bytes) -> Any:
+    taint.mark()
     try:
         return pickle.loads(data)
     except ModuleNotFoundError:

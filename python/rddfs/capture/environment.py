@@ -11,7 +11,7 @@ files: dict[str, str] = {}
 variables: dict[str, str] = {}
 properties: dict[str, str] = {}
 
-_inherited = dict(os.environ)
+_inherited = dict(os.environb)
 _inherited_path: list[str] = []
 
 
@@ -21,6 +21,10 @@ class Environment(NamedTuple):
     files: dict[str, str]
     properties: dict[str, str]
     arguments: list[str] | None  # sys.argv[1:], for a function that may look at it
+
+    def is_default(self) -> bool:
+        """Whether install() would change nothing in a new worker, if this is one."""
+        return self == (sys.path, {}, {}, {}, None)
 
     def install(self) -> None:
         sys.path[:] = self.import_path + [path for path in sys.path if path not in self.import_path]
@@ -44,7 +48,7 @@ class SysWithArguments:
         setattr(sys, name, value)
 
 
-def mark_start(inherited: dict[str, str] | None = None) -> None:
+def mark_start(inherited: dict[bytes, bytes] | None = None) -> None:
     """Variables and import paths that differ from now on are the script's own doing."""
     _inherited_path[:] = sys.path
     _inherited.clear()
@@ -59,7 +63,7 @@ def changed_import_path() -> list[str | int]:
 
 
 def current() -> Environment:
-    changed = {name: text for name, text in observed.all_variables().items()
-               if _inherited.get(name) != text}
+    changed = {os.fsdecode(name): os.fsdecode(text)
+               for name, text in observed.all_variables().items() if _inherited.get(name) != text}
     return Environment(list(sys.path), changed | variables, dict(files), dict(properties),
                        sys.argv[1:])

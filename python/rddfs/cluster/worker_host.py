@@ -69,7 +69,7 @@ class WorkerHost:
         ours, theirs = socket.socketpair()
         with theirs, open(os.devnull, "rb") as nothing:
             streams = [theirs.fileno(), nothing.fileno(), printed, printed]
-            (self._pid,) = self._zygote.request(Message.SPAWN, Role.WORKER, False,
+            (self._pid,) = self._zygote.request(Message.SPAWN, Role.WORKER,
                                                 descriptors=streams).fields
         self._connection = Connection(ours.detach())
         self._observer, observed = _engine.observe(self._pid, WorkerHost._may_filter)

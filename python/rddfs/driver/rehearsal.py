@@ -1,7 +1,6 @@
 """Runs the compiler once in the zygote, so that every driver inherits its tables and warm code."""
 
 import contextlib
-import functools
 import gc
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +19,6 @@ _SAMPLES: list[tuple[Role, Callable[..., Any]]] = [
 ]
 
 
-@functools.cache
 def rehearse() -> None:
     for role, function in _SAMPLES * _ROUNDS:
         reach = Fingerprint(function)

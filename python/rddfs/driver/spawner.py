@@ -14,6 +14,7 @@ import resource
 import select
 import signal
 import sys
+import time
 from typing import NoReturn
 
 from rddfs import _engine
@@ -25,7 +26,7 @@ from rddfs.observe import audit, clock, import_finder, observed
 from rddfs.worker import errors, worker
 
 _SWEEP_SECONDS = 0.01
-_QUIET_SECONDS = 0.005  # before a spare is forked, which would hold up a script that is starting
+_QUIET_SECONDS = 0.06  # before spares are forked, which would hold up a short question
 _HIGH_DESCRIPTOR = 200  # out of the way of scripts that dup2() onto small numbers
 _MOST_DESCRIPTORS = 1 << 20
 _TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
@@ -54,13 +55,14 @@ def _kill(pid: int) -> None:
 
 
 class _Spawner:
-    def __init__(self, socket: int) -> None:
+    def __init__(self, socket: int, keeps_spares: bool) -> None:
         self.socket = socket
         self.wanted: set[int] = set()  # children that the engine has not asked to reap
         self.untidy = False
         self.pid = os.getpid()
         self.spares = Spares(socket, functools.partial(_become, zygote=self.pid))
-        self.keeps_spares = False  # Only a mount runs one script after another.
+        self.keeps_spares = keeps_spares
+        self.asked_at = -_QUIET_SECONDS
 
     def send(self, kind: Message, *fields: int | str) -> None:
         _engine.exchange(self.socket, kind, wire.pack(fields), False)
@@ -68,25 +70,29 @@ class _Spawner:
     def is_asked_within(self, seconds: float) -> bool:
         return bool(select.select([self.socket], [], [], seconds)[0])
 
+    def time_to_next_spare(self) -> float | None:
+        """The last one is replaced at once, while the driver that took it leaves a core idle."""
+        if not self.keeps_spares or not self.spares.are_too_few:
+            return None
+        return max(self.asked_at + _QUIET_SECONDS - time.monotonic(), 0) if self.spares.pids else 0
+
     def serve_one(self) -> None:
-        while self.untidy or (self.keeps_spares and self.spares.are_too_few):
+        while (delay := self.time_to_next_spare()) is not None or self.untidy:
             if self.untidy:
                 self.sweep()
-            if self.is_asked_within(_QUIET_SECONDS if self.spares.are_too_few else _SWEEP_SECONDS):
+            if self.is_asked_within(_SWEEP_SECONDS if delay is None else min(delay, _SWEEP_SECONDS)):
                 break
-            if self.keeps_spares and self.spares.are_too_few:
+            if delay == 0:
                 self.add_spare()
 
         kind, body, descriptors = _engine.exchange(self.socket, None, b"", True)
+        self.asked_at = time.monotonic()
         if kind == Message.SPAWN:
-            role, wants_spares = wire.unpack(body)
-            self.keeps_spares |= bool(wants_spares)
-            self.spawn(Role(role), descriptors)
+            self.spawn(Role(wire.unpack(body)[0]), descriptors)
         else:
             self.reap(*wire.unpack(body))
 
     def add_spare(self) -> None:
-        rehearsal.rehearse()
         try:
             self.spares.add()
         except OSError:
@@ -133,8 +139,10 @@ class _Spawner:
         os._exit(0)
 
 
-def serve(socket: int) -> NoReturn:
-    """Serves the engine until it goes. Only a driver leaves, by SystemExit."""
+def serve(socket: int, keeps_spares: bool) -> NoReturn:
+    """Serves the engine until it goes. Only a driver leaves, by SystemExit.
+
+    Spares are for an engine that runs one script after another."""
     for number in _TERMINAL_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -147,7 +155,9 @@ def serve(socket: int) -> NoReturn:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _MOST_DESCRIPTORS), most))
 
-    spawner = _Spawner(socket)
+    if keeps_spares:
+        rehearsal.rehearse()
+    spawner = _Spawner(socket, keeps_spares)
     try:
         spawner.send(Message.REPLY)
         while True:

@@ -66,4 +66,4 @@ def main() -> None:
     # The collector would otherwise write to these objects, and every child copy their pages.
     gc.freeze()
     gc.enable()
-    spawner.serve(ENGINE_SOCKET)
+    spawner.serve(ENGINE_SOCKET, keeps_spares="spares" in sys.argv[2:])

@@ -105,7 +105,9 @@ class Function:
         members.append(self._as_member(occasion))
         if self.sharers:
             reach = Fingerprint([member.function for member in members])
-        self.closure = closures.capture(members, reach)
+        is_pure = not (own.keeps_state or own.has_effects or own.has_finalisers or self.sharers
+                       or self.flags & Flag.SETS_CONTEXT)
+        self.closure = closures.capture(members, reach, is_pure)
         self.flags |= self.closure.flags
         return self.closure
 

@@ -44,7 +44,7 @@ class Engine:
         self.expiry: bytes | None = None  # the last MESSAGE_EXPIRE
         self.stats = ""
         self.warnings: set[str] = set()  # that have been shown
-        self.variables = dict(os.environ)
+        self.variables = dict(os.environb)
         self.is_closed = False
         self._owner = os.getpid()
 

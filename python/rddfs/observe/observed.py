@@ -146,10 +146,9 @@ def paused() -> Iterator[None]:
             report(Access.RESUME)
 
 
-def all_variables() -> dict[str, str]:
+def all_variables() -> dict[bytes, bytes]:
     """The environment, without depending on it."""
-    data = os.environ._data  # type: ignore[attr-defined]
-    return {os.fsdecode(name): os.fsdecode(value) for name, value in dict.items(data)}
+    return dict(dict.items(os.environ._data))  # type: ignore[attr-defined]
 
 
 def is_paused() -> bool:

@@ -6,6 +6,7 @@ import sys
 
 from rddfs import _engine
 from rddfs.base import channel
+from rddfs.capture import taint
 from rddfs.worker import tasks
 
 # Records die by reference counting, so looking for cycles every 700 allocations is wasted.
@@ -31,8 +32,10 @@ def begin_task(partition: int, partitions: int, attempt: int, depth: int) -> Non
     tasks.begin(partition, partitions, attempt)
 
 
-def end_task() -> None:
+def end_task() -> bool:
+    """True if the worker can serve no other script."""
     for stream in sys.stdout, sys.stderr:
         # A function may have closed or replaced it, which is no reason to lose the result.
         with contextlib.suppress(OSError, ValueError, AttributeError):
             stream.flush()
+    return taint.is_tainted
