@@ -55,6 +55,7 @@ decode_as(enum coding coding, const struct column *column, const uint64_t *codes
         } else if (coding == CODING_TEXTS) {
             struct slice text = entry_at(texts, code);
 
+            __builtin_prefetch(text.data);
             value_store(values, (struct value){model.kind, model.flags, (uint32_t)text.size,
                                                .text = text.data});
         } else {

@@ -1,5 +1,6 @@
 #include "native/scan/region_results.h"
 
+#include "native/scan/minutes.h"
 #include "native/scan/needles.h"
 #include "native/scan/walk.h"
 #include "native/types/simd_text.h"
@@ -34,34 +35,8 @@ static void release(void *pointer) {
     buffer_release(&results->encoded);
 }
 
-static struct region_results *results_new(struct row_plan *plan, const struct row_use *use) {
-    struct column *field = use->field;
-
-    if (field->coding == CODING_FIELDS || !column_load(field) || field->domain > plan->chunk->rows)
-        return NULL;
-
-    struct region_results *results = row_plan_allocate(plan, 1, sizeof *results);
-    size_t count = field->domain + field->odd_count;
-    if (!region_find(&results->region, plan, use) ||
-        (results->region.only_reads && !field->odd_count) ||
-        count * (region_has_outputs(&results->region) ? 2 : 1) > plan->chunk->rows)
-        return NULL;
-
-    results->plan = plan;
-    results->field = field;
-    results->code_count = count;
-    results->route_count = FIRST_ROUTE;
-    results->route_of = row_plan_allocate(plan, count, sizeof *results->route_of);
-    results->class_of = row_plan_allocate(plan, count, sizeof *results->class_of);
-    arena_defer(&plan->arena, release, results);
-    return results;
-}
-
-struct region_results *region_results_of(struct row_plan *plan, struct row_use *use) {
-    if (!use->has_tried_results)
-        use->results = results_new(plan, use);
-    use->has_tried_results = true;
-    return use->results;
+static bool goes_by_minutes(const struct region_results *results) {
+    return results->field != results->region.entry->field;
 }
 
 static void leave(struct trial *trial, const struct instruction *to, lane_set set) {
@@ -87,7 +62,9 @@ static lane_set intercept(struct lanes *lanes, struct instruction *at, lane_set 
     if (step)
         trial->entering[__builtin_ctz(step)] |= active;
     if (region->members[at->place] == REGION_COMPUTES)
-        return active;
+        return goes_by_minutes(trial->results) && minutes_are_exceeded(plan, lanes, at, active)
+                   ? 0
+                   : active;
 
     const struct row_use *use = row_plan_use(plan, at, region->entry->column);
     if (use->need == ROW_FIELD)
@@ -162,7 +139,11 @@ static bool classify(struct trial *trial, uint64_t wanted, size_t lane) {
         outputs[count++] = lanes_register(results->plan->spare,
                                           results->region.registers[__builtin_ctzll(wanted)])[lane];
 
-    /* Neighbouring codes often give the same, as seconds do of the hour. */
+    for (size_t i = 0; goes_by_minutes(results) && i < count; i++)
+        if (outputs[i].kind == VALUE_DATETIME)
+            return false;
+
+    /* Neighbouring codes often give the same, as minutes do of the hour. */
     if (count == 1 && is_identical(*outputs, trial->output))
         return true;
 
@@ -296,6 +277,59 @@ static void list_code(struct region_results *results, uint64_t code, uint64_t *c
     }
 }
 
+static struct region_results *results_new(struct row_plan *plan, const struct region *region,
+                                          struct column *field) {
+    struct region_results *results = row_plan_allocate(plan, 1, sizeof *results);
+    size_t count = field->domain + field->odd_count;
+
+    *results = (struct region_results){*region, plan, field, count, .route_count = FIRST_ROUTE};
+    results->route_of = row_plan_allocate(plan, count, sizeof *results->route_of);
+    results->class_of = row_plan_allocate(plan, count, sizeof *results->class_of);
+    arena_defer(&plan->arena, release, results);
+    return results;
+}
+
+static uint8_t work_out_one(struct region_results *results, uint64_t code) {
+    results->route_of[code] = ROUTE_UNSURE;
+    work_out(results, &code, 1);
+    return results->route_of[code];
+}
+
+/* NULL unless the first minute shows that the region looks no closer. */
+static struct region_results *results_by_minutes(struct row_plan *plan,
+                                                 const struct region *region) {
+    struct column *minutes = region->only_reads ? NULL : minutes_of(plan, region->entry->field);
+    if (!minutes)
+        return NULL;
+
+    struct region_results *results = results_new(plan, region, minutes);
+    if (work_out_one(results, 0) == ROUTE_UNSURE)
+        return NULL;
+    minutes_fill(plan, minutes, region->entry->field);
+    return results;
+}
+
+static struct region_results *find_results(struct row_plan *plan, const struct row_use *use) {
+    struct column *field = use->field;
+    struct region region;
+
+    if (field->coding == CODING_FIELDS || !column_load(field) || !region_find(&region, plan, use) ||
+        (region.only_reads && !field->odd_count))
+        return NULL;
+
+    size_t most_codes = plan->chunk->rows / (region_has_outputs(&region) ? 2 : 1);
+    return results_by_minutes(plan, &region)
+               ?: field->domain + field->odd_count <= most_codes ? results_new(plan, &region, field)
+                                                                 : NULL;
+}
+
+struct region_results *region_results_of(struct row_plan *plan, struct row_use *use) {
+    if (!use->has_tried_results)
+        use->results = find_results(plan, use);
+    use->has_tried_results = true;
+    return use->results;
+}
+
 /* Marks each of a column's texts in which the needle may lie, by searching them all as one. */
 static void mark_holders(const struct column *field, struct slice needle, uint8_t *marks) {
     const uint32_t *offsets = field->texts.offsets, end = offsets[field->domain];
@@ -332,28 +366,34 @@ static void rule_out_texts(struct region_results *results) {
         mark_holders(field, needles.texts[i], holds);
 
     uint64_t sample = strlen((const char *)holds);
-    if (sample == field->domain)
-        return;
-    route_of[sample] = ROUTE_UNSURE;
-    work_out(results, &sample, 1);
-
-    uint8_t route = route_of[sample];
+    uint8_t route = sample < field->domain ? work_out_one(results, sample) : ROUTE_UNSURE;
     if (route == ROUTE_UNSURE || results->routes[route].exit->to->opcode != OP_RECORD)
         return;
     for (size_t code = 0, count = field->domain; code < count; code++)
         route_of[code] = holds[code] ? route_of[code] : route;
 }
 
+/* The first code from this one on that has yet to be listed, or else their count. */
+static size_t next_unknown(const struct region_results *results, size_t code) {
+    const uint8_t *route_of = results->route_of;
+
+    if (code == results->code_count || route_of[code] == ROUTE_UNKNOWN)
+        return code;
+
+    const uint8_t *found = memchr(route_of + code, ROUTE_UNKNOWN, results->code_count - code);
+    return found ? (size_t)(found - route_of) : results->code_count;
+}
+
 void region_results_prepare(struct region_results *results, const uint32_t *rows, size_t count) {
-    const uint8_t *route_of = results->route_of, *end = route_of + results->code_count;
+    const uint8_t *route_of = results->route_of;
     uint64_t listed[LANES];
     size_t listed_count = 0;
 
     if (count >= results->code_count / LANES)
         rule_out_texts(results);
     if (count == results->plan->chunk->rows || !results->field->width) {
-        for (const uint8_t *at = route_of; (at = memchr(at, ROUTE_UNKNOWN, (size_t)(end - at)));)
-            list_code(results, (uint64_t)(at - route_of), listed, &listed_count);
+        for (size_t code = 0; (code = next_unknown(results, code)) < results->code_count; code++)
+            list_code(results, code, listed, &listed_count);
     } else {
         WITH_CODES(
             results->field, for (size_t i = 0; i < count; i++) {

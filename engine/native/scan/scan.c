@@ -6,7 +6,7 @@
 enum {
     MOST_REFUSALS = 3, /* of tallies in a row, after which only one chunk in so many is tried: */
     RETRY_INTERVAL = 32,
-    LEAST_SAVING = 4 /* a tally is worth its set-up if it runs no more than one row in so many */
+    LEAST_SAVING = 2 /* a tally is worth its set-up if it runs no more than one row in so many */
 };
 
 struct scan {

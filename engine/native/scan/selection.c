@@ -333,18 +333,6 @@ static struct subset without_odd(struct selection *selection, struct subset subs
     return with_codes(selection, subset, column, 0, column->domain, true);
 }
 
-static void follow_field(struct selection *selection, struct walk walk, struct subset subset,
-                         struct row_use *use) {
-    struct region_results *results = region_results_of(selection->plan, use);
-
-    if (results) {
-        follow_region(selection, walk, subset, results);
-        return;
-    }
-    walk_pass(selection->plan, &walk, walk.at->next, use->field);
-    select_from(selection, walk, without_odd(selection, subset, use->field));
-}
-
 /* The first code whose value is past this order, in a column whose codes rise with its values. */
 static uint64_t first_code_past(const struct comparison *comparison, enum order order) {
     uint64_t low = 0, high = comparison->column->domain;
@@ -391,6 +379,30 @@ static void follow_comparison(struct selection *selection, struct walk walk, str
     else
         select_from(selection, failing,
                     with_codes(selection, subset, comparison->column, first, end - first, false));
+}
+
+/* Comparing many codes as numbers is quicker than working each of them out. */
+static bool is_compared_by_code(struct selection *selection, const struct walk *walk,
+                                struct column *field) {
+    struct comparison comparison;
+
+    return field->domain > FEW_KEYS && walk_comparison(selection->plan, walk, &comparison) &&
+           comparison.column == field && codes_rise(field);
+}
+
+static void follow_field(struct selection *selection, struct walk walk, struct subset subset,
+                         struct row_use *use) {
+    struct walk past = walk;
+
+    walk_pass(selection->plan, &past, walk.at->next, use->field);
+
+    struct region_results *results = is_compared_by_code(selection, &past, use->field)
+                                         ? NULL
+                                         : region_results_of(selection->plan, use);
+    if (results)
+        follow_region(selection, walk, subset, results);
+    else
+        select_from(selection, past, without_odd(selection, subset, use->field));
 }
 
 static void select_from(struct selection *selection, struct walk walk, struct subset subset) {

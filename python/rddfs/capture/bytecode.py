@@ -8,6 +8,7 @@ from types import CodeType
 from rddfs import _engine
 
 _GLOBAL_OPERATIONS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"}
+_VARIABLE_OPCODES = {dis.opmap[name] for name in (*_GLOBAL_OPERATIONS, "LOAD_NAME")}
 _NESTED = next(flag for flag, name in dis.COMPILER_FLAG_NAMES.items() if name == "NESTED")
 _UNPACKING_CALL = dis.opmap["CALL_FUNCTION_EX"]
 
@@ -56,8 +57,9 @@ class Summary:
         return f"<{layout} {self._names(code)} {self._constant(code.co_consts)}>"
 
     def _names(self, code: CodeType) -> list[str | int]:
-        steps = dis.get_instructions(code) if code.co_names else ()  # which is slow
-        uses = [step for step in steps if step.opcode in dis.hasname]
+        if _VARIABLE_OPCODES.isdisjoint(code.co_code[::2]):
+            return list(code.co_names)  # Disassembling is slow.
+        uses = [step for step in dis.get_instructions(code) if step.opcode in dis.hasname]
         variables = {step.argval for step in uses
                      if step.opname in _GLOBAL_OPERATIONS or step.opname == "LOAD_NAME"}
         spelled = {step.argval for step in uses if step.opname not in _GLOBAL_OPERATIONS}
