@@ -250,10 +250,11 @@ enum message_type {
      * flags, partition, partitions (for a scatter: of its gather), body digest; count, input node
      * numbers. A gather's inputs are STEP_STORED nodes, one per parent, whose option is an id that
      * names the same blobs for as long as the worker lives. Roots other than a scatter and a
-     * render write encoded records. The built-in engine goes on: whether blocks may be skipped; the
-     * number, plus one, of the node that takes up an earlier output (sched/resume.h), or 0; whether
-     * that is its stored records; how many records it has; and for each node whose records are to
-     * be stored (sched/store_policy.h), its number and an enum store_terms. */
+     * render write encoded records. The built-in engine goes on: whether blocks may be skipped;
+     * whether the worker may refuse the task with EAGAIN, to be given it again (work/resumable.h);
+     * the number, plus one, of the node that takes up an earlier output (sched/resume.h), or 0;
+     * whether that is its stored records; how many records it has; and for each node whose records
+     * are to be stored (sched/store_policy.h), its number and an enum store_terms. */
     MESSAGE_TASK,
     /* Worker: the number of a node without inputs. Reply for STEP_FILES: a split (see reader.h) and
      * its descriptor. For the others: count; then that many MESSAGE_BLOB follow. */

@@ -11,6 +11,7 @@
 #include "exec/stage_stream.h"
 #include "exec/store_stream.h"
 #include "native/types/decimal.h"
+#include "native/vm/handover.h"
 #include "record/codec.h"
 #include "record/cpython.h"
 #include "record/shape.h"
@@ -149,10 +150,22 @@ static bool has_scatter(const struct task *task) {
     return false;
 }
 
+static void hand_over_losers(struct task *task) {
+    trials = (struct trials){.are_allowed = task->may_refuse || !has_scatter(task)};
+    for (size_t i = 0; trials.are_allowed && i < task->node_count * BODY_MOST_FUNCTIONS; i++) {
+        struct function *function =
+            &task->nodes[i / BODY_MOST_FUNCTIONS].functions[i % BODY_MOST_FUNCTIONS];
+
+        if (function->lowered && *function->has_lost)
+            function_hand_over(function, true);
+    }
+}
+
 /* Sets up what its steps have in common, before any of them is opened. */
 static bool prepare(struct task *task, struct error *error) {
     /* Where a scatter spills may depend on where batches end, and must be the same on each run. */
     batching = (struct batching){.timed = !has_scatter(task)};
+    hand_over_losers(task);
     binding_begin_task();
     narrow_prepare(task);
 

@@ -61,7 +61,7 @@ static bool take_functions(struct node *node, struct error *error) {
         struct function *function = &node->functions[i];
 
         *function = (struct function){.pickle = written->pickle,
-                                      .lowered = written->form.size > 0 && !written->has_lost,
+                                      .lowered = written->form.size > 0,
                                       .has_lost = &written->has_lost,
                                       .changes = node->flags & STEP_CHANGES,
                                       .spare = written->shared.size ? NULL : &written->spare};
@@ -144,6 +144,7 @@ bool task_take(struct task *task, const struct message *message,
     }
 
     task->may_skip = !wire_has_more(&in) || wire_number(&in);
+    task->may_refuse = wire_has_more(&in) && wire_number(&in);
 
     size_t resumed = wire_has_more(&in) ? wire_below(&in, task->node_count + 1) : 0;
     task->resumed = resumed ? &task->nodes[resumed - 1] : NULL;

@@ -37,8 +37,9 @@ struct node {
 struct task {
     const struct worker_settings *settings;
     uint64_t attempt, allowance;
-    bool may_skip; /* records and fields that are not wanted; not under --no-store */
-    bool awaited;  /* a reader wants the output as it comes */
+    bool may_skip;   /* records and fields that are not wanted; not under --no-store */
+    bool may_refuse; /* see work/resumable.h */
+    bool awaited;    /* a reader wants the output as it comes */
     struct node *nodes;
     size_t node_count;
     size_t split_count;       /* STEP_FILES nodes */

@@ -22,7 +22,7 @@ static bool send_task(struct attempt *attempt, struct error *error) {
 
     if (!task_inputs_add_first(&attempt->inputs, error))
         return false;
-    task_message_write(task, attempt->number, streams, &attempt->resumption,
+    task_message_write(task, attempt->number, streams, attempt->may_refuse, &attempt->resumption,
                        &attempt->worker->message);
     return task_inputs_add(&attempt->inputs, error) && task_inputs_flush(&attempt->inputs, error);
 }
@@ -228,7 +228,7 @@ static bool on_error(struct attempt *attempt, struct wire *in, struct error *err
     const struct stage *stage = &attempt->task->stage;
 
     message_take_error(&attempt->worker->message, error);
-    attempt->refused_to_resume = wire_number(in) == EAGAIN && attempt->resumption.earlier;
+    attempt->was_refused = wire_number(in) == EAGAIN && attempt->may_refuse;
     wire_bytes(in);
 
     size_t at_fault = wire_below(in, stage->nodes.count);
@@ -273,7 +273,7 @@ bool attempt_run(struct attempt *attempt, struct process *worker, struct error *
     attempt->worker = worker;
     attempt->output = blob_new();
     task_inputs_init(&attempt->inputs, attempt->task, worker, &attempt->resumption);
-    if (attempt->may_resume)
+    if (attempt->may_refuse)
         resume_find(&attempt->resumption, attempt->task);
     attempt->resumes_store = attempt->resumption.output.is_store;
     resume_prepare(attempt->task);

@@ -23,7 +23,7 @@ struct stored_records {
 struct attempt {
     struct task *task;
     unsigned number;
-    bool may_resume;
+    bool may_refuse;
     void (*set_concurrency)(struct scheduler *scheduler,
                             uint64_t concurrency); /* for MESSAGE_CONCURRENCY */
     uint64_t (*await_room)(struct task *task);     /* for MESSAGE_ROOM */
@@ -31,7 +31,7 @@ struct attempt {
     struct blob *output;
     struct attempt_report report;
     VECTOR(struct stored_records) stored;
-    bool resumes_store, refused_to_resume;
+    bool resumes_store, was_refused;
     bool worker_is_sound; /* it ended the task itself, well or badly, and can take another */
     size_t observed_size; /* of the watchlist of all that the worker has read so far */
 

@@ -145,12 +145,12 @@ static bool was_overtaken(const struct task *task, const struct error *error) {
 
 /* A Python exception would only happen again. A worker's death may have been bad luck. */
 static struct blob *compute(struct runner *runner, struct task *task, struct error *error) {
-    bool may_resume = true;
+    bool may_refuse = true;
 
     for (unsigned number = 0;; number++) {
         struct attempt attempt = {.task = task,
                                   .number = number,
-                                  .may_resume = may_resume,
+                                  .may_refuse = may_refuse,
                                   .set_concurrency = set_concurrency,
                                   .await_room = await_room};
         struct blob *output = NULL;
@@ -160,11 +160,12 @@ static struct blob *compute(struct runner *runner, struct task *task, struct err
             output = task_result_of_task(&attempt, error);
         attempt_release(&attempt);
         task->reads_stores |= attempt.resumes_store;
-        may_resume &= !attempt.refused_to_resume;
+        may_refuse &= !attempt.was_refused;
         if (attempt.worker_is_sound) {
             retire_if_worn(runner, attempt.observed_size);
-            if (!attempt.refused_to_resume &&
-                (output || !was_overtaken(task, error) || number + 1 >= MOST_ATTEMPTS))
+            if (attempt.was_refused)
+                number--;
+            else if (output || !was_overtaken(task, error) || number + 1 >= MOST_ATTEMPTS)
                 return output;
             continue;
         }

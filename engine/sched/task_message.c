@@ -59,7 +59,7 @@ static void put_store_orders(const struct task *task, const struct resumption *r
     }
 }
 
-void task_message_write(const struct task *task, unsigned attempt, bool streams,
+void task_message_write(const struct task *task, unsigned attempt, bool streams, bool may_refuse,
                         const struct resumption *resumption, struct message *message) {
     struct backend *backend = task->job->scheduler->backend;
     struct buffer *out = message_start(message, MESSAGE_TASK);
@@ -74,6 +74,7 @@ void task_message_write(const struct task *task, unsigned attempt, bool streams,
         backend->extend_task(backend, task, out);
     } else {
         wire_put_number(out, task->job->scheduler->options->stores);
+        wire_put_number(out, may_refuse);
         put_resumption(resumption, out);
         put_store_orders(task, resumption, out);
     }

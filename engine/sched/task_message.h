@@ -3,5 +3,5 @@
 
 #include "sched/resume.h"
 
-void task_message_write(const struct task *task, unsigned attempt, bool streams,
+void task_message_write(const struct task *task, unsigned attempt, bool streams, bool may_refuse,
                         const struct resumption *resumption, struct message *message);

@@ -3,12 +3,16 @@
  * gather merges those states, a portion at a time.
  *
  * Where a table is written out decides how floats are rounded, so it must not depend on timing or
- * on how the input was batched: memory is estimated, and only at fixed counts of records.
+ * on how the input was batched: memory is estimated, and only at fixed counts of records. The
+ * estimate differs for states that were taken up from an earlier output, or made by a function that
+ * has lost a timed trial. A task with such states starts again without them, long before its memory
+ * is full.
  */
 #include "shuffle/combine.h"
 
 #include <stdlib.h>
 
+#include "native/vm/handover.h"
 #include "record/cpython.h"
 #include "shuffle/pair.h"
 #include "shuffle/shuffle_entry.h"
@@ -20,7 +24,7 @@
 enum {
     CACHED_STATES = 256 << 10, /* bytes; more are worth fetching ahead */
     SAMPLED_STATES = 16,       /* of all, and as many again of the latest */
-    RESUMING_MARGIN = 8,
+    ESTIMATE_MARGIN = 8,
     WEIGHING_GROWTH = 4 /* weigh objects again after a quarter more records */
 };
 
@@ -194,6 +198,10 @@ static uint64_t memory_held(const struct scatter *scatter) {
            scatter->object_bytes;
 }
 
+static bool must_stay_small(const struct scatter *scatter) {
+    return scatter->shuffle->earlier || trials.have_mattered;
+}
+
 static bool stay_within_memory(struct scatter *scatter, size_t latest, struct error *error) {
     struct combiner *combiner = &scatter->combiner;
 
@@ -201,10 +209,13 @@ static bool stay_within_memory(struct scatter *scatter, size_t latest, struct er
         !weigh_objects(scatter, latest, error))
         return false;
 
+    if (memory_held(scatter) <= scatter->room / ESTIMATE_MARGIN)
+        return true;
+    if (must_stay_small(scatter))
+        return resumable_refuse(error);
+    trials.are_allowed = false;
     if (memory_held(scatter) <= scatter->room)
         return true;
-    if (scatter->shuffle->earlier)
-        return resumable_refuse(error);
     if (!write_table(scatter, error))
         return false;
 
@@ -304,11 +315,12 @@ static bool take_tally(struct tally *tally, const struct tallied *tallied, bool 
     struct combiner *combiner = &scatter->combiner;
     struct weighted weighted = {0};
     uint64_t records = scatter->records;
+    uint64_t room = scatter->room / (must_stay_small(scatter) ? ESTIMATE_MARGIN : 1);
     uint32_t *numbers = arena_allocate(&weighted.arena, tallied->distinct.count * sizeof *numbers);
 
     *taken = weighted_make(&weighted, tallied,
                            combiner->reducer.merge ? &combiner->reducer.shape : NULL) &&
-             memory_held(scatter) + weighted.most_memory <= scatter->room &&
+             memory_held(scatter) + weighted.most_memory <= room &&
              weighted_suits_states(&weighted, &combiner->table);
 
     bool ok = !*taken || scatter_batch(scatter, &weighted.batch, numbers, error);
@@ -331,10 +343,7 @@ static bool load_entries(struct combiner *combiner, struct entries *entries, str
     return table_number(&combiner->table, entries->keys, entries->count, combiner->numbers, error);
 }
 
-/*
- * Makes an earlier output's states the table's. Memory is estimated otherwise for those than for
- * states that grew here, so it goes on only while no estimate could have had the table written out.
- */
+/* Makes an earlier output's states the table's. */
 static bool take_up(struct scatter *scatter, const struct shuffle_file *earlier,
                     struct error *error) {
     struct combiner *combiner = &scatter->combiner;
@@ -344,7 +353,6 @@ static bool take_up(struct scatter *scatter, const struct shuffle_file *earlier,
     struct value values[TABLE_BATCH];
     bool ok = !shuffle_file_metadata(earlier).size || resumable_refuse(error);
 
-    scatter->room /= RESUMING_MARGIN;
     entry_reader_start(&reader, shuffle_file_span(earlier, 0, HASH_BUCKETS), FULL_SEGMENT);
     while (ok && entries.count) {
         size_t known = combiner->table.count;

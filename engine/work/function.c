@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/wire.h"
+#include "native/vm/handover.h"
 #include "record/cpython.h"
 
 /* The items of what bundles.load() and bundles.member() give. */
@@ -125,6 +126,7 @@ bool function_prepare(struct function *function, struct error *error) {
 
 void function_hand_over(struct function *function, bool for_good) {
     function->lowered = false;
+    trials.have_mattered |= for_good;
     if (function->has_lost)
         *function->has_lost |= for_good;
 }

@@ -173,7 +173,10 @@ static bool replace_by_call(struct reducer *reducer, struct function *function,
     struct value result;
     bool ok = function_call(function, arguments, count, &reducer->scratch, &result, error);
 
-    if (ok && !is_inline(result) && reducer->merge->lowered && is_unwieldy(&result, 0))
+    if (ok &&
+        (is_inline(result) || (result.size <= MOST_OWNED_ITEMS && has_scalar_fields(&result))))
+        replace(&reducer->owned, state, result);
+    else if (ok && reducer->merge->lowered && is_unwieldy(&result, 0))
         hold(reducer, state, result);
     else if ((ok = ok && box_unwieldy_parts(&result, 0, &reducer->scratch, error)))
         replace(&reducer->owned, state, result);

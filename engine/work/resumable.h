@@ -3,9 +3,9 @@
 
 #include "record/stream.h"
 
-/* Fails with EAGAIN, on which the task is tried again from the start. */
+/* Fails with EAGAIN, on which the task is tried again from the start, and without trials. */
 static inline bool resumable_refuse(struct error *error) {
-    return error_set(error, EAGAIN, "an earlier output cannot be taken up again");
+    return error_set(error, EAGAIN, "the task has to start again");
 }
 
 /* Fails in that way for a state that may have had aliases, or that holds a set, whose order depends

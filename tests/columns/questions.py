@@ -41,8 +41,8 @@ FIELDS = {
     "status": lambda r, n: r.choice([200, 200, 200, 304, 404, 500]),
     "size": lambda r, n: r.randrange(1_000_000),
     "seconds": lambda r, n: r.randrange(90) / 10,
-    "time": lambda r, n: START + datetime.timedelta(seconds=n // 7 * 60),
-    "url": lambda r, n: r.choice(["/a/%d", "https://é.example/b/%d", "/c/x%d?q"]) % r.randrange(40),
+    "time": lambda r, n: START + datetime.timedelta(seconds=n // 7 * 60 + n * r.lag % 60),
+    "url": lambda r, n: r.choice(["/a/%d", "https://é.example/b/%d", "/c/%d?q"]) % r.randrange(130),
     "agent": lambda r, n: r.choice(["curl", "firefox", "bot 1"]),
     "user": lambda r, n: {"id": r.randrange(9), "plan": r.choice(["free", "paid"])},
     "tags": lambda r, n: r.sample(["a", "b", "c"], r.randrange(3)),
@@ -66,7 +66,9 @@ TESTS = [
     "{time} < START", "{time}.hour == 1", '"/b/1" in {url}', '{url} < "/b"', '{agent} == "zz"',
     "{agent} in KNOWN", '{user}["plan"] == "paid"', '"plan" in {user}', "{status} is None",
     "number({url}) > 20", "{size} % 7 == {status} % 7", "r is not None", "isinstance(r, dict)",
-    '"a" in {tags}', "100 // ({status} - 304) > 0", "{agent} > 3",
+    '"a" in {tags}', "100 // ({status} - 304) > 0", "{agent} > 3", '{url} == "/a/7"',
+    '{url}.startswith("/c/12")', '"9?" in {url} or "/a/5" in {url}', '"?q/" in {url}',
+    "{time}.minute < 30 and {time}.second > 9", "{time}.minute > 3 and {time} > START",
 ]
 VALUES = [
     "{status}", "{agent}", "{url}", "{time}.hour", "{time}.date()", "{seconds}", "{size}", "r",
@@ -74,12 +76,18 @@ VALUES = [
     "grade({status})", "KNOWN.get({agent}, 0)", '{url}.split("/")', "{status} // 100", "1",
     "tagged({tags})", "{seconds} * {size}", '{agent}.upper() + str({status})', "hash({status})",
     "({agent} if {status} == 200 else {url})", "{agent}.split()[1]", "{seconds} > 3",
+    '{time}.strftime("%H:%M")', '{time}.strftime("%d %S")', "({time}.hour or {time})",
+    "({time}.minute if {time}.hour < 2 else {time}.second)",
 ]
+KEYS = ["{status}", "{agent}", "{time}.hour", "({agent}, {status} // 100)", "({seconds} > 3) * 1.0"]
+MEASURES = ["{size}", "{seconds}", "{seconds}", "{time}", '{user}["id"]', "1", "0.1", "-{seconds}",
+            "({size} if {status} == 200 else 0)", "({seconds} if {status} < 500 else {size})"]
 
 
 def make_records(chance, make):
     odd = chance.choice([0, 0, 0, 0.002, 0.2])
     spoilt = chance.choice(list(FIELDS))
+    chance.lag = chance.choice([0, 7, 7])  # without it, times are few enough for a table
     records = []
     for n in range(chance.choice([30, 1500])):
         fields = {name: field(chance, n) for name, field in FIELDS.items()}
@@ -102,6 +110,13 @@ def make_question(chance):
     """Steps as (operator, the body of a lambda), and an action."""
     first, second, third = (chance.choice(VALUES) for _ in range(3))
     steps = [("filter", make_test(chance)) for _ in range(chance.randrange(3))]
+    key, one, other = chance.choice(KEYS), chance.choice(MEASURES), chance.choice(MEASURES)
+    if chance.random() < 0.3:
+        return chance.choice([
+            (steps + [("map", f"({key}, {one})")], chance.choice(["add", "max", "least"])),
+            (steps + [("map", f"({key}, ({one}, {other}))")], chance.choice(["sums", "spans"])),
+            (steps + [("map", f"({key}, {one})"), ("map", "(r[0], (r[1], 1))")], "sums")])
+
     last, action = chance.choice([
         (None, "collect"), (None, "count"), (None, "take"), (("map", first), "collect"),
         (("map", f"({first}, {second}, {third})"), "collect"), (("map", first), "countByValue"),
@@ -131,8 +146,9 @@ def merge(pairs, function):
     return list(merged.items())
 
 
-def add(a, b):
-    return a + b
+REDUCERS = {
+    "add": lambda a, b: a + b, "max": max, "least": lambda a, b: a if a < b else b,
+    "sums": lambda a, b: (a[0] + b[0], a[1] + b[1]), "spans": lambda a, b: (min(a[0], b[0]), a[1])}
 
 
 def in_a_loop(records, steps, action):
@@ -146,10 +162,10 @@ def in_a_loop(records, steps, action):
             records = (item for items in records for item in items)
     if action == "take":
         return [record for _, record in zip(range(3), records)]
-    if action in ("add", "max"):
-        return merge(records, add if action == "add" else max)
+    if action in REDUCERS:
+        return merge(records, REDUCERS[action])
     if action == "countByValue":
-        return merge(((record, 1) for record in records), add)
+        return merge(((record, 1) for record in records), REDUCERS["add"])
     if action == "distinct":
         return sorted(map(repr, dict.fromkeys(records)))
     return list(records) if action == "collect" else sum(1 for _ in records)
@@ -160,8 +176,8 @@ def on_columns(rdd, steps, action):
         if operator == "key":
             return rdd.min(function) if action == "min" else getattr(rdd, action)(3, function)
         rdd = getattr(rdd, operator)(function)
-    if action in ("add", "max"):
-        return list(rdd.reduceByKeyLocally(add if action == "add" else max).items())
+    if action in REDUCERS:
+        return list(rdd.reduceByKeyLocally(REDUCERS[action]).items())
     if action == "countByValue":
         return list(rdd.countByValue().items())
     if action == "distinct":
@@ -196,7 +212,7 @@ def first_difference(sc, seed, questions):
         if isinstance(expected, TypeError) and written and written[-1][0] == "key":
             continue  # Sorting everything compares more ranks than finding the best does.
 
-        if action in ("add", "max", "countByValue") and isinstance(found, list):
+        if action in (*REDUCERS, "countByValue") and isinstance(found, list):
             found, expected = (sorted(map(repr, each)) if isinstance(each, list) else each
                                for each in (found, expected))
         if repr(found) != repr(expected):

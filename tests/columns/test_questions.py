@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 FIRST_SEED = 1000 * int(os.environ.get("RDDFS_SEED", 0))
-SEEDS, QUESTIONS = 24, 25
+SEEDS, QUESTIONS = 24, 35
 
 
 def test_made_up_questions_give_what_a_plain_loop_gives(run):

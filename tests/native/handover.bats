@@ -41,6 +41,20 @@ END
     assert_output --partial 'it runs in CPython, which has turned out to be faster'
 }
 
+@test "a hand-over moves no spill, and so leaves the rounding of floats alone" {
+    require_native
+    mount_rddfs --task-memory 1M
+    for size in 2 2000; do
+        script "sums-$size" <<END
+def pair(n):
+    row = tuple(range(n, n + ($size if n < 300 else 2)))
+    return n * n // 7 % 20011, [([row] * (500 if n < 300 else 1)).count(row) * 0.1 / (n + 1)]
+sc.range(100_000, numSlices=1).map(pair).reduceByKey(lambda a, b: [a[0] + b[0]], 1)
+END
+    done
+    cmp "$MNT/sums-2" "$MNT/sums-2000"
+}
+
 @test "a rare call-out leaves the tables that nothing changes in the machine" {
     require_native
     mount_rddfs

@@ -14,7 +14,6 @@ from pathlib import Path
 
 from memory import Peak
 
-SETTLING_SECONDS = 0.15
 HERE = Path(__file__).resolve().parent
 WORKLOADS = HERE / "workloads"
 INPUTS = ["app.log", "text.txt", "sales.csv", "events.jsonl", "customers.csv", "access.log",
@@ -151,11 +150,6 @@ class Bench:
                 if daemon.poll() is not None:
                     raise Failure("rddfs did not mount")
                 time.sleep(0.01)
-
-            # The peers' start is left out, and so is that of our Python and its spare processes.
-            (path / "ctl/started.py").write_text("True\n")
-            (path / "started").read_bytes()
-            time.sleep(SETTLING_SECONDS)
             yield Mount(path, daemon.pid)
         finally:
             daemon.terminate()

@@ -26,6 +26,8 @@ enum {
     FAN_OUT_RECORDS = 32
 };
 
+struct trials trials;
+
 struct ramp {
     struct stream stream;
     struct stream *input;
@@ -178,7 +180,8 @@ static bool loses_trial(struct handover *handover, struct activation *activation
     struct contest *contest = handover->contest;
     int64_t time = handover->batch_time;
 
-    if (contest->time < MAX(contest->next_trial, FIRST_TRIAL) || !machine->input.count || !time)
+    if (!trials.are_allowed || contest->time < MAX(contest->next_trial, FIRST_TRIAL) ||
+        !machine->input.count || !time)
         return false;
     if (activation->time < SLOW_INSTRUCTION * (int64_t)count_work(machine->program, 0) ||
         (scan_has_rows(handover->scan) &&
@@ -233,6 +236,6 @@ bool kernel_wants_trial(const struct kernel_caller *caller) {
     const struct activation *activation = &caller->activation;
     const struct kernel *kernel = CONTAINER_OF(activation->machine.program, struct kernel, program);
 
-    return caller->is_sluggish &&
+    return caller->is_sluggish && trials.are_allowed &&
            kernel->contest.time >= MAX(kernel->contest.next_trial, FIRST_TRIAL);
 }

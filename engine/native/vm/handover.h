@@ -11,6 +11,13 @@
 #include "native/scan/scan.h"
 #include "native/vm/activation.h"
 
+/* For the running task. Objects are weighed otherwise than the machine's values, so a task whose
+ * memory may decide something must not depend on trials: see shuffle/combine.c. */
+extern struct trials {
+    bool are_allowed;
+    bool have_mattered; /* a function runs in CPython for what this or an earlier task has found */
+} trials;
+
 /* For one stream. Start with only the first three set. */
 struct handover {
     const struct kernel_options *options;

@@ -10,13 +10,16 @@ from typing import Any
 _HEAD = struct.Struct("<cQ")
 _NUMBER = b"n"
 _BYTES = b"b"
+_SMALL_NUMBERS = [_HEAD.pack(_NUMBER, number) for number in range(256)]  # most of a native form
 
 
 def pack(fields: Iterable[int | bytes | str]) -> bytes:
     """Encodes numbers, bytes and text, the last as the file system would."""
     pieces = []
     for field in fields:
-        if isinstance(field, int):
+        if type(field) is int and 0 <= field < 256:
+            pieces.append(_SMALL_NUMBERS[field])
+        elif isinstance(field, int):
             pieces.append(_HEAD.pack(_NUMBER, field))
         else:
             data = os.fsencode(field) if isinstance(field, str) else field

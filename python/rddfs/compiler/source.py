@@ -91,9 +91,9 @@ def _def_texts(code: CodeType, lines: list[str]) -> Iterator[str]:
         yield "if 1:\n" + text if text[:1].isspace() else text
 
 
-def _parse(text: str) -> Definition | None:
+def _parse(text: str, first_line: int) -> Definition | None:
     try:
-        node: ast.AST = ast.parse(text).body[0]
+        node: ast.AST = ast.parse("\n" * (first_line - 1) + text).body[0]
     except (SyntaxError, ValueError, IndexError):
         return None
     if isinstance(node, (ast.If, ast.Expr)):
@@ -150,11 +150,10 @@ def _imported(code: CodeType, lines: list[str]) -> list[str]:
 def _find_in(lines: list[str], code: CodeType) -> Definition | None:
     texts = _lambda_texts if code.co_name == "<lambda>" else _def_texts
     for text in texts(code, lines):
-        node = _parse(text)
+        node = _parse(text, code.co_firstlineno - text.startswith("if 1:"))
         if node is None:
             continue
         _mangle(node, code)
-        ast.increment_lineno(node, code.co_firstlineno - 1 - text.startswith("if 1:"))
         if _compiles_to(node, code, []) or _compiles_to(node, code, _imported(code, lines)):
             return node
     return None

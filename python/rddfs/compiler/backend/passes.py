@@ -21,11 +21,14 @@ def _reachable(entry: Instruction) -> list[Instruction]:
         instruction = (pending or failures).pop()
         if instruction and instruction not in found:
             found[instruction] = None
+            if instruction.other:
+                instruction.other = _past_jumps(instruction.other)
+                pending.append(instruction.other)
+            if instruction.fail:
+                instruction.fail = _past_jumps(instruction.fail)
+                failures.append(instruction.fail)
             instruction.next = _past_jumps(instruction.next)
-            instruction.other = _past_jumps(instruction.other)
-            instruction.fail = _past_jumps(instruction.fail)
-            pending += instruction.other, instruction.next
-            failures.append(instruction.fail)
+            pending.append(instruction.next)
     return list(found)
 
 
