@@ -138,6 +138,8 @@ void blob_put(const struct blob *blob, struct message *message) {
         if (region->size)
             message_attach(message, region->fd);
     }
+    if (blob->is_unchecked)
+        wire_put_number(&message->body, true);
 }
 
 struct blob *blob_take(struct message *message, struct error *error) {
@@ -158,6 +160,7 @@ struct blob *blob_take(struct message *message, struct error *error) {
         }
         in.failed |= region->size && region->fd < 0;
     }
+    blob->is_unchecked = wire_has_more(&in) && wire_number(&in);
     message_close_fds(message);
 
     if (!in.failed)

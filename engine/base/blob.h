@@ -32,7 +32,8 @@ struct blob {
     } regions[BLOB_PLACES];
     _Atomic uint64_t discarded;     /* the regions' bytes before this offset are gone */
     struct digest discarded_digest; /* of all the bytes before it: see blob_digest_start() */
-    struct buffer meta;      /* what the scheduler knows about these bytes; cached with them */
+    struct buffer meta; /* what the scheduler knows about these bytes; cached with them */
+    bool is_unchecked;  /* stored chunks, straight from the disk, which their reader must verify */
     _Atomic(char *) mapping; /* of BLOB_MEMORY, once blob_peek() has needed it */
 };
 

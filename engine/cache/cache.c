@@ -445,9 +445,10 @@ struct blob *cache_get(struct cache *cache, struct digest key, enum storage_leve
         return blob;
 
     uint64_t allowance = level & STORAGE_MEMORY ? cache_headroom(cache) : 0;
-    blob = disk_tier_get(cache->disk_tier, key, allowance - MIN(allowance, MEMORY_TIER_OVERHEAD),
-                         use.time);
-    if (blob && level & STORAGE_MEMORY)
+    allowance -= MIN(allowance, MEMORY_TIER_OVERHEAD);
+    blob = disk_tier_get(cache->disk_tier, key,
+                         level & CACHE_SELF_CHECKING ? DISK_ENTRY_UNCHECKED : allowance, use.time);
+    if (blob && level & STORAGE_MEMORY && !blob->is_unchecked)
         promote(cache, key, blob, job, removals);
     return blob;
 }

@@ -18,6 +18,10 @@ struct cache *cache_new(const char *folder, uint64_t memory_limit, uint64_t disk
 /* Writes what the disk has yet to get first. */
 void cache_free(struct cache *cache);
 
+/* With a level: the entry has checksums of its own, so one on the disk need not be read to be used.
+ */
+#define CACHE_SELF_CHECKING ((enum storage_level)4)
+
 /* A reference, metadata included, or NULL. `level` says whether a disk entry may move to memory. */
 struct blob *cache_get(struct cache *cache, struct digest key, enum storage_level level,
                        uint64_t job);

@@ -125,6 +125,12 @@ static bool read_contents(int fd, struct header header, uint64_t allowance, stru
 
     if (!read_into(fd, &blob->meta, header.meta_size, sizeof header))
         return false;
+    if (allowance == DISK_ENTRY_UNCHECKED && stored.size > BLOB_HEAD_LIMIT) {
+        stored.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+        blob->regions[BLOB_DISK] = stored;
+        blob->is_unchecked = true;
+        return stored.fd >= 0;
+    }
 
     header.checksum = (struct digest){0};
     struct hasher *hasher = checksum_start(&header, buffer_slice(&blob->meta));

@@ -30,3 +30,6 @@ bool disk_entry_read_meta(int fd, struct digest key, struct buffer *meta);
  * EBADMSG means that the file is damaged, or is not this key's.
  */
 struct blob *disk_entry_read(int fd, struct digest key, uint64_t allowance);
+
+/* As an allowance: contents that are not small stay where they are, unread and `is_unchecked`. */
+#define DISK_ENTRY_UNCHECKED UINT64_MAX

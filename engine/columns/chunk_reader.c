@@ -249,7 +249,7 @@ static bool take_directory(struct chunk_reader *reader, struct wire in, uint64_t
         for (size_t i = 0; i < column->field_count; i++)
             chunk->columns[placed++].parent = column;
     }
-    return !in.failed && placed == count && chunk->rows;
+    return !in.failed && placed == count && chunk->rows && offset == end;
 }
 
 struct chunk *chunk_reader_open(struct chunk_reader *reader, const struct blob *blob,

@@ -45,7 +45,10 @@ static bool refill(struct stored *stored, const struct blob *blob, struct error 
     stored->rest = buffer_slice(&stored->piece);
     stored->offset += size;
     stored->piece_size = PIECE;
-    return true;
+
+    /* Only a chunk has checksums. */
+    return !blob->is_unchecked || starts_with_chunk(stored->rest) ||
+           error_set(error, EIO, "a stored column is damaged");
 }
 
 static void decode_records(struct stored *stored, struct batch *batch) {

@@ -12,6 +12,7 @@ void output_meta_write(const struct output_meta *meta, struct blob *blob) {
     wire_put_bytes(&blob->meta, meta->updates);
     wire_put_bytes(&blob->meta, meta->diagnostics);
     wire_put_bytes(&blob->meta, meta->summaries);
+    wire_put_digest(&blob->meta, digest_of(buffer_slice(&blob->meta)));
 }
 
 bool output_meta_read(const struct blob *blob, struct output_meta *meta) {
@@ -26,7 +27,11 @@ bool output_meta_read(const struct blob *blob, struct output_meta *meta) {
     meta->updates = wire_bytes(&in);
     meta->diagnostics = wire_bytes(&in);
     meta->summaries = wire_bytes(&in);
-    return !in.failed;
+
+    struct slice covered = {blob->meta.data, blob->meta.size - in.rest.size};
+    struct digest checksum = wire_digest(&in);
+    return !in.failed && (!blob->is_unchecked || (digest_equal(checksum, digest_of(covered)) &&
+                                                  meta->size == blob_size(blob)));
 }
 
 bool output_meta_fail_nondeterministic(struct error *error) {

@@ -35,6 +35,8 @@ struct output_meta {
 };
 
 void output_meta_write(const struct output_meta *meta, struct blob *blob);
+
+/* False if it is malformed, or the blob is unchecked and it turns out to be damaged. */
 bool output_meta_read(const struct blob *blob, struct output_meta *meta);
 
 /* The outcomes of the shuffles met so far. Zeroed, it is empty. */

@@ -225,8 +225,14 @@ static struct blob *make_output(struct runner *runner, struct task *task, struct
         error_format(error, EAGAIN, "the task has yet to be planned");
         return NULL;
     }
-    return task_needs_worker(task) ? compute(runner, task, error)
-                                   : task_result_of_barrier(task, error);
+    if (!task_needs_worker(task))
+        return task_result_of_barrier(task, error);
+
+    struct blob *output = compute(runner, task, error);
+    vector_each (input, &task->inputs)
+        if (!output && (*input)->output->is_unchecked && !is_killed(runner))
+            store_verify((*input)->part, runner->scheduler->results.cache);
+    return output;
 }
 
 /* Called, and returns, under the monitor. */

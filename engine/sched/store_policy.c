@@ -58,6 +58,12 @@ struct digest store_key(struct part part, const struct key_effort *effort) {
     return digest_known(key) ? digest_join_text(key, "stored") : key;
 }
 
+void store_verify(struct part part, struct cache *cache) {
+    struct digest key = store_key(part, &(struct key_effort){.notes = cache});
+
+    blob_release(cache_get(cache, key, STORAGE_DISK, 0));
+}
+
 /* Lines are read as fast as any stored form of them, and Parquet is columns already. */
 static bool does_work(const struct stage_node *node) {
     if (!stage_node_runs(node))
@@ -198,10 +204,10 @@ static bool may_be_in_cache(const struct storing_rule *storing, struct step *ste
 static bool find(struct storing_rule *storing, struct part part) {
     struct job *job = storing->job;
     struct digest key = store_key(part, storing->effort);
-    struct blob *records = digest_known(key)
-                               ? result_cache_get(&job->scheduler->results, key,
-                                                  STORAGE_MEMORY_AND_DISK, job->evaluation, job->id)
-                               : NULL;
+    enum storage_level level = STORAGE_MEMORY_AND_DISK | CACHE_SELF_CHECKING;
+    struct blob *records = digest_known(key) ? result_cache_get(&job->scheduler->results, key,
+                                                                level, job->evaluation, job->id)
+                                             : NULL;
 
     if (records) {
         map_put(&storing->plan->found, part_address(part), records);

@@ -42,6 +42,9 @@ bool store_order_stands(const struct job *job, const struct stage *stage, struct
 /* What a part's records are stored under. Zero if that is not known yet. */
 struct digest store_key(struct part part, const struct key_effort *effort);
 
+/* Reads all that the disk has stored for a part, which is removed if it is damaged. */
+void store_verify(struct part part, struct cache *cache);
+
 /* Takes in what a worker made of an order. */
 void store_note_outcome(struct step *step, enum store_outcome outcome);
 

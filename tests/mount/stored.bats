@@ -62,6 +62,28 @@ size_of() {
     assert_equal "$output $PARSED" "9 0"
 }
 
+@test "damage anywhere in a stored block on the disk costs only its parsing, and only once" {
+    with_base
+    ask 'base.count()'
+    local size place entry
+    for place in 'size / 2' 'size - 9' 70 'FIRST' 'FIRST + 8' 'FIRST + 40'; do
+        unmount_rddfs
+        entry=$(find "$CACHE"/v*/entries -type f -printf '%s %p\n' | sort -n | tail -1)
+        size=${entry%% *} entry=${entry#* }
+        ((size > 65536))
+        # shellcheck disable=SC2034 # the places use it
+        FIRST=$((64 + $(od -An -j32 -N8 -tu8 "$entry")))
+        printf '\1\2\3' | dd of="$entry" bs=1 seek=$((place)) conv=notrunc status=none
+        mount_rddfs --conf spark.default.parallelism=2
+
+        for _ in 1 2 3; do
+            ask "base.map(lambda hit, _=$ASKED: hit['n'] + hit['status'] + len(hit['url'])).sum()"
+            assert_output 809940000
+        done
+        assert_equal "$place: $PARSED" "$place: 0"
+    done
+}
+
 @test "a shell dataset and a function of partitions read what is stored, and see partitions" {
     with_base
     echo $'# from: rdd:base\nwc -l' >"$MNT/ctl/lines.rdd.sh"

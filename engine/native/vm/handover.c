@@ -18,6 +18,7 @@ enum {
     LOSSES_NEEDED = 3,
     CLEAR_LOSS = 10 * MILLISECOND, /* so slow a batch counts twice, unless it is the first */
     CALL_LOSSES_NEEDED = 16,
+    LARGEST_TRIED_GROUP = 16384,
 
     QUICK_BATCH = 20000, /* nanoseconds; reading the clock for each such batch would show */
     MOST_UNTIMED = 10,
@@ -147,9 +148,12 @@ static bool fans_out(struct handover *handover, const struct program *program, s
     return false;
 }
 
-static bool holds_object(const struct value *values, size_t count) {
+/* CPython could change an object, and could not be stopped in the middle of a large group. */
+static bool is_unfit_for_trial(const struct value *values, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (values[i].kind == VALUE_OBJECT || holds_object(values[i].items, item_count(values[i])))
+        if (values[i].kind == VALUE_OBJECT ||
+            (values[i].kind == VALUE_GROUP && values[i].group->count > LARGEST_TRIED_GROUP) ||
+            is_unfit_for_trial(values[i].items, item_count(values[i])))
             return true;
     return false;
 }
@@ -170,7 +174,7 @@ bool kernel_can_rehearse(const struct kernel *kernel, const struct value *values
     const struct program *program = &kernel->program;
 
     return !(program->flags & FORM_UNREPEATABLE && (called_out || has_native_effects(program))) &&
-           !holds_object(values, count);
+           !is_unfit_for_trial(values, count);
 }
 
 static bool loses_trial(struct handover *handover, struct activation *activation) {

@@ -10,7 +10,6 @@ import functools
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.abc import PathEntryFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, resolve_name, spec_from_file_location
 from types import CodeType, ModuleType
@@ -153,7 +152,7 @@ def mentioned_in(pickles: Sequence[bytes]) -> tuple[ModuleType, ...]:
                  if any(name.encode() in data for data in pickles))
 
 
-class _SingleModule(PathEntryFinder):
+class _SingleModule:
     """Lets a .py file stand on the import path, as a zip can, without the rest of its folder."""
 
     def __init__(self, path: str) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from rddfs.compiler import Role
 from rddfs.compiler.safety import conduct
 
 _ROUNDS = 2
+_USUAL_IMPORTS = ("csv", "datetime", "ipaddress", "pathlib", "urllib.parse")
 
 _SAMPLES: list[tuple[Role, Callable[..., Any]]] = [
     (Role.FILTER, lambda row: 0 < row["size"] <= 9 and "x" in row["name"]),
@@ -20,6 +22,8 @@ _SAMPLES: list[tuple[Role, Callable[..., Any]]] = [
 
 
 def rehearse() -> None:
+    for name in _USUAL_IMPORTS:
+        importlib.import_module(name)
     for role, function in _SAMPLES * _ROUNDS:
         reach = Fingerprint(function)
         own = conduct.of(function, role)
