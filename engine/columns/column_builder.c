@@ -142,15 +142,15 @@ static bool add_numbers(struct column_builder *builder, size_t first, size_t cou
 static bool add_texts(struct column_builder *builder, size_t first, size_t count, int64_t *cells,
                       struct building *building) {
     struct dictionary *texts = &builder->texts;
-    uint64_t hashes[BUILDER_BATCH];
+    uint64_t hashes[BUILDER_BATCH] = {0};
     size_t before = texts->bytes.size;
 
     for (size_t i = first; i < count; i++) {
         bool is_text = builder->batch[i]->kind == builder->model.kind;
 
         hashes[i] = is_text ? dictionary_hash(value_slice(*builder->batch[i])) : 0;
-        dictionary_expect(texts, hashes[i]);
     }
+    dictionary_expect(texts, hashes + first, count - first);
     for (size_t i = first; i < count; i++) {
         const struct value *value = builder->batch[i];
 

@@ -5,7 +5,9 @@
 #include "base/swar.h"
 
 enum {
-    FEWEST_SLOTS = 16
+    FEWEST_SLOTS = 16,
+    CACHED_ENTRIES = 256, /* so few stay in the processor's cache */
+    MOST_EXPECTED = 256
 };
 
 uint64_t dictionary_hash(struct slice text) {
@@ -51,6 +53,25 @@ static inline uint64_t *probe(const struct dictionary *dictionary, struct slice 
         if (entry.size == text.size && bytes_equal(entry.data, text.data, text.size))
             return slot;
     }
+}
+
+void dictionary_expect(const struct dictionary *dictionary, const uint64_t *hashes, size_t count) {
+    const uint64_t *slots = dictionary->slots;
+    const uint32_t *offsets = dictionary->offsets.items, mask = dictionary->mask;
+    uint32_t guesses[MOST_EXPECTED];
+
+    count = dictionary->count > CACHED_ENTRIES ? MIN(count, MOST_EXPECTED) : 0;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&slots[hashes[i] >> 32 & mask]);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t home = hashes[i] >> 32, has_collided = slots[home & mask] >> 32 != home;
+        uint64_t slot = slots[(home + has_collided) & mask];
+
+        guesses[i] = slot >> 32 == home && slot ? (uint32_t)slot - 1 : 0;
+        __builtin_prefetch(&offsets[guesses[i]]);
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(dictionary->bytes.data + offsets[guesses[i]]);
 }
 
 uint32_t dictionary_find(const struct dictionary *dictionary, struct slice text) {

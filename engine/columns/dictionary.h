@@ -17,10 +17,8 @@ struct dictionary {
 /* MEMORY_PADDING bytes past the text must be readable. */
 uint64_t dictionary_hash(struct slice text);
 
-static inline void dictionary_expect(const struct dictionary *dictionary, uint64_t hash) {
-    if (dictionary->slots)
-        __builtin_prefetch(&dictionary->slots[hash >> 32 & dictionary->mask]);
-}
+/* Starts to fetch what looking up these hashes will need, so that their cache misses overlap. */
+void dictionary_expect(const struct dictionary *dictionary, const uint64_t *hashes, size_t count);
 
 /* The text's number. It is added if it is new. */
 uint32_t dictionary_add_hashed(struct dictionary *dictionary, struct slice text, uint64_t hash);

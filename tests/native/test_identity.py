@@ -165,7 +165,7 @@ def test_objects_behave_as_in_python(tmp_path, options):
 
 
 LARGE_GROUP = PRELUDE + """
-groups = sc.range(30_000, numSlices=1).map(lambda n: (0, {"n": n, "pad": "x" * 99})).groupByKey()
+groups = sc.range(30_000, numSlices=1).map(lambda n: (0, {"n": n, "pad": ["x" * 99]})).groupByKey()
 def outcome(f):
     try:
         return groups.values().map(f).first()
@@ -176,7 +176,13 @@ def once(rows):
 def held(rows):
     kept = list(rows)
     return once(kept), sum(r["n"] for r in rows)
-outcome(once), outcome(held), outcome(lambda rows: (once(rows), sum(r["n"] for r in rows)))"""
+def parts(rows):
+    for pad in [r["pad"] for r in rows]:
+        pad.append(1)
+    return sum(len(r["pad"]) for r in rows)
+def again(rows):
+    return once(rows), sum(r["n"] for r in rows)
+outcome(once), outcome(held), outcome(parts), outcome(again)"""
 
 
 @pytest.mark.parametrize("options", [(), ("--no-native",)])
@@ -184,7 +190,7 @@ def test_a_lost_change_to_a_group_that_does_not_fit_is_an_error(tmp_path, option
     right = 30_000, 30_000
     allowed = [True] if options else [True, right]  # The machine holds on to objects for a while.
     assert results(tmp_path, [LARGE_GROUP], "--task-memory", "1M", *options)[0] in [
-        repr((30_000, right, last)) for last in allowed]
+        repr((30_000, right, 60_000, last)) for last in allowed]
 
 
 OBJECTS = PRELUDE + """

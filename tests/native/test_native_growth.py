@@ -112,3 +112,17 @@ def test_a_loop_takes_no_memory_for_each_turn(tmp_path, body, size):
         assert not ask(run, "execution", f"import heapq\ndef f(n):\n {body}").startswith("python")
         small = peak(3)
         assert peak(size) - small < 40 << 20
+
+
+@pytest.mark.parametrize("call", ["math.fsum(it)", "math.prod(n % 2 for n in it)",
+                                  "statistics.fmean(n / 2 for n in it)", "sum(1 for _ in it)"])
+def test_a_function_of_a_partition_keeps_no_more_of_it_than_cpython(tmp_path, call):
+    def peak(records):
+        return run("sc.range(count, numSlices=1).mapPartitions(__import__('differential').define(f))"
+                   ".glom().map(lambda _: __import__('resource').getrusage(0).ru_maxrss).first()",
+                   f=f"import math, statistics\ndef f(it):\n return [{call}]", count=records) << 10
+
+    with Program(tmp_path) as run:
+        ask(run, "execution", "lambda n: n")  # which brings the module
+        small = peak(3)
+        assert peak(4 << 20) - small < 40 << 20

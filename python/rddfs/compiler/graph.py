@@ -47,6 +47,7 @@ class Graph(Flow, abc.ABC):
         self.searched = 0  # parts of tables, for them
         self.calls: dict[object, Any] = {}  # that are being written, with any Subroutine of theirs
         self.imports: list[Constant] = []  # modules that a worker must have loaded
+        self.reads_partition = False  # so an iterator may be as long as that
         self.reads_unbound = False  # some variable may not have been assigned when it is read
         self.is_prompt = False  # what is made now is used up before any variable changes
         self._used: list[tuple[Lazy, int]] = []

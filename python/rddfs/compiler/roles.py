@@ -31,6 +31,7 @@ def _records(graph: Lowering) -> Operand:
             graph.add("read", out=record).other = graph.reach(done)
             body(record)
 
+    graph.reads_partition = True
     return graph.lazy(run, resumes=True)
 
 

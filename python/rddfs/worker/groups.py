@@ -1,5 +1,6 @@
 """The values of one key, as groupByKey and cogroup give them."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from typing import Any, Iterable, Protocol, TypeVar
@@ -22,8 +23,8 @@ class Values(Protocol[T]):
 class LargeGroup:
     """A group that does not fit in memory, in a task that may change its values.
 
-    Each pass reads the values anew, except those that are still held. A change to any other is
-    lost, so no pass may follow it.
+    Each pass reads the values anew, except those that are still held, whole or in part. A change to
+    any other is lost, so no pass may follow it.
     """
 
     def __init__(self, stored: Values[Any]) -> None:
@@ -37,7 +38,7 @@ class LargeGroup:
 
     def _let_go(self) -> None:
         for place, entry in list(self._held.items()):
-            if sys.getrefcount(entry[0]) <= _UNHELD:
+            if sys.getrefcount(entry[0]) <= _UNHELD and not _has_held_part(entry[0]):
                 self._has_lost_a_change |= _snapshot(entry[0]) != entry[1]
                 del self._held[place]
         self._room = max(2 * len(self._held), _LEAST_ROOM)
@@ -57,6 +58,18 @@ class LargeGroup:
                     self._let_go()
                 self._held[place] = value, _snapshot(value)
             yield self._held[place][0] if place in self._held else value
+
+
+def _has_held_part(value: object) -> bool:
+    """Whether something else refers to a part of it that can change."""
+    for entry in [(part,) for part in gc.get_referents(value) if type(part) not in _SCALARS]:
+        kind: Any = type(entry[0])
+        can_change = kind.__hash__ in (None, object.__hash__) and not callable(entry[0])
+        if can_change and sys.getrefcount(entry[0]) > _UNHELD + 1:
+            return True
+        if (can_change or isinstance(entry[0], tuple)) and _has_held_part(entry[0]):
+            return True
+    return False
 
 
 def _snapshot(value: object) -> bytes:

@@ -1,7 +1,8 @@
 """statistics, heapq, bisect.insort, and the rarer parts of math."""
 
 from rddfs.compiler.graph import Graph
-from rddfs.compiler.operands import FALSE, ONE, TRUE, Constant, Operand, Unsupported, constant_of
+from rddfs.compiler.operands import (FALSE, ONE, TRUE, Constant, Lazy, Operand, Unsupported,
+                                     constant_of)
 from rddfs.compiler.stdlib.shorthand import Handler, of_two, over_items, unary
 
 
@@ -39,11 +40,21 @@ def _insert_sorted(search: str) -> Handler:
     return lambda graph, /, a, x: graph.change("insert", a, graph.emit(search, a, x), x)
 
 
+def _streamed(handler: Handler) -> Handler:
+    """For a function that keeps none of its items in CPython, and all of them in the machine."""
+    def guarded(graph: Graph, items: Operand, /, **keywords: Operand) -> object:
+        if isinstance(items, Lazy) and graph.reads_partition:
+            raise Unsupported("it would keep a whole partition")
+        return handler(graph, items, **keywords)
+
+    return guarded
+
+
 FUNCTIONS: dict[str, Handler] = {
-    **{f"statistics:{name}": over_items(name)
-       for name in ("mean", "fmean", "median", "median_low", "median_high", "mode")},
-    **{f"statistics:{name}": over_items(name, TRUE) for name in ("variance", "stdev")},
-    **{f"statistics:p{name}": over_items(name, FALSE) for name in ("variance", "stdev")},
+    **{f"statistics:{name}": over_items(name) for name in ("median", "median_low", "median_high")},
+    **{f"statistics:{name}": _streamed(over_items(name)) for name in ("mean", "fmean", "mode")},
+    **{f"statistics:{name}": _streamed(over_items(name, TRUE)) for name in ("variance", "stdev")},
+    **{f"statistics:p{name}": _streamed(over_items(name, FALSE)) for name in ("variance", "stdev")},
     "statistics:quantiles": _quantiles,
 
     "heapq:nlargest": _first_sorted(TRUE),
@@ -56,9 +67,9 @@ FUNCTIONS: dict[str, Handler] = {
        for name in ("log1p", "expm1", "exp2", "cbrt", "sinh", "cosh", "erf", "isqrt")},
     **{f"math:{name}": of_two(name) for name in ("copysign", "fmod")},
     **{f"math:{name}": _of_any_number(name) for name in ("hypot", "gcd", "lcm")},
-    "math:fsum": over_items("fsum"),
-    "math:prod": lambda graph, items, /, *, start=ONE: graph.emit(
-        "prod", graph.consume(items), start),
+    "math:fsum": _streamed(over_items("fsum")),
+    "math:prod": _streamed(lambda graph, items, /, *, start=ONE: graph.emit(
+        "prod", graph.consume(items), start)),
     "math:isclose": _is_close,
     **{f"builtins:{name}": unary(name) for name in ("bin", "oct", "hex")},
 }
