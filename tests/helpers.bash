@@ -54,11 +54,12 @@ clean_up() {
 
 # eventually COMMAND...: tries for about thirty seconds, until it succeeds.
 eventually() {
-    local deadline=$((SECONDS + 30))
+    local deadline=$((SECONDS + 30)) pause=10
 
     until "$@"; do
         ((SECONDS < deadline)) || fail "never came true: $*" || return
-        sleep 0.01
+        sleep "${pause}e-3"
+        pause=$((pause < 100 ? pause * 2 : 100)) # asking often takes the cores from the daemon
     done
 }
 

@@ -235,6 +235,7 @@ static bool on_error(struct attempt *attempt, struct wire *in, struct error *err
     if (!in->failed)
         name_failed_step(stage->nodes.items[at_fault].part.step, error);
     attempt->worker_is_sound = true;
+    attempt->worker->is_tainted = true; /* describing an error imports modules and reads files */
     return false;
 }
 

@@ -63,3 +63,14 @@ sc.range(1, numSlices=1).map(lambda n: colorsys.rgb_to_hsv(n, n, n))'
     echo two >"$SOURCE/word"
     assert_equal "$(cat "$MNT/word")" two
 }
+
+@test "an error shows the line as it is now, in a worker that has shown an earlier one" {
+    mount_rddfs --workers 1
+    local divisor
+    for divisor in n 'n * 2' 'n * 3'; do
+        script broken "sc.range(1, numSlices=1).map(lambda n: 1 // ($divisor))"
+        run ! cat "$MNT/broken"
+        run cat "$MNT/broken.rdd/error"
+        assert_output --partial "1 // ($divisor)"
+    done
+}

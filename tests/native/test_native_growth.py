@@ -118,7 +118,8 @@ def test_a_loop_takes_no_memory_for_each_turn(tmp_path, body, size):
                                   "statistics.fmean(n / 2 for n in it)", "sum(1 for _ in it)"])
 def test_a_function_of_a_partition_keeps_no_more_of_it_than_cpython(tmp_path, call):
     def peak(records):
-        return run("sc.range(count, numSlices=1).mapPartitions(__import__('differential').define(f))"
+        return run("sc.range(count, numSlices=1)"
+                   ".mapPartitions(__import__('differential').define(f))"
                    ".glom().map(lambda _: __import__('resource').getrusage(0).ru_maxrss).first()",
                    f=f"import math, statistics\ndef f(it):\n return [{call}]", count=records) << 10
 

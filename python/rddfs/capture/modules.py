@@ -166,7 +166,8 @@ class _SingleModule:
         return spec_from_file_location(name, self._path) if is_ours else None
 
 
-sys.path_hooks.append(_SingleModule)
+# It lacks only the deprecated methods of importlib.abc, which is slow to import.
+sys.path_hooks.append(_SingleModule)  # type: ignore[arg-type]
 
 
 class _CheckedLoader(SourceFileLoader):

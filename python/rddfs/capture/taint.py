@@ -6,6 +6,7 @@ could also notice the modules that an earlier script has imported, so it never r
 is being reused.
 """
 
+import linecache
 import os
 
 _NEEDS_NEW_WORKER = 75  # EXIT_NEEDS_NEW_WORKER
@@ -17,6 +18,7 @@ _is_reused = False
 def begin_reuse() -> None:
     global _is_reused
     _is_reused = True
+    linecache.clearcache()  # a script of the same name may have other lines by now
 
 
 def mark() -> None:

@@ -80,7 +80,8 @@ class _Spawner:
         while (delay := self.time_to_next_spare()) is not None or self.untidy:
             if self.untidy:
                 self.sweep()
-            if self.is_asked_within(_SWEEP_SECONDS if delay is None else min(delay, _SWEEP_SECONDS)):
+            patience = _SWEEP_SECONDS if delay is None else min(delay, _SWEEP_SECONDS)
+            if self.is_asked_within(patience):
                 break
             if delay == 0:
                 self.add_spare()
