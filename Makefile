@@ -161,7 +161,8 @@ bench:
 MOUNT_TESTS := $(filter-out tests/spark/% tests/wheel/%,$(wildcard tests/*/*.bats))
 UNIT_TESTS := $(wildcard tests/unit/test_*.c)
 PYTHON_TESTS := $(wildcard tests/*/test_*.py)
-LOCKSTEP_TESTS := $(filter-out %/test_conduct.py %_growth.py %_lowering.py,$(wildcard tests/native/test_*.py))
+LOCKSTEP_TESTS := $(filter-out %/test_conduct.py %_growth.py %_lowering.py,\
+	$(wildcard tests/native/test_*.py))
 CONCURRENT_TESTS := $(patsubst %,tests/%.bats,mount/current mount/readers mount/resilience \
 	live/follow live/incremental live/live)
 
@@ -269,9 +270,10 @@ C_SOURCES = $(call sources,engine fs tools tests,-name '*.[ch]')
 SHELL_SOURCES = .ci/run tests/arm/run tests/spark/run tools/package/mount.fuse.rddfs \
 	$(call sources,tools tests examples,-regex '.*\.\(sh\|bash\|bats\)')
 
+# Warnings are errors here, in a build of its own unless the ordinary one is as strict.
 lint:
 	@tools/setup.sh build test lint
-	@+$(AGAIN) -k BUILD=$(BUILD)/strict WERROR=-Werror \
+	@+$(AGAIN) -k BUILD=$(BUILD)$(if $(WERROR),,/strict) WERROR=-Werror \
 		lint-format lint-shell lint-python lint-man lint-layers all units lint-tidy
 
 lint-format:

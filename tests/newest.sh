@@ -35,7 +35,8 @@ build_copy() {
     cp -a "$root/${RDDFS_BUILD:-build}"/{obj,bin,lib} "$work/checkout/build"
     cd "$work/checkout"
     touch fs/*.c engine/options.c
-    env -u MAKEFLAGS make -s -j"$(nproc)" WERROR=-Werror DEFAULT_PYTHON="$work/env/bin/python" all
+    env -u MAKEFLAGS make -s -j"$(nproc)" --old-file=build/obj/flags WERROR=-Werror \
+        DEFAULT_PYTHON="$work/env/bin/python" all
     "$work/env/bin/python" -m compileall -q build/lib/rddfs/{rddfs,pyspark}
 }
 

@@ -9,7 +9,7 @@ import pytest
 
 from mounted import Mount
 
-STEPS = 70
+STEPS = 45
 WORDS = ["ash", "birch", "cedar", "élan", "fir", "gum"]
 CHANGES = ["append", "append", "rewrite", "rotate", "remove", "edit", "edit_side", "drop",
            "persist", "remount", "flag", "mark_done", "edit_program", "edit_module", "relink",

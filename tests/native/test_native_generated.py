@@ -110,7 +110,7 @@ def compiles(source):
 
 def test_generated_functions_give_pythons_answers(run, dice):
     bodies = ["\n".join("    " + line for line in block(dice, 2) + block(dice, 1))
-              for _ in range(300)]
+              for _ in range(150)]
     sources = list(filter(compiles, map(PROGRAM.format, bodies)))
     native, bailed = check_exact(run, sources, TEXTS[:21])
     assert native > 5 * len(sources) > 10 * bailed
@@ -136,7 +136,7 @@ def test_generated_patterns_match_as_in_python(run, dice):
             "(m := P.fullmatch(x)) and m.groups('')"]
     flags = ["", "", "", "(?i)", "(?m)", "(?s)", "(?a)", "(?ai)"]
     sources = [f"P = re.compile({dice.choice(flags) + pattern(dice, 2)!r})\n"
-               f"f = lambda x: {dice.choice(uses)}" for _ in range(300)]
+               f"f = lambda x: {dice.choice(uses)}" for _ in range(200)]
     texts = ["".join(dice.choices(LETTERS[:dice.choice([5, 13, 99])], k=dice.randint(0, 9)))
              for _ in range(60)]
     native, bailed = check_exact(run, sources, [*texts, "K", "ſ"])

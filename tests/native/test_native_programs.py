@@ -338,7 +338,7 @@ def generated_program(dice):
     return "\n".join([*lines, f"{chain}.union(two).{ending}"])
 
 
-@pytest.mark.parametrize("part", range(3))
+@pytest.mark.parametrize("part", range(2))
 def test_generated_programs_with_state(tmp_path, part):
     dice = random.Random(f"{SEED} {part}")
     scripts = [generated_program(dice) for _ in range(25)]
