@@ -53,3 +53,16 @@ void buffer_append_escaped(struct buffer *buffer, struct slice text) {
             buffer_append_byte(buffer, (char)byte);
     }
 }
+
+void buffer_format_size(struct buffer *buffer, size_t bytes) {
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes / 1024;
+    size_t unit = 0;
+
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1024;
+    if (bytes < 1024)
+        buffer_format(buffer, "%zu bytes", bytes);
+    else
+        buffer_format(buffer, "%.1f %s", size, units[unit]);
+}

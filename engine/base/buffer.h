@@ -39,6 +39,7 @@ struct buffer {
 void buffer_grow(struct buffer *buffer, size_t extra);
 void buffer_release(struct buffer *buffer);
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+void buffer_format_size(struct buffer *buffer, size_t bytes); /* as in "1.5 MiB" */
 
 /* Appends a user's text so that it stays on one line: control characters become \n, \x1b ... */
 void buffer_append_escaped(struct buffer *buffer, struct slice text);

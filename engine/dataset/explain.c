@@ -183,7 +183,7 @@ static void put_profile(const struct step_profile *profile, struct buffer *out) 
 static void put_input(const struct read_profile *input, struct buffer *out) {
     if (input->searched_bytes) {
         buffer_format(out, "      a search passed over ");
-        explain_put_size(input->searched_bytes, out);
+        buffer_format_size(out, input->searched_bytes);
         buffer_format(out, " of lines\n");
     }
     if (!input->chunks)

@@ -33,19 +33,6 @@ static struct stock take_stock(struct step *step, struct cache *cache) {
     return stock;
 }
 
-void explain_put_size(uint64_t bytes, struct buffer *out) {
-    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
-    double size = (double)bytes / 1024;
-    size_t unit = 0;
-
-    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        size /= 1024;
-    if (bytes < 1024)
-        buffer_format(out, "%" PRIu64 " bytes", bytes);
-    else
-        buffer_format(out, "%.1f %s", size, units[unit]);
-}
-
 bool explain_storing(struct engine *engine, struct step *step, struct buffer *out) {
     static const char *const reasons[] = {[REASON_NONE] = "it is a result that was cheap to keep",
                                           [REASON_TWO_RESULTS] =
@@ -73,7 +60,7 @@ bool explain_storing(struct engine *engine, struct step *step, struct buffer *ou
 
         buffer_format(out, "      stored, since %s: ",
                       is_before_clock ? "the steps after it expire" : reasons[note.reason]);
-        explain_put_size(stock.bytes, out);
+        buffer_format_size(out, stock.bytes);
         buffer_format(out, " in %" PRIu64 " of %" PRIu64 " block%s\n", stock.stored, stock.blocks,
                       stock.blocks == 1 ? "" : "s");
     }

@@ -5,5 +5,3 @@
 
 /* Appends a line, unless there is nothing to say. Returns whether any of it is stored. */
 bool explain_storing(struct engine *engine, struct step *step, struct buffer *out);
-
-void explain_put_size(uint64_t bytes, struct buffer *out);

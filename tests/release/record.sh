@@ -12,7 +12,7 @@ set -euo pipefail
 
 PATH=$(realpath "$1")/bin:$PATH
 archive=$(realpath -m "$2")
-work=$(mktemp -d /tmp/rddfs-release.XXXXXX)
+work=$(mktemp -d -t rddfs-release.XXXXXX)
 trap 'fusermount3 -uzq "$work/mnt" || true; rm -rf "$work"' EXIT
 cd "$work"
 mkdir source ctl expected mnt
