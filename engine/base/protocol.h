@@ -23,7 +23,8 @@ enum step_kind {
     STEP_PRODUCT,         /* f(index, iterator, iterator): every pair of two parents' partitions */
     STEP_UNION,           /* each parent's partitions in turn; with one parent, a mere name */
     STEP_COALESCE,        /* neighbouring partitions, chained */
-    STEP_FOLD,            /* f(state, record) [, zero()]: one record; none if empty without zero */
+    STEP_FOLD,            /* f(state, record) [, zero()]: one record; none if empty without zero.
+                           * With option 1, f is a function of exec/moments.h */
     STEP_COUNT,           /* one record: how many there were */
     STEP_SUM,             /* one record: Python's sum() of them */
     STEP_LIMIT,           /* the first `option` records */

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "exec/moments.h"
 #include "native/types/decimal.h"
 #include "record/cpython.h"
 #include "work/reducer.h"
@@ -14,7 +15,7 @@ struct fold {
     struct function *zero;
     struct reducer reducer;
     struct value state, result;
-    bool has_state, finished;
+    bool has_state, finished, adds_moments;
 };
 
 static bool fold_next(struct stream *stream, struct batch *batch, struct error *error) {
@@ -50,6 +51,32 @@ static struct fold *fold_new(struct stream *input, struct function *merge) {
     return fold;
 }
 
+HOT size_t update_as(enum reducer_operation operation, struct value *state,
+                     const struct value *records, size_t count) {
+    struct value number = *state; /* a copy, which stays in a register */
+    size_t done = 0;
+
+    while (done < count && reducer_apply(operation, &number, &records[done], &number.integer))
+        done++;
+    state->integer = number.integer;
+    return done;
+}
+
+/* Merges records for as long as that takes no call, and gives how many. */
+static size_t update_numbers(struct fold *fold, const struct value *records, size_t count) {
+    const struct reducer_shape *shape = &fold->reducer.shape;
+
+    if (fold->adds_moments)
+        return moments_add(&fold->state, records, count);
+    if (!fold->reducer.has_shape || shape->fields)
+        return 0;
+    if (shape->operations[0] == REDUCER_MAX)
+        return update_as(REDUCER_MAX, &fold->state, records, count);
+    if (shape->operations[0] == REDUCER_MIN)
+        return update_as(REDUCER_MIN, &fold->state, records, count);
+    return update_as(shape->operations[0], &fold->state, records, count);
+}
+
 static bool fold_batch(struct fold *fold, const struct batch *batch, struct error *error) {
     size_t i = 0;
 
@@ -57,7 +84,7 @@ static bool fold_batch(struct fold *fold, const struct batch *batch, struct erro
         reducer_start(&fold->reducer, &fold->state, &batch->records[i++]);
         fold->has_state = true;
     }
-    for (; i < batch->count; i++) {
+    for (i += update_numbers(fold, batch->records + i, batch->count - i); i < batch->count; i++) {
         if (!reducer_merge(&fold->reducer, &fold->state, &batch->records[i], error)) {
             error->origin = batch_origin(batch, i);
             return false;
@@ -80,11 +107,14 @@ static bool run_fold(struct fold *fold, struct error *error) {
     return false;
 }
 
-struct stream *fold_stream(struct stream *input, struct function *merge, struct function *zero) {
+struct stream *fold_stream(struct stream *input, struct function *merge, struct function *zero,
+                           bool adds_moments) {
     struct fold *fold = fold_new(input, merge);
 
     fold->run = run_fold;
     fold->zero = zero;
+    fold->adds_moments = adds_moments && merge->lowered;
+    fold->reducer.in_place &= !adds_moments; /* which the compiler cannot rule out for arrays */
     return &fold->stream;
 }
 

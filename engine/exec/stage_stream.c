@@ -224,7 +224,8 @@ static struct stream *open_fold(struct node *node, struct error *error) {
 
     struct function *functions = node->functions;
     return fold_stream(input, &functions[0],
-                       node->body->function_count > 1 && !resumes ? &functions[1] : NULL);
+                       node->body->function_count > 1 && !resumes ? &functions[1] : NULL,
+                       node->option);
 }
 
 static struct stream *compute(struct node *node, struct error *error) {

@@ -18,8 +18,9 @@ enum {
 void reducer_init(struct reducer *reducer, struct function *merge) {
     *reducer = (struct reducer){.merge = merge};
     if (merge) {
-        reducer->has_shape =
-            merge->kernel && merge->lowered && kernel_reducer_shape(merge->kernel, &reducer->shape);
+        reducer->has_shape = merge->kernel && merge->lowered &&
+                             kernel_reducer_shape(merge->kernel, &reducer->shape) &&
+                             !reducer->shape.is_uneven;
         reducer->in_place = merge->kernel && kernel_changes_arguments(merge->kernel);
     } else {
         reducer->has_shape = true;
@@ -70,6 +71,25 @@ bool reducer_update_scalars(const struct reducer_shape *shape, struct value *sta
     for (size_t i = 0; i < count; i++)
         value_store(&state[i], value_load(&results[i]));
     return true;
+}
+
+/* Updates a state with the value that an even shape would be given. */
+static bool update_unevenly(const struct reducer_shape *shape, struct value *state,
+                            const struct value *value) {
+    struct value items[COUNT_OF(shape->sources)];
+    struct value tuple = {VALUE_TUPLE, .size = (uint32_t)shape->fields, .items = items};
+    bool is_alike = value->kind == VALUE_TUPLE && value->size == shape->fields;
+
+    for (size_t i = 0; i < MAX(shape->fields, 1); i++) {
+        if (shape->sources[i] == REDUCER_ALIKE && !is_alike)
+            return false;
+        value_store(&items[i], shape->sources[i] == REDUCER_ONE     ? value_int(1)
+                               : shape->sources[i] == REDUCER_WHOLE ? value_load(value)
+                                                                    : value->items[i]);
+    }
+
+    const struct value *even = shape->fields ? &tuple : items;
+    return reducer_update(shape, state, even) || reducer_update_scalars(shape, state, even);
 }
 
 static bool is_collection(const struct value *value) {
@@ -172,13 +192,12 @@ static bool replace_by_call(struct reducer *reducer, struct function *function,
                             struct error *error) {
     struct value result;
     bool ok = function_call(function, arguments, count, &reducer->scratch, &result, error);
+    bool is_small = ok && (is_inline(result) ||
+                           (result.size <= MOST_OWNED_ITEMS && has_scalar_fields(&result)));
 
-    if (ok &&
-        (is_inline(result) || (result.size <= MOST_OWNED_ITEMS && has_scalar_fields(&result))))
-        replace(&reducer->owned, state, result);
-    else if (ok && reducer->merge->lowered && is_unwieldy(&result, 0))
+    if (ok && !is_small && reducer->merge->lowered && is_unwieldy(&result, 0))
         hold(reducer, state, result);
-    else if ((ok = ok && box_unwieldy_parts(&result, 0, &reducer->scratch, error)))
+    else if ((ok = is_small || (ok && box_unwieldy_parts(&result, 0, &reducer->scratch, error))))
         replace(&reducer->owned, state, result);
     arena_reset(&reducer->scratch);
     return ok;
@@ -216,6 +235,8 @@ bool reducer_call(struct reducer *reducer, struct value *state, const struct val
     struct function *merge = reducer->merge;
     struct value arguments[] = {*state, *value};
 
+    if (reducer->shape.is_uneven && update_unevenly(&reducer->shape, state, value))
+        return true;
     if (state->kind == STATE_HELD && extend_held(reducer, (size_t)state->integer, *value))
         return true;
     if ((reducer->in_place || state->kind == STATE_HELD) && !function_prepare(merge, error))

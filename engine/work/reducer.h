@@ -16,7 +16,7 @@ enum {
 
 struct reducer {
     struct function *merge;
-    bool has_shape;
+    bool has_shape; /* that is not uneven */
     struct reducer_shape shape;
     struct owned_size owned; /* all its states */
     struct arena scratch;

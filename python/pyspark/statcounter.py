@@ -1,4 +1,7 @@
-"""Count, mean, variance and extremes in one pass, by Welford's and Chan's updates."""
+"""Count, mean, variance and extremes in one pass, by Welford's and Chan's updates.
+
+For ints and floats, engine/exec/moments.c does the same as the two add_to_ functions.
+"""
 
 import copy
 import math
@@ -7,10 +10,10 @@ from typing import Any, Self
 
 # Count, mean, and the sum of squared distances from the mean. Values may be numpy arrays too.
 Moments = tuple[int, Any, Any]
-Summary = tuple[Moments, Any, Any]  # with the largest value and the smallest
+Summary = tuple[int, Any, Any, Any, Any]  # with the largest value and the smallest
 
 NO_MOMENTS = (0, 0.0, 0.0)
-NO_SUMMARY = (NO_MOMENTS, -math.inf, math.inf)
+NO_SUMMARY = (*NO_MOMENTS, -math.inf, math.inf)
 
 
 def add_to_moments(moments: Moments, value: Any) -> Moments:
@@ -45,8 +48,8 @@ def _smaller(known: Any, value: Any) -> Any:
 
 
 def add_to_summary(summary: Summary, value: Any) -> Summary:
-    moments, high, low = summary
-    return add_to_moments(moments, value), _larger(high, value), _smaller(low, value)
+    count, mean, squares = add_to_moments(summary[:3], value)
+    return count, mean, squares, _larger(summary[3], value), _smaller(summary[4], value)
 
 
 def _root(value: Any) -> Any:
@@ -64,11 +67,11 @@ class StatCounter:
         return cls()._set(summary)
 
     def _set(self, summary: Summary) -> Self:
-        self.moments, self.maxValue, self.minValue = summary
+        self.moments, self.maxValue, self.minValue = summary[:3], summary[3], summary[4]
         return self
 
     def merge(self, value: Any) -> Self:
-        return self._set(add_to_summary((self.moments, self.maxValue, self.minValue), value))
+        return self._set(add_to_summary((*self.moments, self.maxValue, self.minValue), value))
 
     def mergeStats(self, other: "StatCounter") -> Self:
         if other.count():

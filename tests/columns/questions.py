@@ -7,6 +7,7 @@ import linecache
 import random
 
 from pyspark.sql import Row
+from pyspark.statcounter import StatCounter
 from records import START, Visit
 
 Hit = collections.namedtuple("Hit", "status size seconds time url agent user tags")
@@ -111,11 +112,14 @@ def make_question(chance):
     first, second, third = (chance.choice(VALUES) for _ in range(3))
     steps = [("filter", make_test(chance)) for _ in range(chance.randrange(3))]
     key, one, other = chance.choice(KEYS), chance.choice(MEASURES), chance.choice(MEASURES)
-    if chance.random() < 0.3:
+    if chance.random() < 0.4:
         return chance.choice([
             (steps + [("map", f"({key}, {one})")], chance.choice(["add", "max", "least"])),
             (steps + [("map", f"({key}, ({one}, {other}))")], chance.choice(["sums", "spans"])),
-            (steps + [("map", f"({key}, {one})"), ("map", "(r[0], (r[1], 1))")], "sums")])
+            (steps + [("map", f"({key}, {one})"), ("map", "(r[0], (r[1], 1))")], "sums"),
+            (steps + [("map", f"({key}, {one})")], chance.choice(["averages", "counts"])),
+            (steps + [("map", f"({key}, ({one}, {other}))")], "halves"),
+            (steps + [("map", one)], chance.choice(["stats", "mean", "greatest", "smallest"]))])
 
     last, action = chance.choice([
         (None, "collect"), (None, "count"), (None, "take"), (("map", first), "collect"),
@@ -151,6 +155,16 @@ REDUCERS = {
     "sums": lambda a, b: (a[0] + b[0], a[1] + b[1]), "spans": lambda a, b: (min(a[0], b[0]), a[1])}
 
 
+AGGREGATES = {
+    "averages": ((0, 0, 5), lambda a, v: (a[0] + v, a[1] + 1, min(a[2], v))),
+    "counts": (0, lambda a, _: a + 1), "halves": ((0, 0.5), lambda a, v: (a[0] + v[0], a[1] + 1))}
+OF_NUMBERS = {
+    "stats": (lambda rdd: rdd.stats().asDict(),
+              lambda numbers: StatCounter().mergeStats(StatCounter(numbers)).asDict()),
+    "mean": (lambda rdd: rdd.mean(), lambda numbers: StatCounter(numbers).mean()),
+    "greatest": (lambda rdd: rdd.max(), max), "smallest": (lambda rdd: rdd.min(), min)}
+
+
 def in_a_loop(records, steps, action):
     for operator, function in steps:
         if action == "min" and operator == "key":
@@ -164,6 +178,13 @@ def in_a_loop(records, steps, action):
         return [record for _, record in zip(range(3), records)]
     if action in REDUCERS:
         return merge(records, REDUCERS[action])
+    if action in AGGREGATES:
+        (zero, add), states = AGGREGATES[action], {}
+        for key, value in records:
+            states[key] = add(states.get(key, zero), value)
+        return list(states.items())
+    if action in OF_NUMBERS:
+        return OF_NUMBERS[action][1](records)
     if action == "countByValue":
         return merge(((record, 1) for record in records), REDUCERS["add"])
     if action == "distinct":
@@ -178,6 +199,10 @@ def on_columns(rdd, steps, action):
         rdd = getattr(rdd, operator)(function)
     if action in REDUCERS:
         return list(rdd.reduceByKeyLocally(REDUCERS[action]).items())
+    if action in AGGREGATES:
+        return rdd.aggregateByKey(*AGGREGATES[action], None, 1).collect()
+    if action in OF_NUMBERS:
+        return OF_NUMBERS[action][0](rdd)
     if action == "countByValue":
         return list(rdd.countByValue().items())
     if action == "distinct":
@@ -212,7 +237,7 @@ def first_difference(sc, seed, questions):
         if isinstance(expected, TypeError) and written and written[-1][0] == "key":
             continue  # Sorting everything compares more ranks than finding the best does.
 
-        if action in (*REDUCERS, "countByValue") and isinstance(found, list):
+        if action in (*REDUCERS, *AGGREGATES, "countByValue") and isinstance(found, list):
             found, expected = (sorted(map(repr, each)) if isinstance(each, list) else each
                                for each in (found, expected))
         if repr(found) != repr(expected):

@@ -57,11 +57,14 @@ SHAPES = {
     "def f(a, b):\n if b > a:\n  return b\n return a": [MAX],
     "lambda a, b: (a[0] + b[0], max(a[1], b[1]), b[2])": [ADD, MAX, LAST],
     "def f(a, b):\n (s, n), (t, m) = a, b\n return s + t, n if n < m else m": [ADD, MIN_LAST],
+    "lambda a, v: (a[0] + v, a[1] + 1, max(a[2], v))": [ADD, ADD, MAX],
+    "lambda count, _: count + 1": [ADD],
     # These differ from each of the above for text, for NaN, or in what they raise.
     "lambda a, b: b + a": [],
     "lambda a, b: a if a >= b else b": [],
     "lambda a, b: a if a[0] > b[0] else b": [],
     "lambda a, b: (a[1] + b[1], a[0] + b[0])": [],
+    "def f(a, b):\n x, y = b\n return a[0] + 1, a[1] + 1": [],
     "def f(a, b):\n unused = a[5]\n return a + b": [],
 }
 

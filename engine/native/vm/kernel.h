@@ -38,9 +38,18 @@ enum reducer_operation {
     REDUCER_LAST      /* b */
 };
 
+/* What takes the place of b, in a function such as (a[0] + value, a[1] + 1). */
+enum reducer_source {
+    REDUCER_ALIKE, /* nothing: the second argument is made like the first */
+    REDUCER_WHOLE, /* all of the second argument */
+    REDUCER_ONE
+};
+
 struct reducer_shape {
     size_t fields;
     enum reducer_operation operations[8];
+    enum reducer_source sources[8];
+    bool is_uneven; /* some source is not REDUCER_ALIKE */
 };
 
 bool kernel_reducer_shape(const struct kernel *kernel, struct reducer_shape *shape);

@@ -85,6 +85,10 @@ static void read_shape(struct program *program, struct wire *in) {
 
     for (size_t i = 0; i < count; i++)
         program->shape.operations[i] = (enum reducer_operation)wire_below(in, REDUCER_LAST + 1);
+    for (size_t i = 0; i < count; i++) {
+        program->shape.sources[i] = (enum reducer_source)wire_below(in, REDUCER_ONE + 1);
+        program->shape.is_uneven |= program->shape.sources[i] != REDUCER_ALIKE;
+    }
     program->has_shape = count > 0;
     program->shape.fields = wire_number(in) ? count : 0;
 }

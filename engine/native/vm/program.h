@@ -2,7 +2,7 @@
  * Programs: native forms, assembled. A form is wire fields, written by compiler/backend/form.py:
  *
  *     enum form_flag, registers
- *     count, reducer operations; whether they make a tuple
+ *     count, reducer operations, their sources; whether they make a tuple
  *     count, constants: register, enum constant_kind, the encoded value
  *     count, the registers of its externals (binding.h)
  *     count, sites: enum access, whether it is a fallback, a bit for each enum raised that is

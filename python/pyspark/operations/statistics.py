@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from pyspark.operations import zeros
 from pyspark.operations.base import T, positive
 from pyspark.operations.collecting import Collecting, count_keys
 from pyspark.statcounter import (NO_MOMENTS, NO_SUMMARY, StatCounter, add_to_moments,
@@ -50,13 +51,15 @@ def _even_edges(low: Any, high: Any, buckets: int) -> list[Any]:
 
 class Statistics(Collecting[T]):
     def stats(self) -> StatCounter:
-        partials = map(StatCounter._of, self._partials(NO_SUMMARY, add_to_summary))
+        summaries = steps.moments(self.step, add_to_summary, zeros.factory(NO_SUMMARY))
+        partials = map(StatCounter._of, actions.partials(summaries))
         return functools.reduce(StatCounter.mergeStats, partials, StatCounter())
 
     def _moments(self) -> StatCounter:
         """stats() without the extremes, which is quicker."""
         counter = StatCounter()
-        counter.moments = self.aggregate(NO_MOMENTS, add_to_moments, merge_moments)
+        moments = steps.moments(self.step, add_to_moments, zeros.factory(NO_MOMENTS))
+        counter.moments = functools.reduce(merge_moments, actions.partials(moments), NO_MOMENTS)
         return counter
 
     def mean(self) -> Any:

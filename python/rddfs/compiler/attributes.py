@@ -106,7 +106,10 @@ def read(graph: Graph, owner: Operand, name: str) -> Operand:
     def natively() -> Operand:
         attempts: list[Attempt] = [functools.partial(handler, graph, value)
                                    for handler in stdlib.attributes(name)]
-        attempts.append(lambda: graph.emit("field", value, Constant(name)))
+        # A record's `day` or `port` is a field. To try a date or a URL first would build it whole.
+        is_record = isinstance(value, Register) and value.is_record
+        attempts.insert(0 if is_record else len(attempts),
+                        lambda: graph.emit("field", value, Constant(name)))
         return graph.operation(f"{{0}}.{name}", [value], *(
             _minding_none(graph, value, name, attempt) for attempt in attempts))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from rddfs.compiler import outside
 from rddfs.compiler.flow import Label, Variable
 from rddfs.compiler.graph import Graph, NeedsObject
-from rddfs.compiler.operands import MISSING, Constant, Operand, Unsupported, Virtual
+from rddfs.compiler.operands import MISSING, Constant, Operand, Register, Unsupported, Virtual
 
 _NAMING = (ast.FunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
 
@@ -110,6 +110,7 @@ class Frame:
         if isinstance(value, Virtual):
             value.variable = variable.key
         graph.move(variable.register, value)
+        variable.register.is_record |= isinstance(value, Register) and value.is_record
         if not variable.steady:
             outside.add_candidates(graph, value)
         keeps = isinstance(value, Constant) and not variable.volatile

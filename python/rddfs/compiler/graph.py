@@ -103,7 +103,7 @@ class Graph(Flow, abc.ABC):
             return Items(*map(self.copy, source.items))
         if not isinstance(source, Register) or source.cls or source is MISSING:
             return source
-        target = Register(is_bool=source.is_bool)
+        target = Register(is_bool=source.is_bool, is_record=source.is_record)
         self.move(target, source)
         return target
 

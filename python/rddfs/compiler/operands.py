@@ -24,9 +24,11 @@ class Register(Operand):
 
     _serials = itertools.count()
 
-    def __init__(self, *, is_bool: bool = False, cls: "Constant | None" = None) -> None:
+    def __init__(self, *, is_bool: bool = False, is_record: bool = False,
+                 cls: "Constant | None" = None) -> None:
         self.serial = next(self._serials)
         self.is_bool = is_bool
+        self.is_record = is_record  # probably; it only orders attempts
         self.cls = cls  # of the instance that it holds, if that is known; it then never changes
 
 

@@ -27,7 +27,7 @@ _ARITIES = {Role.NULLARY: 0, Role.UNARY: 1, Role.BINARY: 2}
 def _records(graph: Lowering) -> Operand:
     def run(body: Body) -> None:
         with graph.repeating() as done:
-            record = Register()
+            record = Register(is_record=True)
             graph.add("read", out=record).other = graph.reach(done)
             body(record)
 
@@ -37,7 +37,7 @@ def _records(graph: Lowering) -> Operand:
 
 def lower(graph: Lowering, function: Constant, role: Role) -> list[Register]:
     """Gives the registers of the arguments."""
-    arguments = [Register() for _ in range(_ARITIES.get(role, 1))]
+    arguments = [Register(is_record=True) for _ in range(_ARITIES.get(role, 1))]
     if role in _ARITIES:
         graph.end("return", graph.inline(function, arguments, {}))
         return arguments
@@ -46,6 +46,8 @@ def lower(graph: Lowering, function: Constant, role: Role) -> list[Register]:
     key = None
     if role in (Role.MAP_VALUES, Role.FLAT_MAP_VALUES):
         key, record = (operators.item(graph, record, place) for place in (ZERO, ONE))
+        if isinstance(record, Register):
+            record.is_record = True
 
     def give(value: Operand) -> None:
         discard(graph.add("yield", Items(key, value) if key else value))

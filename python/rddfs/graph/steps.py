@@ -104,6 +104,12 @@ def fold(parent: Step, merge: Binary, zero: Callable[[], Any] | None = None) -> 
     return Step(Kind.FOLD, [parent], functions)
 
 
+def moments(parent: Step, add: Binary, zero: Callable[[], Any]) -> Step:
+    """A fold by one of the functions of pyspark.statcounter, which the engine knows."""
+    functions = [Function(add, Role.BINARY), Function(zero, Role.NULLARY)]
+    return Step(Kind.FOLD, [parent], functions, option=1)
+
+
 def count(parent: Step) -> Step:
     return Step(Kind.COUNT, [parent])
 

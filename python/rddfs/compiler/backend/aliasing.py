@@ -30,6 +30,7 @@ _KEEPING_NOTHING = frozenset("""int float len str repr format concatenate join s
     subtract divide floor_divide modulo round abs range json_loads regex_search regex_findall
     regex_split regex_sub regex_finditer has_type identical address not_none accumulate
     add_member""".split())
+_OF_SCALARS = ("time_", "ip_", "ipv6_", "url_")  # so start the names of more that keep nothing
 _KEYED = {"set_item": 1, "setdefault": 1, "sorted_by": 1, "pop": 1}  # which operand is not kept
 
 
@@ -55,7 +56,8 @@ class _Paths:
 
     def kept(self, at: Instruction) -> list[set[Path]]:
         """From each operand, in its result or its target."""
-        if at.name in _KEEPING_NOTHING or at.name == "call_out" or at.out is None:
+        if (at.name in _KEEPING_NOTHING or at.name.startswith(_OF_SCALARS)
+                or at.name == "call_out" or at.out is None):
             return []
         operands = [each for place, each in enumerate(at.operands) if place != _KEYED.get(at.name)
                     and not (at.name == "build_dict" and place % 2 == 0)]

@@ -75,8 +75,8 @@ def write(graph: Graph, code: list[Instruction], arguments: list[Register],
                    len(each.operands), *map(writer.register, each.operands))
 
     form = wire.pack((
-        flags, len(writer.numbers), len(shape.operations), *shape.operations, shape.is_tuple,
-        len(writer.values) // 3, *writer.values,
+        flags, len(writer.numbers), len(shape.operations), *shape.operations, *shape.sources,
+        shape.is_tuple, len(writer.values) // 3, *writer.values,
         len(writer.external_registers), *writer.external_registers,
         len(writer.sites), *(field for site, _ in writer.sites
                              for field in (site.access, site.is_fallback, site.caught)),

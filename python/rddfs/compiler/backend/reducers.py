@@ -27,8 +27,17 @@ class Operation(enum.IntEnum):
     LAST = 6
 
 
+class Source(enum.IntEnum):
+    """enum reducer_source"""
+
+    ALIKE = 0
+    WHOLE = 1
+    ONE = 2
+
+
 class Shape(NamedTuple):
     operations: list[Operation] = []
+    sources: list[Source] = []
     is_tuple: bool = False
 
 
@@ -94,17 +103,21 @@ class _Run:
 def _match(result: Term, risks: set[Term]) -> Shape:
     is_tuple = result[0] == "tuple"
     fields = result[1:] if is_tuple else (result,)
-    operations = []
+    shape = Shape([], [], is_tuple)
     for index, field in enumerate(fields):
-        a, b = (("item", side, ("constant", index)) if is_tuple else side for side in (_A, _B))
-        operation = _spellings(a, b).get(field)
-        if operation is None:
+        a, alike = (("item", side, ("constant", index)) if is_tuple else side for side in (_A, _B))
+        for source, b in zip(Source, (alike, _B, ("constant", 1))):
+            if (operation := _spellings(a, b).get(field)) is not None:
+                break
+        else:
             return Shape()
-        operations.append(operation)
+        shape.operations.append(operation)
+        shape.sources.append(source)
         risks -= {a, b, field[1] if field[0] == "select" else field}
     if is_tuple:
-        risks -= {("unpack", side, ("constant", len(fields))) for side in (_A, _B)}
-    return Shape() if risks or len(fields) > _MOST_FIELDS else Shape(operations, is_tuple)
+        unpacked = (_A, _B) if Source.ALIKE in shape.sources else (_A,)
+        risks -= {("unpack", side, ("constant", len(fields))) for side in unpacked}
+    return Shape() if risks or len(fields) > _MOST_FIELDS else shape
 
 
 def shape_of(entry: Instruction, arguments: list[Register]) -> Shape:
