@@ -78,7 +78,8 @@ VALUES = [
     "tagged({tags})", "{seconds} * {size}", '{agent}.upper() + str({status})', "hash({status})",
     "({agent} if {status} == 200 else {url})", "{agent}.split()[1]", "{seconds} > 3",
     '{time}.strftime("%H:%M")', '{time}.strftime("%d %S")', "({time}.hour or {time})",
-    "({time}.minute if {time}.hour < 2 else {time}.second)",
+    "({time}.minute if {time}.hour < 2 else {time}.second)", 'r.get("user", {{}}).get("id")',
+    'len(r.get("tags", []))',
 ]
 KEYS = ["{status}", "{agent}", "{time}.hour", "({agent}, {status} // 100)", "({seconds} > 3) * 1.0"]
 MEASURES = ["{size}", "{seconds}", "{seconds}", "{time}", '{user}["id"]', "1", "0.1", "-{seconds}",

@@ -219,18 +219,25 @@ static lane_set serve(struct lane_rows *self, struct instruction *at, lane_set a
     return active;
 }
 
+HOT bool ranks_no_better(struct value rank, struct value worst, bool descending) {
+    if (rank.kind == VALUE_INT && worst.kind == VALUE_INT)
+        return descending ? rank.integer <= worst.integer : rank.integer >= worst.integer;
+    if (rank.kind == VALUE_FLOAT && worst.kind == VALUE_FLOAT)
+        return descending ? rank.real <= worst.real : rank.real >= worst.real;
+
+    enum order order = compare_order(rank, worst);
+    return order == ORDER_EQUAL || order == (descending ? ORDER_LESS : ORDER_GREATER);
+}
+
 /* Passes over the pair and its emitting, so that its record is not built. Gives the other lanes. */
 static lane_set cut_off(struct lane_rows *self, const struct instruction *at, lane_set active) {
     const struct value *ranks = lanes_register(self->lanes, at->a), worst = *self->cutoff->rank;
-    enum order worse = self->cutoff->descending ? ORDER_LESS : ORDER_GREATER;
+    const bool descending = self->cutoff->descending;
     lane_set unwanted = 0;
 
     build_register(self, at->a, active);
-    EACH_LANE (active) {
-        enum order order = compare_order(ranks[lane], worst);
-
-        unwanted |= (lane_set)(order == worse || order == ORDER_EQUAL) << lane;
-    }
+    EACH_LANE (active)
+        unwanted |= (lane_set)ranks_no_better(ranks[lane], worst, descending) << lane;
     lanes_send(self->lanes, unwanted, at->next->next);
     return active & ~unwanted;
 }

@@ -74,6 +74,13 @@ static bool unpacks_whole(const struct row_plan *plan, const struct instruction 
            (size_t)count.integer == tuple.item_count;
 }
 
+/* As the default in row.get("user", {}) does. */
+static bool makes_empty(const struct instruction *at) {
+    return at->opcode == OP_CALL && !at->count &&
+           (strcmp(at->primitive->name, "build_dict") == 0 ||
+            strcmp(at->primitive->name, "build_list") == 0);
+}
+
 /* An odd value may need an identity, and giving it one may fail. */
 static bool pass_other(struct row_plan *plan, struct walk *walk, struct term subject) {
     const struct instruction *at = walk->at;
@@ -86,6 +93,8 @@ static bool pass_other(struct row_plan *plan, struct walk *walk, struct term sub
         walk_pass(plan, walk, at->other, NULL);
     else if (at->opcode == OP_INDEX && at->count < subject.item_count)
         pass_with(plan, walk, at->next, subject.items[at->count]);
+    else if (makes_empty(at))
+        walk_pass(plan, walk, at->next, NULL);
     else if (flow_makes_tuple(at))
         pass_with(plan, walk, at->next, make_tuple(plan, walk));
     else

@@ -12,6 +12,7 @@ enum {
     FIRST_TRIAL = 20 * MILLISECOND,
     TRIAL_BACKOFF = 4,
     SLOW_INSTRUCTION = 40, /* nanoseconds; CPython is never faster than a machine that is below */
+    ROW_TIME = 400,        /* nor does it make an object of a row of columns in less */
     MARGIN = 8,            /* CPython must win by this fraction */
 
     /* A first loss may be due to something that is done once, or to another process. */
@@ -187,9 +188,12 @@ static bool loses_trial(struct handover *handover, struct activation *activation
     if (!trials.are_allowed || contest->time < MAX(contest->next_trial, FIRST_TRIAL) ||
         !machine->input.count || !time)
         return false;
-    if (activation->time < SLOW_INSTRUCTION * (int64_t)count_work(machine->program, 0) ||
-        (scan_has_rows(handover->scan) &&
-         !scan_build(handover->scan, 0, machine->input.count, machine->error)) ||
+
+    bool has_rows = scan_has_rows(handover->scan);
+    uint64_t least = SLOW_INSTRUCTION * count_work(machine->program, 0) +
+                     (has_rows ? ROW_TIME * machine->program->steps.items[0].counter->runs : 0);
+    if (activation->time < (int64_t)least ||
+        (has_rows && !scan_build(handover->scan, 0, machine->input.count, machine->error)) ||
         !kernel_can_rehearse(kernel, machine->input.records, machine->input.count,
                              count_call_outs(machine) > handover->call_outs)) {
         *contest = (struct contest){contest->time, contest->time + FIRST_TRIAL, 0};
