@@ -71,6 +71,7 @@ def check_linear(work, source, make=int, then=""):
     "d = {t: 0, **{i: 0 for i in range(9)}}\n return [d[t] for _ in range(n)]",
     "return [(next(reversed(t)), next(reversed(range(n))), i in range(0, n, 2)) for i in range(n)]",
     "d = dict(enumerate(t))\n return ['a' in d.values() for _ in range(n)]",
+    "d = dict(enumerate(t))\n return [(i, 'a') in d.items() for i in range(n)]",
     "s = set()\n for i in range(n):\n  s |= {i, -i}\n return s",
     "s = set(range(n))\n return [(next(iter(s)), s.isdisjoint({i}), s & {i}) for i in range(n)]",
     "b, u = t.encode(), tuple(t)\n return [(b.find(b'a', i), t.startswith('a', i), t.ljust(9)[0], "

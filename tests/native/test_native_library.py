@@ -92,6 +92,7 @@ OF_ROW = """
 x["a"], x["b"]
 x.get("a"), x.get("z", 0), "b" in x, len(x), bool(x), x == {"b": "x", "a": 1.0}
 list(x), list(x.values()), sorted(x.keys()), [k for k, v in x.items() if v], "a" in x.keys()
+("a", 1) in x.items(), ("a", "b") in x.items(), ("zz", None) in x.items()
 {**x, "a": 0}, dict(x, z=1), x | {"q": 1}, x.copy(), str(x), json.dumps(x)
 """
 

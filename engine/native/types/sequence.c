@@ -132,6 +132,15 @@ static enum answer answer_of_search(int64_t found) {
     return found == MAPPING_BAIL ? ANSWER_BAIL : answer_of(found >= 0);
 }
 
+static enum answer has_entry(struct value mapping, struct value entry) {
+    struct value absent = {.kind = VALUE_END};
+    struct value value = is_pair(entry) ? mapping_get(mapping, entry.items[0], absent) : BAIL;
+
+    if (value.kind == VALUE_END)
+        return ANSWER_NO;
+    return is_bail(value) ? ANSWER_BAIL : compare_same(value, entry.items[1]);
+}
+
 enum answer sequence_contains(struct value container, struct value item, struct arena *arena) {
     if (container.kind == VALUE_STR)
         return item.kind == VALUE_STR ? answer_of(simd_find(container, item) >= 0) : ANSWER_BAIL;
@@ -150,14 +159,15 @@ enum answer sequence_contains(struct value container, struct value item, struct 
         return ip_contains(container, item);
     if (json_can_peek(container, item))
         return answer_of(json_has_member(cell_of(container), item));
+    if (container.kind == VALUE_VIEW && container.flags == VIEW_ITEMS)
+        return has_entry(container.items[0], item);
     if (container.kind == VALUE_VIEW && container.flags == VIEW_KEYS)
         container = container.items[0];
 
     int kind = cell_open(container).kind;
     if (kind == VALUE_DICT || kind == VALUE_SUBDICT || kind == VALUE_SET)
         return answer_of_search(mapping_find(container, item));
-    if (kind == VALUE_BYTES || kind == VALUE_INSTANCE ||
-        (kind == VALUE_VIEW && container.flags == VIEW_ITEMS))
+    if (kind == VALUE_BYTES || kind == VALUE_INSTANCE)
         return ANSWER_BAIL;
     if (kind == VALUE_RANGE)
         return is_integer(item) ? answer_of(range_has(container, item.integer)) : ANSWER_BAIL;
