@@ -9,7 +9,8 @@
 
 enum {
     MOST_LAYOUTS = 250,
-    MOST_MODELS = 2 /* after which a column takes no model of fields */
+    MOST_SOUGHT_TEXTS = 1 << 17, /* among more, a chunk has too few repeats to look for them */
+    MOST_MODELS = 2              /* after which a column takes no model of fields */
 };
 
 /* By depth. A dict with more keys than this is a table, and not a record. */
@@ -143,20 +144,24 @@ static bool add_texts(struct column_builder *builder, size_t first, size_t count
                       struct building *building) {
     struct dictionary *texts = &builder->texts;
     uint64_t hashes[BUILDER_BATCH] = {0};
-    size_t before = texts->bytes.size;
+    size_t before = texts->bytes.size, rows = (size_t)(cells - builder->cells.items);
 
-    for (size_t i = first; i < count; i++) {
+    builder->seldom_repeats |= dictionary_seems_to_exceed(texts, rows, MOST_SOUGHT_TEXTS);
+    for (size_t i = first; i < count && !builder->seldom_repeats; i++) {
         bool is_text = builder->batch[i]->kind == builder->model.kind;
 
         hashes[i] = is_text ? dictionary_hash(value_slice(*builder->batch[i])) : 0;
     }
-    dictionary_expect(texts, hashes + first, count - first);
+    if (!builder->seldom_repeats)
+        dictionary_expect(texts, hashes + first, count - first);
     for (size_t i = first; i < count; i++) {
         const struct value *value = builder->batch[i];
 
         if (LIKELY(value->kind == builder->model.kind &&
                    value->size <= UINT32_MAX - texts->bytes.size))
-            cells[i] = dictionary_add_hashed(texts, value_slice(*value), hashes[i]);
+            cells[i] = builder->seldom_repeats
+                           ? dictionary_append(texts, value_slice(*value))
+                           : dictionary_add_hashed(texts, value_slice(*value), hashes[i]);
         else if (!add_odd(builder, value, &cells[i], building))
             return false;
     }
@@ -315,6 +320,7 @@ void column_builder_clear(struct column_builder *builder, bool start_afresh) {
     vector_each (field, &builder->fields)
         column_builder_clear(*field, false);
     builder->cells.count = builder->misfits = 0;
+    builder->seldom_repeats = false;
     dictionary_clear(&builder->texts);
     dictionary_clear(&builder->odd);
 }

@@ -27,6 +27,7 @@ struct column_builder {
     VECTOR(int64_t) cells;   /* for each row: its integer or code, or FIRST_ODD plus a number */
     struct dictionary texts; /* or a dict's layouts */
     struct dictionary odd;
+    bool seldom_repeats; /* so its later texts each get a code of their own */
 
     VECTOR(struct column_builder *) fields;
     struct dictionary keys;

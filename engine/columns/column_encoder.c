@@ -109,7 +109,8 @@ static void try_table(struct column *column, struct column_builder *builder,
     uint16_t *numbers = memory_resize(NULL, rows, sizeof *numbers);
     size_t row = 0;
 
-    for (; row < rows && table.count <= most; row++) {
+    for (; row < rows && table.count <= most && !dictionary_seems_to_exceed(&table, row, most);
+         row++) {
         const int64_t *cell = &builder->cells.items[row];
 
         if (!cell_is_odd(*cell))
@@ -117,7 +118,7 @@ static void try_table(struct column *column, struct column_builder *builder,
                 (uint16_t)dictionary_add(&table, (struct slice){(const char *)cell, sizeof *cell});
     }
 
-    bool pays = table.count <= most;
+    bool pays = row == rows && table.count <= most;
     for (size_t i = 0; pays && i < table.count; i++) {
         struct value value;
         uint64_t code;

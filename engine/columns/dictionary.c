@@ -7,7 +7,8 @@
 enum {
     FEWEST_SLOTS = 16,
     CACHED_ENTRIES = 256, /* so few stay in the processor's cache */
-    MOST_EXPECTED = 256
+    MOST_EXPECTED = 256,
+    SAMPLE = 8192 /* fewer would mistake values that come in turn for ones that never repeat */
 };
 
 uint64_t dictionary_hash(struct slice text) {
@@ -80,21 +81,29 @@ uint32_t dictionary_find(const struct dictionary *dictionary, struct slice text)
     return slot ? (uint32_t)slot - 1 : dictionary->count;
 }
 
-uint32_t dictionary_add_hashed(struct dictionary *dictionary, struct slice text, uint64_t hash) {
-    if (UNLIKELY(2 * dictionary->count >= dictionary->mask))
-        grow(dictionary);
-
-    uint64_t *slot = probe(dictionary, text, hash);
-    if (*slot)
-        return (uint32_t)*slot - 1;
-
+uint32_t dictionary_append(struct dictionary *dictionary, struct slice text) {
     if (!dictionary->count)
         vector_push(&dictionary->offsets, 0);
     buffer_append(&dictionary->bytes, text.data, text.size);
     ASSERT(dictionary->bytes.size <= UINT32_MAX);
     vector_push(&dictionary->offsets, (uint32_t)dictionary->bytes.size);
-    *slot = (hash >> 32 << 32) | ++dictionary->count;
-    return dictionary->count - 1;
+    return dictionary->count++;
+}
+
+uint32_t dictionary_add_hashed(struct dictionary *dictionary, struct slice text, uint64_t hash) {
+    if (UNLIKELY(2 * dictionary->count >= dictionary->mask))
+        grow(dictionary);
+
+    uint64_t *slot = probe(dictionary, text, hash);
+    if (!*slot)
+        *slot = (hash >> 32 << 32) | (dictionary_append(dictionary, text) + 1);
+    return (uint32_t)*slot - 1;
+}
+
+/* Among n draws from m values there are about n * n / 2m repeats. */
+bool dictionary_seems_to_exceed(const struct dictionary *dictionary, uint64_t added,
+                                uint64_t values) {
+    return added && added % SAMPLE == 0 && 2 * values * (added - dictionary->count) < added * added;
 }
 
 void dictionary_clear(struct dictionary *dictionary) {

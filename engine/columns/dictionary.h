@@ -27,6 +27,14 @@ static inline uint32_t dictionary_add(struct dictionary *dictionary, struct slic
     return dictionary_add_hashed(dictionary, text, dictionary_hash(text));
 }
 
+/* Adds it whether or not it is new. Nothing may be looked up from then on, until it is cleared. */
+uint32_t dictionary_append(struct dictionary *dictionary, struct slice text);
+
+/* Whether, by the repeats among so many texts, there are more than `values` different ones. It
+ * judges only at round counts. */
+bool dictionary_seems_to_exceed(const struct dictionary *dictionary, uint64_t added,
+                                uint64_t values);
+
 /* The number that the text has, or would get. */
 uint32_t dictionary_find(const struct dictionary *dictionary, struct slice text);
 

@@ -1,5 +1,6 @@
 """Records that are stored as columns come back as they were: types, key order, -0.0 and all."""
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -17,3 +18,10 @@ def first_difference(run):
 def test_made_up_records(first_difference, count, seeds):
     for seed in seeds:
         assert first_difference(seed, count) is None, seed
+
+
+def test_values_that_begin_to_repeat_late_are_still_grouped(run):
+    counts = run("list(sc.range(30000, numSlices=1).map(lambda n: n if n < 20000 else n % 3)"
+                 ".map(lambda n: (f'{n}', n * 1000003)).cache().countByValue().items())")
+    numbers = Counter(n if n < 20000 else n % 3 for n in range(30000))
+    assert counts == [((str(n), n * 1000003), count) for n, count in numbers.items()]

@@ -71,3 +71,17 @@ def test_a_filter_on_a_literal_searches_the_text(mounts):
     skip_unless_native(mounts[0])
 
     assert "a search passed over" in usual and "a search" not in plain
+
+
+def test_a_field_may_be_named_like_a_part_of_a_date(mounts):
+    for mount in mounts:
+        mount.script("days", """
+import collections, datetime
+Hit = collections.namedtuple("Hit", "day port url")
+hits = sc.rdd("hits")
+hits.map(lambda h: Hit(datetime.date.fromordinal(1 + h["second"]), 80, h["url"])).cache()
+""")
+    ask(mounts, "all", 'sc.rdd("days").count()')
+    explained, _ = ask(mounts, "months",
+                       'sc.rdd("days").map(lambda h: (h.day.month, h.port)).reduceByKey(max)')
+    assert re.search(r"and read day, port$", explained, re.MULTILINE), explained
