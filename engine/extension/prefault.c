@@ -23,11 +23,15 @@ struct range {
 static VECTOR(struct range) ranges;
 static atomic_bool stopped;
 
-static void *populate(void *unused) {
-    pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){0});
+static void populate(void) {
     vector_each (range, &ranges)
         for (char *at = range->start; at < range->end && !stopped; at += SLICE)
             madvise(at, (size_t)MIN(range->end - at, SLICE), range->advice);
+}
+
+static void *populate_when_idle(void *unused) {
+    pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){0});
+    populate();
     return unused;
 }
 
@@ -54,6 +58,12 @@ static void find_ranges(void) {
         fclose(maps);
 }
 
+static PyObject *prefault(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+    find_ranges();
+    populate();
+    Py_RETURN_NONE;
+}
+
 static PyObject *start(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
     sigset_t all, usual;
     pthread_t thread;
@@ -61,7 +71,7 @@ static PyObject *start(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(argument
     find_ranges();
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
-    if (pthread_create(&thread, NULL, populate, NULL) == 0)
+    if (pthread_create(&thread, NULL, populate_when_idle, NULL) == 0)
         pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     Py_RETURN_NONE;
@@ -74,7 +84,8 @@ static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments
 
 bool prefault_init(PyObject *module) {
     static PyMethodDef functions[] = {
-        {"start_prefaulting", start, METH_NOARGS, "Once, in a process that was just forked."},
+        {"prefault", prefault, METH_NOARGS, "Once, in a process that was just forked."},
+        {"start_prefaulting", start, METH_NOARGS, "The same, in the background."},
         {"stop_prefaulting", stop, METH_NOARGS, "It does not wait."},
         {0}};
 

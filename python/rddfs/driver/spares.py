@@ -1,5 +1,6 @@
 """Processes that the zygote has forked ahead, so that a script does not wait for that."""
 
+import contextlib
 import os
 from _socket import socketpair
 from collections.abc import Callable
@@ -36,12 +37,29 @@ class Spares:
                 os.close(socket)
         return pid
 
-    def add(self) -> None:
+    def fill(self) -> None:
+        """Waits until all are warm, since warming them would slow a script that comes at once."""
+        all_warm, warming = os.pipe()
+
+        def warm() -> None:
+            _engine.prefault()
+            os.close(all_warm)
+            os.close(warming)
+
+        with contextlib.suppress(OSError):
+            while self.are_too_few:
+                self.add(warm)
+        os.close(warming)
+        os.read(all_warm, 1)
+        os.close(all_warm)
+
+    def add(self, warm: Callable[[], None] = _engine.start_prefaulting) -> None:
         ours, theirs = socketpair()
         try:
             pid = self.fork()
             if pid == 0:
                 ours.close()
+                warm()
                 self._wait_for_role(theirs.detach())
             self._sockets[pid] = ours.detach()
         finally:
@@ -63,7 +81,6 @@ class Spares:
         return None
 
     def _wait_for_role(self, socket: int) -> NoReturn:
-        _engine.start_prefaulting()
         try:
             _, body, descriptors = _engine.exchange(socket, None, b"", True)
         except ConnectionError:

@@ -156,9 +156,10 @@ def serve(socket: int, keeps_spares: bool) -> NoReturn:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _MOST_DESCRIPTORS), most))
 
+    spawner = _Spawner(socket, keeps_spares)
     if keeps_spares:
         rehearsal.rehearse()
-    spawner = _Spawner(socket, keeps_spares)
+        spawner.spares.fill()
     try:
         spawner.send(Message.REPLY)
         while True:
