@@ -38,6 +38,7 @@ static void release_attachment(void *blob) {
 
 static void free_summary(void *summary) {
     blob_release(((struct summary *)summary)->blob);
+    untracked_list_release(&((struct summary *)summary)->untracked);
     free(summary);
 }
 
@@ -257,6 +258,7 @@ void evaluation_add_summary(struct evaluation *evaluation, struct digest name, s
         struct summary *summary = NEW(struct summary);
 
         summary->blob = blob_retain(blob);
+        watchlist_decode_untracked(meta.watch, &summary->untracked);
         map_put(&evaluation->summaries, name, summary);
         split_diagnostics_merge(&evaluation->diagnostics, meta.diagnostics);
         evaluation->size += blob->meta.size;

@@ -16,7 +16,8 @@ struct sources {
 
 struct summary {
     struct blob *blob;
-    _Atomic uint64_t job; /* the last for which it was found to hold */
+    struct untracked_list untracked; /* found once among its many side files */
+    _Atomic uint64_t job;            /* the last for which it was found to hold */
 };
 
 struct evaluation {

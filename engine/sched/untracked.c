@@ -54,9 +54,8 @@ struct term {
 
 static const struct term endless = {INT64_MAX, ENDLESS_LIFETIME};
 
-/* Releases the entries. */
 static void shorten(struct term *term, struct evaluation *evaluation,
-                    struct untracked_list *entries) {
+                    const struct untracked_list *entries) {
     int64_t now = clock_wall();
 
     vector_each (entry, &entries->all) {
@@ -70,7 +69,6 @@ static void shorten(struct term *term, struct evaluation *evaluation,
         term->end = MIN(term->end, entry->time > now ? 1 : entry->time + lifetime);
         term->lifetime = MIN(term->lifetime, lifetime);
     }
-    untracked_list_release(entries);
 }
 
 static struct term term_of_list(struct evaluation *evaluation, struct watchlist *list,
@@ -79,6 +77,7 @@ static struct term term_of_list(struct evaluation *evaluation, struct watchlist 
 
     watchlist_list_untracked(list, &entries);
     shorten(&term, evaluation, &entries);
+    untracked_list_release(&entries);
     return term;
 }
 
@@ -88,6 +87,7 @@ static struct term term_of_encoded(struct evaluation *evaluation, struct slice w
 
     watchlist_decode_untracked(watch, &entries);
     shorten(&term, evaluation, &entries);
+    untracked_list_release(&entries);
     return term;
 }
 
@@ -168,11 +168,9 @@ static struct term term_of_output(struct evaluation *evaluation, const struct bl
     struct term term = term_of_encoded(evaluation, meta.watch, endless);
     for (struct wire in = wire_over(meta.summaries); wire_has_more(&in);) {
         const struct summary *summary = evaluation_summary(evaluation, wire_digest(&in));
-        struct output_meta shared;
 
         ASSERT(summary);
-        output_meta_read(summary->blob, &shared);
-        term = term_of_encoded(evaluation, shared.watch, term);
+        shorten(&term, evaluation, &summary->untracked);
     }
     return term;
 }
@@ -259,6 +257,7 @@ bool untracked_may_share(const struct task *task, struct process *worker) {
 
     observer_list_untracked(worker->observer, &entries);
     shorten(&term, task->job->evaluation, &entries);
+    untracked_list_release(&entries);
     return term.lifetime == ENDLESS_LIFETIME;
 }
 
@@ -289,6 +288,7 @@ void untracked_describe(struct evaluation *evaluation, struct watchlist *cached,
     watchlist_list_untracked(cached, &entries);
     list_reasons(evaluation, &entries, &reasons);
     shorten(&term, evaluation, &entries);
+    untracked_list_release(&entries);
 
     if (reasons.size) {
         buffer_format(out, "untracked: %s\n", buffer_string(&reasons));
