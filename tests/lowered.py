@@ -3,6 +3,8 @@
 import math
 from pathlib import Path
 
+import pytest
+
 TEXTS = [
     "", " ", "a", "abc", "a,b,,c", ",", "a b  c", "  lead and trail \t", "Error\tx\ty\tHDFS z",
     "MiXed case's 9lives", "it's", "say \"hi\" it's", "back\\slash", "line\nbreak\r\nmore\rend\n",
@@ -28,6 +30,14 @@ OTHERS = [None, b"", b"ab", ("a", 1), ("k", (1, 2.0)), ["b", "a", "b"], [[1], [1
           [math.nan, 1], (math.nan,), [(1, "a"), (1, 2)], {1: "a", 2.5: None, None: (1,)},
           {(1, 2): 3}, {1, 2}, range(3), 1j, [1j], ("a", "b", "c"), [("a", 1), ("b", 2), ("a", 3)]]
 ANYTHING = [*TEXTS, *ODD_TEXTS, *NUMBERS, *ODD_NUMBERS, *SEQUENCES, *ROWS, *OTHERS]
+
+
+def for_each_expression(areas):
+    """Each area is everyday data, awkward data, and a text with an expression on each line."""
+    return pytest.mark.parametrize("expression, everyday, awkward", [
+        pytest.param(expression, everyday, awkward, id=expression[:40])
+        for everyday, awkward, expressions in areas
+        for expression in expressions.strip().splitlines()])
 
 
 def ask(run, function, *arguments):

@@ -8,8 +8,7 @@ import random
 import re
 import unicodedata
 
-import pytest
-from lowered import ANYTHING, ROWS, SEQUENCES, TEXTS, check_exact, check_native
+from lowered import ANYTHING, ROWS, SEQUENCES, TEXTS, check_exact, check_native, for_each_expression
 
 IMPORTS = """
 import heapq, html, unicodedata
@@ -100,12 +99,9 @@ dict(x, **{"a": 0}), dict([(1, 2)], **x), dict(**x)
 heapq.nlargest(3, (n for n in x)), heapq.nsmallest(3, iter(x))
 heapq.nlargest(4, enumerate(x), key=lambda p: p[1]), heapq.nsmallest(2, map(abs, x), lambda n: -n)
 """)]
-CASES = [pytest.param(expression, everyday, awkward, id=expression[:40])
-         for everyday, awkward, expressions in AREAS
-         for expression in expressions.strip().splitlines()]
 
 
-@pytest.mark.parametrize("expression, everyday, awkward", CASES)
+@for_each_expression(AREAS)
 def test_a_call_is_native_on_everyday_data_and_exact_on_any(run, expression, everyday, awkward):
     source = f"{IMPORTS}def f(x):\n return {expression}"
     check_native(run, source, everyday)

@@ -8,7 +8,7 @@ import random
 
 import pytest
 from lowered import (ANYTHING, FLOATS, INTEGERS, NUMBERS, ODD_NUMBERS, ROWS, TEXTS, check_exact,
-                     check_native)
+                     check_native, for_each_expression)
 
 IMPORTS = """
 import base64, binascii, fnmatch, hashlib, heapq, hmac, html, os.path, shlex, statistics
@@ -161,12 +161,9 @@ math.isclose(x, 0.1 + 1e-12), math.isclose(x, 2, rel_tol=0.2), math.isclose(0, x
 """), (ROWS, [{2: 0, 1.5: {"b": 0, "a": 0}}, {1: 0, "a": 0}, {"a": b""}, {True: 0, False: 1}], """
 json.dumps(x, sort_keys=True), json.dumps([x], default=str, sort_keys=True, separators=(",", ":"))
 """)]
-CASES = [pytest.param(expression, everyday, awkward, id=expression[:40])
-         for everyday, awkward, expressions in AREAS
-         for expression in expressions.strip().splitlines()]
 
 
-@pytest.mark.parametrize("expression, everyday, awkward", CASES)
+@for_each_expression(AREAS)
 def test_a_call_is_native_on_everyday_data_and_exact_on_any(run, expression, everyday, awkward):
     source = f"{IMPORTS}def f(x):\n return {expression}"
     check_native(run, source, everyday)

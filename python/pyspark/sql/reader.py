@@ -10,7 +10,7 @@ from pyspark.rdd import RDD
 from pyspark.sql import ddl, read_csv, read_json, read_parquet
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.schema import ArrayType, DataType, MapType, StructField, StructType
-from pyspark.sql.stub import Options, SqlStub
+from pyspark.sql.stub import Configurable, Options
 from pyspark.sql.text_rows import text_rows
 
 Paths = paths.Path | list[str]
@@ -32,29 +32,17 @@ def _listed(path: Paths) -> list[str]:
     return [paths.local(one) for one in (path if isinstance(path, list) else [os.fsdecode(path)])]
 
 
-class DataFrameReader(SqlStub):
+class DataFrameReader(Configurable):
     def __init__(self, context: SparkContext) -> None:
+        super().__init__()
         self._context = context
-        self._format = "parquet"
         self._schema: StructType | None = None
-        self._options: dict[str, object] = {}
-
-    def format(self, source: str) -> Self:
-        self._format = source.lower().removeprefix("com.databricks.spark.")
-        return self
 
     def schema(self, schema: DataType | str | None) -> Self:
         kind = ddl.parse(schema) if isinstance(schema, str) else schema
         if kind is not None and not isinstance(kind, StructType):
             raise TypeError(f"a schema is a StructType, or text such as 'age int', not {schema!r}")
         self._schema = self._schema if kind is None else _nullable(kind)
-        return self
-
-    def option(self, key: str, value: object) -> Self:
-        return self.options(**{key: value})
-
-    def options(self, **options: object) -> Self:
-        self._options.update(options)
         return self
 
     def load(self, path: Paths, format: str | None = None, schema: StructType | str | None = None,

@@ -1,7 +1,7 @@
 """The base of the classes that have only some of the methods of Spark SQL's."""
 
 from collections.abc import Container, Mapping
-from typing import Any
+from typing import Any, Self
 
 from pyspark import remote
 from pyspark.jvm import NeedsSpark
@@ -48,3 +48,22 @@ class Options:
         if mode not in ("PERMISSIVE", "DROPMALFORMED", "FAILFAST"):
             raise ValueError(f"mode must be PERMISSIVE, DROPMALFORMED or FAILFAST, not {mode!r}")
         return mode
+
+
+class Configurable(SqlStub):
+    """What spark.read and DataFrame.write have in common."""
+
+    def __init__(self) -> None:
+        self._format = "parquet"
+        self._options: dict[str, object] = {}
+
+    def format(self, source: str) -> Self:
+        self._format = source.lower().removeprefix("com.databricks.spark.")
+        return self
+
+    def option(self, key: str, value: object) -> Self:
+        return self.options(**{key: value})
+
+    def options(self, **options: object) -> Self:
+        self._options.update(options)
+        return self

@@ -19,7 +19,7 @@ from pyspark.operations import saving
 from pyspark.sql import inference, times, values
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.schema import ArrayType, DataType, MapType, StructType
-from pyspark.sql.stub import Options, SqlStub
+from pyspark.sql.stub import Configurable, Options
 from rddfs.graph import actions, steps
 from rddfs.tables import arrow
 
@@ -173,27 +173,15 @@ def _write_folder(frame: DataFrame, format: str, options: Options, folder: str, 
     open(os.path.join(folder, "_SUCCESS"), "wb").close()
 
 
-class DataFrameWriter(SqlStub):
+class DataFrameWriter(Configurable):
     def __init__(self, frame: DataFrame) -> None:
-        self._frame = frame
-        self._format, self._mode = "parquet", "error"
-        self._options: dict[str, object] = {}
-
-    def format(self, source: str) -> Self:
-        self._format = source.lower().removeprefix("com.databricks.spark.")
-        return self
+        super().__init__()
+        self._frame, self._mode = frame, "error"
 
     def mode(self, saveMode: str | None) -> Self:
         self._mode = (saveMode or self._mode).lower()
         if self._mode not in _MODES:
             raise ValueError(f"the mode must be one of {', '.join(_MODES)}, not {saveMode!r}")
-        return self
-
-    def option(self, key: str, value: object) -> Self:
-        return self.options(**{key: value})
-
-    def options(self, **options: object) -> Self:
-        self._options.update(options)
         return self
 
     def save(self, path: paths.Path, format: str | None = None, mode: str | None = None,
