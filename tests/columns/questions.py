@@ -70,6 +70,11 @@ TESTS = [
     '"a" in {tags}', "100 // ({status} - 304) > 0", "{agent} > 3", '{url} == "/a/7"',
     '{url}.startswith("/c/12")', '"9?" in {url} or "/a/5" in {url}', '"?q/" in {url}',
     "{time}.minute < 30 and {time}.second > 9", "{time}.minute > 3 and {time} > START",
+    '{url}[:2] == "/a"', '{url}[0:9] >= "https://é"', '{url}[:3] < "/a/"', '{url}[1:3] == "c/"',
+    '{url}[:-9] == ""', '{url}.startswith("https://é")', '{agent}.startswith("firefox")',
+    '{agent}.startswith("bot")', '{agent}[:1] > "f"', '{url}[:2] == 5', '{status}[:1] == "9"',
+    "{time}.date() == START.date()", "{time}.date() > START.date()", "{time}.date() < START",
+    "{time}.year != 2026",
 ]
 VALUES = [
     "{status}", "{agent}", "{url}", "{time}.hour", "{time}.date()", "{seconds}", "{size}", "r",

@@ -8,10 +8,13 @@ from mounted import Mount
 LINES = 40_000
 HITS = """
 import re
+from datetime import datetime, timedelta
+START = datetime(2026, 1, 1)
 FIELDS = re.compile(r"(\\d+) (\\S+) (\\d+) (\\S+)")
 def parse(line):
     second, url, status, agent = FIELDS.match(line).groups()
-    return {"second": int(second), "url": url, "status": int(status), "user": {"agent": agent}}
+    return {"second": int(second), "url": url, "status": int(status), "user": {"agent": agent},
+            "stamp": second.zfill(5), "time": START + timedelta(minutes=int(second) * 2)}
 sc.textFile("hits.log", 16).map(parse)
 """
 
@@ -22,6 +25,10 @@ QUESTIONS = {
                "status, user.agent", False),
     "minute": ('filter(lambda h: 600 <= h["second"] < 660).map(lambda h: h["url"])',
                "second, url", True),
+    "prefix": ('filter(lambda h: h["stamp"].startswith("006")).count()', "stamp", True),
+    "start": ('filter(lambda h: h["stamp"][:3] == "006").count()', "stamp", True),
+    "day": ('filter(lambda h, day=__import__("datetime").date(2026, 1, 1): h["time"].date() == day)'
+            '.count()', "time", True),
     "nothing": ('filter(lambda h: h["status"] > 999)', None, True),
 }
 

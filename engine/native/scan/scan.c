@@ -1,7 +1,7 @@
 #include "native/scan/scan.h"
 
+#include "native/scan/bounds.h"
 #include "native/scan/tally_rows.h"
-#include "native/scan/walk.h"
 
 enum {
     MOST_REFUSALS = 3, /* of tallies in a row, after which only one chunk in so many is tried: */
@@ -69,7 +69,7 @@ static bool start_chunk(struct scan *scan, const struct batch *batch, struct err
     row_plan_start(&scan->plan, batch->chunk);
     scan->first_origin = batch->first_origin;
     scan->given = scan->selection.count = 0;
-    if (walk_rules_out_chunk(&scan->plan)) {
+    if (bounds_rule_out_chunk(&scan->plan)) {
         batch->chunk->is_skipped = true;
         return true;
     }

@@ -1,7 +1,7 @@
 /*
  * The input of a pipeline that can read chunks of columns. For each chunk, in turn:
  *
- *     walk            rules it out by its columns' bounds, if it can
+ *     bounds          rules it out by its columns' least and greatest values, if it can
  *     selection       leaves out the rows that give nothing, by their codes
  *     tally_rows      runs one row for all that are alike, if the consumer only counts or adds them
  *     lane_rows       runs the rest, and builds no record that is not needed

@@ -3,7 +3,6 @@
 #include "native/scan/data_flow.h"
 
 enum {
-    MOST_BRANCHES = 64,
     MOST_PASSED = 256 /* at a time, since a loop may test only what never changes */
 };
 
@@ -134,39 +133,4 @@ bool walk_comparison(const struct row_plan *plan, const struct walk *walk,
     comparison->holds[ORDER_EQUAL] = at->opcode != OP_LESS;
     comparison->holds[is_left ? ORDER_LESS : ORDER_GREATER] = at->opcode != OP_EQUAL;
     return comparison->least <= comparison->greatest && comparison->greatest <= ORDER_GREATER;
-}
-
-static bool comes_to_nothing(struct row_plan *plan, struct walk walk, size_t *branches) {
-    struct comparison comparison;
-    bool may[2] = {false, false}; /* fail, and hold */
-
-    if (++*branches > MOST_BRANCHES)
-        return false;
-
-    struct row_use *use = walk_to_field(plan, &walk);
-    if (walk.at->opcode == OP_RECORD)
-        return true;
-    if (use) {
-        walk_pass(plan, &walk, walk.at->next, use->field);
-        return !use->field->odd_count && comes_to_nothing(plan, walk, branches);
-    }
-    if (!walk_comparison(plan, &walk, &comparison))
-        return false;
-
-    for (enum order order = comparison.least; order <= comparison.greatest; order++)
-        may[comparison.holds[order]] = true;
-    for (size_t holds = 0; holds < COUNT_OF(may); holds++) {
-        struct walk further = walk;
-
-        walk_pass(plan, &further, holds ? walk.at->next : walk.at->other, NULL);
-        if (may[holds] && !comes_to_nothing(plan, further, branches))
-            return false;
-    }
-    return true;
-}
-
-bool walk_rules_out_chunk(struct row_plan *plan) {
-    size_t branches = 0;
-
-    return !plan->chunk->columns->odd_count && comes_to_nothing(plan, walk_start(plan), &branches);
 }

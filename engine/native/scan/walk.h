@@ -62,6 +62,3 @@ struct comparison {
 /* False unless it is at one, on a column without odd values. */
 bool walk_comparison(const struct row_plan *plan, const struct walk *walk,
                      struct comparison *comparison);
-
-/* Whether the columns' bounds show that no row of the chunk gives a record or has an effect. */
-bool walk_rules_out_chunk(struct row_plan *plan);
