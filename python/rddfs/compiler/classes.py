@@ -138,6 +138,12 @@ def _method(graph: Graph, cls: Constant, name: str) -> Constant:
     return member
 
 
+def find_member(graph: Graph, text: str, cls: Constant, table: str, key: Operand) -> Operand:
+    """Looks in one of an enum's own dicts."""
+    members, key = outside.derive(graph, cls, getattr, table), graph.settle(key)
+    return graph.operation(text, [cls, key], lambda: graph.emit("get", members, key, MISSING))
+
+
 def make(graph: Graph, cls: Constant, arguments: Sequence[Operand], keywords: Keywords) -> Operand:
     """cls(*arguments, **keywords)"""
     kind = instances.kind_of(cls.value)
@@ -150,10 +156,7 @@ def make(graph: Graph, cls: Constant, arguments: Sequence[Operand], keywords: Ke
     if kind == "r" and keywords and not arguments:
         return _build(graph, cls, keywords)
     if kind == "e" and len(arguments) == 1 and not keywords:
-        members = outside.derive(graph, cls, getattr, "_value2member_map_")
-        value = graph.settle(arguments[0])
-        return graph.operation("{0}({1})", [cls, value],
-                               lambda: graph.emit("get", members, value, MISSING))
+        return find_member(graph, "{0}({1})", cls, "_value2member_map_", arguments[0])
     if kind in ("o", "f") and instances.is_generated(cls.value.__init__):
         return _make_dataclass(graph, cls, arguments, keywords)
     if kind != "o":
