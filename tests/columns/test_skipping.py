@@ -25,6 +25,7 @@ QUESTIONS = {
                "status, user.agent", False),
     "minute": ('filter(lambda h: 600 <= h["second"] < 660).map(lambda h: h["url"])',
                "second, url", True),
+    "reckoned": ('filter(lambda h: 11 * 60 <= h["second"] < 12 * 60).count()', "second", True),
     "prefix": ('filter(lambda h: h["stamp"].startswith("006")).count()', "stamp", True),
     "start": ('filter(lambda h: h["stamp"][:3] == "006").count()', "stamp", True),
     "day": ('filter(lambda h, day=__import__("datetime").date(2026, 1, 1): h["time"].date() == day)'

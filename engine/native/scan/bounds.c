@@ -40,7 +40,7 @@ static struct column *bounds_of_call(struct row_plan *plan, const struct walk *w
 
     arguments[0] = column->least;
     for (size_t i = 1; i < at->count; i++)
-        arguments[i] = row_plan_constant(plan, at->operands[i].offset);
+        arguments[i] = walk_constant(plan, walk, at->operands[i].offset);
     if (!keeps_order(at->primitive->name, arguments))
         return NULL;
 
@@ -68,7 +68,7 @@ static bool compare_starts(const struct row_plan *plan, const struct walk *walk,
         return false;
 
     struct column *column = bounded_column(walk, walk->at->a);
-    struct value prefix = row_plan_constant(plan, walk->at->b);
+    struct value prefix = walk_constant(plan, walk, walk->at->b);
     if (!column || column->least.kind != VALUE_STR || prefix.kind != VALUE_STR)
         return false;
     *comparison = (struct comparison){column, prefix, .holds[ORDER_EQUAL] = true,

@@ -281,7 +281,7 @@ static void follow_route(struct selection *selection, struct walk walk, struct s
 
     /* A register that the region may have left alone still tells rows apart. */
     for (size_t i = 0; i < results->region.register_count; i++) {
-        if (term_is_known(walk_term(&walk, results->region.registers[i])) &&
+        if (term_varies(walk_term(&walk, results->region.registers[i])) &&
             route->exit->outputs >> i & 1)
             subset.key_count = 0;
         walk_forget(&walk, results->region.registers[i]);

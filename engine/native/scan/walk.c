@@ -1,6 +1,8 @@
 #include "native/scan/walk.h"
 
 #include "native/scan/data_flow.h"
+#include "native/vm/memo.h"
+#include "native/vm/opcodes.h"
 
 enum {
     MOST_PASSED = 256 /* at a time, since a loop may test only what never changes */
@@ -17,6 +19,12 @@ struct term walk_term(const struct walk *walk, uint32_t offset) {
         if (walk->held[i].offset == offset)
             return walk->held[i].term;
     return (struct term){0};
+}
+
+struct value walk_constant(const struct row_plan *plan, const struct walk *walk, uint32_t offset) {
+    const struct value *constant = walk_term(walk, offset).constant;
+
+    return constant ? *constant : row_plan_constant(plan, offset);
 }
 
 void walk_forget(struct walk *walk, uint32_t offset) {
@@ -36,7 +44,7 @@ static void pass_with(const struct row_plan *plan, struct walk *walk, struct ins
 
     walk_forget(walk, at->out);
     ASSERT(walk->held_count < WALK_MOST_HELD);
-    if (term_is_known(result))
+    if (term_varies(result) || result.constant)
         walk->held[walk->held_count++] = (struct held){at->out, result};
 }
 
@@ -80,6 +88,46 @@ static bool makes_empty(const struct instruction *at) {
             strcmp(at->primitive->name, "build_list") == 0);
 }
 
+static struct value compute(const struct instruction *at, const struct value *operands,
+                            size_t count, struct arena *arena) {
+    MEMO_SCOPE(arena, false);
+
+    if (at->opcode == OP_ADD)
+        return add(operands[0], operands[1], arena);
+    if (at->opcode == OP_SUBTRACT)
+        return subtract(operands[0], operands[1], arena);
+    if (at->opcode == OP_MULTIPLY && !value_has(operands[0], KIND_TEXT) &&
+        !value_has(operands[1], KIND_TEXT))
+        return multiply(operands[0], operands[1], arena);
+    if (at->opcode != OP_CALL || primitive_has_effects(at->primitive))
+        return BAIL;
+
+    for (size_t i = 0; i < count; i++)
+        if (!(primitive_kinds(at->primitive, i) >> operands[i].kind & 1))
+            return BAIL;
+    return at->primitive->run(&(struct call){operands, count, at->primitive->variant, arena});
+}
+
+/* Passes what makes a scalar of constant scalars, as `start + timedelta(hours=1)` does. */
+static bool pass_constant(struct row_plan *plan, struct walk *walk) {
+    uint32_t offsets[MOST_OPERANDS];
+    struct value operands[MOST_OPERANDS];
+    size_t count = flow_operands(plan, walk->at, offsets);
+
+    for (size_t i = 0; i < count; i++) {
+        operands[i] = walk_constant(plan, walk, offsets[i]);
+        if (!is_scalar(operands[i]))
+            return false;
+    }
+
+    struct value result = count ? compute(walk->at, operands, count, &plan->arena) : BAIL;
+    if (!is_scalar(result))
+        return false;
+    pass_with(plan, walk, walk->at->next,
+              (struct term){.constant = arena_copy(&plan->arena, &result, sizeof result)});
+    return true;
+}
+
 /* An odd value may need an identity, and giving it one may fail. */
 static bool pass_other(struct row_plan *plan, struct walk *walk, struct term subject) {
     const struct instruction *at = walk->at;
@@ -97,7 +145,7 @@ static bool pass_other(struct row_plan *plan, struct walk *walk, struct term sub
     else if (flow_makes_tuple(at))
         pass_with(plan, walk, at->next, make_tuple(plan, walk));
     else
-        return false;
+        return pass_constant(plan, walk);
     return true;
 }
 
@@ -122,7 +170,7 @@ bool walk_comparison(const struct row_plan *plan, const struct walk *walk,
 
     bool is_left = walk_column(walk, at->a) != NULL;
     struct column *column = walk_column(walk, is_left ? at->a : at->b);
-    struct value constant = row_plan_constant(plan, is_left ? at->b : at->a);
+    struct value constant = walk_constant(plan, walk, is_left ? at->b : at->a);
     if (!column || column->odd_count || column->least.kind == VALUE_NONE || !is_scalar(constant) ||
         constant.kind == VALUE_DECIMAL)
         return false;

@@ -12,11 +12,13 @@ enum {
     WALK_MOST_STEPS = 32
 };
 
-/* What a register stands for: a column, or a tuple. Zeroed, it is neither. */
+/* What a register stands for: a column, a tuple, or a constant that has been worked out. Zeroed, it
+ * is none of them. */
 struct term {
     struct column *column; /* the rows are all usual in it, if it has fields */
     const struct term *items;
     size_t item_count;
+    const struct value *constant;
 };
 
 struct walk {
@@ -37,7 +39,10 @@ static inline struct column *walk_column(const struct walk *walk, uint32_t offse
     return walk_term(walk, offset).column;
 }
 
-static inline bool term_is_known(struct term term) {
+/* As row_plan_constant(), but also for what the walk has worked out. */
+struct value walk_constant(const struct row_plan *plan, const struct walk *walk, uint32_t offset);
+
+static inline bool term_varies(struct term term) {
     return term.column || term.items;
 }
 
