@@ -74,9 +74,9 @@ TESTS = [
     '{url}[:-9] == ""', '{url}.startswith("https://é")', '{agent}.startswith("firefox")',
     '{agent}.startswith("bot")', '{agent}[:1] > "f"', '{url}[:2] == 5', '{status}[:1] == "9"',
     "{time}.date() == START.date()", "{time}.date() > START.date()", "{time}.date() < START",
-    "{time}.year != 2026", "{size} > 900 * 1000", "{size} < 2 ** 19 - len(KNOWN)", "{size} > 1 - 'a'",
-    '{time} >= datetime.datetime.fromisoformat("2026-03-01T01:30")', '{size} > int("many")',
-    '{url}.startswith("/C".lower())', "{seconds} < 1e308 * 10 * 0",
+    "{time}.year != 2026", "{size} > 900 * 1000", "{size} < 2 ** 19 - len(KNOWN)",
+    "{size} > 1 - 'a'", '{time} >= datetime.datetime.fromisoformat("2026-03-01T01:30")',
+    '{size} > int("many")', '{url}.startswith("/C".lower())', "{seconds} < 1e308 * 10 * 0",
 ]
 VALUES = [
     "{status}", "{agent}", "{url}", "{time}.hour", "{time}.date()", "{seconds}", "{size}", "r",

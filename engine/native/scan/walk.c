@@ -90,8 +90,6 @@ static bool makes_empty(const struct instruction *at) {
 
 static struct value compute(const struct instruction *at, const struct value *operands,
                             size_t count, struct arena *arena) {
-    MEMO_SCOPE(arena, false);
-
     if (at->opcode == OP_ADD)
         return add(operands[0], operands[1], arena);
     if (at->opcode == OP_SUBTRACT)
@@ -120,7 +118,10 @@ static bool pass_constant(struct row_plan *plan, struct walk *walk) {
             return false;
     }
 
+    struct memo_scope *scope = memo_scope;
+    memo_scope = NULL; /* a memo would outlast the chunk */
     struct value result = count ? compute(walk->at, operands, count, &plan->arena) : BAIL;
+    memo_scope = scope;
     if (!is_scalar(result))
         return false;
     pass_with(plan, walk, walk->at->next,
