@@ -1,7 +1,7 @@
 # make            build into build/            make test       the unit, Python and mount tests
 # make demo       a tour of the examples       make lint       formatting and static checks
 # make install    takes PREFIX and DESTDIR     make bench      takes BENCH='--help'
-# make uninstall                               make fuzz       takes FUZZ_SECONDS
+# make uninstall                               make fuzz       takes FUZZ_SECONDS and FUZZ_SEED
 #                                              make soak       takes SOAK_SECONDS
 # make deb        a package in build/          make test-no-native, test-lockstep, test-asan, test-tsan
 # make test-arm   NEON under qemu              make test-newest  needs micromamba; see tests/newest.sh

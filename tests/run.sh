@@ -20,8 +20,8 @@ fuzz() {
     local corpus=$build/corpus/$1
 
     mkdir -p "$corpus"
-    "$build/fuzzers/$1" -max_total_time="${FUZZ_SECONDS:-60}" -timeout=20 -verbosity=0 \
-        -artifact_prefix="$corpus-" "$corpus" && echo "ok 1 $1"
+    "$build/fuzzers/$1" -max_total_time="${FUZZ_SECONDS:-60}" -seed="${FUZZ_SEED:-0}" \
+        -timeout=20 -verbosity=0 -artifact_prefix="$corpus-" "$corpus" && echo "ok 1 $1"
 }
 
 run_file() {

@@ -93,7 +93,8 @@ static void fuzz_meta(struct slice input) {
     buffer_append(&blob->meta, input.data, input.size);
     if (output_meta_read(blob, &meta) && meta.size == blob_size(again)) {
         output_meta_write(&meta, again);
-        require(memcmp(again->meta.data, input.data, again->meta.size) == 0);
+        size_t before_checksum = again->meta.size - sizeof(struct digest);
+        require(memcmp(again->meta.data, input.data, before_checksum) == 0);
         if (outcomes_add(&outcomes, meta.shuffles, &error))
             require(outcomes_add(&outcomes, meta.shuffles, &error));
     }

@@ -109,7 +109,7 @@ static struct value compute(const struct instruction *at, const struct value *op
 /* Passes what makes a scalar of constant scalars, as `start + timedelta(hours=1)` does. */
 static bool pass_constant(struct row_plan *plan, struct walk *walk) {
     uint32_t offsets[MOST_OPERANDS];
-    struct value operands[MOST_OPERANDS];
+    struct value operands[MOST_OPERANDS] = {0};
     size_t count = flow_operands(plan, walk->at, offsets);
 
     for (size_t i = 0; i < count; i++) {
