@@ -132,7 +132,7 @@ static struct value get_alike(struct column *column, struct slice layout, const 
         struct value *items = column_item(first, i);
 
         for (size_t row = 0; first.kind == VALUE_DICT && row < count; row++)
-            items[row * width - 1] = column->keys[number];
+            (items - 1)[row * width] = column->keys[number];
         column_get(field, rows, count, items, width, arena);
         for (size_t row = 0; field->odd_count && row < count; row++)
             if (is_absent(items[row * width]))
