@@ -76,6 +76,17 @@ def test_each_action_sees_the_inputs_and_scripts_as_they_are(sc, top):
     assert (numbered.collect(), edited.collect()) == ([("a", 0), ("ab", 1), ("b", 2)], [2, 3])
 
 
+def test_the_methods_of_a_dataset_follow_its_script(sc, top):
+    for factor in 2, 3, 4:
+        (top / "ctl" / "sized.py").write_text(
+            f"class Sized:\n    def size(self):\n        return {factor}\n"
+            "sc.range(2).map(lambda n: Sized())")
+        assert sc.rdd("sized").count() == 2
+        if factor != 3:
+            assert sc.rdd("sized").map(lambda each: each.size()).sum() == 2 * factor
+    assert sc.range(2).filter(lambda n: n < 2 or n.size()).count() == 2
+
+
 def test_what_is_asked_between_calls_does_not_mislead_the_next(sc):
     pairs = sc.textFile("log").map(lambda line: (line[0], 1)).reduceByKey(max)
     assert pairs.partitioner.numPartitions == pairs.getNumPartitions()

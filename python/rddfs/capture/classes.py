@@ -23,6 +23,7 @@ _classes: dict[bytes, type] = {}
 _identities: dict[type, bytes] = {}
 _attached: set[bytes] = set()
 _definitions: dict[bytes, bytes] = {}  # of those that are not attached
+_borrowed: dict[bytes, type | None] = {}
 _twins: collections.Counter[bytes] = collections.Counter()
 
 
@@ -87,6 +88,19 @@ def declare(identity: bytes, attached: bool, make: Callable[..., type],
     if attached:
         _attached.add(identity)
     return _classes[identity]
+
+
+def borrow(identity: bytes) -> type | None:
+    """Another script's class, unless loading that into this driver could show."""
+    with _lock:
+        if identity not in _borrowed:
+            try:
+                definition = closures.fetch(identity)
+            except channel.EngineError:
+                return None  # At a prompt, that script may have been edited since.
+            _borrowed[identity] = _classes.get(identity) or closures.load_if_plain(definition)
+            channel.attach_for_good(identity, definition)  # A prompt outlives that script.
+        return _borrowed[identity]
 
 
 def resolve(identity: bytes, definition: bytes | None = None) -> type:

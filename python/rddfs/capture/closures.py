@@ -92,9 +92,10 @@ def capture(value: object, reach: Fingerprint | None = None, is_pure: bool = Fal
     sources = [(module.path, module.digest) for module in reach.modules]
     suspicions = clock.suspect(reach.codes(), reach.names, is_random)
     definition = pickler.dumps(value)
-    is_inert = is_pure and not (sources or suspicions or sees_task or pickler.identities
-                                or reach.uses_modules() or "pyspark.accumulators" in reach.imports)
-    data = pickle.dumps((is_inert, surroundings, sources, suspicions)) + definition
+    is_plain = not (sources or suspicions or sees_task or reach.uses_modules()
+                    or "pyspark.accumulators" in reach.imports)
+    is_inert = is_plain and is_pure and not pickler.identities
+    data = pickle.dumps((is_plain, is_inert, surroundings, sources, suspicions)) + definition
 
     visible = (reach.digest, sorted(pickler.identities), surroundings.variables,
                surroundings.properties, _visible_files(reach, surroundings.files),
@@ -109,9 +110,17 @@ def dump_definition(cls: type) -> bytes:
     return capture(cls).pickle
 
 
+def load_if_plain(data: bytes) -> Any:
+    """None unless it needs nothing set up, and imports only the standard library."""
+    stream = io.BytesIO(data)
+    is_plain, _, surroundings, _, _ = pickle.load(stream)
+    is_plain = is_plain and surroundings._replace(import_path=sys.path).is_default()
+    return pickle.load(stream) if is_plain else None
+
+
 def load_definition(data: bytes) -> Any:
     stream = io.BytesIO(data)
-    is_inert, surroundings, sources, suspicions = pickle.load(stream)
+    _, is_inert, surroundings, sources, suspicions = pickle.load(stream)
     if not (is_inert and surroundings.is_default()):
         taint.mark()
     surroundings.install()

@@ -19,7 +19,7 @@ from rddfs.base.protocol import Message
 from rddfs.capture import classes, environment, modules
 from rddfs.driver import pictures, script, script_result, shell_script, sql_script
 from rddfs.driver.program_output import ProgramOutput
-from rddfs.graph import actions, rejects
+from rddfs.graph import actions, rejects, step_function
 from rddfs.observe import clock
 from rddfs.worker import error_hints, errors
 
@@ -81,10 +81,11 @@ def _evaluate(module: ModuleType, path: str, source: bytes) -> script_result.Res
 
 
 def _run_dataset(module: ModuleType, path: str, source: bytes) -> int:
-    driver = os.getpid()
+    driver, arguments = os.getpid(), sys.argv[1:]
     try:
         if result := _evaluate(module, path, source):
             step_ids = _define(result, with_rejects=True)
+            step_function.offer_classes(os.path.basename(path).removesuffix(".py"), arguments)
             clock.report_use(path, source, modules.paths_in_use())
             channel.request(Message.RESULT, *step_ids)
         return 0

@@ -19,6 +19,7 @@ from rddfs import LIBRARY, _engine
 from rddfs.base import channel, protocol, wire
 from rddfs.base.protocol import Flag, Message, Storage
 from rddfs.capture import closures, environment, modules
+from rddfs.graph import upstream_classes
 from rddfs.graph.step_function import Function
 from rddfs.worker import errors
 
@@ -260,6 +261,7 @@ class Dataset(Step):
 
     def _count_partitions(self) -> int:
         self.id, count = self.ask(Message.DATASET, self._name, False, *self._arguments)
+        upstream_classes.receive(self._name, self._arguments)
         return int(count)
 
 

@@ -13,6 +13,7 @@ from rddfs.capture.fingerprint import Fingerprint
 from rddfs.compiler import Role
 from rddfs.compiler.safety import conduct, effects
 from rddfs.compiler.safety.effects import Effects
+from rddfs.graph import upstream_classes
 from rddfs.worker.bundles import Member
 
 # Of all the script's functions so far. Any of them may have left its mark on a worker.
@@ -35,6 +36,11 @@ def _may_set_decimal_context() -> bool:
     return context is not None and (
         (context.prec, context.rounding, context.Emin, context.Emax, context.capitals,
          sum(context.traps.values())) != (28, "ROUND_HALF_EVEN", -999999, 999999, 1, 3))
+
+
+def offer_classes(dataset: str, arguments: Sequence[str]) -> None:
+    """To the scripts that will build on this one."""
+    upstream_classes.offer(dataset, arguments, _classes, _effects)
 
 
 def is_per_record(function: Callable[..., Any]) -> bool:
@@ -78,9 +84,11 @@ class Function:
             return self.closure
 
         reach = Fingerprint(self.function)
-        _classes.update(dict.fromkeys(reach.classes))
+        borrowed, upstream_effects = upstream_classes.load(reach.names)
+        _take_in(upstream_effects)
+        _classes.update(dict.fromkeys(reach.classes + borrowed))
         if channel.setup.native:
-            compiler.remember_classes(reach.classes)
+            compiler.remember_classes(reach.classes + borrowed)
         own = self.conduct = conduct.of(self.function, self.role, _classes)
         _take_in(conduct.effects_of(reach, own))
         self._has_modules, self._occasion = bool(reach.modules), occasion
@@ -153,6 +161,11 @@ class Function:
             if other._is_belied() or not all(isinstance(key, str) for key in common):
                 found.update([other, *other.sharers])
         self.sharers = [other for other in earlier if other in found]
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Once it is captured: whether nothing could tell how often it is called."""
+        return not (self.flags or self.conduct.has_effects or self.conduct.has_finalisers)
 
     @property
     def execution(self) -> str:

@@ -69,6 +69,9 @@ class Effects(NamedTuple):
                     or is_attribute and not is_code and self.names & _SETS_ATTRIBUTES)
 
 
+ANYTHING = Effects(names=frozenset({"globals"}))
+
+
 def _is_self(step: dis.Instruction, code: CodeType) -> bool:
     loaded = step.argval[-1] if isinstance(step.argval, tuple) and step.argval else step.argval
     return (code.co_name in ("__init__", "__post_init__") and "LOAD_" in step.opname
