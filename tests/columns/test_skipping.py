@@ -74,6 +74,16 @@ def test_a_question_reads_its_fields_from_the_chunks_that_can_match(mounts, name
     assert int(said[1]) >= int(said[2]) - 2 if skips else said[1] == "0"
 
 
+def test_the_start_of_a_sort_needs_no_shuffle_of_every_record(mounts):
+    def growth(name, ending):
+        before = int(mounts[0].stats()["cache_memory_bytes"])
+        mounts[0].script(name, 'sc.rdd("hits").sortBy(lambda h: h["second"] % 9973)' + ending)
+        return mounts[0].read(name), int(mounts[0].stats()["cache_memory_bytes"]) - before
+
+    short, whole = growth("short", ".take(2)"), growth("whole", ".map(lambda h: h).take(2)")
+    assert short[0] == whole[0] and short[1] < whole[1] / 20
+
+
 def test_a_filter_on_a_literal_searches_the_text(mounts):
     usual, plain = ask(mounts, "found", 'sc.textFile("hits.log").filter(lambda l: "9999 " in l)')
     skip_unless_native(mounts[0])

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from pyspark.operations import zeros
 from pyspark.operations.base import Base, K, T, U, V, positive
-from rddfs.graph import actions, steps
+from rddfs.graph import actions, sorting, steps
 from rddfs.graph.plan import Step
 
 _SPARE_RANKS = 16
@@ -93,7 +93,8 @@ class Collecting(Base[T]):
             for first in partitions[::width])
 
     def take(self, num: int) -> list[T]:
-        return actions.take(self.step, operator.index(num))
+        wanted = operator.index(num)
+        return actions.take(sorting.shortened(self.step, wanted), wanted)
 
     def first(self) -> T:
         for record in self.take(1):

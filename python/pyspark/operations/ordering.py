@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from pyspark.operations.base import Base, K, T, V, positive
 from pyspark.operations.narrow import first_item
 from pyspark.partitioner import Partitioner, portable_hash
-from rddfs.base import channel, protocol
+from rddfs.base import protocol
 from rddfs.compiler import Role
-from rddfs.graph import range_sort, steps
+from rddfs.graph import sorting, steps
 from rddfs.graph.plan import Step
 from rddfs.graph.step_function import Function
 
@@ -25,11 +25,6 @@ def _unchanged(value: Any) -> Any:
 
 def _key_of_pair(keyfunc: steps.Unary) -> steps.Unary:
     return first_item if keyfunc is _unchanged else lambda pair: keyfunc(pair[0])
-
-
-def _sort(parent: Step, key: steps.Unary, ascending: bool, partitions: steps.Count) -> Step:
-    sort = range_sort.sort if channel.setup.master else steps.sort
-    return sort(parent, key, ascending, partitions)
 
 
 def _running_totals(sizes: Iterator[tuple[int, int]]) -> Iterator[tuple[int, int]]:
@@ -56,13 +51,13 @@ class Ordering(Base[T]):
     def sortBy(self, keyfunc: Callable[[T], Any], ascending: bool = True,
                numPartitions: int | None = None) -> RDD[T]:
         count = self._shuffle_count(numPartitions)
-        return self._derive("sortBy", _sort(self.step, keyfunc, ascending, count))
+        return self._derive("sortBy", sorting.sort(self.step, keyfunc, ascending, count))
 
     def sortByKey(self: Ordering[tuple[K, V]], ascending: bool = True,
                   numPartitions: int | None = None,
                   keyfunc: Callable[[K], Any] = _unchanged) -> RDD[tuple[K, V]]:
         count = self._shuffle_count(numPartitions)
-        step = _sort(self.step, _key_of_pair(keyfunc), ascending, count)
+        step = sorting.sort(self.step, _key_of_pair(keyfunc), ascending, count)
         return self._derive("sortByKey", step)
 
     def repartitionAndSortWithinPartitions(
