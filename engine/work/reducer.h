@@ -79,10 +79,17 @@ static inline bool reducer_add_ints(const struct value *a, const struct value *b
     return true;
 }
 
-/* Gives the bits of the result for two ints or two floats. False leaves the case to a call. */
+/* Such times are ordered as their integers are, and differ in nothing else. */
+static inline bool reducer_times_are_alike(const struct value *a, const struct value *b) {
+    return value_has(*a, KIND_TIME) && a->kind == b->kind && a->flags == b->flags &&
+           a->size == b->size;
+}
+
+/* Gives the bits of the result for two ints, floats or times. False leaves the case to a call. */
 HOT bool reducer_apply(enum reducer_operation operation, const struct value *a,
                        const struct value *b, int64_t *bits) {
-    if (a->kind == VALUE_INT && b->kind == VALUE_INT) {
+    if ((a->kind == VALUE_INT && b->kind == VALUE_INT) ||
+        (operation != REDUCER_ADD && reducer_times_are_alike(a, b))) {
         if (operation == REDUCER_ADD)
             return reducer_add_ints(a, b, bits);
 
@@ -124,7 +131,7 @@ HOT bool reducer_update(const struct reducer_shape *shape, struct value *state,
     return true;
 }
 
-/* The same for scalars of any kind, such as times and Decimals. */
+/* The same for scalars of any kind, such as Decimals. */
 bool reducer_update_scalars(const struct reducer_shape *shape, struct value *state,
                             const struct value *value);
 

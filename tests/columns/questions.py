@@ -12,6 +12,8 @@ from records import START, Visit
 
 Hit = collections.namedtuple("Hit", "status size seconds time url agent user tags")
 
+ZONE = datetime.timezone(datetime.timedelta(hours=-3, minutes=-30))
+
 PRELUDE = """
 import datetime
 from urllib.parse import urlparse
@@ -42,7 +44,7 @@ FIELDS = {
     "status": lambda r, n: r.choice([200, 200, 200, 304, 404, 500]),
     "size": lambda r, n: r.randrange(1_000_000),
     "seconds": lambda r, n: r.randrange(90) / 10,
-    "time": lambda r, n: START + datetime.timedelta(seconds=n // 7 * 60 + n * r.lag % 60),
+    "time": lambda r, n: r.start + datetime.timedelta(seconds=n // 7 * r.pace + n * r.lag % 60),
     "url": lambda r, n: r.choice(["/a/%d", "https://é.example/b/%d", "/c/%d?q"]) % r.randrange(130),
     "agent": lambda r, n: r.choice(["curl", "firefox", "bot 1"]),
     "user": lambda r, n: {"id": r.randrange(9), "plan": r.choice(["free", "paid"])},
@@ -86,17 +88,29 @@ VALUES = [
     "({agent} if {status} == 200 else {url})", "{agent}.split()[1]", "{seconds} > 3",
     '{time}.strftime("%H:%M")', '{time}.strftime("%d %S")', "({time}.hour or {time})",
     "({time}.minute if {time}.hour < 2 else {time}.second)", 'r.get("user", {{}}).get("id")',
-    'len(r.get("tags", []))',
+    'len(r.get("tags", []))', "{time}.month", '{time}.strftime("%a %p")', "{time}.replace(minute=0)",
+    "{time}.replace(second=0)", "{time}.replace(second=59, microsecond=0)", "{seconds} - {status}",
+    "{time}.replace(minute=0, second=0).isoformat()", "{time}.replace(hour=0, second=0).minute",
+    "{time}.replace(day=31, hour=0, minute=0, second=0, microsecond=0)", "{size} + {seconds}",
+    "({time}.replace(second=0) < {time})", "(0.3 - {seconds}) // 2", "{size} / 7 % -60",
 ]
 KEYS = ["{status}", "{agent}", "{time}.hour", "({agent}, {status} // 100)", "({seconds} > 3) * 1.0"]
 MEASURES = ["{size}", "{seconds}", "{seconds}", "{time}", '{user}["id"]', "1", "0.1", "-{seconds}",
-            "({size} if {status} == 200 else 0)", "({seconds} if {status} < 500 else {size})"]
+            "({size} if {status} == 200 else 0)", "({seconds} if {status} < 500 else {size})",
+            "{seconds} * {size}", "{size} / 1024"]
+FORMULAS = [
+    "{seconds} * {size}", "{size} - {status}", "{size} / 7", "{size} / 0", "{size} * {size} / -0.3",
+    "({size} + 0.1) * {seconds} - {status}", "{size} * {size} * {size} * {size}", "{size} * 1e303",
+    "{size} * 0.0 * -{status}", "({size} - 500000) * 0.0", "{size} * True", "{size} * 2 ** 31",
+    "{size} / {seconds}", "{size} + {url}", "{size} * 1e308 - {size} * 1e308"]
 
 
 def make_records(chance, make):
     odd = chance.choice([0, 0, 0, 0.002, 0.2])
     spoilt = chance.choice(list(FIELDS))
-    chance.lag = chance.choice([0, 7, 7])  # without it, times are few enough for a table
+    chance.lag = chance.choice([0, 7, 7.25])  # without it, times are few enough for a table
+    chance.pace = chance.choice([60, 60, 1700, 30_000])
+    chance.start = START.replace(tzinfo=chance.choice([None, None, None, ZONE]))
     records = []
     for n in range(chance.choice([30, 1500])):
         fields = {name: field(chance, n) for name, field in FIELDS.items()}
@@ -138,6 +152,23 @@ def make_question(chance):
         (("key", first), "top"), (("key", f"({first}, {second})"), "takeOrdered"),
         (("key", first), "min")])
     return steps + [last] * bool(last), action
+
+
+def about_formulas(chance):
+    for formula in FORMULAS:
+        pair = f"({chance.choice(KEYS)}, {formula})"
+        yield [("map", pair)], chance.choice(["add", "add", "max", "least"])
+        yield [("filter", f"({formula}) is None or {{size}} < 0")], "count"
+
+
+def about_times(chance):
+    for value in VALUES:
+        if "{time}" in value:
+            yield [("map", value)], chance.choice(["countByValue", "collect"])
+
+
+def about_anything(chance):
+    return (make_question(chance) for _ in range(35))
 
 
 def define(steps, spelling, number):
@@ -218,17 +249,17 @@ def on_columns(rdd, steps, action):
     return rdd.take(3) if action == "take" else getattr(rdd, action)()
 
 
-def first_difference(sc, seed, questions):
-    """Gives that, or None; and how many questions had an answer."""
+def first_difference(sc, seed, subject):
+    """Gives that, or None; and the share of the questions that had an answer."""
     chance = random.Random(seed)
     make, spelling = chance.choice(SHAPES)
     records = make_records(chance, make)
     cached = sc.parallelize(records, 1).map(lambda record: record).cache()
     answered = 0
 
-    for number in range(questions):
-        written, action = make_question(chance)
-        steps = define(written, spelling, f"{seed}.{number}")
+    questions = list(globals()[f"about_{subject}"](chance))
+    for number, (written, action) in enumerate(questions):
+        steps = define(written, spelling, f"{subject} {seed}.{number}")
         changes = any("tagged" in body for _, body in written)
         if changes and written[-1][0] == "key":
             continue  # Spark calls a key more than once.
@@ -251,4 +282,4 @@ def first_difference(sc, seed, questions):
         if repr(found) != repr(expected):
             return (spelling, written, action, repr(found)[:300], repr(expected)[:300]), answered
         answered += 1
-    return None, answered
+    return None, answered / len(questions)

@@ -1,7 +1,7 @@
 #include "native/scan/region_results.h"
 
-#include "native/scan/minutes.h"
 #include "native/scan/needles.h"
+#include "native/scan/periods.h"
 #include "native/scan/walk.h"
 #include "native/types/simd_text.h"
 #include "native/vm/collector.h"
@@ -35,7 +35,7 @@ static void release(void *pointer) {
     buffer_release(&results->encoded);
 }
 
-static bool goes_by_minutes(const struct region_results *results) {
+static bool goes_by_periods(const struct region_results *results) {
     return results->field != results->region.entry->field;
 }
 
@@ -62,7 +62,9 @@ static lane_set intercept(struct lanes *lanes, struct instruction *at, lane_set 
     if (step)
         trial->entering[__builtin_ctz(step)] |= active;
     if (region->members[at->place] == REGION_COMPUTES)
-        return goes_by_minutes(trial->results) && minutes_are_exceeded(plan, lanes, at, active)
+        return goes_by_periods(trial->results) &&
+                       periods_are_exceeded(plan, trial->results->field, region->entry->field,
+                                            lanes, at, active)
                    ? 0
                    : active;
 
@@ -139,11 +141,11 @@ static bool classify(struct trial *trial, uint64_t wanted, size_t lane) {
         outputs[count++] = lanes_register(results->plan->spare,
                                           results->region.registers[__builtin_ctzll(wanted)])[lane];
 
-    for (size_t i = 0; goes_by_minutes(results) && i < count; i++)
-        if (outputs[i].kind == VALUE_DATETIME)
+    for (size_t i = 0; goes_by_periods(results) && i < count; i++)
+        if (periods_may_be_sample(outputs[i]))
             return false;
 
-    /* Neighbouring codes often give the same, as minutes do of the hour. */
+    /* Neighbouring codes often give the same, as days do of the month. */
     if (count == 1 && is_identical(*outputs, trial->output))
         return true;
 
@@ -295,17 +297,17 @@ static uint8_t work_out_one(struct region_results *results, uint64_t code) {
     return results->route_of[code];
 }
 
-/* NULL unless the first minute shows that the region looks no closer. */
-static struct region_results *results_by_minutes(struct row_plan *plan,
+/* NULL unless the first period shows that the region looks no closer. */
+static struct region_results *results_by_periods(struct row_plan *plan,
                                                  const struct region *region) {
-    struct column *minutes = region->only_reads ? NULL : minutes_of(plan, region->entry->field);
-    if (!minutes)
+    struct column *periods = region->only_reads ? NULL : periods_of(plan, region);
+    if (!periods)
         return NULL;
 
-    struct region_results *results = results_new(plan, region, minutes);
+    struct region_results *results = results_new(plan, region, periods);
     if (work_out_one(results, 0) == ROUTE_UNSURE)
         return NULL;
-    minutes_fill(plan, minutes, region->entry->field);
+    periods_fill(plan, periods, region->entry->field);
     return results;
 }
 
@@ -318,7 +320,7 @@ static struct region_results *find_results(struct row_plan *plan, const struct r
         return NULL;
 
     size_t most_codes = plan->chunk->rows / (region_has_outputs(&region) ? 2 : 1);
-    return results_by_minutes(plan, &region)
+    return results_by_periods(plan, &region)
                ?: field->domain + field->odd_count <= most_codes ? results_new(plan, &region, field)
                                                                  : NULL;
 }

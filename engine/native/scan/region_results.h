@@ -22,7 +22,7 @@ struct route {
 struct region_results {
     struct region region;
     struct row_plan *plan;
-    struct column *field; /* or its minutes (minutes.h) */
+    struct column *field; /* or its periods (periods.h) */
     size_t code_count;
 
     struct route routes[MOST_ROUTES];

@@ -1,6 +1,7 @@
 #include "native/scan/selection.h"
 
 #include "native/scan/data_flow.h"
+#include "native/scan/formula.h"
 #include "native/scan/region_results.h"
 
 enum {
@@ -124,6 +125,8 @@ static void add_term_to_keys(struct selection *selection, struct subset *subset,
 
     for (size_t i = 0; i < term.item_count; i++)
         add_term_to_keys(selection, subset, term.items[i]);
+    for (size_t i = 0; term.formula && i < COUNT_OF(term.formula->operands); i++)
+        add_term_to_keys(selection, subset, term.formula->operands[i]);
     if (!column)
         return;
     if (subset->key_count && column->coding != CODING_FIELDS && column_load(column))
@@ -202,14 +205,18 @@ static void choose_by_keys(struct selection *selection, struct subset subset) {
         choose_first_of_many_keys(selection, subset);
 }
 
-static bool can_be_measure(struct column *column) {
+static bool can_be_measure(struct term term) {
+    struct column *column = term.column;
+
+    if (term.formula)
+        return formula_load(term.formula);
     return column && column->coding != CODING_FIELDS && column_load(column) &&
            (column->model.kind == VALUE_INT || column->model.kind == VALUE_FLOAT ||
             value_has(column->model, KIND_TIME));
 }
 
 static void keep_measures(struct selection *selection, struct subset subset,
-                          struct column *const *columns) {
+                          const struct term *terms) {
     struct measures *measures = &selection->measures;
     uint32_t *keys = selection->measured_keys = selection->measured_keys ?: rows_new();
 
@@ -222,10 +229,13 @@ static void keep_measures(struct selection *selection, struct subset subset,
     for (size_t i = 0; i < TALLY_MOST_FIELDS; i++) {
         int64_t **integers = &selection->integers[i];
 
-        if (!columns[i])
+        if (!term_varies(terms[i]))
             continue;
         *integers = *integers ?: memory_resize(NULL, CHUNK_MOST_ROWS, sizeof **integers);
-        column_integers(columns[i], subset.rows, subset.count, *integers);
+        if (terms[i].formula)
+            formula_integers(terms[i].formula, subset.rows, subset.count, *integers);
+        else
+            column_integers(terms[i].column, subset.rows, subset.count, *integers);
         measures->fields[i] = *integers;
     }
 }
@@ -234,7 +244,7 @@ static void keep_measures(struct selection *selection, struct subset subset,
 static bool measure(struct selection *selection, const struct walk *walk, struct subset *subset) {
     const struct tally *tally = selection->tally;
     struct term pair = walk_term(walk, walk->at->a);
-    struct column *columns[TALLY_MOST_FIELDS] = {0};
+    struct term terms[TALLY_MOST_FIELDS] = {0};
     size_t found = 0;
 
     if (!subset->key_count || !tally->takes_measures || selection->measures.count ||
@@ -245,15 +255,15 @@ static bool measure(struct selection *selection, const struct walk *walk, struct
     const struct term *fields = tally->fields ? pair.items[1].items : &pair.items[1];
     add_term_to_keys(selection, subset, pair.items[0]);
     for (size_t i = 0; i < MAX(tally->fields, 1); i++) {
-        if (can_be_measure(fields[i].column))
-            columns[i] = fields[i].column;
+        if (can_be_measure(fields[i]))
+            terms[i] = fields[i];
         else
             add_term_to_keys(selection, subset, fields[i]);
-        found += columns[i] != NULL;
+        found += term_varies(terms[i]);
     }
     subset->is_measured = found && subset->key_count;
     if (subset->is_measured)
-        keep_measures(selection, *subset, columns);
+        keep_measures(selection, *subset, terms);
     return true;
 }
 

@@ -3,8 +3,8 @@
  * out if it is sure to give nothing and to have no effect.
  *
  * For a tally (record/stream.h), rows whose codes are sure to give the same are run once, as the
- * first of them with a count. So are rows that differ only in *measures*: fields that go straight
- * from their columns into the value of a pair.
+ * first of them with a count. So are rows that differ only in *measures*: fields that go from their
+ * columns into the value of a pair, as they are or through a formula (formula.h).
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 #include "native/scan/walk.h"
 
 #include "native/scan/data_flow.h"
+#include "native/scan/formula.h"
 #include "native/vm/memo.h"
 #include "native/vm/opcodes.h"
 
@@ -129,6 +130,14 @@ static bool pass_constant(struct row_plan *plan, struct walk *walk) {
     return true;
 }
 
+static bool pass_formula(struct row_plan *plan, struct walk *walk) {
+    const struct formula *formula = formula_at(plan, walk);
+
+    if (formula)
+        pass_with(plan, walk, walk->at->next, (struct term){.formula = formula});
+    return formula;
+}
+
 /* An odd value may need an identity, and giving it one may fail. */
 static bool pass_other(struct row_plan *plan, struct walk *walk, struct term subject) {
     const struct instruction *at = walk->at;
@@ -137,7 +146,7 @@ static bool pass_other(struct row_plan *plan, struct walk *walk, struct term sub
     if (at->opcode == OP_MOVE || (at->opcode == OP_ADOPT && is_usual) ||
         unpacks_whole(plan, at, subject))
         pass_with(plan, walk, at->next, subject);
-    else if (at->opcode == OP_IS_NONE && (is_usual || subject.items))
+    else if (at->opcode == OP_IS_NONE && (is_usual || subject.items || subject.formula))
         walk_pass(plan, walk, at->other, NULL);
     else if (at->opcode == OP_INDEX && at->count < subject.item_count)
         pass_with(plan, walk, at->next, subject.items[at->count]);
@@ -146,7 +155,7 @@ static bool pass_other(struct row_plan *plan, struct walk *walk, struct term sub
     else if (flow_makes_tuple(at))
         pass_with(plan, walk, at->next, make_tuple(plan, walk));
     else
-        return pass_constant(plan, walk);
+        return pass_constant(plan, walk) || pass_formula(plan, walk);
     return true;
 }
 

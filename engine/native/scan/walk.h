@@ -12,13 +12,14 @@ enum {
     WALK_MOST_STEPS = 32
 };
 
-/* What a register stands for: a column, a tuple, or a constant that has been worked out. Zeroed, it
- * is none of them. */
+/* What a register stands for: a column, a tuple, a constant that has been worked out, or a formula.
+ * Zeroed, it is none of them. */
 struct term {
     struct column *column; /* the rows are all usual in it, if it has fields */
     const struct term *items;
     size_t item_count;
     const struct value *constant;
+    const struct formula *formula;
 };
 
 struct walk {
@@ -43,7 +44,7 @@ static inline struct column *walk_column(const struct walk *walk, uint32_t offse
 struct value walk_constant(const struct row_plan *plan, const struct walk *walk, uint32_t offset);
 
 static inline bool term_varies(struct term term) {
-    return term.column || term.items;
+    return term.column || term.items || term.formula;
 }
 
 void walk_forget(struct walk *walk, uint32_t offset);

@@ -119,8 +119,19 @@ static struct value divide(const struct call *call) {
     return value_float(real_of(a) / real_of(b));
 }
 
+/* As fmod() but for the sign of a zero, and several times faster if the divisor is whole. */
+static double float_rest(double a, double b) {
+    const double exact = 0x1p53;
+
+    if (fabs(a) >= exact || fabs(b) >= exact || b != (double)(int64_t)b)
+        return fmod(a, b);
+
+    int64_t whole = (int64_t)a;
+    return (double)(whole % (int64_t)b) + (a - (double)whole);
+}
+
 static struct value divide_floats(double a, double b, bool wants_rest) {
-    double rest = fmod(a, b);
+    double rest = float_rest(a, b);
     double quotient = (a - rest) / b;
 
     if (rest != 0 && (rest < 0) != (b < 0)) {

@@ -1,5 +1,7 @@
 #include "native/vm/lane_loops.h"
 
+#include <math.h>
+
 #include "format/number.h"
 #include "native/types/instance.h"
 #include "native/types/mapping.h"
@@ -158,6 +160,39 @@ HOT enum answer at_most(struct loop *loop, size_t lane) {
     return if_ints(loop, lane, loop->a[lane].integer <= loop->b[lane].integer);
 }
 
+/* False unless one is a float, and the other a float or an int. */
+HOT bool as_reals(const struct loop *loop, size_t lane, double *a, double *b) {
+    const struct value *left = &loop->a[lane], *right = &loop->b[lane];
+
+    *a = left->kind == VALUE_FLOAT ? left->real : (double)left->integer;
+    *b = right->kind == VALUE_FLOAT ? right->real : (double)right->integer;
+    return left->kind == VALUE_FLOAT ? right->kind == VALUE_FLOAT || right->kind == VALUE_INT
+                                     : left->kind == VALUE_INT && right->kind == VALUE_FLOAT;
+}
+
+/* A NaN may need an identity. */
+HOT enum answer give_real(struct loop *loop, size_t lane, double real) {
+    return isnan(real) ? ANSWER_BAIL : give(loop, lane, value_float(real));
+}
+
+HOT enum answer add_reals(struct loop *loop, size_t lane) {
+    double a, b;
+
+    return as_reals(loop, lane, &a, &b) ? give_real(loop, lane, a + b) : ANSWER_BAIL;
+}
+
+HOT enum answer subtract_reals(struct loop *loop, size_t lane) {
+    double a, b;
+
+    return as_reals(loop, lane, &a, &b) ? give_real(loop, lane, a - b) : ANSWER_BAIL;
+}
+
+HOT enum answer multiply_reals(struct loop *loop, size_t lane) {
+    double a, b;
+
+    return as_reals(loop, lane, &a, &b) ? give_real(loop, lane, a * b) : ANSWER_BAIL;
+}
+
 HOT enum answer to_int(struct loop *loop, size_t lane) {
     const struct value *text = &loop->a[lane];
     int64_t integer;
@@ -202,6 +237,12 @@ HOT bool load_text(struct loop *loop, const struct lane_operands *operands) {
     loop->text = sixteen_at(loop->b->text);
     loop->text_bits = (1U << loop->b->size) - 1;
     return true;
+}
+
+HOT bool starts_with_float(const struct loop *loop, lane_set active) {
+    size_t lane = (size_t)__builtin_ctzll(active);
+
+    return loop->a[lane].kind == VALUE_FLOAT || loop->b[lane].kind == VALUE_FLOAT;
 }
 
 HOT struct lane_outcome split_each(struct loop *loop, lane_set active) {
@@ -253,6 +294,12 @@ struct lane_outcome lane_loop(const struct instruction *at, const struct lane_op
         return each(&loop, active, less);
     case OP_AT_MOST:
         return each(&loop, active, at_most);
+    case OP_ADD:
+        return starts_with_float(&loop, active) ? each(&loop, active, add_reals) : none;
+    case OP_SUBTRACT:
+        return starts_with_float(&loop, active) ? each(&loop, active, subtract_reals) : none;
+    case OP_MULTIPLY:
+        return starts_with_float(&loop, active) ? each(&loop, active, multiply_reals) : none;
     case OP_INT:
         return each(&loop, active, to_int);
     case OP_FLOAT:
