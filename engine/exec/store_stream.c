@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "columns/column_writer.h"
 #include "exec/blob_stream.h"
+#include "exec/narrow.h"
 #include "exec/stage_input.h"
 #include "record/aliases.h"
 #include "work/daemon_socket.h"
@@ -12,9 +13,13 @@ enum {
     LARGEST_HEAP_BLOCK = 16 << 20,
     KEPT_HEAP = 64 << 20,
     FEW_BYTES = 1 << 20,
-    LARGEST_ON_DISK = 256 << 20,    /* of one part, which may be endless */
-    UNNOTICED_SHARE = 32,           /* of the time that computing takes */
-    LEAST_BYTES_A_MICROSECOND = 700 /* what computes faster is no slower than reading it back */
+    LARGEST_ON_DISK = 256 << 20, /* of one part, which may be endless */
+    UNNOTICED_SHARE = 32,        /* of the time that computing takes */
+
+    /* Stored bytes a microsecond. What computes faster is no slower than reading it back. */
+    READING_RATE = 700,
+    FIELDS_FOR_EACH_READ = 4, /* at most; a question reads only so much of a record */
+    RATE_ON_COLUMNS = 50      /* lower, since unless it is stored its records are not even built */
 };
 
 struct store {
@@ -27,6 +32,8 @@ struct store {
     uint64_t records; /* with those of an earlier output */
     uint64_t copied;  /* bytes of that */
     int64_t computing, writing;
+    bool is_on_columns; /* its steps take one record at a time from what is stored already */
+    uint32_t fields;    /* of a recent record */
 };
 
 struct tee {
@@ -45,6 +52,12 @@ static void refuse(struct store *store, enum store_outcome why) {
     store->outcome = why;
 }
 
+static uint64_t highest_rate(const struct store *store) {
+    if (store->is_on_columns && !task_metrics.python_records)
+        return RATE_ON_COLUMNS;
+    return (uint64_t)READING_RATE * MIN(MAX(store->fields, 1), FIELDS_FOR_EACH_READ);
+}
+
 static void weigh(struct store *store, const struct task *task) {
     uint64_t bytes = output_size(store->output) - store->copied;
     bool is_small = store->records <= FEW_RECORDS && bytes <= FEW_BYTES;
@@ -55,8 +68,7 @@ static void weigh(struct store *store, const struct task *task) {
              store->writing > store->computing / UNNOTICED_SHARE)
         refuse(store, STORE_NOT_SMALL);
     else if (bytes > MAX(task->allowance, LARGEST_ON_DISK) ||
-             (bytes > FEW_BYTES &&
-              bytes > (uint64_t)store->computing / 1000 * LEAST_BYTES_A_MICROSECOND))
+             (bytes > FEW_BYTES && bytes > (uint64_t)store->computing / 1000 * highest_rate(store)))
         refuse(store, STORE_DOES_NOT_PAY);
 }
 
@@ -78,6 +90,8 @@ static void write_batch(struct store *store, const struct task *task, const stru
     store->is_whole = !batch->count;
     if (store->is_whole)
         column_writer_flush(store->writer, out);
+    else
+        store->fields = item_count(*batch->records) ? batch->records->size : 1;
 
     if (aliases.found || (batch->count && (holds_group(batch->records) ||
                                            !column_writer_add(store->writer, batch, out, ignored))))
@@ -147,6 +161,12 @@ static bool take_up(struct tee *tee, struct error *error) {
     return true;
 }
 
+static bool starts_from_columns(const struct node *node) {
+    while (node_is_narrow(node))
+        node = node->inputs[0];
+    return node->kind == STEP_STORED;
+}
+
 struct stream *store_stream(struct node *node,
                             struct stream *(*open)(struct node *, struct error *),
                             struct error *error) {
@@ -162,6 +182,7 @@ struct stream *store_stream(struct node *node,
     *tee = (struct tee){{tee_next, tee_free, tee_demand}, task, store, NULL, NULL};
     *store =
         (struct store){.order = node->order,
+                       .is_on_columns = starts_from_columns(node),
                        .writer = column_writer_new(false),
                        .output = output_new_headless(task->settings->scratch, task->allowance)};
     if (node->order.terms == STORE_IF_IT_PAYS) /* Each chunk is built in buffers of its own. */
