@@ -52,7 +52,9 @@ static double largest_of(struct term term) {
 static bool is_float(struct term term) {
     if (term.formula)
         return term.formula->is_float;
-    return (term.constant ?: &term.column->least)->kind == VALUE_FLOAT;
+    if (term.constant)
+        return term.constant->kind == VALUE_FLOAT;
+    return term.column && term.column->least.kind == VALUE_FLOAT;
 }
 
 static unsigned depth_of(struct term term) {
