@@ -43,12 +43,22 @@ void column_builder_free(struct column_builder *builder) {
     free(builder);
 }
 
+static bool survives_pickling(struct value object, struct arena *arena) {
+    struct value answer;
+    struct error ignored;
+
+    return cpython_call_named("rddfs.capture.closures", "survives_pickling", &object, 1, arena,
+                              &answer, &ignored) &&
+           answer.integer;
+}
+
 /* Whether it would come back as just what it is, which a pickle need not. */
-static bool is_exact(struct value value) {
+static bool is_exact(struct value value, struct arena *arena) {
     for (size_t i = 0; i < item_count(value); i++)
-        if (!is_exact(value.items[i]))
+        if (!is_exact(value.items[i], arena))
             return false;
-    return is_scalar(value) || has_items(value);
+    return is_scalar(value) || has_items(value) ||
+           (value.kind == VALUE_OBJECT && survives_pickling(value, arena));
 }
 
 static bool add_odd(struct column_builder *builder, const struct value *value, int64_t *cell,
@@ -71,8 +81,9 @@ static bool add_odd(struct column_builder *builder, const struct value *value, i
 
     struct value copy;
     building->bytes += bytes.size;
-    if (!building->is_inexact && !is_absent(*value) && !is_exact(*value))
-        building->is_inexact = !codec_decode(&bytes, &building->arena, &copy) || !is_exact(copy);
+    if (!building->is_inexact && !is_absent(*value) && !is_exact(*value, &building->arena))
+        building->is_inexact =
+            !codec_decode(&bytes, &building->arena, &copy) || !is_exact(copy, &building->arena);
     return true;
 }
 

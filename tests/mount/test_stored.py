@@ -9,7 +9,7 @@ from mounted import Mount
 SEEDS = int(os.environ.get("RDDFS_TEST_SEEDS", 1))
 
 START = """
-import collections, dataclasses, datetime, decimal
+import collections, dataclasses, datetime, decimal, enum
 from pyspark.sql import Row
 Pair = collections.namedtuple("Pair", "a b")
 @dataclasses.dataclass
@@ -18,6 +18,9 @@ class Box:
     b: object
 class Text(str):
     pass
+class Level(str, enum.Enum):
+    LOW, HIGH = "low", "high"
+Rights = enum.IntFlag("Rights", "READ WRITE")
 TABLE = {0: [0], 1: [1], 2: [2]}
 def twice(n):
     items = [n]
@@ -34,6 +37,8 @@ BASES = [
     ("numbers.map(lambda n: ([n], Box(n / 7, 'x')))", True),
     ("numbers.map(lambda n: (n % 99, n / 7)).reduceByKey(max).map(lambda p: ([p[0]], p[1]))", True),
     ("numbers.mapPartitions(lambda all: ([[i], n] for i, n in enumerate(all)))", True),
+    ("numbers.map(lambda n: ([n], [Level('low'), Level['HIGH'], Rights(n % 4), 2 ** 64 + n,"
+     " chr(0xd800)][n % 5]))", True),
     ("numbers.map(twice)", False),
     ("numbers.map(lambda n: (TABLE[n % 3], n))", False),
     ("numbers.map(lambda n: [n]).flatMap(lambda items: [(items, 0), (items, 1)])", False),
@@ -42,7 +47,7 @@ BASES = [
 ]
 
 QUESTIONS = [
-    "base.filter(lambda r: r[0][0] % {k} == 1).map(lambda r: (r[0], type(r[1]), str(r[1])[:9]))",
+    "base.filter(lambda r: r[0][0] % {k} == 1).map(lambda r: (r[0], type(r[1]), ascii(r[1])[:9]))",
     "base.map(lambda r: r[0].append(0) or (len(r[0]), r[0] is r[1])).countByValue()",
     "base.map(lambda r: r[0][0] / {k}).sum()",
     "base.map(lambda r: (r[0][0] % {k}, r[0][0] / 7)).reduceByKey(lambda a, b: a + b)",

@@ -4,6 +4,7 @@ A function's pickle is two pickles in a row: what must be set up first, and then
 """
 
 import copyreg
+import enum
 import io
 import itertools
 import pickle
@@ -22,7 +23,13 @@ from rddfs.observe import clock, observed
 _ARGUMENT_WORDS = {"argv", "parse_args", "parse_known_args"}
 _TASK_WORDS = {"TaskContext", "taskcontext"}
 
+_MOST_MEMBERS = 4096
+
 _published_paths: list[list[str]] = []
+
+# An enum's few members come in record after record, and take microseconds to pickle.
+_members: dict[bytes, enum.Enum] = {}
+_dumped_members: dict[int, bytes] = {}
 
 
 class Closure(NamedTuple):
@@ -132,6 +139,23 @@ def load_definition(data: bytes) -> Any:
 
 
 def dump_record(record: object) -> bytes:
+    if known := _dumped_members.get(id(record)):
+        return known
+    data = _dump(record)
+    if isinstance(record, enum.Enum):
+        _remember_member(record, data)
+    return data
+
+
+def _remember_member(member: enum.Enum, data: bytes) -> None:
+    """Only in a worker, since a driver may define the class again."""
+    if not rddfs.capture.classes.in_driver and len(_members) < _MOST_MEMBERS and (
+            data not in _members and _load(data) is member):
+        _members[data] = member
+        _dumped_members[id(member)] = data
+
+
+def _dump(record: object) -> bytes:
     if not rddfs.capture.classes.is_known(type(record)):
         # Plain pickle is several times faster, and right unless it met something of the script's.
         try:
@@ -144,6 +168,15 @@ def dump_record(record: object) -> bytes:
 
 
 def load_record(data: bytes) -> Any:
+    if _members and (member := _members.get(data)) is not None:
+        return member
+    record = _load(data)
+    if isinstance(record, enum.Enum):
+        _remember_member(record, data)
+    return record
+
+
+def _load(data: bytes) -> Any:
     taint.mark()
     try:
         return pickle.loads(data)
@@ -151,6 +184,11 @@ def load_record(data: bytes) -> Any:
         # A task may meet a record before any function has brought the script's import path.
         _adopt_import_paths()
         return pickle.loads(data)
+
+
+def survives_pickling(value: object) -> bool:
+    """Of an object that has just been dumped: whether loading it is exact, and also quick."""
+    return type(value) in (int, str) or id(value) in _dumped_members
 
 
 def fetch(digest: bytes) -> bytes:
