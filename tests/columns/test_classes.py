@@ -96,3 +96,14 @@ sc.range(2).map(lambda n: Item())
     script = ('import sys\ntotal = sc.rdd("priced").map(lambda i: i.price()).sum()\n'
               'print(total, "_rates" in sys.modules)')
     assert ask(mount, "prices", script)[0] == "4 False\n"
+
+
+def test_a_named_tuple_of_another_script_may_be_given_attributes(mount):
+    (mount.path / "ctl/_pairs.py").write_text("""
+import collections
+class Pair(collections.namedtuple("Pair", "a")):
+    pass
+""")
+    mount.script("pairs", "from _pairs import Pair\nsc.range(2).map(lambda n: Pair(n))")
+    script = "def f(pair):\n pair.b = pair.a\n return pair.b\nsc.rdd('pairs').map(f)"
+    assert ask(mount, "noted", script)[0] == "0\n1\n"

@@ -24,6 +24,10 @@ class Backwards(Point):
 class Frozen:
     x: object
     y: object = None
+
+@dataclasses.dataclass(frozen=True)
+class Caching:
+    x: object
     @functools.cached_property
     def twice(self): return self.x * 2
 
@@ -73,8 +77,8 @@ def counts(*keys):
     pairs = sc.parallelize(keys, 3).map(lambda key: (key, 1))
     return sorted(pairs.reduceByKey(lambda a, b: a + b).values().collect())
 
-def cached(frozen):
-    frozen.twice
+def noted(frozen):
+    object.__setattr__(frozen, "note", 1)
     return frozen
 """
 
@@ -96,7 +100,8 @@ def ask(run):
     ("{Frozen(1): Colour.RED}", True),
     ("Backwards(1, 2)", False), ("Row(1, 2)", False), ("Row('a', 'a')(1, 2)", False),
     ("Row('a', 'b')(1)", False), ("Partly(1, 'a')", False), ("Hooked()", False),
-    ("cached(Frozen(1))", False), ("Mutable({1})", False), ("Level.LOW", False),
+    ("noted(Frozen(1))", False), ("Caching(1)", False),
+    ("Mutable({1})", False), ("Level.LOW", False),
     ("Rights.READ | Rights.WRITE", False), ("{Counting(): 1}", False),
 ])
 def test_an_instance_keeps_its_class_and_fields(ask, record, native):
@@ -128,8 +133,8 @@ def test_shapes_without_end_become_objects(ask):
 
 @pytest.mark.parametrize("keys", [
     "Point(1, 2), (1.0, 2), Row(a=True, b=2), Typed(1, 2), Derived(1, 2), Point(2, 1)",
-    "Frozen(1), Frozen(1.0), cached(Frozen(1)), Frozen(fractions.Fraction(1)), FrozenSlots(1)",
-    "Frozen(frozenset('a')), cached(Frozen(2, frozenset('a'))), Frozen(2, frozenset('a'))",
+    "Frozen(1), Frozen(1.0), noted(Frozen(1)), Frozen(fractions.Fraction(1)), FrozenSlots(1)",
+    "Frozen(frozenset('a')), noted(Frozen(2, frozenset('a'))), Frozen(2, frozenset('a'))",
     "Partly(1, 'a'), Partly(1, 'b'), Partly(2, 'a')",
     "Colour.RED, Colour.CRIMSON, Colour.BLUE, 1, Level.LOW, ('RED', 1)",
     "ipaddress.ip_address(1), ipaddress.ip_address('0.0.0.1'), 1, (1,)",

@@ -10,6 +10,7 @@ from rddfs import _engine
 _GLOBAL_OPERATIONS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"}
 _VARIABLE_OPCODES = {dis.opmap[name] for name in (*_GLOBAL_OPERATIONS, "LOAD_NAME")}
 _NESTED = next(flag for flag, name in dis.COMPILER_FLAG_NAMES.items() if name == "NESTED")
+_STORE_ATTRIBUTE = dis.opmap["STORE_ATTR"]
 _UNPACKING_CALL = dis.opmap["CALL_FUNCTION_EX"]
 
 
@@ -19,6 +20,22 @@ def walk(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from walk(constant)
+
+
+def is_generated(code: CodeType) -> bool:
+    """Whether @dataclass wrote it."""
+    return code.co_qualname.startswith(
+        ("__create_fn__.", "_dataclass_getstate", "_dataclass_setstate", "_frozen_get_del_attr."))
+
+
+def names_in(code: CodeType) -> set[str]:
+    """A frozen dataclass calls __setattr__ only where another would have a plain assignment."""
+    return set(code.co_names) - ({"__setattr__"} if is_generated(code) else set())
+
+
+def sets_attributes(code: CodeType) -> bool:
+    return any("__setattr__" in names_in(each) or _STORE_ATTRIBUTE in each.co_code[::2]
+               for each in walk(code))
 
 
 def in_steady_order(members: list[str]) -> list[str]:
@@ -50,7 +67,7 @@ class Summary:
     def _describe(self, code: CodeType) -> str:
         self.parameters += code.co_varnames[:code.co_argcount + code.co_kwonlyargcount]
         self.local_names += (code.co_name, *code.co_varnames, *code.co_cellvars, *code.co_freevars)
-        self.names.update(code.co_names)
+        self.names |= names_in(code)
         self.unpacks_arguments |= _UNPACKING_CALL in code.co_code[::2]
         layout = (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount,
                   code.co_flags & ~_NESTED, code.co_code, code.co_exceptiontable)

@@ -16,7 +16,7 @@ import types
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple
 
-from rddfs.capture import classes, closures, sets
+from rddfs.capture import bytecode, classes, closures, modules, sets
 
 Fields = tuple[Any, ...]
 
@@ -103,8 +103,7 @@ def _bases(cls: type) -> list[type]:
 
 def is_generated(member: object) -> bool:
     """Whether @dataclass wrote a method."""
-    return isinstance(member, types.FunctionType) and member.__code__.co_qualname.startswith(
-        ("__create_fn__.", "_dataclass_getstate", "_dataclass_setstate", "_frozen_get_del_attr."))
+    return isinstance(member, types.FunctionType) and bytecode.is_generated(member.__code__)
 
 
 def _is_named_tuple(cls: type) -> bool:
@@ -174,8 +173,28 @@ def _is_frozen(cls: Any) -> bool:
                     for field in _dataclass_fields(cls)))
 
 
+def _may_write(member: Any) -> bool:
+    function = member.fget if isinstance(member, property) else member
+    if isinstance(function, types.FunctionType):
+        return function.__name__ != "__post_init__" and bytecode.sets_attributes(function.__code__)
+    return (hasattr(member, "__get__") and not hasattr(member, "__set__")
+            and type(member) not in (classmethod, staticmethod))
+
+
+def _writes_to_itself(cls: type) -> bool:
+    """As a cached_property does, even in a tuple or a frozen dataclass. A copy would lose that."""
+    return any(_may_write(member) for base in _bases(cls) for member in vars(base).values())
+
+
+def any_open_tuple(cls: type = tuple) -> bool:
+    """Whether the user has a native named tuple that can be given attributes."""
+    is_open = cls.__dictoffset__ and kind_of(cls) == "t" and (
+        cls.__module__ == "__main__" or cls.__module__ in modules.loaded())
+    return bool(is_open) or any(map(any_open_tuple, type.__subclasses__(cls)))
+
+
 def _object_kind(cls: type) -> str | None:
-    frozen = _is_frozen(cls)
+    frozen = _is_frozen(cls) and not _writes_to_itself(cls)
     for base in _bases(cls):
         if any(not (frozen and name in _FROZEN_OWN and is_generated(vars(base)[name]))
                for name in _HOOKS & vars(base).keys()):
@@ -197,7 +216,8 @@ def _kind_of(cls: type) -> str | None:
     if type(cls) is enum.EnumType:
         return "e" if _is_plain_enum(cls) else None
     if issubclass(cls, tuple):
-        return "t" if is_parsed_url(cls) or _is_named_tuple(cls) and not _slots(cls) else None
+        is_plain = _is_named_tuple(cls) and not _slots(cls) and not _writes_to_itself(cls)
+        return "t" if is_plain or is_parsed_url(cls) else None
     if str(cls.__module__).partition(".")[0] in {*sys.stdlib_module_names, "pyspark", "rddfs"}:
         return None
     return _object_kind(cls)

@@ -69,6 +69,8 @@ def translate(function: object, role: Role, effects: Effects, conduct: Conduct) 
     """`effects` are those of all the code that may run in the same task."""
     if conduct.has_finalisers:
         raise Unsupported("it depends on when objects are freed or signals arrive")
+    if conduct.changes_values:
+        raise Unsupported("it may set an attribute of a named tuple or a frozen dataclass")
     graph, code, arguments = _lower(function, role, effects.changing(conduct.leaked))
     if not code:
         raise Unsupported("it never returns")

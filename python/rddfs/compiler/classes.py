@@ -6,10 +6,12 @@ that the script has used so far, and leaves any other to CPython.
 
 import abc
 import dataclasses
+import enum
 import functools
 import inspect
 import operator
 import sys
+import typing
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType, MemberDescriptorType, UnionType
 from typing import Any
@@ -125,8 +127,8 @@ def _make_dataclass(graph: Graph, cls: Constant, arguments: Sequence[Operand],
 
     instance = _build(graph, cls, values)
     if "__post_init__" in code.co_names:
-        if instances.kind_of(cls.value) == "f":
-            raise Unsupported(f"{describe(cls.value)} is frozen, and has a __post_init__")
+        if instances.kind_of(cls.value) == "f" and graph.effects.is_opaque:
+            raise Unsupported(f"{describe(cls.value)} is frozen, but __post_init__ may change it")
         graph.call(_method(graph, cls, "__post_init__"), [instance])
     return instance
 
@@ -138,6 +140,10 @@ def _method(graph: Graph, cls: Constant, name: str) -> Constant:
     return member
 
 
+def is_enum(value: Any) -> bool:
+    return type(value) is enum.EnumType and bool(value.__members__)
+
+
 def find_member(graph: Graph, text: str, cls: Constant, table: str, key: Operand) -> Operand:
     """Looks in one of an enum's own dicts."""
     members, key = outside.derive(graph, cls, getattr, table), graph.settle(key)
@@ -147,6 +153,10 @@ def find_member(graph: Graph, text: str, cls: Constant, table: str, key: Operand
 def make(graph: Graph, cls: Constant, arguments: Sequence[Operand], keywords: Keywords) -> Operand:
     """cls(*arguments, **keywords)"""
     kind = instances.kind_of(cls.value)
+    if is_enum(cls.value) and len(arguments) == 1 and not keywords:
+        return find_member(graph, "{0}({1})", cls, "_value2member_map_", arguments[0])
+    if typing.is_typeddict(cls.value):
+        return graph.call(Constant(dict), arguments, keywords)
     if kind is None or not instances.layout(cls.value) or inspect.isabstract(cls.value) or (
             instances.is_parsed_url(cls.value)):
         raise Unsupported(f"it calls {describe(cls.value)}")
@@ -155,8 +165,6 @@ def make(graph: Graph, cls: Constant, arguments: Sequence[Operand], keywords: Ke
         return _make_tuple(graph, cls, arguments, keywords)
     if kind == "r" and keywords and not arguments:
         return _build(graph, cls, keywords)
-    if kind == "e" and len(arguments) == 1 and not keywords:
-        return find_member(graph, "{0}({1})", cls, "_value2member_map_", arguments[0])
     if kind in ("o", "f") and instances.is_generated(cls.value.__init__):
         return _make_dataclass(graph, cls, arguments, keywords)
     if kind != "o":

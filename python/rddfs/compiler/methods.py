@@ -290,6 +290,16 @@ def _handlers(graph: Graph, receiver: Operand, name: str) -> list[Handler]:
     return handlers
 
 
+def _update_by_keywords(graph: Graph, receiver: Operand, keywords: Keywords,
+                        by_python: Attempt) -> Operand:
+    def of_dict(_: None) -> Operand:
+        for key, value in keywords.items():
+            operators.set_item(graph, receiver, Constant(key), value)
+        return NONE
+
+    return graph.guarded(lambda: graph.check(graph.has_type(receiver, "dict")), of_dict, by_python)
+
+
 def call(graph: Graph, receiver: Operand, name: str, arguments: Sequence[Operand],
          keywords: Keywords,
          wrap: Callable[[Attempt], Attempt] = lambda attempt: attempt) -> Operand:
@@ -303,6 +313,10 @@ def call(graph: Graph, receiver: Operand, name: str, arguments: Sequence[Operand
                                   lambda items: calls.by_python(
                                       graph, f"{{0}}.{name}", receiver, [items], {},
                                       f"it calls {name}() on another type", is_fallback=True), NONE)
+
+    if name == "update" and keywords and not arguments and all(map(str.isidentifier, keywords)):
+        keywords = {key: graph.copy(graph.settle(value)) for key, value in keywords.items()}
+        return _update_by_keywords(graph, receiver, keywords, by_python)
 
     replacement = [*arguments, keywords.get("repl")][0]
     is_function = isinstance(replacement, Inline) or callable(getattr(replacement, "value", None))

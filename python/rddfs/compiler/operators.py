@@ -161,7 +161,7 @@ def item(graph: Graph, container: Operand, key: Operand) -> Operand:
         if (isinstance(container, Constant) and type(container.value) is tuple
                 and -len(container.value) <= key.value < len(container.value)):
             return outside.derive(graph, container, operator.getitem, key.value)
-    if isinstance(container, Constant) and instances.kind_of(container.value) == "e":
+    if isinstance(container, Constant) and classes.is_enum(container.value):
         return classes.find_member(graph, "{0}[{1}]", container, "_member_map_", key)
     return graph.primitive("{0}[{1}]", "item", container, key)
 

@@ -89,7 +89,8 @@ class Function:
         _classes.update(dict.fromkeys(reach.classes + borrowed))
         if channel.setup.native:
             compiler.remember_classes(reach.classes + borrowed)
-        own = self.conduct = conduct.of(self.function, self.role, _classes)
+        own = self.conduct = conduct.of(self.function, self.role, _classes,
+                                        upstream_classes.any_open_tuple())
         _take_in(conduct.effects_of(reach, own))
         self._has_modules, self._occasion = bool(reach.modules), occasion
 

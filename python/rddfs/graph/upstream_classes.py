@@ -1,8 +1,8 @@
 """Tells a script which classes the records of another's dataset may have, so that its functions
 can run their methods and properties natively.
 
-A script *offers* its classes in an attachment that is named after its dataset. They are loaded only
-when a function names one of their members, since that takes time and most questions use only fields.
+A script *offers* its classes in an attachment that is named after its dataset. Loading them takes
+time, so that waits until a function names one of their members.
 """
 
 import pickle
@@ -16,6 +16,7 @@ from rddfs.compiler.safety.effects import Effects
 
 _members: dict[bytes, frozenset[str]] = {}  # of the classes on offer, by their identities
 _effects = Effects()  # of the scripts that made the offers
+_open_tuples = False  # likewise
 
 
 def _attachment_name(dataset: str, arguments: Sequence[str]) -> bytes:
@@ -28,11 +29,17 @@ def _members_of(cls: type) -> frozenset[str]:
     return frozenset(names - {*instances.field_names(cls), *getattr(cls, "__match_args__", ())})
 
 
-def offer(dataset: str, arguments: Sequence[str], own: Iterable[type], all_effects: Effects) -> None:
+def any_open_tuple() -> bool:
+    """As instances.any_open_tuple(), here or upstream."""
+    return _open_tuples or instances.any_open_tuple()
+
+
+def offer(dataset: str, arguments: Sequence[str], own: Iterable[type],
+          all_effects: Effects) -> None:
     """Passes on what this script was offered as well."""
     known = [cls for cls in own if classes.is_known(cls)]
     members = _members | {classes.identify(cls): _members_of(cls) for cls in known}
-    if not members:
+    if not members and not any_open_tuple():
         return
 
     # The ids of objects mean nothing in another process.
@@ -41,17 +48,20 @@ def offer(dataset: str, arguments: Sequence[str], own: Iterable[type], all_effec
     if all_effects.may_change(state):
         portable |= effects.ANYTHING
     channel.attach_for_good(_attachment_name(dataset, arguments),
-                            pickle.dumps((members, portable | _effects)))
+                            pickle.dumps((members, portable | _effects, any_open_tuple())))
 
 
 def receive(dataset: str, arguments: Sequence[str]) -> None:
-    global _effects
+    global _effects, _open_tuples
     try:
-        members, more = pickle.loads(closures.fetch(_attachment_name(dataset, arguments)))
+        offered = closures.fetch(_attachment_name(dataset, arguments))
     except channel.EngineError:
         return  # It has no classes.
+
+    members, more, open_tuples = pickle.loads(offered)
     _members.update(members)
     _effects |= more
+    _open_tuples |= open_tuples
 
 
 def load(names: set[str]) -> tuple[list[type], Effects]:

@@ -22,6 +22,7 @@ from rddfs.compiler.safety.survey import ARGUMENT, UNKNOWN, Survey, Value
 
 _NOTHING = Value()
 _ARITIES = {Role.NULLARY: 0, Role.BINARY: 2, Role.PARTITION: 2, None: 3}
+_NETWORKS = {"ip_network", "IPv4Network", "IPv6Network"}  # native, yet open to new attributes
 _TOLD_BY_EQUALITY = (type(None), bool, type(...), type(NotImplemented), type)
 
 
@@ -39,6 +40,7 @@ class Conduct(NamedTuple):
     compares_objects: bool = False  # with `is`, so a copy of an argument will not do
     compares_addresses: bool = False  # not even a copy of a text or a number
     has_finalisers: bool = False  # it matters when its objects are freed, or signals arrive
+    changes_values: bool = False  # a named tuple or a frozen dataclass, which the machine copies
 
 
 def _sees_closing(tree: ast.AST) -> bool:
@@ -434,7 +436,8 @@ def _drained(function: Any) -> list[object]:
     return [function, *gc.get_referents(*function.__closure__ or ())]
 
 
-def _survey(function: object, arguments: int, classes: Iterable[type]) -> Conduct:
+def _survey(function: object, arguments: int, classes: Iterable[type],
+            open_tuples: bool) -> Conduct:
     facts, before = Survey(classes), None
     callee, result = facts.outside(function), 0
     facts.drained = _drained(function)
@@ -444,6 +447,10 @@ def _survey(function: object, arguments: int, classes: Iterable[type]) -> Conduc
         for each in list(facts.functions):
             _Reader(facts, each).read()
 
+    read = effects.of([each.__code__ for each in facts.functions], ())
+    if read.forces_attributes or read.sets_attributes and (open_tuples or read.names & _NETWORKS):
+        facts.facts.add("changes_values")
+        facts.facts.update(("keeps_state", "has_effects") if facts.instances else ())
     if facts.changed & ~ARGUMENT:
         facts.facts.update(("keeps_state", "has_effects"))
     leaked = facts.objects(result | facts.heap)
@@ -455,11 +462,13 @@ def _survey(function: object, arguments: int, classes: Iterable[type]) -> Conduc
                    **dict.fromkeys(facts.facts, True))
 
 
-def of(function: object, role: Role | None, classes: Iterable[type] = ()) -> Conduct:
-    """`classes` are the user's, of which its arguments may be instances."""
+def of(function: object, role: Role | None, classes: Iterable[type] = (),
+       open_tuples: bool = False) -> Conduct:
+    """`classes` are the user's, of which its arguments may be instances. `open_tuples` says that
+    it may meet a named tuple which can be given attributes."""
     while True:
         try:
-            return _survey(function, _ARITIES.get(role, 1), classes)
+            return _survey(function, _ARITIES.get(role, 1), classes, open_tuples)
         except survey.TooLarge as package:
             survey.too_large.add(package.args[0])
         except Exception:  # It is nested too deeply, or one of its objects refuses a look.
@@ -472,7 +481,8 @@ def of(function: object, role: Role | None, classes: Iterable[type] = ()) -> Con
 def effects_of(reach: Fingerprint, own: Conduct) -> effects.Effects:
     """Of all the code that a function reaches."""
     installed = [function.__code__ for function in own.installed]
-    names = reach.names | ({"globals"} if reach.is_partial else set())
+    may_change_anything = reach.is_partial or own.changes_values and own.has_own_objects
+    names = reach.names | (effects.ANYTHING.names if may_change_anything else set())
     if own.is_opaque and any(map(outside.is_plain_object, own.changed.values())):
         names |= {"setattr"}  # which code that was not read may do to what it is given
     return effects.of([*reach.codes(), *installed], names)._replace(

@@ -23,6 +23,7 @@ _CHANGING_NAMES = frozenset("""add append appendleft clear difference_update dis
 _SETS_ATTRIBUTES = {"setattr", "delattr", "__setattr__", "vars", "__dict__"}
 _SETS_ANYTHING = {"globals", "__globals__", "exec", "reload", "cell_contents", "patch"}
 _INITIALISES_AGAIN = "<calls __init__>"  # among the names
+_FORCES_ATTRIBUTES = {"__setattr__", "__delattr__", "__setstate__", "__set__", _INITIALISES_AGAIN}
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range, CodeType})
 
 
@@ -57,6 +58,16 @@ class Effects(NamedTuple):
         """Whether it may change any object, its own or not."""
         return bool(self.changes_items or self.assigned or self.augmented
                     or self.names & _CHANGING_NAMES)
+
+    @property
+    def sets_attributes(self) -> bool:
+        return bool(self.assigned or self.names & {"setattr", "delattr"})
+
+    @property
+    def forces_attributes(self) -> bool:
+        """Whether it may set them even in a frozen dataclass."""
+        return bool(self.names & _FORCES_ATTRIBUTES
+                    or self.names & {"vars", "__dict__"} and self.changes)
 
     def may_assign(self, name: str, value: object, is_attribute: bool) -> bool:
         """`is_attribute` says whether its owner could be given to setattr()."""
@@ -95,7 +106,9 @@ def _of_one(code: CodeType) -> Effects:
             changes_items |= before.opname not in ("LOAD_CONST", "LOAD_SMALL_INT")
         changes_items |= step.opname in _ITEM_CHANGES
 
-    names = frozenset(code.co_names)
+    names = frozenset(bytecode.names_in(code))
+    if bytecode.is_generated(code) and code.co_name == "__init__":
+        initialised.update(each for each in code.co_consts if type(each) is str)
     if any(type(each) is tuple and "exc_info" in each for each in code.co_consts):
         names |= {"exc_info"}  # the keyword of logging
     if names & _SETS_ATTRIBUTES:

@@ -25,6 +25,7 @@ ARGUMENT = 1  # the first bit of a set of origins; each outside object then has 
 _MOST_INSTALLED_CODE = 24_000  # bytes of bytecode; reading more would delay every script's start
 _CACHED_FUNCTION = type(functools.cache(len))
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_WRAPPED_METHODS = (classmethod, staticmethod)
 UNKNOWN: Any = object()
 
 too_large: set[str] = set()  # installed packages
@@ -238,8 +239,10 @@ class Survey:
             if not name.startswith("_") or not name.endswith("_"):
                 if not hasattr(member, "__get__") and name not in fields:
                     self.shared_names.add(name)
-            elif _is_written(member) and name not in _CONSTRUCTORS and "annotate" not in name:
-                self.let_go(Value(0, member))  # Python calls it unasked.
+            elif name not in _CONSTRUCTORS and "annotate" not in name:
+                function = member.__func__ if type(member) in _WRAPPED_METHODS else member
+                if _is_written(function):
+                    self.let_go(Value(0, function))  # Python calls it unasked.
 
     def members(self, name: str, of_record: bool) -> list[Any]:
         """What the classes have by that name."""
