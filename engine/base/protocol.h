@@ -80,9 +80,10 @@ enum step_flag {
     STEP_SLIDES = 128,  /* a filter that moves with the clock, and only ever lets less through */
     STEP_CHANGES = 256, /* its functions may change objects that they did not make */
     STEP_SHARES = 512,  /* it has state in common with an earlier step of its stage */
-    STEP_SETS_CONTEXT = 1024, /* Decimals may have another context than the default */
-    STEP_KEEPS_STATE = 2048,  /* what it does to a record may depend on the records before */
-    STEP_LOG_ENTRIES = 4096   /* it gives those of sc.logFile, which are stored from the start */
+    STEP_SETS_CONTEXT = 1024,    /* Decimals may have another context than the default */
+    STEP_KEEPS_STATE = 2048,     /* what it does to a record may depend on the records before */
+    STEP_LOG_ENTRIES = 4096,     /* it gives those of sc.logFile, which are stored from the start */
+    STEP_SEES_CLASS_STATE = 8192 /* that an earlier step has set, or a module's */
 };
 
 enum render_format {

@@ -118,7 +118,8 @@ static struct survey survey_stage(const struct stage *stage) {
         if (!stage_node_runs(node) || store_is_apart(node->part))
             continue;
         survey.is_entangled |=
-            (accumulates && may_stop) || step->flags & (STEP_VOLATILE | STEP_SETS_CONTEXT);
+            (accumulates && may_stop) ||
+            step->flags & (STEP_VOLATILE | STEP_SETS_CONTEXT | STEP_SEES_CLASS_STATE);
         survey.is_limited |= node->kind == STEP_LIMIT;
         survey.is_costly |= node->kind == STEP_FILES || step_calls_python(step);
         accumulates |= step->flags & STEP_ACCUMULATES;

@@ -107,3 +107,45 @@ class Pair(collections.namedtuple("Pair", "a")):
     mount.script("pairs", "from _pairs import Pair\nsc.range(2).map(lambda n: Pair(n))")
     script = "def f(pair):\n pair.b = pair.a\n return pair.b\nsc.rdd('pairs').map(f)"
     assert ask(mount, "noted", script)[0] == "0\n1\n"
+
+
+@pytest.mark.parametrize("name, dataset, question", [
+    ("counter", "class Entry:\n made = 0\n def __init__(self, n): Entry.made += 1\n"
+     " def size(self): return min(self.made, 1)\nnumbers.map(Entry)", "e.size()"),
+    ("table", "sizes = {}\nclass Entry:\n def __init__(self, n): sizes[0] = 1\n"
+     " def find(self): return sizes.get(0, 0)\n size = property(lambda self: self.find())\n"
+     "numbers.map(Entry)", "e.size"),
+    ("special", "class Entry:\n sizes = []\n def __init__(self, n): self.sizes[:] = [n]\n"
+     " def __len__(self): return len(self.sizes)\nnumbers.map(Entry)", "len(e)"),
+    ("module", "import _seen\nnumbers.map(_seen.note)", "_seen.size()"),
+    ("redefined", "class Entry:\n size = 0\nnumbers.map(lambda n: Entry()).count()\n"
+     "Entry.size = 1\nnumbers.map(lambda n: n or 1).map(lambda n: Entry())", "e.size"),
+])
+def test_a_question_sees_what_the_dataset_has_done_to_a_class(mount, name, dataset, question):
+    (mount.source / "numbers").write_text("1\n" * 50)
+    (mount.path / "ctl/_seen.py").write_text(
+        "seen = set()\ndef note(n): return seen.add(0) or n\ndef size(): return len(seen)\n")
+    mount.script(name, "numbers = sc.textFile('numbers').map(int)\n" + dataset)
+    assert ask(mount, f"{name}-count", f"sc.rdd('{name}').count()")[0] == "50\n"
+    script = f"import _seen\nsc.rdd('{name}').map(lambda e: {question}).sum()"
+    assert ask(mount, f"{name}-sum", script)[0] == "50\n"
+
+
+def test_a_parser_with_a_memo_of_its_own_is_still_stored(mount):
+    (mount.source / "texts").write_text("1\n" * 50)
+    mount.script("memo", """
+known = {}
+class Entry:
+    @classmethod
+    def parse(cls, line):
+        entry = cls()
+        entry.n = known.setdefault(line, int(line))
+        return entry
+    def twice(self):
+        return 2 * self.n
+sc.textFile("texts").map(lambda line: Entry.parse(line))
+""")
+    assert ask(mount, "memo-count", 'sc.rdd("memo").count()')[0] == "50\n"
+    before = int(mount.stats()["stored_blocks_read"])
+    assert ask(mount, "memo-sum", 'sc.rdd("memo").map(lambda e: e.twice()).sum()')[0] == "100\n"
+    assert int(mount.stats()["stored_blocks_read"]) > before

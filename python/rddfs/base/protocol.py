@@ -72,6 +72,7 @@ class Flag(IntEnum):
     SETS_CONTEXT = 1024
     KEEPS_STATE = 2048
     LOG_ENTRIES = 4096
+    SEES_CLASS_STATE = 8192
 
 
 class Storage(IntEnum):

@@ -21,6 +21,7 @@ in_driver = False
 _lock = threading.RLock()
 _classes: dict[bytes, type] = {}
 _identities: dict[type, bytes] = {}
+_fingerprints: dict[type, bytes] = {}
 _attached: set[bytes] = set()
 _definitions: dict[bytes, bytes] = {}  # of those that are not attached
 _borrowed: dict[bytes, type | None] = {}
@@ -43,8 +44,13 @@ def identify(cls: type) -> bytes:
         return _identities[cls]
 
 
+def has_changed(cls: type) -> bool:
+    """Since it was given its identity, under which its first definition is attached."""
+    return cls in _fingerprints and Fingerprint(cls).digest != _fingerprints[cls]
+
+
 def _register(cls: type) -> None:
-    identity = Fingerprint(cls).digest
+    identity = _fingerprints[cls] = Fingerprint(cls).digest
     if not in_driver:
         _identities[cls] = identity
         _classes.setdefault(identity, cls)

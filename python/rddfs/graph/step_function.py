@@ -8,10 +8,10 @@ from typing import Any
 from rddfs import compiler
 from rddfs.base import channel
 from rddfs.base.protocol import Flag
-from rddfs.capture import closures
+from rddfs.capture import classes, closures, instances
 from rddfs.capture.fingerprint import Fingerprint
 from rddfs.compiler import Role
-from rddfs.compiler.safety import conduct, effects
+from rddfs.compiler.safety import conduct, effects, shared_state
 from rddfs.compiler.safety.effects import Effects
 from rddfs.graph import upstream_classes
 from rddfs.worker.bundles import Member
@@ -19,6 +19,7 @@ from rddfs.worker.bundles import Member
 # Of all the script's functions so far. Any of them may have left its mark on a worker.
 _effects = Effects()
 _classes: dict[type, None] = {}  # which its records may have
+_affected: set[str] = set()  # members of those, and of modules: see shared_state.py
 
 
 def _take_in(more: Effects) -> None:
@@ -38,9 +39,25 @@ def _may_set_decimal_context() -> bool:
          sum(context.traps.values())) != (28, "ROUND_HALF_EVEN", -999999, 999999, 1, 3))
 
 
+def _meet_classes(reach: Fingerprint) -> None:
+    borrowed, upstream_effects = upstream_classes.load(reach.names)
+    _take_in(upstream_effects)
+    _classes.update(dict.fromkeys(reach.classes + borrowed))
+    if channel.setup.native:
+        compiler.remember_classes(reach.classes + borrowed)
+
+
+def _note_affected(reach: Fingerprint, own: conduct.Conduct) -> None:
+    """Loading a function gives its classes the members that they had when it was captured."""
+    _affected.update(shared_state.names_in(filter(classes.has_changed, reach.classes)))
+    if own.keeps_state:
+        loaded = [sys.modules[each.name] for each in reach.modules if each.name in sys.modules]
+        _affected.update(shared_state.affected([*_classes, *loaded], _effects))
+
+
 def offer_classes(dataset: str, arguments: Sequence[str]) -> None:
     """To the scripts that will build on this one."""
-    upstream_classes.offer(dataset, arguments, _classes, _effects)
+    upstream_classes.offer(dataset, arguments, _classes, _effects, _affected)
 
 
 def is_per_record(function: Callable[..., Any]) -> bool:
@@ -84,13 +101,9 @@ class Function:
             return self.closure
 
         reach = Fingerprint(self.function)
-        borrowed, upstream_effects = upstream_classes.load(reach.names)
-        _take_in(upstream_effects)
-        _classes.update(dict.fromkeys(reach.classes + borrowed))
-        if channel.setup.native:
-            compiler.remember_classes(reach.classes + borrowed)
-        own = self.conduct = conduct.of(self.function, self.role, _classes,
-                                        upstream_classes.any_open_tuple())
+        _meet_classes(reach)
+        open_tuples = upstream_classes.received.has_open_tuple or instances.any_open_tuple()
+        own = self.conduct = conduct.of(self.function, self.role, _classes, open_tuples)
         _take_in(conduct.effects_of(reach, own))
         self._has_modules, self._occasion = bool(reach.modules), occasion
 
@@ -106,6 +119,10 @@ class Function:
             _take_in(Effects().changing(leaked))
         if _may_set_decimal_context():
             self.flags |= Flag.SETS_CONTEXT
+        sees_affected = reach.names & (_affected | upstream_classes.received.affected)
+        _note_affected(reach, own)
+        if sees_affected or any(name.startswith("__") for name in _affected):  # called unasked
+            self.flags |= Flag.SEES_CLASS_STATE
         self._lower()
         self._find_sharers(earlier, changes or stage_changes)
 
