@@ -49,7 +49,8 @@ def _meet_classes(reach: Fingerprint) -> None:
 
 def _note_affected(reach: Fingerprint, own: conduct.Conduct) -> None:
     """Loading a function gives its classes the members that they had when it was captured."""
-    _affected.update(shared_state.names_in(filter(classes.has_changed, reach.classes)))
+    changed = [cls for cls in reach.classes if classes.has_changed(cls)]
+    _affected.update(shared_state.names_in(changed))
     if own.keeps_state:
         loaded = [sys.modules[each.name] for each in reach.modules if each.name in sys.modules]
         _affected.update(shared_state.affected([*_classes, *loaded], _effects))
