@@ -85,8 +85,9 @@ is_unmounted() {
 }
 
 # has_ended PID: a zombie has ended too.
+# Its descriptors stay open until the last of its threads has ended.
 has_ended() {
-    ! grep -qs '^State:.[^Z]' "/proc/$1/status"
+    ! grep -qs '^State:.[^Z]' "/proc/$1"/task/*/status
 }
 
 # Whether a process sleeps until the daemon answers.

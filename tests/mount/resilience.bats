@@ -149,11 +149,14 @@ END
 @test "idle workers and the zygote may be killed" {
     mount_rddfs
     assert_mount_works
-    local workers zygote
+    local workers zygote children pid
     read -ra workers <<<"$(stat_of worker_pids)"
     zygote=$(awk '$1 == "PPid:" { print $2 }' "/proc/${workers[0]}/status")
+    mapfile -t children < <(pgrep -P "$zygote")
     kill -KILL "${workers[@]}" "$zygote"
-    eventually has_ended "$zygote"
+    for pid in "$zygote" "${children[@]}"; do
+        eventually has_ended "$pid"
+    done
     assert_equal "$(cat "$MNT/fine.rdd/sum")" 12
     assert_stat task_retries 0
 }
