@@ -74,6 +74,8 @@ _STRUCTS: dict[str, Callable[..., Any]] = {
 # From Python 3.15 these have a slot, which is False in all that the machine makes or takes.
 _PARSED_URLS = ("urllib.parse:ParseResult", "urllib.parse:SplitResult")
 _URL_SLOT = "_keep_empty"
+# From Python 3.15 this is a dataclass's __doc__. It writes to the class, never to an instance.
+_LAZY_DOCSTRING = "dataclasses:_AutoDocstring"
 _ROW = "pyspark.sql.types:Row"
 _HOOKS = frozenset({
     "__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__new__", "__del__",
@@ -183,7 +185,8 @@ def _may_write(member: Any) -> bool:
 
 def _writes_to_itself(cls: type) -> bool:
     """As a cached_property does, even in a tuple or a frozen dataclass. A copy would lose that."""
-    return any(_may_write(member) for base in _bases(cls) for member in vars(base).values())
+    return any(_may_write(member) for base in _bases(cls) for member in vars(base).values()
+               if _path(type(member)) != _LAZY_DOCSTRING)
 
 
 def any_open_tuple(cls: type = tuple) -> bool:
