@@ -4,6 +4,8 @@
 
 load ../helpers
 
+begun_job='sleep 100 & until grep -qx sleep /proc/$!/comm; do :; done'
+
 setup() {
     make_folders
     printf '%s\n' b a b c >"$SOURCE/a.log"
@@ -118,6 +120,7 @@ no-such-tool | sort~no-such-tool: command not found
 echo 1; exit 3~status 3
 echo 1; exit 1~status 1
 sh -c 'kill -9 $$' | sort~stage 1 of a pipeline was killed by signal 9
+{ echo a; kill -9 $BASHPID; } | sort~stage 1 of a pipeline was killed by signal 9
 cat missing | sort; echo done~missing: No such file
 wc -l < missing~missing: No such file
 trap : EXIT; echo "$(no-such-tool | sort)"~command not found
@@ -133,7 +136,8 @@ sh -c 'zcat cut.gz | wc -l'~unexpected end of file
 trap - DEBUG ERR EXIT; zcat cut.gz | wc -l~unexpected end of file
 END
     for text in 'no-such-tool | sort' "sh -c 'kill -9 \$\$' | sort" 'exit 3' \
-        'zcat cut.gz | wc -l' 'zcat cut.gz >/dev/null; echo end' 'zcat cut.gz >/dev/null & wait'; do
+        'zcat cut.gz | wc -l' 'zcat cut.gz >/dev/null; echo end' 'zcat cut.gz >/dev/null & wait' \
+        "$begun_job; kill \$!; wait; f() { sh -c 'kill -9 \$\$'; }; f; echo end"; do
         shell failing '#!/bin/sh' "$text"
         run -1 cat mnt/failing
         assert_regex "$(<mnt/failing.rdd/error)" "not found|Killed|status 3|end of file"
@@ -160,7 +164,8 @@ x=$(cat missing) || echo fallback~fallback
 sleep 100 >/dev/null & echo started~started
 main() { echo ran; }; [[ $0 == "${BASH_SOURCE[0]}" ]] && main~ran
 main() { echo ran; }; (return 0 2>/dev/null) || main~ran
-sleep 100 & kill $!; wait; echo stopped~stopped
+sleep 100 & while kill $! 2>/dev/null; do sleep 0.1; done; wait; echo stopped~stopped
+for _ in $(seq 20); do sleep 100 & kill -9 $!; env true; done; wait; echo stopped~stopped
 cat missing & wait $! || echo handled~handled
 IFS=,; grep Q a.log | wc -l~0
 echo looking >&2; grep Q a.log~
@@ -168,7 +173,8 @@ END
     assert_equal "$(<mnt/fine.rdd/log)" looking
 
     for text in 'cat missing || echo fine' 'yes fine | head -1' 'grep Q a.log | wc -l >/dev/null; echo fine' \
-        $'check() {\ncat missing\n}\ncheck || echo fine'; do
+        $'check() {\ncat missing\n}\ncheck || echo fine' \
+        "$begun_job"'; kill $!; wait $! || echo fine'; do
         shell fine '#!/bin/sh' "$text"
         assert_equal "$(<mnt/fine)" fine
     done

@@ -94,6 +94,7 @@ class Judge:
         self._complaints = re.compile(
             rb"^(?:%b: (\d+: .*)|(%b.*))$" % (re.escape(self._path), _KILLED), re.MULTILINE)
         self._complaint = b""
+        self._expects_notice = False  # The last process to be killed was one that it stopped.
         self._open_line = b""  # A shell writes a complaint in pieces.
         self._unparsed = b""
         self._said = b""  # the end of standard error
@@ -132,8 +133,9 @@ class Judge:
         if text:
             lines, _, rest = (self._open_line + text).rpartition(b"\n")
             self._open_line = rest[:_LONGEST_REPORT]
-            if not self._complaint and (found := self._complaints.search(lines)):
-                self._complaint = found[1] or found[2]
+            for found in self._complaints.finditer(lines):
+                if found[1] or not self._expects_notice:
+                    self._complaint = self._complaint or found[1] or found[2]
             text = text.replace(self._path + b": ", b"")
             with open(2, "wb", closefd=False) as log:
                 log.write(text)
@@ -148,17 +150,29 @@ class Judge:
         elif fields := _TRAP_FIELDS.fullmatch(rest):
             self._on_trap(event, int(process), *fields.groups())
 
+    def _is_stopped_job(self, process: Process) -> bool:
+        """One that is stopped at once has had no time to show that it is in the background.
+
+        It looks like a stage of a pipeline, so it is excused only where traps report on those.
+        """
+        has_begun = process.name or process.last_child
+        is_job = process.is_in_background or (bool(self._starts) and not has_begun)
+        return is_job and process.status in _STOPPED and bool(self._text.lines_with(b"kill"))
+
     def _counts(self, process: Process) -> bool:
         """Whether a status is one that the script does not deal with, and no trap will report."""
+        if self._is_stopped_job(process):
+            return False
         if process.is_in_background:
-            was_stopped = process.status in _STOPPED and self._text.lines_with(b"kill")
-            return not was_stopped and not self._text.may_test_job()
+            return not self._text.may_test_job()
         if process.was_not_awaited:
             return True
         is_own_command = process.name and process.parent and process.parent.runs_script
         return bool(is_own_command) and not self._starts and not self._text.may_test(process.name)
 
     def _judge_process(self, process: Process) -> None:
+        if process.status > _BY_SIGNAL:
+            self._expects_notice = self._is_stopped_job(process)
         said = self._said_since(process.said_before)
         if not _is_failure(process.status, said, in_pipeline=True) or not self._counts(process):
             return
