@@ -129,13 +129,17 @@ class Judge:
         if status and (gave_up or self._has_failed(self._pid, 1, status)):
             raise self._failure(self._pid, 1, "the script", status)
 
+    def _first_complaint(self, lines: bytes) -> bytes:
+        for found in self._complaints.finditer(lines):
+            if found[1] or not self._expects_notice:
+                return found[1] or found[2]
+        return b""
+
     def _say(self, text: bytes) -> None:
         if text:
             lines, _, rest = (self._open_line + text).rpartition(b"\n")
             self._open_line = rest[:_LONGEST_REPORT]
-            for found in self._complaints.finditer(lines):
-                if found[1] or not self._expects_notice:
-                    self._complaint = self._complaint or found[1] or found[2]
+            self._complaint = self._complaint or self._first_complaint(lines)
             text = text.replace(self._path + b": ", b"")
             with open(2, "wb", closefd=False) as log:
                 log.write(text)
@@ -161,8 +165,6 @@ class Judge:
 
     def _counts(self, process: Process) -> bool:
         """Whether a status is one that the script does not deal with, and no trap will report."""
-        if self._is_stopped_job(process):
-            return False
         if process.is_in_background:
             return not self._text.may_test_job()
         if process.was_not_awaited:
@@ -173,6 +175,8 @@ class Judge:
     def _judge_process(self, process: Process) -> None:
         if process.status > _BY_SIGNAL:
             self._expects_notice = self._is_stopped_job(process)
+            if self._expects_notice:
+                return
         said = self._said_since(process.said_before)
         if not _is_failure(process.status, said, in_pipeline=True) or not self._counts(process):
             return
